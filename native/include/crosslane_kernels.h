@@ -1,0 +1,188 @@
+// Quantized kernels that return the same bits on every CPU, vector length and thread count.
+//
+// Formats and type ids are ggml's, byte for byte. Sizes count elements and strides count bytes.
+// A buffer needs only the alignment of its widest field: 1 byte for mxfp4, 4 for f32 and q8_K,
+// 2 for the rest. No function touches memory outside the buffers that it is given.
+// docs/kernels.md gives the order of float operations that makes the bits repeatable.
+#ifndef CROSSLANE_KERNELS_H
+#define CROSSLANE_KERNELS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef enum {
+    CL_F32 = 0,
+    CL_F16 = 1,
+    CL_Q4_0 = 2,
+    CL_Q8_0 = 8,
+    CL_Q4_K = 12,
+    CL_Q5_K = 13,
+    CL_Q6_K = 14,
+    CL_Q8_K = 15,
+    CL_IQ2_XXS = 16,
+    CL_IQ2_XS = 17,
+    CL_IQ3_XXS = 18,
+    CL_IQ4_NL = 20,
+    CL_IQ4_XS = 23,
+    CL_MXFP4 = 39,
+    CL_TYPE_LIMIT = 40
+} cl_type;
+
+typedef enum {
+    CL_OK = 0,
+    CL_ERROR_TYPE,     // unknown type, or one that this operation does not take
+    CL_ERROR_SIZE,     // negative, no whole number of blocks, or a stride shorter than its row
+    CL_ERROR_ARGUMENT, // a null pointer, an index out of range, too little scratch
+    CL_ERROR_TIER,     // this CPU cannot run the tier
+    CL_ERROR_SYSTEM    // no memory or no threads
+} cl_status;
+
+const char *cl_status_text(cl_status status);
+
+// ---- Types ----
+
+typedef struct {
+    const char *name;
+    int32_t block_elements;
+    int32_t block_bytes;
+    cl_type activation; // what cl_mul_mat converts its f32 activations to
+    bool is_weight;     // has a dot product and a dequantizer
+    bool can_repack;
+} cl_type_info;
+
+// NULL for an unknown type.
+const cl_type_info *cl_describe_type(cl_type type);
+
+// ---- Tiers: "generic", "avx2", "neon", "dotprod", "i8mm", "rvv" ----
+
+typedef enum {
+    CL_OP_QUANTIZE,
+    CL_OP_DEQUANTIZE,
+    CL_OP_DOT,     // with the type's own activation type
+    CL_OP_DOT_F16, // f16 weights with f16 activations
+    CL_OP_MATVEC,  // plain rows with one activation row; a tier may leave it to CL_OP_DOT
+    CL_OP_GEMV,    // repacked rows with one activation row
+    CL_OP_GEMM,    // repacked rows with a tile of activation rows
+    CL_OP_RMS_NORM,
+    CL_OP_SOFT_MAX,
+    CL_OP_SILU,
+    CL_OP_LIMIT
+} cl_op;
+
+// The tier in use: the best that the CPU has, unless another was selected.
+const char *cl_tier(void);
+
+// NULL selects the best again. Call it while no kernel runs, and repack weights afterwards.
+cl_status cl_select_tier(const char *tier);
+
+// The symbol of the function that serves the operation in this tier, or NULL if there is none.
+const char *cl_kernel_name(cl_op op, cl_type type);
+
+// ---- Rows ----
+
+// To q8_0 or q8_K. Ties round to even. Input must be finite.
+cl_status cl_quantize(cl_type type, const float *source, void *blocks, int64_t n);
+
+cl_status cl_dequantize(cl_type type, const void *blocks, float *values, int64_t n);
+
+// `activation_type` is the weight type's own, or CL_F16 for f16 weights.
+cl_status cl_dot(cl_type type, const void *weights, cl_type activation_type,
+                 const void *activations, int64_t n, float *result);
+
+// Dequantizes rows ids[0..count) of a table of `rows` x `k` into consecutive rows of `values`.
+cl_status cl_get_rows(cl_type type, const void *table, int64_t k, int64_t rows, const int32_t *ids,
+                      int64_t count, float *values);
+
+// y = x / sqrt(mean(x^2) + epsilon). In these three, y may be x.
+cl_status cl_rms_norm(const float *x, float *y, int64_t n, float epsilon);
+
+// y = exp(scale * x) / sum(exp(scale * x)). With a positive scale, an x of -infinity gives 0.
+cl_status cl_soft_max(const float *x, float *y, int64_t n, float scale);
+
+// y = x / (1 + exp(-x))
+cl_status cl_silu(const float *x, float *y, int64_t n);
+
+// ---- Matrix products ----
+
+// The layout that cl_repack writes in this tier, such as "q6_K_8x8"; NULL if the type has none.
+const char *cl_repack_layout(cl_type type);
+
+// Bytes that `m` repacked rows of `k` elements take; 0 if the type or the size is wrong.
+size_t cl_repack_size(cl_type type, int64_t k, int64_t m);
+
+// Any row count will do: rows past the last whole tile are kept plain. `packed` is 4-byte aligned.
+cl_status cl_repack(cl_type type, const void *weights, size_t weight_stride, int64_t k, int64_t m,
+                    void *packed);
+
+// output[j][i] = cl_dot(weight row i, activation row j converted to the type's activation type)
+typedef struct {
+    cl_type type;
+    bool repacked; // `weights` comes from cl_repack, and `weight_stride` is ignored
+    int32_t threads;
+    int64_t k; // elements in a row
+    int64_t m; // weight rows
+    int64_t n; // activation rows
+    const void *weights;
+    size_t weight_stride;
+    const float *activations;
+    size_t activation_stride;
+    float *output;
+    size_t output_stride;
+    void *scratch; // 4-byte aligned; NULL lets the library allocate
+    size_t scratch_size;
+} cl_product;
+
+size_t cl_mul_mat_scratch_size(const cl_product *product);
+
+// Threads come from one pool that lasts between calls. Calls from several threads are safe.
+cl_status cl_mul_mat(const cl_product *product);
+
+// Ends the pool's threads. The next threaded product starts them again.
+void cl_release_threads(void);
+
+// ---- LongCat n-gram embedding ----
+
+enum { CL_NGRAM_MAX_ORDER = 8 };
+
+// There are splits * (order - 1) tables. Table t has base_rows + 2t + 1 rows.
+typedef struct {
+    int32_t vocabulary;
+    int32_t order;  // the longest n-gram, 2 to CL_NGRAM_MAX_ORDER
+    int32_t splits; // tables for each n-gram length
+    int32_t eos;
+    int64_t base_rows;
+} cl_ngram_config;
+
+// One for each sequence. All zeros is the start of a sequence.
+typedef struct {
+    int32_t previous[CL_NGRAM_MAX_ORDER - 1];
+} cl_ngram_state;
+
+// rows[p * tables + t] = the row of table t for tokens[p]. Advances the state.
+cl_status cl_ngram_rows(const cl_ngram_config *config, cl_ngram_state *state, const int32_t *tokens,
+                        int64_t count, int64_t *rows);
+
+// With width = hidden / tables: tables[t] has rows of `width`, projections[t] has `hidden` rows of
+// `width` in f16, and `embeddings` has `vocabulary` rows of `hidden`.
+typedef struct {
+    cl_ngram_config config;
+    int64_t hidden;
+    cl_type table_type; // of `embeddings` and `tables`
+    const void *embeddings;
+    const void *const *tables;
+    const void *const *projections;
+} cl_ngram_model;
+
+// output[p] = (embedding + the sum of the projected table rows) / (1 + tables). Advances the state.
+cl_status cl_ngram_embed(const cl_ngram_model *model, cl_ngram_state *state, const int32_t *tokens,
+                         int64_t count, float *output);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

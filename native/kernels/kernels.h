@@ -1,0 +1,69 @@
+// What a tier gives the dispatcher. Arguments are checked before they reach a kernel, and n > 0.
+//
+// Kernels are named cl_<operation>_<type>_<tier>[_vl<bits>], such as cl_dot_q6_K_avx2,
+// cl_gemm_q4_K_i8mm, cl_dot_f16_f16_neon, cl_silu_f32_rvv or cl_dot_q8_0_rvv_vl128.
+#pragma once
+
+#include "blocks.h"
+#include "crosslane_kernels.h"
+
+typedef void cl_quantize_fn(const float *source, void *blocks, int64_t n);
+typedef void cl_dequantize_fn(const void *blocks, float *values, int64_t n);
+typedef float cl_dot_fn(const void *weights, const void *activations, int64_t n);
+typedef void cl_matvec_fn(const void *weights, size_t weight_stride, const void *activations,
+                          int64_t k, int64_t m, float *output);
+// `parameter` is the epsilon of rms_norm or the scale of soft_max; silu ignores it.
+typedef void cl_row_fn(const float *x, float *y, int64_t n, float parameter);
+
+// `tiles` consecutive weight tiles with one plain row of quantized activations.
+typedef void cl_gemv_fn(const void *packed, const void *activations, int64_t k, int64_t tiles,
+                        float *output);
+// `tiles` consecutive weight tiles with one activation tile.
+typedef void cl_gemm_fn(const void *packed, const void *activation_tile, int64_t k, int64_t tiles,
+                        float *output, size_t output_stride);
+
+// A repacked layout and the kernels that read it. A tile is `rows` whole weight rows; an
+// activation tile is `columns` whole activation rows. Both start on 4-byte alignment.
+typedef struct {
+    const char *layout;
+    int32_t rows;
+    int32_t columns;
+    int32_t tile_block_bytes;       // of one block of each of the `rows` rows
+    int32_t activation_block_bytes; // of one block of each of the `columns` rows
+    void (*pack_weights)(const void *weights, size_t stride, int64_t k, void *tile);
+    // Quantizes as cl_quantize does, and interleaves.
+    void (*pack_activations)(const float *source, size_t stride, int64_t k, void *tile);
+    cl_gemv_fn *gemv;
+    cl_gemm_fn *gemm;
+    const char *gemv_name;
+    const char *gemm_name;
+} cl_tiling;
+
+#define CL_GEMV(function) .gemv = function, .gemv_name = #function
+#define CL_GEMM(function) .gemm = function, .gemm_name = #function
+
+#define CL_SLOT(signature)                                                                         \
+    struct {                                                                                       \
+        signature *run;                                                                            \
+        const char *name;                                                                          \
+    }
+
+typedef struct {
+    CL_SLOT(cl_quantize_fn) quantize[CL_TYPE_LIMIT];
+    CL_SLOT(cl_dequantize_fn) dequantize[CL_TYPE_LIMIT];
+    CL_SLOT(cl_dot_fn) dot[CL_TYPE_LIMIT];
+    CL_SLOT(cl_dot_fn) dot_f16;
+    CL_SLOT(cl_matvec_fn) matvec[CL_TYPE_LIMIT];
+    CL_SLOT(cl_row_fn) rms_norm, soft_max, silu;
+    const cl_tiling *tiling[CL_TYPE_LIMIT];
+} cl_kernels;
+
+#define CL_INSTALL(slot, function) ((slot).run = function, (slot).name = #function)
+
+// Each tier overwrites the slots that it serves, on top of the tiers below it.
+void cl_install_generic(cl_kernels *kernels);
+void cl_install_avx2(cl_kernels *kernels);
+void cl_install_neon(cl_kernels *kernels);
+void cl_install_dotprod(cl_kernels *kernels);
+void cl_install_i8mm(cl_kernels *kernels);
+void cl_install_rvv(cl_kernels *kernels);
