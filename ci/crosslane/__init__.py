@@ -1,0 +1,1 @@
+"""Test quantized SIMD kernels on CPUs that you do not own."""

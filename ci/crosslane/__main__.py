@@ -1,0 +1,5 @@
+import sys
+
+from crosslane.cli import main
+
+sys.exit(main())

@@ -1,0 +1,23 @@
+"""Engines run commands in the toolchain. They know nothing of kernels or targets."""
+
+from crosslane.console import say
+from crosslane.engines.base import Engine
+from crosslane.engines.docker import DockerEngine, docker_problem
+from crosslane.engines.host import HostEngine
+from crosslane.engines.rootfs import RootfsEngine
+
+__all__ = ["ENGINES", "Engine", "choose_engine"]
+
+ENGINES: dict[str, type[Engine]] = {
+    engine.name: engine for engine in (DockerEngine, RootfsEngine, HostEngine)
+}
+
+
+def choose_engine(name: str | None, *, llvm: bool = False) -> Engine:
+    """An engine to enter with `with`. `llvm` adds clang, llvm-mca and gdb to its toolchain."""
+    reason = ""
+    if name is None:
+        name = "rootfs" if docker_problem() else "docker"
+        reason = " (no Docker engine answers)" if name == "rootfs" else ""
+    say(f"Engine: {name}{reason}")
+    return ENGINES[name](llvm=llvm)

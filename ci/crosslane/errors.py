@@ -1,0 +1,46 @@
+"""Every fatal error, each with its cause, the next step and an exit status."""
+
+import difflib
+from collections.abc import Iterable
+from enum import IntEnum
+
+
+class Status(IntEnum):
+    PASSED = 0
+    FAILED = 1
+    BAD_INPUT = 2
+    BROKEN_ENVIRONMENT = 3
+    INTERRUPTED = 130
+
+
+class FatalError(Exception):
+    status = Status.BROKEN_ENVIRONMENT
+
+    def __init__(self, cause: str, next_step: str = "") -> None:
+        super().__init__(f"{cause}\n{next_step}".rstrip())
+        self.cause = cause
+        self.next_step = next_step
+
+
+class InputError(FatalError):
+    """Bad usage, a bad file, or nothing selected."""
+
+    status = Status.BAD_INPUT
+
+
+class ToolchainError(FatalError):
+    """An engine or a tool is missing or does not work."""
+
+
+class BuildError(FatalError):
+    """The subject does not compile. The cause holds the compiler's message."""
+
+
+class GuestError(FatalError):
+    """The runner did not start, is not on the target's CPU, or the link to it was lost."""
+
+
+def suggestion(word: str, choices: Iterable[str]) -> str:
+    known = sorted(choices)
+    close = difflib.get_close_matches(word[:100], known, n=1)
+    return f"Did you mean '{close[0]}'?" if close else f"Choose from: {', '.join(known)}."

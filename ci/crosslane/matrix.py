@@ -1,0 +1,186 @@
+"""The matrix file: targets, compilers and known failures."""
+
+import fnmatch
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from crosslane.errors import InputError, suggestion
+from crosslane.paths import bundled_dir
+from crosslane.vocabulary import Condition, Symptom
+from crosslane.yaml_file import Value, read_yaml
+
+VERSION = 1
+FILE_NAME = "matrix.yaml"
+ARCHITECTURES = ("x86_64", "aarch64", "riscv64")
+FEATURES = ("avx2", "fma", "f16c", "neon", "dotprod", "i8mm", "sve", "rvv", "zvfh")
+TIERS = ("generic", "avx2", "neon", "dotprod", "i8mm", "rvv")
+_NAME = re.compile(r"\w[\w.+-]{0,63}")
+
+
+@dataclass(frozen=True)
+class Target:
+    name: str
+    arch: str
+    cpu: str
+    features: tuple[str, ...]
+    vlen: int
+    tier: str
+    core_model: str
+    ggml: Mapping[str, str]
+
+    @property
+    def qemu(self) -> str:
+        return f"qemu-{self.arch}"
+
+
+@dataclass(frozen=True)
+class Compiler:
+    """Programs and flags in which `{arch}` stands for the target's architecture."""
+
+    name: str
+    c: str
+    cxx: str
+    flags: tuple[str, ...]
+    link_flags: tuple[str, ...]
+
+    def for_arch(self, arch: str) -> "Compiler":
+        def fill(*words: str) -> tuple[str, ...]:
+            return tuple(word.replace("{arch}", arch) for word in words)
+
+        c, cxx = fill(self.c, self.cxx)
+        return Compiler(self.name, c, cxx, fill(*self.flags), fill(*self.link_flags))
+
+
+@dataclass(frozen=True)
+class KnownFailure:
+    target: str
+    kernel: str
+    symptom: str
+    when: tuple[Condition, ...] = ()
+
+
+@dataclass(frozen=True)
+class Matrix:
+    path: Path
+    targets: Mapping[str, Target]
+    default: tuple[str, ...]
+    compilers: Mapping[str, Compiler]
+    known_failures: tuple[KnownFailure, ...]
+
+    def select(self, patterns: Sequence[str]) -> list[Target]:
+        """The targets that the names or globs match; the default ones if there are none."""
+        chosen: dict[str, Target] = {}
+        for pattern in patterns or self.default:
+            names = fnmatch.filter(self.targets, pattern)
+            if not names:
+                raise InputError(
+                    f"{self.path} has no target '{pattern}'", suggestion(pattern, self.targets)
+                )
+            chosen |= {name: self.targets[name] for name in names}
+        return list(chosen.values())
+
+    def compiler(self, name: str) -> Compiler:
+        if name not in self.compilers:
+            raise InputError(
+                f"{self.path} has no compiler '{name}'", suggestion(name, self.compilers)
+            )
+        return self.compilers[name]
+
+
+def load_matrix(path: Path | None = None) -> Matrix:
+    """The given file, else the current folder's, else the bundled one.
+
+    A file without targets or compilers takes the bundled ones.
+    """
+    bundled = bundled_dir() / FILE_NAME
+    path = path or (Path(FILE_NAME) if Path(FILE_NAME).exists() else bundled)
+    keys = "version", "default", "targets", "compilers", "known_failures"
+    fields = read_yaml(path).fields((), keys)
+    if "version" in fields and fields["version"].number() != VERSION:
+        fields["version"].refuse(
+            f"version {fields['version'].text()} is unknown; this crosslane reads {VERSION}",
+            "Upgrade crosslane.",
+        )
+    if "targets" not in fields or "compilers" not in fields:
+        inherited = read_yaml(bundled).entries()
+        if "targets" in fields:
+            del inherited["default"]
+        fields = inherited | fields
+
+    targets = {name: _target(name, entry) for name, entry in fields["targets"].entries().items()}
+    if not targets:
+        fields["targets"].refuse("'targets' is empty")
+    names = tuple(targets)
+    return Matrix(
+        path=path,
+        targets=targets,
+        default=tuple(item.choice(names, "target") for item in _list(fields, "default")) or names,
+        compilers={
+            name: _compiler(name, entry) for name, entry in fields["compilers"].entries().items()
+        },
+        known_failures=tuple(
+            known
+            for entry in _list(fields, "known_failures")
+            for known in _known_failures(entry, names)
+        ),
+    )
+
+
+def _list(fields: Mapping[str, Value], key: str) -> list[Value]:
+    return fields[key].items() if key in fields else []
+
+
+def _check_name(name: str, entry: Value) -> None:
+    if not _NAME.fullmatch(name):
+        entry.refuse(f"'{name}' is no usable name", "Use up to 64 letters, digits and _ . + -")
+
+
+def _target(name: str, entry: Value) -> Target:
+    _check_name(name, entry)
+    fields = entry.fields(("arch", "cpu", "tier"), ("features", "vlen", "core_model", "ggml"))
+    options = fields["ggml"].entries() if "ggml" in fields else {}
+    return Target(
+        name=name,
+        arch=fields["arch"].choice(ARCHITECTURES, "architecture"),
+        cpu=fields["cpu"].text(),
+        features=tuple(item.choice(FEATURES, "feature") for item in _list(fields, "features")),
+        vlen=fields["vlen"].number() if "vlen" in fields else 0,
+        tier=fields["tier"].choice(TIERS, "tier"),
+        core_model=fields["core_model"].text() if "core_model" in fields else "",
+        ggml={option: value.text() for option, value in options.items()},
+    )
+
+
+def _compiler(name: str, entry: Value) -> Compiler:
+    _check_name(name, entry)
+    fields = entry.fields(("c", "cxx"), ("flags", "link_flags"))
+    return Compiler(
+        name=name,
+        c=fields["c"].text(),
+        cxx=fields["cxx"].text(),
+        flags=tuple(item.text() for item in _list(fields, "flags")),
+        link_flags=tuple(item.text() for item in _list(fields, "link_flags")),
+    )
+
+
+def _known_failures(entry: Value, targets: tuple[str, ...]) -> list[KnownFailure]:
+    fields = entry.fields(("target", "kernel", "symptom"), ("when", "note"))
+    kernel = fields["kernel"].text()
+    if not re.fullmatch(r"\w+/\w+", kernel):
+        fields["kernel"].refuse(f"'{kernel}' is no kernel", "Write it like vec_dot/iq4_nl.")
+    symptom = fields["symptom"].choice(tuple(Symptom), "symptom")
+    when = tuple(_condition(item) for item in _list(fields, "when"))
+    if not fields["target"].items():
+        fields["target"].refuse("'target' is empty")
+    return [
+        KnownFailure(item.choice(targets, "target"), kernel, symptom, when)
+        for item in fields["target"].items()
+    ]
+
+
+def _condition(item: Value) -> Condition:
+    return Condition.parse(item.text()) or item.refuse(
+        f"'{item.text()}' is no condition", "Write it like `blocks % 2 == 1` or `n >= 12`."
+    )

@@ -1,0 +1,72 @@
+"""The words that results and matrix files use for what happened to a case."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Verdict(StrEnum):
+    EXACT = "exact"
+    WITHIN = "within"
+    UNSUPPORTED = "unsupported"
+    KNOWN = "known"
+    MISMATCH = "mismatch"
+    CRASH = "crash"
+    TIMEOUT = "timeout"
+
+
+PASSES = frozenset({Verdict.EXACT, Verdict.WITHIN})
+FAILURES = frozenset({Verdict.MISMATCH, Verdict.CRASH, Verdict.TIMEOUT})
+
+
+class Symptom(StrEnum):
+    WRONG_VALUE = "wrong-value"
+    UNWRITTEN = "unwritten-output"
+    BITS_DIFFER = "bits-differ"
+    REFUSED = "refused"
+    BAD_READ = "out-of-bounds-read"
+    BAD_WRITE = "out-of-bounds-write"
+    ILLEGAL_INSTRUCTION = "illegal-instruction"
+    ABORT = "abort"
+    CRASH = "crash"
+    HANG = "hang"
+    SCALAR_FALLBACK = "scalar-fallback"
+
+
+Shape = Mapping[str, int | str]
+
+_CONDITION = re.compile(r"([a-z_]+) *(?:% *([1-9]\d{0,8}) *)?(==|!=|>=|<=) *([\w.-]{1,40})", re.A)
+
+
+@dataclass(frozen=True)
+class Condition:
+    """A test on a case's shape, written like `blocks % 2 == 1`, `n >= 12` or `path == tiled`."""
+
+    key: str
+    relation: str
+    value: int | str
+    modulus: int = 0
+
+    @staticmethod
+    def parse(text: str) -> "Condition | None":
+        match = _CONDITION.fullmatch(text)
+        if not match:
+            return None
+        key, modulus, relation, value = match.groups()
+        if not value.isdecimal() and (modulus or relation in (">=", "<=")):
+            return None
+        number = int(value) if value.isdecimal() else value
+        return Condition(key, relation, number, int(modulus or 0))
+
+    def holds(self, shape: Shape) -> bool:
+        actual = shape.get(self.key)
+        if isinstance(actual, int) and isinstance(self.value, int):
+            actual = actual % self.modulus if self.modulus else actual
+            if self.relation in (">=", "<="):
+                return actual >= self.value if self.relation == ">=" else actual <= self.value
+        return self.relation == ("==" if actual == self.value else "!=")
+
+    def __str__(self) -> str:
+        remainder = f" % {self.modulus}" if self.modulus else ""
+        return f"{self.key}{remainder} {self.relation} {self.value}"

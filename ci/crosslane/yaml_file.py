@@ -1,0 +1,135 @@
+"""Read a YAML file that a person wrote: strictly, within limits, every scalar as text."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NoReturn
+
+import yaml
+
+from crosslane.errors import InputError, suggestion
+
+MAX_BYTES = 256 * 1024
+MAX_DEPTH = 20
+MAX_VALUES = 100_000  # with aliases expanded
+_NULL = "tag:yaml.org,2002:null"
+
+
+@dataclass(frozen=True)
+class Value:
+    """A YAML node that names its file and line when it is not what the reader asks for."""
+
+    path: Path
+    node: yaml.Node
+    name: str
+
+    def refuse(self, cause: str, next_step: str = "") -> NoReturn:
+        raise InputError(f"{self.path}, line {self.node.start_mark.line + 1}: {cause}", next_step)
+
+    def text(self) -> str:
+        if not isinstance(self.node, yaml.ScalarNode) or self.node.tag == _NULL:
+            self.refuse(f"{self.name} needs a single value")
+        if not self.node.value.strip().isprintable():
+            self.refuse(f"{self.name} holds a character that cannot be printed")
+        return str(self.node.value).strip()
+
+    def number(self) -> int:
+        if not (self.text().isdecimal() and len(self.text()) < 10):
+            self.refuse(f"{self.name} must be a whole number, not '{self.text()}'")
+        return int(self.text())
+
+    def choice(self, choices: tuple[str, ...], noun: str) -> str:
+        if self.text() not in choices:
+            self.refuse(f"unknown {noun} '{self.text()}'", suggestion(self.text(), choices))
+        return self.text()
+
+    def items(self) -> list["Value"]:
+        """A list. A lone value counts as a list of one, and no value as an empty list."""
+        if isinstance(self.node, yaml.SequenceNode):
+            return [Value(self.path, item, self.name) for item in self.node.value]
+        return [] if self.node.tag == _NULL else [self]
+
+    def entries(self) -> dict[str, "Value"]:
+        if self.node.tag == _NULL:
+            return {}
+        if not isinstance(self.node, yaml.MappingNode):
+            self.refuse(f"{self.name} must be a mapping of keys to values")
+        own: dict[str, Value] = {}
+        for key_node, value_node in self.node.value:
+            key = Value(self.path, key_node, "a key")
+            if key.text() in own:
+                key.refuse(f"duplicate key '{key.text()}'", "Remove one of the two.")
+            own[key.text()] = Value(self.path, value_node, f"'{key.text()}'")
+        merged: dict[str, Value] = {}
+        for base in reversed(own.pop("<<").items() if "<<" in own else []):
+            merged |= base.entries()
+        return merged | own
+
+    def fields(self, required: tuple[str, ...], optional: tuple[str, ...]) -> dict[str, "Value"]:
+        """A mapping with fixed keys. Keys that start with `x-` are free to hold anchors."""
+        entries = self.entries()
+        for key, value in entries.items():
+            if key not in required + optional and not key.startswith("x-"):
+                value.refuse(f"unknown key '{key}'", suggestion(key, required + optional))
+        for key in required:
+            if key not in entries:
+                self.refuse(f"{self.name} lacks the key '{key}'")
+        return entries
+
+
+def read_text(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+        if len(content) > MAX_BYTES:
+            raise InputError(f"{path}: larger than the limit of {MAX_BYTES // 1024} KiB")
+        return content.decode("utf-8-sig")
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path}: not UTF-8 text", "Save it as UTF-8.") from error
+
+
+def read_yaml(path: Path) -> Value:
+    text = read_text(path)
+    try:
+        _check_limits(path, text)
+        node = yaml.compose(text, yaml.SafeLoader)
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        cause = ", ".join(part for part in (error.context, error.problem) if part)
+        raise InputError(f"{path}{line}: not valid YAML: {cause}") from error
+    except yaml.YAMLError as error:
+        raise InputError(f"{path}: not valid YAML: {error}") from error
+    if node is None or node.tag == _NULL:
+        raise InputError(f"{path}: the file is empty", "`crosslane init` writes a matrix file.")
+    return Value(path, node, "the file")
+
+
+def _check_limits(path: Path, text: str) -> None:
+    """Measure the document from its events, as if aliases were expanded, without expanding them."""
+    anchors: dict[str | None, tuple[int, int]] = {}  # values and depth
+    open_nodes: list[tuple[str | None, int]] = []  # anchor, and values before it
+    deepest = [0]  # reached inside each open node
+    values = 0
+    for event in yaml.parse(text, yaml.SafeLoader):
+        depth = len(open_nodes)
+        if isinstance(event, yaml.CollectionStartEvent):
+            open_nodes.append((event.anchor, values))
+            deepest.append(depth + 1)
+            values += 1
+        elif isinstance(event, yaml.CollectionEndEvent):
+            (anchor, before), reached = open_nodes.pop(), deepest.pop()
+            anchors[anchor] = values - before, reached - depth + 1
+            deepest[-1] = max(deepest[-1], reached)
+        elif isinstance(event, yaml.AliasEvent):
+            if event.anchor in (anchor for anchor, _ in open_nodes):
+                raise InputError(f"{path}: the alias *{event.anchor} refers to itself")
+            size, height = anchors.get(event.anchor, (1, 0))
+            values += size
+            deepest[-1] = max(deepest[-1], depth + height)
+        else:
+            values += 1
+        if values > MAX_VALUES:
+            raise InputError(f"{path}: aliases expand to more than {MAX_VALUES:,} values")
+        if deepest[-1] > MAX_DEPTH:
+            raise InputError(f"{path}: nested deeper than the limit of {MAX_DEPTH} levels")
