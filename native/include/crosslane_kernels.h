@@ -2,7 +2,8 @@
 //
 // Formats and type ids are ggml's, byte for byte. Sizes count elements and strides count bytes.
 // A buffer needs only the alignment of its widest field: 1 byte for mxfp4, 4 for f32 and q8_K,
-// 2 for the rest. No function touches memory outside the buffers that it is given.
+// 2 for the rest. No function touches memory outside the buffers that it is given, and one that
+// returns an error has written nothing. An empty buffer may be NULL.
 // docs/kernels.md gives the order of float operations that makes the bits repeatable.
 #ifndef CROSSLANE_KERNELS_H
 #define CROSSLANE_KERNELS_H
@@ -36,10 +37,10 @@ typedef enum {
 typedef enum {
     CL_OK = 0,
     CL_ERROR_TYPE,     // unknown type, or one that this operation does not take
-    CL_ERROR_SIZE,     // negative, no whole number of blocks, or a stride shorter than its row
-    CL_ERROR_ARGUMENT, // a null pointer, an index out of range, too little scratch
-    CL_ERROR_TIER,     // this CPU cannot run the tier
-    CL_ERROR_SYSTEM    // no memory or no threads
+    CL_ERROR_SIZE,     // negative, no whole number of blocks, or a short or misaligned stride
+    CL_ERROR_ARGUMENT, // a null or misaligned pointer, an index out of range, too little scratch
+    CL_ERROR_TIER,     // no such tier, or this CPU cannot run it
+    CL_ERROR_SYSTEM    // no memory
 } cl_status;
 
 const char *cl_status_text(cl_status status);
@@ -53,6 +54,7 @@ typedef struct {
     cl_type activation; // what cl_mul_mat converts its f32 activations to
     bool is_weight;     // has a dot product and a dequantizer
     bool can_repack;
+    int32_t alignment; // in bytes, of a buffer and of a stride
 } cl_type_info;
 
 // NULL for an unknown type.
@@ -122,11 +124,11 @@ cl_status cl_repack(cl_type type, const void *weights, size_t weight_stride, int
 // output[j][i] = cl_dot(weight row i, activation row j converted to the type's activation type)
 typedef struct {
     cl_type type;
-    bool repacked; // `weights` comes from cl_repack, and `weight_stride` is ignored
-    int32_t threads;
-    int64_t k; // elements in a row
-    int64_t m; // weight rows
-    int64_t n; // activation rows
+    bool repacked;   // `weights` comes from cl_repack, and `weight_stride` is ignored
+    int32_t threads; // at most this many, the caller included; 0 counts as 1
+    int64_t k;       // elements in a row
+    int64_t m;       // weight rows
+    int64_t n;       // activation rows
     const void *weights;
     size_t weight_stride;
     const float *activations;
@@ -137,12 +139,15 @@ typedef struct {
     size_t scratch_size;
 } cl_product;
 
+// Depends on the tier, the type, `repacked` and the three sizes alone; 0 if they are wrong.
 size_t cl_mul_mat_scratch_size(const cl_product *product);
 
-// Threads come from one pool that lasts between calls. Calls from several threads are safe.
+// Threads come from one pool that lasts between calls. Calls from several threads are safe, and so
+// is a call after fork(). If the system has no more threads to give, fewer do the work.
 cl_status cl_mul_mat(const cl_product *product);
 
-// Ends the pool's threads. The next threaded product starts them again.
+// Ends the pool's threads, as is needed before unloading the library. The next threaded product
+// starts them again.
 void cl_release_threads(void);
 
 // ---- LongCat n-gram embedding ----
