@@ -1,0 +1,18 @@
+// Repacked K formats times one activation row, with sdot.
+#include "arm/gemv.h"
+#include "arm/arm.h"
+
+void cl_gemv_q4_K_dotprod(const void *packed, const void *activations, int64_t k, int64_t tiles,
+                          float *output) {
+    gemv_super_blocks(CL_Q4_K, packed, activations, k, tiles, output);
+}
+
+void cl_gemv_q5_K_dotprod(const void *packed, const void *activations, int64_t k, int64_t tiles,
+                          float *output) {
+    gemv_super_blocks(CL_Q5_K, packed, activations, k, tiles, output);
+}
+
+void cl_gemv_q6_K_dotprod(const void *packed, const void *activations, int64_t k, int64_t tiles,
+                          float *output) {
+    gemv_super_blocks(CL_Q6_K, packed, activations, k, tiles, output);
+}

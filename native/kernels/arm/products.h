@@ -1,0 +1,80 @@
+// The byte products that tell the tiers apart. Kernels are written once over these, and each
+// tier's folder compiles them for its own instruction set.
+#pragma once
+
+#include "arm/vectors.h"
+
+#if defined(__ARM_FEATURE_DOTPROD)
+
+// Lane i gains the products of bytes 4i to 4i + 3.
+ARM_INLINE int32x4_t dot_quads(int32x4_t sums, int8x16_t a, int8x16_t b) {
+    return vdotq_s32(sums, a, b);
+}
+
+// All 16 products are added, in whichever lanes are cheapest.
+ARM_INLINE int32x4_t dot_any(int32x4_t sums, int8x16_t a, int8x16_t b) {
+    return vdotq_s32(sums, a, b);
+}
+
+#else
+
+// Two products fit in 16 bits because activations are never -128.
+ARM_INLINE int32x4_t dot_quads(int32x4_t sums, int8x16_t a, int8x16_t b) {
+    const int16x8_t low = vmull_s8(vget_low_s8(a), vget_low_s8(b));
+    return vpadalq_s16(sums, vpaddq_s16(low, vmull_high_s8(a, b)));
+}
+
+ARM_INLINE int32x4_t dot_any(int32x4_t sums, int8x16_t a, int8x16_t b) {
+    return vpadalq_s16(sums, vmlal_high_s8(vmull_s8(vget_low_s8(a), vget_low_s8(b)), a, b));
+}
+
+#endif
+
+ARM_INLINE int32x4_t dot_16(int8x16_t codes, uint8x16_t activations) {
+    return dot_any(vdupq_n_s32(0), codes, as_signed(activations));
+}
+
+ARM_INLINE int32x4_t dot_32(int8x16x2_t codes, uint8x16_t first, uint8x16_t second) {
+    return dot_any(dot_16(codes.val[0], first), codes.val[1], as_signed(second));
+}
+
+// In a tile, a weight vector holds 8 codes of each of two rows. An activation vector holds 8 codes
+// of each of VECTOR_COLUMNS columns, and their product has two lanes for each row.
+#if defined(__ARM_FEATURE_MATMUL_INT8)
+
+enum { VECTOR_COLUMNS = 2 };
+
+// Loads four activation vectors.
+ARM_INLINE uint8x16x4_t load_columns(const uint8_t *codes) {
+    return vld1q_u8_x4(codes);
+}
+
+ARM_INLINE int32x4_t multiply_tile(int32x4_t sums, int8x16_t rows, uint8x16_t columns) {
+    return vmmlaq_s32(sums, rows, as_signed(columns));
+}
+
+// The sums of four rows with one of the columns, from the products of two pairs of rows.
+ARM_INLINE int32x4_t column_sums(int32x4_t first, int32x4_t second, int column) {
+    return column ? vuzp2q_s32(first, second) : vuzp1q_s32(first, second);
+}
+
+#else
+
+enum { VECTOR_COLUMNS = 1 };
+
+ARM_INLINE uint8x16x4_t load_columns(const uint8_t *codes) {
+    const uint64x2x4_t twice = vld4q_dup_u64((const uint64_t *)codes);
+    return (uint8x16x4_t){{vreinterpretq_u8_u64(twice.val[0]), vreinterpretq_u8_u64(twice.val[1]),
+                           vreinterpretq_u8_u64(twice.val[2]), vreinterpretq_u8_u64(twice.val[3])}};
+}
+
+ARM_INLINE int32x4_t multiply_tile(int32x4_t sums, int8x16_t rows, uint8x16_t columns) {
+    return dot_quads(sums, rows, as_signed(columns));
+}
+
+ARM_INLINE int32x4_t column_sums(int32x4_t first, int32x4_t second, int column) {
+    (void)column;
+    return vpaddq_s32(first, second);
+}
+
+#endif
