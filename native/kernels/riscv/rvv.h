@@ -1,0 +1,44 @@
+// The RVV tier. Kernels whose best register grouping depends on VLEN are written once, in headers,
+// and built by vl128.c, vl256.c and wide.c. Those declared here run unchanged at any VLEN.
+#pragma once
+
+#include "kernels.h"
+
+#define INLINE static inline __attribute__((always_inline))
+
+// Activation rows in a tile. They are plain quantized rows, one after another.
+enum { TILE_COLUMNS = 4 };
+
+void cl_install_rvv_vl128(cl_kernels *kernels);
+void cl_install_rvv_vl256(cl_kernels *kernels);
+void cl_install_rvv_wide(cl_kernels *kernels);
+
+cl_dequantize_fn cl_dequantize_f16_rvv, cl_dequantize_q8_0_rvv, cl_dequantize_q4_0_rvv,
+    cl_dequantize_iq4_nl_rvv, cl_dequantize_mxfp4_rvv, cl_dequantize_iq4_xs_rvv,
+    cl_dequantize_q4_K_rvv, cl_dequantize_q5_K_rvv, cl_dequantize_q6_K_rvv,
+    cl_dequantize_iq2_xxs_rvv, cl_dequantize_iq2_xs_rvv, cl_dequantize_iq3_xxs_rvv;
+
+cl_matvec_fn cl_matvec_f16_rvv;
+cl_row_fn cl_rms_norm_f32_rvv, cl_soft_max_f32_rvv, cl_silu_f32_rvv;
+cl_gemv_fn cl_gemv_q4_K_rvv, cl_gemv_q5_K_rvv, cl_gemv_q6_K_rvv, cl_gemv_q8_0_rvv;
+cl_gemm_fn cl_gemm_q4_K_rvv, cl_gemm_q5_K_rvv, cl_gemm_q6_K_rvv, cl_gemm_q8_0_rvv;
+
+// Lets the compiler load and store a cl_half straight to and from a float register.
+typedef _Float16 __attribute__((may_alias)) stored_half;
+
+INLINE float load_half(const cl_half *half) {
+    return (float)*(const stored_half *)half;
+}
+
+INLINE size_t at_most(size_t limit, int64_t n) {
+    return (size_t)n < limit ? (size_t)n : limit;
+}
+
+// The 6-bit scale and minimum of one group of a q4_K or q5_K block.
+INLINE int group_scale(const uint8_t *packed, int g) {
+    return g < 4 ? packed[g] & 63 : (packed[g + 4] & 15) | (packed[g - 4] >> 6 << 4);
+}
+
+INLINE int group_minimum(const uint8_t *packed, int g) {
+    return g < 4 ? packed[g + 4] & 63 : (packed[g + 4] >> 4) | (packed[g] >> 6 << 4);
+}

@@ -1,0 +1,77 @@
+// The kernels that are built once for each VLEN. The including file defines VLEN, KERNEL(name) and
+// INSTALLER.
+#pragma once
+
+#include "dot_block32.h"
+#include "dot_f16.h"
+#include "dot_grid.h"
+#include "dot_iq4_xs.h"
+#include "dot_q4_K.h"
+#include "dot_q6_K.h"
+#include "quantize.h"
+#include "tiles.h"
+
+// The library's macros take a name as it is written; these expand KERNEL() first.
+#define INSTALL(slot, function) CL_INSTALL(kernels->slot, function)
+#define TEXT(value) #value
+#define LAYOUT(type, rows) #type "_" TEXT(rows) "x1_rvv"
+
+#if VLEN == 128
+#define TILE_ROWS 16
+#else
+#define TILE_ROWS 32
+#endif
+
+#define TILING(type, activation, bytes)                                                            \
+    static const cl_tiling tiling_##type = {                                                       \
+        .layout = LAYOUT(type, TILE_ROWS),                                                         \
+        .rows = TILE_ROWS,                                                                         \
+        .columns = TILE_COLUMNS,                                                                   \
+        .tile_block_bytes = TILE_ROWS * (bytes),                                                   \
+        .activation_block_bytes = TILE_COLUMNS * sizeof(cl_block_##activation),                    \
+        .pack_weights = cl_pack_##type##_rvv,                                                      \
+        .pack_activations = pack_##activation,                                                     \
+        CL_GEMV(cl_gemv_##type##_rvv),                                                             \
+        CL_GEMM(cl_gemm_##type##_rvv),                                                             \
+    }
+
+static void pack_q8_0(const float *source, size_t stride, int64_t k, void *tile) {
+    for (int c = 0; c < TILE_COLUMNS; c++) {
+        cl_block_q8_0 *row = (cl_block_q8_0 *)tile + c * (k / CL_BLOCK);
+        KERNEL(quantize_q8_0)(source + c * (stride / sizeof(float)), row, k);
+    }
+}
+
+static void pack_q8_K(const float *source, size_t stride, int64_t k, void *tile) {
+    for (int c = 0; c < TILE_COLUMNS; c++) {
+        cl_block_q8_K *row = (cl_block_q8_K *)tile + c * (k / CL_SUPER_BLOCK);
+        KERNEL(quantize_q8_K)(source + c * (stride / sizeof(float)), row, k);
+    }
+}
+
+TILING(q4_K, q8_K, Q4_K_TILE_BYTES);
+TILING(q5_K, q8_K, Q5_K_TILE_BYTES);
+TILING(q6_K, q8_K, Q6_K_TILE_BYTES);
+TILING(q8_0, q8_0, Q8_0_TILE_BYTES);
+
+void INSTALLER(cl_kernels *kernels) {
+    INSTALL(quantize[CL_Q8_0], KERNEL(quantize_q8_0));
+    INSTALL(quantize[CL_Q8_K], KERNEL(quantize_q8_K));
+    INSTALL(dot_f16, KERNEL(dot_f16_f16));
+    INSTALL(dot[CL_F16], KERNEL(dot_f16));
+    INSTALL(dot[CL_Q8_0], KERNEL(dot_q8_0));
+    INSTALL(dot[CL_Q4_0], KERNEL(dot_q4_0));
+    INSTALL(dot[CL_IQ4_NL], KERNEL(dot_iq4_nl));
+    INSTALL(dot[CL_MXFP4], KERNEL(dot_mxfp4));
+    INSTALL(dot[CL_IQ4_XS], KERNEL(dot_iq4_xs));
+    INSTALL(dot[CL_Q4_K], KERNEL(dot_q4_K));
+    INSTALL(dot[CL_Q5_K], KERNEL(dot_q5_K));
+    INSTALL(dot[CL_Q6_K], KERNEL(dot_q6_K));
+    INSTALL(dot[CL_IQ2_XXS], KERNEL(dot_iq2_xxs));
+    INSTALL(dot[CL_IQ2_XS], KERNEL(dot_iq2_xs));
+    INSTALL(dot[CL_IQ3_XXS], KERNEL(dot_iq3_xxs));
+    kernels->tiling[CL_Q4_K] = &tiling_q4_K;
+    kernels->tiling[CL_Q5_K] = &tiling_q5_K;
+    kernels->tiling[CL_Q6_K] = &tiling_q6_K;
+    kernels->tiling[CL_Q8_0] = &tiling_q8_0;
+}
