@@ -1,0 +1,101 @@
+// q4_K and q5_K weights. Their blocks start alike, and q5_K has a fifth bit for each code.
+#include "super_blocks.h"
+
+INLINE const cl_block_q4_K *next_block(const cl_block_q4_K *w, bool fifth_bit) {
+    return fifth_bit ? (const cl_block_q4_K *)((const cl_block_q5_K *)w + 1) : w + 1;
+}
+
+// From the first 16 bytes of a block in each half, its eight scales and then its eight minimums.
+INLINE __m256i unpack_scales(__m256i head) {
+    static const int8_t low_bytes[16] = {4, 5, 6, 7, 12, 13, 14, 15, 8, 9, 10, 11, 12, 13, 14, 15};
+    const __m256i low = _mm256_srlv_epi32(_mm256_shuffle_epi8(head, repeat16(low_bytes)),
+                                          _mm256_setr_epi32(0, 0, 0, 4, 0, 0, 0, 4));
+    const __m256i high = _mm256_srli_epi32(_mm256_shuffle_epi32(head, 0x84), 2);
+    return _mm256_or_si256(_mm256_and_si256(low, _mm256_set1_epi64x(0x0F0F0F0F3F3F3F3F)),
+                           _mm256_and_si256(high, _mm256_set1_epi64x(0x3030303000000000)));
+}
+
+// The codes of groups 2 * pair and 2 * pair + 1.
+INLINE void load_codes(const cl_block_q4_K *w, bool fifth_bit, int pair, __m256i codes[2]) {
+    const cl_block_q5_K *wide = (const cl_block_q5_K *)w;
+    const __m256i bytes = settle(load32((fifth_bit ? wide->qs : w->qs) + 32 * pair));
+    UNROLL
+    for (int i = 0; i < 2; i++) {
+        codes[i] = bit_field(bytes, 4 * i, 4, 0);
+        if (fifth_bit)
+            codes[i] = _mm256_or_si256(codes[i], bit_field(load32(wide->qh), 2 * pair + i, 1, 4));
+    }
+}
+
+// In each half, two lanes of the scaled products and two of the minimums times the activations.
+INLINE __m256i block_sums(const cl_block_q4_K *w, bool fifth_bit, __m256i scales,
+                          const cl_block_q8_K *a) {
+    const __m256i each_twice =
+        _mm256_setr_epi8(8, -1, 8, -1, 9, -1, 9, -1, 10, -1, 10, -1, 11, -1, 11, -1, //
+                         12, -1, 12, -1, 13, -1, 13, -1, 14, -1, 14, -1, 15, -1, 15, -1);
+    __m256i sums = _mm256_setzero_si256();
+    UNROLL
+    for (int pair = 0; pair < 4; pair++) {
+        __m256i codes[2];
+        load_codes(w, fifth_bit, pair, codes);
+        UNROLL
+        for (int g = 2 * pair; g < 2 * pair + 2; g++)
+            sums = add_scaled(sums, _mm256_maddubs_epi16(codes[g % 2], load_group(a, g)),
+                              spread_byte(scales, g));
+    }
+    return merge_two(sums,
+                     _mm256_madd_epi16(_mm256_shuffle_epi8(scales, each_twice), load32(a->bsums)));
+}
+
+INLINE float add_with_minimums(float sum, __m256i lanes, const cl_block_q4_K *w,
+                               const cl_block_q8_K *a) {
+    const __m128i pairs = add_halves(lanes);
+    const __m128 totals = _mm_cvtepi32_ps(_mm_add_epi32(pairs, _mm_srli_epi64(pairs, 32)));
+    const __m128 d = _mm_cvtph_ps(_mm_loadl_epi64((const __m128i_u *)w));
+    return __builtin_fmaf(__builtin_fmaf(d[0], totals[0], -(d[1] * totals[2])), a->d, sum);
+}
+
+INLINE float dot(const cl_block_q4_K *w, bool fifth_bit, const cl_block_q8_K *a, int64_t n) {
+    float sum = 0;
+    for (; n > 0; n -= CL_SUPER_BLOCK, w = next_block(w, fifth_bit), a++)
+        sum = add_with_minimums(sum, block_sums(w, fifth_bit, unpack_scales(repeat16(w)), a), w, a);
+    return sum + 0.0f;
+}
+
+float cl_dot_q4_K_avx2(const void *weights, const void *activations, int64_t n) {
+    return dot(weights, false, activations, n);
+}
+
+float cl_dot_q5_K_avx2(const void *weights, const void *activations, int64_t n) {
+    return dot(weights, true, activations, n);
+}
+
+INLINE void dequantize(const cl_block_q4_K *w, bool fifth_bit, float *values, int64_t n) {
+    for (; n > 0; n -= CL_SUPER_BLOCK, w = next_block(w, fifth_bit)) {
+        const __m256i bytes = unpack_scales(repeat16(w));
+        float scales[8], minimums[8];
+        _mm256_storeu_ps(
+            scales, _mm256_mul_ps(_mm256_set1_ps(half_to_float(w->d)), bytes_to_floats(bytes, 0)));
+        _mm256_storeu_ps(minimums, _mm256_mul_ps(_mm256_set1_ps(half_to_float(w->dmin)),
+                                                 bytes_to_floats(bytes, 1)));
+        for (int pair = 0; pair < 4; pair++) {
+            __m256i codes[2];
+            load_codes(w, fifth_bit, pair, codes);
+            UNROLL
+            for (int part = 0; part < 8; part++, values += 8) {
+                const int g = 2 * pair + part / 4;
+                const __m256 scaled = _mm256_mul_ps(_mm256_set1_ps(scales[g]),
+                                                    bytes_to_floats(codes[part / 4], part % 4));
+                _mm256_storeu_ps(values, _mm256_sub_ps(scaled, _mm256_set1_ps(minimums[g])));
+            }
+        }
+    }
+}
+
+void cl_dequantize_q4_K_avx2(const void *blocks, float *values, int64_t n) {
+    dequantize(blocks, false, values, n);
+}
+
+void cl_dequantize_q5_K_avx2(const void *blocks, float *values, int64_t n) {
+    dequantize(blocks, true, values, n);
+}
