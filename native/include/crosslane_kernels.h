@@ -152,7 +152,7 @@ void cl_release_threads(void);
 
 // ---- LongCat n-gram embedding ----
 
-enum { CL_NGRAM_MAX_ORDER = 8 };
+enum { CL_NGRAM_MAX_ORDER = 8, CL_NGRAM_MAX_SPLITS = 1024, CL_NGRAM_BASE_ROW_BITS = 32 };
 
 // There are splits * (order - 1) tables. Table t has base_rows + 2t + 1 rows.
 typedef struct {
@@ -160,7 +160,7 @@ typedef struct {
     int32_t order;  // the longest n-gram, 2 to CL_NGRAM_MAX_ORDER
     int32_t splits; // tables for each n-gram length
     int32_t eos;
-    int64_t base_rows;
+    int64_t base_rows; // at most 2^CL_NGRAM_BASE_ROW_BITS, which keeps the hash within 64 bits
 } cl_ngram_config;
 
 // One for each sequence. All zeros is the start of a sequence.

@@ -5,10 +5,6 @@
 #include "dispatch.h"
 #include "types.h"
 
-// With a vocabulary below 2^31, these limits keep each step of the hash within 64 bits.
-#define MAX_BASE_ROWS ((int64_t)1 << 32)
-enum { MAX_SPLITS = 1 << 16 };
-
 enum { BATCH = 32 }; // tokens that share one pass over a projection
 
 static int32_t table_count(const cl_ngram_config *config) {
@@ -47,8 +43,8 @@ static cl_status check_sequence(const cl_ngram_config *config, const cl_ngram_st
     if (!config || !state)
         return CL_ERROR_ARGUMENT;
     if (config->vocabulary < 1 || config->order < 2 || config->order > CL_NGRAM_MAX_ORDER ||
-        config->splits < 1 || config->splits > MAX_SPLITS || config->base_rows < 0 ||
-        config->base_rows > MAX_BASE_ROWS)
+        config->splits < 1 || config->splits > CL_NGRAM_MAX_SPLITS || config->base_rows < 0 ||
+        config->base_rows > (int64_t)1 << CL_NGRAM_BASE_ROW_BITS)
         return CL_ERROR_SIZE;
     CL_TRY(cl_check_indexes(state->previous, config->order - 1, config->vocabulary));
     return cl_check_indexes(tokens, count, config->vocabulary);

@@ -1,0 +1,123 @@
+"""Builds the library for this machine, once for each state of its sources."""
+
+import io
+import json
+import os
+import platform
+import re
+import shlex
+import shutil
+import tarfile
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING
+
+from crosslane.console import progress_bar
+from crosslane.errors import BuildError, ToolchainError
+from crosslane.files import digest, digest_of, locked, write_whole
+from crosslane.paths import cache_dir
+
+if TYPE_CHECKING:
+    from crosslane.engines import Engine
+
+Sources = Mapping[str, bytes]
+
+_HOST_COMPILERS = ("cc", "gcc", "clang")
+_SHARED = ("-fPIC", "-fno-semantic-interposition")
+# The toolchain's C library may be newer than this machine's, so its symbol versions are left out.
+_ANY_GLIBC = ("-nodefaultlibs", "-lc_nonshared", "-lgcc")
+_INSTALL_A_COMPILER = "Install a C compiler (on Debian: `sudo apt-get install gcc`), or set CC."
+
+
+@dataclass(frozen=True)
+class _Compiler:
+    engine: "Engine"
+    command: Sequence[str]
+    libraries: Sequence[str]
+
+    def run(self, *arguments: str | PurePosixPath) -> None:
+        finished = self.engine.run([*self.command, *map(str, arguments)])
+        if finished.status:
+            raise BuildError(f"The kernel library does not compile:\n{finished.log}")
+
+
+def read_sources(native: Path) -> Sources:
+    files = [*native.glob("include/*.h"), *native.glob("kernels/**/*.[ch]")]
+    files.append(native / "kernels" / "tiers.json")
+    return {file.relative_to(native).as_posix(): file.read_bytes() for file in sorted(files)}
+
+
+def shared_library(sources: Sources) -> Path:
+    """The library's file in the cache."""
+    contents = {name: digest(content) for name, content in sources.items()}
+    host = platform.system(), platform.machine(), os.environ.get("CC", "")
+    key = digest_of([contents, host, _SHARED, _ANY_GLIBC])
+    library = cache_dir() / "kernels" / f"libcrosslane_kernels-{key}.so"
+    if not library.exists():
+        with locked("kernels"):
+            if not library.exists():
+                write_whole(library, _build(sources), mode=0o777)
+    return library
+
+
+def _choose_compiler() -> _Compiler:
+    from crosslane import engines  # slow to import, and needed only for a build
+
+    if chosen := shlex.split(os.environ.get("CC", "")):
+        if not shutil.which(chosen[0]):
+            raise ToolchainError(
+                f"CC names `{chosen[0]}`, which is not found.", "Unset or mend CC."
+            )
+        return _Compiler(engines.ENGINES["host"](), chosen, ["-pthread"])
+    if found := next(filter(shutil.which, _HOST_COMPILERS), None):
+        return _Compiler(engines.ENGINES["host"](), [found], ["-pthread"])
+    if platform.libc_ver()[0] != "glibc":
+        raise ToolchainError("There is no C compiler on PATH.", _INSTALL_A_COMPILER)
+    gcc = f"{platform.machine()}-linux-gnu-gcc"
+    return _Compiler(engines.choose_engine(None), [gcc], _ANY_GLIBC)
+
+
+def _archive(sources: Sources) -> bytes:
+    stream = io.BytesIO()
+    with tarfile.open(fileobj=stream, mode="w") as archive:
+        for name, content in sources.items():
+            member = tarfile.TarInfo(name)
+            member.size = len(content)
+            archive.addfile(member, io.BytesIO(content))
+    return stream.getvalue()
+
+
+def _parts(sources: Sources) -> Iterator[tuple[list[str], list[str]]]:
+    """The files and the flags of each tier for this machine, and then of the common code."""
+
+    def files_in(folder: str) -> list[str]:
+        return [name for name in sources if re.fullmatch(rf"{folder}/[^/]+\.c", name)]
+
+    recipe = json.loads(sources["kernels/tiers.json"])
+    definitions = []
+    for name, tier in recipe["tiers"].items():
+        folder = f"kernels/{tier['folder']}"
+        if re.match(tier["processors"], platform.machine()) and f"{folder}/install.c" in sources:
+            definitions.append(f"-DCL_HAVE_{name.upper()}")
+            yield files_in(folder), recipe["flags"] + tier["flags"]
+    yield files_in("kernels"), recipe["flags"] + definitions
+
+
+def _build(sources: Sources) -> bytes:
+    compiler = _choose_compiler()
+    parts = list(_parts(sources))
+    with compiler.engine as engine, progress_bar("Building the kernels", len(parts)) as bar:
+        folder = engine.work / "host-kernels"
+        engine.check(["rm", "-rf", str(folder)])
+        engine.check(["mkdir", "-p", str(folder)])
+        engine.check(["tar", "-xmf", "-", "-C", str(folder)], stdin=_archive(sources))
+        includes = [f"-I{folder / 'include'}", f"-I{folder / 'kernels'}"]
+        objects = [folder / f"part{index}.o" for index in range(len(parts))]
+        for (files, flags), output in zip(parts, objects, strict=True):
+            paths = [folder / file for file in files]
+            compiler.run("-r", "-nostdlib", *flags, *_SHARED, *includes, *paths, "-o", output)
+            bar.advance()
+        library = folder / "library.so"
+        compiler.run("-shared", *objects, *compiler.libraries, "-o", library)
+        return engine.check(["cat", str(library)]).stdout
