@@ -20,7 +20,15 @@ ARM_INLINE int8x16x2_t table_codes(int8x16_t table, uint8x16_t bytes) {
 // The codes' upper bits are the low nibble of `over_low` and the high nibble of `over_high`.
 ARM_INLINE int8x16x2_t extended_codes(uint8x16_t bytes, uint8x16_t over_low, uint8x16_t over_high) {
     const uint8x16_t high = vsriq_n_u8(over_high, bytes, 4);
+    __asm__("" : "+w"(over_low) : "w"(high)); // in this order `bytes` needs no copy
     return (int8x16x2_t){{as_signed(vsliq_n_u8(bytes, over_low, 4)), as_signed(high)}};
+}
+
+// Hidden from the optimizer, which would repeat the complement in each test of a bit.
+ARM_INLINE uint8x16_t complement(uint8x16_t bits) {
+    bits = vmvnq_u8(bits);
+    __asm__("" : "+w"(bits));
+    return bits;
 }
 
 // A mask of the missing fifth bits is already the sign extension of u - 16, which saves masking.
@@ -63,8 +71,8 @@ ARM_INLINE int16x8_t iq4_xs_scales(uint8x8_t head) {
 
 // 2^(e - 128). The first pattern is right for normal results and the second for the two subnormal
 // ones, and the right one is always the larger.
-ARM_INLINE float32x4_t mxfp4_scales(uint32x4_t exponents) {
-    const int32x4_t e = vreinterpretq_s32_u32(exponents), one = vdupq_n_s32(1);
+ARM_INLINE float32x4_t mxfp4_scales(uint16x4_t exponents) {
+    const int16x4_t e = vreinterpret_s16_u16(exponents), one = vdup_n_s16(1);
     return vreinterpretq_f32_s32(
-        vmaxq_s32(vshlq_n_s32(vsubq_s32(e, one), 23), vshlq_n_s32(vaddq_s32(e, one), 21)));
+        vmaxq_s32(vshlq_n_s32(vsubl_s16(e, one), 23), vshlq_n_s32(vaddl_s16(e, one), 21)));
 }

@@ -1,8 +1,6 @@
 // Weight tiles of q4_K, q5_K or q6_K times a tile of q8_K activations.
 //
 // Each weight block is unpacked once into a panel of signed bytes, which serves all the columns.
-// The products P of the groups then run on without being cleared, because
-// sum(scale[g] * (P[g] - P[g - 1])) = sum((scale[g] - scale[g + 1]) * P[g]).
 #pragma once
 
 #include "arm/tiles.h"
@@ -13,36 +11,48 @@ typedef struct {
     int16x8_t minimums[8];
 } weight_panel;
 
-ARM_INLINE int panel_groups(cl_type type) {
-    return type == CL_Q6_K ? 16 : 8;
-}
-
 ARM_INLINE void unpack_panel_codes(cl_type type, cursor block, weight_panel *panel) {
     const int8x16_t offset = vdupq_n_s8((int8_t)tile_code_offset(type));
-    cursor nibbles = tile_nibbles(type, block);
-    ARM_UNROLL
-    for (int i = 0; i < 16; i++) {
-        const chunk_codes codes = take_tile_codes(type, block, &nibbles, i / 4, i % 4);
+    ARM_NO_UNROLL
+    for (int chunk = 0; chunk < 4; chunk++, block += CHUNK_BYTES) {
+        cursor nibbles = tile_nibbles(type, block);
+        uint8x16x4_t upper = {0};
         ARM_UNROLL
-        for (int j = 0; j < 8; j++) {
-            const int nibble = j / 4, pair = j % 4;
-            vst1q_s8(panel->chunks[4 * tile_run(type, i / 4, nibble) + i % 4] + 16 * pair,
-                     vaddq_s8(codes.nibble[nibble].val[pair], offset));
+        for (int span = 0; span < 4; span++) {
+            if (span == 0 || (span == 2 && type == CL_Q6_K)) {
+                cursor at = tile_upper_bits(type, block, span);
+                upper = take_upper_bits(type, &at);
+            }
+            advance(&nibbles, span ? 3 * CHUNK_BYTES : 0);
+            const uint8x16x4_t qs = take_nibbles(type, &nibbles);
+            int8_t *low = panel->chunks[4 * tile_run(type, span, 0) + chunk];
+            int8_t *high = panel->chunks[4 * tile_run(type, span, 1) + chunk];
+            ARM_UNROLL
+            for (int pair = 0; pair < 4; pair++) {
+                const int8x16x2_t codes = tile_codes(type, span, qs.val[pair], upper.val[pair]);
+                vst1q_s8(low + 16 * pair, vaddq_s8(codes.val[0], offset));
+                vst1q_s8(high + 16 * pair, vaddq_s8(codes.val[1], offset));
+            }
+            ARM_FENCE();
         }
     }
 }
 
+ARM_INLINE void store_steps(int32_t *lanes, int16x8_t steps) {
+    const int32x4x2_t first = widen_shorts(vzip1q_s16(steps, steps));
+    const int32x4x2_t last = widen_shorts(vzip2q_s16(steps, steps));
+    vst1q_s32(lanes, first.val[0]);
+    vst1q_s32(lanes + 4, first.val[1]);
+    vst1q_s32(lanes + 8, last.val[0]);
+    vst1q_s32(lanes + 12, last.val[1]);
+}
+
 ARM_INLINE void unpack_panel_steps(const int8_t *scales, int groups, weight_panel *panel) {
-    ARM_UNROLL
-    for (int group = 0; group < groups; group++, scales += CL_TILE_ROWS) {
-        const int8x8_t next = group + 1 < groups ? vld1_s8(scales + CL_TILE_ROWS) : vdup_n_s8(0);
-        const int32x4x2_t steps = widen_shorts(vsubl_s8(vld1_s8(scales), next));
-        ARM_UNROLL
-        for (int half = 0; half < 2; half++) {
-            const int32x4_t rows = steps.val[half];
-            vst1q_s32(panel->steps[group] + 8 * half, vzip1q_s32(rows, rows));
-            vst1q_s32(panel->steps[group] + 8 * half + 4, vzip2q_s32(rows, rows));
-        }
+    int8x8_t next = vdup_n_s8(0);
+    _Pragma("GCC unroll 4") for (int group = groups - 1; group >= 0; group--) {
+        const int8x8_t these = vld1_s8(scales + group * CL_TILE_ROWS);
+        store_steps(panel->steps[group], vsubl_s8(these, next));
+        next = these;
     }
 }
 
@@ -64,13 +74,13 @@ ARM_INLINE void unpack_panel(cl_type type, cursor block, weight_panel *panel) {
 // The exact sums of rows 4 * half onwards with the four activation vectors at `columns`.
 ARM_INLINE void multiply_panel(cl_type type, const weight_panel *panel, int half, cursor columns,
                                int32x4_t sums[2][4]) {
-    const int group_chunks = CL_SUPER_BLOCK / CL_TILE_CHUNK / panel_groups(type);
     int32x4_t products[2][4] = {0};
-    ARM_UNROLL
-    for (int group = 0; group < panel_groups(type); group++) {
+    const int8_t *rows = (const int8_t *)panel->chunks + 32 * half;
+    ARM_NO_UNROLL
+    for (int group = 0; group < 32 / group_chunks(type); group++) {
         ARM_UNROLL
-        for (int chunk = group * group_chunks; chunk < (group + 1) * group_chunks; chunk++) {
-            multiply_chunk(panel->chunks[chunk] + 32 * half, &columns, products);
+        for (int chunk = 0; chunk < group_chunks(type); chunk++, rows += CHUNK_BYTES) {
+            multiply_chunk(rows, &columns, products);
         }
         ARM_UNROLL
         for (int i = 0; i < 8; i++) {
@@ -123,11 +133,8 @@ ARM_INLINE void gemm_super_blocks(cl_type type, cursor block, const q8_K_tile_bl
             weight_panel panel;
             unpack_panel(type, block, &panel);
             ARM_NO_UNROLL
-            for (int half = 0; half < 2; half++) {
-                ARM_NO_UNROLL
-                for (int first = 0; first < TILE_COLUMNS; first += 4 * VECTOR_COLUMNS) {
-                    add_panel(type, block, &panel, x, half, first, results[half]);
-                }
+            for (unsigned part = 0; part < TILE_PARTS; part++) {
+                add_panel(type, block, &panel, x, part % 2, first_column(part), results[part % 2]);
             }
         }
         for (int column = 0; column < TILE_COLUMNS; column++) {

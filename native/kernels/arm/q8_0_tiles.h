@@ -68,11 +68,9 @@ ARM_INLINE void gemm_q8_0(const cl_block_q8_0_8x8 *w, const q8_0_tile_block *x, 
         float32x4_t sums[PARTIAL_SUMS][2][TILE_COLUMNS] = {0};
         for (uint64_t block = 0; block < (uint64_t)k / CL_BLOCK; block++, w++) {
             ARM_NO_UNROLL
-            for (int half = 0; half < 2; half++) {
-                ARM_NO_UNROLL
-                for (int first = 0; first < TILE_COLUMNS; first += 4 * VECTOR_COLUMNS) {
-                    add_q8_0_columns(w, x + block, half, first, sums[block % PARTIAL_SUMS][half]);
-                }
+            for (unsigned part = 0; part < TILE_PARTS; part++) {
+                add_q8_0_columns(w, x + block, part % 2, first_column(part),
+                                 sums[block % PARTIAL_SUMS][part % 2]);
             }
         }
         for (int column = 0; column < TILE_COLUMNS; column++) {

@@ -4,22 +4,18 @@
 #include "arm/codes.h"
 #include "arm/products.h"
 
-// The scales of four blocks are gathered into one vector, and decoded together.
-ARM_INLINE uint16x8_t take_scale_bits(cl_type type, cursor *at, uint16x8_t bits, int block) {
-    if (type == CL_MXFP4) {
-        uint8x16_t bytes = vreinterpretq_u8_u16(bits);
-        bytes[4 * block] = **at;
-        advance(at, 1);
-        return vreinterpretq_u16_u8(bytes);
-    }
-    bits[block] = *(const cl_half *)*at;
-    advance(at, sizeof(cl_half));
-    return bits;
+// The scale of a block, with some of its codes behind it. Loading straight into a lane would chain
+// the loads of consecutive blocks.
+ARM_INLINE uint16x4_t take_block_head(cl_type type, cursor *at) {
+    const uint16x4_t head = vreinterpret_u16_u8(vld1_u8(*at));
+    advance(at, type == CL_MXFP4 ? 1 : sizeof(cl_half));
+    return head;
 }
 
-ARM_INLINE float32x4_t decode_scales(cl_type type, uint16x8_t bits) {
-    return type == CL_MXFP4 ? mxfp4_scales(vreinterpretq_u32_u16(bits))
-                            : vcvt_f32_f16(vreinterpret_f16_u16(vget_low_u16(bits)));
+ARM_INLINE float32x4_t decode_scales(cl_type type, const uint16x4_t heads[4]) {
+    const uint16x4_t bits = vzip1_u16(vzip1_u16(heads[0], heads[2]), vzip1_u16(heads[1], heads[3]));
+    return type == CL_MXFP4 ? mxfp4_scales(vand_u16(bits, vdup_n_u16(0xff)))
+                            : vcvt_f32_f16(vreinterpret_f16_u16(bits));
 }
 
 // The value of each nibble. q8_0 has no use for it.
@@ -41,21 +37,21 @@ ARM_INLINE int8x16x2_t take_small_codes(cl_type type, int8x16_t table, cursor *a
 // Adds up to four blocks, one to each lane of `sums`. The other lanes gain zero.
 ARM_INLINE float32x4_t add_small_blocks(cl_type type, int8x16_t table, cursor *w, cursor *x,
                                         int64_t count, float32x4_t sums) {
-    uint16x8_t weight_scales = vdupq_n_u16(0), activation_scales = vdupq_n_u16(0);
+    uint16x4_t weight_heads[4] = {0}, activation_heads[4] = {0};
     int32x4_t products[4];
     ARM_UNROLL
     for (int i = 0; i < 4; i++) {
         products[i] = vdupq_n_s32(0);
         if (i < count) {
-            weight_scales = take_scale_bits(type, w, weight_scales, i);
-            activation_scales = take_scale_bits(CL_Q8_0, x, activation_scales, i);
+            weight_heads[i] = take_block_head(type, w);
+            activation_heads[i] = take_block_head(CL_Q8_0, x);
             const int8x16x2_t codes = take_small_codes(type, table, w);
             const uint8x16x2_t q = take_32(x);
             products[i] = dot_32(codes, q.val[0], q.val[1]);
         }
     }
     const float32x4_t scales =
-        vmulq_f32(decode_scales(type, weight_scales), decode_scales(CL_Q8_0, activation_scales));
+        vmulq_f32(decode_scales(type, weight_heads), decode_scales(CL_Q8_0, activation_heads));
     return vfmaq_f32(sums, scales, vcvtq_f32_s32(sum_each(products)));
 }
 

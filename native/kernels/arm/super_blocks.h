@@ -24,7 +24,7 @@ ARM_INLINE uint8x16x2_t take_missing_bits(cl_type type, cursor *w) {
         return (uint8x16x2_t){{vdupq_n_u8(0), vdupq_n_u8(0)}};
     }
     const uint8x16x2_t qh = take_32(w);
-    return (uint8x16x2_t){{vmvnq_u8(qh.val[0]), vmvnq_u8(qh.val[1])}};
+    return (uint8x16x2_t){{complement(qh.val[0]), complement(qh.val[1])}};
 }
 
 ARM_INLINE int32x4_t dot_shorts(int32x4_t sums, int16x8_t a, int16x8_t b) {
@@ -50,7 +50,7 @@ ARM_INLINE float dot_with_minimums(cl_type type, cursor w, cursor x, int64_t n) 
         int32x4_t sum = vdupq_n_s32(0);
         ARM_UNROLL
         for (int half = 0; half < 2; half++) {
-            const uint8x16x4_t qs = take_64(&w);
+            const uint8x16x4_t qs = type == CL_Q5_K ? take_64_apart(&w) : take_64(&w);
             ARM_UNROLL
             for (int i = 0; i < 2; i++) {
                 const uint8x16_t bytes[2] = {qs.val[2 * i], qs.val[2 * i + 1]};
@@ -112,7 +112,7 @@ ARM_INLINE float dot_q6_K(cursor w, cursor x, int64_t n) {
             const uint8_t *qh = w + 128 - 32 * half;
             const uint8x16_t first_qh = vld1q_u8(qh), second_qh = vld1q_u8(qh + 16);
             int8x16_t codes[8];
-            q6_K_half_codes(take_64(&w), first_qh, second_qh, codes);
+            q6_K_half_codes(take_64_apart(&w), first_qh, second_qh, codes);
             const int32x4x2_t wide_scales = widen_shorts(scales[half]);
             ARM_UNROLL
             for (int quarter = 0; quarter < 2; quarter++) {

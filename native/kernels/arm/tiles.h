@@ -2,6 +2,9 @@
 //
 // A chunk is 8 consecutive codes of each of 8 rows or columns: 64 bytes, or four vectors with a
 // pair of rows in each.
+//
+// The products P run on from one group of a block to the next without being cleared, because
+// sum(scale[g] * (P[g] - P[g - 1])) = sum((scale[g] - scale[g + 1]) * P[g]).
 #pragma once
 
 #include "arm/codes.h"
@@ -27,7 +30,12 @@ ARM_INLINE size_t tile_block_bytes(cl_type type) {
                              : sizeof(cl_block_q6_K_8x8);
 }
 
-// The offset to add to the codes that take_tile_codes gives.
+// The chunks that share a scale.
+ARM_INLINE int group_chunks(cl_type type) {
+    return type == CL_Q6_K ? 2 : 4;
+}
+
+// The offset to add to the codes that tile_codes gives.
 ARM_INLINE int tile_code_offset(cl_type type) {
     return type == CL_Q6_K ? Q6_K_OFFSET : type == CL_Q5_K ? Q5_K_OFFSET : 0;
 }
@@ -38,29 +46,31 @@ ARM_INLINE int tile_run(cl_type type, int span, int nibble) {
     return type == CL_Q6_K ? span / 2 * 4 + span % 2 + 2 * nibble : 2 * span + nibble;
 }
 
-typedef struct {
-    int8x16x4_t nibble[2];
-} chunk_codes;
+ARM_INLINE uint8x16x4_t take_nibbles(cl_type type, cursor *at) {
+    return type == CL_Q4_K ? take_64(at) : take_64_apart(at);
+}
 
-// The codes in one of the four chunks of a span. Chunks are taken from `nibbles` in their order.
-ARM_INLINE chunk_codes take_tile_codes(cl_type type, cursor block, cursor *nibbles, int span,
-                                       int chunk) {
-    const uint8_t *qh = type == CL_Q6_K
-                            ? ((const cl_block_q6_K_8x8 *)block)->qh + span / 2 * 4 * CHUNK_BYTES
-                            : ((const cl_block_q5_K_8x8 *)block)->qh;
-    const uint8x16x4_t qs = take_64(nibbles);
-    chunk_codes codes;
-    ARM_UNROLL
-    for (int pair = 0; pair < 4; pair++) {
-        const uint8_t *high_bits = qh + chunk * CHUNK_BYTES + 16 * pair;
-        const int8x16x2_t split =
-            type == CL_Q6_K   ? q6_K_codes(qs.val[pair], vld1q_u8(high_bits), span % 2)
-            : type == CL_Q5_K ? q5_K_codes(qs.val[pair], vmvnq_u8(vld1q_u8(high_bits)), span)
-                              : nibble_codes(qs.val[pair]);
-        codes.nibble[0].val[pair] = split.val[0];
-        codes.nibble[1].val[pair] = split.val[1];
+// Where the four chunks of upper bits that go with a span start. q4_K has none.
+ARM_INLINE cursor tile_upper_bits(cl_type type, cursor block, int span) {
+    return block + (type == CL_Q6_K ? offsetof(cl_block_q6_K_8x8, qh) + span / 2 * 4 * CHUNK_BYTES
+                                    : offsetof(cl_block_q5_K_8x8, qh));
+}
+
+ARM_INLINE uint8x16x4_t take_upper_bits(cl_type type, cursor *at) {
+    if (type == CL_Q4_K) {
+        return (uint8x16x4_t){0};
     }
-    return codes;
+    const uint8x16x4_t qh = take_64(at);
+    return type == CL_Q6_K ? qh
+                           : (uint8x16x4_t){{complement(qh.val[0]), complement(qh.val[1]),
+                                             complement(qh.val[2]), complement(qh.val[3])}};
+}
+
+// The codes of one pair of rows in a chunk of a span.
+ARM_INLINE int8x16x2_t tile_codes(cl_type type, int span, uint8x16_t nibbles, uint8x16_t upper) {
+    return type == CL_Q6_K   ? q6_K_codes(nibbles, upper, span % 2)
+           : type == CL_Q5_K ? q5_K_codes(nibbles, upper, span)
+                             : nibble_codes(nibbles);
 }
 
 ARM_INLINE cursor tile_nibbles(cl_type type, cursor block) {
@@ -99,12 +109,6 @@ ARM_INLINE void unpack_tile_scales(cursor block, tile_scales *unpacked) {
     }
 }
 
-// Adds `factor` times the fields of rows 0-3 and 4-7 to the two halves of `sums`.
-ARM_INLINE void add_row_multiples(int32x4_t sums[2], int16x8_t fields, int16_t factor) {
-    sums[0] = vmlal_n_s16(sums[0], vget_low_s16(fields), factor);
-    sums[1] = vmlal_high_n_s16(sums[1], fields, factor);
-}
-
 typedef struct {
     float32x4_t d, minus_dmin;
 } row_scales;
@@ -136,6 +140,14 @@ ARM_INLINE void store_rows(float *output, float32x4_t first, float32x4_t last) {
     vst1q_f32(output + 4, vaddq_f32(last, vdupq_n_f32(0)));
 }
 
+// The registers hold one part of a product of tiles: rows 4 * (part % 2) onwards, two pairs of
+// them, with the columns of four activation vectors.
+enum { TILE_PARTS = 2 * TILE_COLUMNS / (4 * VECTOR_COLUMNS) };
+
+ARM_INLINE int first_column(unsigned part) {
+    return part % TILE_PARTS / 2 * 4 * VECTOR_COLUMNS;
+}
+
 // Multiplies a chunk of two pairs of rows by four activation vectors, and moves to the next chunk.
 ARM_INLINE void multiply_chunk(const int8_t *rows, cursor *columns, int32x4_t products[2][4]) {
     const uint8x16x4_t q = load_columns(*columns);
@@ -147,6 +159,7 @@ ARM_INLINE void multiply_chunk(const int8_t *rows, cursor *columns, int32x4_t pr
         for (int i = 0; i < 4; i++) {
             products[pair][i] = multiply_tile(products[pair][i], codes, q.val[i]);
         }
+        ARM_SETTLE_4(products[pair]);
     }
 }
 

@@ -21,6 +21,15 @@ ARM_INLINE void advance(cursor *at, ptrdiff_t bytes) {
     __asm__("" : "+r"(*at));
 }
 
+// Makes the compiler finish a sum here. In long unrolled code it would otherwise do all the loads
+// first, and spill them.
+#define ARM_SETTLE(sum) __asm__ volatile("" : "+w"(sum))
+#define ARM_SETTLE_4(sums)                                                                         \
+    __asm__ volatile("" : "+w"((sums)[0]), "+w"((sums)[1]), "+w"((sums)[2]), "+w"((sums)[3]))
+
+// Keeps the compiler from carrying values from memory in registers, which it would have to spill.
+#define ARM_FENCE() __asm__ volatile("" ::: "memory")
+
 ARM_INLINE uint8x16_t take_16(cursor *at) {
     const uint8x16_t bytes = vld1q_u8(*at);
     advance(at, 16);
@@ -35,6 +44,14 @@ ARM_INLINE uint8x16x2_t take_32(cursor *at) {
 
 ARM_INLINE uint8x16x4_t take_64(cursor *at) {
     const uint8x16x4_t bytes = vld1q_u8_x4(*at);
+    advance(at, 64);
+    return bytes;
+}
+
+// For bytes that will be overwritten in place, which GCC does not do to a multi-register load.
+ARM_INLINE uint8x16x4_t take_64_apart(cursor *at) {
+    const uint8x16x4_t bytes = {
+        {vld1q_u8(*at), vld1q_u8(*at + 16), vld1q_u8(*at + 32), vld1q_u8(*at + 48)}};
     advance(at, 64);
     return bytes;
 }

@@ -31,6 +31,8 @@ void cl_matvec_f16_neon(const void *weights, size_t weight_stride, const void *a
         for (size_t left = (size_t)k / STRIP; left > 0; left--) {
             const strip values = take_strip(CL_F32, &x);
             add_products(&first_sums, take_strip(CL_F16, &first), values);
+            ARM_SETTLE_4(first_sums.val);
+            ARM_SETTLE_4(first_sums.val + 4);
             add_products(&second_sums, take_strip(CL_F16, &second), values);
         }
         if (rest > 0) {
