@@ -39,15 +39,58 @@ INLINE i16x16 q4_0_products(const uint8_t *nibbles, const int8_t *activations) {
     return __riscv_vwmacc(first, high, LOAD_I8(16, activations + 16), 16);
 }
 
+INLINE vint32m1_t sum16(i16x16 products) {
+    return __riscv_vwredsum(products, zero_sum(), 16);
+}
+
+INLINE vint32m1_t sum32(vint16m2_t products) {
+    return __riscv_vwredsum(products, zero_sum(), 2 * TOTAL_LANES);
+}
+
+INLINE i16x16 nibble_products(cl_type type, i8x16 table, const uint8_t *w, const int8_t *q) {
+    const uint8_t *nibbles = w + block_bytes(type) - 16;
+    return type == CL_Q4_0 ? q4_0_products(nibbles, q) : table_products(table, nibbles, q);
+}
+
+// The sum is in lane 0.
 INLINE vint32m1_t block_sum(cl_type type, i8x16 table, const uint8_t *w, const cl_block_q8_0 *a) {
     if (type == CL_Q8_0) {
         return sum32(products32(LOAD_I8(32, w + 2), LOAD_I8(32, a->qs)));
     }
-    if (type == CL_Q4_0) {
-        return sum16(q4_0_products(w + 2, a->qs));
-    }
-    return sum16(table_products(table, w + block_bytes(type) - 16, a->qs));
+    return sum16(nibble_products(type, table, w, a->qs));
 }
+
+INLINE vint32m1_t join4(vint32m1_t a, vint32m1_t b, vint32m1_t c, vint32m1_t d) {
+    return __riscv_vslideup(__riscv_vslideup(__riscv_vslideup(a, b, 1, 4), c, 2, 4), d, 3, 4);
+}
+
+// The sums of four blocks, one step at a time so that vtype seldom changes.
+INLINE vint32m1_t four_sums(cl_type type, i8x16 table, const uint8_t *w, const cl_block_q8_0 *a) {
+    const size_t bytes = block_bytes(type);
+    if (type == CL_Q8_0) {
+#define LOAD(b) const i8x32 w##b = LOAD_I8(32, w + b * bytes + 2), a##b = LOAD_I8(32, a[b].qs);
+#define MULTIPLY(b) const vint16m2_t p##b = products32(w##b, a##b);
+        REPEAT4(LOAD)
+        REPEAT4(MULTIPLY)
+#undef LOAD
+#undef MULTIPLY
+        return join4(sum32(p0), sum32(p1), sum32(p2), sum32(p3));
+    }
+#define MULTIPLY(b) const i16x16 p##b = nibble_products(type, table, w + b * bytes, a[b].qs);
+    REPEAT4(MULTIPLY)
+#undef MULTIPLY
+    return join4(sum16(p0), sum16(p1), sum16(p2), sum16(p3));
+}
+
+#if VLEN == 128
+INLINE i32x8 join_halves(vint32m1_t low, vint32m1_t high) {
+    return __riscv_vslideup(__riscv_vlmul_ext_i32m2(low), __riscv_vlmul_ext_i32m2(high), 4, 8);
+}
+#else
+INLINE i32x8 join_halves(vint32m1_t low, vint32m1_t high) {
+    return __riscv_vslideup(low, high, 4, 8);
+}
+#endif
 
 INLINE float dot_block32(cl_type type, const uint8_t *w, const cl_block_q8_0 *a, int64_t n) {
     const size_t bytes = block_bytes(type);
@@ -55,10 +98,9 @@ INLINE float dot_block32(cl_type type, const uint8_t *w, const cl_block_q8_0 *a,
     f32x8 lanes = SIZED(vfmv_v_f_f32, 32)(0.0f, 8);
     size_t left = (size_t)n / CL_BLOCK;
     for (; left >= 8; left -= 8, w += 8 * bytes, a += 8) {
-#define SUM(i) const vint32m1_t s##i = block_sum(type, table, w + i * bytes, a + i);
-        REPEAT8(SUM)
-#undef SUM
-        const f32x8 sums = __riscv_vfcvt_f(JOIN8(s), 8);
+        const vint32m1_t low = four_sums(type, table, w, a);
+        const vint32m1_t high = four_sums(type, table, w + 4 * bytes, a + 4);
+        const f32x8 sums = __riscv_vfcvt_f(join_halves(low, high), 8);
         lanes = __riscv_vfmacc(lanes, block_scales(type, w, a, 8), sums, 8);
     }
     if (left > 0) {

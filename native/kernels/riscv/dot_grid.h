@@ -32,9 +32,9 @@ INLINE u8x32 signs_of_words(u32x8 words) {
     return with_parity(AS(u8, 32, __riscv_vadd(halves, __riscv_vand(halves, 0x3F803F80, 8), 8)));
 }
 
-// 2s + 1, for the scale s in the top four bits.
-INLINE i32x8 scales_of_words(u32x8 words) {
-    return AS(i32, 32, __riscv_vor(__riscv_vsrl(words, 27, 8), 1, 8));
+// 2s + 1, for the scale s in the top four bits of each word. Scales end up 4 bytes apart.
+INLINE void store_word_scales(int8_t scales[32], u32x8 words) {
+    __riscv_vse8((uint8_t *)scales, AS(u8, 32, __riscv_vor(__riscv_vsrl(words, 27, 8), 1, 8)), 32);
 }
 
 INLINE i8x128 fetch_iq2(const uint64_t *grid, u16x16 offsets) {
@@ -46,9 +46,9 @@ INLINE i8x128 fetch_iq3(const uint8_t *indices) {
     return AS(i8, 128, __riscv_vluxei16((const int32_t *)cl_iq3_xxs_grid, offsets, 32));
 }
 
-INLINE vint32m1_t half_sums(i8x128 w, const int8_t *activations) {
-    return sums_of_32(PIECE_I8X32(w, 0), PIECE_I8X32(w, 1), PIECE_I8X32(w, 2), PIECE_I8X32(w, 3),
-                      activations);
+INLINE totals add_xxs_half(totals sum, i8x128 w, const int8_t *q, const int8_t *scales) {
+    return add_groups_of_32(sum, PIECE_I8X32(w, 0), PIECE_I8X32(w, 1), PIECE_I8X32(w, 2),
+                            PIECE_I8X32(w, 3), q, scales, 4);
 }
 
 float KERNEL(dot_iq2_xxs)(const void *weights, const void *activations, int64_t n) {
@@ -59,15 +59,16 @@ float KERNEL(dot_iq2_xxs)(const void *weights, const void *activations, int64_t 
         const VECTOR(vuint64, 64) groups = AS(u64, 64, LOAD_U8(64, w->groups));
         const u32x8 words = __riscv_vnsrl(groups, 32, 8);
         const u8x32 indices = AS(u8, 32, __riscv_vnsrl(groups, 0, 8));
+        int8_t scales[32];
+        store_word_scales(scales, words);
         const u8x32 signs = signs_of_words(words);
         const u16x32 offsets = __riscv_vwmulu(indices, sizeof(uint64_t), 32);
 
         const i8x128 low = fetch_iq2(cl_iq2_xxs_grid, PIECE(u16, 16, 32, offsets, 0));
-        const vint32m1_t first = half_sums(SIGNED_HALF(low, signs, 0), a->qs);
+        totals total = add_xxs_half(no_totals(), SIGNED_HALF(low, signs, 0), a->qs, scales);
         const i8x128 high = fetch_iq2(cl_iq2_xxs_grid, PIECE(u16, 16, 32, offsets, 1));
-        const vint32m1_t second = half_sums(SIGNED_HALF(high, signs, 1), a->qs + 128);
-        const i32x8 scaled = __riscv_vmul(join_halves(first, second), scales_of_words(words), 8);
-        sum = add_block(sum, &w->d, scaled, a);
+        total = add_xxs_half(total, SIGNED_HALF(high, signs, 1), a->qs + 128, scales + 16);
+        sum = add_block(sum, &w->d, TOTAL(total, TOTAL_LANES), a);
     }
     return sum * 0.125f + 0.0f;
 }
@@ -78,29 +79,30 @@ float KERNEL(dot_iq3_xxs)(const void *weights, const void *activations, int64_t 
     float sum = 0.0f;
     for (const cl_block_q8_K *end = a + (size_t)n / CL_SUPER_BLOCK; a != end; w++, a++) {
         const u32x8 words = AS(u32, 32, LOAD_U8(32, w->signs_and_scale));
+        int8_t scales[32];
+        store_word_scales(scales, words);
         const u8x32 signs = signs_of_words(words);
 
         const i8x128 low = fetch_iq3(w->grid);
-        const vint32m1_t first = half_sums(SIGNED_HALF(low, signs, 0), a->qs);
+        totals total = add_xxs_half(no_totals(), SIGNED_HALF(low, signs, 0), a->qs, scales);
         const i8x128 high = fetch_iq3(w->grid + 32);
-        const vint32m1_t second = half_sums(SIGNED_HALF(high, signs, 1), a->qs + 128);
-        const i32x8 scaled = __riscv_vmul(join_halves(first, second), scales_of_words(words), 8);
-        sum = add_block(sum, &w->d, scaled, a);
+        total = add_xxs_half(total, SIGNED_HALF(high, signs, 1), a->qs + 128, scales + 16);
+        sum = add_block(sum, &w->d, TOTAL(total, TOTAL_LANES), a);
     }
     return sum * 0.25f + 0.0f;
 }
 
-INLINE i32x8 iq2_xs_half(i8x128 w, const int8_t *activations) {
-    const vint32m1_t low = sums_of_16(PIECE_I8X32(w, 0), PIECE_I8X32(w, 1), activations);
-    return join_halves(low, sums_of_16(PIECE_I8X32(w, 2), PIECE_I8X32(w, 3), activations + 64));
+INLINE totals add_xs_half(totals sum, i8x128 w, const int8_t *q, const int8_t *scales) {
+    sum = add_groups_of_16(sum, PIECE_I8X32(w, 0), PIECE_I8X32(w, 1), q, scales);
+    return add_groups_of_16(sum, PIECE_I8X32(w, 2), PIECE_I8X32(w, 3), q + 64, scales + 4);
 }
 
 // 2s + 1 for each nibble s. The products put 2s of the two nibbles into the two bytes of a lane.
-INLINE VECTOR(vint32, 64) iq2_xs_scales(const uint8_t *nibbles) {
+INLINE void store_nibble_scales(int8_t scales[16], const uint8_t *nibbles) {
     const u8x8 packed = LOAD_U8(8, nibbles);
     const u16x8 spread = __riscv_vwmaccu(__riscv_vwmulu(__riscv_vand(packed, 15, 8), 2, 8), 32,
                                          __riscv_vand(packed, 0xF0, 8), 8);
-    return AS(i32, 64, __riscv_vzext_vf4(__riscv_vor(AS(u8, 16, spread), 1, 16), 16));
+    __riscv_vse8((uint8_t *)scales, __riscv_vor(AS(u8, 16, spread), 1, 16), 16);
 }
 
 float KERNEL(dot_iq2_xs)(const void *weights, const void *activations, int64_t n) {
@@ -108,19 +110,17 @@ float KERNEL(dot_iq2_xs)(const void *weights, const void *activations, int64_t n
     const cl_block_q8_K *a = activations;
     float sum = 0.0f;
     for (const cl_block_q8_K *end = a + (size_t)n / CL_SUPER_BLOCK; a != end; w++, a++) {
+        int8_t scales[16];
+        store_nibble_scales(scales, w->scales);
         const u16x32 codes = SIZED(vle16_v_u16, 64)(w->qs, 32);
         const u16x32 offsets = __riscv_vsll(__riscv_vand(codes, 511, 32), 3, 32);
         const u8x32 signs = with_parity(__riscv_vnsrl(codes, 9, 32));
 
         const i8x128 low = fetch_iq2(cl_iq2_xs_grid, PIECE(u16, 16, 32, offsets, 0));
-        const i32x8 first = iq2_xs_half(SIGNED_HALF(low, signs, 0), a->qs);
+        totals total = add_xs_half(no_totals(), SIGNED_HALF(low, signs, 0), a->qs, scales);
         const i8x128 high = fetch_iq2(cl_iq2_xs_grid, PIECE(u16, 16, 32, offsets, 1));
-        const i32x8 second = iq2_xs_half(SIGNED_HALF(high, signs, 1), a->qs + 128);
-
-        const VECTOR(vint32, 64) scales = iq2_xs_scales(w->scales);
-        const i32x8 scaled = __riscv_vmul(first, PIECE(i32, 8, 32, scales, 0), 8);
-        sum = add_block(sum, &w->d, __riscv_vmacc(scaled, second, PIECE(i32, 8, 32, scales, 1), 8),
-                        a);
+        total = add_xs_half(total, SIGNED_HALF(high, signs, 1), a->qs + 128, scales + 8);
+        sum = add_block(sum, &w->d, TOTAL(total, TOTAL_LANES), a);
     }
     return sum * 0.125f + 0.0f;
 }

@@ -18,17 +18,16 @@ INLINE i8x32 with_fifth_bit(u8x32 nibbles, u8x32 bits, int bit) {
     return AS(i8, 32, __riscv_vmacc(nibbles, 16 >> bit, __riscv_vand(bits, 1 << bit, 32), 32));
 }
 
-INLINE vint32m1_t half_block_sums(cl_type type, const uint8_t *nibbles, u8x32 bits,
-                                  const int8_t *activations) {
-    const u8x64 packed = LOAD_U8(64, nibbles);
-    const u8x32 first = PIECE_U8X32(packed, 0), second = PIECE_U8X32(packed, 1);
+INLINE totals add_half_block(cl_type type, totals sum, const uint8_t *nibbles, u8x32 bits,
+                             const int8_t *q, const int8_t *scales) {
+    const u8x32 first = LOAD_U8(32, nibbles), second = LOAD_U8(32, nibbles + 32);
     const u8x32 u0 = __riscv_vand(first, 15, 32), u1 = __riscv_vsrl(first, 4, 32);
     const u8x32 u2 = __riscv_vand(second, 15, 32), u3 = __riscv_vsrl(second, 4, 32);
 #define CODES(i)                                                                                   \
     const i8x32 w##i = type == CL_Q5_K ? with_fifth_bit(u##i, bits, i) : AS(i8, 32, u##i);
     REPEAT4(CODES)
 #undef CODES
-    return sums_of_32(w0, w1, w2, w3, activations);
+    return add_groups_of_32(sum, w0, w1, w2, w3, q, scales, 2);
 }
 
 INLINE i16x8 group_totals(const cl_block_q8_K *a) {
@@ -48,23 +47,24 @@ INLINE float dot_with_minimums(cl_type type, const uint8_t *block, const cl_bloc
     for (const cl_block_q8_K *end = a + (size_t)n / CL_SUPER_BLOCK; a != end; block += bytes, a++) {
         // The formats start alike and both end in 128 bytes of nibbles. q4_K ignores `bits`.
         const cl_block_q4_K *w = (const cl_block_q4_K *)block;
-        const uint8_t *nibbles = block + bytes - 128;
-        const u8x32 bits = LOAD_U8(32, block + offsetof(cl_block_q5_K, qh));
-        const vint32m1_t first = half_block_sums(type, nibbles, bits, a->qs);
-        const vint32m1_t second =
-            half_block_sums(type, nibbles + 64, __riscv_vsrl(bits, 4, 32), a->qs + 128);
-
         const u8x16 packed = LOAD_U8(16, block + offsetof(cl_block_q4_K, scales));
         const u8x16 low = __riscv_vsrl(__riscv_vrgather(packed, low_index, 16), low_shift, 16);
         const u8x16 high = __riscv_vsrl(__riscv_vrgather(packed, high_index, 16), 6, 16);
-        const u16x8 both =
-            AS(u16, 16, __riscv_vmacc(__riscv_vand(low, low_mask, 16), 16, high, 16));
-        const i32x8 offsets = __riscv_vwmulsu(group_totals(a), __riscv_vsrl(both, 8, 8), 8);
-        const i32x8 scales = AS(i32, 32, __riscv_vzext_vf2(__riscv_vand(both, 63, 8), 8));
+        const u8x16 fields = __riscv_vmacc(__riscv_vand(low, low_mask, 16), 16, high, 16);
+        int8_t scales[16];
+        __riscv_vse8(scales, AS(i8, 16, fields), 16);
+        const u16x8 minimums = __riscv_vsrl(AS(u16, 16, fields), 8, 8);
+        const float offset =
+            load_half(&w->dmin) * TOTAL(__riscv_vwmulsu(group_totals(a), minimums, 8), 8);
 
-        const float products = total(__riscv_vmul(join_halves(first, second), scales, 8));
-        const float offset = load_half(&w->dmin) * total(offsets);
-        sum = __builtin_fmaf(__builtin_fmaf(load_half(&w->d), products, -offset), a->d, sum);
+        const uint8_t *nibbles = block + bytes - 128;
+        totals total = no_totals();
+        const u8x32 bits = LOAD_U8(32, block + offsetof(cl_block_q5_K, qh));
+        total = add_half_block(type, total, nibbles, bits, a->qs, scales);
+        total = add_half_block(type, total, nibbles + 64, __riscv_vsrl(bits, 4, 32), a->qs + 128,
+                               scales + 8);
+        const float term = __builtin_fmaf(load_half(&w->d), TOTAL(total, TOTAL_LANES), -offset);
+        sum = __builtin_fmaf(term, a->d, sum);
     }
     return sum + 0.0f;
 }

@@ -7,18 +7,33 @@ INLINE f32x32 load_floats(const float *x) {
     return SIZED(vle32_v_f32, 128)(x, 32);
 }
 
-INLINE i8x32 rounded_products(f32x32 x, float factor) {
-    return __riscv_vncvt_x(__riscv_vfncvt_x(__riscv_vfmul(x, factor, 32), 32), 32);
+// Two vectors at a time share the changes of vtype.
+INLINE void store_rounded(int8_t *first_q, int8_t *second_q, f32x32 first, f32x32 second) {
+    const i16x32 a = __riscv_vfncvt_x(first, 32), b = __riscv_vfncvt_x(second, 32);
+    __riscv_vse8(first_q, __riscv_vncvt_x(a, 32), 32);
+    __riscv_vse8(second_q, __riscv_vncvt_x(b, 32), 32);
+}
+
+// Stores the scale of a q8_0 block, and returns its values divided by that.
+INLINE f32x32 scale_block(const float *source, cl_block_q8_0 *block) {
+    const vfloat32m1_t zero = __riscv_vfmv_v_f_f32m1(0.0f, 4);
+    const f32x32 x = load_floats(source);
+    const float d = __riscv_vfmv_f(__riscv_vfredmax(__riscv_vfabs(x, 32), zero, 32)) / 127.0f;
+    *(stored_half *)&block->d = (_Float16)d;
+    // When d is 0 the values are so small that they round to 0 as they are.
+    return __builtin_expect(d == 0.0f, 0) ? x : __riscv_vfmul(x, 1.0f / d, 32);
 }
 
 void KERNEL(quantize_q8_0)(const float *source, void *blocks, int64_t n) {
     cl_block_q8_0 *block = blocks;
-    const vfloat32m1_t zero = __riscv_vfmv_v_f_f32m1(0.0f, 1);
-    for (const float *end = source + n; source != end; source += CL_BLOCK, block++) {
-        const f32x32 x = load_floats(source);
-        const float d = __riscv_vfmv_f(__riscv_vfredmax(__riscv_vfabs(x, 32), zero, 32)) / 127.0f;
-        *(stored_half *)&block->d = (_Float16)d;
-        __riscv_vse8(block->qs, rounded_products(x, d != 0.0f ? 1.0f / d : 0.0f), 32);
+    for (const float *end = source + (n & -64); source != end; source += 64, block += 2) {
+        const f32x32 first = scale_block(source, block);
+        const f32x32 second = scale_block(source + 32, block + 1);
+        store_rounded(block[0].qs, block[1].qs, first, second);
+    }
+    if (n & 32) {
+        const f32x32 last = scale_block(source, block);
+        store_rounded(block->qs, block->qs, last, last);
     }
 }
 
@@ -48,22 +63,34 @@ INLINE float first_extreme(const float *x) {
     return 0.0f;
 }
 
+INLINE void store_group_sums(cl_block_q8_K *block) {
+    const vint16m1_t zero = __riscv_vmv_v_x_i16m1(0, 8);
+#pragma GCC unroll 2
+    for (int g = 0; g < 16; g += 8) {
+#define SUM(i)                                                                                     \
+    const vint16m1_t s##i = __riscv_vwredsum(LOAD_I8(16, block->qs + 16 * (g + i)), zero, 16);
+#define JOIN_SUM(i) sums = i ? __riscv_vslideup(sums, s##i, i, 8) : s0;
+        REPEAT8(SUM)
+        vint16m1_t sums = zero;
+        REPEAT8(JOIN_SUM)
+#undef SUM
+#undef JOIN_SUM
+        __riscv_vse16(block->bsums + g, sums, 8);
+    }
+}
+
 void KERNEL(quantize_q8_K)(const float *source, void *blocks, int64_t n) {
     cl_block_q8_K *block = blocks;
     for (const float *end = source + n; source != end; source += CL_SUPER_BLOCK, block++) {
         const float extreme = first_extreme(source);
         const float factor = extreme != 0.0f ? -127.0f / extreme : 0.0f;
         block->d = extreme != 0.0f ? 1.0f / factor : 0.0f;
-#pragma GCC unroll 8
-        for (int i = 0; i < CL_SUPER_BLOCK; i += 32) {
-            __riscv_vse8(block->qs + i, rounded_products(load_floats(source + i), factor), 32);
+#pragma GCC unroll 4
+        for (int i = 0; i < CL_SUPER_BLOCK; i += 64) {
+            const f32x32 first = __riscv_vfmul(load_floats(source + i), factor, 32);
+            const f32x32 second = __riscv_vfmul(load_floats(source + i + 32), factor, 32);
+            store_rounded(block->qs + i, block->qs + i + 32, first, second);
         }
-        // Lane g of field j is element 16g + j.
-        const vint16m1_t zero = __riscv_vmv_v_x_i16m1(0, 1);
-#pragma GCC unroll 16
-        for (int g = 0; g < 16; g++) {
-            block->bsums[g] =
-                __riscv_vmv_x(__riscv_vwredsum(LOAD_I8(16, block->qs + 16 * g), zero, 16));
-        }
+        store_group_sums(block);
     }
 }

@@ -2,6 +2,12 @@
 // and built by vl128.c, vl256.c and wide.c. Those declared here run unchanged at any VLEN.
 #pragma once
 
+// GCC reorders vector code with no regard for register groups or for changes of vtype, which adds
+// spills and vsetvli instructions. These keep the order of the source until registers are assigned.
+#ifndef __clang__
+#pragma GCC optimize("no-schedule-insns", "no-tree-ter")
+#endif
+
 #include "kernels.h"
 
 #define INLINE static inline __attribute__((always_inline))

@@ -45,6 +45,7 @@ typedef VECTOR(vint16, 32) i16x16;
 typedef VECTOR(vint16, 64) i16x32;
 typedef VECTOR(vuint32, 32) u32x8;
 typedef VECTOR(vint32, 32) i32x8;
+typedef VECTOR(vint32, 64) i32x16;
 typedef VECTOR(vfloat16, 16) f16x8;
 typedef VECTOR(vfloat16, 64) f16x32;
 typedef VECTOR(vfloat16, 128) f16x64;
@@ -68,6 +69,10 @@ typedef VECTOR(vfloat32, 128) f32x32;
 #define LOAD_U8(bytes, address) SIZED(vle8_v_u8, bytes)((const uint8_t *)(address), bytes)
 #define LOAD_I8(bytes, address) SIZED(vle8_v_i8, bytes)((const int8_t *)(address), bytes)
 #define AS(type, bytes, v) SIZED(vreinterpret_##type, bytes)(v)
+
+// Vectors cannot form arrays, so these repeat a statement with numbered names.
+#define REPEAT4(STEP) STEP(0) STEP(1) STEP(2) STEP(3)
+#define REPEAT8(STEP) REPEAT4(STEP) STEP(4) STEP(5) STEP(6) STEP(7)
 
 // fold.h on sized vectors.
 #if VLEN == 128
