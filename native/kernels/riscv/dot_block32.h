@@ -31,14 +31,6 @@ INLINE f32x8 block_scales(cl_type type, const uint8_t *w, const cl_block_q8_0 *a
     return __riscv_vfwmul(half_scales(w, block_bytes(type), count), da, count);
 }
 
-INLINE i16x16 q4_0_products(const uint8_t *nibbles, const int8_t *activations) {
-    const u8x16 packed = LOAD_U8(16, nibbles);
-    const i8x16 low = __riscv_vsub(AS(i8, 16, __riscv_vand(packed, 15, 16)), 8, 16);
-    const i8x16 high = __riscv_vsub(AS(i8, 16, __riscv_vsrl(packed, 4, 16)), 8, 16);
-    const i16x16 first = __riscv_vwmul(low, LOAD_I8(16, activations), 16);
-    return __riscv_vwmacc(first, high, LOAD_I8(16, activations + 16), 16);
-}
-
 INLINE vint32m1_t sum16(i16x16 products) {
     return __riscv_vwredsum(products, zero_sum(), 16);
 }
@@ -47,17 +39,12 @@ INLINE vint32m1_t sum32(vint16m2_t products) {
     return __riscv_vwredsum(products, zero_sum(), 2 * TOTAL_LANES);
 }
 
-INLINE i16x16 nibble_products(cl_type type, i8x16 table, const uint8_t *w, const int8_t *q) {
-    const uint8_t *nibbles = w + block_bytes(type) - 16;
-    return type == CL_Q4_0 ? q4_0_products(nibbles, q) : table_products(table, nibbles, q);
-}
-
 // The sum is in lane 0.
 INLINE vint32m1_t block_sum(cl_type type, i8x16 table, const uint8_t *w, const cl_block_q8_0 *a) {
     if (type == CL_Q8_0) {
         return sum32(products32(LOAD_I8(32, w + 2), LOAD_I8(32, a->qs)));
     }
-    return sum16(nibble_products(type, table, w, a->qs));
+    return sum16(nibble_products(type, table, w + block_bytes(type) - 16, a->qs));
 }
 
 INLINE vint32m1_t join4(vint32m1_t a, vint32m1_t b, vint32m1_t c, vint32m1_t d) {
@@ -76,9 +63,19 @@ INLINE vint32m1_t four_sums(cl_type type, i8x16 table, const uint8_t *w, const c
 #undef MULTIPLY
         return join4(sum32(p0), sum32(p1), sum32(p2), sum32(p3));
     }
-#define MULTIPLY(b) const i16x16 p##b = nibble_products(type, table, w + b * bytes, a[b].qs);
-    REPEAT4(MULTIPLY)
-#undef MULTIPLY
+#define UNPACK(b)                                                                                  \
+    const u8x16 packed##b = LOAD_U8(16, w + (b + 1) * bytes - 16);                                 \
+    const u8x16 low##b = __riscv_vand(packed##b, 15, 16), high##b = __riscv_vsrl(packed##b, 4, 16);
+#define LOW(b)                                                                                     \
+    i16x16 p##b = __riscv_vwmul(nibble_values(type, table, low##b), LOAD_I8(16, a[b].qs), 16);
+#define HIGH(b)                                                                                    \
+    p##b = __riscv_vwmacc(p##b, nibble_values(type, table, high##b), LOAD_I8(16, a[b].qs + 16), 16);
+    REPEAT4(UNPACK)
+    REPEAT4(LOW)
+    REPEAT4(HIGH)
+#undef UNPACK
+#undef LOW
+#undef HIGH
     return join4(sum16(p0), sum16(p1), sum16(p2), sum16(p3));
 }
 

@@ -46,9 +46,10 @@ INLINE i8x128 fetch_iq3(const uint8_t *indices) {
     return AS(i8, 128, __riscv_vluxei16((const int32_t *)cl_iq3_xxs_grid, offsets, 32));
 }
 
-INLINE totals add_xxs_half(totals sum, i8x128 w, const int8_t *q, const int8_t *scales) {
-    return add_groups_of_32(sum, PIECE_I8X32(w, 0), PIECE_I8X32(w, 1), PIECE_I8X32(w, 2),
-                            PIECE_I8X32(w, 3), q, scales, 4);
+INLINE void add_xxs_half(totals *even, totals *odd, int half, i8x128 w, const int8_t *q,
+                         const int8_t *scales) {
+    add_groups_of_32(even, odd, 4 * half, PIECE_I8X32(w, 0), PIECE_I8X32(w, 1), PIECE_I8X32(w, 2),
+                     PIECE_I8X32(w, 3), q, scales, 4);
 }
 
 float KERNEL(dot_iq2_xxs)(const void *weights, const void *activations, int64_t n) {
@@ -65,10 +66,11 @@ float KERNEL(dot_iq2_xxs)(const void *weights, const void *activations, int64_t 
         const u16x32 offsets = __riscv_vwmulu(indices, sizeof(uint64_t), 32);
 
         const i8x128 low = fetch_iq2(cl_iq2_xxs_grid, PIECE(u16, 16, 32, offsets, 0));
-        totals total = add_xxs_half(no_totals(), SIGNED_HALF(low, signs, 0), a->qs, scales);
+        totals even, odd;
+        add_xxs_half(&even, &odd, 0, SIGNED_HALF(low, signs, 0), a->qs, scales);
         const i8x128 high = fetch_iq2(cl_iq2_xxs_grid, PIECE(u16, 16, 32, offsets, 1));
-        total = add_xxs_half(total, SIGNED_HALF(high, signs, 1), a->qs + 128, scales + 16);
-        sum = add_block(sum, &w->d, TOTAL(total, TOTAL_LANES), a);
+        add_xxs_half(&even, &odd, 1, SIGNED_HALF(high, signs, 1), a->qs, scales);
+        sum = add_block(sum, &w->d, total_of(even, odd), a);
     }
     return sum * 0.125f + 0.0f;
 }
@@ -84,17 +86,19 @@ float KERNEL(dot_iq3_xxs)(const void *weights, const void *activations, int64_t 
         const u8x32 signs = signs_of_words(words);
 
         const i8x128 low = fetch_iq3(w->grid);
-        totals total = add_xxs_half(no_totals(), SIGNED_HALF(low, signs, 0), a->qs, scales);
+        totals even, odd;
+        add_xxs_half(&even, &odd, 0, SIGNED_HALF(low, signs, 0), a->qs, scales);
         const i8x128 high = fetch_iq3(w->grid + 32);
-        total = add_xxs_half(total, SIGNED_HALF(high, signs, 1), a->qs + 128, scales + 16);
-        sum = add_block(sum, &w->d, TOTAL(total, TOTAL_LANES), a);
+        add_xxs_half(&even, &odd, 1, SIGNED_HALF(high, signs, 1), a->qs, scales);
+        sum = add_block(sum, &w->d, total_of(even, odd), a);
     }
     return sum * 0.25f + 0.0f;
 }
 
-INLINE totals add_xs_half(totals sum, i8x128 w, const int8_t *q, const int8_t *scales) {
-    sum = add_groups_of_16(sum, PIECE_I8X32(w, 0), PIECE_I8X32(w, 1), q, scales);
-    return add_groups_of_16(sum, PIECE_I8X32(w, 2), PIECE_I8X32(w, 3), q + 64, scales + 4);
+INLINE void add_xs_half(totals *even, totals *odd, int half, i8x128 w, const int8_t *q,
+                        const int8_t *scales) {
+    add_groups_of_16(even, odd, 8 * half, PIECE_I8X32(w, 0), PIECE_I8X32(w, 1), q, scales);
+    add_groups_of_16(even, odd, 8 * half + 4, PIECE_I8X32(w, 2), PIECE_I8X32(w, 3), q, scales);
 }
 
 // 2s + 1 for each nibble s. The products put 2s of the two nibbles into the two bytes of a lane.
@@ -117,10 +121,11 @@ float KERNEL(dot_iq2_xs)(const void *weights, const void *activations, int64_t n
         const u8x32 signs = with_parity(__riscv_vnsrl(codes, 9, 32));
 
         const i8x128 low = fetch_iq2(cl_iq2_xs_grid, PIECE(u16, 16, 32, offsets, 0));
-        totals total = add_xs_half(no_totals(), SIGNED_HALF(low, signs, 0), a->qs, scales);
+        totals even, odd;
+        add_xs_half(&even, &odd, 0, SIGNED_HALF(low, signs, 0), a->qs, scales);
         const i8x128 high = fetch_iq2(cl_iq2_xs_grid, PIECE(u16, 16, 32, offsets, 1));
-        total = add_xs_half(total, SIGNED_HALF(high, signs, 1), a->qs + 128, scales + 8);
-        sum = add_block(sum, &w->d, TOTAL(total, TOTAL_LANES), a);
+        add_xs_half(&even, &odd, 1, SIGNED_HALF(high, signs, 1), a->qs, scales);
+        sum = add_block(sum, &w->d, total_of(even, odd), a);
     }
     return sum * 0.125f + 0.0f;
 }

@@ -18,16 +18,18 @@ INLINE i8x32 with_fifth_bit(u8x32 nibbles, u8x32 bits, int bit) {
     return AS(i8, 32, __riscv_vmacc(nibbles, 16 >> bit, __riscv_vand(bits, 1 << bit, 32), 32));
 }
 
-INLINE totals add_half_block(cl_type type, totals sum, const uint8_t *nibbles, u8x32 bits,
-                             const int8_t *q, const int8_t *scales) {
-    const u8x32 first = LOAD_U8(32, nibbles), second = LOAD_U8(32, nibbles + 32);
+INLINE void add_half_block(cl_type type, totals *even, totals *odd, int half,
+                           const uint8_t *nibbles, u8x32 bits, const int8_t *q,
+                           const int8_t *scales) {
+    const u8x32 first = LOAD_U8(32, nibbles + 64 * half),
+                second = LOAD_U8(32, nibbles + 64 * half + 32);
     const u8x32 u0 = __riscv_vand(first, 15, 32), u1 = __riscv_vsrl(first, 4, 32);
     const u8x32 u2 = __riscv_vand(second, 15, 32), u3 = __riscv_vsrl(second, 4, 32);
 #define CODES(i)                                                                                   \
     const i8x32 w##i = type == CL_Q5_K ? with_fifth_bit(u##i, bits, i) : AS(i8, 32, u##i);
     REPEAT4(CODES)
 #undef CODES
-    return add_groups_of_32(sum, w0, w1, w2, w3, q, scales, 2);
+    add_groups_of_32(even, odd, 4 * half, w0, w1, w2, w3, q, scales, 2);
 }
 
 INLINE i16x8 group_totals(const cl_block_q8_K *a) {
@@ -58,12 +60,11 @@ INLINE float dot_with_minimums(cl_type type, const uint8_t *block, const cl_bloc
             load_half(&w->dmin) * TOTAL(__riscv_vwmulsu(group_totals(a), minimums, 8), 8);
 
         const uint8_t *nibbles = block + bytes - 128;
-        totals total = no_totals();
+        totals even, odd;
         const u8x32 bits = LOAD_U8(32, block + offsetof(cl_block_q5_K, qh));
-        total = add_half_block(type, total, nibbles, bits, a->qs, scales);
-        total = add_half_block(type, total, nibbles + 64, __riscv_vsrl(bits, 4, 32), a->qs + 128,
-                               scales + 8);
-        const float term = __builtin_fmaf(load_half(&w->d), TOTAL(total, TOTAL_LANES), -offset);
+        add_half_block(type, &even, &odd, 0, nibbles, bits, a->qs, scales);
+        add_half_block(type, &even, &odd, 1, nibbles, __riscv_vsrl(bits, 4, 32), a->qs, scales);
+        const float term = __builtin_fmaf(load_half(&w->d), total_of(even, odd), -offset);
         sum = __builtin_fmaf(term, a->d, sum);
     }
     return sum + 0.0f;

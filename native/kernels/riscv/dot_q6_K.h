@@ -3,7 +3,8 @@
 
 #include "sums.h"
 
-INLINE totals add_q6_K_half(totals sum, const cl_block_q6_K *w, const cl_block_q8_K *a, int half) {
+INLINE void add_q6_K_half(totals *even, totals *odd, const cl_block_q6_K *w, const cl_block_q8_K *a,
+                          int half) {
     const u8x32 first = LOAD_U8(32, w->ql + 64 * half),
                 second = LOAD_U8(32, w->ql + 64 * half + 32);
     const u8x32 top = LOAD_U8(32, w->qh + 32 * half);
@@ -12,9 +13,8 @@ INLINE totals add_q6_K_half(totals sum, const cl_block_q6_K *w, const cl_block_q
     const u8x32 u2 = __riscv_vor(__riscv_vsrl(first, 4, 32), __riscv_vand(top, 48, 32), 32);
     const u8x32 u3 = __riscv_vmacc(__riscv_vsrl(second, 4, 32), 16, __riscv_vsrl(top, 6, 32), 32);
 
-    const int8_t *q = a->qs + 128 * half, *scales = w->scales + 8 * half;
-    sum = add_groups_of_16(sum, AS(i8, 32, u0), AS(i8, 32, u1), q, scales);
-    return add_groups_of_16(sum, AS(i8, 32, u2), AS(i8, 32, u3), q + 64, scales + 4);
+    add_groups_of_16(even, odd, 8 * half, AS(i8, 32, u0), AS(i8, 32, u1), a->qs, w->scales);
+    add_groups_of_16(even, odd, 8 * half + 4, AS(i8, 32, u2), AS(i8, 32, u3), a->qs, w->scales);
 }
 
 float KERNEL(dot_q6_K)(const void *weights, const void *activations, int64_t n) {
@@ -23,9 +23,11 @@ float KERNEL(dot_q6_K)(const void *weights, const void *activations, int64_t n) 
     float sum = 0.0f;
     for (const cl_block_q8_K *end = a + (size_t)n / CL_SUPER_BLOCK; a != end; w++, a++) {
         const i16x16 biases = __riscv_vwmul(LOAD_I8(16, w->scales), -32, 16);
-        totals total = totals_of_products(biases, SIZED(vle16_v_i16, 32)(a->bsums, 16));
-        total = add_q6_K_half(add_q6_K_half(total, w, a, 0), w, a, 1);
-        sum = add_block(sum, &w->d, TOTAL(total, TOTAL_LANES), a);
+        const totals bias = totals_of_products(biases, SIZED(vle16_v_i16, 32)(a->bsums, 16));
+        totals even, odd;
+        add_q6_K_half(&even, &odd, w, a, 0);
+        add_q6_K_half(&even, &odd, w, a, 1);
+        sum = add_block(sum, &w->d, total_of(__riscv_vadd(even, bias, TOTAL_LANES), odd), a);
     }
     return sum + 0.0f;
 }

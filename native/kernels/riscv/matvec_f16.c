@@ -3,12 +3,14 @@
 
 enum { LANES = 32, ROWS = 4 };
 
-INLINE vfloat32m4_t add_row(vfloat32m4_t sum, const _Float16 *w, vfloat32m4_t x, size_t count) {
-    return __riscv_vfmacc_tu(sum, __riscv_vfwcvt_f(__riscv_vle16_v_f16m2(w, count), count), x,
-                             count);
+// Two rows at a time share the changes of vtype.
+INLINE void add_rows(vfloat32m4_t *first, vfloat32m4_t *second, const _Float16 *const w[2],
+                     int64_t i, vfloat32m4_t x, size_t count) {
+    const vfloat32m4_t w0 = __riscv_vfwcvt_f(__riscv_vle16_v_f16m2(w[0] + i, count), count);
+    const vfloat32m4_t w1 = __riscv_vfwcvt_f(__riscv_vle16_v_f16m2(w[1] + i, count), count);
+    *first = __riscv_vfmacc_tu(*first, w0, x, count);
+    *second = __riscv_vfmacc_tu(*second, w1, x, count);
 }
-
-#define EACH_ROW(STEP) STEP(0) STEP(1) STEP(2) STEP(3)
 
 // Partial sums first..first + width of each row. At VLEN 128 the registers hold only half of the
 // 32 partial sums of four rows, so the rows are passed twice.
@@ -16,18 +18,19 @@ INLINE void partial_sums(const _Float16 *const w[ROWS], const float *x, int64_t 
                          size_t width, float sums[ROWS][LANES]) {
     vfloat32m4_t sum0 = __riscv_vfmv_v_f_f32m4(0.0f, width), sum1 = sum0, sum2 = sum0, sum3 = sum0;
     int64_t i = first;
-#define ADD(r) sum##r = add_row(sum##r, w[r] + i, values, count);
     for (const size_t count = width; i <= k - (int64_t)width; i += LANES) {
         const vfloat32m4_t values = __riscv_vle32_v_f32m4(x + i, count);
-        EACH_ROW(ADD)
+        add_rows(&sum0, &sum1, w, i, values, count);
+        add_rows(&sum2, &sum3, w + 2, i, values, count);
     }
     if (i < k) {
         const size_t count = (size_t)(k - i);
         const vfloat32m4_t values = __riscv_vle32_v_f32m4(x + i, count);
-        EACH_ROW(ADD)
+        add_rows(&sum0, &sum1, w, i, values, count);
+        add_rows(&sum2, &sum3, w + 2, i, values, count);
     }
 #define STORE(r) __riscv_vse32(sums[r] + first, sum##r, width);
-    EACH_ROW(STORE)
+    REPEAT4(STORE)
 }
 
 void cl_matvec_f16_rvv(const void *weights, size_t weight_stride, const void *activations,

@@ -12,6 +12,10 @@
 
 #define INLINE static inline __attribute__((always_inline))
 
+// Vectors cannot form arrays, so these repeat a statement with numbered names.
+#define REPEAT4(STEP) STEP(0) STEP(1) STEP(2) STEP(3)
+#define REPEAT8(STEP) REPEAT4(STEP) STEP(4) STEP(5) STEP(6) STEP(7)
+
 // Activation rows in a tile. They are plain quantized rows, one after another.
 enum { TILE_COLUMNS = 4 };
 

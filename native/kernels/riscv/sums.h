@@ -20,15 +20,16 @@ INLINE vint16m2_t products32(i8x32 w, i8x32 a) {
     return __riscv_vwmacc(first, __riscv_vget_i8m1(w, 1), __riscv_vget_i8m1(a, 1), 16);
 }
 
-INLINE totals add_group16(totals sum, int16_t scale, i16x16 products) {
-    return __riscv_vwmacc(sum, scale, __riscv_vadd(HALF(products, 0), HALF(products, 1), 8), 8);
+// The products of a group of 16 or of 32, in TOTAL_LANES lanes.
+INLINE vint16m1_t group16(i16x16 products) {
+    return __riscv_vadd(HALF(products, 0), HALF(products, 1), 8);
 }
+
+#define group32 group16
 
 INLINE totals totals_of_products(i16x16 a, i16x16 b) {
     return __riscv_vwmacc(__riscv_vwmul(HALF(a, 0), HALF(b, 0), 8), HALF(a, 1), HALF(b, 1), 8);
 }
-
-#define add_group32 add_group16
 #else
 enum { TOTAL_LANES = 16 };
 
@@ -36,23 +37,18 @@ INLINE vint16m2_t products32(i8x32 w, i8x32 a) {
     return __riscv_vwmul(w, a, 32);
 }
 
-INLINE totals add_group16(totals sum, int16_t scale, i16x16 products) {
-    return __riscv_vwmacc(sum, scale, products, 16);
+INLINE vint16m1_t group16(i16x16 products) {
+    return products;
+}
+
+INLINE vint16m1_t group32(i16x32 products) {
+    return __riscv_vadd(PIECE_I16X16(products, 0), PIECE_I16X16(products, 1), 16);
 }
 
 INLINE totals totals_of_products(i16x16 a, i16x16 b) {
     return __riscv_vwmul(a, b, 16);
 }
-
-INLINE totals add_group32(totals sum, int16_t scale, i16x32 products) {
-    const i16x16 pairs = __riscv_vadd(PIECE_I16X16(products, 0), PIECE_I16X16(products, 1), 16);
-    return add_group16(sum, scale, pairs);
-}
 #endif
-
-INLINE totals no_totals(void) {
-    return __riscv_vmv_v_x_i32m2(0, TOTAL_LANES);
-}
 
 INLINE vint32m1_t zero_sum(void) {
     return __riscv_vmv_v_x_i32m1(0, 4);
@@ -60,37 +56,58 @@ INLINE vint32m1_t zero_sum(void) {
 
 #define TOTAL(v, lanes) ((float)__riscv_vmv_x(__riscv_vredsum(v, zero_sum(), lanes)))
 
-// Adds four groups of 32 weights, none above 64 in magnitude. Scales lie `step` bytes apart.
-INLINE totals add_groups_of_32(totals sum, i8x32 w0, i8x32 w1, i8x32 w2, i8x32 w3, const int8_t *q,
-                               const int8_t *scales, int step) {
-#define LOAD(g) const i8x32 a##g = LOAD_I8(32, q + 32 * g);
-#define MULTIPLY(g) const vint16m2_t p##g = products32(w##g, a##g);
-#define ADD(g) sum = add_group32(sum, scales[g * step], p##g);
+// Groups go to two vectors of totals in turn, which halves the chain of dependent products.
+// `first` starts them afresh.
+INLINE void add_group(totals *sum, bool first, int16_t scale, vint16m1_t group) {
+    *sum = first ? __riscv_vwmul(group, scale, TOTAL_LANES)
+                 : __riscv_vwmacc(*sum, scale, group, TOTAL_LANES);
+}
+
+INLINE float total_of(totals even, totals odd) {
+    return TOTAL(__riscv_vadd(even, odd, TOTAL_LANES), TOTAL_LANES);
+}
+
+// Adds groups g to g + 3 of 32 weights, none above 64 in magnitude. Scales lie `step` bytes apart.
+INLINE void add_groups_of_32(totals *even, totals *odd, int g, i8x32 w0, i8x32 w1, i8x32 w2,
+                             i8x32 w3, const int8_t *q, const int8_t *scales, int step) {
+#define LOAD(i) const i8x32 a##i = LOAD_I8(32, q + 32 * (g + i));
+#define MULTIPLY(i) const vint16m2_t p##i = products32(w##i, a##i);
+#define NARROW(i) const vint16m1_t group##i = group32(p##i);
+#define ADD(i) add_group(i % 2 ? odd : even, g + i < 2, scales[(g + i) * step], group##i);
     REPEAT4(LOAD)
     REPEAT4(MULTIPLY)
+    REPEAT4(NARROW)
     REPEAT4(ADD)
 #undef LOAD
 #undef MULTIPLY
+#undef NARROW
 #undef ADD
-    return sum;
 }
 
-// Adds four groups of 16 weights.
-INLINE totals add_groups_of_16(totals sum, i8x32 w0, i8x32 w1, const int8_t *q,
-                               const int8_t *scales) {
-    const i16x32 p0 = __riscv_vwmul(w0, LOAD_I8(32, q), 32);
-    const i16x32 p1 = __riscv_vwmul(w1, LOAD_I8(32, q + 32), 32);
-    sum = add_group16(sum, scales[0], PIECE_I16X16(p0, 0));
-    sum = add_group16(sum, scales[1], PIECE_I16X16(p0, 1));
-    sum = add_group16(sum, scales[2], PIECE_I16X16(p1, 0));
-    return add_group16(sum, scales[3], PIECE_I16X16(p1, 1));
+// Adds groups g to g + 3 of 16 weights.
+INLINE void add_groups_of_16(totals *even, totals *odd, int g, i8x32 w0, i8x32 w1, const int8_t *q,
+                             const int8_t *scales) {
+    const i8x32 a0 = LOAD_I8(32, q + 16 * g), a1 = LOAD_I8(32, q + 16 * g + 32);
+    const i16x32 p0 = __riscv_vwmul(w0, a0, 32), p1 = __riscv_vwmul(w1, a1, 32);
+#define NARROW(i) const vint16m1_t group##i = group16(PIECE_I16X16(i < 2 ? p0 : p1, i % 2));
+#define ADD(i) add_group(i % 2 ? odd : even, g + i < 2, scales[g + i], group##i);
+    REPEAT4(NARROW)
+    REPEAT4(ADD)
+#undef NARROW
+#undef ADD
 }
 
-// Products of 32 activations with the entries of `table` that 16 bytes of nibbles select.
-INLINE i16x16 table_products(i8x16 table, const uint8_t *nibbles, const int8_t *q) {
+// q4_0 needs no table.
+INLINE i8x16 nibble_values(cl_type type, i8x16 table, u8x16 nibbles) {
+    return type == CL_Q4_0 ? __riscv_vsub(AS(i8, 16, nibbles), 8, 16)
+                           : __riscv_vrgather(table, nibbles, 16);
+}
+
+// Products of 32 activations with the weights in 16 bytes of nibbles.
+INLINE i16x16 nibble_products(cl_type type, i8x16 table, const uint8_t *nibbles, const int8_t *q) {
     const u8x16 packed = LOAD_U8(16, nibbles);
-    const i8x16 low = __riscv_vrgather(table, __riscv_vand(packed, 15, 16), 16);
-    const i8x16 high = __riscv_vrgather(table, __riscv_vsrl(packed, 4, 16), 16);
+    const i8x16 low = nibble_values(type, table, __riscv_vand(packed, 15, 16));
+    const i8x16 high = nibble_values(type, table, __riscv_vsrl(packed, 4, 16));
     const i16x16 first = __riscv_vwmul(low, LOAD_I8(16, q), 16);
     return __riscv_vwmacc(first, high, LOAD_I8(16, q + 16), 16);
 }

@@ -89,6 +89,40 @@ INLINE void add_block(cl_type type, vint32m4_t sum, const uint8_t *block, const 
                   rows);
 }
 
+// Adds product `i` of a run.
+INLINE vint16m2_t extend(vint16m2_t run, int i, vint8m1_t codes, int8_t q, size_t rows) {
+    return i ? __riscv_vwmacc(run, q, codes, rows) : __riscv_vwmul(codes, q, rows);
+}
+
+// Adds two runs for one activation row, side by side so that neither waits for its last product.
+INLINE vint32m4_t add_two_runs(cl_type type, vint32m4_t sum, vint16m2_t scale, const uint8_t *run,
+                               const int8_t *q, size_t rows) {
+    const uint8_t *next = run + run_bytes(type) * rows;
+    vint16m2_t first = __riscv_vundefined_i16m2(), second = first;
+#pragma GCC unroll 16
+    for (int i = 0; i < run_length(type); i++) {
+        const vint8m1_t w0 = code(type, run, i, rows), w1 = code(type, next, i, rows);
+        first = extend(first, i, w0, q[i], rows);
+        second = extend(second, i, w1, q[run_length(type) + i], rows);
+    }
+    return __riscv_vwmacc(__riscv_vwmacc(sum, scale, first, rows), scale, second, rows);
+}
+
+// Adds one run for each of four activation rows, which lie `step` bytes apart.
+INLINE void add_run(cl_type type, vint32m4_t *sum0, vint32m4_t *sum1, vint32m4_t *sum2,
+                    vint32m4_t *sum3, vint16m2_t scale, const uint8_t *run, const int8_t *q,
+                    size_t step, size_t rows) {
+    vint16m2_t run0 = __riscv_vundefined_i16m2(), run1 = run0, run2 = run0, run3 = run0;
+#pragma GCC unroll 16
+    for (int i = 0; i < run_length(type); i++) {
+        const vint8m1_t w = code(type, run, i, rows);
+#define MULTIPLY(c) run##c = extend(run##c, i, w, (q + c * step)[i], rows);
+        REPEAT4(MULTIPLY)
+    }
+#define SCALE(c) *sum##c = __riscv_vwmacc(*sum##c, scale, run##c, rows);
+    REPEAT4(SCALE)
+}
+
 // Adds one block of a tile to `output`. Activation and output rows lie `*_step` elements apart.
 INLINE void multiply_block(cl_type type, int columns, const uint8_t *block, const cl_block_q8_K *a,
                            size_t a_step, float *output, size_t output_step, size_t rows) {
@@ -98,19 +132,16 @@ INLINE void multiply_block(cl_type type, int columns, const uint8_t *block, cons
     vint32m4_t sum0 = __riscv_vmv_v_x_i32m4(0, rows), sum1 = sum0, sum2 = sum0, sum3 = sum0;
     for (int start = 0; start < CL_SUPER_BLOCK; start += group, scales += rows) {
         const vint16m2_t scale = load_scale(scales, 0, rows);
+        const int runs = columns == 1 ? 2 : 1;
 #pragma GCC unroll 4
-        for (int at = 0; at < group; at += run_length(type), run += run_bytes(type) * rows) {
-            vint16m2_t run0 = __riscv_vundefined_i16m2(), run1 = run0, run2 = run0, run3 = run0;
-#pragma GCC unroll 16
-            for (int i = 0; i < run_length(type); i++) {
-                const vint8m1_t w = code(type, run, i, rows);
-#define Q(c) (a[c * a_step].qs + start)[at + i]
-#define MULTIPLY(c)                                                                                \
-    run##c = i ? __riscv_vwmacc(run##c, Q(c), w, rows) : __riscv_vwmul(w, Q(c), rows)
-                EACH_COLUMN(MULTIPLY);
+        for (int at = 0; at < group; at += runs * run_length(type)) {
+            const int8_t *q = a->qs + start + at;
+            if (columns == 1) {
+                sum0 = add_two_runs(type, sum0, scale, run, q, rows);
+            } else {
+                add_run(type, &sum0, &sum1, &sum2, &sum3, scale, run, q, a_step * sizeof *a, rows);
             }
-#define SCALE(c) sum##c = __riscv_vwmacc(sum##c, scale, run##c, rows)
-            EACH_COLUMN(SCALE);
+            run += runs * run_bytes(type) * rows;
         }
     }
 #define FINISH(c) add_block(type, sum##c, block, a + c * a_step, output + c * output_step, rows)

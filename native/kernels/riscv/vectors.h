@@ -70,10 +70,6 @@ typedef VECTOR(vfloat32, 128) f32x32;
 #define LOAD_I8(bytes, address) SIZED(vle8_v_i8, bytes)((const int8_t *)(address), bytes)
 #define AS(type, bytes, v) SIZED(vreinterpret_##type, bytes)(v)
 
-// Vectors cannot form arrays, so these repeat a statement with numbered names.
-#define REPEAT4(STEP) STEP(0) STEP(1) STEP(2) STEP(3)
-#define REPEAT8(STEP) REPEAT4(STEP) STEP(4) STEP(5) STEP(6) STEP(7)
-
 // fold.h on sized vectors.
 #if VLEN == 128
 #define fold_f32x8 fold8
