@@ -2,6 +2,8 @@
 #include <riscv_vector.h>
 
 #include "rvv.h"
+
+#include "generic/k_blocks.h"
 #include "scalar.h"
 #include "tables.h"
 
@@ -83,8 +85,8 @@ INLINE void dequantize_with_minimums(const cl_block_q4_K *w, const uint8_t *nibb
                                      const uint8_t *fifth_bits, float *y) {
     const float d = load_half(&w->d), dmin = load_half(&w->dmin);
     for (int g = 0; g < 8; g++) {
-        const float scale = d * (float)group_scale(w->scales, g);
-        const float minimum = dmin * (float)group_minimum(w->scales, g);
+        const float scale = d * (float)cl_packed_scale(w->scales, g);
+        const float minimum = dmin * (float)cl_packed_minimum(w->scales, g);
         for (int i = 0; i < 32; i += 16, y += 16) {
             vuint8m1_t u = bit_field(nibbles + g / 2 * 32 + i, g % 2 * 4, 4);
             if (fifth_bits) {

@@ -3,8 +3,6 @@
 
 #include "vectors.h"
 
-#define PIECE_F16X32(v, index) PIECE(f16, 32, 64, v, index)
-
 INLINE f32x32 add_mixed(f32x32 lanes, const _Float16 *w, const float *x, size_t count) {
     const f32x32 wide = __riscv_vfwcvt_f(SIZED(vle16_v_f16, 64)(w, count), count);
     return __riscv_vfmacc_tu(lanes, wide, SIZED(vle32_v_f32, 128)(x, count), count);

@@ -60,11 +60,12 @@ float KERNEL(dot_iq4_xs)(const void *weights, const void *activations, int64_t n
         i32x16 even = __riscv_vwmul(p0, scales[0], 16), odd = __riscv_vwmul(r0, scales[1], 16);
 #define ADD(i)                                                                                     \
     even = __riscv_vwmacc(even, scales[2 * i], p##i, 16);                                          \
-    odd = __riscv_vwmacc(odd, scales[2 * i + 1], r##i, 16);
-        ADD(1)
-        ADD(2) ADD(3)
+    odd = __riscv_vwmacc(odd, scales[2 * i + 1], r##i, 16)
+        ADD(1);
+        ADD(2);
+        ADD(3);
 #undef ADD
-            sum = add_block(sum, &w->d, TOTAL(__riscv_vadd(even, odd, 16), 16), a);
+        sum = add_block(sum, &w->d, TOTAL(__riscv_vadd(even, odd, 16), 16), a);
     }
     return sum + 0.0f;
 }

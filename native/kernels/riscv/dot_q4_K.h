@@ -55,15 +55,16 @@ INLINE float dot_with_minimums(cl_type type, const uint8_t *block, const cl_bloc
         const u8x16 fields = __riscv_vmacc(__riscv_vand(low, low_mask, 16), 16, high, 16);
         int8_t scales[16];
         __riscv_vse8(scales, AS(i8, 16, fields), 16);
-        const u16x8 minimums = __riscv_vsrl(AS(u16, 16, fields), 8, 8);
-        const float offset =
-            load_half(&w->dmin) * TOTAL(__riscv_vwmulsu(group_totals(a), minimums, 8), 8);
 
         const uint8_t *nibbles = block + bytes - 128;
         totals even, odd;
         const u8x32 bits = LOAD_U8(32, block + offsetof(cl_block_q5_K, qh));
         add_half_block(type, &even, &odd, 0, nibbles, bits, a->qs, scales);
         add_half_block(type, &even, &odd, 1, nibbles, __riscv_vsrl(bits, 4, 32), a->qs, scales);
+
+        const u16x8 minimums = __riscv_vsrl(AS(u16, 16, fields), 8, 8);
+        const float offset =
+            load_half(&w->dmin) * TOTAL(__riscv_vwmulsu(group_totals(a), minimums, 8), 8);
         const float term = __builtin_fmaf(load_half(&w->d), total_of(even, odd), -offset);
         sum = __builtin_fmaf(term, a->d, sum);
     }

@@ -1,6 +1,8 @@
 // Writes the layouts of tiles.h. Each function fills one row's lane of one block of a tile.
 #include "tiles.h"
 
+#include "generic/k_blocks.h"
+
 typedef struct {
     uint8_t *block;
     size_t rows, row;
@@ -21,23 +23,23 @@ static void put_bytes(lane to, int offset, const uint8_t *bytes, int count) {
 static void put_minimums_header(lane to, cl_half d, cl_half dmin, const uint8_t *packed) {
     uint8_t fields[16];
     for (int g = 0; g < 8; g++) {
-        fields[g] = group_scale(packed, g);
-        fields[8 + g] = group_minimum(packed, g);
+        fields[g] = cl_packed_scale(packed, g);
+        fields[8 + g] = cl_packed_minimum(packed, g);
     }
     put_half(to, 0, d);
     put_half(to, 1, dmin);
     put_bytes(to, 4, fields, 16);
 }
 
-static int low_nibble(const uint8_t *qs, int i) {
-    return qs[i / 64 * 32 + i % 32] >> (i / 32 % 2 * 4) & 15;
+static int code_at(const uint8_t *nibbles, const uint8_t *fifth_bits, int i) {
+    return cl_q45_K_code(nibbles, fifth_bits, i / 64, i / 32 % 2, i % 32);
 }
 
 static void pack_q4_K(const void *source, lane to) {
     const cl_block_q4_K *w = source;
     put_minimums_header(to, w->d, w->dmin, w->scales);
     for (int i = 0; i < CL_SUPER_BLOCK; i += 2) {
-        const uint8_t bundle = low_nibble(w->qs, i) | low_nibble(w->qs, i + 1) << 4;
+        const uint8_t bundle = code_at(w->qs, NULL, i) | code_at(w->qs, NULL, i + 1) << 4;
         put_bytes(to, MINIMUMS_HEADER_BYTES + i / 2, &bundle, 1);
     }
 }
@@ -48,7 +50,7 @@ static void pack_q5_K(const void *source, lane to) {
     for (int i = 0; i < CL_SUPER_BLOCK; i += 8) {
         unsigned u[8];
         for (int j = 0; j < 8; j++) {
-            u[j] = low_nibble(w->qs, i + j) | (w->qh[(i + j) % 32] >> (i / 32) & 1) << 4;
+            u[j] = code_at(w->qs, w->qh, i + j);
         }
         uint8_t b[5] = {u[0] << 3 | (u[5] & 7), u[1] << 3, u[2] << 3 | (u[6] & 7), u[3] << 3,
                         u[4] << 3 | (u[7] & 7)};
@@ -65,11 +67,9 @@ static void pack_q6_K(const void *source, lane to) {
     put_half(to, 0, w->d);
     put_bytes(to, 2, (const uint8_t *)w->scales, 16);
     for (int i = 0; i < CL_SUPER_BLOCK; i += 4) {
-        const int half = i / 128, quarter = i % 128 / 32;
-        const uint8_t *low = w->ql + 64 * half + i % 64, *top = w->qh + 32 * half + i % 32;
         unsigned u[4];
         for (int j = 0; j < 4; j++) {
-            u[j] = ((low[j] >> (quarter / 2 * 4) & 15) | (top[j] >> (2 * quarter) & 3) << 4) - 32;
+            u[j] = cl_q6_K_code(w, i / 128, i % 128 / 32, i % 32 + j);
         }
         uint8_t b[3] = {u[0] << 2 | (u[3] & 3), u[1] << 2, u[2] << 2};
         b[1] |= (u[3] - b[0]) >> 2 & 3;

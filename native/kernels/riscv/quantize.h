@@ -20,8 +20,8 @@ INLINE f32x32 scale_block(const float *source, cl_block_q8_0 *block) {
     const f32x32 x = load_floats(source);
     const float d = __riscv_vfmv_f(__riscv_vfredmax(__riscv_vfabs(x, 32), zero, 32)) / 127.0f;
     *(stored_half *)&block->d = (_Float16)d;
-    // When d is 0 the values are so small that they round to 0 as they are.
-    return __builtin_expect(d == 0.0f, 0) ? x : __riscv_vfmul(x, 1.0f / d, 32);
+    // When 1 / d would overflow, the values are so small that they round to 0 as they are.
+    return __builtin_expect(d > 0x1p-128f, 1) ? __riscv_vfmul(x, 1.0f / d, 32) : x;
 }
 
 void KERNEL(quantize_q8_0)(const float *source, void *blocks, int64_t n) {
@@ -83,8 +83,9 @@ void KERNEL(quantize_q8_K)(const float *source, void *blocks, int64_t n) {
     cl_block_q8_K *block = blocks;
     for (const float *end = source + n; source != end; source += CL_SUPER_BLOCK, block++) {
         const float extreme = first_extreme(source);
-        const float factor = extreme != 0.0f ? -127.0f / extreme : 0.0f;
-        block->d = extreme != 0.0f ? 1.0f / factor : 0.0f;
+        const float reciprocal = -127.0f / extreme;
+        const float factor = __builtin_isinf(reciprocal) ? 0.0f : reciprocal;
+        block->d = extreme != 0.0f ? 1.0f / reciprocal : 0.0f;
 #pragma GCC unroll 4
         for (int i = 0; i < CL_SUPER_BLOCK; i += 64) {
             const f32x32 first = __riscv_vfmul(load_floats(source + i), factor, 32);

@@ -1,6 +1,7 @@
 // rms_norm, soft_max and silu.
-#include "exp.h"
 #include "fold.h"
+
+#include "exp.h"
 
 enum { LANES = 32 };
 

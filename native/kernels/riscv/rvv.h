@@ -4,6 +4,7 @@
 
 // GCC reorders vector code with no regard for register groups or for changes of vtype, which adds
 // spills and vsetvli instructions. These keep the order of the source until registers are assigned.
+// Include this file ahead of others that define inline functions, or they will not be inlined.
 #ifndef __clang__
 #pragma GCC optimize("no-schedule-insns", "no-tree-ter")
 #endif
@@ -42,13 +43,4 @@ INLINE float load_half(const cl_half *half) {
 
 INLINE size_t at_most(size_t limit, int64_t n) {
     return (size_t)n < limit ? (size_t)n : limit;
-}
-
-// The 6-bit scale and minimum of one group of a q4_K or q5_K block.
-INLINE int group_scale(const uint8_t *packed, int g) {
-    return g < 4 ? packed[g] & 63 : (packed[g + 4] & 15) | (packed[g - 4] >> 6 << 4);
-}
-
-INLINE int group_minimum(const uint8_t *packed, int g) {
-    return g < 4 ? packed[g + 4] & 63 : (packed[g + 4] >> 4) | (packed[g] >> 6 << 4);
 }

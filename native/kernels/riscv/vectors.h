@@ -32,10 +32,8 @@
 typedef VECTOR(vuint8, 8) u8x8;
 typedef VECTOR(vuint8, 16) u8x16;
 typedef VECTOR(vuint8, 32) u8x32;
-typedef VECTOR(vuint8, 64) u8x64;
 typedef VECTOR(vint8, 16) i8x16;
 typedef VECTOR(vint8, 32) i8x32;
-typedef VECTOR(vint8, 64) i8x64;
 typedef VECTOR(vint8, 128) i8x128;
 typedef VECTOR(vuint16, 16) u16x8;
 typedef VECTOR(vuint16, 32) u16x16;
@@ -47,8 +45,6 @@ typedef VECTOR(vuint32, 32) u32x8;
 typedef VECTOR(vint32, 32) i32x8;
 typedef VECTOR(vint32, 64) i32x16;
 typedef VECTOR(vfloat16, 16) f16x8;
-typedef VECTOR(vfloat16, 64) f16x32;
-typedef VECTOR(vfloat16, 128) f16x64;
 typedef VECTOR(vfloat32, 32) f32x8;
 typedef VECTOR(vfloat32, 64) f32x16;
 typedef VECTOR(vfloat32, 128) f32x32;
@@ -62,7 +58,6 @@ typedef VECTOR(vfloat32, 128) f32x32;
     SIZED(vlmul_trunc_##type, bytes)(__riscv_vslidedown(v, (index) * (lanes), lanes))
 #endif
 
-#define PIECE_U8X32(v, index) PIECE(u8, 32, 32, v, index)
 #define PIECE_I8X32(v, index) PIECE(i8, 32, 32, v, index)
 #define PIECE_I16X16(v, index) PIECE(i16, 16, 32, v, index)
 
