@@ -49,7 +49,7 @@ ARM_INLINE void store_steps(int32_t *lanes, int16x8_t steps) {
 
 ARM_INLINE void unpack_panel_steps(const int8_t *scales, int groups, weight_panel *panel) {
     int8x8_t next = vdup_n_s8(0);
-    _Pragma("GCC unroll 4") for (int group = groups - 1; group >= 0; group--) {
+    ARM_UNROLL for (int group = groups - 1; group >= 0; group--) {
         const int8x8_t these = vld1_s8(scales + group * CL_TILE_ROWS);
         store_steps(panel->steps[group], vsubl_s8(these, next));
         next = these;
@@ -100,9 +100,9 @@ ARM_INLINE int32x4_t column_minimums(const int16x4_t minimums[8], const int16_t 
     return sums;
 }
 
-// Adds one block to the results of four rows and of 4 * VECTOR_COLUMNS columns from `first` on.
+// Adds one block to the results of four rows and of STEP_COLUMNS columns from `first` on.
 ARM_INLINE void add_panel(cl_type type, cursor block, const weight_panel *panel,
-                          const q8_K_tile_block *x, int half, int first,
+                          const q8_K_tile_block *x, size_t half, size_t first,
                           float32x4_t results[TILE_COLUMNS]) {
     int32x4_t sums[2][4] = {0};
     multiply_panel(type, panel, half, (cursor)x->chunks + first * CL_TILE_CHUNK, sums);
@@ -115,8 +115,8 @@ ARM_INLINE void add_panel(cl_type type, cursor block, const weight_panel *panel,
     }
     const row_scales scales = load_row_scales(type, block, half);
     ARM_UNROLL
-    for (int i = 0; i < 4 * VECTOR_COLUMNS; i++) {
-        const int column = first + i;
+    for (int i = 0; i < STEP_COLUMNS; i++) {
+        const size_t column = first + i;
         const float32x4_t rows = scale_rows(type, scales, pick_column(sums, i),
                                             column_minimums(minimums, x->sums[column]));
         results[column] = vfmaq_n_f32(results[column], rows, column_scale(x->d + first, i));

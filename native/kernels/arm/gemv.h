@@ -3,17 +3,10 @@
 
 #include "arm/tiles.h"
 
-// Two runs of 8 activations, each repeated for a pair of rows.
-ARM_INLINE int8x16x2_t take_repeated(cursor *at) {
-    const int64x2x2_t twice = vld2q_dup_s64((const int64_t *)*at);
-    advance(at, 16);
-    return (int8x16x2_t){{vreinterpretq_s8_s64(twice.val[0]), vreinterpretq_s8_s64(twice.val[1])}};
-}
-
 // Adds the next two chunks of a span to the products of its low and of its high nibbles.
 ARM_INLINE void multiply_two_chunks(cl_type type, int span, cursor *nibbles, cursor *upper_bits,
-                                    cursor activations[2], int32x4_t products[2][4]) {
-    const int8x16x2_t q[2] = {take_repeated(&activations[0]), take_repeated(&activations[1])};
+                                    cursor low, cursor high, int32x4_t products[2][4]) {
+    const int8x16x2_t q[2] = {repeat_halves(vld1q_u8(low)), repeat_halves(vld1q_u8(high))};
     ARM_UNROLL
     for (int chunk = 0; chunk < 2; chunk++) {
         const uint8x16x4_t qs = take_nibbles(type, nibbles);
@@ -23,9 +16,9 @@ ARM_INLINE void multiply_two_chunks(cl_type type, int span, cursor *nibbles, cur
             const int8x16x2_t codes = tile_codes(type, span, qs.val[pair], upper.val[pair]);
             products[0][pair] = dot_quads(products[0][pair], codes.val[0], q[0].val[chunk]);
             products[1][pair] = dot_quads(products[1][pair], codes.val[1], q[1].val[chunk]);
-            ARM_SETTLE(products[0][pair]);
-            ARM_SETTLE(products[1][pair]);
         }
+        ARM_SETTLE_4(products[0]);
+        ARM_SETTLE_4(products[1]);
     }
 }
 
@@ -62,15 +55,15 @@ ARM_INLINE void multiply_block(cl_type type, cursor block, const int8_t *scales,
                                int32x4_t sums[2]) {
     cursor nibbles = tile_nibbles(type, block);
     int32x4_t products[2][4] = {0};
+    advance(&q, 0); // so that the offsets below are multiples of 16, and loads pair up
     ARM_FENCE();
     ARM_UNROLL
     for (int span = 0; span < 4; span++) {
         cursor upper_bits = tile_upper_bits(type, block, span);
-        cursor activations[2] = {q + 32 * tile_run(type, span, 0),
-                                 q + 32 * tile_run(type, span, 1)};
+        cursor low = q + 32 * tile_run(type, span, 0), high = q + 32 * tile_run(type, span, 1);
         ARM_UNROLL
-        for (int next = 4 * span + 2; next <= 4 * span + 4; next += 2) {
-            multiply_two_chunks(type, span, &nibbles, &upper_bits, activations, products);
+        for (int next = 4 * span + 2; next <= 4 * span + 4; next += 2, low += 16, high += 16) {
+            multiply_two_chunks(type, span, &nibbles, &upper_bits, low, high, products);
             ARM_UNROLL
             for (int nibble = 0; nibble < 2 && next % group_chunks(type) == 0; nibble++) {
                 add_products(sums, products[nibble],

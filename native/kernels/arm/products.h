@@ -38,13 +38,13 @@ ARM_INLINE int32x4_t dot_32(int8x16x2_t codes, uint8x16_t first, uint8x16_t seco
     return dot_any(dot_16(codes.val[0], first), codes.val[1], as_signed(second));
 }
 
-// In a tile, a weight vector holds 8 codes of each of two rows. An activation vector holds 8 codes
-// of each of VECTOR_COLUMNS columns, and their product has two lanes for each row.
+// In a tile, a vector holds 8 codes of each of two rows or two columns. A step of gemm multiplies
+// two vectors of rows by four vectors that hold STEP_COLUMNS columns, and each of those eight
+// products has two lanes for each of its rows.
 #if defined(__ARM_FEATURE_MATMUL_INT8)
 
-enum { VECTOR_COLUMNS = 2 };
+enum { STEP_COLUMNS = 8 };
 
-// Loads four activation vectors.
 ARM_INLINE uint8x16x4_t load_columns(const uint8_t *codes) {
     return vld1q_u8_x4(codes);
 }
@@ -53,28 +53,30 @@ ARM_INLINE int32x4_t multiply_tile(int32x4_t sums, int8x16_t rows, uint8x16_t co
     return vmmlaq_s32(sums, rows, as_signed(columns));
 }
 
-// The sums of four rows with one of the columns, from the products of two pairs of rows.
-ARM_INLINE int32x4_t column_sums(int32x4_t first, int32x4_t second, int column) {
-    return column ? vuzp2q_s32(first, second) : vuzp1q_s32(first, second);
+// The sums of the four rows with one column.
+ARM_INLINE int32x4_t pick_column(int32x4_t products[2][4], int column) {
+    const int32x4_t first = products[0][column / 2], second = products[1][column / 2];
+    return column % 2 ? vuzp2q_s32(first, second) : vuzp1q_s32(first, second);
 }
 
 #else
 
-enum { VECTOR_COLUMNS = 1 };
+enum { STEP_COLUMNS = 4 };
 
+// Each pair of columns comes in both orders, so that each row meets each column.
 ARM_INLINE uint8x16x4_t load_columns(const uint8_t *codes) {
-    const uint64x2x4_t twice = vld4q_dup_u64((const uint64_t *)codes);
-    return (uint8x16x4_t){{vreinterpretq_u8_u64(twice.val[0]), vreinterpretq_u8_u64(twice.val[1]),
-                           vreinterpretq_u8_u64(twice.val[2]), vreinterpretq_u8_u64(twice.val[3])}};
+    const uint8x16_t first = vld1q_u8(codes), second = vld1q_u8(codes + 16);
+    return (uint8x16x4_t){{first, vextq_u8(first, first, 8), second, vextq_u8(second, second, 8)}};
 }
 
 ARM_INLINE int32x4_t multiply_tile(int32x4_t sums, int8x16_t rows, uint8x16_t columns) {
     return dot_quads(sums, rows, as_signed(columns));
 }
 
-ARM_INLINE int32x4_t column_sums(int32x4_t first, int32x4_t second, int column) {
-    (void)column;
-    return vpaddq_s32(first, second);
+ARM_INLINE int32x4_t pick_column(int32x4_t products[2][4], int column) {
+    const uint32x4_t even_rows = {~0u, 0, ~0u, 0};
+    return vbslq_s32(even_rows, vpaddq_s32(products[0][column], products[1][column]),
+                     vpaddq_s32(products[0][column ^ 1], products[1][column ^ 1]));
 }
 
 #endif

@@ -9,7 +9,7 @@ enum { PARTIAL_SUMS = 8 }; // block b is added to partial sum b % 8
 ARM_INLINE void add_q8_0_block(cursor *w, cursor *x, float32x4_t *first, float32x4_t *last) {
     const float32x4x2_t d = widen_halves(take_16(w));
     const float activation_scale = take_half(x);
-    const int64x2x4_t q = vld4q_dup_s64((const int64_t *)*x);
+    const int8x16x2_t q[2] = {repeat_halves(vld1q_u8(*x)), repeat_halves(vld1q_u8(*x + 16))};
     advance(x, CL_BLOCK);
     int32x4_t products[4] = {0};
     ARM_UNROLL
@@ -17,8 +17,8 @@ ARM_INLINE void add_q8_0_block(cursor *w, cursor *x, float32x4_t *first, float32
         const uint8x16x4_t codes = take_64(w);
         ARM_UNROLL
         for (int pair = 0; pair < 4; pair++) {
-            products[pair] = dot_quads(products[pair], as_signed(codes.val[pair]),
-                                       vreinterpretq_s8_s64(q.val[chunk]));
+            products[pair] =
+                dot_quads(products[pair], as_signed(codes.val[pair]), q[chunk / 2].val[chunk % 2]);
         }
     }
     *first = vfmaq_f32(*first, vmulq_n_f32(d.val[0], activation_scale),
@@ -44,21 +44,21 @@ ARM_INLINE void gemv_q8_0(cursor w, cursor activations, int64_t k, int64_t tiles
     }
 }
 
-// Adds one block to the partial sums of four rows and 4 * VECTOR_COLUMNS columns from `first` on.
-ARM_INLINE void add_q8_0_columns(const cl_block_q8_0_8x8 *w, const q8_0_tile_block *x, int half,
-                                 int first, float32x4_t sums[TILE_COLUMNS]) {
+// Adds one block to the partial sums of four rows and STEP_COLUMNS columns from `first` on.
+ARM_INLINE void add_q8_0_columns(const cl_block_q8_0_8x8 *w, const q8_0_tile_block *x, size_t half,
+                                 size_t first, float32x4_t *sums) {
     int32x4_t products[2][4] = {0};
+    const int8_t *rows = w->qs + 32 * half;
     cursor columns = (cursor)x->chunks + first * CL_TILE_CHUNK;
     ARM_UNROLL
     for (int chunk = 0; chunk < 4; chunk++) {
-        multiply_chunk(w->qs + chunk * CHUNK_BYTES + 32 * half, &columns, products);
+        multiply_chunk(rows + chunk * CHUNK_BYTES, &columns, products);
     }
     const float32x4_t d = load_four_halves(w->d + 4 * half);
     ARM_UNROLL
-    for (int i = 0; i < 4 * VECTOR_COLUMNS; i++) {
+    for (int i = 0; i < STEP_COLUMNS; i++) {
         const float32x4_t scales = vmulq_n_f32(d, column_scale(x->d + first, i));
-        sums[first + i] =
-            vfmaq_f32(sums[first + i], scales, vcvtq_f32_s32(pick_column(products, i)));
+        sums[i] = vfmaq_f32(sums[i], scales, vcvtq_f32_s32(pick_column(products, i)));
     }
 }
 
@@ -70,7 +70,7 @@ ARM_INLINE void gemm_q8_0(const cl_block_q8_0_8x8 *w, const q8_0_tile_block *x, 
             ARM_NO_UNROLL
             for (unsigned part = 0; part < TILE_PARTS; part++) {
                 add_q8_0_columns(w, x + block, part % 2, first_column(part),
-                                 sums[block % PARTIAL_SUMS][part % 2]);
+                                 sums[block % PARTIAL_SUMS][part % 2] + first_column(part));
             }
         }
         for (int column = 0; column < TILE_COLUMNS; column++) {

@@ -140,12 +140,12 @@ ARM_INLINE void store_rows(float *output, float32x4_t first, float32x4_t last) {
     vst1q_f32(output + 4, vaddq_f32(last, vdupq_n_f32(0)));
 }
 
-// The registers hold one part of a product of tiles: rows 4 * (part % 2) onwards, two pairs of
-// them, with the columns of four activation vectors.
-enum { TILE_PARTS = 2 * TILE_COLUMNS / (4 * VECTOR_COLUMNS) };
+// The registers hold one part of a product of tiles: four rows from 4 * (part % 2) on, with
+// STEP_COLUMNS columns.
+enum { TILE_PARTS = 2 * TILE_COLUMNS / STEP_COLUMNS };
 
-ARM_INLINE int first_column(unsigned part) {
-    return part % TILE_PARTS / 2 * 4 * VECTOR_COLUMNS;
+ARM_INLINE size_t first_column(unsigned part) {
+    return part % TILE_PARTS / 2 * STEP_COLUMNS;
 }
 
 // Multiplies a chunk of two pairs of rows by four activation vectors, and moves to the next chunk.
@@ -163,10 +163,12 @@ ARM_INLINE void multiply_chunk(const int8_t *rows, cursor *columns, int32x4_t pr
     }
 }
 
-// The sums of those four rows with one column.
-ARM_INLINE int32x4_t pick_column(int32x4_t products[2][4], int column) {
-    const int vector = column / VECTOR_COLUMNS;
-    return column_sums(products[0][vector], products[1][vector], column % VECTOR_COLUMNS);
+// The two runs of 8 activations in a vector, each repeated for a pair of rows.
+ARM_INLINE int8x16x2_t repeat_halves(uint8x16_t activations) {
+    __asm__("" : "+w"(activations)); // or GCC loads each half on its own
+    const int64x2_t runs = vreinterpretq_s64_u8(activations);
+    return (int8x16x2_t){{vreinterpretq_s8_s64(vdupq_laneq_s64(runs, 0)),
+                          vreinterpretq_s8_s64(vdupq_laneq_s64(runs, 1))}};
 }
 
 // scales[column], as a lane of a vector that four columns share.

@@ -9,6 +9,7 @@
 // The helpers pass tuples of registers around, which costs nothing only once inlined and unrolled.
 #define ARM_INLINE static inline __attribute__((always_inline))
 #define ARM_UNROLL _Pragma("GCC unroll 16")
+#define ARM_UNROLL_TWICE _Pragma("GCC unroll 2")
 #define ARM_NO_UNROLL _Pragma("GCC unroll 1")
 
 // A cursor walks through the fields of consecutive blocks.
@@ -23,9 +24,9 @@ ARM_INLINE void advance(cursor *at, ptrdiff_t bytes) {
 
 // Makes the compiler finish a sum here. In long unrolled code it would otherwise do all the loads
 // first, and spill them.
-#define ARM_SETTLE(sum) __asm__ volatile("" : "+w"(sum))
+#define ARM_SETTLE(sum) __asm__ volatile("" : : "w"(sum))
 #define ARM_SETTLE_4(sums)                                                                         \
-    __asm__ volatile("" : "+w"((sums)[0]), "+w"((sums)[1]), "+w"((sums)[2]), "+w"((sums)[3]))
+    __asm__ volatile("" : : "w"((sums)[0]), "w"((sums)[1]), "w"((sums)[2]), "w"((sums)[3]))
 
 // Keeps the compiler from carrying values from memory in registers, which it would have to spill.
 #define ARM_FENCE() __asm__ volatile("" ::: "memory")

@@ -20,28 +20,54 @@ float cl_dot_f16_f16_neon(const void *weights, const void *activations, int64_t 
     return dot_floats(CL_F16, weights, CL_F16, activations, n);
 }
 
+typedef struct {
+    cursor first, second, x;
+    strip first_sums, second_sums;
+} row_pair;
+
+// Widens one vector at a time, for which the registers just suffice.
+ARM_INLINE void add_row_strip(strip *sums, cursor *row, strip x) {
+    const uint8x16x4_t bits = take_64(row);
+    ARM_UNROLL
+    for (int i = 0; i < STRIP_VECTORS; i++) {
+        sums->val[i] = vfmaq_f32(sums->val[i], widen_halves(bits.val[i / 2]).val[i % 2], x.val[i]);
+        ARM_SETTLE(sums->val[i]);
+    }
+}
+
+ARM_INLINE void add_strip(row_pair *rows) {
+    const strip x = take_strip(CL_F32, &rows->x);
+    add_row_strip(&rows->first_sums, &rows->first, x);
+    add_row_strip(&rows->second_sums, &rows->second, x);
+}
+
 // Two rows at a time share the loads of the activations. A third would not fit in the registers.
 void cl_matvec_f16_neon(const void *weights, size_t weight_stride, const void *activations,
                         int64_t k, int64_t m, float *output) {
+    const size_t rest = (size_t)k % STRIP, whole = (size_t)k - rest;
+    float last_x[STRIP] = {0};
+    cl_half last_weights[2][STRIP] = {0};
+    memcpy(last_x, (const float *)activations + whole, rest * sizeof(float));
+
     cursor row = weights;
-    const size_t rest = (size_t)k % STRIP;
     for (; m >= 2; m -= 2, row += 2 * weight_stride, output += 2) {
-        cursor first = row, second = row + weight_stride, x = activations;
-        strip first_sums = {0}, second_sums = {0};
-        for (size_t left = (size_t)k / STRIP; left > 0; left--) {
-            const strip values = take_strip(CL_F32, &x);
-            add_products(&first_sums, take_strip(CL_F16, &first), values);
-            ARM_SETTLE_4(first_sums.val);
-            ARM_SETTLE_4(first_sums.val + 4);
-            add_products(&second_sums, take_strip(CL_F16, &second), values);
+        // Copied first, because a call would push the sums out of their registers.
+        for (int i = 0; i < 2 && rest > 0; i++) {
+            memcpy(last_weights[i], (const cl_half *)(row + i * weight_stride) + whole,
+                   rest * sizeof(cl_half));
+        }
+        row_pair rows = {.first = row, .second = row + weight_stride, .x = activations};
+        for (size_t left = whole / STRIP; left > 0; left--) {
+            add_strip(&rows);
         }
         if (rest > 0) {
-            const strip values = load_last_strip(CL_F32, x, rest);
-            add_products(&first_sums, load_last_strip(CL_F16, first, rest), values);
-            add_products(&second_sums, load_last_strip(CL_F16, second, rest), values);
+            rows.first = (cursor)last_weights[0];
+            rows.second = (cursor)last_weights[1];
+            rows.x = (cursor)last_x;
+            add_strip(&rows);
         }
-        output[0] = fold_strip(first_sums);
-        output[1] = fold_strip(second_sums);
+        output[0] = fold_strip(rows.first_sums);
+        output[1] = fold_strip(rows.second_sums);
     }
     if (m > 0) {
         *output = cl_dot_f16_neon(row, activations, k);

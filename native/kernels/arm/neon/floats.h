@@ -64,7 +64,8 @@ ARM_INLINE float fold_strip(strip sums) {
 // Each row has its own type, CL_F32 or CL_F16.
 ARM_INLINE float dot_floats(cl_type a_type, cursor a, cl_type b_type, cursor b, size_t n) {
     strip sums = {0};
-    _Pragma("GCC unroll 2") for (size_t left = n / STRIP; left > 0; left--) {
+    ARM_UNROLL_TWICE
+    for (size_t left = n / STRIP; left > 0; left--) {
         const strip first = take_strip(a_type, &a);
         add_products(&sums, first, take_strip(b_type, &b));
     }
