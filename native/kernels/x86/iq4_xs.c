@@ -17,16 +17,20 @@ INLINE __m256i load_scales(const cl_block_iq4_xs *w) {
     return _mm256_sub_epi16(scales, _mm256_set1_epi16(32));
 }
 
+INLINE __m256i load_values(const cl_block_iq4_xs *w, int group) {
+    return _mm256_shuffle_epi8(repeat16(cl_iq4_values), load_nibbles(w->qs + 16 * group));
+}
+
 INLINE __m256i block_sums(const void *block, const cl_block_q8_K *a) {
     const cl_block_iq4_xs *w = block;
     const __m256i scales = load_scales(w);
-    __m256i sums = _mm256_setzero_si256();
+    __m256i products[8], sums = _mm256_setzero_si256();
     UNROLL
-    for (int g = 0; g < 8; g++) {
-        const __m256i products =
-            table_products(repeat16(cl_iq4_values), load_nibbles(w->qs + 16 * g), load_group(a, g));
-        sums = add_scaled(sums, products, spread_word(scales, g));
-    }
+    for (int g = 0; g < 8; g++)
+        products[g] = settle(signed_products(load_values(w, g), load_group(a, g)));
+    UNROLL
+    for (int g = 0; g < 8; g++)
+        sums = add_scaled(sums, products[g], spread_word(scales, g));
     return sums;
 }
 
@@ -41,8 +45,7 @@ void cl_dequantize_iq4_xs_avx2(const void *blocks, float *values, int64_t n) {
         store32(scales, load_scales(w));
         for (int g = 0; g < 8; g++, values += 32) {
             const float d = half_to_float(w->d) * scales[g];
-            const __m256i codes = load_nibbles(w->qs + 16 * g);
-            store_scaled(values, _mm256_shuffle_epi8(repeat16(cl_iq4_values), codes), d, d);
+            store_scaled(values, load_values(w, g), d, d);
         }
     }
 }

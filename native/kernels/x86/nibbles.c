@@ -39,6 +39,10 @@ INLINE __m256 eight_mxfp4_scales(const void *blocks) {
         _mm256_permutevar8x32_epi32(e, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7)));
 }
 
+INLINE __m256i look_up(const int8_t table[16], const uint8_t *codes) {
+    return _mm256_shuffle_epi8(repeat16(table), load_nibbles(codes));
+}
+
 INLINE __m256i q4_0_products(const void *block, __m256i activations) {
     const __m256i codes = load_nibbles(((const cl_block_q4_0 *)block)->qs);
     activations = settle(activations);
@@ -47,13 +51,13 @@ INLINE __m256i q4_0_products(const void *block, __m256i activations) {
 }
 
 INLINE __m256i iq4_nl_products(const void *block, __m256i activations) {
-    const __m256i codes = load_nibbles(((const cl_block_iq4_nl *)block)->qs);
-    return table_products(repeat16(cl_iq4_values), codes, activations);
+    return signed_products(look_up(cl_iq4_values, ((const cl_block_iq4_nl *)block)->qs),
+                           activations);
 }
 
 INLINE __m256i mxfp4_products(const void *block, __m256i activations) {
-    const __m256i codes = load_nibbles(((const cl_block_mxfp4 *)block)->qs);
-    return table_products(repeat16(cl_mxfp4_values), codes, activations);
+    return signed_products(look_up(cl_mxfp4_values, ((const cl_block_mxfp4 *)block)->qs),
+                           activations);
 }
 
 float cl_dot_q4_0_avx2(const void *weights, const void *activations, int64_t n) {
@@ -74,10 +78,6 @@ float cl_dot_mxfp4_avx2(const void *weights, const void *activations, int64_t n)
     return dot_small_blocks(format, weights, activations, n);
 }
 
-INLINE void store_looked_up(float *values, __m256i table, const uint8_t *codes, float d) {
-    store_scaled(values, _mm256_shuffle_epi8(table, load_nibbles(codes)), d, d);
-}
-
 void cl_dequantize_q4_0_avx2(const void *blocks, float *values, int64_t n) {
     for (const cl_block_q4_0 *w = blocks; n > 0; n -= CL_BLOCK, w++, values += CL_BLOCK) {
         const float d = half_to_float(w->d);
@@ -86,11 +86,15 @@ void cl_dequantize_q4_0_avx2(const void *blocks, float *values, int64_t n) {
 }
 
 void cl_dequantize_iq4_nl_avx2(const void *blocks, float *values, int64_t n) {
-    for (const cl_block_iq4_nl *w = blocks; n > 0; n -= CL_BLOCK, w++, values += CL_BLOCK)
-        store_looked_up(values, repeat16(cl_iq4_values), w->qs, half_to_float(w->d));
+    for (const cl_block_iq4_nl *w = blocks; n > 0; n -= CL_BLOCK, w++, values += CL_BLOCK) {
+        const float d = half_to_float(w->d);
+        store_scaled(values, look_up(cl_iq4_values, w->qs), d, d);
+    }
 }
 
 void cl_dequantize_mxfp4_avx2(const void *blocks, float *values, int64_t n) {
-    for (const cl_block_mxfp4 *w = blocks; n > 0; n -= CL_BLOCK, w++, values += CL_BLOCK)
-        store_looked_up(values, repeat16(cl_mxfp4_values), w->qs, mxfp4_scale(w));
+    for (const cl_block_mxfp4 *w = blocks; n > 0; n -= CL_BLOCK, w++, values += CL_BLOCK) {
+        const float d = mxfp4_scale(w);
+        store_scaled(values, look_up(cl_mxfp4_values, w->qs), d, d);
+    }
 }

@@ -1,8 +1,8 @@
 // q4_K and q5_K weights. Their blocks start alike, and q5_K has a fifth bit for each code.
 #include "super_blocks.h"
 
-INLINE const cl_block_q4_K *next_block(const cl_block_q4_K *w, bool fifth_bit) {
-    return fifth_bit ? (const cl_block_q4_K *)((const cl_block_q5_K *)w + 1) : w + 1;
+INLINE const cl_block_q4_K *block_at(const cl_block_q4_K *w, bool fifth_bit, int index) {
+    return fifth_bit ? (const cl_block_q4_K *)((const cl_block_q5_K *)w + index) : w + index;
 }
 
 // From the first 16 bytes of a block in each half, its eight scales and then its eight minimums.
@@ -34,6 +34,8 @@ INLINE __m256i block_sums(const cl_block_q4_K *w, bool fifth_bit, __m256i scales
         _mm256_setr_epi8(8, -1, 8, -1, 9, -1, 9, -1, 10, -1, 10, -1, 11, -1, 11, -1, //
                          12, -1, 12, -1, 13, -1, 13, -1, 14, -1, 14, -1, 15, -1, 15, -1);
     __m256i sums = _mm256_setzero_si256();
+    const __m256i offsets =
+        settle(_mm256_madd_epi16(_mm256_shuffle_epi8(scales, each_twice), load32(a->bsums)));
     UNROLL
     for (int pair = 0; pair < 4; pair++) {
         __m256i codes[2];
@@ -43,22 +45,49 @@ INLINE __m256i block_sums(const cl_block_q4_K *w, bool fifth_bit, __m256i scales
             sums = add_scaled(sums, _mm256_maddubs_epi16(codes[g % 2], load_group(a, g)),
                               spread_byte(scales, g));
     }
-    return merge_two(sums,
-                     _mm256_madd_epi16(_mm256_shuffle_epi8(scales, each_twice), load32(a->bsums)));
+    return merge_two(sums, offsets);
 }
 
-INLINE float add_with_minimums(float sum, __m256i lanes, const cl_block_q4_K *w,
-                               const cl_block_q8_K *a) {
-    const __m128i pairs = add_halves(lanes);
-    const __m128 totals = _mm_cvtepi32_ps(_mm_add_epi32(pairs, _mm_srli_epi64(pairs, 32)));
-    const __m128 d = _mm_cvtph_ps(_mm_loadl_epi64((const __m128i_u *)w));
-    return __builtin_fmaf(__builtin_fmaf(d[0], totals[0], -(d[1] * totals[2])), a->d, sum);
+// Adds one or two blocks. Each half of `lanes` has a part of each block's two sums.
+INLINE float add_blocks(float sum, __m256i lanes, const cl_block_q4_K *w, bool fifth_bit,
+                        const cl_block_q8_K *a, int count) {
+    const __m256i both =
+        _mm256_blend_epi32(repeat4(w), repeat4(block_at(w, fifth_bit, count - 1)), 0x2);
+    const __m128 d = _mm_cvtph_ps(_mm256_castsi256_si128(both));
+    const __m128 totals = _mm_cvtepi32_ps(add_halves(lanes));
+    const __m128 terms = _mm_fmsub_ps(d, totals, _mm_movehdup_ps(_mm_mul_ps(d, totals)));
+    sum = __builtin_fmaf(terms[0], a[0].d, sum);
+    return count == 2 ? __builtin_fmaf(terms[2], a[1].d, sum) : sum;
+}
+
+// Two blocks share the unpacking of their scales.
+INLINE __m256i pair_sums(const cl_block_q4_K *w, bool fifth_bit, const cl_block_q8_K *a) {
+    const cl_block_q4_K *second = block_at(w, fifth_bit, 1);
+    const __m256i scales = unpack_scales(_mm256_blend_epi32(repeat16(w), repeat16(second), 0xF0));
+    const __m256i first =
+        block_sums(w, fifth_bit, _mm256_permute2x128_si256(scales, scales, 0x00), a);
+    return merge_four(first, block_sums(second, fifth_bit,
+                                        _mm256_permute2x128_si256(scales, scales, 0x11), a + 1));
 }
 
 INLINE float dot(const cl_block_q4_K *w, bool fifth_bit, const cl_block_q8_K *a, int64_t n) {
     float sum = 0;
-    for (; n > 0; n -= CL_SUPER_BLOCK, w = next_block(w, fifth_bit), a++)
-        sum = add_with_minimums(sum, block_sums(w, fifth_bit, unpack_scales(repeat16(w)), a), w, a);
+    if (n >= 2 * CL_SUPER_BLOCK) {
+        // A pair is added one round late, so that this long chain never waits for its inputs.
+        __m256i lanes = pair_sums(w, fifth_bit, a);
+        for (; n >= 4 * CL_SUPER_BLOCK;
+             n -= 2 * CL_SUPER_BLOCK, w = block_at(w, fifth_bit, 2), a += 2) {
+            const __m256i next = pair_sums(block_at(w, fifth_bit, 2), fifth_bit, a + 2);
+            sum = add_blocks(sum, lanes, w, fifth_bit, a, 2);
+            lanes = next;
+        }
+        sum = add_blocks(sum, lanes, w, fifth_bit, a, 2);
+        n -= 2 * CL_SUPER_BLOCK, w = block_at(w, fifth_bit, 2), a += 2;
+    }
+    if (n > 0) {
+        const __m256i lanes = block_sums(w, fifth_bit, unpack_scales(repeat16(w)), a);
+        sum = add_blocks(sum, merge_four(lanes, lanes), w, fifth_bit, a, 1);
+    }
     return sum + 0.0f;
 }
 
@@ -71,7 +100,7 @@ float cl_dot_q5_K_avx2(const void *weights, const void *activations, int64_t n) 
 }
 
 INLINE void dequantize(const cl_block_q4_K *w, bool fifth_bit, float *values, int64_t n) {
-    for (; n > 0; n -= CL_SUPER_BLOCK, w = next_block(w, fifth_bit)) {
+    for (; n > 0; n -= CL_SUPER_BLOCK, w = block_at(w, fifth_bit, 1)) {
         const __m256i bytes = unpack_scales(repeat16(w));
         float scales[8], minimums[8];
         _mm256_storeu_ps(

@@ -85,7 +85,7 @@ INLINE float extreme_element(const float *x) {
     for (int i = 0; i < CL_SUPER_BLOCK; i += 16) {
         UNROLL
         for (int j = 0; j < 2; j++) {
-            const __m256 values = _mm256_castsi256_ps(settle(load32(x + i + 8 * j)));
+            const __m256 values = settle_floats(_mm256_loadu_ps(x + i + 8 * j));
             high[j] = _mm256_max_ps(values, high[j]);
             low[j] = _mm256_min_ps(values, low[j]);
         }

@@ -10,23 +10,30 @@ INLINE __m256 splat(float value) {
     return _mm256_set1_ps(value);
 }
 
-// cl_exp, step by step.
-INLINE __m256 exponential(__m256 x) {
-    x = _mm256_min_ps(splat(CL_EXP_HIGHEST), _mm256_max_ps(splat(CL_EXP_LOWEST), x));
-    const __m256 shifted = _mm256_fmadd_ps(x, splat(CL_EXP_LOG2_E), splat(CL_EXP_SHIFTER));
-    const __m256 n = _mm256_sub_ps(shifted, splat(CL_EXP_SHIFTER));
-    const __m256 r = _mm256_fmadd_ps(n, splat(CL_EXP_MINUS_LN2_LOW),
-                                     _mm256_fmadd_ps(n, splat(CL_EXP_MINUS_LN2_HIGH), x));
-    __m256 p = _mm256_fmadd_ps(splat(CL_EXP_C6), r, splat(CL_EXP_C5));
-    p = _mm256_fmadd_ps(p, r, splat(CL_EXP_C4));
-    p = _mm256_fmadd_ps(p, r, splat(CL_EXP_C3));
-    p = _mm256_fmadd_ps(p, r, splat(CL_EXP_C2));
-    p = _mm256_fmadd_ps(p, r, splat(1));
-    p = _mm256_fmadd_ps(p, r, splat(1));
-    const __m256i bits = _mm256_castps_si256(shifted);
+INLINE __m256 times_power_of_two(__m256 p, __m256i bits) {
     const __m256i first = _mm256_slli_epi32(_mm256_srli_epi32(bits, 1), 23);
     const __m256i second = _mm256_sub_epi32(_mm256_slli_epi32(bits, 23), first);
     return _mm256_mul_ps(_mm256_mul_ps(p, _mm256_castsi256_ps(first)), _mm256_castsi256_ps(second));
+}
+
+// Runs one step on all four vectors, whose long chains then overlap.
+#define EACH(target, step) UNROLL for (int j = 0; j < 4; j++) target[j] = settle_floats(step)
+
+// cl_exp, step by step and in place.
+INLINE void exponentials(__m256 x[4]) {
+    static const float coefficients[] = {CL_EXP_C5, CL_EXP_C4, CL_EXP_C3, CL_EXP_C2, 1, 1};
+    __m256 shifted[4], n[4], p[4];
+    EACH(x, _mm256_min_ps(splat(CL_EXP_HIGHEST), _mm256_max_ps(splat(CL_EXP_LOWEST), x[j])));
+    EACH(shifted, _mm256_fmadd_ps(x[j], splat(CL_EXP_LOG2_E), splat(CL_EXP_SHIFTER)));
+    EACH(n, _mm256_sub_ps(shifted[j], splat(CL_EXP_SHIFTER)));
+    EACH(x, _mm256_fmadd_ps(n[j], splat(CL_EXP_MINUS_LN2_HIGH), x[j]));
+    EACH(x, _mm256_fmadd_ps(n[j], splat(CL_EXP_MINUS_LN2_LOW), x[j]));
+    EACH(p, _mm256_fmadd_ps(splat(CL_EXP_C6), x[j], splat(coefficients[0])));
+    UNROLL
+    for (int i = 1; i < 6; i++) {
+        EACH(p, _mm256_fmadd_ps(p[j], x[j], splat(coefficients[i])));
+    }
+    EACH(x, times_power_of_two(p[j], _mm256_castps_si256(shifted[j])));
 }
 
 // The last `count` elements of a row, padded to a whole step. A masked load would not do:
@@ -85,43 +92,42 @@ static float largest_scaled(const float *x, int64_t n, float scale) {
     return top;
 }
 
-INLINE __m256 shifted_exponential(const float *x, float scale, float top) {
-    return exponential(_mm256_sub_ps(_mm256_mul_ps(_mm256_loadu_ps(x), splat(scale)), splat(top)));
+INLINE void store_exponentials(const float *x, float *y, float scale, float top, __m256 e[4]) {
+    EACH(e, _mm256_sub_ps(_mm256_mul_ps(_mm256_loadu_ps(x + 8 * j), splat(scale)), splat(top)));
+    exponentials(e);
+    UNROLL
+    for (int j = 0; j < 4; j++)
+        _mm256_storeu_ps(y + 8 * j, e[j]);
 }
 
 void cl_soft_max_f32_avx2(const float *x, float *y, int64_t n, float scale) {
     const int64_t whole = n - n % STEP;
     const float top = largest_scaled(x, n, scale);
-    __m256 sums[4] = {splat(0), splat(0), splat(0), splat(0)};
+    __m256 e[4], sums[4] = {splat(0), splat(0), splat(0), splat(0)};
     for (int64_t i = 0; i < whole; i += STEP) {
-        UNROLL
-        for (int j = 0; j < 4; j++) {
-            const __m256 e = shifted_exponential(x + i + 8 * j, scale, top);
-            _mm256_storeu_ps(y + i + 8 * j, e);
-            sums[j] = _mm256_add_ps(sums[j], e);
-        }
+        store_exponentials(x + i, y + i, scale, top, e);
+        EACH(sums, _mm256_add_ps(sums[j], e[j]));
     }
     if (whole < n) {
         float tail[STEP];
         copy_tail(tail, x + whole, n - whole, x[whole]);
-        for (int j = 0; j < n - whole; j += 8)
-            _mm256_storeu_ps(tail + j, shifted_exponential(tail + j, scale, top));
+        store_exponentials(tail, tail, scale, top, e);
         memcpy(y + whole, tail, (n - whole) * sizeof *y);
         copy_tail(tail, y + whole, n - whole, 0);
-        UNROLL
-        for (int j = 0; j < 4; j++)
-            sums[j] = _mm256_add_ps(sums[j], _mm256_loadu_ps(tail + 8 * j));
+        EACH(sums, _mm256_add_ps(sums[j], _mm256_loadu_ps(tail + 8 * j)));
     }
     scale_row(y, y, n, 1 / fold32(sums));
 }
 
 INLINE void silu_step(const float *x, float *y) {
+    __m256 e[4];
+    EACH(e, _mm256_xor_ps(_mm256_loadu_ps(x + 8 * j), splat(-0.0f)));
+    exponentials(e);
+    forget_loads();
     UNROLL
-    for (int j = 0; j < STEP; j += 8) {
-        const __m256 values = _mm256_loadu_ps(x + j);
-        const __m256 e = exponential(_mm256_xor_ps(values, splat(-0.0f)));
-        _mm256_storeu_ps(y + j, _mm256_div_ps(values, _mm256_add_ps(splat(1), e)));
-    }
+    for (int j = 0; j < 4; j++)
+        _mm256_storeu_ps(y + 8 * j,
+                         _mm256_div_ps(_mm256_loadu_ps(x + 8 * j), _mm256_add_ps(splat(1), e[j])));
 }
 
 void cl_silu_f32_avx2(const float *x, float *y, int64_t n, float unused) {

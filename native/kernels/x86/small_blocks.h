@@ -52,16 +52,21 @@ INLINE float dot_small_blocks(small_format format, const void *weights, const vo
     const uint8_t *w = weights;
     const cl_block_q8_0 *a = activations;
     __m256 sums = _mm256_setzero_ps();
+    __m256i first = _mm256_setzero_si256(), last = _mm256_setzero_si256();
+    __m256 scales = _mm256_setzero_ps();
+    // Eight blocks are added one round late, so that this long chain never waits for its inputs.
     for (; n >= 8 * CL_BLOCK; n -= 8 * CL_BLOCK, w += 8 * format.block_bytes, a += 8) {
-        const __m256 scales = _mm256_mul_ps(format.eight_scales(w), eight_q8_0_scales(a));
-        const __m256i first = four_block_sums(format, w, a, 0);
-        const __m256i totals = merge_eight(first, four_block_sums(format, w, a, 4));
-        sums = _mm256_fmadd_ps(scales, _mm256_cvtepi32_ps(totals), sums);
+        const __m256i next = four_block_sums(format, w, a, 0);
+        sums = _mm256_fmadd_ps(scales, _mm256_cvtepi32_ps(merge_eight(first, last)), sums);
+        scales = _mm256_mul_ps(format.eight_scales(w), eight_q8_0_scales(a));
+        first = next;
+        last = four_block_sums(format, w, a, 4);
     }
+    sums = _mm256_fmadd_ps(scales, _mm256_cvtepi32_ps(merge_eight(first, last)), sums);
     __m256i lane = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7);
     for (; n > 0; n -= CL_BLOCK, w += format.block_bytes, a++) {
         const __m256 scale = _mm256_set1_ps(format.scale(w) * half_to_float(a->d));
-        const float sum = (float)total(widen_pairs(block_products(format, w, a, 0)));
+        const float sum = total(widen_pairs(block_products(format, w, a, 0)));
         const __m256i current = _mm256_cmpeq_epi32(lane, _mm256_setzero_si256());
         sums = _mm256_blendv_ps(sums, _mm256_fmadd_ps(scale, _mm256_set1_ps(sum), sums),
                                 _mm256_castsi256_ps(current));

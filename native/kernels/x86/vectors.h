@@ -8,7 +8,6 @@
 
 #define INLINE static inline __attribute__((always_inline))
 #define UNROLL _Pragma("GCC unroll 16")
-#define NO_UNROLL _Pragma("GCC unroll 1")
 
 INLINE __m128i load16(const void *source) {
     return _mm_loadu_si128((const __m128i_u *)source);
@@ -39,11 +38,16 @@ INLINE __m256i repeat16(const void *source) {
     return _mm256_broadcastsi128_si256(load16(source));
 }
 
-// Ends the compiler's view of how a sum was made. GCC would otherwise move all the additions of an
-// unrolled loop behind all its multiplications, and spill the products.
+// Has the value made here, in a register. GCC would otherwise reorder an unrolled loop, and so
+// spill products or repeat loads.
 INLINE __m256i settle(__m256i sum) {
     __asm__("" : "+x"(sum));
     return sum;
+}
+
+INLINE __m256 settle_floats(__m256 values) {
+    __asm__("" : "+x"(values));
+    return values;
 }
 
 // Makes the compiler load values again, where it would keep more of them than there are registers.
@@ -52,7 +56,7 @@ INLINE void forget_loads(void) {
 }
 
 INLINE float half_to_float(cl_half bits) {
-    return _mm_cvtss_f32(_mm_cvtph_ps(_mm_cvtsi32_si128(bits)));
+    return _mm_cvtss_f32(_mm_cvtph_ps(_mm_set1_epi16((short)bits)));
 }
 
 INLINE __m256 load_f16(const cl_half *source) {
@@ -93,12 +97,6 @@ INLINE __m256i signed_products(__m256i weights, __m256i activations) {
     return _mm256_maddubs_epi16(_mm256_abs_epi8(weights), _mm256_sign_epi8(activations, weights));
 }
 
-// The same for weights table[code]. A second look-up keeps the magnitudes off the multiply ports.
-INLINE __m256i table_products(__m256i table, __m256i codes, __m256i activations) {
-    return _mm256_maddubs_epi16(_mm256_shuffle_epi8(_mm256_abs_epi8(table), codes),
-                                _mm256_sign_epi8(activations, _mm256_shuffle_epi8(table, codes)));
-}
-
 INLINE __m256i widen_pairs(__m256i words) {
     return _mm256_madd_epi16(words, _mm256_set1_epi16(1));
 }
@@ -129,10 +127,11 @@ INLINE __m128i add_halves(__m256i sums) {
     return _mm_add_epi32(_mm256_castsi256_si128(sums), _mm256_extracti128_si256(sums, 1));
 }
 
-INLINE int32_t total(__m256i sums) {
+// The sum of the lanes, rounded to a float.
+INLINE float total(__m256i sums) {
     __m128i sum = add_halves(sums);
     sum = _mm_add_epi32(sum, _mm_unpackhi_epi64(sum, sum));
-    return _mm_cvtsi128_si32(_mm_add_epi32(sum, _mm_srli_epi64(sum, 32)));
+    return _mm_cvtss_f32(_mm_cvtepi32_ps(_mm_add_epi32(sum, _mm_srli_epi64(sum, 32))));
 }
 
 // The fixed tree that ends every float sum. Adding zero turns -0 into +0.
