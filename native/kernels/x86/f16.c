@@ -1,7 +1,7 @@
 // f16 weights. Element i adds to float lane i % 32; a short tail is padded with zeros.
 #include "vectors.h"
 
-enum { STEP = 32, MATVEC_ROWS = 3 };
+enum { STEP = 32, MATVEC_ROWS = 2 };
 
 INLINE __m256 load_activations(const void *x, size_t element_bytes, int64_t i) {
     return element_bytes == sizeof(float) ? _mm256_loadu_ps((const float *)x + i)
@@ -29,9 +29,16 @@ INLINE void dot_rows(const uint8_t *weights, size_t stride, int rows, const void
     const int64_t whole = has_tail ? n - n % STEP : n;
     __m256 sums[MATVEC_ROWS][4];
     UNROLL
-    for (int i = 0; i < 4 * rows; i++)
-        sums[i / 4][i % 4] = _mm256_setzero_ps();
-    for (int64_t i = 0; i < whole; i += STEP)
+    for (int row = 0; row < MATVEC_ROWS; row++)
+        sums[row][0] = sums[row][1] = sums[row][2] = sums[row][3] = _mm256_setzero_ps();
+    int64_t i = 0;
+    // One step of a single row is so short that the loop's own instructions would show.
+    for (; rows == 1 && i + 4 * STEP <= whole; i += 4 * STEP) {
+        UNROLL
+        for (int j = 0; j < 4 * STEP; j += STEP)
+            add_step(sums, weights, stride, rows, x, element_bytes, i + j);
+    }
+    for (; i < whole; i += STEP)
         add_step(sums, weights, stride, rows, x, element_bytes, i);
     if (has_tail) {
         cl_half w_tail[MATVEC_ROWS][STEP] = {{0}};

@@ -5,7 +5,7 @@
 
 enum { K_COLUMNS = 8 };
 
-#define EACH_COLUMN _Pragma("GCC unroll 2")
+#define EACH_COLUMN _Pragma("GCC unroll 4")
 
 // Describes the tiling of `type`, from the functions and the tile that its file names after it.
 #define K_TILING(type)                                                                             \

@@ -1,4 +1,6 @@
 // Activations to q8_0 and q8_K.
+#include <math.h>
+
 #include "vectors.h"
 
 // 32 values times `factor`, rounded to even and narrowed to bytes.
@@ -49,10 +51,12 @@ INLINE __m256 largest_magnitudes(const float *x, int count) {
 // Up to eight blocks share the two divisions.
 INLINE void quantize_q8_0_blocks(const float *x, cl_block_q8_0 *blocks, int count, int spacing) {
     const __m256 d = _mm256_div_ps(largest_magnitudes(x, count), _mm256_set1_ps(127));
-    const __m256 nonzero = _mm256_cmp_ps(d, _mm256_setzero_ps(), _CMP_NEQ_UQ);
+    const __m256 reciprocals = _mm256_div_ps(_mm256_set1_ps(1), d);
+    // A zero block, or one so small that its reciprocal overflows, gets codes of zero.
+    const __m256 finite = _mm256_cmp_ps(reciprocals, _mm256_set1_ps(INFINITY), _CMP_LT_OQ);
     float factors[8];
     cl_half scales[8];
-    _mm256_storeu_ps(factors, _mm256_and_ps(_mm256_div_ps(_mm256_set1_ps(1), d), nonzero));
+    _mm256_storeu_ps(factors, _mm256_and_ps(reciprocals, finite));
     _mm_storeu_si128((__m128i_u *)scales, _mm256_cvtps_ph(d, _MM_FROUND_TO_NEAREST_INT));
     for (int b = 0; b < count; b++, blocks += spacing) {
         blocks->d = scales[b];
@@ -107,8 +111,9 @@ INLINE void quantize_q8_K_block(const float *x, float extreme, cl_block_q8_K *bl
         memset(block, 0, sizeof *block);
         return;
     }
-    const float factor = -127 / extreme;
-    block->d = 1 / factor;
+    const float reciprocal = -127 / extreme;
+    const float factor = isinf(reciprocal) ? 0 : reciprocal;
+    block->d = 1 / reciprocal;
     __m256i sums[8];
     UNROLL
     for (int g = 0; g < 8; g++) {

@@ -1,9 +1,8 @@
 // The "lanes8" layouts. A tile has eight weight rows, one to each 32-bit lane, so a product needs
 // no sum across lanes: four activation bytes are repeated over the vector and meet all eight rows.
 //
-// A tile block holds the f16 scales of its eight blocks, then the rest of those blocks, unchanged
-// but interleaved four bytes at a time. An activation tile has plain blocks, column after column
-// for each block of the row.
+// A tile block holds the f16 scales of its eight blocks, then their other fields, interleaved four
+// bytes at a time. An activation tile has plain blocks: the first of every column, then the second.
 #pragma once
 
 #include "vectors.h"
