@@ -1,7 +1,7 @@
 // f16 weights. Element i adds to float lane i % 32; a short tail is padded with zeros.
 #include "vectors.h"
 
-enum { STEP = 32, MATVEC_ROWS = 2 };
+enum { STEP = 32, MATVEC_ROWS = 3 };
 
 INLINE __m256 load_activations(const void *x, size_t element_bytes, int64_t i) {
     return element_bytes == sizeof(float) ? _mm256_loadu_ps((const float *)x + i)

@@ -39,14 +39,20 @@ INLINE __m256i repeat16(const void *source) {
 }
 
 // Has the value made here, in a register. GCC would otherwise reorder an unrolled loop, and so
-// spill products or repeat loads.
+// spill products or repeat loads. Clang allocates registers better without it.
+#ifdef __clang__
+#define KEEP_IN_REGISTER(value) (void)(value)
+#else
+#define KEEP_IN_REGISTER(value) __asm__("" : "+x"(value))
+#endif
+
 INLINE __m256i settle(__m256i sum) {
-    __asm__("" : "+x"(sum));
+    KEEP_IN_REGISTER(sum);
     return sum;
 }
 
 INLINE __m256 settle_floats(__m256 values) {
-    __asm__("" : "+x"(values));
+    KEEP_IN_REGISTER(values);
     return values;
 }
 
