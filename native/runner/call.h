@@ -1,0 +1,66 @@
+// One call of a kernel: what the runner offers an adapter, and what an adapter must define.
+#pragma once
+
+#include "buffer.h"
+
+#include <stdio.h>
+
+enum { XL_MAX_SCRATCH = 4 };
+
+typedef struct {
+    xl_tensor_spec spec;
+    xl_buffer buffer;
+    void *prepared; // the adapter's own; it lasts as long as the tensor
+} xl_tensor;
+
+typedef struct {
+    xl_request request;
+    xl_response *response;
+    xl_tensor *inputs[XL_MAX_TENSORS];
+    uint32_t input_count;
+    xl_tensor *output;
+    xl_buffer scratch[XL_MAX_SCRATCH];
+    uint32_t scratch_count;
+    uint32_t repeats_left;
+} xl_call;
+
+typedef struct {
+    const char *op;
+    void (*perform)(xl_call *call);
+} xl_operation;
+
+// ---- Defined by the adapter ----
+
+extern const xl_operation xl_operations[]; // ends with a null name
+void xl_start_subject(void);
+void xl_describe_subject(FILE *json); // members of a JSON object
+void xl_select_tier(bool portable);
+
+// ---- Offered by the runner ----
+
+static inline void *xl_row(const xl_tensor *tensor, size_t row) {
+    return tensor->buffer.data + row * tensor->spec.stride;
+}
+
+bool xl_path_is(const xl_call *call, const char *path);
+
+// Guarded, poisoned memory. It lasts for this call, or for good if `owner` is a resident tensor.
+void *xl_scratch(xl_call *call, const char *name, size_t size, size_t alignment,
+                 const xl_tensor *owner);
+
+// Ends the call as XL_UNSUPPORTED or XL_REFUSED.
+void xl_decline(xl_call *call, uint32_t status, const char *reason);
+
+void xl_copy_text(char *field, size_t size, const char *text); // NULL leaves the field empty
+#define XL_SET_TEXT(field, text) xl_copy_text(field, sizeof(field), text)
+
+// Repeats its statement. Timing and instruction traces cover xl_measure_begin to xl_measure_end.
+#define XL_MEASURED(call)                                                                          \
+    for (xl_measure_begin(call); (call)->repeats_left-- || xl_measure_end(call);)
+
+void xl_measure_begin(xl_call *call);
+bool xl_measure_end(xl_call *call);
+
+// Reads one request and answers it. Returns false at the end of the input.
+bool xl_serve(int input, int output, xl_response *response);
+void xl_respond(int output, xl_response *response, const void *payload);

@@ -1,0 +1,11 @@
+// What the running CPU has, asked of it directly and not of the subject.
+#pragma once
+
+#include <stdint.h>
+#include <stdio.h>
+
+// Writes the JSON members "arch", "features" and "vlen".
+void xl_describe_cpu(FILE *json);
+
+// The program counter in a signal handler's context.
+uint64_t xl_interrupted_address(const void *context);

@@ -1,0 +1,83 @@
+#include "faults.h"
+#include "cpu.h"
+
+#include <signal.h>
+#include <stdatomic.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/time.h>
+#include <unistd.h>
+
+static xl_call *volatile watched;
+static volatile bool *kernel_is_running;
+static atomic_flag recorded = ATOMIC_FLAG_INIT;
+static _Thread_local uintptr_t last_opened_page;
+
+void xl_record_access(xl_response *response, uint32_t status, const xl_buffer *buffer,
+                      const void *address) {
+    response->status = status;
+    response->fault_offset = (intptr_t)address - (intptr_t)buffer->data;
+    response->fault_extent = buffer->size;
+    memcpy(response->fault_buffer, buffer->name, sizeof buffer->name);
+}
+
+static const xl_buffer *buffer_around(const xl_call *call, const void *address) {
+    for (uint32_t i = 0; i <= call->input_count; i++)
+        if (xl_buffer_surrounds(&call->inputs[i]->buffer, address))
+            return &call->inputs[i]->buffer;
+    for (uint32_t i = 0; i < call->scratch_count; i++)
+        if (xl_buffer_surrounds(&call->scratch[i], address))
+            return &call->scratch[i];
+    return NULL;
+}
+
+// Not every CPU tells a read from a write. So the page is opened for reading and the instruction
+// is tried again: only a write faults a second time.
+static void on_signal(int signal, siginfo_t *info, void *context) {
+    xl_call *call = watched;
+    if (!call)
+        _exit(128 + signal);
+    xl_response *response = call->response;
+    const xl_buffer *buffer = signal == SIGSEGV ? buffer_around(call, info->si_addr) : NULL;
+    uintptr_t page = (uintptr_t)info->si_addr / xl_page_size() * xl_page_size();
+    bool is_write = buffer && page == last_opened_page;
+    if (!atomic_flag_test_and_set(&recorded) || is_write) {
+        response->signal = (uint32_t)signal;
+        response->fault_pc = xl_interrupted_address(context);
+        response->status = signal == SIGPROF || signal == SIGALRM ? XL_TIMEOUT : XL_SIGNAL;
+        if (buffer)
+            xl_record_access(response, is_write ? XL_BAD_WRITE : XL_BAD_READ, buffer,
+                             info->si_addr);
+    }
+    if (!buffer || is_write)
+        _exit(128 + signal);
+    last_opened_page = page;
+    mprotect((void *)page, xl_page_size(), PROT_READ);
+}
+
+void xl_catch_faults(volatile bool *in_call) {
+    static const int signals[] = {SIGSEGV, SIGBUS,  SIGILL,  SIGFPE,
+                                  SIGTRAP, SIGABRT, SIGPROF, SIGALRM};
+    struct sigaction action = {.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO};
+    for (size_t i = 0; i < sizeof signals / sizeof *signals; i++)
+        sigaction(signals[i], &action, NULL);
+    kernel_is_running = in_call;
+}
+
+static void set_timer(int which, uint32_t milliseconds) {
+    struct itimerval timer = {.it_value = {milliseconds / 1000, milliseconds % 1000 * 1000}};
+    setitimer(which, &timer, NULL);
+}
+
+void xl_watch(xl_call *call) {
+    if (!kernel_is_running)
+        return;
+    // CPU time catches a loop however busy the machine is, and wall time catches a deadlock.
+    set_timer(ITIMER_PROF, call ? call->request.cpu_milliseconds : 0);
+    set_timer(ITIMER_REAL, call ? call->request.wall_milliseconds : 0);
+    // A thread that outlives the call would remember an opened page, so start afresh.
+    if (!call && watched->response->status == XL_BAD_READ)
+        _exit(1);
+    watched = call;
+    *kernel_is_running = call != NULL;
+}

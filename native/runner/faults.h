@@ -1,0 +1,13 @@
+// Turns a crash, a stray access or a hang into the status of the call that caused it.
+#pragma once
+
+#include "call.h"
+
+// `in_call` is true while a kernel runs. It may be in memory that a supervising process shares.
+void xl_catch_faults(volatile bool *in_call);
+
+// Starts the time limits of a call, or stops them when given NULL.
+void xl_watch(xl_call *call);
+
+void xl_record_access(xl_response *response, uint32_t status, const xl_buffer *buffer,
+                      const void *address);

@@ -1,0 +1,113 @@
+#include "adapter.h"
+
+#include <err.h>
+#include <stdlib.h>
+
+const xl_operation xl_operations[] = {
+    {"quantize", xl_quantize},
+    {"dequantize", xl_dequantize},
+    {"round_trip", xl_round_trip},
+    {"vec_dot", xl_vec_dot},
+    {"mul_mat", xl_graph_operation},
+    {"mul_mat_repack", xl_graph_operation},
+    {"mul_mat_id", xl_graph_operation},
+    {"get_rows", xl_graph_operation},
+    {"cpy", xl_graph_operation},
+    {"add", xl_graph_operation},
+    {"mul", xl_graph_operation},
+    {"scale", xl_graph_operation},
+    {"norm", xl_graph_operation},
+    {"rms_norm", xl_graph_operation},
+    {"soft_max", xl_graph_operation},
+    {"silu", xl_graph_operation},
+    {"gelu", xl_graph_operation},
+    {"swiglu", xl_graph_operation},
+    {NULL, NULL},
+};
+
+#ifdef HAS_TILED_PATH
+static const bool has_tiled_path = true;
+#else
+static const bool has_tiled_path = false;
+#endif
+
+void xl_start_subject(void) {
+    setenv("GGML_NO_BACKTRACE", "1", 1);
+    ggml_log_set(xl_on_log, NULL);
+    // In older trees, the first context fills the table of half floats.
+    ggml_free(ggml_init((struct ggml_init_params){0, NULL, true}));
+    ggml_cpu_init();
+}
+
+void xl_select_tier(bool portable) {
+    (void)portable;
+}
+
+static bool exists(enum ggml_type type) {
+    return ggml_get_type_traits(type)->type_name && ggml_get_type_traits(type)->blck_size > 0;
+}
+
+enum ggml_type xl_ggml_type(const xl_tensor *tensor) {
+    for (enum ggml_type type = 0; type < GGML_TYPE_COUNT; type++)
+        if (exists(type) && !strcmp(ggml_type_name(type), tensor->spec.type))
+            return type;
+    errx(1, "this tree has no type %s", tensor->spec.type);
+}
+
+void xl_declare_arithmetic(xl_call *call, enum ggml_type weights) {
+    const struct ggml_type_traits_cpu *traits = ggml_get_type_traits_cpu(weights);
+    XL_SET_TEXT(call->response->activation, ggml_type_name(traits->vec_dot_type));
+    // With Arm's half-float arithmetic, products of two f16 rows are summed in f16.
+    if (weights == GGML_TYPE_F16 && traits->vec_dot_type == GGML_TYPE_F16 && ggml_cpu_has_fp16_va())
+        XL_SET_TEXT(call->response->accumulator, "f16");
+}
+
+static const char *tier(void) {
+    if (ggml_cpu_has_avx2())
+        return "avx2";
+    if (ggml_cpu_has_matmul_int8())
+        return "i8mm";
+    if (ggml_cpu_has_dotprod())
+        return "dotprod";
+    if (ggml_cpu_has_neon())
+        return "neon";
+    return ggml_cpu_has_riscv_v() ? "rvv" : "generic";
+}
+
+static void list_offers(FILE *json, enum ggml_type type) {
+    const struct ggml_type_traits *traits = ggml_get_type_traits(type);
+    const struct ggml_type_traits_cpu *cpu = ggml_get_type_traits_cpu(type);
+    if (cpu->from_float)
+        fputs(" quantize", json);
+    if (traits->to_float)
+        fputs(" dequantize", json);
+    if (type == GGML_TYPE_F32)
+        fputs(" add mul scale norm rms_norm soft_max soft-max-mask silu gelu swiglu", json);
+    if (!cpu->vec_dot)
+        return;
+    fputs(" vec_dot mul_mat mul_mat_id get_rows cpy", json);
+    if (cpu->nrows == 2)
+        fputs(" two-rows", json);
+    if (traits->is_quantized)
+        fputs(xl_can_repack(type) ? " mul_mat_repack" : " not-repacked", json);
+    if (ggml_cpu_has_llamafile() && traits->blck_size <= 32)
+        fputs(" llamafile", json);
+    if (has_tiled_path && ggml_cpu_has_avx() && traits->blck_size == 256)
+        fputs(" tiled", json);
+}
+
+void xl_describe_subject(FILE *json) {
+    fprintf(json, "\"subject\":\"ggml\",\"tier\":\"%s\",\"same_bits\":false,", tier());
+    fprintf(json, "\"built_without\":\"%s\",\"types\":{", ggml_cpu_has_sve() ? "" : "sve");
+    for (enum ggml_type type = 0; type < GGML_TYPE_COUNT; type++) {
+        if (!exists(type))
+            continue;
+        fprintf(json, "%s\"%s\":{\"block\":%d,\"bytes\":%d,\"activation\":\"%s\",\"offers\":\"",
+                type ? "," : "", ggml_type_name(type), (int)ggml_blck_size(type),
+                (int)ggml_type_size(type),
+                ggml_type_name(ggml_get_type_traits_cpu(type)->vec_dot_type));
+        list_offers(json, type);
+        fputs("\"}", json);
+    }
+    fputc('}', json);
+}

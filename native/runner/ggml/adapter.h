@@ -1,0 +1,34 @@
+// A ggml tree as a subject, through its public API. HAS_<name> is defined if the tree has <name>.
+#pragma once
+
+#include "call.h"
+
+#include "ggml-alloc.h"
+#include "ggml-backend.h"
+#include "ggml-cpu.h"
+#include "ggml.h"
+
+#include <string.h>
+
+// adapter.c
+enum ggml_type xl_ggml_type(const xl_tensor *tensor);
+void xl_declare_arithmetic(xl_call *call, enum ggml_type weights);
+
+// traits.c: kernels called directly
+void xl_quantize(xl_call *call);
+void xl_dequantize(xl_call *call);
+void xl_round_trip(xl_call *call);
+void xl_vec_dot(xl_call *call);
+
+// graphs.c: one operation in a graph of its own
+void xl_graph_operation(xl_call *call);
+
+// repack.c
+bool xl_can_repack(enum ggml_type type);
+// Points `weights` at a repacked copy. False if ggml keeps this tensor plain.
+bool xl_repack(xl_call *call, struct ggml_tensor *weights);
+void xl_on_log(enum ggml_log_level level, const char *text, void *unused);
+
+#ifndef HAS_ggml_cpu_has_dotprod
+#define ggml_cpu_has_dotprod() ggml_cpu_has_matmul_int8()
+#endif

@@ -1,0 +1,2 @@
+add_subdirectory(.. library)
+target_link_libraries(runner PRIVATE crosslane_kernels)

@@ -1,0 +1,76 @@
+// The protocol between crosslane and its runner. Python reads this file through cffi.
+//
+// The runner first writes a response whose payload describes it, in JSON. Then each request is an
+// xl_request, its xl_tensor_specs, and the rows of each XL_INPUT tensor with no gaps. Each response
+// is an xl_response and, if the status is XL_DONE, the rows of the output. All is little-endian.
+#pragma once
+
+#include <stdint.h>
+
+enum {
+    XL_MAGIC = 0x4e414c58,
+    XL_VERSION = 1,
+    XL_NAME_BYTES = 24,
+    XL_TEXT_BYTES = 400,
+    XL_MAX_TENSORS = 40,
+    XL_MAX_PARAMETERS = 8,
+    XL_MAX_SLOTS = 1024,
+    XL_MAX_THREADS = 64,
+    XL_MAX_SLACK = 65536,
+    XL_MAX_BYTES = 0x40000000 // of all the tensors of one request
+};
+
+enum { XL_INPUT, XL_RESIDENT, XL_OUTPUT };
+
+// Which end of each buffer touches its guard page.
+enum { XL_GUARD_END, XL_GUARD_START };
+
+enum { XL_DONE, XL_UNSUPPORTED, XL_REFUSED, XL_BAD_READ, XL_BAD_WRITE, XL_SIGNAL, XL_TIMEOUT };
+
+typedef struct {
+    char name[XL_NAME_BYTES];
+    char type[XL_NAME_BYTES];
+    uint32_t role;
+    uint32_t slot; // if not 0, an input stays in this slot, where XL_RESIDENT finds it
+    uint32_t rows;
+    uint32_t row_elements;
+    uint32_t row_bytes;
+    uint32_t stride;
+    uint32_t slack; // bytes between the buffer and its guard page
+} xl_tensor_spec;
+
+typedef struct {
+    uint32_t magic;
+    uint32_t version;
+    char op[XL_NAME_BYTES];
+    char path[XL_NAME_BYTES]; // a variant of the operation, such as "two-rows"
+    uint32_t tensor_count;    // the last one is the output
+    uint32_t placement;
+    uint32_t scratch_slack;
+    uint32_t threads;
+    uint32_t portable; // use the portable tier
+    uint32_t repeat;
+    uint32_t cpu_milliseconds;
+    uint32_t wall_milliseconds;
+    double parameters[XL_MAX_PARAMETERS];
+} xl_request;
+
+typedef struct {
+    uint32_t magic;
+    uint32_t version;
+    uint32_t status;
+    uint32_t signal;
+    uint32_t restarted; // resident tensors are gone
+    uint32_t payload_bytes;
+    uint64_t nanoseconds;  // of all the repeats, without set-up
+    uint64_t entry;        // the kernel's address, if the adapter knows it
+    uint64_t fault_pc;     // the instruction that faulted
+    int64_t fault_offset;  // from the start of the buffer
+    uint64_t fault_extent; // the size of that buffer
+    char fault_buffer[XL_NAME_BYTES];
+    char activation[XL_NAME_BYTES];  // the type that the product converts f32 activations to
+    char accumulator[XL_NAME_BYTES]; // the float type that it sums in, if not f32
+    char layout[XL_NAME_BYTES];      // of repacked weights
+    char kernel[64];                 // the kernel's symbol, if the adapter knows it
+    char text[XL_TEXT_BYTES];        // a reason, or what the subject last printed
+} xl_response;
