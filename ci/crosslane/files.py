@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -14,18 +14,26 @@ from crosslane.console import say
 from crosslane.paths import cache_dir
 
 
-def write_whole(path: Path, content: bytes | str, mode: int = 0o666) -> None:
-    """Replace the file in one step, so that no reader sees half of it."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
+def write_all(files: Mapping[Path, bytes | str], mode: int = 0o666) -> None:
+    """Write every file aside first, so that a full disk or Ctrl-C leaves the old ones whole."""
+    partials = {path: path.with_name(f".{uuid.uuid4().hex}.partial") for path in files}
     try:
-        with os.fdopen(os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
-            file.write(content.encode(errors="replace") if isinstance(content, str) else content)
-        partial.replace(path)
+        for path, content in files.items():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            descriptor = os.open(partials[path], os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
+            with os.fdopen(descriptor, "wb") as file:
+                file.write(content.encode(errors="replace") if isinstance(content, str) else content)
+        for path, partial in partials.items():
+            partial.replace(path)
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from error
     finally:
-        partial.unlink(missing_ok=True)
+        for partial in partials.values():
+            partial.unlink(missing_ok=True)
+
+
+def write_whole(path: Path, content: bytes | str, mode: int = 0o666) -> None:
+    write_all({path: content}, mode)
 
 
 @contextmanager

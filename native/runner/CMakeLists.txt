@@ -1,6 +1,10 @@
-# The runner for one subject: -DSUBJECT=native, or -DSUBJECT=ggml -DGGML_DIR=<folder>.
+# The runner for one subject: -DSUBJECT=native, or -DSUBJECT=ggml with the tree in ../../ggml.
 cmake_minimum_required(VERSION 3.20)
 project(runner C)
+
+# No trace of the build's folder, so that every engine makes the same bytes.
+get_filename_component(sources ../.. ABSOLUTE)
+add_compile_options("-ffile-prefix-map=${sources}/=" "-ffile-prefix-map=${CMAKE_BINARY_DIR}=.")
 
 file(GLOB adapter CONFIGURE_DEPENDS ${SUBJECT}/*.c)
 add_executable(runner buffer.c call.c faults.c main.c request.c cpu/${CMAKE_SYSTEM_PROCESSOR}.c ${adapter})

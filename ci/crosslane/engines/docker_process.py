@@ -57,7 +57,8 @@ class DockerProcess(Process):
         )
         self._pump.start()
         self.send(b"\n")
-        self._pid = self.stdout.readline().decode(errors="replace").strip()
+        with open(reading, "rb", buffering=0, closefd=False) as unbuffered:
+            self._pid = unbuffered.readline().decode(errors="replace").strip()
 
     def _split_output(self, stdout: int, stderr: int) -> None:
         with (

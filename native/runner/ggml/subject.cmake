@@ -1,5 +1,5 @@
 enable_language(CXX)
-add_subdirectory(${GGML_DIR} ggml EXCLUDE_FROM_ALL)
+add_subdirectory(../../ggml ggml EXCLUDE_FROM_ALL)
 target_compile_definitions(runner PRIVATE ${TREE_HAS})
 target_link_libraries(runner PRIVATE ggml m)
 set_target_properties(runner PROPERTIES LINKER_LANGUAGE CXX)

@@ -1,0 +1,136 @@
+"""Build a subject for some targets, run the suites on them, and return the results."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from crosslane.build import Runner, build_runner
+from crosslane.cases import Case, untestable_types
+from crosslane.cmake import compiling_packages
+from crosslane.description import Description
+from crosslane.engines import Engine
+from crosslane.engines.process import Launch
+from crosslane.errors import BuildError, GuestError, InputError
+from crosslane.files import digest
+from crosslane.guest import Guest
+from crosslane.matrix import Compiler, Target
+from crosslane.model_sample import Sample
+from crosslane.results import SCHEMA, Results, TargetResults
+from crosslane.selection import Selection
+from crosslane.sites import Site
+from crosslane.subjects import Subject
+from crosslane.subjects.git import head_revision
+from crosslane.suites.plan import Plan
+from crosslane.suites.session import run_suites
+
+
+@dataclass(frozen=True)
+class Job:
+    subject: Subject
+    targets: Sequence[Target]
+    compiler: Compiler
+    seed: int = 0
+    selection: Selection = field(default_factory=Selection)
+    samples: list[Sample] = field(default_factory=list)
+    arguments: Sequence[str] = ()  # those that a rerun needs beside the target and -k
+
+
+@dataclass(frozen=True)
+class Ready:
+    """A target whose runner has shown that it is on the right CPU."""
+
+    target: Target
+    runner: Runner
+    launch: Launch
+    introduction: str
+
+
+@dataclass(frozen=True)
+class Audit:
+    job: Job
+    results: Results
+    ready: dict[str, Ready]
+    cases: dict[str, dict[str, Case]]  # by target and id
+
+
+def prepare(engine: Engine, site: Site, job: Job, target: Target) -> Ready:
+    runner = build_runner(engine, job.subject, target, job.compiler)
+    launch = site.launch(runner.path, target)
+    with Guest(launch) as guest:
+        if differences := guest.description.differences(target, emulated=site.emulated):
+            raise GuestError(f"This is not {target.name}: {'; '.join(differences)}")
+        return Ready(target, runner, launch, guest.introduction)
+
+
+def audit(engine: Engine, site: Site, job: Job) -> Audit:
+    """A target that does not build or start gets an error, and the others still run."""
+    runs = {target.name: _empty_run(engine, site, job, target) for target in job.targets}
+    ready = {}
+    for target in job.targets:
+        try:
+            ready[target.name] = prepare(engine, site, job, target)
+        except (BuildError, GuestError) as error:
+            runs[target.name]["error"] = str(error)
+
+    launches = {name: one.launch for name, one in ready.items()}
+    introductions = {name: one.introduction for name, one in ready.items()}
+    plan = Plan(job.seed, job.selection, launches, introductions, job.samples)
+    _refuse_an_empty_selection(plan, job)
+    for name, gathered in (run_suites(plan) if ready else {}).items():
+        _describe(runs[name], ready[name])
+        runs[name]["cases"] = list(gathered.records.values())
+        runs[name]["selected"] = len(plan.matching[name])
+        if gathered.error:
+            runs[name]["error"] = gathered.error
+
+    results: Results = {
+        "schema": SCHEMA,
+        "generator": "crosslane",
+        "subject": job.subject.name,
+        "seed": job.seed,
+        "same_bits": job.subject.same_bits,
+        "revision": head_revision(job.subject.folder),
+        "source_digest": job.subject.source_digest,
+        "expression": job.selection.expression,
+        "shard": [job.selection.shard, job.selection.shards],
+        "arguments": list(job.arguments),
+        "known_failures": [],
+        "targets": runs,
+    }
+    cases = {name: {case.id: case for case in found} for name, found in plan.matching.items()}
+    return Audit(job, results, ready, cases)
+
+
+def _refuse_an_empty_selection(plan: Plan, job: Job) -> None:
+    # One target of several may lack a kernel that -k names, such as the two-row call.
+    if plan.matching and not plan.items:
+        where = "this shard" if any(plan.matching.values()) else f"-k '{job.selection.expression}'"
+        raise InputError(
+            f"No case is selected by {where}",
+            "Ids look like vec_dot-q6_K-random[k=512,m=2]; results.json lists them all.",
+        )
+
+
+def _empty_run(engine: Engine, site: Site, job: Job, target: Target) -> TargetResults:
+    return {
+        "environment": {
+            "engine": engine.name,
+            "compiler": engine.version(job.compiler.for_arch(target.arch).c),
+            "qemu": site.emulator(target),
+            "cpu": site.cpu(target),
+            "vlen": target.vlen,
+            "arch": target.arch,
+            "packages": compiling_packages(engine, job.compiler),
+        },
+        "cases": [],
+    }
+
+
+def _describe(run: TargetResults, ready: Ready) -> None:
+    description = Description.parse(ready.introduction)
+    environment = run["environment"]
+    environment["vlen"], environment["tier"] = description.vlen, description.tier
+    environment["features"] = sorted(description.features)
+    environment["options"] = ready.runner.options
+    environment["runner"] = digest(ready.runner.path.read_bytes())
+    if untestable := untestable_types(description):
+        run["untestable_types"] = untestable

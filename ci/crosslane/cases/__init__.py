@@ -1,0 +1,49 @@
+"""Seeded inputs with stable, readable ids. They follow from what a subject says it offers."""
+
+from collections.abc import Iterator
+
+from crosslane.cases.case import Case
+from crosslane.cases.conversions import dequantizer_cases, quantizer_cases, row_conversion_cases
+from crosslane.cases.dots import dot_cases
+from crosslane.cases.matrices import matrix_cases
+from crosslane.cases.model import model_cases
+from crosslane.cases.ngram import ngram_cases
+from crosslane.cases.rows import row_cases
+from crosslane.description import Description, TypeInfo
+from crosslane.formats import FLOAT_TYPES, Q8_BLOCKS
+from crosslane.model_sample import Sample
+
+__all__ = ["Case", "all_cases", "untestable_types"]
+
+
+def untestable_types(description: Description) -> list[str]:
+    """Those with a dot product whose activations, or whose weights, nothing here can decode."""
+
+    def is_testable(info: TypeInfo) -> bool:
+        activation = description.types[info.activation]
+        is_known = activation.name in (*FLOAT_TYPES, *Q8_BLOCKS) and activation.is_decodable
+        return is_known and (info.is_decodable or "dequantize" in info.offers)
+
+    with_dots = (info for info in description.types.values() if "vec_dot" in info.offers)
+    return [info.name for info in with_dots if not is_testable(info)]
+
+
+def all_cases(description: Description, samples: list[Sample] | None = None) -> list[Case]:
+    return list({case.id: case for case in _generate(description, samples or [])}.values())
+
+
+def _generate(description: Description, samples: list[Sample]) -> Iterator[Case]:
+    untestable = untestable_types(description)
+    for generate in (
+        quantizer_cases,
+        dequantizer_cases,
+        dot_cases,
+        matrix_cases,
+        row_conversion_cases,
+        row_cases,
+        ngram_cases,
+    ):
+        for info in description.types.values():
+            if info.name not in untestable:
+                yield from generate(info)
+    yield from model_cases(description, [one for one in samples if one.type not in untestable])

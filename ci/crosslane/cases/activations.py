@@ -1,0 +1,110 @@
+"""Activations chosen to hurt. Each maker takes (source, type, rows, the weights)."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from crosslane.call import Tensor
+from crosslane.cases.case import Source
+from crosslane.cases.weights import powers, signs
+from crosslane.formats import FORMATS, Q8_BLOCKS, Reals, decode, encode, pack_q8
+
+
+@dataclass(frozen=True)
+class Activations:
+    """Whole codes in [-127, 127], and a scale for each block. A float is a block of one."""
+
+    type: str
+    scales: Reals  # [row, block]
+    codes: Reals  # [row, element]
+    is_exact: bool = False
+
+    def packed(self) -> Tensor:
+        if self.type in Q8_BLOCKS:
+            return Tensor.of("activations", self.type, pack_q8(self.type, self.scales, self.codes))
+        return Tensor.of("activations", self.type, encode(self.type, self.scales * self.codes))
+
+    def clear_of_ties(self, source: Source) -> Tensor:
+        """Floats that every ISA's quantizer turns into the same codes."""
+        if self.type not in Q8_BLOCKS:
+            return Tensor.floats("activations", decode(self.type, self.packed().data))
+        codes = self.codes.reshape(*self.scales.shape, -1).copy()
+        peak = np.abs(codes).argmax(axis=-1)[..., None]
+        np.put_along_axis(codes, peak, 127 * np.sign(np.take_along_axis(codes, peak, -1)), -1)
+        if not self.is_exact:
+            movable = (np.abs(codes) < 127) & codes.any(axis=-1, keepdims=True)
+            codes += movable * source.rng.uniform(-0.4, 0.4, codes.shape)
+        values = self.scales[..., None] * codes
+        return Tensor.floats("activations", values.reshape(self.codes.shape))
+
+
+ActivationMaker = Callable[[Source, str, int, Tensor], Activations]
+
+
+def _shapes(kind: str, n: int, weights: Tensor) -> tuple[tuple[int, int], tuple[int, int]]:
+    return (n, weights.elements // FORMATS[kind].block), (n, weights.elements)
+
+
+def _with_codes(source: Source, kind: str, codes: Reals, low: float, high: float) -> Activations:
+    scales = powers(source, (len(codes), codes.shape[1] // FORMATS[kind].block), low, high)
+    # Only q8_K's quantizer makes negative scales.
+    return Activations(kind, scales if kind == "q8_K" else np.abs(scales), codes)
+
+
+def _random_codes(source: Source, n: int, weights: Tensor) -> Reals:
+    return source.rng.integers(-127, 128, (n, weights.elements)).astype(np.float64)
+
+
+def random(source: Source, kind: str, n: int, weights: Tensor) -> Activations:
+    return _with_codes(source, kind, _random_codes(source, n, weights), -7, -5)
+
+
+def large(source: Source, kind: str, n: int, weights: Tensor) -> Activations:
+    # A half must hold q8_0's scale, q8_1's block sum, and an f16 value.
+    top = {"q8_0": 15.9, "q8_1": 3.9, "f16": 8.9}.get(kind, 30)
+    return _with_codes(source, kind, _random_codes(source, n, weights), top - 2, top)
+
+
+def tiny(source: Source, kind: str, n: int, weights: Tensor) -> Activations:
+    low, high = (-40, -36) if kind in ("q8_K", "f32", "bf16") else (-23, -14)
+    return _with_codes(source, kind, _random_codes(source, n, weights), low, high)
+
+
+def with_zero_blocks(source: Source, kind: str, n: int, weights: Tensor) -> Activations:
+    base = random(source, kind, n, weights)
+    kept = source.rng.integers(0, 2, base.scales.shape)
+    return Activations(kind, base.scales * kept, base.codes * kept.repeat(FORMATS[kind].block, 1))
+
+
+def extreme(source: Source, kind: str, n: int, weights: Tensor) -> Activations:
+    """Rows of 127 and of -127."""
+    scale_shape, shape = _shapes(kind, n, weights)
+    codes = np.resize([127.0, -127.0], n)[:, None] * np.ones(shape)
+    return Activations(kind, source.rng.uniform(2, 3, scale_shape), codes)
+
+
+def same_sign(source: Source, kind: str, n: int, weights: Tensor) -> Activations:
+    """Row j makes every product with weight row j positive and as large as it can be."""
+    scale_shape, _ = _shapes(kind, n, weights)
+    codes = np.where(weights.values()[np.arange(n) % weights.rows] < 0, -127.0, 127.0)
+    return Activations(kind, source.rng.uniform(2, 3, scale_shape) / 256, codes)
+
+
+def one_hot(source: Source, kind: str, n: int, weights: Tensor) -> Activations:
+    """Row j picks out weight j."""
+    scale_shape, shape = _shapes(kind, n, weights)
+    codes = np.eye(*shape) * signs(source, (n, 1))
+    return Activations(kind, np.exp2(source.rng.integers(-2, 3, scale_shape)), codes, True)
+
+
+def exact(source: Source, kind: str, n: int, weights: Tensor) -> Activations:
+    """Small whole numbers, thinned out until every partial sum of the product fits in an f32."""
+    scale_shape, shape = _shapes(kind, n, weights)
+    codes = signs(source, shape) * source.rng.integers(1, 4, shape)
+    values = np.abs(weights.values())
+    unit = min(1 / 4, values[values > 0].min(initial=1)) / (8 if "iq" in weights.type else 1)
+    # An offset can triple the terms; a code is 2 on average, and a scale at most 2 units.
+    load = 12 * values.sum(axis=1).max() / unit
+    codes *= source.rng.random(shape) * load < 2**23
+    return Activations(kind, source.rng.integers(1, 3, scale_shape) / 8, codes, True)

@@ -1,0 +1,55 @@
+"""Dot products. A case calls the kernel for every pair of a weight row and an activation row."""
+
+from collections.abc import Iterator
+
+from crosslane.cases.case import GUARDS, Case
+from crosslane.cases.products import SCALE_FAMILIES, product_case, row_unit
+from crosslane.cases.sizes import lengths, long_lengths, short_lengths
+from crosslane.cases.weights import EXTREME_ROWS, has_raw_blocks
+from crosslane.description import TypeInfo
+from crosslane.formats import FLOAT_TYPES
+
+
+def dot_cases(info: TypeInfo) -> Iterator[Case]:
+    if "vec_dot" in info.offers:
+        yield from _families(info, 1)
+    if "f16-activations" in info.offers:
+        yield from _families(info, 1, act="f16")
+    if "two-rows" in info.offers:
+        yield from _families(info, 2, path="two-rows")
+
+
+def _families(info: TypeInfo, step: int, **variant: str) -> Iterator[Case]:
+    def case(family: str, k: int, m: int = 1, n: int = 1, **more: int | str) -> Case:
+        m, n = m + m % step, n + n % step
+        return product_case("vec_dot", info, family, k, m, n, None, **variant, **more)
+
+    unit = row_unit(info)
+    # Enough blocks to go through an unrolled loop and through its remainder.
+    mixed = {1: 75, 32: 9 * 32, 64: 9 * 64}.get(unit, 5 * unit)
+    for k in lengths(unit):
+        yield case("random", k, m=2)
+        if info.is_decodable:
+            yield case("exact", k, m=2)
+    for k in long_lengths(unit):
+        yield case("long", k)
+    for k in short_lengths(unit):
+        for guard in GUARDS:
+            yield case("bounds", k, guard=guard)
+    for k in unit, mixed:
+        yield from (case(family, k, m=4, n=2) for family in SCALE_FAMILIES)
+        yield case("strided", k, m=4, n=4, strided=1)
+        yield case("same-sign", k, m=2, n=2)
+        yield case("extreme", k, m=EXTREME_ROWS, n=2)
+    yield case("same-sign", 14336)
+    yield case("extreme", 4096, m=EXTREME_ROWS if info.block > 1 else 2)
+    if info.is_decodable:
+        yield from (case("exact", k) for k in long_lengths(unit)[2:])
+    swept = mixed if unit <= 32 else unit
+    yield case("one-hot", swept, n=swept)
+    if has_raw_blocks(info):
+        yield case("every-code", 4 * unit, m=128)
+        yield case("every-scale", unit, m=229)
+        yield case("every-scale", mixed, m=41)
+    if info.name in FLOAT_TYPES:
+        yield from (case("non-finite", k, m=6) for k in (1, 33, mixed))

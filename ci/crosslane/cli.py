@@ -1,0 +1,52 @@
+"""The `crosslane` command."""
+
+import argparse
+import importlib
+import os
+import signal
+import sys
+from collections.abc import Sequence
+
+from crosslane.console import say
+from crosslane.errors import FatalError, Status
+
+# Each is a module of crosslane.commands, imported only when it is asked for.
+COMMANDS = {
+    "test": "build the kernels for some targets, and judge them there",
+    "list": "list the targets",
+    "doctor": "say what is missing, and how to mend it",
+    "init": "write a matrix file with today's findings as known failures",
+}
+
+
+def _run(arguments: Sequence[str]) -> int:
+    parser = argparse.ArgumentParser(
+        prog="crosslane", description="Test quantized SIMD kernels on CPUs that you do not own."
+    )
+    choices = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    parsers = {
+        name: choices.add_parser(name, help=purpose, description=purpose, allow_abbrev=False)
+        for name, purpose in COMMANDS.items()
+    }
+    name = parser.parse_args(arguments[:1]).command
+    command = importlib.import_module(f"crosslane.commands.{name}")
+    command.add_arguments(parsers[name])
+    return int(command.run(parsers[name].parse_intermixed_args(arguments[1:])))
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the cores are for the guests
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        return _run(sys.argv[1:] if arguments is None else arguments)
+    except FatalError as error:
+        say(f"crosslane: {error.cause}", "bold red")
+        if error.next_step:
+            say(error.next_step, None)
+        return error.status
+    except OSError as error:
+        say(f"crosslane: {error}", "bold red")
+        return Status.BROKEN_ENVIRONMENT
+    except KeyboardInterrupt:
+        say("crosslane: interrupted", "bold red")
+        return Status.INTERRUPTED

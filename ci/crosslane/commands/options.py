@@ -1,0 +1,68 @@
+"""The options that several commands share."""
+
+import argparse
+from pathlib import Path
+
+from crosslane.cmake import needs_llvm
+from crosslane.engines import ENGINES, Engine, choose_engine
+from crosslane.matrix import Compiler
+from crosslane.subjects import Subject, load_ggml, load_library
+
+
+def path(text: str) -> Path:
+    if not text:
+        raise argparse.ArgumentTypeError("the path is empty")
+    return Path(text).expanduser()
+
+
+def whole_number(text: str) -> int:
+    if not text.isdecimal() or len(text) > 18:
+        raise argparse.ArgumentTypeError(f"'{text}' is not a whole number of up to 18 digits")
+    return int(text)
+
+
+def add_targets(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "targets", nargs="*", metavar="TARGET", help="names or globs (default: the default targets)"
+    )
+
+
+def add_matrix(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--matrix", type=path, metavar="FILE", help="default: ./matrix.yaml, or the bundled one"
+    )
+
+
+def add_toolchain(parser: argparse.ArgumentParser) -> None:
+    """--matrix, --engine and --compiler."""
+    add_matrix(parser)
+    parser.add_argument("--engine", choices=ENGINES, help="default: docker if it answers, or rootfs")
+    parser.add_argument("--compiler", default="gcc", metavar="NAME", help="gcc (default) or clang")
+
+
+def add_subject(parser: argparse.ArgumentParser) -> None:
+    choice = parser.add_mutually_exclusive_group()
+    choice.add_argument(
+        "--ggml", type=path, metavar="DIR", help="a ggml, llama.cpp or whisper.cpp checkout"
+    )
+    choice.add_argument(
+        "--kernels", type=path, metavar="DIR", help="another copy of the bundled kernel library"
+    )
+
+
+def add_seed(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--seed", type=whole_number, default=0, metavar="N", help="default: 0")
+
+
+def add_out(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--out", type=path, default=Path("reports"), metavar="DIR", help="default: reports"
+    )
+
+
+def subject_of(arguments: argparse.Namespace) -> Subject:
+    return load_ggml(arguments.ggml) if arguments.ggml else load_library(arguments.kernels)
+
+
+def engine_of(arguments: argparse.Namespace, compiler: Compiler) -> Engine:
+    return choose_engine(arguments.engine, llvm=needs_llvm(compiler))

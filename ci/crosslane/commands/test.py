@@ -1,0 +1,98 @@
+"""crosslane test"""
+
+import argparse
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from crosslane.audit import Job, audit
+from crosslane.commands import options
+from crosslane.console import say
+from crosslane.diagnosis import diagnose
+from crosslane.engines import Engine
+from crosslane.errors import BuildError
+from crosslane.known import check_comparable, mark_against_baseline, mark_listed
+from crosslane.matrix import load_matrix
+from crosslane.model_sample import sample_model
+from crosslane.reports import REPORT_FILES, report
+from crosslane.reports.folder import claim
+from crosslane.results import Results, load_results
+from crosslane.selection import Selection, parse_expression
+from crosslane.sites import Emulator, Site
+from crosslane.subjects import Subject, at_revision
+
+
+def _shard(text: str) -> tuple[int, int]:
+    match = re.fullmatch(r"(\d{1,4})/(\d{1,4})", text.strip())
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise argparse.ArgumentTypeError(f"'{text}' is no shard; write it like 2/4, from 1/4 on")
+    return int(match[1]), int(match[2])
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    options.add_targets(parser)
+    options.add_subject(parser)
+    parser.add_argument("--gguf", type=options.path, metavar="FILE", help="add a model's weights")
+    options.add_toolchain(parser)
+    parser.add_argument(
+        "-k", dest="expression", default="", metavar="EXPR", help="like 'q6_K and not mul_mat'"
+    )
+    options.add_seed(parser)
+    parser.add_argument("--shard", type=_shard, default=(1, 1), metavar="I/N", help="run one part")
+    parser.add_argument("--baseline", metavar="REV|RESULTS", help="fail only on what is new")
+    options.add_out(parser)
+
+
+def _rerun_arguments(arguments: argparse.Namespace) -> Iterator[str]:
+    defaults = {"compiler": "gcc", "seed": 0}
+    for name in "ggml", "kernels", "gguf", "matrix", "engine", "compiler", "seed":
+        if getattr(arguments, name) != defaults.get(name):
+            yield from (f"--{name}", str(getattr(arguments, name)))
+
+
+def _load_baseline(name: str, job: Job) -> Results | Subject:
+    # A folder counts as results only if it has them: a branch may share its name with a folder.
+    if Path(name).is_file() or (Path(name) / "results.json").is_file() or name.endswith(".json"):
+        results = load_results(Path(name))
+        check_comparable(results, job.subject.name, job.seed, (one.name for one in job.targets))
+        return results
+    return at_revision(job.subject, name)
+
+
+def _baseline_results(engine: Engine, site: Site, job: Job, baseline: Results | Subject) -> Results:
+    if not isinstance(baseline, Subject):
+        return baseline
+    say("Testing the baseline")
+    results = audit(engine, site, replace(job, subject=baseline)).results
+    if all("error" in run for run in results["targets"].values()):
+        raise BuildError(f"The baseline: {results['targets'][job.targets[0].name]['error']}")
+    for target, run in results["targets"].items():
+        if "error" in run:
+            say(f"The baseline has no result on {target}, so every failure there is new")
+    return results
+
+
+def run(arguments: argparse.Namespace) -> int:
+    matrix = load_matrix(arguments.matrix)
+    parse_expression(arguments.expression)
+    job = Job(
+        targets=matrix.select(arguments.targets),
+        compiler=matrix.compiler(arguments.compiler),
+        subject=options.subject_of(arguments),
+        seed=arguments.seed,
+        selection=Selection(arguments.expression, *arguments.shard),
+        samples=sample_model(arguments.gguf, arguments.seed) if arguments.gguf else [],
+        arguments=list(_rerun_arguments(arguments)),
+    )
+    baseline = _load_baseline(arguments.baseline, job) if arguments.baseline else None
+    claim(arguments.out, REPORT_FILES)
+    with options.engine_of(arguments, job.compiler) as engine:
+        site = Emulator(engine)
+        before = _baseline_results(engine, site, job, baseline) if baseline else None
+        done = audit(engine, site, job)
+        mark_listed(done.results, matrix.known_failures)
+        if before:
+            mark_against_baseline(done.results, before)
+        diagnose(engine, site, done)
+    return report(done.results, arguments.out)

@@ -1,0 +1,86 @@
+"""Rerun the smallest case of each finding with one thing changed, to learn more of its cause."""
+
+import bisect
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+
+from crosslane.audit import Audit, Ready
+from crosslane.call import Call, Ending, Reply
+from crosslane.engines import Engine
+from crosslane.engines.base import finish
+from crosslane.errors import GuestError
+from crosslane.findings import find_findings
+from crosslane.guest import Guest
+from crosslane.records import LendingError, build_call
+from crosslane.sites import Site
+from crosslane.trial import Trial
+from crosslane.vocabulary import Symptom
+
+MAX_DIAGNOSED = 60
+_MAX_REACH = 4096
+# QEMU options that take a liberty which the specification allows and most hardware does not take.
+_LIBERTIES = {
+    "_all_1s": "only with agnostic lanes filled",
+    "rvv_vl_half_avl": "only when vsetvl splits the last two strips evenly",
+}
+
+
+def diagnose(engine: Engine, site: Site, audit: Audit) -> None:
+    """Add notes to the results."""
+    for finding in find_findings(audit.results)[:MAX_DIAGNOSED]:
+        target, record = finding.smallest
+        if finding.symptom in (Symptom.HANG, Symptom.SCALAR_FALLBACK):
+            continue
+        ready = audit.ready[target]
+        with suppress(GuestError, LendingError), Guest(ready.launch) as guest:
+            call = build_call(audit.cases[target][record["id"]], audit.job.seed, guest)
+            reply, outcome = Trial(call).run(guest)
+            notes = ["it passed when run again: look for a race or for state left by another call"]
+            if outcome.failed:
+                notes = [*_reach(guest, call, reply), *_source_line(engine, ready, reply)]
+                notes += _liberties(site, ready, call)
+            record["failure"]["notes"] = notes
+
+
+def _reach(guest: Guest, call: Call, fault: Reply) -> Iterator[str]:
+    """How far outside its buffer the kernel goes: the least slack at which it stays mapped."""
+    is_before = fault.fault_offset < 0
+    is_outside = is_before or fault.fault_offset >= fault.fault_extent
+    if fault.ending is not Ending.BAD_READ or not is_outside:
+        return
+
+    def is_enough(slack: int) -> bool:
+        reply = guest.call(replace(call, slack={**call.slack, fault.fault_buffer: slack}))
+        return (reply.ending, reply.fault_buffer) != (fault.ending, fault.fault_buffer)
+
+    reach = bisect.bisect_left(range(_MAX_REACH + 1), True, key=is_enough)
+    amount = f"more than {_MAX_REACH}" if reach > _MAX_REACH else str(reach)
+    if fault.fault_buffer not in (*(tensor.name for tensor in call.inputs), "output"):
+        amount = f"up to {amount}"  # scratch moves in steps of its alignment
+    side = "before" if is_before else "past"
+    yield f"reads {amount} byte{'s' * (reach != 1)} {side} the {fault.fault_buffer}"
+
+
+def _source_line(engine: Engine, ready: Ready, fault: Reply) -> Iterator[str]:
+    if not fault.fault_pc:
+        return
+    program = f"{ready.target.arch}-linux-gnu-addr2line"
+    command = [program, "-fiCe", engine.stage(ready.runner.path), hex(fault.fault_pc)]
+    lines = finish(engine.sandbox(command)).text.splitlines()
+    # The innermost frames may be the compiler's own intrinsics.
+    for function, place in zip(lines[::2], lines[1::2], strict=False):
+        if not place.startswith(("/", "?")):
+            yield f"at {place.split()[0].removeprefix('./')}, in {function.partition('(')[0]}"
+            return
+
+
+def _liberties(site: Site, ready: Ready, call: Call) -> Iterator[str]:
+    options = ready.target.cpu.split(",")
+    for marker, note in _LIBERTIES.items():
+        kept = [option for option in options if marker not in option]
+        if site.emulated and kept != options:
+            gentler = replace(ready.target, cpu=",".join(kept))
+            with Guest(site.launch(ready.runner.path, gentler)) as guest:
+                if not Trial(call).run(guest)[1].failed:
+                    yield note

@@ -1,0 +1,155 @@
+"""Group the failures of one cause. A pure function of the results."""
+
+import math
+import shlex
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from crosslane.patterns import describe_pattern, find_pattern
+from crosslane.results import CaseRecord, Failure, Results, kernel_of
+from crosslane.vocabulary import PASSES, Condition, Symptom, Verdict
+
+_PRODUCTS = ("mul_mat", "mul_mat_id", "mul_mat_repack")
+_SAME_CAUSE = {Symptom.BITS_DIFFER.value: Symptom.WRONG_VALUE.value}
+
+Failed = tuple[str, CaseRecord]  # with its target
+_Key = tuple[str, str, bool, str]  # kernel, symptom, whether it is known, architecture
+
+
+@dataclass(frozen=True)
+class Finding:
+    kernel: str
+    is_known: bool
+    own: Sequence[Failed]  # the cases of the kernel itself
+    dependent: Sequence[Failed]  # of the operations that call it
+    passing_targets: Sequence[str]
+    pattern: tuple[Condition, ...]
+
+    @property
+    def failing_targets(self) -> list[str]:
+        return list(dict.fromkeys(target for target, _ in self.own))
+
+    @property
+    def smallest(self) -> Failed:
+        return min(self.own, key=lambda failed: size_order(failed[1]))
+
+    @property
+    def failure(self) -> Failure:
+        return self.smallest[1]["failure"]
+
+    @property
+    def symptom(self) -> str:
+        return self.failure["symptom"]
+
+    @property
+    def also_fails(self) -> list[str]:
+        return list(dict.fromkeys(kernel_of(case) for _, case in self.dependent))
+
+    @property
+    def remarks(self) -> list[str]:
+        return [*filter(None, [describe_pattern(self.pattern)]), *self.failure.get("notes", [])]
+
+
+def size_order(case: CaseRecord) -> tuple[bool, int, bool, str]:
+    """Small and plain cases first, and a broken bound before a changed bit."""
+    shape = case["shape"]
+    size = math.prod(int(shape.get(key, 1)) for key in ("k", "m", "n", "threads"))
+    is_mild = case["failure"]["symptom"] == Symptom.BITS_DIFFER
+    return is_mild, size, shape.get("family") != "random", case["id"]
+
+
+def rerun_command(results: Results, target: str, case: CaseRecord) -> str:
+    return shlex.join(["crosslane", "test", target, *results["arguments"], "-k", case["id"]])
+
+
+def pattern_of(results: Results, failed: Sequence[Failed]) -> tuple[Condition, ...]:
+    """Of some failures of one kernel, against its cases that pass on all their targets."""
+    failing = {case["id"]: case["shape"] for _, case in failed}
+    op, kind = failed[0][1]["op"], failed[0][1]["type"]
+    passing = {
+        case["id"]: case["shape"]
+        for target in {target for target, _ in failed}
+        for case in results["targets"][target]["cases"]
+        if case["op"] == op and case["type"] == kind
+        if case["verdict"] in PASSES and case["id"] not in failing
+    }
+    return find_pattern(list(failing.values()), list(passing.values()))
+
+
+def find_findings(results: Results) -> list[Finding]:
+    """New findings first."""
+    # Kernels are written per architecture, so a cause seldom spans two.
+    groups: dict[_Key, list[Failed]] = defaultdict(list)
+    for target, run in results["targets"].items():
+        arch = run["environment"].get("arch", "")
+        for case in run["cases"]:
+            if "failure" in case:
+                symptom = _SAME_CAUSE.get(case["failure"]["symptom"], case["failure"]["symptom"])
+                is_known = case["verdict"] == Verdict.KNOWN
+                groups[kernel_of(case), symptom, is_known, arch].append((target, case))
+    patterns = {key: pattern_of(results, failed) for key, failed in groups.items()}
+    targets = {key: {target for target, _ in failed} for key, failed in groups.items()}
+
+    def cause_of(key: _Key, failed: Failed) -> _Key:
+        target, case = failed
+        for kernel in _called_kernels(case, results["same_bits"]):
+            cause = (kernel, *key[1:])
+            if target in targets.get(cause, ()) and _fits(patterns[cause], case):
+                return cause
+        return key
+
+    own, dependent = defaultdict(list), defaultdict(list)
+    for key, failures in groups.items():
+        for failed in failures:
+            cause = cause_of(key, failed)
+            (own if cause == key else dependent)[cause].append(failed)
+    for key in [key for key in dependent if key not in own]:  # its cause has a cause of its own
+        dependent[cause_of(key, groups[key][0])] += dependent.pop(key)
+
+    # The same pattern on several architectures points at code that they share.
+    merged: dict[tuple[object, ...], tuple[list[Failed], list[Failed]]] = {}
+    for key, failures in own.items():
+        together = merged.setdefault((*key[:3], pattern_of(results, failures)), ([], []))
+        together[0].extend(failures)
+        together[1].extend(dependent[key])
+    findings = [_finding(results, *together) for together in merged.values()]
+    return sorted(findings, key=lambda finding: finding.is_known)
+
+
+def _finding(results: Results, own: list[Failed], dependent: list[Failed]) -> Finding:
+    first = own[0][1]
+    ids = {case["id"] for _, case in own}
+    passing = []
+    for target, run in results["targets"].items():
+        verdicts = {case["verdict"] for case in run["cases"] if case["id"] in ids}
+        if verdicts and verdicts <= PASSES:
+            passing.append(target)
+    is_known = first["verdict"] == Verdict.KNOWN
+    return Finding(kernel_of(first), is_known, own, dependent, passing, pattern_of(results, own))
+
+
+def _called_kernels(case: CaseRecord, has_plain_remainder: bool) -> Iterable[str]:
+    op, kind = case["op"], case["type"]
+    if op in _PRODUCTS:
+        is_repacked = "layout" in case
+        if case["shape"].get("path") != "tiled" and (has_plain_remainder or not is_repacked):
+            yield f"vec_dot/{kind}"
+        if is_repacked:
+            yield from (f"{base}/{kind}" for base in ("repack", "mul_mat_repack") if base != op)
+        elif op != "mul_mat":
+            yield f"mul_mat/{kind}"
+        yield f"quantize/{case.get('activation')}"
+    elif op in ("get_rows", "cpy", "round_trip", "ngram_embed"):
+        yield from (f"dequantize/{kind}", f"quantize/{kind}")
+        if op == "ngram_embed":
+            yield from ("vec_dot/f16", "ngram_rows/i64")
+
+
+def _fits(pattern: Iterable[Condition], case: CaseRecord) -> bool:
+    """Only a row's length means the same to a kernel and to its callers."""
+    return all(
+        condition.holds(case["shape"])
+        for condition in pattern
+        if condition.key in ("blocks", "k") and condition.key in case["shape"]
+    )

@@ -1,0 +1,141 @@
+"""A call and its reply -> a verdict. The suites, shrinking, replay and mutation all use this."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crosslane.call import Call, Ending, Reply
+from crosslane.files import digest
+from crosslane.oracle import Expectation, LegalBytes, Numbers, Undefined, expect
+from crosslane.oracle.activations import POISON
+from crosslane.vocabulary import FAILURES, Symptom, Verdict
+
+# Linux's numbers, which the host need not share.
+_SIGNALS = {4: "SIGILL", 5: "SIGTRAP", 6: "SIGABRT", 7: "SIGBUS", 8: "SIGFPE", 11: "SIGSEGV"}
+_SIGNAL_SYMPTOMS = {"SIGILL": Symptom.ILLEGAL_INSTRUCTION, "SIGABRT": Symptom.ABORT}
+
+
+@dataclass(frozen=True)
+class Outcome:
+    verdict: Verdict
+    symptom: Symptom | None = None
+    detail: str = ""
+    bound_used: float | None = None
+    ulps: float | None = None
+    # Of a mismatch, flat: f32 elements, or bytes for other outputs.
+    wrong: NDArray[np.bool_] | None = None
+    expected: NDArray[np.float64] | NDArray[np.uint8] | None = None
+    actual: NDArray[np.float64] | NDArray[np.uint8] | None = None
+
+    @property
+    def failed(self) -> bool:
+        return self.verdict in FAILURES
+
+
+def judge(call: Call, reply: Reply, expectation: Expectation | None = None) -> Outcome:
+    if reply.ending is not Ending.DONE:
+        return _judge_ending(reply)
+    match expectation or expect(call, reply.arithmetic):
+        case Undefined(reason):
+            return Outcome(Verdict.UNSUPPORTED, detail=reason)
+        case Numbers() as numbers:
+            with np.errstate(all="ignore"):
+                return _judge_numbers(numbers, reply.output)
+        case LegalBytes() as legal:
+            return _judge_bytes(legal, reply.output)
+
+
+def canonical_output(call: Call, output: bytes) -> bytes:
+    """NaN payloads are no contract."""
+    if call.output.type != "f32":
+        return output
+    values = np.frombuffer(output, "<f4")
+    return np.where(np.isnan(values), np.float32("nan"), values).tobytes()
+
+
+def output_digest(call: Call, reply: Reply) -> str | None:
+    return digest(canonical_output(call, reply.output)) if reply.ending is Ending.DONE else None
+
+
+def judge_bits(call: Call, reply: Reply, portable: Reply) -> Outcome | None:
+    """A mismatch if the tuned kernel's output is not the portable one's, bit for bit."""
+    if portable.ending is not Ending.DONE:
+        return None
+    unit = "<u4" if call.output.type == "f32" else "u1"
+    actual, expected = (
+        np.frombuffer(canonical_output(call, side.output), unit) for side in (reply, portable)
+    )
+    wrong = actual != expected
+    if not wrong.any():
+        return None
+    if call.output.type == "f32":
+        actual, expected = actual.view("<f4").astype(float), expected.view("<f4").astype(float)
+    detail = "inside the bound, but not the bits of the portable tier on one thread"
+    return Outcome(Verdict.MISMATCH, Symptom.BITS_DIFFER, detail, None, None, wrong, expected, actual)
+
+
+def _judge_ending(reply: Reply) -> Outcome:
+    match reply.ending:
+        case Ending.UNSUPPORTED:
+            return Outcome(Verdict.UNSUPPORTED, detail=reply.text)
+        case Ending.REFUSED:
+            return Outcome(Verdict.MISMATCH, Symptom.REFUSED, f"refused a legal call: {reply.text}")
+        case Ending.TIMEOUT:
+            return Outcome(Verdict.TIMEOUT, Symptom.HANG, "did not return")
+        case Ending.BAD_READ:
+            return Outcome(Verdict.CRASH, Symptom.BAD_READ, f"reads {_place(reply)}")
+        case Ending.BAD_WRITE:
+            return Outcome(Verdict.CRASH, Symptom.BAD_WRITE, f"writes {_place(reply)}")
+    name = _SIGNALS.get(reply.signal, f"signal {reply.signal}" if reply.signal else "exit")
+    detail = f"{name}: {reply.text}" if reply.text else name
+    return Outcome(Verdict.CRASH, _SIGNAL_SYMPTOMS.get(name, Symptom.CRASH), detail)
+
+
+def _place(reply: Reply) -> str:
+    if reply.fault_offset < 0:
+        return f"before the {reply.fault_buffer}"
+    if reply.fault_offset >= reply.fault_extent:
+        return f"past the {reply.fault_buffer}"
+    if reply.fault_buffer == "output":
+        return "between the rows of the output"
+    return f"into the {reply.fault_buffer}, an input"
+
+
+def _judge_numbers(numbers: Numbers, output: bytes) -> Outcome:
+    actual = np.frombuffer(output, "<f4").astype(np.float64)
+    values, bounds = numbers.values.ravel(), numbers.bounds.ravel()
+    rounded = values.astype(np.float32)
+    unwritten = np.frombuffer(output, "<u4") == POISON * 0x01010101
+    equal = (actual == rounded) | (np.isnan(actual) & np.isnan(values))
+    error = np.where(equal & ~np.isfinite(rounded), 0, np.abs(actual - values))
+    wrong = ~(equal | ((error <= bounds) & np.isfinite(values)))
+
+    shares = np.where(error == 0, 0, error / bounds)
+    ulps = np.abs(actual - rounded)[rounded != 0] / np.spacing(np.abs(rounded[rounded != 0]))
+    bound_used = float(shares[np.isfinite(shares)].max(initial=0))
+    worst_ulps = float(ulps[np.isfinite(ulps)].max(initial=0))
+    if not wrong.any():
+        verdict = Verdict.EXACT if equal.all() else Verdict.WITHIN
+        return Outcome(verdict, bound_used=bound_used, ulps=worst_ulps)
+    symptom = Symptom.UNWRITTEN if unwritten[wrong].all() else Symptom.WRONG_VALUE
+    # An error past a bound of zero, or a NaN, is no share of anything.
+    share = bound_used if np.isfinite(shares[wrong]).all() else None
+    detail = f"{wrong.sum()} of {wrong.size} values are wrong"
+    return Outcome(Verdict.MISMATCH, symptom, detail, share, worst_ulps, wrong, values, actual)
+
+
+def _judge_bytes(legal: LegalBytes, output: bytes) -> Outcome:
+    actual = np.frombuffer(output, np.uint8).reshape(-1, legal.block_size)
+    alternatives = np.stack([choice.reshape(actual.shape) for choice in legal.alternatives])
+    nearest = (alternatives != actual).sum(axis=-1).argmin(axis=0)
+    expected = alternatives[nearest, np.arange(len(actual))].ravel()
+    wrong = expected != actual.ravel()
+    if not wrong.any():
+        verdict = Verdict.WITHIN if nearest.any() else Verdict.EXACT
+        return Outcome(verdict, bound_used=0, ulps=0)
+    # A single byte may equal the poison by chance.
+    is_unwritten = wrong.sum() > 1 and (actual.ravel()[wrong] == POISON).all()
+    symptom = Symptom.UNWRITTEN if is_unwritten else Symptom.WRONG_VALUE
+    detail = f"{wrong.sum()} of {wrong.size} bytes are wrong"
+    return Outcome(Verdict.MISMATCH, symptom, detail, None, None, wrong, expected, actual.ravel())

@@ -1,0 +1,56 @@
+"""The activation quantizers, with the alternatives that real ISAs take."""
+
+import numpy as np
+
+from crosslane.formats import FORMATS, Q8_BLOCKS, Bytes, Floats, encode, pack_q8
+
+_127 = np.float32(127)
+POISON = 0xFF
+
+
+def _round_half_away(values: Floats) -> Floats:
+    rounded: Floats = np.trunc(values.astype(np.float64) + np.copysign(0.5, values))
+    return rounded
+
+
+def _divided(numerator: np.float32, denominators: Floats) -> Floats:
+    return np.where(denominators == 0, np.float32(0), numerator / denominators)
+
+
+def _q8_small(name: str, blocks: Floats, same_bits: bool) -> list[Bytes]:
+    largest = np.abs(blocks).max(axis=-1)
+    scales = largest / _127
+    by_scale = blocks * _divided(np.float32(1), scales)[..., None]
+    if same_bits:
+        return [pack_q8(name, scales, np.rint(by_scale))]
+    by_largest = blocks * _divided(_127, largest)[..., None]
+    codes = _round_half_away(by_scale), np.rint(by_scale), np.rint(by_largest)
+    return [pack_q8(name, scales, variant) for variant in codes]
+
+
+def _q8_super(blocks: Floats, same_bits: bool) -> list[Bytes]:
+    def with_extreme(extreme: Floats) -> Bytes:
+        multiplier = _divided(-_127, extreme)
+        codes = np.minimum(127, np.rint(blocks * multiplier[..., None]))
+        return pack_q8("q8_K", _divided(np.float32(1), multiplier), codes)
+
+    position = np.abs(blocks).argmax(axis=-1)[..., None]
+    first = np.take_along_axis(blocks, position, axis=-1)[..., 0]
+    if same_bits:
+        return [with_extreme(first)]
+    is_tied = blocks.max(axis=-1) == -blocks.min(axis=-1)
+    sums_unwritten = with_extreme(first).view(Q8_BLOCKS["q8_K"])
+    sums_unwritten["bsums"][first == 0] = np.array([POISON, POISON], np.uint8).view("<i2")
+    other_sign = with_extreme(np.where(is_tied, -first, first))
+    return [with_extreme(first), other_sign, sums_unwritten.view(np.uint8)]
+
+
+def legal_encodings(name: str, rows: Floats, same_bits: bool) -> list[Bytes]:
+    """The reference encoding first. A subject that promises the same bits has no alternatives."""
+    if name not in Q8_BLOCKS:
+        return [encode(name, rows)]
+    blocks = rows.reshape(len(rows), -1, FORMATS[name].block)
+    with np.errstate(all="ignore"):
+        if name == "q8_K":
+            return _q8_super(blocks, same_bits)
+        return _q8_small(name, blocks, same_bits)

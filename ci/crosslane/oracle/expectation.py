@@ -1,0 +1,48 @@
+"""The forms that a right answer takes, and the constants that bounds are made of."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from crosslane.formats import Bytes, Reals
+
+ROUNDOFF = 2.0**-24
+HALF_ROUNDOFF = 2.0**-11
+SMALLEST_NORMAL = 2.0**-126
+SMALLEST_SUBNORMAL = 2.0**-149
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """Each f32 output lies within its bound of its value."""
+
+    values: Reals
+    bounds: Reals
+
+    @staticmethod
+    def exactly(values: object) -> "Numbers":
+        reals = np.asarray(values, np.float64)
+        return Numbers(reals, np.zeros_like(reals))
+
+
+@dataclass(frozen=True)
+class LegalBytes:
+    """Each block of the output equals that block in one of these. The first is the reference."""
+
+    alternatives: tuple[Bytes, ...]
+    block_size: int
+
+
+@dataclass(frozen=True)
+class Undefined:
+    """The arithmetic that the subject declares has no defined result for this input."""
+
+    reason: str
+
+
+Expectation = Numbers | LegalBytes | Undefined
+
+
+def growth(operations: float, roundoff: float = ROUNDOFF) -> float:
+    """The relative error that a chain of roundings can reach."""
+    return float(np.expm1(operations * np.log1p(roundoff)))

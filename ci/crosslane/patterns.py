@@ -1,0 +1,70 @@
+"""What the failing cases of a kernel have in common, and the passing ones do not."""
+
+from collections.abc import Iterator, Sequence
+
+from crosslane.vocabulary import Condition, Shape
+
+# A condition counts only if as many random cases would all meet it this rarely.
+_COINCIDENCE = 0.001
+_MAX_CONDITIONS = 3
+_WORDS = {
+    "blocks % 2 == 1": "odd block counts",
+    "blocks % 2 == 0": "even block counts",
+    "blocks <= 1": "single blocks",
+    "strided == 1": "strided rows",
+    "guard == end": "a guard page at the end of each buffer",
+    "guard != end": "a guard page or the least alignment at the start of each buffer",
+    "guard == start": "a guard page at the start of each buffer",
+    "guard == misaligned": "the least legal alignment",
+}
+_NOUNS = {"blocks": "blocks", "k": "elements", "m": "rows", "n": "activation rows"}
+
+
+def _candidates(failing: Sequence[Shape]) -> Iterator[Condition]:
+    """The simplest first, since the first of equals is taken."""
+    length = "blocks" if "blocks" in failing[0] else "k"
+    for key in "path", "strided", "guard", "act":
+        if failing[0].get(key):
+            yield Condition(key, "==", failing[0][key])
+    yield Condition("guard", "!=", "end")
+    yield from (Condition(length, "==", remainder, 2) for remainder in (1, 0))
+    for key in length, "n", "m", "threads":
+        sizes = [int(shape.get(key, 1)) for shape in failing]
+        yield from (Condition(key, ">=", min(sizes)), Condition(key, "<=", max(sizes)))
+        yield from (Condition(key, "!=", 0, modulus) for modulus in (2, 4, 8, 16, 32, 64))
+    yield Condition("family", "==", failing[0].get("family", ""))
+
+
+def find_pattern(failing: Sequence[Shape], passing: Sequence[Shape]) -> tuple[Condition, ...]:
+    """Conditions that every failing case meets, and that rule out the most passing ones."""
+    candidates = [one for one in _candidates(failing) if all(map(one.holds, failing))]
+    pattern: list[Condition] = []
+    while candidates and passing and len(pattern) < _MAX_CONDITIONS:
+        remaining = [[shape for shape in passing if one.holds(shape)] for one in candidates]
+        best = min(range(len(candidates)), key=lambda index: len(remaining[index]))
+        share = (len(failing) + len(remaining[best])) / (len(failing) + len(passing))
+        is_decisive = not remaining[best] and len(failing) > 1
+        if share ** len(failing) > _COINCIDENCE and not is_decisive:
+            break
+        if len(remaining[best]) > len(passing) / 2:
+            break
+        pattern.append(candidates.pop(best))
+        passing = remaining[best]
+    return tuple(pattern)
+
+
+def describe_pattern(pattern: Sequence[Condition]) -> str:
+    return " and ".join(map(_in_words, pattern)) + " only" if pattern else ""
+
+
+def _in_words(condition: Condition) -> str:
+    noun = _NOUNS.get(condition.key, condition.key)
+    if str(condition) in _WORDS:
+        return _WORDS[str(condition)]
+    if condition.modulus and (condition.relation, condition.value) == ("!=", 0):
+        return f"a count of {noun} that is no multiple of {condition.modulus}"
+    if condition.relation in (">=", "<="):
+        return f"{condition.value} or {'more' if condition.relation == '>=' else 'fewer'} {noun}"
+    if condition.key in ("path", "family"):
+        return f"the {condition.value} {condition.key}"
+    return str(condition)

@@ -1,0 +1,98 @@
+"""Run a case on the guests that have it, and write down what happened."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from crosslane.call import Call, Ending, Reply
+from crosslane.cases import Case
+from crosslane.guest import Guest
+from crosslane.judge import Outcome, judge, output_digest
+from crosslane.results import CaseRecord, Failure
+from crosslane.trial import Trial
+from crosslane.vocabulary import Verdict
+
+WRONG_ELEMENTS_KEPT = 16
+
+
+class LendingError(Exception):
+    """The subject failed while it encoded or decoded a type that only it knows."""
+
+    def __init__(self, call: Call, reply: Reply) -> None:
+        self.call, self.reply = call, reply
+
+
+def build_call(case: Case, seed: int, guest: Guest) -> Call:
+    def lender(call: Call) -> bytes:
+        reply = guest.call(call)
+        if reply.ending is not Ending.DONE:
+            raise LendingError(call, reply)
+        return reply.output
+
+    return case.build(seed, lender)
+
+
+def run_case(case: Case, seed: int, guests: Iterable[tuple[str, Guest]]) -> Iterator[tuple[str, CaseRecord]]:
+    trial = None
+    for target, guest in guests:
+        try:
+            # A type that only the subject knows is decoded by each target's own build.
+            if trial is None or not case.info.is_decodable:
+                trial = Trial(build_call(case, seed, guest))
+                input_digest = trial.call.input_digest
+        except LendingError as error:
+            record = _record(case, error.call, error.reply, judge(error.call, error.reply))
+            yield target, record
+            continue
+        reply, outcome = trial.run(guest)
+        record = _record(case, trial.call, reply, outcome)
+        record["input_digest"] = input_digest
+        if trial.portable:
+            record["portable_digest"] = output_digest(trial.call, trial.portable)
+        yield target, record
+
+
+def _record(case: Case, call: Call, reply: Reply, outcome: Outcome) -> CaseRecord:
+    record: CaseRecord = {
+        "id": case.id,
+        "op": case.op,
+        "type": case.info.name,
+        "shape": case.shape,
+        "verdict": outcome.verdict,
+        "bound_used": _rounded(outcome.bound_used),
+        "ulps": _rounded(outcome.ulps),
+        "input_digest": None,
+        "digest": output_digest(call, reply),
+    }
+    if reply.arithmetic.activation:
+        record["activation"] = reply.arithmetic.activation
+    if reply.layout:
+        record["layout"] = reply.layout
+    if not case.info.is_decodable:
+        record["oracle"] = "subject"
+    if outcome.verdict is Verdict.UNSUPPORTED:
+        record["reason"] = outcome.detail
+    if outcome.failed:
+        record["failure"] = describe_failure(outcome)
+    return record
+
+
+def _rounded(figure: float | None) -> float | None:
+    return None if figure is None else float(f"{figure:.3g}")
+
+
+def describe_failure(outcome: Outcome) -> Failure:
+    failure: Failure = {"symptom": str(outcome.symptom), "detail": outcome.detail}
+    if outcome.wrong is not None and outcome.expected is not None and outcome.actual is not None:
+        style = "#04x" if outcome.actual.dtype == np.uint8 else ".9g"
+        indices = np.flatnonzero(outcome.wrong)
+        failure["elements"], failure["wrong_count"] = outcome.wrong.size, len(indices)
+        failure["wrong"] = [
+            {
+                "index": int(index),
+                "expected": format(outcome.expected[index], style),
+                "actual": format(outcome.actual[index], style),
+            }
+            for index in indices[:WRONG_ELEMENTS_KEPT]
+        ]
+    return failure

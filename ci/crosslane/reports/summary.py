@@ -1,0 +1,208 @@
+"""The figures and sentences that every report shows."""
+
+import functools
+import itertools
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from crosslane.errors import Status
+from crosslane.findings import Finding, find_findings, rerun_command
+from crosslane.known import stale_entries
+from crosslane.results import CaseRecord, Results, kernel_of
+from crosslane.vocabulary import FAILURES, PASSES, Verdict
+
+BLIND_SPOTS = "QEMU accepts misaligned vector loads and hides weak memory ordering."
+COUNT_HEADINGS = ("cases", "exact", "within", "unsupported", "known", "failed")
+
+
+@dataclass(frozen=True)
+class Agreement:
+    identical: int = 0
+    compared: int = 0
+
+    def __str__(self) -> str:
+        return f"{self.identical:,}/{self.compared:,}" if self.compared else "-"
+
+
+@dataclass(frozen=True)
+class Tolerance:
+    ulps: float
+    bound_used: float
+
+    def __str__(self) -> str:
+        return f"{self.ulps:.3g} ULP, {100 * self.bound_used:.2g} %".replace("e+0", "e")
+
+
+class Summary:
+    def __init__(self, results: Results) -> None:
+        self.results = results
+        self.targets = results["targets"]
+
+    @functools.cached_property
+    def findings(self) -> list[Finding]:
+        return find_findings(self.results)
+
+    def counts(self, target: str) -> tuple[int, ...]:
+        """In the order of COUNT_HEADINGS."""
+        verdicts = Counter(case["verdict"] for case in self.targets[target]["cases"])
+        others = Verdict.EXACT, Verdict.WITHIN, Verdict.UNSUPPORTED, Verdict.KNOWN
+        failed = sum(verdicts[verdict] for verdict in FAILURES)
+        return verdicts.total(), *(verdicts[verdict] for verdict in others), failed
+
+    @functools.cached_property
+    def _outputs(self) -> dict[tuple[str, str | None], dict[str, CaseRecord]]:
+        """For each input that gave an output, the targets' records."""
+        outputs: dict[tuple[str, str | None], dict[str, CaseRecord]] = defaultdict(dict)
+        for target, run in self.targets.items():
+            for case in run["cases"]:
+                if case["digest"] and case["verdict"] != Verdict.UNSUPPORTED:
+                    outputs[case["id"], case["input_digest"]][target] = case
+        return outputs
+
+    @functools.cached_property
+    def pairwise(self) -> dict[tuple[str, str], Agreement]:
+        identical: Counter[tuple[str, str]] = Counter()
+        compared: Counter[tuple[str, str]] = Counter()
+        for records in self._outputs.values():
+            for pair in itertools.product(records, repeat=2):
+                compared[pair] += 1
+                identical[pair] += records[pair[0]]["digest"] == records[pair[1]]["digest"]
+        pairs = itertools.product(self.targets, repeat=2)
+        return {pair: Agreement(identical[pair], compared[pair]) for pair in pairs}
+
+    def with_portable(self, target: str) -> Agreement:
+        """With the portable tier or, for a subject that has none, with its x86-scalar build."""
+        if not self.results["same_bits"]:
+            return self.pairwise.get((target, "x86-scalar"), Agreement())
+        cases = [case for case in self.targets[target]["cases"] if case.get("portable_digest")]
+        same = sum(case["digest"] == case["portable_digest"] for case in cases)
+        return Agreement(same, len(cases))
+
+    @functools.cached_property
+    def across_targets(self) -> dict[str, Agreement]:
+        """For each kernel, the outputs that are identical on all the targets that gave one."""
+        same: dict[str, list[bool]] = defaultdict(list)
+        for records in (found.values() for found in self._outputs.values() if len(found) > 1):
+            same[kernel_of(next(iter(records)))].append(len({c["digest"] for c in records}) == 1)
+        return {kernel: Agreement(sum(flags), len(flags)) for kernel, flags in same.items()}
+
+    @functools.cached_property
+    def broken_promises(self) -> list[str]:
+        """Ids that pass on their own and yet differ between targets, where that is a failure."""
+        return [
+            case_id
+            for (case_id, _), records in self._outputs.items()
+            if self.results["same_bits"]
+            and len({c["digest"] for c in records.values() if c["verdict"] in PASSES}) > 1
+        ]
+
+    def tolerances(self, target: str) -> dict[str, Tolerance]:
+        """The worst passing case of each kernel, in ULPs and as a share of its bound."""
+        worst: dict[str, Tolerance] = {}
+        for case in self.targets[target]["cases"]:
+            if case["verdict"] in PASSES:
+                so_far = worst.get(kernel_of(case), Tolerance(0, 0))
+                worst[kernel_of(case)] = Tolerance(
+                    max(so_far.ulps, case["ulps"] or 0),
+                    max(so_far.bound_used, case["bound_used"] or 0),
+                )
+        return worst
+
+    @functools.cached_property
+    def tolerance_groups(self) -> list[tuple[list[str], dict[str, Tolerance]]]:
+        """Targets with equal figures share an entry."""
+        groups: dict[object, tuple[list[str], dict[str, Tolerance]]] = {}
+        for target in self.targets:
+            if worst := self.tolerances(target):
+                groups.setdefault(tuple(worst.items()), ([], worst))[0].append(target)
+        return list(groups.values())
+
+    @property
+    def errors(self) -> dict[str, str]:
+        return {target: run["error"] for target, run in self.targets.items() if "error" in run}
+
+    @functools.cached_property
+    def totals(self) -> dict[str, int]:
+        rows = [self.counts(target) for target in self.targets]
+        return {name: sum(row[i] for row in rows) for i, name in enumerate(COUNT_HEADINGS)}
+
+    @property
+    def status(self) -> Status:
+        if self.errors:
+            return Status.BROKEN_ENVIRONMENT
+        if self.totals["failed"] or self.broken_promises:
+            return Status.FAILED
+        is_empty = self.totals["cases"] == self.totals["unsupported"]
+        return Status.BAD_INPUT if is_empty and self.results["shard"][1] == 1 else Status.PASSED
+
+    @property
+    def headline(self) -> str:
+        totals = self.totals
+        parts = [f"{totals['exact'] + totals['within']:,} passed"]
+        parts += [f"{totals[name]:,} {name}" for name in COUNT_HEADINGS[:2:-1] if totals[name]]
+        if new := sum(not finding.is_known for finding in self.findings):
+            parts.append(plural(new, "finding"))
+        if self.broken_promises:
+            parts.append(f"{len(self.broken_promises):,} with other bits on other targets")
+        if self.errors:
+            parts.append(f"no result for {', '.join(self.errors)}")
+        word = {Status.PASSED: "PASS", Status.FAILED: "FAIL", Status.BAD_INPUT: "NOTHING TESTED"}
+        return f"{word.get(self.status, 'ERROR')}: {', '.join(parts)}"
+
+    def finding_fields(self, finding: Finding) -> list[tuple[str, str]]:
+        target, case = finding.smallest
+        failure = finding.failure
+        fields = [
+            ("fails on", f"{', '.join(finding.failing_targets)} ({plural(len(finding.own), 'case')})"),
+            ("passes on", ", ".join(finding.passing_targets)),
+            ("pattern", "; ".join(finding.remarks)),
+            ("also fails", ", ".join(finding.also_fails)),
+            ("smallest", f"{case['id']} on {target}"),
+            ("layout", case.get("layout", "")),
+            ("problem", describe_problem(case)),
+            ("rerun", rerun_command(self.results, target, case)),
+            ("bundle", failure.get("bundle", "")),
+        ]
+        return [(label, text) for label, text in fields if text]
+
+    def remarks(self) -> Iterator[str]:
+        """What a reader should know beside the tables."""
+        if self.across_targets:
+            agreements = self.across_targets.values()
+            total = Agreement(sum(a.identical for a in agreements), sum(a.compared for a in agreements))
+            promise = "" if self.results["same_bits"] else " (ggml does not promise that they are)"
+            yield f"Bit-exactness: {total} outputs are identical on all targets{promise}."
+        for case_id in self.broken_promises[:5]:
+            yield f"The portable tier gives other bits on other targets: {case_id}"
+        for entry in stale_entries(self.results):
+            scope = " in the selected cases" if self.results["expression"] else "; remove the entry"
+            known = f"{entry['kernel']} {entry['symptom']} on {entry['target']}"
+            yield f"Known failure {known} no longer fails{scope}."
+        for target, run in self.targets.items():
+            fixed = Counter("/".join(case_id.split("-")[:2]) for case_id in run.get("fixed", []))
+            for kernel, count in fixed.items():
+                yield f"Fixed since the baseline: {kernel} on {target} ({plural(count, 'case')})."
+            if "untestable_types" in run:
+                names = ", ".join(run["untestable_types"])
+                yield f"Not tested on {target}, since nothing can decode them: {names}."
+        cases = [case for run in self.targets.values() for case in run["cases"]]
+        for reason, count in Counter(case["reason"] for case in cases if "reason" in case).items():
+            yield f"Unsupported ({plural(count, 'case')}): {reason}."
+        if weak := sorted({case["type"] for case in cases if "oracle" in case}):
+            yield f"Weaker oracle, the subject's own dequantizer: {', '.join(weak)}."
+        if any(run["environment"]["qemu"] for run in self.targets.values()):
+            yield f"Blind spots: {BLIND_SPOTS}"
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def describe_problem(case: CaseRecord) -> str:
+    failure = case["failure"]
+    if not failure.get("wrong"):
+        return failure["detail"]
+    first = failure["wrong"][0]
+    values = f"expected {first['expected']}, actual {first['actual']}"
+    return f"{failure['detail']}; first at index {first['index']}: {values}"

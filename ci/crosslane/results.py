@@ -1,0 +1,149 @@
+"""results.json. docs/reports.md describes each field."""
+
+import functools
+import json
+import types
+import typing
+from pathlib import Path
+from typing import Any, NotRequired, TypedDict
+
+from crosslane.errors import InputError
+from crosslane.vocabulary import Verdict
+
+SCHEMA = 1
+FILE_NAME = "results.json"
+MAX_BYTES = 512 * 2**20
+
+
+class WrongElement(TypedDict):
+    index: int
+    expected: str
+    actual: str
+
+
+class Failure(TypedDict):
+    symptom: str
+    detail: str
+    elements: NotRequired[int]  # in the output; bytes, if it is not f32
+    wrong_count: NotRequired[int]
+    wrong: NotRequired[list[WrongElement]]  # the first few
+    notes: NotRequired[list[str]]  # from rerunning the smallest case of a finding
+    bundle: NotRequired[str]  # relative to results.json
+
+
+class CaseRecord(TypedDict):
+    id: str
+    op: str
+    type: str
+    shape: dict[str, int | str]
+    verdict: str
+    bound_used: float | None
+    ulps: float | None
+    input_digest: str | None
+    digest: str | None
+    portable_digest: NotRequired[str | None]
+    activation: NotRequired[str]  # the type that a matrix product converts its activations to
+    layout: NotRequired[str]
+    oracle: NotRequired[str]  # "subject" if the subject's own dequantizer decoded the weights
+    reason: NotRequired[str]  # why it is unsupported
+    failure: NotRequired[Failure]  # also of a known failure
+
+
+class Environment(TypedDict):
+    engine: str
+    compiler: str
+    qemu: str | None  # None on real hardware
+    cpu: str
+    vlen: int
+    arch: NotRequired[str]
+    features: NotRequired[list[str]]
+    tier: NotRequired[str]
+    options: NotRequired[dict[str, str]]
+    packages: NotRequired[dict[str, str]]
+    runner: NotRequired[str]  # a digest of the binary
+
+
+class TargetResults(TypedDict):
+    environment: Environment
+    cases: list[CaseRecord]
+    selected: NotRequired[int]  # the cases that -k chose, in all shards together
+    untestable_types: NotRequired[list[str]]
+    error: NotRequired[str]  # why the target did not run, or did not finish
+    fixed: NotRequired[list[str]]  # ids that fail in the baseline and pass here
+
+
+class KnownEntry(TypedDict):
+    target: str
+    kernel: str
+    symptom: str
+    when: list[str]
+
+
+class Results(TypedDict):
+    schema: int
+    generator: str
+    subject: str
+    seed: int
+    same_bits: bool
+    revision: str | None
+    source_digest: str
+    expression: str
+    shard: list[int]  # which, and of how many
+    arguments: list[str]  # those that a rerun needs beside the target and -k
+    known_failures: list[KnownEntry]
+    targets: dict[str, TargetResults]
+
+
+def kernel_of(case: CaseRecord) -> str:
+    return f"{case['op']}/{case['type']}"
+
+
+def dump_results(results: Results) -> str:
+    return json.dumps(results, allow_nan=False) + "\n"
+
+
+def load_results(path: Path) -> Results:
+    """From the file, or from the folder that holds it."""
+    path = path / FILE_NAME if path.is_dir() else path
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise InputError(f"{path}: larger than the limit of {MAX_BYTES >> 20} MiB")
+        loaded = json.loads(path.read_bytes())
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path}: truncated, or not JSON ({error})") from error
+    if isinstance(loaded, dict) and loaded.get("schema", SCHEMA) != SCHEMA:
+        raise InputError(f"{path}: schema {loaded['schema']!r} is unknown", "Upgrade crosslane.")
+    if problem := shape_problem(loaded, Results):
+        raise InputError(f"{path}: not results of crosslane: results{problem}")
+    results: Results = loaded
+    verdicts = {case["verdict"] for run in results["targets"].values() for case in run["cases"]}
+    if unknown := verdicts - set(Verdict):
+        raise InputError(f"{path}: unknown verdict '{min(unknown)}'")
+    return results
+
+
+_fields = functools.cache(typing.get_type_hints)
+
+
+def shape_problem(value: Any, expected: Any) -> str | None:
+    """Where a JSON value departs from a type made of TypedDicts, lists, dicts and scalars."""
+    origin = typing.get_origin(expected)
+    if origin is None and not typing.is_typeddict(expected) or origin is types.UnionType:
+        is_number = isinstance(value, int) and float in (expected, *typing.get_args(expected))
+        return None if is_number or isinstance(value, expected) else " has the wrong type"
+    if not isinstance(value, origin or dict):
+        return " has the wrong type"
+    if origin is None:
+        if missing := expected.__required_keys__ - value.keys():
+            return f".{min(missing)} is missing"
+        members = [(key, value[key], kind) for key, kind in _fields(expected).items() if key in value]
+    else:
+        kind = typing.get_args(expected)[-1]
+        items = enumerate(value) if origin is list else value.items()
+        members = [(key, item, kind) for key, item in items]
+    for key, item, kind in members:
+        if problem := shape_problem(item, kind):
+            return f".{key}{problem}"
+    return None

@@ -1,0 +1,78 @@
+"""A ggml tree: its own checkout, or the copy inside llama.cpp or whisper.cpp."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+from crosslane.errors import InputError
+from crosslane.matrix import Target
+from crosslane.subjects.base import Subject, read_tree
+
+_REQUIRED = (
+    "ggml_get_type_traits_cpu",
+    "ggml_cpu_init",
+    "ggml_get_type_traits",
+    "ggml_graph_plan",
+    "ggml_threadpool_new",
+    "ggml_log_set",
+    "ggml_backend_cpu_reg",
+    "ggml_backend_reg_get_proc_address",
+    "ggml_backend_alloc_ctx_tensors_from_buft",
+)
+_OPTIONAL = ("ggml_cpu_has_dotprod", "ggml_scale_bias", "ggml_swiglu_split", "use_ref")
+
+# llamafile is on, as llama.cpp builds it. Release flags are ggml's own, plus debug information.
+CMAKE_OPTIONS = {
+    "BUILD_SHARED_LIBS": "OFF",
+    "GGML_CCACHE": "OFF",
+    "GGML_LLAMAFILE": "ON",
+    "GGML_NATIVE": "OFF",
+    "GGML_OPENMP": "OFF",
+}
+
+
+def find_ggml(folder: Path) -> Path | None:
+    def is_ggml(at: Path) -> bool:
+        return (at / "include/ggml.h").is_file() and (at / "CMakeLists.txt").is_file()
+
+    return next(filter(is_ggml, (folder, folder / "ggml")), None)
+
+
+def _is_cpu_source(path: str) -> bool:
+    top = path.partition("/")[0]
+    is_other_backend = re.fullmatch(r"src/ggml-(?!cpu|amx)\w+", path)
+    is_part = top in ("CMakeLists.txt", "cmake", "include", "src") or top.endswith(".in")
+    return is_part and not is_other_backend
+
+
+def load_ggml(folder: Path) -> Subject:
+    root = find_ggml(folder)
+    if root is None and (folder / "ggml.h").is_file():
+        raise _too_old(folder, _REQUIRED[0])
+    if root is None:
+        cause = "has no include/ggml.h or ggml/include/ggml.h" if folder.is_dir() else "is no folder"
+        raise InputError(
+            f"{folder} is not a ggml tree: it {cause}",
+            "Give a ggml, llama.cpp or whisper.cpp checkout, or its ggml/ folder.",
+        )
+    files = read_tree(root, "ggml", _is_cpu_source)
+    headers = b"\n".join(text for name, text in files.items() if name.startswith("ggml/include/"))
+    declared = set(re.findall(r"\w+", headers.decode(errors="replace")))
+    for function in _REQUIRED:
+        if function not in declared:
+            raise _too_old(folder, function)
+    has = [f"HAS_{name}" for name in _OPTIONAL if name in declared]
+    if any(b"GGML_CPU_TILED_MM" in text for text in files.values()):
+        has.append("HAS_TILED_PATH")
+
+    def cmake_options(target: Target) -> Mapping[str, str]:
+        return CMAKE_OPTIONS | {"TREE_HAS": ";".join(has)} | dict(target.ggml)
+
+    return Subject("ggml", root.resolve(), files, cmake_options)
+
+
+def _too_old(folder: Path, function: str) -> InputError:
+    return InputError(
+        f"The ggml in {folder} is too old: its headers lack {function}()",
+        "crosslane needs a tree from November 2024 or later.",
+    )

@@ -1,0 +1,28 @@
+from collections.abc import Iterator
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+
+from crosslane.suites.plan import Plan
+from crosslane.suites.worker import Worker
+
+_PLAN = pytest.StashKey[Plan]()
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addoption("--plan-folder", required=True)
+
+
+def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
+    config = metafunc.config
+    if _PLAN not in config.stash:
+        config.stash[_PLAN] = Plan.load(Path(config.option.plan_folder))
+    items = [item for item in config.stash[_PLAN].items if metafunc.module.covers(item.op)]
+    metafunc.parametrize("item", items, ids=[item.name for item in items])
+
+
+@pytest.fixture(scope="session")
+def worker(pytestconfig: pytest.Config) -> Iterator[Worker]:
+    with ExitStack() as cleanup:
+        yield Worker(pytestconfig.stash[_PLAN], Path(pytestconfig.option.plan_folder), cleanup)

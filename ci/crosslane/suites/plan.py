@@ -1,0 +1,69 @@
+"""What the workers of one run need to know. It reaches them as a file."""
+
+import functools
+import json
+from collections import defaultdict
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from crosslane.cases import Case, all_cases
+from crosslane.description import Description
+from crosslane.engines.process import Launch
+from crosslane.model_sample import Sample, load_samples, save_samples
+from crosslane.selection import Selection
+
+
+@dataclass(frozen=True)
+class Item:
+    op: str
+    name: str
+    cases: list[tuple[Case, list[str]]]  # each with the targets that have it
+
+
+@dataclass(frozen=True)
+class Plan:
+    seed: int
+    selection: Selection
+    launches: dict[str, Launch]  # by target
+    introductions: dict[str, str]  # what each target's runner says of itself
+    samples: list[Sample]
+
+    @functools.cached_property
+    def matching(self) -> dict[str, list[Case]]:
+        """For each target, the cases of all shards. Targets that offer the same share them."""
+        shared: dict[object, list[Case]] = {}
+        matching = {}
+        for target, introduction in self.introductions.items():
+            description = Description.parse(introduction)
+            offer = tuple(description.types.values())
+            if offer not in shared:
+                shared[offer] = self.selection.matching(all_cases(description, self.samples))
+            matching[target] = shared[offer]
+        return matching
+
+    @functools.cached_property
+    def items(self) -> list[Item]:
+        families: dict[tuple[str, ...], dict[str, tuple[Case, list[str]]]] = defaultdict(dict)
+        for target, matching in self.matching.items():
+            for case in self.selection.of_shard(matching):
+                # Targets that disagree on a type's activations cannot share an input.
+                family = families[case.op, case.info.name, case.family, case.info.activation]
+                family.setdefault(case.id, (case, []))[1].append(target)
+        return [Item(key[0], "-".join(key), [*cases.values()]) for key, cases in families.items()]
+
+    def save(self, folder: Path) -> None:
+        save_samples(self.samples, folder / "samples.npz")
+        launches = {target: asdict(launch) for target, launch in self.launches.items()}
+        fields = [self.seed, asdict(self.selection), launches, self.introductions]
+        (folder / "plan.json").write_text(json.dumps(fields))
+
+    @staticmethod
+    def load(folder: Path) -> "Plan":
+        seed, selection, launches, introductions = json.loads((folder / "plan.json").read_text())
+        return Plan(
+            seed,
+            Selection(**selection),
+            {target: Launch(**launch) for target, launch in launches.items()},
+            introductions,
+            load_samples(folder / "samples.npz"),
+        )

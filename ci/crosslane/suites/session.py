@@ -1,0 +1,95 @@
+"""Run the suites under pytest and xdist, and gather what the workers wrote."""
+
+import json
+import os
+import tempfile
+from dataclasses import dataclass, field
+from pathlib import Path
+from unittest import mock
+
+import pytest
+
+from crosslane.console import Bar, progress_bar
+from crosslane.results import CaseRecord
+from crosslane.suites.plan import Plan
+from crosslane.suites.worker import FAILED_CASES
+
+# A worker takes a second to start, which this many cases repay.
+_CASES_PER_WORKER = 300
+_MAX_WORKERS = 8
+_SUITES = Path(__file__).parent
+
+
+@dataclass
+class Gathered:
+    records: dict[str, CaseRecord] = field(default_factory=dict)
+    error: str = ""
+
+
+@dataclass(eq=False)
+class _Observer:
+    bar: Bar
+    trouble: str = ""
+    interrupted: bool = False
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if report.when == "call":
+            self.bar.advance()
+        if report.failed and FAILED_CASES not in report.longreprtext:
+            self.trouble = self.trouble or report.longreprtext[-2000:]
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        self.trouble = self.trouble or report.longreprtext
+
+    def pytest_internalerror(self, excrepr: object) -> bool:
+        self.trouble = str(excrepr)
+        return True
+
+    def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
+        self.interrupted = excinfo.type is KeyboardInterrupt
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def run_suites(plan: Plan) -> dict[str, Gathered]:
+    """A target whose cases did not all run has an error."""
+    expected = {name: plan.selection.of_shard(cases) for name, cases in plan.matching.items()}
+    total = sum(map(len, expected.values()))
+    workers = min(_cores(), _MAX_WORKERS, total // _CASES_PER_WORKER)
+    gathered = {name: Gathered() for name in expected}
+    with (
+        tempfile.TemporaryDirectory(prefix="crosslane-") as name,
+        progress_bar(f"Running {total:,} cases", len(plan.items)) as bar,
+    ):
+        plan.save(Path(name))
+        observer = _Observer(bar)
+        _run_pytest(name, workers if workers > 1 else 0, observer)
+        if observer.interrupted:
+            raise KeyboardInterrupt
+        for log in Path(name).glob("*.jsonl"):
+            # A worker that was killed may leave half a line.
+            for target, kind, content in map(json.loads, log.read_text().split("\n")[:-1]):
+                if kind == "case":
+                    gathered[target].records[content["id"]] = content
+                else:
+                    gathered[target].error = content
+    for target, cases in expected.items():
+        found = gathered[target]
+        found.records = {case.id: found.records[case.id] for case in cases if case.id in found.records}
+        if missing := len(cases) - len(found.records):
+            found.error = f"{missing:,} cases did not run. {found.error or observer.trouble}"
+    return gathered
+
+
+def _run_pytest(folder: str, workers: int, observer: _Observer) -> None:
+    # The user's own pytest settings and plugins have no say here.
+    environment = {name: value for name, value in os.environ.items() if "PYTEST_" not in name}
+    environment |= {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "OPENBLAS_NUM_THREADS": "1"}
+    arguments = [str(_SUITES), "-c", str(_SUITES / "pytest.ini"), f"--confcutdir={_SUITES}"]
+    arguments += ["-p", "xdist.plugin", "-n", str(workers), "--dist=worksteal", "--capture=no"]
+    for plugin in "terminal", "cacheprovider", "faulthandler", "logging", "junitxml", "warnings":
+        arguments += ["-p", f"no:{plugin}"]
+    with mock.patch.dict(os.environ, environment, clear=True):
+        pytest.main([*arguments, "--assert=plain", f"--plan-folder={folder}"], plugins=[observer])

@@ -1,0 +1,51 @@
+"""One test process: its long-lived guests, and the file that it appends records to."""
+
+import json
+import os
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+
+from crosslane.errors import FatalError
+from crosslane.guest import Guest
+from crosslane.records import run_case
+from crosslane.suites.plan import Item, Plan
+
+FAILED_CASES = "These cases failed:"
+
+
+class Worker:
+    def __init__(self, plan: Plan, folder: Path, cleanup: ExitStack) -> None:
+        self._plan = plan
+        self._cleanup = cleanup
+        self._guests: dict[str, Guest] = {}
+        self._lost: set[str] = set()
+        self._log = cleanup.enter_context((folder / f"{os.getpid()}.jsonl").open("a"))
+
+    def check(self, item: Item) -> None:
+        failures = []
+        for case, targets in item.cases:
+            waiting = [target for target in targets if target not in self._lost]
+            while waiting:
+                try:
+                    guests = ((target, self._guest(target)) for target in waiting.copy())
+                    for target, record in run_case(case, self._plan.seed, guests):
+                        waiting.remove(target)
+                        self._write(target, "case", record)
+                        if "failure" in record:
+                            failures.append(f"{target} {case.id}")
+                except FatalError as error:  # the other targets go on
+                    self._lost.add(waiting[0])
+                    self._write(waiting.pop(0), "error", str(error))
+        self._log.flush()
+        if failures:
+            pytest.fail("\n".join([FAILED_CASES, *failures]), pytrace=False)
+
+    def _guest(self, target: str) -> Guest:
+        if target not in self._guests:
+            self._guests[target] = self._cleanup.enter_context(Guest(self._plan.launches[target]))
+        return self._guests[target]
+
+    def _write(self, target: str, kind: str, content: object) -> None:
+        self._log.write(json.dumps([target, kind, content]) + "\n")

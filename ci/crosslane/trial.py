@@ -1,0 +1,50 @@
+"""Run one call on one or more guests, working out its right answer only once."""
+
+from dataclasses import replace
+
+from crosslane.call import Arithmetic, Call, Ending, Reply
+from crosslane.guest import Guest
+from crosslane.judge import Outcome, judge, judge_bits, output_digest
+from crosslane.oracle import Expectation, expect
+from crosslane.vocabulary import PASSES
+
+
+class Trial:
+    def __init__(self, call: Call) -> None:
+        self.call = call
+        self._expectations: dict[Arithmetic, Expectation] = {}
+        self._outcomes: dict[tuple[Arithmetic, bytes], Outcome] = {}
+        self.portable: Reply | None = None  # the last portable run, on whichever guest
+
+    def run(self, guest: Guest) -> tuple[Reply, Outcome]:
+        """Judge by the oracle and, if the subject promises the same bits, by its portable tier."""
+        reply = guest.call(self.call)
+        outcome = self._judge(reply)
+        if not guest.description.same_bits or outcome.verdict not in PASSES:
+            return reply, outcome
+        # Matching the portable run of another guest is as good as matching this one's, and cheaper.
+        if self.portable is None or self._digest(self.portable) != self._digest(reply):
+            self.portable = guest.call(_plainest(self.call), portable=True)
+            if (by_oracle := self._judge(self.portable)).failed:
+                detail = f"in the portable tier: {by_oracle.detail}"
+                return self.portable, replace(by_oracle, detail=detail)
+            return reply, judge_bits(self.call, reply, self.portable) or outcome
+        return reply, outcome
+
+    def _digest(self, reply: Reply) -> str | None:
+        return output_digest(self.call, reply)
+
+    def _judge(self, reply: Reply) -> Outcome:
+        if reply.ending is not Ending.DONE:
+            return judge(self.call, reply)
+        key = reply.arithmetic, reply.output
+        if key not in self._outcomes:
+            if reply.arithmetic not in self._expectations:
+                self._expectations[reply.arithmetic] = expect(self.call, reply.arithmetic)
+            self._outcomes[key] = judge(self.call, reply, self._expectations[reply.arithmetic])
+        return self._outcomes[key]
+
+
+def _plainest(call: Call) -> Call:
+    """Neither threads nor repacking may change a bit, so the comparison has neither."""
+    return replace(call, threads=1, op="mul_mat" if call.op == "mul_mat_repack" else call.op)
