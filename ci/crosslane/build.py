@@ -49,7 +49,9 @@ def build_runner(
             mirror(engine, subject.build_files, folder)
             title = f"Building {subject.name} for {target.name}"
             try:
-                build_project(engine, folder / "src/native/runner", folder / "build", options, title)
+                build_project(
+                    engine, folder / "src/native/runner", folder / "build", options, title
+                )
             except BuildError as error:
                 message = error.cause.replace(f"{folder}/src/{subject.name}", str(subject.folder))
                 raise BuildError(f"{subject.name} does not compile:\n{message}") from error

@@ -16,6 +16,14 @@ COMMANDS = {
     "list": "list the targets",
     "doctor": "say what is missing, and how to mend it",
     "init": "write a matrix file with today's findings as known failures",
+    "report": "merge the results of shards and targets",
+    "repro": "replay a failure bundle",
+    "ctest": "cross-build a CMake project and run its own tests",
+    "run": "run one program on a target's CPU",
+    "compare": "say what a change costs on each target",
+    "bench": "measure each kernel: portable, tuned and ggml's",
+    "mutate": "plant faults in the kernels and count how many the suites catch",
+    "drift": "run a language model on each target and compare its logits",
 }
 
 

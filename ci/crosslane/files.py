@@ -22,7 +22,9 @@ def write_all(files: Mapping[Path, bytes | str], mode: int = 0o666) -> None:
             path.parent.mkdir(parents=True, exist_ok=True)
             descriptor = os.open(partials[path], os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
             with os.fdopen(descriptor, "wb") as file:
-                file.write(content.encode(errors="replace") if isinstance(content, str) else content)
+                file.write(
+                    content.encode(errors="replace") if isinstance(content, str) else content
+                )
         for path, partial in partials.items():
             partial.replace(path)
     except OSError as error:

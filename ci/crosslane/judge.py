@@ -72,7 +72,9 @@ def judge_bits(call: Call, reply: Reply, portable: Reply) -> Outcome | None:
     if call.output.type == "f32":
         actual, expected = actual.view("<f4").astype(float), expected.view("<f4").astype(float)
     detail = "inside the bound, but not the bits of the portable tier on one thread"
-    return Outcome(Verdict.MISMATCH, Symptom.BITS_DIFFER, detail, None, None, wrong, expected, actual)
+    return Outcome(
+        Verdict.MISMATCH, Symptom.BITS_DIFFER, detail, None, None, wrong, expected, actual
+    )
 
 
 def _judge_ending(reply: Reply) -> Outcome:

@@ -81,5 +81,7 @@ def mark_against_baseline(results: Results, baseline: Results) -> None:
             if before.get(case["id"]) == case["failure"]["symptom"]:
                 case["verdict"] = Verdict.KNOWN
         run["fixed"] = [
-            case["id"] for case in run["cases"] if case["verdict"] in PASSES and case["id"] in before
+            case["id"]
+            for case in run["cases"]
+            if case["verdict"] in PASSES and case["id"] in before
         ]

@@ -32,7 +32,9 @@ def build_call(case: Case, seed: int, guest: Guest) -> Call:
     return case.build(seed, lender)
 
 
-def run_case(case: Case, seed: int, guests: Iterable[tuple[str, Guest]]) -> Iterator[tuple[str, CaseRecord]]:
+def run_case(
+    case: Case, seed: int, guests: Iterable[tuple[str, Guest]]
+) -> Iterator[tuple[str, CaseRecord]]:
     trial = None
     for target, guest in guests:
         try:

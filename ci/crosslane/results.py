@@ -130,7 +130,7 @@ _fields = functools.cache(typing.get_type_hints)
 def shape_problem(value: Any, expected: Any) -> str | None:
     """Where a JSON value departs from a type made of TypedDicts, lists, dicts and scalars."""
     origin = typing.get_origin(expected)
-    if origin is None and not typing.is_typeddict(expected) or origin is types.UnionType:
+    if (origin is None and not typing.is_typeddict(expected)) or origin is types.UnionType:
         is_number = isinstance(value, int) and float in (expected, *typing.get_args(expected))
         return None if is_number or isinstance(value, expected) else " has the wrong type"
     if not isinstance(value, origin or dict):
@@ -138,7 +138,9 @@ def shape_problem(value: Any, expected: Any) -> str | None:
     if origin is None:
         if missing := expected.__required_keys__ - value.keys():
             return f".{min(missing)} is missing"
-        members = [(key, value[key], kind) for key, kind in _fields(expected).items() if key in value]
+        members = [
+            (key, value[key], kind) for key, kind in _fields(expected).items() if key in value
+        ]
     else:
         kind = typing.get_args(expected)[-1]
         items = enumerate(value) if origin is list else value.items()

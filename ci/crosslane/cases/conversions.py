@@ -118,7 +118,9 @@ def row_conversion_cases(info: TypeInfo) -> Iterator[Case]:
     for k, more in ((k, more) for k in sizes for more in variants):
         yield to_floats("cpy", info, "to-f32", weights.random, k, 5, **more)
         if (make := _source_maker(info)) and "quantize" in info.offers:
-            yield from_floats("cpy", info, "from-f32", make, k, 5, strided=int(k > sizes[0]), **more)
+            yield from_floats(
+                "cpy", info, "from-f32", make, k, 5, strided=int(k > sizes[0]), **more
+            )
 
 
 def _get_rows_case(info: TypeInfo, k: int, count: int, **more: int | str) -> Case:

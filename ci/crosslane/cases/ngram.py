@@ -48,7 +48,10 @@ def _embedding_case(info: TypeInfo, width: int, order: int, splits: int, batch: 
         inputs = (
             _tokens(source, _SMALL_VOCABULARY, count),
             matrix("embeddings", info, _SMALL_VOCABULARY, hidden),
-            *(matrix(f"table {t}", info, _SMALL_BASE_ROWS + 2 * t + 1, width) for t in range(tables)),
+            *(
+                matrix(f"table {t}", info, _SMALL_BASE_ROWS + 2 * t + 1, width)
+                for t in range(tables)
+            ),
             *(matrix(f"projection {t}", _F16, hidden, width) for t in range(tables)),
         )
         return inputs, Output.of("f32", count, hidden)
@@ -65,6 +68,6 @@ def ngram_cases(info: TypeInfo) -> Iterator[Case]:
     if "ngram_embed" in info.offers:
         yield _embedding_case(info, max(info.block, 9), 2, 1, 5)
         if info.block <= 32:
-            yield _embedding_case(info, max(info.block, 33), 3, 2, 2)
+            yield _embedding_case(info, 33 if info.block == 1 else 32, 3, 2, 2)
         if info.block == 1:
             yield from (_embedding_case(info, 5, 4, 4, batch) for batch in (1, 3))

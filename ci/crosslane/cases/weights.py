@@ -110,7 +110,9 @@ def every_scale(source: Source, info: TypeInfo, m: int, k: int) -> Tensor:
 def extreme(source: Source, info: TypeInfo, m: int, k: int) -> Tensor:
     """In each row one byte for all codes and one for all sub-block scales, so nothing cancels."""
     if not has_raw_blocks(info):
-        return from_values(source, info, signs(source, (m, 1)) * source.rng.uniform(300, 400, (m, k)))
+        return from_values(
+            source, info, signs(source, (m, 1)) * source.rng.uniform(300, 400, (m, k))
+        )
     rows = np.arange(m).repeat(k // info.block)[:, None]
     blocks = np.empty((len(rows), info.size), np.uint8)
     blocks[:] = np.take(_SUB_SCALE_BYTES, rows // len(_CODE_BYTES), mode="wrap")

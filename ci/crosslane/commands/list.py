@@ -18,7 +18,9 @@ def run(arguments: argparse.Namespace) -> int:
     matrix = load_matrix(arguments.matrix)
     targets = matrix.targets.values()
     if arguments.json:
-        print(json.dumps([asdict(one) | {"default": one.name in matrix.default} for one in targets]))
+        print(
+            json.dumps([asdict(one) | {"default": one.name in matrix.default} for one in targets])
+        )
         return 0
     rows = [
         [one.name, "yes" * (one.name in matrix.default), one.tier, " ".join(one.features), one.cpu]

@@ -36,7 +36,9 @@ def add_matrix(parser: argparse.ArgumentParser) -> None:
 def add_toolchain(parser: argparse.ArgumentParser) -> None:
     """--matrix, --engine and --compiler."""
     add_matrix(parser)
-    parser.add_argument("--engine", choices=ENGINES, help="default: docker if it answers, or rootfs")
+    parser.add_argument(
+        "--engine", choices=ENGINES, help="default: docker if it answers, or rootfs"
+    )
     parser.add_argument("--compiler", default="gcc", metavar="NAME", help="gcc (default) or clang")
 
 

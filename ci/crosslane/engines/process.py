@@ -49,7 +49,9 @@ class LocalProcess(Process):
                 argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=stderr, process_group=0
             )
         except FileNotFoundError as error:
-            raise ToolchainError(f"`{argv[0]}` is not on PATH", "Run `crosslane doctor`.") from error
+            raise ToolchainError(
+                f"`{argv[0]}` is not on PATH", "Run `crosslane doctor`."
+            ) from error
         assert self._child.stdin and self._child.stdout
         self._stdin, self.stdout = self._child.stdin, self._child.stdout
 

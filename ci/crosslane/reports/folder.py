@@ -7,7 +7,11 @@ from crosslane.errors import InputError
 from crosslane.files import write_all
 
 # Every report carries one of these near its start.
-_SIGNATURES = (b'"generator": "crosslane"', b"written by crosslane", b'<testsuites name="crosslane"')
+_SIGNATURES = (
+    b'"generator": "crosslane"',
+    b"written by crosslane",
+    b'<testsuites name="crosslane"',
+)
 
 
 def claim(folder: Path, names: Iterable[str]) -> None:

@@ -49,7 +49,9 @@ def _add_properties(properties: Element, summary: Summary, target: str) -> None:
 
 
 def _add_case(suite: Element, summary: Summary, target: str, case: CaseRecord) -> None:
-    test = _add(suite, "testcase", classname=f"{target}.{case['op']}.{case['type']}", name=case["id"])
+    test = _add(
+        suite, "testcase", classname=f"{target}.{case['op']}.{case['type']}", name=case["id"]
+    )
     if case["verdict"] in FAILURES:
         command = rerun_command(summary.results, target, case)
         _add(test, "failure", command, type=case["verdict"], message=describe_problem(case))

@@ -154,7 +154,10 @@ class Summary:
         target, case = finding.smallest
         failure = finding.failure
         fields = [
-            ("fails on", f"{', '.join(finding.failing_targets)} ({plural(len(finding.own), 'case')})"),
+            (
+                "fails on",
+                f"{', '.join(finding.failing_targets)} ({plural(len(finding.own), 'case')})",
+            ),
             ("passes on", ", ".join(finding.passing_targets)),
             ("pattern", "; ".join(finding.remarks)),
             ("also fails", ", ".join(finding.also_fails)),
@@ -170,7 +173,9 @@ class Summary:
         """What a reader should know beside the tables."""
         if self.across_targets:
             agreements = self.across_targets.values()
-            total = Agreement(sum(a.identical for a in agreements), sum(a.compared for a in agreements))
+            total = Agreement(
+                sum(a.identical for a in agreements), sum(a.compared for a in agreements)
+            )
             promise = "" if self.results["same_bits"] else " (ggml does not promise that they are)"
             yield f"Bit-exactness: {total} outputs are identical on all targets{promise}."
         for case_id in self.broken_promises[:5]:

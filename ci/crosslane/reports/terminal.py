@@ -70,5 +70,7 @@ def _print_tolerances(summary: Summary) -> None:
         return
     for start in range(0, len(groups), _TARGETS_PER_TABLE):
         shown = groups[start : start + _TARGETS_PER_TABLE]
-        rows = [[kernel, *(str(worst.get(kernel, "-")) for _, worst in shown)] for kernel in kernels]
+        rows = [
+            [kernel, *(str(worst.get(kernel, "-")) for _, worst in shown)] for kernel in kernels
+        ]
         print_table(["kernel", *("\n".join(targets) for targets, _ in shown)], rows)

@@ -50,7 +50,9 @@ def load_ggml(folder: Path) -> Subject:
     if root is None and (folder / "ggml.h").is_file():
         raise _too_old(folder, _REQUIRED[0])
     if root is None:
-        cause = "has no include/ggml.h or ggml/include/ggml.h" if folder.is_dir() else "is no folder"
+        cause = (
+            "has no include/ggml.h or ggml/include/ggml.h" if folder.is_dir() else "is no folder"
+        )
         raise InputError(
             f"{folder} is not a ggml tree: it {cause}",
             "Give a ggml, llama.cpp or whisper.cpp checkout, or its ggml/ folder.",

@@ -77,7 +77,9 @@ def run_suites(plan: Plan) -> dict[str, Gathered]:
                     gathered[target].error = content
     for target, cases in expected.items():
         found = gathered[target]
-        found.records = {case.id: found.records[case.id] for case in cases if case.id in found.records}
+        found.records = {
+            case.id: found.records[case.id] for case in cases if case.id in found.records
+        }
         if missing := len(cases) - len(found.records):
             found.error = f"{missing:,} cases did not run. {found.error or observer.trouble}"
     return gathered

@@ -5,7 +5,8 @@ typedef struct ggml_tensor tensor;
 enum { GRAPH_NODES = 16, WORK_ALIGNMENT = 64 };
 
 #ifndef HAS_ggml_scale_bias
-#define ggml_scale_bias(context, x, scale, bias) ((bias) == 0 ? ggml_scale(context, x, scale) : NULL)
+#define ggml_scale_bias(context, x, scale, bias)                                                   \
+    ((bias) == 0 ? ggml_scale(context, x, scale) : NULL)
 #endif
 #ifndef HAS_ggml_swiglu_split
 #define ggml_swiglu_split(context, gate, up) NULL
@@ -36,7 +37,8 @@ static tensor *product(xl_call *call, struct ggml_context *context) {
     bool routed = call->input_count == 3;
     int64_t experts = routed ? (int64_t)call->request.parameters[0] : 1;
     tensor *weights = view_of(context, call->inputs[0], experts);
-    tensor *activations = view_of(context, call->inputs[1], routed ? call->inputs[2]->spec.rows : 1);
+    tensor *activations =
+        view_of(context, call->inputs[1], routed ? call->inputs[2]->spec.rows : 1);
     xl_declare_arithmetic(call, weights->type);
     if (op_is(call, "mul_mat_repack") || xl_path_is(call, "repacked")) {
         if (!xl_repack(call, weights)) {

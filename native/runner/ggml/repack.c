@@ -69,7 +69,8 @@ static void upload(xl_call *call, struct ggml_tensor *tensor) {
 }
 
 bool xl_repack(xl_call *call, struct ggml_tensor *weights) {
-    // ggml picks the repacked kernels by the type of the weights' buffer, so any such buffer will do.
+    // ggml picks the repacked kernels by the type of the weights' buffer, so any such buffer will
+    // do.
     static ggml_backend_buffer_t marker;
     if (!call->inputs[0]->prepared && !with_repacked(weights->type, weights->ne, call, upload))
         return false;

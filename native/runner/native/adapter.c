@@ -63,9 +63,9 @@ static void vec_dot(xl_call *call) {
     XL_MEASURED(call)
         for (uint32_t j = 0; j < activations->spec.rows; j++)
             for (uint32_t i = 0; i < weights->spec.rows; i++)
-                accepted(call, cl_dot(type, xl_row(weights, i), activation, xl_row(activations, j),
-                                      weights->spec.row_elements,
-                                      (float *)xl_row(call->output, j) + i));
+                accepted(call,
+                         cl_dot(type, xl_row(weights, i), activation, xl_row(activations, j),
+                                weights->spec.row_elements, (float *)xl_row(call->output, j) + i));
 }
 
 static void multiply(xl_call *call, const void *packed) {
@@ -148,7 +148,8 @@ static cl_status silu_row(const float *x, float *y, int64_t n, float unused) {
     return cl_silu(x, y, n);
 }
 
-static void each_row(xl_call *call, cl_op op, cl_status row(const float *, float *, int64_t, float)) {
+static void each_row(xl_call *call, cl_op op,
+                     cl_status row(const float *, float *, int64_t, float)) {
     const xl_tensor *source = call->inputs[0];
     bool in_place = xl_path_is(call, "in-place");
     name_kernel(call, op, CL_F32);
@@ -203,11 +204,20 @@ static void ngram(xl_call *call) {
 }
 
 const xl_operation xl_operations[] = {
-    {"quantize", quantize}, {"dequantize", dequantize}, {"round_trip", round_trip},
-    {"vec_dot", vec_dot},   {"mul_mat", mul_mat},       {"mul_mat_repack", mul_mat_repack},
-    {"repack", repack},     {"get_rows", get_rows},     {"rms_norm", rms_norm},
-    {"soft_max", soft_max}, {"silu", silu},             {"ngram_rows", ngram},
-    {"ngram_embed", ngram}, {NULL, NULL},
+    {"quantize", quantize},
+    {"dequantize", dequantize},
+    {"round_trip", round_trip},
+    {"vec_dot", vec_dot},
+    {"mul_mat", mul_mat},
+    {"mul_mat_repack", mul_mat_repack},
+    {"repack", repack},
+    {"get_rows", get_rows},
+    {"rms_norm", rms_norm},
+    {"soft_max", soft_max},
+    {"silu", silu},
+    {"ngram_rows", ngram},
+    {"ngram_embed", ngram},
+    {NULL, NULL},
 };
 
 void xl_start_subject(void) {}

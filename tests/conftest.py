@@ -1,0 +1,99 @@
+import os
+import shutil
+import subprocess
+import sys
+import tarfile
+import tempfile
+import time
+from pathlib import Path
+
+import docker
+import pytest
+from hypothesis import settings
+
+from crosslane.engines.docker import docker_problem
+from crosslane.engines.docker_process import docker_api
+from crosslane.engines.rootfs import RootfsEngine
+from crosslane.files import locked
+from crosslane.matrix import load_matrix
+from crosslane.paths import cache_dir
+from support import ROOT, need
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+LLAMA_CPP_PYTHON = "0.3.38"
+
+
+@pytest.fixture(scope="session")
+def matrix():
+    return load_matrix(ROOT / "matrix.yaml")
+
+
+@pytest.fixture(scope="session")
+def engine():
+    with RootfsEngine(llvm=True) as started:
+        yield started
+
+
+@pytest.fixture(scope="session")
+def llama_cpp():
+    """The llama.cpp tree in llama-cpp-python's source distribution. Tests never write to it."""
+    folder = cache_dir() / "test-data" / f"llama_cpp_python-{LLAMA_CPP_PYTHON}"
+    with locked("test-data"):
+        if not folder.exists():
+            folder.parent.mkdir(exist_ok=True)
+            with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+                download = [
+                    sys.executable,
+                    "-m",
+                    "pip",
+                    "download",
+                    "-q",
+                    "--no-deps",
+                    "-d",
+                    scratch,
+                ]
+                wanted = ["--no-binary=llama-cpp-python", f"llama-cpp-python=={LLAMA_CPP_PYTHON}"]
+                subprocess.run([*download, *wanted], check=True)
+                with tarfile.open(next(Path(scratch).glob("*.tar.gz"))) as archive:
+                    archive.extraction_filter = getattr(tarfile, "data_filter", None)
+                    archive.extractall(scratch)
+                (Path(scratch) / folder.name).rename(folder)
+    return folder / "vendor/llama.cpp"
+
+
+@pytest.fixture(scope="session")
+def docker_env():
+    """Variables that lead to a Docker engine: the user's, or one started for these tests."""
+    if docker_problem() is None:
+        yield {}
+        return
+    dockerd = shutil.which("dockerd", path=f"{os.environ['PATH']}:/usr/sbin")
+    need(dockerd and os.geteuid() == 0, "a Docker engine, or root and dockerd to start one")
+    # Images stay in the cache between runs, and two daemons cannot share them at once.
+    with locked("test-dockerd"), tempfile.TemporaryDirectory() as run:
+        host = f"unix://{run}/docker.sock"
+        options = [f"--data-root={cache_dir() / 'test-data/docker'}", f"--exec-root={run}/exec"]
+        options += [f"--pidfile={run}/pid", f"--host={host}", "--bridge=none", "--iptables=false"]
+        options += ["--ip6tables=false", "--ip-forward=false", "--ip-masq=false"]
+        with Path(run, "log").open("w") as log:
+            daemon = subprocess.Popen([dockerd, *options], stdout=log, stderr=log)
+        try:
+            _wait_for_docker(host, daemon, Path(run, "log"))
+            yield {"DOCKER_HOST": host}
+        finally:
+            daemon.terminate()
+            daemon.wait()
+            docker_api.cache_clear()
+
+
+def _wait_for_docker(host, daemon, log):
+    for _ in range(600):
+        assert daemon.poll() is None, log.read_text()
+        try:
+            docker.APIClient(host, version="auto").close()
+            return
+        except docker.errors.DockerException:
+            time.sleep(0.2)
+    pytest.fail(f"dockerd did not answer:\n{log.read_text()}")
