@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -71,3 +72,10 @@ def need(is_there, what):
         (pytest.fail if os.environ.get("CROSSLANE_TEST_EVERYTHING") else pytest.skip)(
             f"needs {what}"
         )
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.05)
