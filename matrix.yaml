@@ -21,6 +21,7 @@ targets:
     vlen: 256
     tier: avx2
     core_model: znver3
+    flags: [-mavx2, -mfma, -mf16c]
     ggml: {GGML_SSE42: ON, GGML_AVX: ON, GGML_AVX2: ON, GGML_FMA: ON, GGML_F16C: ON, GGML_BMI2: ON}
 
   arm-i8mm:
@@ -30,6 +31,7 @@ targets:
     vlen: 128
     tier: i8mm
     core_model: neoverse-v2
+    flags: [-march=armv8.6-a+dotprod+i8mm+fp16]
     ggml: {GGML_CPU_ARM_ARCH: armv8.6-a+dotprod+i8mm+fp16}
 
   riscv-vl128: &rvv
@@ -39,6 +41,7 @@ targets:
     vlen: 128
     tier: rvv
     core_model: sifive-p670
+    flags: [-march=rv64gcv_zfh_zvfh]
     ggml: {GGML_RVV: ON, GGML_RV_ZFH: ON, GGML_RV_ZVFH: ON}
 
   riscv-vl256:
@@ -65,6 +68,7 @@ targets:
     vlen: 128
     tier: dotprod
     core_model: neoverse-n1
+    flags: [-march=armv8.2-a+dotprod+fp16]
     ggml: {GGML_CPU_ARM_ARCH: armv8.2-a+dotprod+fp16}
 
   arm-neon:
@@ -84,6 +88,7 @@ targets:
     vlen: 128
     tier: i8mm
     core_model: neoverse-v2
+    flags: [-march=armv8.6-a+dotprod+i8mm+sve]
     ggml: {GGML_CPU_ARM_ARCH: armv8.6-a+dotprod+i8mm+sve}
 
   arm-sve256:

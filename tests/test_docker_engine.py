@@ -16,7 +16,9 @@ def containers(docker_env):
     client = docker.from_env(version="auto", environment=os.environ | docker_env)
 
     def ids():
-        return {one["Id"] for one in client.api.containers(all=True, filters={"label": "crosslane"})}
+        return {
+            one["Id"] for one in client.api.containers(all=True, filters={"label": "crosslane"})
+        }
 
     before = ids()
     return lambda: [client.api.inspect_container(one) for one in ids() - before]

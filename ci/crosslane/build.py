@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from crosslane.cmake import build_project, cross_options, recipe_key
+from crosslane.cmake import build_project, configure_project, cross_options, recipe_key
 from crosslane.engines import Engine
 from crosslane.errors import BuildError
 from crosslane.files import digest, digest_of, locked, write_whole
@@ -49,9 +49,8 @@ def build_runner(
             mirror(engine, subject.build_files, folder)
             title = f"Building {subject.name} for {target.name}"
             try:
-                build_project(
-                    engine, folder / "src/native/runner", folder / "build", options, title
-                )
+                configure_project(engine, folder / "src/native/runner", folder / "build", options)
+                build_project(engine, folder / "build", title)
             except BuildError as error:
                 message = error.cause.replace(f"{folder}/src/{subject.name}", str(subject.folder))
                 raise BuildError(f"{subject.name} does not compile:\n{message}") from error

@@ -39,7 +39,10 @@ def _run(arguments: Sequence[str]) -> int:
     name = parser.parse_args(arguments[:1]).command
     command = importlib.import_module(f"crosslane.commands.{name}")
     command.add_arguments(parsers[name])
-    return int(command.run(parsers[name].parse_intermixed_args(arguments[1:])))
+    own, rest = list(arguments[1:]), []
+    if parsers[name].get_default("rest") is not None and "--" in own:  # it hands the rest on
+        own, rest = own[: own.index("--")], own[own.index("--") + 1 :]
+    return int(command.run(parsers[name].parse_intermixed_args(own, argparse.Namespace(rest=rest))))
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

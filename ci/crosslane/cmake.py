@@ -53,31 +53,40 @@ def recipe_key(engine: Engine, compiler: Compiler, options: Mapping[str, str]) -
     return digest_of([options, version, compiling_packages(engine, compiler)])
 
 
-def build_project(
+def configure_project(
     engine: Engine,
     source: PurePosixPath,
     build: PurePosixPath,
     options: Mapping[str, str],
+    launcher: Sequence[str] = (),
+) -> None:
+    """Once only: from then on, Ninja runs CMake when it is needed."""
+    configured = str(build / "configured")
+    if engine.run(["test", "-e", configured]).status == 0:
+        return
+    engine.check(["rm", "-rf", str(build)])
+    definitions = [f"-D{name}={value}" for name, value in options.items()]
+    configure = [*launcher, "cmake", "-GNinja", "--no-warn-unused-cli", *definitions]
+    finished = engine.run([*configure, "-S", str(source), "-B", str(build)])
+    if finished.status:
+        raise BuildError(finished.stderr.strip())
+    engine.check(["touch", configured])
+
+
+def build_project(
+    engine: Engine,
+    build: PurePosixPath,
     title: str,
     goals: Sequence[str] = (),
+    launcher: Sequence[str] = (),
 ) -> None:
-    """Raise BuildError with the message of CMake or the compiler."""
-    configured = str(build / "configured")
     with progress_bar(title) as bar:
 
         def follow(line: str) -> None:
             if step := _NINJA_PROGRESS.match(line):
                 bar.move_to(int(step[1]), int(step[2]))
 
-        if engine.run(["test", "-e", configured]).status:
-            engine.check(["rm", "-rf", str(build)])
-            definitions = [f"-D{name}={value}" for name, value in options.items()]
-            configure = ["cmake", "-GNinja", "--no-warn-unused-cli", *definitions]
-            finished = engine.run([*configure, "-S", str(source), "-B", str(build)])
-            if finished.status:
-                raise BuildError(finished.stderr.strip())
-            engine.check(["touch", configured])
-        finished = engine.run(["ninja", "-C", str(build), *goals], on_line=follow)
+        finished = engine.run([*launcher, "ninja", "-C", str(build), *goals], on_line=follow)
     if finished.status:
         raise BuildError(_compiler_message(finished.log))
 

@@ -55,10 +55,12 @@ def stale_entries(results: Results) -> list[KnownEntry]:
 
 
 def entries_for(results: Results) -> list[KnownFailure]:
-    """Entries that cover today's failures, and as little else as their patterns allow."""
+    """Entries that cover the failures not yet known, and as little else as their patterns allow."""
     groups: dict[tuple[str, str, str], list[Failed]] = defaultdict(list)
     for target in results["targets"]:
         for case in _failures(results, target):
+            if case["verdict"] == Verdict.KNOWN:
+                continue
             groups[target, kernel_of(case), case["failure"]["symptom"]].append((target, case))
     return [KnownFailure(*key, pattern_of(results, failed)) for key, failed in groups.items()]
 

@@ -29,6 +29,7 @@ class Target:
     tier: str
     core_model: str
     ggml: Mapping[str, str]
+    flags: tuple[str, ...] = ()  # for sources that do not choose their own instruction set
 
     @property
     def qemu(self) -> str:
@@ -139,7 +140,8 @@ def _check_name(name: str, entry: Value) -> None:
 
 def _target(name: str, entry: Value) -> Target:
     _check_name(name, entry)
-    fields = entry.fields(("arch", "cpu", "tier"), ("features", "vlen", "core_model", "ggml"))
+    optional = "features", "vlen", "core_model", "flags", "ggml"
+    fields = entry.fields(("arch", "cpu", "tier"), optional)
     options = fields["ggml"].entries() if "ggml" in fields else {}
     return Target(
         name=name,
@@ -150,6 +152,7 @@ def _target(name: str, entry: Value) -> Target:
         tier=fields["tier"].choice(TIERS, "tier"),
         core_model=fields["core_model"].text() if "core_model" in fields else "",
         ggml={option: value.text() for option, value in options.items()},
+        flags=tuple(item.text() for item in _list(fields, "flags")),
     )
 
 

@@ -70,7 +70,7 @@ def same_sign(source: Source, shape: tuple[int, int, int]) -> Reals:
 
 
 def clear_of_ties(source: Source, shape: tuple[int, int, int]) -> Reals:
-    """For weight quantizers. The largest magnitude and the range are prime, so nothing is halfway."""
+    """For weight quantizers. The largest magnitude and the range are prime: nothing is halfway."""
     blocks = _plant(source, source.rng.integers(-497, 498, shape).astype(np.float64), -498, 499)
     scales = np.exp2(source.rng.integers(-14, 0, (*shape[:2], 1)))
     return blocks * scales * signs(source, (*shape[:2], 1))

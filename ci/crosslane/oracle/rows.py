@@ -85,7 +85,7 @@ def swiglu(call: Call, arithmetic: Arithmetic) -> Numbers:
 
 
 def gelu(call: Call, _: Arithmetic) -> Numbers:
-    """The tanh form. Between -10 and 10, ggml reads it from a table of halves, indexed by halves."""
+    """The tanh form. From -10 to 10, ggml reads it from a table of halves, indexed by halves."""
     x = _input(call)
     y = 0.5 * x * (1 + np.tanh(np.sqrt(2 / np.pi) * x * (1 + 0.044715 * x * x)))
     index_error = _GELU_STEEPEST_SLOPE * np.abs(x - x.astype(np.float16))

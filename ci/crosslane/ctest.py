@@ -1,0 +1,137 @@
+"""Cross-build any CMake project, and run its own tests on a target's CPU."""
+
+import json
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from xml.etree import ElementTree
+
+from crosslane.cmake import build_project, configure_project, cross_options, recipe_key
+from crosslane.engines import Engine
+from crosslane.errors import BuildError, InputError
+from crosslane.files import digest, locked
+from crosslane.matrix import Compiler, Target
+from crosslane.mirror import mirror
+from crosslane.subjects.base import read_tree
+from crosslane.subjects.ggml import CMAKE_OPTIONS, find_ggml
+
+# What a llama.cpp build needs the network for, or does not need for its tests.
+_LLAMA_EXTRAS = ("CURL", "OPENSSL", "BUILD_SERVER", "BUILD_EXAMPLES", "BUILD_APP", "BUILD_UI")
+
+# CMake's own emulator setting misses tests that name their program by its path, as llama.cpp's do.
+# So CTest reads this file first, and every program of the build goes to QEMU however it is named.
+_EMULATING_ADD_TEST = """
+function(add_test name program)
+  get_filename_component(path "${program}" ABSOLUTE BASE_DIR "${CMAKE_CURRENT_LIST_DIR}")
+  string(FIND "${path}" "${build}/" at)
+  if(at EQUAL 0 AND (IS_ABSOLUTE "${program}" OR EXISTS "${path}"))
+    set(command [["${qemu}" "${path}"]])
+  else()
+    set(command [["${program}"]])
+  endif()
+  foreach(index RANGE ${ARGC})
+    if(index GREATER 1 AND index LESS ARGC)
+      string(APPEND command " \\"\\${ARGV${index}}\\"")
+    endif()
+  endforeach()
+  cmake_language(EVAL CODE "_add_test(\\"\\${name}\\" ${command} ${extra})")
+endfunction()
+subdirs("${build}")
+"""
+
+
+@dataclass(frozen=True)
+class Project:
+    folder: Path
+    definitions: Mapping[str, str]
+    pattern: str  # of the tests' names
+    arguments: Sequence[str]  # for every test
+
+    def options(self, target: Target, compiler: Compiler) -> dict[str, str]:
+        if find_ggml(self.folder):
+            options = cross_options(compiler, target.arch) | CMAKE_OPTIONS | dict(target.ggml)
+            options |= {f"LLAMA_{extra}": "OFF" for extra in _LLAMA_EXTRAS}
+        else:
+            options = cross_options(compiler, target.arch, target.flags)
+        # Linked as the project likes, shared libraries included.
+        options["CMAKE_EXE_LINKER_FLAGS"] = " ".join(compiler.for_arch(target.arch).link_flags)
+        options["CMAKE_SHARED_LINKER_FLAGS"] = options["CMAKE_EXE_LINKER_FLAGS"]
+        return options | {"CMAKE_CROSSCOMPILING_EMULATOR": target.qemu} | dict(self.definitions)
+
+
+def guest_environment(target: Target) -> list[str]:
+    """The start of a command under which QEMU is the target's CPU, and finds its libraries."""
+    return ["env", f"QEMU_CPU={target.cpu}", f"QEMU_LD_PREFIX=/usr/{target.arch}-linux-gnu"]
+
+
+def run_project_tests(
+    engine: Engine,
+    project: Project,
+    target: Target,
+    compiler: Compiler,
+    on_line: Callable[[str], None],
+) -> dict[str, str]:
+    """The status of each test: "run", "fail", "notrun" or "disabled"."""
+    files = read_tree(project.folder, "project")
+    programs = {
+        name for name in files if os.access(project.folder / name.partition("/")[2], os.X_OK)
+    }
+    options = project.options(target, compiler)
+    slot = (
+        f"ctest-{digest(bytes(project.folder.resolve()))}-{recipe_key(engine, compiler, options)}"
+    )
+    folder = engine.work / slot
+    build, driver = folder / "build", folder / "src/driver"
+    files["driver/CTestTestfile.cmake"] = _driver(build, target, project.arguments).encode()
+    launcher = guest_environment(target)
+    ctest = [*launcher, "ctest", "--test-dir", str(driver), "-R", project.pattern]
+
+    with locked(f"{engine.name}-{slot}"):
+        mirror(engine, files, folder, programs)
+        try:
+            configure_project(engine, folder / "src/project", build, options, launcher)
+            goals = _programs_needed(engine, ctest, build) if project.pattern != "." else []
+            build_project(engine, build, f"Building for {target.name}", goals, launcher)
+        except BuildError as error:
+            raise BuildError(
+                error.cause.replace(f"{folder}/src/project", str(project.folder))
+            ) from error
+        junit = str(driver / "junit.xml")
+        engine.check(["rm", "-f", junit])
+        ran = engine.run([*ctest, "--output-on-failure", "--output-junit", junit], on_line=on_line)
+        report = engine.run(["cat", junit]).stdout
+    if not report:
+        raise InputError(f"CTest ran no test of {project.folder}: {ran.stderr.strip()}")
+    return {
+        test.get("name", ""): _status(test) for test in ElementTree.XML(report).iter("testcase")
+    }
+
+
+def _status(test: ElementTree.Element) -> str:
+    """CTest calls a test skipped when it could not start, too."""
+    skipped = test.find("skipped")
+    if skipped is not None and not skipped.get("message", "").startswith(("SKIP_", "Disabled")):
+        return "fail"
+    return test.get("status", "fail")
+
+
+def _driver(build: PurePosixPath, target: Target, arguments: Sequence[str]) -> str:
+    def quoted(text: object) -> str:
+        return '"' + "".join(f"\\{c}" if c in '\\"$' else c for c in str(text)) + '"'
+
+    extra = " ".join(map(quoted, arguments))
+    settings = {"build": build, "qemu": target.qemu, "extra": extra}
+    return "".join(f"set({k} {quoted(v)})\n" for k, v in settings.items()) + _EMULATING_ADD_TEST
+
+
+def _programs_needed(engine: Engine, ctest: Sequence[str], build: PurePosixPath) -> list[str]:
+    """Those that the chosen tests run; none, which builds everything, if that is not plain."""
+    listing = engine.run([*ctest, "--show-only=json-v1"])
+    if listing.status:
+        raise InputError(f"CTest cannot list the tests: {listing.stderr.strip()}")
+    commands = [test.get("command", []) for test in json.loads(listing.stdout)["tests"]]
+    programs = [PurePosixPath(command[1] if command[1:] else "") for command in commands]
+    if not all(program.is_relative_to(build) for program in programs):
+        return []
+    return sorted({str(program.relative_to(build)) for program in programs})
