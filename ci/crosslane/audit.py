@@ -53,6 +53,7 @@ class Audit:
 
 
 def prepare(engine: Engine, site: Site, job: Job, target: Target) -> Ready:
+    site.admit(target)
     runner = build_runner(engine, job.subject, target, job.compiler)
     launch = site.launch(runner.path, target)
     with Guest(launch) as guest:

@@ -1,4 +1,4 @@
-"""Where a runner runs."""
+"""Where a runner runs. hardware.py has the sites without QEMU."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +12,9 @@ from crosslane.matrix import Target
 class Site(Protocol):
     @property
     def emulated(self) -> bool: ...
+
+    def admit(self, target: Target) -> None:
+        """Raise GuestError, before anything is built, if the target's runner could not start."""
 
     def launch(self, runner: Path, target: Target) -> Launch: ...
 
@@ -27,6 +30,9 @@ class Emulator:
 
     engine: Engine
     emulated: bool = True
+
+    def admit(self, target: Target) -> None:
+        """QEMU has every architecture."""
 
     def launch(self, runner: Path, target: Target) -> Launch:
         return self.engine.sandbox([target.qemu, "-cpu", target.cpu, self.engine.stage(runner)])

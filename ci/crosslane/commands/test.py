@@ -8,6 +8,7 @@ from pathlib import Path
 
 from crosslane.audit import Job, audit
 from crosslane.commands import options
+from crosslane.commands.site_options import add_site, site_arguments, site_of, targets_on
 from crosslane.console import say
 from crosslane.diagnosis import diagnose
 from crosslane.engines import Engine
@@ -19,7 +20,7 @@ from crosslane.reports import REPORT_FILES, report
 from crosslane.reports.folder import claim
 from crosslane.results import Results, load_results
 from crosslane.selection import Selection, parse_expression
-from crosslane.sites import Emulator, Site
+from crosslane.sites import Site
 from crosslane.subjects import Subject, at_revision
 
 
@@ -40,6 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     options.add_seed(parser)
     parser.add_argument("--shard", type=_shard, default=(1, 1), metavar="I/N", help="run one part")
+    add_site(parser)
     parser.add_argument("--baseline", metavar="REV|RESULTS", help="fail only on what is new")
     options.add_out(parser)
 
@@ -49,6 +51,7 @@ def _rerun_arguments(arguments: argparse.Namespace) -> Iterator[str]:
     for name in "ggml", "kernels", "gguf", "matrix", "engine", "compiler", "seed":
         if getattr(arguments, name) != defaults.get(name):
             yield from (f"--{name}", str(getattr(arguments, name)))
+    yield from site_arguments(arguments)
 
 
 def _load_baseline(name: str, job: Job) -> Results | Subject:
@@ -87,8 +90,8 @@ def run(arguments: argparse.Namespace) -> int:
     )
     baseline = _load_baseline(arguments.baseline, job) if arguments.baseline else None
     claim(arguments.out, REPORT_FILES)
-    with options.engine_of(arguments, job.compiler) as engine:
-        site = Emulator(engine)
+    with options.engine_of(arguments, job.compiler) as engine, site_of(arguments, engine) as site:
+        job = replace(job, targets=targets_on(site, arguments, job.targets))
         before = _baseline_results(engine, site, job, baseline) if baseline else None
         done = audit(engine, site, job)
         mark_listed(done.results, matrix.known_failures)

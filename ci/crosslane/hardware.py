@@ -1,0 +1,163 @@
+"""Sites with a real CPU: the engine's own machine, and a board behind ssh."""
+
+import re
+import shlex
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import IO, ClassVar
+
+from crosslane.engines import Engine
+from crosslane.engines.base import finish
+from crosslane.engines.process import Launch
+from crosslane.errors import GuestError, ToolchainError
+from crosslane.files import digest
+from crosslane.matrix import Target
+
+_DESCRIBE = "uname -s; uname -m; head -n 40 /proc/cpuinfo 2>/dev/null"
+_CPU_FIELDS = ("model name", "CPU implementer", "CPU part", "uarch", "isa")
+_START, _END = "crosslane-start", "crosslane-end"
+# The folder lasts as long as this session's input, so it goes however the connection ends.
+_HOLD_A_FOLDER = (
+    'folder=$(mktemp -d "${TMPDIR:-/tmp}/crosslane.XXXXXX") || exit; '
+    """trap 'rm -rf "$folder"' EXIT; trap exit HUP INT PIPE TERM; """
+    f'echo {_START}; echo "$folder"; {_DESCRIBE}; echo {_END}; cat >/dev/null'
+)
+# A silent link must count as lost before a guest takes the silence for a hang.
+_SSH_OPTIONS = (
+    "ServerAliveInterval=5",
+    "ServerAliveCountMax=3",
+    "ConnectTimeout=20",
+    "ControlPersist=no",
+    "RemoteCommand=none",
+    "RequestTTY=no",
+)
+
+
+@dataclass(frozen=True)
+class Machine:
+    name: str
+    system: str
+    arch: str
+    model: str
+
+    @staticmethod
+    def parse(name: str, lines: Sequence[str]) -> "Machine":
+        system, arch, *rest = [*lines, "", ""]
+        fields = dict(re.findall(r"(?m)^(\w[\w ]*?)\s*: *(.+)$", "\n".join(rest)))
+        model = " ".join(fields[key] for key in _CPU_FIELDS if key in fields)
+        return Machine(name, system, arch, model or arch)
+
+
+@dataclass(frozen=True)
+class Hardware:
+    machine: Machine
+    emulated: ClassVar[bool] = False
+
+    def admit(self, target: Target) -> None:
+        # Left to itself, a kernel with binfmt handlers would quietly emulate a foreign runner.
+        if (self.machine.system, self.machine.arch) != ("Linux", target.arch):
+            raise GuestError(
+                f"{self.machine.name} is {self.machine.arch} {self.machine.system}, "
+                f"and {target.name} needs {target.arch} Linux"
+            )
+
+    def cpu(self, target: Target) -> str:
+        return self.machine.model
+
+    def emulator(self, target: Target) -> str | None:
+        return None
+
+
+@dataclass(frozen=True)
+class Native(Hardware):
+    """The engine's sandbox without QEMU. On a Mac, that is Docker's Linux machine."""
+
+    engine: Engine
+
+    @staticmethod
+    def of(engine: Engine) -> "Native":
+        lines = finish(engine.sandbox(["sh", "-c", _DESCRIBE])).text.splitlines()
+        return Native(Machine.parse("This machine", lines), engine)
+
+    def launch(self, runner: Path, target: Target) -> Launch:
+        self.admit(target)
+        return self.engine.sandbox([self.engine.stage(runner)])
+
+
+@dataclass(frozen=True)
+class Board(Hardware):
+    """Made by `connect`, whose connection all its commands share."""
+
+    socket: Path
+    folder: str
+    copied: set[str] = field(default_factory=set)
+
+    def launch(self, runner: Path, target: Target) -> Launch:
+        self.admit(target)
+        content = runner.read_bytes()
+        remote = f"{self.folder}/{digest(content)}"
+        if remote not in self.copied:
+            store = ["sh", "-c", 'cat >"$1" && chmod 700 "$1"', "sh", remote]
+            copy = finish(self._command(store), stdin=content)
+            if copy.status:
+                raise GuestError(f"Could not copy the runner to {self.machine.name}: {copy.log}")
+            self.copied.add(remote)
+        return self._command([remote])
+
+    def _command(self, argv: Sequence[str]) -> Launch:
+        options = "ControlMaster=no", "BatchMode=yes", "ClearAllForwardings=yes"
+        return Launch(_ssh(self.machine.name, self.socket, options, argv))
+
+
+def _ssh(host: str, socket: Path, options: Sequence[str], argv: Sequence[str]) -> list[str]:
+    flags = [f"-o{option}" for option in (*options, *_SSH_OPTIONS)]
+    return ["ssh", "-S", str(socket), *flags, "--", host, shlex.join(argv)]
+
+
+@contextmanager
+def connect(host: str) -> Iterator[Board]:
+    """Logs in once, in the foreground, where ssh can ask for a password or about a host key."""
+    if not shutil.which("ssh"):
+        raise ToolchainError("`ssh` is not on PATH", "Install an OpenSSH client.")
+    # A socket's path is limited to about 100 bytes, which a TMPDIR may exceed.
+    with (
+        tempfile.TemporaryDirectory(prefix="crosslane-", dir="/tmp") as scratch,
+        tempfile.TemporaryFile() as errors,
+    ):
+        socket = Path(scratch, "ssh")
+        command = _ssh(host, socket, ["ControlMaster=yes"], ["sh", "-c", _HOLD_A_FOLDER])
+        pipe = subprocess.PIPE
+        with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=errors) as session:
+            assert session.stdin and session.stdout
+            try:
+                folder, *description = _greeting(host, session.stdout, errors)
+                yield Board(Machine.parse(host, description), socket, folder)
+            finally:
+                session.stdin.close()
+                try:
+                    session.wait(timeout=5)
+                except subprocess.TimeoutExpired:
+                    session.kill()
+
+
+def _greeting(host: str, output: IO[bytes], errors: IO[bytes]) -> list[str]:
+    lines: list[str] = []
+    for line in (raw.decode(errors="replace").rstrip("\n") for raw in output):
+        if line == _END:
+            return lines[1:]
+        if not lines and line != _START:
+            raise GuestError(
+                f"The shell on {host} prints text of its own: {line[:200]}",
+                "Make its start-up files silent when there is no terminal, as scp needs too.",
+            )
+        lines.append(line)
+    errors.seek(0)
+    raise GuestError(
+        f"Could not start a session on {host}: {errors.read().decode(errors='replace').strip()}",
+        f"Check that `ssh {shlex.quote(host)} true` works.",
+    )

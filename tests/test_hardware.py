@@ -1,0 +1,175 @@
+"""--native, and --ssh against a real sshd on loopback."""
+
+import getpass
+import json
+import os
+import platform
+import shlex
+import shutil
+import socket
+import subprocess
+import threading
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+from crosslane.hardware import Machine
+from support import crosslane, need, run_test
+
+OWN, FOREIGN = "arm-neon" if platform.machine() == "aarch64" else "x86-avx2", "riscv-vl256"
+FEW = ("-k", "vec_dot-q4_0-random")
+
+
+@dataclass
+class LoopbackBoard:
+    """Each connection gets an sshd of its own, behind a relay that can cut the link."""
+
+    folder: Path
+    listener: socket.socket
+    cut_after: float = float("inf")  # bytes from the board
+
+    def serve(self, sshd):
+        with suppress(OSError):
+            while True:
+                client, _ = self.listener.accept()
+                threading.Thread(target=self._session, args=(sshd, client), daemon=True).start()
+
+    def _session(self, sshd, client):
+        near, far = socket.socketpair()
+        command = [sshd, "-i", "-f", self.folder / "sshd_config", "-E", self.folder / "log"]
+        self.daemon = subprocess.Popen(command, stdin=far, stdout=far)
+        far.close()
+        upstream = threading.Thread(target=_relay, args=(client, near, float("inf")))
+        with client, near:
+            upstream.start()
+            _relay(near, client, self.cut_after)
+            upstream.join()
+
+    @property
+    def environment(self):
+        return {"PATH": f"{self.folder}:{os.environ['PATH']}"}
+
+    @property
+    def leftovers(self):
+        return list((self.folder / "board tmp").iterdir())
+
+
+def _relay(source, sink, budget):
+    with suppress(OSError):
+        while budget > 0 and (data := source.recv(65536)):
+            sink.sendall(data)
+            budget -= len(data)
+    for end in source, sink:
+        with suppress(OSError):
+            end.shutdown(socket.SHUT_RDWR)
+
+
+@pytest.fixture
+def board(tmp_path):
+    sshd, ssh = shutil.which("sshd", path=f"{os.environ['PATH']}:/usr/sbin"), shutil.which("ssh")
+    need(sshd and ssh, "OpenSSH's server and client")
+    if os.geteuid() == 0:
+        Path("/run/sshd").mkdir(exist_ok=True)
+    folder = tmp_path / "board"
+    (folder / "board tmp").mkdir(parents=True)
+    for key in "host", "user":
+        subprocess.run(["ssh-keygen", "-qN", "", "-ted25519", "-f", folder / key], check=True)
+    (folder / "sshd_config").write_text(
+        f"HostKey {folder}/host\nAuthorizedKeysFile {folder}/user.pub\nStrictModes no\n"
+        f'PasswordAuthentication no\nUsePAM no\nSetEnv "TMPDIR={folder}/board tmp"\n'
+    )
+    (folder / "known_hosts").write_text(f"board {(folder / 'host.pub').read_text()}")
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        (folder / "config").write_text(
+            f"Host board\nHostName 127.0.0.1\nPort {listener.getsockname()[1]}\n"
+            f"User {getpass.getuser()}\nIdentityFile {folder}/user\nIdentitiesOnly yes\n"
+            f"HostKeyAlias board\nUserKnownHostsFile {folder}/known_hosts\nRequestTTY force\n"
+        )
+        # ssh finds its configuration through the password file, not through HOME.
+        wrapped = shlex.join([ssh, "-F", str(folder / "config")])
+        (folder / "ssh").write_text(f'#!/bin/sh\nexec {wrapped} "$@"\n')
+        (folder / "ssh").chmod(0o755)
+        made = LoopbackBoard(folder, listener)
+        threading.Thread(target=made.serve, args=(sshd,), daemon=True).start()
+        yield made
+        with suppress(OSError):
+            listener.shutdown(socket.SHUT_RDWR)
+
+
+def digests(results):
+    return {case["id"]: case["digest"] for case in results["targets"][OWN]["cases"]}
+
+
+def test_silicon_gives_the_bits_that_qemu_gives(tmp_path, board):
+    _, emulated = run_test(tmp_path / "qemu", OWN, *FEW, expect=0)
+    assert len(digests(emulated)) > 5
+    for site in ["--native"], ["--ssh", "board"]:
+        _, real = run_test(tmp_path / "real", OWN, *FEW, *site, expect=0, **board.environment)
+        assert digests(real) == digests(emulated)
+        environment = real["targets"][OWN]["environment"]
+        assert environment["qemu"] is None
+        assert environment["cpu"] != emulated["targets"][OWN]["environment"]["cpu"]
+        assert real["arguments"][-len(site) :] == site
+    assert not board.leftovers
+
+
+def test_the_default_targets_narrow_to_the_architecture(tmp_path):
+    (tmp_path / "matrix.yaml").write_text(f"default: [{FOREIGN}, {OWN}]\n")
+    _, results = run_test(tmp_path, "--native", *FEW, expect=0, cwd=tmp_path)
+    assert list(results["targets"]) == [OWN]
+
+
+@pytest.mark.parametrize("site", [["--native"], ["--ssh", "board"]], ids=["native", "ssh"])
+def test_a_cpu_that_is_not_the_target_is_refused(tmp_path, board, matrix, site):
+    own = matrix.targets[OWN]
+    richer = {"arch": own.arch, "cpu": own.cpu, "tier": own.tier, "features": ["zvfh"]}
+    foreign = {"arch": "riscv64", "cpu": "rv64", "tier": "generic"}
+    file = tmp_path / "matrix.yaml"
+    file.write_text(json.dumps({"targets": {"richer": richer, "foreign": foreign}}))
+    arguments = "richer", "foreign", "--matrix", file, *site
+    done, results = run_test(tmp_path, *arguments, expect=3, **board.environment)
+    assert "the CPU lacks zvfh" in done.stdout
+    assert f"is {own.arch} Linux, and foreign needs riscv64 Linux" in done.stdout
+    assert not any(run["cases"] for run in results["targets"].values())
+    assert not board.leftovers
+
+
+def test_a_dropped_connection_keeps_the_results_so_far(tmp_path, board):
+    board.cut_after = 40_000
+    arguments = OWN, "-k", "vec_dot and q4_0", "--ssh", "board"
+    _, results = run_test(tmp_path, *arguments, expect=3, **board.environment)
+    run = results["targets"][OWN]
+    assert 0 < len(run["cases"]) < run["selected"]
+    assert {case["verdict"] for case in run["cases"]} <= {"exact", "within"}
+    assert "cases did not run" in run["error"]
+    board.daemon.wait()
+    assert not board.leftovers
+
+
+@pytest.mark.parametrize(
+    ("setting", "message"),
+    [
+        ("PubkeyAuthentication no\nKbdInteractiveAuthentication no", "Permission denied"),
+        ('ForceCommand echo Welcome; eval "$SSH_ORIGINAL_COMMAND"', "text of its own: Welcome"),
+    ],
+    ids=["no login", "talkative shell"],
+)
+def test_an_unusable_board_is_explained(tmp_path, board, setting, message):
+    with (board.folder / "sshd_config").open("a") as config:
+        config.write(setting + "\n")
+    arguments = "test", OWN, "--engine", "rootfs", "--ssh", "board", "--out", tmp_path
+    assert message in crosslane(*arguments, expect=3, **board.environment).stderr
+    assert not board.leftovers
+
+
+@pytest.mark.parametrize("host", ["-V", "", "two words"])
+def test_a_host_that_ssh_would_misread_is_refused(host):
+    assert "is no host" in crosslane("test", f"--ssh={host}", expect=2).stderr
+
+
+def test_the_cpu_is_named_from_cpuinfo():
+    arm = ["Linux", "aarch64", "processor\t: 0", "CPU implementer\t: 0x41", "CPU part\t: 0xd0b"]
+    assert Machine.parse("pi", arm) == Machine("pi", "Linux", "aarch64", "0x41 0xd0b")
+    assert Machine.parse("mac", ["Darwin", "arm64"]).model == "arm64"
