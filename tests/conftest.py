@@ -25,6 +25,13 @@ settings.load_profile("seeded")
 LLAMA_CPP_PYTHON = "0.3.38"
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "docker_env" in item.fixturenames:  # one daemon, so one worker
+            item.add_marker(pytest.mark.xdist_group("docker"))
+
+
 @pytest.fixture(scope="session")
 def matrix():
     return load_matrix(ROOT / "matrix.yaml")

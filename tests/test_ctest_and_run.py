@@ -31,7 +31,8 @@ MAIN = """
 #include <string.h>
 int width(void);
 int main(int count, char **words) {
-    return width() > atoi(words[1]) || strcmp(words[2], "a;b c") || (count > 3 && words[3][0] == '$');
+    return width() > atoi(words[1]) || strcmp(words[2], "a;b c") ||
+           (count > 3 && words[3][0] == '$');
 }
 """
 ECHO = """

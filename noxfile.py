@@ -1,0 +1,92 @@
+# /// script
+# dependencies = ["nox>=2025.2.9", "pyyaml"]
+# ///
+"""`nox -s test-<target>` for each target of matrix.yaml, and the project's own checks."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import nox
+
+ROOT = Path(__file__).resolve().parent
+sys.path[:0] = [str(ROOT / "ci"), str(ROOT / "scripts")]
+
+from crosslane.errors import FatalError, Status  # noqa: E402
+from crosslane.matrix import load_matrix  # noqa: E402
+from environment import python  # noqa: E402
+
+nox.options.default_venv_backend = "none"
+nox.options.sessions = ["test"]
+CHECKOUT = {"PYTHONPATH": str(ROOT / "ci")}
+
+
+def crosslane_test(session: nox.Session, *targets: str) -> None:
+    command = [python(), "-m", "crosslane", "test", *targets, *session.posargs]
+    status = subprocess.call(command, cwd=session.invoked_from, env=os.environ | CHECKOUT)
+    if status == Status.FAILED:
+        session.error("a kernel failed")
+    if status:
+        sys.exit(status)  # nox would turn it into 1
+
+
+def add_target_session(target: str) -> None:
+    def run(session: nox.Session) -> None:
+        crosslane_test(session, target)
+
+    run.__doc__ = f"Test the kernels on {target}."
+    nox.session(name=f"test-{target}")(run)
+
+
+try:
+    for name in load_matrix(ROOT / "matrix.yaml").targets:
+        add_target_session(name)
+except FatalError as error:
+    print(f"crosslane: {error}", file=sys.stderr)
+    sys.exit(error.status)
+
+
+@nox.session
+def test(session: nox.Session) -> None:
+    """Test the kernels on the default targets, with one joint report."""
+    crosslane_test(session)
+
+
+def run_tool(session: nox.Session, *arguments: str, extras: tuple[str, ...] = ("dev",)) -> None:
+    interpreter = python(*extras)
+    path = f"{Path(interpreter).parent}{os.pathsep}{os.environ['PATH']}"
+    session.run(interpreter, *arguments, env=CHECKOUT | {"PATH": path})
+
+
+PYTEST = "-m", "pytest", "--numprocesses=auto", "--maxprocesses=4", "--dist=loadgroup", "-ra"
+
+
+@nox.session
+def tests(session: nox.Session) -> None:
+    """Test crosslane itself."""
+    run_tool(session, *PYTEST, *session.posargs)
+
+
+@nox.session
+def full(session: nox.Session) -> None:
+    """The slow acceptance runs."""
+    run_tool(session, *PYTEST, "-m", "slow", *session.posargs, extras=("dev", "reference"))
+
+
+@nox.session
+def lint(session: nox.Session) -> None:
+    """ruff, mypy and clang-format. `tests` compiles with -Werror."""
+    run_tool(session, "-m", "ruff", "check", ".", "nox")
+    run_tool(session, "-m", "ruff", "format", "--check", ".", "nox")
+    run_tool(session, "-m", "mypy", "--strict")
+    sources = [str(path) for top in ("native", "tests", "benchmarks") for path in Path(top).rglob("*.[ch]")]
+    formatter = str(Path(python("dev")).with_name("clang-format"))
+    session.run(formatter, "--dry-run", "--Werror", *sources, log=False)
+
+
+@nox.session
+def benchmarks(session: nox.Session) -> None:
+    """Time a script of benchmarks/ on an idle machine: `-- NAME [ARGUMENTS]`."""
+    name, *arguments = session.posargs or ["main_job"]
+    run_tool(session, f"benchmarks/{name}.py", *arguments)
