@@ -80,7 +80,9 @@ def lint(session: nox.Session) -> None:
     run_tool(session, "-m", "ruff", "check", ".", "nox")
     run_tool(session, "-m", "ruff", "format", "--check", ".", "nox")
     run_tool(session, "-m", "mypy", "--strict")
-    sources = [str(path) for top in ("native", "tests", "benchmarks") for path in Path(top).rglob("*.[ch]")]
+    sources = [
+        str(path) for top in ("native", "tests", "benchmarks") for path in Path(top).rglob("*.[ch]")
+    ]
     formatter = str(Path(python("dev")).with_name("clang-format"))
     session.run(formatter, "--dry-run", "--Werror", *sources, log=False)
 

@@ -16,7 +16,9 @@ TARGET = "targets:\n  one: {arch: riscv64, cpu: rv64, tier: generic}\n"
 BOMB = "x-0: &a0 [x, x]\n" + "".join(
     f"x-{n}: &a{n} [{', '.join([f'*a{n - 1}'] * 9)}]\n" for n in range(1, 12)
 )
-MERGE_CHAIN = "x-0: &a0 {k: v}\n" + "".join(f"x-{n}: &a{n} {{<<: *a{n - 1}}}\n" for n in range(1, 99))
+MERGE_CHAIN = "x-0: &a0 {k: v}\n" + "".join(
+    f"x-{n}: &a{n} {{<<: *a{n - 1}}}\n" for n in range(1, 99)
+)
 
 
 def load(tmp_path, content):
@@ -69,7 +71,10 @@ def test_anchors_merge_and_options_stay_text(matrix):
         ("#" * 300_000, "larger than"),
         (TARGET.encode("utf-16"), "not UTF-8"),
         ("known_failures: [{target: arm-neon, kernel: a/b, symptom: hnag}]", "mean 'hang'"),
-        ("known_failures: [{target: arm-neon, kernel: a/b, symptom: hang, when: odd}]", "no condition"),
+        (
+            "known_failures: [{target: arm-neon, kernel: a/b, symptom: hang, when: odd}]",
+            "no condition",
+        ),
     ],
     ids=lambda value: repr(value[:24]),
 )

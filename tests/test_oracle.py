@@ -96,7 +96,9 @@ def test_an_f16_accumulator_is_legal_only_if_declared():
 
 
 def quantize_call(name, values):
-    return Call("quantize", name, (Tensor.floats("source", [values]),), Output.of(name, 1, len(values)))
+    return Call(
+        "quantize", name, (Tensor.floats("source", [values]),), Output.of(name, 1, len(values))
+    )
 
 
 @pytest.mark.parametrize(

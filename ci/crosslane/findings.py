@@ -44,19 +44,20 @@ class Finding:
 
     @property
     def also_fails(self) -> list[str]:
-        return list(dict.fromkeys(kernel_of(case) for _, case in self.dependent))
+        kernels = dict.fromkeys(kernel_of(case) for _, case in (*self.own, *self.dependent))
+        return [kernel for kernel in kernels if kernel != self.kernel]
 
     @property
     def remarks(self) -> list[str]:
         return [*filter(None, [describe_pattern(self.pattern)]), *self.failure.get("notes", [])]
 
 
-def size_order(case: CaseRecord) -> tuple[bool, int, bool, str]:
+def size_order(case: CaseRecord) -> tuple[bool, bool, int, bool, str]:
     """Small and plain cases first, and a broken bound before a changed bit."""
     shape = case["shape"]
     size = math.prod(int(shape.get(key, 1)) for key in ("k", "m", "n", "threads"))
     is_mild = case["failure"]["symptom"] == Symptom.BITS_DIFFER
-    return is_mild, size, shape.get("family") != "random", case["id"]
+    return is_mild, shape.get("guard") != "end", size, shape.get("family") != "random", case["id"]
 
 
 def rerun_command(results: Results, target: str, case: CaseRecord) -> str:
@@ -107,18 +108,32 @@ def find_findings(results: Results) -> list[Finding]:
     for key in [key for key in dependent if key not in own]:  # its cause has a cause of its own
         dependent[cause_of(key, groups[key][0])] += dependent.pop(key)
 
-    # The same pattern on several architectures points at code that they share.
-    merged: dict[tuple[object, ...], tuple[list[Failed], list[Failed]]] = {}
+    merged: dict[object, tuple[list[Failed], list[Failed], tuple[Condition, ...]]] = {}
     for key, failures in own.items():
-        together = merged.setdefault((*key[:3], pattern_of(results, failures)), ([], []))
+        pattern = pattern_of(results, failures)
+        together = merged.setdefault(_shared_cause(key, pattern), ([], [], pattern))
         together[0].extend(failures)
         together[1].extend(dependent[key])
     findings = [_finding(results, *together) for together in merged.values()]
     return sorted(findings, key=lambda finding: finding.is_known)
 
 
-def _finding(results: Results, own: list[Failed], dependent: list[Failed]) -> Finding:
-    first = own[0][1]
+def _shared_cause(key: _Key, pattern: tuple[Condition, ...]) -> object:
+    """One pattern on several architectures points at code that they share.
+
+    Strides and threads are the business of a product's driver, which all types share too.
+    """
+    kernel, symptom, is_known, _ = key
+    op = kernel.partition("/")[0]
+    if op in _PRODUCTS and pattern and pattern[0].key in ("strided", "threads"):
+        return op, symptom, is_known, pattern[0]
+    return kernel, symptom, is_known, pattern
+
+
+def _finding(
+    results: Results, own: list[Failed], dependent: list[Failed], pattern: tuple[Condition, ...]
+) -> Finding:
+    first = min((case for _, case in own), key=size_order)
     ids = {case["id"] for _, case in own}
     passing = []
     for target, run in results["targets"].items():
@@ -126,7 +141,8 @@ def _finding(results: Results, own: list[Failed], dependent: list[Failed]) -> Fi
         if verdicts and verdicts <= PASSES:
             passing.append(target)
     is_known = first["verdict"] == Verdict.KNOWN
-    return Finding(kernel_of(first), is_known, own, dependent, passing, pattern_of(results, own))
+    common = tuple(one for one in pattern if all(one.holds(case["shape"]) for _, case in own))
+    return Finding(kernel_of(first), is_known, own, dependent, passing, common)
 
 
 def _called_kernels(case: CaseRecord, has_plain_remainder: bool) -> Iterable[str]:

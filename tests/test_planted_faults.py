@@ -1,0 +1,124 @@
+"""Each kind of fault, planted in a scratch copy of the kernels, fails under its own name."""
+
+import json
+import shlex
+import shutil
+from xml.etree import ElementTree
+
+import pytest
+
+from crosslane.findings import find_findings
+from support import ROOT, copy_library, crosslane, edit, failed_cases, run_test
+
+TARGET = "riscv-vl128"
+KERNELS = "vec_dot or quantize or rms_norm or (q4_K and strided) or mul_mat-q5_K"
+
+
+@pytest.fixture(scope="module")
+def planted(tmp_path_factory):
+    library = copy_library(tmp_path_factory.mktemp("planted fäults"))
+    shutil.copy(ROOT / "tests/data/planted_rvv.c", library / "kernels/riscv")
+    edit(library / "kernels/riscv/install.c", "void cl_install_rvv(", "void cl_install_unplanted(")
+    edit(
+        library / "kernels/mul_mat.c",
+        "divide_up(p->m, plan->patch_rows);",
+        "divide_up(p->m, plan->patch_rows) - (p->threads > 2 && p->type == CL_Q5_K);",
+    )
+    return library
+
+
+@pytest.fixture(scope="module")
+def run(planted):
+    out = planted.parent / "out"
+    done, results = run_test(out, TARGET, "--kernels", planted, "-k", KERNELS, expect=1)
+    return done, results, out
+
+
+@pytest.mark.xdist_group("planted")
+class TestPlanted:
+    @pytest.mark.parametrize(
+        ("kernel", "symptom", "words"),
+        [
+            ("vec_dot/q8_0", "wrong-value", "odd block counts"),
+            ("vec_dot/q4_0", "wrong-value", ""),
+            ("vec_dot/q6_K", "wrong-value", "single blocks"),
+            ("vec_dot/f16", "wrong-value", "only with agnostic lanes filled"),
+            ("vec_dot/mxfp4", "out-of-bounds-read", "reads 2 bytes past the weights"),
+            ("vec_dot/iq4_nl", "out-of-bounds-read", "reads 1 byte before the activations"),
+            ("vec_dot/iq4_xs", "out-of-bounds-write", "planted_rvv.c"),
+            ("vec_dot/iq3_xxs", "wrong-value", "least legal alignment"),
+            ("vec_dot/iq2_xxs", "abort", ""),
+            ("vec_dot/iq2_xxs", "hang", ""),
+            ("dequantize/q8_0", "wrong-value", ""),
+            ("dequantize/q4_0", "out-of-bounds-write", "writes past the output"),
+            ("dequantize/q5_K", "unwritten-output", ""),
+            ("dequantize/iq2_xs", "wrong-value", ""),
+            ("quantize/q8_0", "wrong-value", "ties"),
+            ("rms_norm/f32", "bits-differ", ""),
+            ("mul_mat_repack/q4_K", "out-of-bounds-write", "between the rows"),
+            ("mul_mat/q5_K", "unwritten-output", "3 or more threads"),
+        ],
+    )
+    def test_it_is_found_and_described(self, run, kernel, symptom, words):
+        (finding,) = (
+            f for f in find_findings(run[1]) if (f.kernel, f.symptom) == (kernel, symptom)
+        )
+        assert words in "; ".join([*finding.remarks, finding.failure["detail"]])
+        assert f"{kernel}: {symptom}" in run[0].stdout
+
+    def test_a_narrow_accumulator_fails_on_large_sums_only(self, run):
+        failed = [case for case in failed_cases(run[1], TARGET) if case["type"] == "f16"]
+        families = {case["shape"]["family"] for case in failed if "act" not in case["shape"]}
+        assert "extreme" in families
+        assert "random" not in families
+
+    def test_a_crash_or_a_hang_costs_only_its_own_case(self, run):
+        target = run[1]["targets"][TARGET]
+        assert len(target["cases"]) >= target["selected"]
+        failed = [case for case in failed_cases(run[1], TARGET) if case["type"] == "iq2_xxs"]
+        outcomes = {(case["shape"]["k"], case["verdict"]) for case in failed}
+        assert outcomes == {(3072, "crash"), (11008, "timeout")}
+
+    def test_untouched_kernels_raise_no_alarm(self, run):
+        failed = {(case["op"], case["type"]) for case in failed_cases(run[1], TARGET)}
+        assert not failed & {("vec_dot", "q4_K"), ("quantize", "q8_K"), ("dequantize", "q6_K")}
+
+    def test_the_rerun_command_runs_that_case_alone(self, run, tmp_path):
+        done, results, out = run
+        line = next(x for x in done.stdout.splitlines() if "rerun" in x and "vec_dot-q8_0" in x)
+        crosslane(*shlex.split(line)[2:], "--out", tmp_path, expect=1)
+        (case,) = json.loads((tmp_path / "results.json").read_text())["targets"][TARGET]["cases"]
+        (before,) = (one for one in failed_cases(results, TARGET) if one["id"] == case["id"])
+        assert (case["input_digest"], case["digest"]) == (before["input_digest"], before["digest"])
+        wrong = case["failure"]["wrong"][0]
+        shown = f"index {wrong['index']}: expected {wrong['expected']}, actual {wrong['actual']}"
+        assert shown in done.stdout
+        assert shown in (out / "summary.md").read_text()
+        junit = ElementTree.parse(out / "junit.xml").getroot()
+        assert int(junit.get("failures")) == len(failed_cases(results, TARGET))
+        assert any(shown in failure.get("message") for failure in junit.iter("failure"))
+
+    def test_an_assumed_vector_length_passes_at_that_length(self, planted, tmp_path):
+        arguments = "riscv-vl128", "riscv-vl256", "--kernels", planted, "-k", "dequantize-q8_0"
+        (finding,) = find_findings(run_test(tmp_path, *arguments, expect=1)[1])
+        assert (finding.failing_targets, finding.passing_targets) == ([TARGET], ["riscv-vl256"])
+
+
+def test_an_instruction_that_the_cpu_lacks_is_caught(tmp_path):
+    library = copy_library(tmp_path)
+    sdot = '__asm__ volatile(".inst 0x4e9f97ff" ::: "v31");'
+    edit(library / "kernels/rows.c", "{", "{" + sdot, after="cl_status cl_silu(")
+    arguments = "arm-neon", "arm-dotprod", "--kernels", library, "-k", "silu and wide"
+    (finding,) = find_findings(run_test(tmp_path / "out", *arguments, expect=1)[1])
+    assert finding.symptom == "illegal-instruction"
+    assert (finding.failing_targets, finding.passing_targets) == (["arm-neon"], ["arm-dotprod"])
+
+
+def test_a_portable_tier_that_differs_between_architectures_fails(tmp_path):
+    library = copy_library(tmp_path)
+    nudge = "\n#ifdef __riscv\nepsilon *= 1.0000002f;\n#endif\n"
+    edit(library / "kernels/rows.c", "{", "{" + nudge, after="cl_status cl_rms_norm(")
+    arguments = "x86-avx2", "riscv-vl256", "--kernels", library, "-k", "rms_norm and small"
+    done, results = run_test(tmp_path / "out", *arguments, expect=1)
+    assert failed_cases(results, "riscv-vl256") == []
+    assert "other bits on other targets" in done.stdout
