@@ -1,0 +1,1 @@
+"""What a runner executes, read from QEMU's log. docs/cost.md describes the method."""

@@ -1,0 +1,49 @@
+"""Classify A64 instructions by their encoding, since QEMU cannot name the newest ones."""
+
+from crosslane.trace.instruction import Instruction, Kind, Mark, Meaning
+
+# Each pattern is a mask and the bits under it, from the encoding index of the Arm manual.
+_BRANCHES = (0x7C000000, 0x14000000), (0x7C000000, 0x34000000), (0xFE000000, 0x54000000)
+_BRANCH_TO_REGISTER = 0xFE000000, 0xD6000000
+_MEMORY = 0x0A000000, 0x08000000
+_STRUCTURES = 0xBE000000, 0x0C000000
+_PAIR = 0x38000000, 0x28000000
+_LITERAL = 0x3B000000, 0x18000000
+_SINGLE = 0x38000000, 0x38000000
+_NEON = 0x9E000000, 0x0E000000
+_SVE = 0x1E000000, 0x04000000
+_SVE_COUNTING = (0xFF20E000, 0x0420E000), (0xFF20F000, 0x04205000)  # cntb, incb, addvl, rdvl
+_DOTS = (0x9FE0F400, 0x0E809400), (0x9FC0F400, 0x0F80E000), (0xFF80F800, 0x44800000)
+_MATRICES = (0xDFE0F400, 0x4E80A400), (0xFF20FC00, 0x45009800)
+
+
+def _is(word: int, *patterns: tuple[int, int]) -> bool:
+    return any(word & mask == bits for mask, bits in patterns)
+
+
+def classify(instruction: Instruction, _flags: int) -> Meaning:
+    word = instruction.word
+    if _is(word, *_BRANCHES, _BRANCH_TO_REGISTER):
+        return Meaning(Kind.BRANCH)
+    if _is(word, _MEMORY):
+        return _access(word)
+    if _is(word, _SVE) and word >> 31:
+        return Meaning(Kind.STORE if word >> 29 == 0b111 else Kind.LOAD, (Mark.VECTOR,))
+    if not _is(word, _NEON, _SVE) or _is(word, *_SVE_COUNTING):
+        return Meaning(Kind.SCALAR)
+    if _is(word, *_MATRICES):
+        return Meaning(Kind.VECTOR, (Mark.VECTOR, Mark.MATRIX))
+    return Meaning(Kind.VECTOR, (Mark.VECTOR, Mark.DOT) if _is(word, *_DOTS) else (Mark.VECTOR,))
+
+
+def _access(word: int) -> Meaning:
+    is_float, size = word >> 26 & 1, word >> 30
+    is_load = bool(word >> 22 & 1)
+    is_vector = _is(word, _STRUCTURES)
+    if _is(word, _LITERAL):
+        is_load, is_vector = True, bool(is_float and size == 2)
+    elif _is(word, _PAIR):
+        is_vector = bool(is_float and size == 2)
+    elif _is(word, _SINGLE) and word >> 23 & 1:  # a q register, or else a sign-extending load
+        is_load, is_vector = is_load or not is_float, bool(is_float)
+    return Meaning(Kind.LOAD if is_load else Kind.STORE, (Mark.VECTOR,) * is_vector)

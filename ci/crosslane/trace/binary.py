@@ -1,0 +1,107 @@
+"""The functions of a static binary, and the source file that each was compiled from."""
+
+import bisect
+import functools
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from elftools.elf.elffile import ELFFile
+
+_RUNNER_SOURCES = "native/runner/"
+_SUBJECT_SOURCES = ("native/", "ggml/")
+_SYMBOL = np.dtype("<u4,u1,u1,<u2,<u8,<u8")  # Elf64_Sym: name, info, other, section, value, size
+_FUNCTION = 2
+
+
+@dataclass(frozen=True)
+class Function:
+    name: str
+    start: int
+    size: int
+    source: str = ""  # empty in the C library, which has no debug information
+
+    @property
+    def in_runner(self) -> bool:
+        return self.source.startswith(_RUNNER_SOURCES)
+
+    @property
+    def in_subject(self) -> bool:
+        return self.source.startswith(_SUBJECT_SOURCES) and not self.in_runner
+
+
+UNNAMED = Function("(no symbol)", 0, 0)
+
+
+class Binary:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        with path.open("rb") as file:
+            elf = ELFFile(file)
+            units = sorted(_units(elf))
+            symbols = sorted(_function_symbols(elf))
+            code = [part for part in elf.iter_segments("PT_LOAD") if part["p_flags"] & 1]
+        self.code = range(code[0]["p_vaddr"], code[-1]["p_vaddr"] + code[-1]["p_memsz"])
+        self.addresses = {name: start for start, _, name, _ in symbols}
+
+        functions: dict[int, Function] = {}
+        for start, _, name, size in symbols:  # of several aliases, the shortest names it
+            unit = bisect.bisect_right(units, start, key=lambda unit: unit[0]) - 1
+            source = units[unit][2] if unit >= 0 and start < units[unit][1] else ""
+            functions.setdefault(start, Function(name, start, size, source))
+        self.functions = list(functions.values())
+        self._starts = list(functions)
+
+    def function_at(self, address: int) -> Function:
+        index = bisect.bisect_right(self._starts, address) - 1
+        function = self.functions[index] if index >= 0 else UNNAMED
+        return function if address < function.start + function.size else UNNAMED
+
+
+@functools.lru_cache(maxsize=8)
+def read_runner(path: Path) -> Binary:
+    """A runner's path names its content, so one reading serves every target that shares it."""
+    return Binary(path)
+
+
+def _function_symbols(elf: ELFFile) -> Iterator[tuple[int, int, str, int]]:
+    # In bulk, since a large binary has so many symbols that parsing each would take a second.
+    table: Any = elf.get_section_by_name(".symtab")
+    names = table.stringtable.data()
+    symbols = np.frombuffer(table.data(), _SYMBOL)
+    for offset, _, _, _, start, size in symbols[symbols["f1"] & 15 == _FUNCTION].tolist():
+        if size:
+            name = names[offset : names.index(0, offset)].decode(errors="replace")
+            yield start, len(name), name, size
+
+
+def unit_source(unit: Any) -> str:
+    name = unit.get_top_DIE().attributes.get("DW_AT_name")
+    return str(name.value.decode(errors="replace")).removeprefix("./") if name else ""
+
+
+def _units(elf: ELFFile) -> Iterator[tuple[int, int, str]]:
+    """The address ranges of each compilation unit."""
+    if not elf.has_dwarf_info():
+        return
+    dwarf: Any = elf.get_dwarf_info(relocate_dwarf_sections=False)
+    for unit in dwarf.iter_CUs():
+        for start, end in _ranges(dwarf, unit):
+            if start > 1:  # the linker moves what it discards to 0 or 1
+                yield start, end, unit_source(unit)
+
+
+def _ranges(dwarf: Any, unit: Any) -> Iterator[tuple[int, int]]:
+    attributes = unit.get_top_DIE().attributes
+    base = attributes["DW_AT_low_pc"].value if "DW_AT_low_pc" in attributes else 0
+    if high := attributes.get("DW_AT_high_pc"):
+        yield base, high.value + (0 if high.form.startswith("DW_FORM_addr") else base)
+    elif ranges := attributes.get("DW_AT_ranges"):
+        for entry in dwarf.range_lists().get_range_list_at_offset(ranges.value, unit):
+            if hasattr(entry, "base_address"):
+                base = entry.base_address
+            else:
+                origin = 0 if entry.is_absolute else base
+                yield origin + entry.begin_offset, origin + entry.end_offset

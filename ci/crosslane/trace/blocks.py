@@ -1,0 +1,73 @@
+"""A translated block of QEMU's log, and the counts that blocks add up to."""
+
+import functools
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from crosslane.trace import aarch64, riscv64, x86_64
+from crosslane.trace.instruction import Instruction, Kind, Mark
+
+_CLASSIFIERS = {
+    "x86_64": x86_64.classify,
+    "aarch64": aarch64.classify,
+    "riscv64": riscv64.classify,
+}
+# Single bytes on x86, whose long instructions go on in a line without text; else one word.
+_LISTED = re.compile(r"0x([0-9a-f]+):  ((?:[0-9a-f]{2}(?: |$))+|[0-9a-f]+) *(\S*) *(.*)")
+_PADDING = re.compile(r"nop[wl]?")
+
+
+@dataclass
+class Counts:
+    kinds: Counter[Kind] = field(default_factory=Counter)
+    marks: Counter[Mark] = field(default_factory=Counter)
+    weighted: int = 0
+
+    @property
+    def instructions(self) -> int:
+        return self.kinds.total()
+
+    def add(self, other: "Counts", times: int = 1) -> None:
+        self.kinds.update({kind: count * times for kind, count in other.kinds.items()})
+        self.marks.update({mark: count * times for mark, count in other.marks.items()})
+        self.weighted += other.weighted * times
+
+
+@dataclass(eq=False)
+class Block:
+    """Most blocks never run in a measured part, so the listing is read only when it is needed."""
+
+    arch: str
+    address: int
+    flags: int  # the CPU state that QEMU translated it for
+    listing: Sequence[bytes]
+
+    @functools.cached_property
+    def instructions(self) -> list[Instruction]:
+        """Without padding, which comes and goes as other code moves."""
+        listed = parse_listing(self.listing)
+        return [one for one in listed if not _PADDING.fullmatch(one.mnemonic)]
+
+    @functools.cached_property
+    def counts(self) -> Counts:
+        counts = Counts()
+        for instruction in self.instructions:
+            meaning = _CLASSIFIERS[self.arch](instruction, self.flags)
+            counts.kinds[meaning.kind] += 1
+            counts.marks.update(meaning.marks)
+            counts.weighted += meaning.weight
+        return counts
+
+
+def parse_listing(lines: Sequence[bytes]) -> Iterator[Instruction]:
+    matches = filter(None, (_LISTED.match(line.decode(errors="replace")) for line in lines))
+    rows: list[tuple[int, bytearray, str, str]] = []
+    for address, digits, mnemonic, operands in (match.groups() for match in matches):
+        encoding = b"".join(bytes.fromhex(word)[::-1] for word in digits.split())
+        if mnemonic:
+            rows.append((int(address, 16), bytearray(encoding), mnemonic, operands.strip()))
+        elif rows:
+            rows[-1][1].extend(encoding)
+    return (Instruction(at, bytes(encoding), *text) for at, encoding, *text in rows)

@@ -1,0 +1,26 @@
+"""Which instructions ran at all. QEMU logs a block once, as it translates it, so this is cheap."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from crosslane.engines import Engine
+from crosslane.guest import Guest
+from crosslane.matrix import Target
+from crosslane.trace.blocks import parse_listing
+from crosslane.trace.tracer import logged_launch
+
+
+@contextmanager
+def covering(engine: Engine, target: Target, runner: Path) -> Iterator[tuple[Guest, set[int]]]:
+    """A guest, and a set that holds the address of each executed instruction after the block.
+
+    The guest does not survive a crash, so give it only calls that are known to return.
+    """
+    addresses: set[int] = set()
+    with tempfile.TemporaryFile() as log:
+        with Guest(logged_launch(engine, target, runner, ["-d", "in_asm"]), log) as guest:
+            yield guest, addresses
+        log.seek(0)
+        addresses.update(one.address for one in parse_listing(log.read().splitlines()))

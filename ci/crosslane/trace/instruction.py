@@ -1,0 +1,40 @@
+"""One instruction of QEMU's listing, and what it counts as."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Kind(StrEnum):
+    VECTOR = "vector"
+    SCALAR = "scalar"
+    LOAD = "load"
+    STORE = "store"
+    BRANCH = "branch"
+
+
+class Mark(StrEnum):
+    """What shows that a fast path ran. Vector loads and stores carry these too."""
+
+    VECTOR = "vector"
+    YMM = "256-bit"
+    DOT = "sdot"
+    MATRIX = "smmla"
+
+
+@dataclass(frozen=True)
+class Instruction:
+    address: int
+    encoding: bytes
+    mnemonic: str
+    operands: str
+
+    @property
+    def word(self) -> int:
+        return int.from_bytes(self.encoding, "little")
+
+
+@dataclass(frozen=True)
+class Meaning:
+    kind: Kind
+    marks: tuple[Mark, ...] = ()
+    weight: int = 1  # the registers in its largest group, on RISC-V

@@ -1,0 +1,61 @@
+"""What one measured part executed."""
+
+import functools
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+
+from crosslane.trace.binary import Binary, Function
+from crosslane.trace.blocks import Block, Counts
+
+Loop = tuple[Block, ...]
+
+
+class Profile:
+    """It grows with the code that ran, and not with how long it ran."""
+
+    def __init__(self, binary: Binary, *, find_loops: bool = False) -> None:
+        self._binary = binary
+        self._find_loops = find_loops
+        self.executions: Counter[Block] = Counter()
+        self._loops: Counter[Loop] = Counter()
+        self._path: list[Block] = []
+        self._places: dict[Block, int] = {}
+
+    def extend(self, executed: list[Block]) -> None:
+        self.executions.update(executed)
+        if self._find_loops:
+            self._follow(executed)
+
+    def _follow(self, executed: Iterable[Block]) -> None:
+        """Each time the path meets itself, the part in between is one turn of a loop."""
+        path, places = self._path, self._places
+        for block in executed:
+            if (place := places.get(block)) is None:
+                places[block] = len(path)
+                path.append(block)
+            else:
+                self._loops[tuple(path[place:])] += 1
+                while len(path) > place + 1:
+                    del places[path.pop()]
+
+    @property
+    def loops(self) -> Counter[Loop]:
+        """The turns of each loop. What lies outside all loops is one more, which turns once."""
+        return self._loops + Counter([tuple(self._path)] if self._path else [])
+
+    def function_of(self, block: Block) -> Function:
+        return self._binary.function_at(block.address)
+
+    @functools.cached_property
+    def functions(self) -> dict[Function, Counts]:
+        functions: dict[Function, Counts] = defaultdict(Counts)
+        for block, times in self.executions.items():
+            functions[self.function_of(block)].add(block.counts, times)
+        return dict(functions)
+
+    @functools.cached_property
+    def total(self) -> Counts:
+        total = Counts()
+        for counts in self.functions.values():
+            total.add(counts)
+        return total

@@ -1,0 +1,116 @@
+"""A runner under QEMU, whose calls each return the profile of their measured part."""
+
+import fcntl
+import os
+import queue
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Self
+
+from crosslane.call import Call, Reply
+from crosslane.engines import Engine
+from crosslane.engines.process import Launch
+from crosslane.errors import GuestError
+from crosslane.guest import Guest
+from crosslane.matrix import Target
+from crosslane.trace.binary import Binary, Function, read_runner
+from crosslane.trace.log import LogReader
+from crosslane.trace.profile import Profile
+
+BEGIN, END = "xl_measure_begin", "xl_measure_end"
+# The runner's clock, and ggml's tables. Every graph asks for those, but only the first fills them.
+_SET_UP = ("clock_gettime", "__clock_gettime", "ggml_cpu_init")
+_PIPE_BYTES = 2**20
+_GATHER_SECONDS = 0.002
+_CPU_SECONDS = 60  # traced calls have been seen to return, so this only ends a lost run
+_LOG_SECONDS = 120
+
+
+def logged_launch(engine: Engine, target: Target, runner: Path, options: Sequence[str]) -> Launch:
+    """In one process, so that the log stays on standard error. A crash ends the runner."""
+    program = [engine.stage(runner), "--direct"]
+    return engine.sandbox([target.qemu, "-cpu", target.cpu, *options, *program])
+
+
+def log_options(binary: Binary, is_left_out: Callable[[Function], bool]) -> list[str]:
+    """QEMU itself drops what is left out, which is far cheaper than logging it."""
+    ranges = [f"{binary.addresses[marker]:#x}+1" for marker in (BEGIN, END)]
+    start: int | None = binary.code.start
+    for function in binary.functions:
+        if not is_left_out(function):
+            start = function.start if start is None else start
+        elif start is not None:
+            ranges += [f"{start:#x}..{function.start - 1:#x}"] * (start < function.start)
+            start = None
+    if start is not None:
+        ranges.append(f"{start:#x}..{binary.code.stop:#x}")
+    return ["-d", "in_asm,exec,nochain", "-dfilter", ",".join(ranges)]
+
+
+class Tracer:
+    """`subject_only` also leaves out the C library, and with it most of ggml's start."""
+
+    def __init__(
+        self, engine: Engine, target: Target, runner: Path, *, subject_only: bool = False
+    ) -> None:
+        self.binary = read_runner(runner)
+
+        def is_left_out(function: Function) -> bool:
+            is_own = function.in_runner or function.name.partition(".")[0] in _SET_UP
+            return is_own or (subject_only and not function.in_subject)
+
+        self._arch = target.arch
+        self._launch = logged_launch(engine, target, runner, log_options(self.binary, is_left_out))
+        self._find_loops = False
+        self._cleanup = ExitStack()
+
+    def __enter__(self) -> Self:
+        begin, end = (self.binary.addresses[marker] for marker in (BEGIN, END))
+        reader = LogReader(
+            self._arch, begin, end, lambda: Profile(self.binary, find_loops=self._find_loops)
+        )
+        self._profiles: queue.SimpleQueue[Profile] = queue.SimpleQueue()
+        reading, writing = os.pipe()
+        with suppress(AttributeError, OSError):
+            fcntl.fcntl(writing, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
+        threading.Thread(target=self._follow, args=(reader, reading), daemon=True).start()
+        with self._cleanup:
+            log = self._cleanup.enter_context(os.fdopen(writing, "wb"))
+            try:
+                self.guest = self._cleanup.enter_context(Guest(self._launch, log))
+            except GuestError as error:
+                said = b"\n".join(reader.other_lines.copy()).decode(errors="replace")
+                raise GuestError(f"{error.cause}\n{said}".strip()) from error
+            self._cleanup = self._cleanup.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._cleanup.close()
+
+    def _follow(self, reader: LogReader, descriptor: int) -> None:
+        for profile in reader.profiles(_chunks(descriptor)):
+            self._profiles.put(profile)
+
+    def trace(
+        self, call: Call, *, portable: bool = False, find_loops: bool = False
+    ) -> tuple[Reply, Profile]:
+        """Only for calls on one thread. A call that the subject declines executes nothing."""
+        self._find_loops = find_loops
+        reply = self.guest.call(call, portable=portable, cpu_seconds=_CPU_SECONDS)
+        if not reply.nanoseconds:
+            return reply, Profile(self.binary)
+        try:
+            return reply, self._profiles.get(timeout=_LOG_SECONDS)
+        except queue.Empty as error:
+            raise GuestError("QEMU's log does not show the measured part") from error
+
+
+def _chunks(descriptor: int) -> Iterator[bytes]:
+    with os.fdopen(descriptor, "rb", buffering=0) as pipe:
+        while chunk := pipe.read(_PIPE_BYTES):
+            yield chunk
+            if len(chunk) < _PIPE_BYTES // 32:  # or each line that QEMU writes would wake us
+                time.sleep(_GATHER_SECONDS)
