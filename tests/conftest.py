@@ -92,6 +92,8 @@ def docker_env():
         finally:
             daemon.terminate()
             daemon.wait()
+            for mount in Path(run).glob("exec/netns/*"):  # left by a build on the host network
+                subprocess.run(["umount", mount], check=False)
             docker_api.cache_clear()
 
 

@@ -1,6 +1,7 @@
 """Rerun the smallest case of each finding with one thing changed, to learn more of its cause."""
 
 import bisect
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -71,7 +72,7 @@ def _source_line(engine: Engine, ready: Ready, fault: Reply) -> Iterator[str]:
     # The innermost frames may be the compiler's own intrinsics.
     for function, place in zip(lines[::2], lines[1::2], strict=False):
         if not place.startswith(("/", "?")):
-            yield f"at {place.split()[0].removeprefix('./')}, in {function.partition('(')[0]}"
+            yield f"at {place.split()[0].removeprefix('./')}, in {re.split('[(<]', function)[0]}"
             return
 
 

@@ -32,6 +32,7 @@ def _candidates(failing: Sequence[Shape]) -> Iterator[Condition]:
         sizes = [int(shape.get(key, 1)) for shape in failing]
         yield from (Condition(key, ">=", min(sizes)), Condition(key, "<=", max(sizes)))
         yield from (Condition(key, "!=", 0, modulus) for modulus in (2, 4, 8, 16, 32, 64))
+    yield from (Condition(length, "==", int(failing[0][length]) % by, by) for by in (4, 8, 16))
     yield Condition("family", "==", failing[0].get("family", ""))
 
 
@@ -63,6 +64,10 @@ def _in_words(condition: Condition) -> str:
         return _WORDS[str(condition)]
     if condition.modulus and (condition.relation, condition.value) == ("!=", 0):
         return f"a count of {noun} that is no multiple of {condition.modulus}"
+    if condition.modulus:
+        return (
+            f"a count of {noun} that leaves {condition.value} when divided by {condition.modulus}"
+        )
     if condition.relation in (">=", "<="):
         return f"{condition.value} or {'more' if condition.relation == '>=' else 'fewer'} {noun}"
     if condition.key in ("path", "family"):

@@ -40,6 +40,8 @@ static void on_signal(int signal, siginfo_t *info, void *context) {
     xl_response *response = call->response;
     const xl_buffer *buffer = signal == SIGSEGV ? buffer_around(call, info->si_addr) : NULL;
     uintptr_t page = (uintptr_t)info->si_addr / xl_page_size() * xl_page_size();
+    if (buffer && xl_excuse_fault(context, page, page + xl_page_size()))
+        return;
     bool is_write = buffer && page == last_opened_page;
     if (!atomic_flag_test_and_set(&recorded) || is_write) {
         response->signal = (uint32_t)signal;
