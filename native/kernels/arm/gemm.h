@@ -49,7 +49,8 @@ ARM_INLINE void store_steps(int32_t *lanes, int16x8_t steps) {
 
 ARM_INLINE void unpack_panel_steps(const int8_t *scales, int groups, weight_panel *panel) {
     int8x8_t next = vdup_n_s8(0);
-    ARM_UNROLL for (int group = groups - 1; group >= 0; group--) {
+    ARM_UNROLL
+    for (int group = groups - 1; group >= 0; group--) {
         const int8x8_t these = vld1_s8(scales + group * CL_TILE_ROWS);
         store_steps(panel->steps[group], vsubl_s8(these, next));
         next = these;
@@ -77,7 +78,7 @@ ARM_INLINE void multiply_panel(cl_type type, const weight_panel *panel, int half
     int32x4_t products[2][4] = {0};
     const int8_t *rows = (const int8_t *)panel->chunks + 32 * half;
     ARM_NO_UNROLL
-    for (int group = 0; group < 32 / group_chunks(type); group++) {
+    for (int group = 0; group < CL_SUPER_BLOCK / CL_TILE_CHUNK / group_chunks(type); group++) {
         ARM_UNROLL
         for (int chunk = 0; chunk < group_chunks(type); chunk++, rows += CHUNK_BYTES) {
             multiply_chunk(rows, &columns, products);
