@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from crosslane.build import Runner, build_runner
 from crosslane.cases import Case, untestable_types
+from crosslane.cases.model_check import check_samples
 from crosslane.cmake import compiling_packages
 from crosslane.description import Description
 from crosslane.engines import Engine
@@ -74,6 +75,7 @@ def audit(engine: Engine, site: Site, job: Job) -> Audit:
 
     launches = {name: one.launch for name, one in ready.items()}
     introductions = {name: one.introduction for name, one in ready.items()}
+    check_samples(job.samples, map(Description.parse, introductions.values()))
     plan = Plan(job.seed, job.selection, launches, introductions, job.samples)
     _refuse_an_empty_selection(plan, job)
     for name, gathered in (run_suites(plan) if ready else {}).items():

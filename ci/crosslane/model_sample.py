@@ -1,54 +1,141 @@
 """A few rows from a few tensors of a GGUF file. The rest of the file is never read."""
 
+import json
+import mmap
 import re
+import stat
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from gguf import GGUFReader
+from numpy.typing import NDArray
 
+from crosslane.console import say
 from crosslane.errors import InputError
-from crosslane.formats import Bytes
+from crosslane.formats import FLOAT_TYPES, FORMATS, Bytes, Floats, decode
+from crosslane.gguf_file import MalformedError, Stored, list_tensors
 
 TENSORS_PER_TYPE = 4
 ROWS_PER_TENSOR = 16
+MAX_ROW_ELEMENTS = 2**15  # of a longer row, only the start is taken
+# Far beyond this, whether a sum overflows would depend on the order of its terms.
+MAX_WEIGHT = 2.0**64
+_TENSORS_TRIED = 4 * TENSORS_PER_TYPE
+_MAX_LABEL = 36
+_NO_WEIGHTS = ("i8", "i16", "i32", "i64", "f64", "q8_1", "q8_K")
 
 
 @dataclass(frozen=True)
 class Sample:
-    name: str
+    file: str
+    name: str  # unique within its type, and safe in a case's id
     type: str
+    elements: int  # in a row
     rows: Bytes
 
 
 def sample_model(path: Path, seed: int) -> list[Sample]:
     try:
-        tensors = GGUFReader(path).tensors
+        status = path.stat()
+        if not stat.S_ISREG(status.st_mode):
+            raise MalformedError("not a regular file")
+        if not status.st_size:
+            raise MalformedError("the file is empty")
+        with path.open("rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as data:
+            tensors = list_tensors(data)
+            data.madvise(mmap.MADV_RANDOM)
+            samples = list(_sample_types(path, data, tensors, seed))
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
-    except (ValueError, LookupError) as error:
-        raise InputError(f"{path}: truncated, or not a GGUF file ({error})") from error
-    by_type = defaultdict(list)
-    for tensor in tensors:
-        by_type[tensor.tensor_type.name.lower().replace("_k", "_K")].append(tensor)
-    rng = np.random.default_rng(seed)
-    samples = []
-    for kind, candidates in by_type.items():
-        for index in sorted(rng.permutation(len(candidates))[:TENSORS_PER_TYPE]):
-            tensor = candidates[index]
-            rows = tensor.data.reshape(-1, tensor.data.shape[-1]).view(np.uint8)
-            chosen = np.sort(rng.choice(len(rows), min(len(rows), ROWS_PER_TENSOR), replace=False))
-            name = re.sub(r"[^\w.]", "_", tensor.name, flags=re.A)
-            samples.append(Sample(name, kind, np.array(rows[chosen])))
+    except MalformedError as error:
+        raise InputError(f"{path}: {error}") from error
+    if not samples:
+        raise InputError(
+            f"{path}: no usable weights among its {len(tensors)} tensors",
+            "Of a model that is split into several files, name one that holds weight matrices.",
+        )
     return samples
 
 
+def usable_rows(values: Floats) -> NDArray[np.bool_]:
+    return np.asarray((np.abs(values) <= MAX_WEIGHT).all(axis=1))
+
+
+def _candidates(tensors: list[Stored]) -> dict[str, list[Stored]]:
+    """By type. Vectors of floats are norms and biases, which say nothing of a model's products."""
+    by_type = defaultdict(list)
+    for tensor in tensors:
+        if all(tensor.shape):
+            by_type[tensor.type].append(tensor)
+    matrices = {kind: [one for one in found if one.rows > 1] for kind, found in by_type.items()}
+    return {
+        kind: matrices[kind] or found
+        for kind, found in by_type.items()
+        if matrices[kind] or kind not in FLOAT_TYPES or not any(matrices.values())
+    }
+
+
+def _sample_types(
+    path: Path, data: mmap.mmap, tensors: list[Stored], seed: int
+) -> Iterator[Sample]:
+    rng = np.random.default_rng(seed)
+    by_type = _candidates(tensors)
+    if unknown := [kind for kind, found in by_type.items() if not found[0].block]:
+        listed = ", ".join(unknown[:8]) + ", ..." * (len(unknown) > 8)
+        say(f"{path}: left out, as unknown to the gguf package: {listed}", "yellow")
+    for kind, candidates in by_type.items():
+        if kind in _NO_WEIGHTS:
+            say(f"{path}: left out, as no type of weights: {kind}", "yellow")
+        elif candidates[0].block:
+            yield from _sample_tensors(path, data, candidates, rng)
+
+
+def _sample_tensors(
+    path: Path, data: mmap.mmap, candidates: list[Stored], rng: np.random.Generator
+) -> Iterator[Sample]:
+    labels: set[str] = set()
+    for index in rng.permutation(len(candidates))[:_TENSORS_TRIED]:
+        tensor = candidates[index]
+        elements = min(tensor.shape[0], MAX_ROW_ELEMENTS)
+        size = elements // tensor.block * tensor.size
+        chosen = rng.choice(tensor.rows, min(tensor.rows, ROWS_PER_TENSOR), replace=False)
+        starts = (tensor.start + int(row) * tensor.row_bytes for row in sorted(chosen))
+        rows = np.array([np.frombuffer(data[start : start + size], np.uint8) for start in starts])
+        rows = _screened(f"{path}: tensor {tensor.name!r}", tensor.type, rows)
+        if len(rows):
+            label = re.sub(r"[^\w.]", "_", tensor.name, flags=re.A)[-_MAX_LABEL:] or "unnamed"
+            while label.lower() in labels:  # -k ignores case
+                label += "_"
+            labels.add(label.lower())
+            yield Sample(str(path), label, tensor.type, elements, rows)
+        if len(labels) == TENSORS_PER_TYPE:
+            return
+
+
+def _screened(where: str, kind: str, rows: Bytes) -> Bytes:
+    if kind not in FORMATS:
+        return rows
+    values = decode(kind, rows)
+    usable = usable_rows(values)
+    if not usable.all():
+        share = f"{np.count_nonzero(~usable)} of {len(rows)} sampled rows"
+        say(f"{where}: left out {share}, which hold NaN, infinity or weights over 2^64", "yellow")
+    elif not values.any():
+        say(f"{where}: the sampled rows are all zero, so they test little", "yellow")
+    return rows[usable]
+
+
 def save_samples(samples: list[Sample], path: Path) -> None:
-    arrays = {f"{sample.type} {sample.name}": sample.rows for sample in samples}
-    np.savez(path, allow_pickle=False, **arrays)
+    fields = json.dumps([(one.file, one.name, one.type, one.elements) for one in samples])
+    np.savez(path, fields, *(sample.rows for sample in samples))
 
 
 def load_samples(path: Path) -> list[Sample]:
-    with np.load(path) as arrays:
-        return [Sample(key.split()[1], key.split()[0], arrays[key]) for key in arrays]
+    with np.load(path) as archive:
+        fields, *arrays = archive.values()
+    return [
+        Sample(file, name, kind, elements, rows)
+        for (file, name, kind, elements), rows in zip(json.loads(str(fields)), arrays, strict=True)
+    ]

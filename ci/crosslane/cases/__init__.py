@@ -6,14 +6,14 @@ from crosslane.cases.case import Case
 from crosslane.cases.conversions import dequantizer_cases, quantizer_cases, row_conversion_cases
 from crosslane.cases.dots import dot_cases
 from crosslane.cases.matrices import matrix_cases
-from crosslane.cases.model import model_cases
+from crosslane.cases.model import can_multiply, model_cases
 from crosslane.cases.ngram import ngram_cases
 from crosslane.cases.rows import row_cases
 from crosslane.description import Description, TypeInfo
 from crosslane.formats import FLOAT_TYPES, Q8_BLOCKS
 from crosslane.model_sample import Sample
 
-__all__ = ["Case", "all_cases", "untestable_types"]
+__all__ = ["Case", "all_cases", "testable_samples", "untestable_types"]
 
 
 def untestable_types(description: Description) -> list[str]:
@@ -26,6 +26,11 @@ def untestable_types(description: Description) -> list[str]:
 
     with_dots = (info for info in description.types.values() if "vec_dot" in info.offers)
     return [info.name for info in with_dots if not is_testable(info)]
+
+
+def testable_samples(description: Description, samples: list[Sample]) -> list[Sample]:
+    untestable = untestable_types(description)
+    return [one for one in samples if one.type not in untestable and can_multiply(description, one)]
 
 
 def all_cases(description: Description, samples: list[Sample] | None = None) -> list[Case]:
@@ -46,4 +51,4 @@ def _generate(description: Description, samples: list[Sample]) -> Iterator[Case]
         for info in description.types.values():
             if info.name not in untestable:
                 yield from generate(info)
-    yield from model_cases(description, [one for one in samples if one.type not in untestable])
+    yield from model_cases(description, testable_samples(description, samples))

@@ -3,34 +3,52 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+import numpy as np
+
 from crosslane.call import Tensor
 from crosslane.cases import weights
 from crosslane.cases.case import Case, Source
 from crosslane.cases.conversions import from_floats, to_floats
-from crosslane.cases.products import product_case
+from crosslane.cases.products import product_case, row_unit
 from crosslane.description import Description, TypeInfo
 from crosslane.formats import Q8_BLOCKS, Reals, decode
-from crosslane.model_sample import Sample
+from crosslane.model_sample import Sample, usable_rows
+
+# Outside these, a quantizer's reciprocal or its half-float fields may overflow.
+_QUANTIZABLE_PEAKS = (2.0**-100, 2.0**10)
+
+
+def can_multiply(description: Description, sample: Sample) -> bool:
+    """A fork may lack the type, or use its name for another layout."""
+    info = description.types.get(sample.type)
+    return (
+        info is not None
+        and "vec_dot" in info.offers
+        and sample.elements % row_unit(info) == 0
+        and sample.elements // info.block * info.size == sample.rows.shape[1]
+    )
 
 
 def model_cases(description: Description, samples: list[Sample]) -> Iterator[Case]:
     for sample in samples:
-        info = description.types.get(sample.type)
-        if info and "vec_dot" in info.offers and sample.rows.shape[1] % info.size == 0:
-            for case in _sample_cases(description, info, sample):
-                yield replace(case, dimensions={**case.dimensions, "tensor": sample.name})
+        for case in _sample_cases(description, description.types[sample.type], sample):
+            yield replace(case, dimensions={**case.dimensions, "tensor": sample.name})
 
 
 def _sample_cases(description: Description, info: TypeInfo, sample: Sample) -> Iterator[Case]:
-    m, k = len(sample.rows), sample.rows.shape[1] // info.size * info.block
+    m, k = len(sample.rows), sample.elements
 
     def rows(source: Source, *_: object) -> Tensor:
         if info.is_decodable:
             return Tensor.of("weights", info.name, sample.rows)
-        return weights.lent_decoding(source, info, sample.rows)
+        # Only the subject can tell which of these rows are not finite. They become zeros.
+        usable = usable_rows(weights.lent_decoding(source, info, sample.rows).values())
+        return weights.lent_decoding(source, info, sample.rows * usable[:, None])
 
     def values(_: Source, shape: tuple[int, int, int]) -> Reals:
-        return decode(info.name, sample.rows).astype(float).reshape(shape)
+        blocks = decode(info.name, sample.rows).astype(np.float64).reshape(shape)
+        peaks = np.abs(blocks).max(axis=-1, keepdims=True)
+        return np.where(peaks == peaks.clip(*_QUANTIZABLE_PEAKS), blocks, 0)
 
     yield product_case("vec_dot", info, "model", k, m, 2, rows)
     yield product_case("mul_mat", info, "model", k, m, 3, rows, path="plain")
@@ -44,4 +62,5 @@ def _sample_cases(description: Description, info: TypeInfo, sample: Sample) -> I
         yield to_floats("dequantize", info, "model", rows, k, m)
     activation = description.types[info.activation]
     if activation.name in Q8_BLOCKS and "quantize" in activation.offers:
-        yield from_floats("quantize", activation, "model", values, k, m)
+        case = from_floats("quantize", activation, "model", values, k, m)
+        yield replace(case, dimensions={**case.dimensions, "source": info.name})
