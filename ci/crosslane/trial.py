@@ -24,7 +24,7 @@ class Trial:
             return reply, outcome
         # Matching the portable run of another guest is as good as matching this one's, and cheaper.
         if self.portable is None or self._digest(self.portable) != self._digest(reply):
-            self.portable = guest.call(_plainest(self.call), portable=True)
+            self.portable = guest.call(plainest(self.call), portable=True)
             if (by_oracle := self._judge(self.portable)).failed:
                 detail = f"in the portable tier: {by_oracle.detail}"
                 return self.portable, replace(by_oracle, detail=detail)
@@ -45,6 +45,6 @@ class Trial:
         return self._outcomes[key]
 
 
-def _plainest(call: Call) -> Call:
+def plainest(call: Call) -> Call:
     """Neither threads nor repacking may change a bit, so the comparison has neither."""
     return replace(call, threads=1, op="mul_mat" if call.op == "mul_mat_repack" else call.op)

@@ -18,14 +18,14 @@ _TILED_WEIGHT_ROWS = (4, 8, 16, 24, 32, 48, 64, 7, 17, 41)
 _ACTIVATION_ROWS = (1, 2, 3, 4, 5, 7, 8, 9, 11, 12, 13, 16, 17, 20, 33)
 _THREADS = (2, 3, 8)
 # The fewest activation rows that take each of ggml's special paths.
-_SPECIAL_PATHS = {"llamafile": 2, "tiled": 8}
+SPECIAL_PATHS = {"llamafile": 2, "tiled": 8}
 _EXPERTS = 4
 
 
 def matrix_cases(info: TypeInfo) -> Iterator[Case]:
     if "mul_mat" in info.offers:
         yield from _families("mul_mat", info, "plain", 1)
-        for path, fewest in _SPECIAL_PATHS.items():
+        for path, fewest in SPECIAL_PATHS.items():
             if path in info.offers:
                 yield from _families("mul_mat", info, path, fewest)
     if "own-scratch" in info.offers:
