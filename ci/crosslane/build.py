@@ -1,8 +1,10 @@
 """Subject + target -> a static runner."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from crosslane.cmake import build_project, configure_project, cross_options, recipe_key
 from crosslane.engines import Engine
@@ -32,9 +34,7 @@ def build_runner(
 
     Another `workspace` has build folders of its own, so it neither waits for nor disturbs others.
     """
-    options = cross_options(compiler, target.arch, ["-g"]) | {"SUBJECT": subject.name}
-    options |= subject.cmake_options(target)
-    recipe = recipe_key(engine, compiler, options)
+    options, recipe = _recipe(engine, subject, target, compiler)
     sources = {name: digest(content) for name, content in subject.build_files.items()}
     path = cache_dir() / "runners" / f"{engine.name}-{digest_of([recipe, sources])}"
     runner = Runner(path, engine.version(options["CMAKE_C_COMPILER"]), options)
@@ -42,22 +42,39 @@ def build_runner(
         os.utime(path)
         return runner
 
-    slot = f"{workspace}-{subject.name}-{target.arch}-{recipe}"
-    folder = engine.work / slot
-    with locked(f"{engine.name}-{slot}"):
+    with built_folder(engine, subject, target, compiler, workspace) as folder:
         if not path.exists():
-            mirror(engine, subject.build_files, folder)
-            title = f"Building {subject.name} for {target.name}"
-            try:
-                configure_project(engine, folder / "src/native/runner", folder / "build", options)
-                build_project(engine, folder / "build", title)
-            except BuildError as error:
-                message = error.cause.replace(f"{folder}/src/{subject.name}", str(subject.folder))
-                raise BuildError(f"{subject.name} does not compile:\n{message}") from error
             binary = engine.check(["cat", str(folder / "build/runner")]).stdout
             write_whole(path, binary, mode=0o777)
             _forget_old_runners(path.parent)
     return runner
+
+
+@contextmanager
+def built_folder(
+    engine: Engine, subject: Subject, target: Target, compiler: Compiler, workspace: str = "shared"
+) -> Iterator[PurePosixPath]:
+    """The folder in the engine whose src/ and build/ hold this subject, while it is held."""
+    options, recipe = _recipe(engine, subject, target, compiler)
+    slot = f"{workspace}-{subject.name}-{target.arch}-{recipe}"
+    folder = engine.work / slot
+    with locked(f"{engine.name}-{slot}"):
+        mirror(engine, subject.build_files, folder)
+        try:
+            configure_project(engine, folder / "src/native/runner", folder / "build", options)
+            build_project(engine, folder / "build", f"Building {subject.name} for {target.name}")
+        except BuildError as error:
+            message = error.cause.replace(f"{folder}/src/{subject.name}", str(subject.folder))
+            raise BuildError(f"{subject.name} does not compile:\n{message}") from error
+        yield folder
+
+
+def _recipe(
+    engine: Engine, subject: Subject, target: Target, compiler: Compiler
+) -> tuple[dict[str, str], str]:
+    options = cross_options(compiler, target.arch, ["-g"]) | {"SUBJECT": subject.name}
+    options |= subject.cmake_options(target)
+    return options, recipe_key(engine, compiler, options)
 
 
 def _forget_old_runners(folder: Path) -> None:
