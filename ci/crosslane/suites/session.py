@@ -49,7 +49,7 @@ class _Observer:
         self.interrupted = excinfo.type is KeyboardInterrupt
 
 
-def _cores() -> int:
+def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
@@ -57,7 +57,7 @@ def run_suites(plan: Plan) -> dict[str, Gathered]:
     """A target whose cases did not all run has an error."""
     expected = {name: plan.selection.of_shard(cases) for name, cases in plan.matching.items()}
     total = sum(map(len, expected.values()))
-    workers = min(_cores(), _MAX_WORKERS, total // _CASES_PER_WORKER)
+    workers = min(usable_cores(), _MAX_WORKERS, total // _CASES_PER_WORKER)
     gathered = {name: Gathered() for name in expected}
     with (
         tempfile.TemporaryDirectory(prefix="crosslane-") as name,
