@@ -44,7 +44,7 @@ class TestPlanted:
             ("vec_dot/q6_K", "wrong-value", "single blocks"),
             ("vec_dot/f16", "wrong-value", "only with agnostic lanes filled"),
             ("vec_dot/mxfp4", "out-of-bounds-read", "reads 2 bytes past the weights"),
-            ("vec_dot/iq4_nl", "out-of-bounds-read", "reads 1 byte before the activations"),
+            ("vec_dot/iq4_nl", "out-of-bounds-read", "reads up to 2 bytes before the activations"),
             ("vec_dot/iq4_xs", "out-of-bounds-write", "planted_rvv.c"),
             ("vec_dot/iq3_xxs", "wrong-value", "least legal alignment"),
             ("vec_dot/iq2_xxs", "abort", ""),
@@ -124,41 +124,11 @@ def test_a_portable_tier_that_differs_between_architectures_fails(tmp_path):
     assert "other bits on other targets" in done.stdout
 
 
-MASKED_LOAD = """
-#include <immintrin.h>
-#include "kernels.h"
-void cl_install_unplanted(cl_kernels *kernels);
-static cl_kernels right;
-static void through_a_masked_load(const float *x, float *y, int64_t n, float unused, int extra) {
-    for (int64_t i = 0; i < n; i += 8) {
-        __m256i lanes = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7);
-        __m256i mask = _mm256_cmpgt_epi32(_mm256_set1_epi32((int)(n - i) + extra), lanes);
-        volatile __m256 loaded = _mm256_maskload_ps(x + i, mask);
-        for (int j = 0; j < 8 && i + j < n; j++)
-            y[i + j] = loaded[j];
-    }
-    (extra ? right.soft_max.run : right.silu.run)(y, y, n, unused);
-}
-static void legal(const float *x, float *y, int64_t n, float p) {
-    through_a_masked_load(x, y, n, p, 0);
-}
-static void one_lane_too_many(const float *x, float *y, int64_t n, float p) {
-    through_a_masked_load(x, y, n, p, 1);
-}
-void cl_install_avx2(cl_kernels *kernels) {
-    cl_install_unplanted(kernels);
-    right = *kernels;
-    kernels->silu.run = legal;
-    kernels->soft_max.run = one_lane_too_many;
-}
-"""
-
-
-def test_only_the_enabled_lanes_of_a_masked_load_count_as_read(tmp_path):
+def test_what_only_qemu_reads_is_no_fault_and_hides_none(tmp_path):
     library = copy_library(tmp_path)
-    (library / "kernels/x86/planted.c").write_text(MASKED_LOAD)
+    shutil.copy(ROOT / "tests/data/planted_avx2.c", library / "kernels/x86")
     edit(library / "kernels/x86/install.c", "void cl_install_avx2(", "void cl_install_unplanted(")
-    arguments = "x86-avx2", "--kernels", library, "-k", "(silu or soft_max) and random"
-    (finding,) = find_findings(run_test(tmp_path / "out", *arguments, expect=1)[1])
-    assert finding.kernel == "soft_max/f32"
-    assert "reads 4 bytes past the source" in finding.remarks
+    arguments = "x86-avx2", "--kernels", library, "-k", "f32-random and not in-place"
+    findings = find_findings(run_test(tmp_path / "out", *arguments, expect=1)[1])
+    assert [finding.kernel for finding in findings] == ["rms_norm/f32", "soft_max/f32"]
+    assert all("reads up to 4 bytes past the source" in finding.remarks for finding in findings)

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from crosslane.audit import Audit, Ready
 from crosslane.call import Call, Ending, Reply
+from crosslane.cases.case import least_alignment
 from crosslane.engines import Engine
 from crosslane.engines.base import finish
 from crosslane.errors import GuestError
@@ -51,14 +52,22 @@ def _reach(guest: Guest, call: Call, fault: Reply) -> Iterator[str]:
     if fault.ending is not Ending.BAD_READ or not is_outside:
         return
 
-    def is_enough(slack: int) -> bool:
+    def ending(slack: int) -> Ending:
         reply = guest.call(replace(call, slack={**call.slack, fault.fault_buffer: slack}))
-        return (reply.ending, reply.fault_buffer) != (fault.ending, fault.fault_buffer)
+        is_elsewhere = reply.fault_buffer not in ("", fault.fault_buffer)
+        return Ending.DONE if is_elsewhere else reply.ending
 
-    reach = bisect.bisect_left(range(_MAX_REACH + 1), True, key=is_enough)
-    amount = f"more than {_MAX_REACH}" if reach > _MAX_REACH else str(reach)
-    if fault.fault_buffer not in (*(tensor.name for tensor in call.inputs), "output"):
-        amount = f"up to {amount}"  # scratch moves in steps of its alignment
+    types = {tensor.name: tensor.type for tensor in call.inputs} | {"output": call.output.type}
+    step = least_alignment(types.get(fault.fault_buffer, "f32"))
+    slacks = range(0, _MAX_REACH + 1, step)
+    reach = step * bisect.bisect_left(slacks, True, key=lambda one: ending(one) != fault.ending)
+    # Finer steps break the alignment, which a subject may refuse. Scratch keeps its own.
+    finer = {slack: ending(slack) for slack in range(max(reach - step + 1, 1), reach)}
+    reach = next((slack for slack in finer if finer[slack] is Ending.DONE), reach)
+    is_precise = fault.fault_buffer in types and Ending.REFUSED not in finer.values()
+    amount = str(reach) if is_precise else f"up to {reach}"
+    if reach > _MAX_REACH:
+        amount = f"more than {_MAX_REACH}"
     side = "before" if is_before else "past"
     yield f"reads {amount} byte{'s' * (reach != 1)} {side} the {fault.fault_buffer}"
 

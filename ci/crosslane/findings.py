@@ -163,9 +163,9 @@ def _called_kernels(case: CaseRecord, has_plain_remainder: bool) -> Iterable[str
 
 
 def _fits(pattern: Iterable[Condition], case: CaseRecord) -> bool:
-    """Only a row's length means the same to a kernel and to its callers."""
+    """Counts of rows and paths mean one thing to a kernel, and another to its callers."""
     return all(
         condition.holds(case["shape"])
         for condition in pattern
-        if condition.key in ("blocks", "k") and condition.key in case["shape"]
+        if condition.key not in ("m", "n", "path") and condition.key in case["shape"]
     )

@@ -10,6 +10,8 @@ _MAX_CONDITIONS = 3
 _WORDS = {
     "blocks % 2 == 1": "odd block counts",
     "blocks % 2 == 0": "even block counts",
+    "k % 2 == 1": "odd lengths",
+    "k % 2 == 0": "even lengths",
     "blocks <= 1": "single blocks",
     "strided == 1": "strided rows",
     "guard == end": "a guard page at the end of each buffer",

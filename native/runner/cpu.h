@@ -1,7 +1,6 @@
 // What the running CPU has, asked of it directly and not of the subject.
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 
@@ -10,7 +9,3 @@ void xl_describe_cpu(FILE *json);
 
 // The program counter in a signal handler's context.
 uint64_t xl_interrupted_address(const void *context);
-
-// If real hardware would not have faulted in the page [start, end), does what the interrupted
-// instruction would have done, steps over it and returns true.
-bool xl_excuse_fault(void *context, uintptr_t start, uintptr_t end);

@@ -1,5 +1,6 @@
 #include "faults.h"
 #include "cpu.h"
+#include "phantom.h"
 
 #include <signal.h>
 #include <stdatomic.h>
@@ -11,7 +12,7 @@
 static xl_call *volatile watched;
 static volatile bool *kernel_is_running;
 static atomic_flag recorded = ATOMIC_FLAG_INIT;
-static _Thread_local uintptr_t last_opened_page;
+static _Thread_local uintptr_t last_opened_page, lent_page;
 
 void xl_record_access(xl_response *response, uint32_t status, const xl_buffer *buffer,
                       const void *address) {
@@ -31,17 +32,31 @@ static const xl_buffer *buffer_around(const xl_call *call, const void *address) 
     return NULL;
 }
 
+// Opens a guard page for one instruction, or with 0 closes it again.
+static void lend_page(void *context, uintptr_t page) {
+    (void)context;
+    mprotect((void *)(page ? page : lent_page), xl_page_size(), page ? PROT_READ : PROT_NONE);
+    xl_single_step(context, page != 0);
+    lent_page = page;
+}
+
 // Not every CPU tells a read from a write. So the page is opened for reading and the instruction
 // is tried again: only a write faults a second time.
 static void on_signal(int signal, siginfo_t *info, void *context) {
     xl_call *call = watched;
+    if (signal == SIGTRAP && lent_page) {
+        lend_page(context, 0);
+        return;
+    }
     if (!call)
         _exit(128 + signal);
     xl_response *response = call->response;
     const xl_buffer *buffer = signal == SIGSEGV ? buffer_around(call, info->si_addr) : NULL;
     uintptr_t page = (uintptr_t)info->si_addr / xl_page_size() * xl_page_size();
-    if (buffer && xl_excuse_fault(context, page, page + xl_page_size()))
+    if (buffer && xl_is_phantom_read(context, page)) {
+        lend_page(context, page);
         return;
+    }
     bool is_write = buffer && page == last_opened_page;
     if (!atomic_flag_test_and_set(&recorded) || is_write) {
         response->signal = (uint32_t)signal;

@@ -78,7 +78,7 @@ def _families(op: str, info: TypeInfo, path: str, fewest_columns: int) -> Iterat
     yield case("extreme", mixed, 32 if is_tiled else weights.EXTREME_ROWS, 5 if is_tiled else 2)
     yield case("same-sign", mixed, tile, 5)
     yield from (case(family, mixed, tile, 5) for family in SCALE_FAMILIES)
-    for k, n in (unit, 4), (unit, 9), (2 * unit, 5), (mixed, 3):
+    for k, n in (unit, 4), (unit, 9), (mixed, 5), (unit, 3):
         yield case("strided", k, tile, n, strided=1)
     yield from (case("bounds", 3 * unit, tile, 5, guard=guard) for guard in GUARDS)
     for threads, (m, n) in zip(_THREADS, ((48, 5), (80, 9), (16, 3)), strict=True):

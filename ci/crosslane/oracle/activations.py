@@ -1,5 +1,7 @@
 """The activation quantizers, with the alternatives that real ISAs take."""
 
+from typing import Any
+
 import numpy as np
 
 from crosslane.formats import FORMATS, Q8_BLOCKS, Bytes, Floats, encode, pack_q8
@@ -29,9 +31,9 @@ def _q8_small(name: str, blocks: Floats, same_bits: bool) -> list[Bytes]:
 
 
 def _q8_super(blocks: Floats, same_bits: bool) -> list[Bytes]:
-    def with_extreme(extreme: Floats) -> Bytes:
+    def with_extreme(extreme: Floats, product_type: type[np.floating[Any]] = np.float32) -> Bytes:
         multiplier = _divided(-_127, extreme)
-        codes = np.minimum(127, np.rint(blocks * multiplier[..., None]))
+        codes = np.minimum(127, np.rint(blocks.astype(product_type) * multiplier[..., None]))
         return pack_q8("q8_K", _divided(np.float32(1), multiplier), codes)
 
     position = np.abs(blocks).argmax(axis=-1)[..., None]
@@ -41,8 +43,10 @@ def _q8_super(blocks: Floats, same_bits: bool) -> list[Bytes]:
     is_tied = blocks.max(axis=-1) == -blocks.min(axis=-1)
     sums_unwritten = with_extreme(first).view(Q8_BLOCKS["q8_K"])
     sums_unwritten["bsums"][first == 0] = np.array([POISON, POISON], np.uint8).view("<i2")
-    other_sign = with_extreme(np.where(is_tied, -first, first))
-    return [with_extreme(first), other_sign, sums_unwritten.view(np.uint8)]
+    # A compiler may fuse the product with the addition that rounds it, so that it is rounded once.
+    extremes, products = (first, np.where(is_tied, -first, first)), (np.float32, np.float64)
+    legal = [with_extreme(extreme, product) for extreme in extremes for product in products]
+    return [*legal, sums_unwritten.view(np.uint8)]
 
 
 def legal_encodings(name: str, rows: Floats, same_bits: bool) -> list[Bytes]:

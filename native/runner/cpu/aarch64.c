@@ -16,8 +16,3 @@ void xl_describe_cpu(FILE *json) {
 uint64_t xl_interrupted_address(const void *context) {
     return ((const ucontext_t *)context)->uc_mcontext.pc;
 }
-
-bool xl_excuse_fault(void *context, uintptr_t start, uintptr_t end) {
-    (void)context, (void)start, (void)end;
-    return false;
-}

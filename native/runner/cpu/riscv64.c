@@ -2,6 +2,7 @@
 
 #include <asm/hwprobe.h>
 #include <asm/unistd.h>
+#include <stdbool.h>
 #include <sys/auxv.h>
 #include <ucontext.h>
 #include <unistd.h>
@@ -19,9 +20,4 @@ void xl_describe_cpu(FILE *json) {
 
 uint64_t xl_interrupted_address(const void *context) {
     return ((const ucontext_t *)context)->uc_mcontext.__gregs[REG_PC];
-}
-
-bool xl_excuse_fault(void *context, uintptr_t start, uintptr_t end) {
-    (void)context, (void)start, (void)end;
-    return false;
 }
