@@ -16,6 +16,9 @@ from crosslane.errors import BuildError
 from crosslane.known import check_comparable, mark_against_baseline, mark_listed
 from crosslane.matrix import load_matrix
 from crosslane.model_sample import sample_model
+from crosslane.replay.collect import write_bundles
+from crosslane.replay.folder import claim_failures, remove_stale_bundles
+from crosslane.replay.provenance import uncommitted_diff
 from crosslane.reports import REPORT_FILES, report
 from crosslane.reports.folder import claim
 from crosslane.results import Results, load_results
@@ -90,6 +93,8 @@ def run(arguments: argparse.Namespace) -> int:
     )
     baseline = _load_baseline(arguments.baseline, job) if arguments.baseline else None
     claim(arguments.out, REPORT_FILES)
+    claim_failures(arguments.out)
+    diff = uncommitted_diff(job.subject)  # now, since the user may edit on while the cases run
     with options.engine_of(arguments, job.compiler) as engine, site_of(arguments, engine) as site:
         job = replace(job, targets=targets_on(site, arguments, job.targets))
         before = _baseline_results(engine, site, job, baseline) if baseline else None
@@ -98,4 +103,7 @@ def run(arguments: argparse.Namespace) -> int:
         if before:
             mark_against_baseline(done.results, before)
         diagnose(engine, site, done)
-    return report(done.results, arguments.out)
+        write_bundles(done, diff, arguments.out)
+    status = report(done.results, arguments.out)
+    remove_stale_bundles(arguments.out, done.results)
+    return status

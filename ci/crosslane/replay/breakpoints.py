@@ -1,0 +1,46 @@
+"""The functions at which a call enters its kernel."""
+
+import re
+from collections.abc import Iterator, Mapping
+
+from crosslane.call import Call, Reply
+
+_GGML_VECTOR_LOOPS = ("silu", "swiglu", "gelu")
+_GGML_OPERATORS = {"silu": "unary", "gelu": "unary", "swiglu": "glu", "cpy": "dup"}
+
+
+def parse_symbols(listing: str) -> dict[str, int]:
+    """The functions in nm's output whose names are plain identifiers, and so no gdb commands."""
+    rows = re.findall(r"(?m)^([0-9a-f]+) [tTW] ([A-Za-z_]\w*)$", listing, re.A)
+    return {name: int(address, 16) for address, name in rows}
+
+
+def kernel_functions(call: Call, reply: Reply, symbols: Mapping[str, int]) -> list[str]:
+    """Several where the subject chooses at run time; gdb then stops at the one that it takes."""
+    if at_entry := [name for name, address in symbols.items() if address == reply.entry != 0]:
+        return at_entry[:1]
+    for pattern in _patterns(call, reply):
+        if names := sorted(filter(re.compile(pattern).fullmatch, symbols)):
+            return names
+    return []
+
+
+def _patterns(call: Call, reply: Reply) -> Iterator[str]:
+    """From the kernel itself out to the runner's own loop."""
+    op, kind = re.escape(call.op), re.escape(call.type)
+    kernel = re.escape(reply.kernel)
+    if reply.kernel and call.op == "mul_mat_repack":  # rows past the last tile go to plain dots
+        yield rf"{kernel}|cl_dot_{kind}_\w+"
+    yield kernel
+    yield f"cl_{op}"
+    if reply.layout:
+        yield rf"ggml_gem[mv]_{re.escape(reply.layout)}_q8_\w"
+    if call.path == "llamafile":
+        yield "llamafile_sgemm"
+    if call.path == "tiled":
+        yield f"ggml_compute_forward_{op}_tiled"
+    if call.op in _GGML_VECTOR_LOOPS:
+        yield f"ggml_vec_{op}_f32"
+    yield f"ggml_compute_forward_{_GGML_OPERATORS.get(call.op, op)}"
+    yield "ggml_graph_compute"
+    yield "xl_measure_begin"

@@ -1,0 +1,39 @@
+"""failures/ in the --out folder, where the user may keep files of their own too."""
+
+import os
+import re
+from pathlib import Path
+
+from crosslane.errors import InputError
+from crosslane.files import digest
+from crosslane.replay.bundle import is_own_bundle
+from crosslane.results import Results
+
+FOLDER = "failures"
+SUFFIX = ".zip"
+
+
+def claim_failures(out: Path) -> None:
+    folder = out / FOLDER
+    if os.path.lexists(folder) and not folder.is_dir():
+        raise InputError(
+            f"{folder} is in the way of the folder for bundles",
+            "Move it, or choose another folder with --out.",
+        )
+
+
+def bundle_name(out: Path, title: str, case_id: str) -> str:
+    """A name that differs between shards, and that no file of the user's has."""
+    stem = f"{re.sub(r'[^A-Za-z0-9_]+', '-', title)}-{digest(case_id.encode())[:6]}"
+    while os.path.lexists(path := out / FOLDER / f"{stem}{SUFFIX}") and not is_own_bundle(path):
+        stem += "-new"
+    return path.name
+
+
+def remove_stale_bundles(out: Path, results: Results) -> None:
+    """Those that an earlier run wrote here and that these results do not name."""
+    cases = (case for run in results["targets"].values() for case in run["cases"])
+    current = {case["failure"].get("bundle") for case in cases if "failure" in case}
+    for path in (out / FOLDER).glob(f"*{SUFFIX}"):
+        if f"{FOLDER}/{path.name}" not in current and is_own_bundle(path):
+            path.unlink()
