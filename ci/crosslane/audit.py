@@ -7,10 +7,12 @@ from crosslane.build import Runner, build_runner
 from crosslane.cases import Case, untestable_types
 from crosslane.cases.model_check import check_samples
 from crosslane.cmake import compiling_packages
+from crosslane.console import say
 from crosslane.description import Description
 from crosslane.engines import Engine
 from crosslane.engines.process import Launch
-from crosslane.errors import BuildError, GuestError, InputError
+from crosslane.errors import BuildError, GuestError, InputError, ToolchainError
+from crosslane.fast_path import prove_fast_paths
 from crosslane.files import digest
 from crosslane.guest import Guest
 from crosslane.matrix import Compiler, Target
@@ -84,6 +86,9 @@ def audit(engine: Engine, site: Site, job: Job) -> Audit:
         runs[name]["selected"] = len(plan.matching[name])
         if gathered.error:
             runs[name]["error"] = gathered.error
+    cases = {name: {case.id: case for case in found} for name, found in plan.matching.items()}
+    for name in (name for name in ready if "error" not in runs[name]):
+        _prove(engine, site, job, ready[name], runs[name], cases[name])
 
     results: Results = {
         "schema": SCHEMA,
@@ -99,8 +104,20 @@ def audit(engine: Engine, site: Site, job: Job) -> Audit:
         "known_failures": [],
         "targets": runs,
     }
-    cases = {name: {case.id: case for case in found} for name, found in plan.matching.items()}
     return Audit(job, results, ready, cases)
+
+
+def _prove(
+    engine: Engine, site: Site, job: Job, ready: Ready, run: TargetResults, cases: dict[str, Case]
+) -> None:
+    """The trace needs QEMU even if the cases ran on real hardware, which may have none."""
+    try:
+        prove_fast_paths(engine, ready.target, ready.runner.path, run["cases"], cases, job.seed)
+    except (GuestError, ToolchainError) as error:
+        if site.emulated:
+            run["error"] = f"The trace of the fast paths failed: {error}"
+        else:
+            say(f"No trace on {ready.target.name}: {error.cause}")
 
 
 def _refuse_an_empty_selection(plan: Plan, job: Job) -> None:

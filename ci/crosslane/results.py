@@ -31,6 +31,15 @@ class Failure(TypedDict):
     bundle: NotRequired[str]  # relative to results.json
 
 
+class Executed(TypedDict):
+    """From the trace of a fast-path case, without the quantizer of a product's activations."""
+
+    function: str  # the busiest
+    instructions: int
+    marks: dict[str, int]  # how many of them are vector, 256-bit, sdot and smmla instructions
+    path: str  # the most telling of those marks, or "scalar"
+
+
 class CaseRecord(TypedDict):
     id: str
     op: str
@@ -46,6 +55,7 @@ class CaseRecord(TypedDict):
     layout: NotRequired[str]
     oracle: NotRequired[str]  # "subject" if the subject's own dequantizer decoded the weights
     reason: NotRequired[str]  # why it is unsupported
+    executed: NotRequired[Executed]
     failure: NotRequired[Failure]  # also of a known failure
 
 

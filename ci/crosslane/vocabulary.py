@@ -34,6 +34,8 @@ class Symptom(StrEnum):
     SCALAR_FALLBACK = "scalar-fallback"
 
 
+FAST_PATH = "fast-path"  # the family of the cases that are also traced
+
 Shape = Mapping[str, int | str]
 
 _CONDITION = re.compile(r"([a-z_]+) *(?:% *([1-9]\d{0,8}) *)?(==|!=|>=|<=) *([\w.-]{1,40})", re.A)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from crosslane.cases.case import Case
 from crosslane.cases.conversions import dequantizer_cases, quantizer_cases, row_conversion_cases
 from crosslane.cases.dots import dot_cases
+from crosslane.cases.fast_paths import fast_path_cases
 from crosslane.cases.matrices import matrix_cases
 from crosslane.cases.model import can_multiply, model_cases
 from crosslane.cases.ngram import ngram_cases
@@ -47,6 +48,7 @@ def _generate(description: Description, samples: list[Sample]) -> Iterator[Case]
         row_conversion_cases,
         row_cases,
         ngram_cases,
+        fast_path_cases,
     ):
         for info in description.types.values():
             if info.name not in untestable:

@@ -23,6 +23,7 @@ _PARAMETERS: dict[str, tuple[float, ...]] = {
     "gelu": (),
     "swiglu": (),
 }
+ROW_OPERATIONS = tuple(_PARAMETERS)
 _BINARY = ("add", "mul", "swiglu")
 _DATA_FAMILIES = ("wide", "small", "negative", "shifted", "constant", "halves", "spike")
 
@@ -51,7 +52,7 @@ def _values(source: Source, family: str, m: int, k: int) -> Reals:
     return normal * 3
 
 
-def _case(op: str, info: TypeInfo, family: str, k: int, m: int, **more: int | str) -> Case:
+def row_case(op: str, info: TypeInfo, family: str, k: int, m: int, **more: int | str) -> Case:
     def recipe(source: Source) -> tuple[tuple[Tensor, ...], Output]:
         inputs = [Tensor.floats("source", _values(source, family, m, k))]
         if op in _BINARY:
@@ -67,15 +68,15 @@ def _case(op: str, info: TypeInfo, family: str, k: int, m: int, **more: int | st
 
 def row_cases(info: TypeInfo) -> Iterator[Case]:
     for op in (op for op in _PARAMETERS if op in info.offers):
-        yield from (_case(op, info, "random", k, 2) for k in (*lengths(1), 4096, 14337))
+        yield from (row_case(op, info, "random", k, 2) for k in (*lengths(1), 4096, 14337))
         for k in short_lengths(1):
-            yield from (_case(op, info, "bounds", k, 1, guard=guard) for guard in GUARDS)
+            yield from (row_case(op, info, "bounds", k, 1, guard=guard) for guard in GUARDS)
         families = [*_DATA_FAMILIES, *_own_families(op, info)]
         for k in 7, 75, 300:
             for family in families:
-                yield _case(op, info, family, k, k if family == "spike" and k < 100 else 3)
-            yield _case(op, info, "random", k, 3, path="in-place")
-        yield from (_case(op, info, "threads", 33, 7, threads=threads) for threads in (2, 3))
+                yield row_case(op, info, family, k, k if family == "spike" and k < 100 else 3)
+            yield row_case(op, info, "random", k, 3, path="in-place")
+        yield from (row_case(op, info, "threads", 33, 7, threads=threads) for threads in (2, 3))
 
 
 def _own_families(op: str, info: TypeInfo) -> list[str]:

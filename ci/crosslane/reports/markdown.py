@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from crosslane.console import printable
+from crosslane.reports import vectorization
 from crosslane.reports.summary import COUNT_HEADINGS, Summary
 
 SIGNATURE = "<!-- written by crosslane -->"
@@ -58,6 +59,9 @@ def _blocks(summary: Summary) -> Iterator[str]:
     yield "\n".join(f"- {text(remark)}" for remark in summary.remarks())
     if len(summary.targets) > 1:
         yield from _bit_exactness(summary)
+    headings, rows = vectorization.vectorization_table(results)
+    if rows:
+        yield folded(vectorization.TITLE, table(headings, rows, left=len(headings)))
     yield _tolerances(summary)
     yield _environments(summary)
 

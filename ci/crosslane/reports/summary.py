@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from crosslane.errors import Status
 from crosslane.findings import Finding, find_findings, rerun_command
 from crosslane.known import stale_entries
+from crosslane.reports.vectorization import fast_path_remarks
 from crosslane.results import CaseRecord, Results, kernel_of
 from crosslane.vocabulary import FAILURES, PASSES, Verdict
 
@@ -178,6 +179,7 @@ class Summary:
             )
             promise = "" if self.results["same_bits"] else " (ggml does not promise that they are)"
             yield f"Bit-exactness: {total} outputs are identical on all targets{promise}."
+        yield from fast_path_remarks(self.results)
         for case_id in self.broken_promises[:5]:
             yield f"The portable tier gives other bits on other targets: {case_id}"
         for entry in stale_entries(self.results):

@@ -8,6 +8,7 @@ from rich.table import Table
 
 from crosslane.console import output, printable, show
 from crosslane.errors import Status
+from crosslane.reports import vectorization
 from crosslane.reports.summary import COUNT_HEADINGS, Summary, Tolerance
 
 _TARGETS_PER_TABLE = 4
@@ -28,6 +29,7 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]], left: in
 
 def print_report(summary: Summary) -> None:
     _print_tolerances(summary)
+    _print_vectorization(summary)
     _print_targets(summary)
     for remark in summary.remarks():
         show(remark, "dim")
@@ -54,6 +56,13 @@ def _print_targets(summary: Summary) -> None:
         rows.append([target, *cpu, *counts, str(summary.with_portable(target))])
     reference = "= portable" if summary.results["same_bits"] else "= x86-scalar"
     print_table(["target", "tier", "vlen", *COUNT_HEADINGS, reference], rows, left=2)
+
+
+def _print_vectorization(summary: Summary) -> None:
+    headings, rows = vectorization.vectorization_table(summary.results)
+    if rows and not summary.results["same_bits"]:
+        show(vectorization.TITLE, "bold")
+        print_table(headings, rows, left=len(headings))
 
 
 def _print_tolerances(summary: Summary) -> None:

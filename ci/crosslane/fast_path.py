@@ -1,0 +1,87 @@
+"""Prove that each kernel executed its target's instructions, and not a scalar stand-in."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from crosslane.cases import Case
+from crosslane.engines import Engine
+from crosslane.matrix import Target
+from crosslane.records import build_call
+from crosslane.results import CaseRecord, Executed
+from crosslane.trace.blocks import Counts
+from crosslane.trace.instruction import Mark
+from crosslane.trace.profile import Profile
+from crosslane.trace.tracer import Tracer
+from crosslane.vocabulary import FAST_PATH, PASSES, Symptom, Verdict
+
+# Scalar code has a few vector instructions too: a compiler clears and copies arrays with them.
+LEAST_VECTOR_SHARE = 0.08
+_PREPARES_ACTIVATIONS = re.compile(r"quantize|pack|fp32_to")
+_PORTABLE = re.compile(r"cl_\w+_generic")
+
+
+def prove_fast_paths(
+    engine: Engine,
+    target: Target,
+    runner: Path,
+    records: Sequence[CaseRecord],
+    cases: Mapping[str, Case],
+    seed: int,
+) -> None:
+    """Add what ran to the records. In a subject with tiers of its own, a fallback is a failure."""
+    # A case with a digest has returned once, so it is safe in a runner without fault handlers.
+    traced = [one for one in records if one["shape"]["family"] == FAST_PATH and one["digest"]]
+    if target.tier == "generic" or not traced:
+        return
+    with Tracer(engine, target, runner, subject_only=True) as tracer:
+        for record in traced:
+            case = cases[record["id"]]
+            _, profile = tracer.trace(build_call(case, seed, tracer.guest))
+            executed = record["executed"] = _executed(case, profile)
+            problem = next(_problems(target, case, profile, executed), None)
+            if problem and tracer.guest.description.same_bits and record["verdict"] in PASSES:
+                record["verdict"] = Verdict.MISMATCH
+                record["failure"] = {"symptom": Symptom.SCALAR_FALLBACK, "detail": problem}
+
+
+def _executed(case: Case, profile: Profile) -> Executed:
+    """A product's vectorized quantizer must not vouch for its scalar kernel."""
+    kernel = {
+        function: counts
+        for function, counts in profile.functions.items()
+        if not (case.op.startswith("mul_mat") and _PREPARES_ACTIVATIONS.search(function.name))
+    }
+    total = Counts()
+    for counts in kernel.values():
+        total.add(counts)
+    busiest = max(kernel, key=lambda function: kernel[function].instructions, default=None)
+    enough = LEAST_VECTOR_SHARE * total.instructions
+    marks = total.marks if total.marks[Mark.VECTOR] >= enough else {}
+    shown = [m for m in Mark if marks.get(m) and (m is not Mark.YMM or marks[m] >= enough)]
+    return {
+        "function": busiest.name if busiest else "",
+        "instructions": total.instructions,
+        "marks": {str(mark): total.marks[mark] for mark in Mark if total.marks[mark]},
+        "path": str(shown[-1]) if shown else "scalar",
+    }
+
+
+def expected_path(target: Target, case: Case) -> Mark:
+    if target.tier == "avx2":
+        return Mark.YMM
+    is_integer_product = case.op in ("vec_dot", "mul_mat_repack") and case.info.block > 1
+    if target.tier not in ("dotprod", "i8mm") or not is_integer_product:
+        return Mark.VECTOR
+    is_gemm = case.op == "mul_mat_repack" and case.shape["n"] != 1
+    return Mark.MATRIX if is_gemm and target.tier == "i8mm" else Mark.DOT
+
+
+def _problems(target: Target, case: Case, profile: Profile, executed: Executed) -> Iterator[str]:
+    for function in profile.functions:
+        if _PORTABLE.fullmatch(function.name):
+            yield f"the {target.tier} tier ran the portable {function.name}"
+    expected = expected_path(target, case)
+    if executed["path"] == "scalar" or expected not in (executed["path"], Mark.VECTOR):
+        share = f"{executed['marks'].get(expected, 0):,} of its {executed['instructions']:,}"
+        yield f"{executed['function']} left the fast path: {share} instructions are {expected} ones"

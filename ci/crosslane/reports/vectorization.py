@@ -1,0 +1,47 @@
+"""Which kernels ran vector code on which target. A pure function of the results."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from crosslane.results import CaseRecord, Results
+from crosslane.vocabulary import FAST_PATH, Symptom
+
+TITLE = "Vectorized kernels: the instructions that each one executed"
+
+
+def _operation(case: CaseRecord) -> str:
+    shape = case["shape"]
+    if case["op"] == "mul_mat_repack":
+        return "repacked gemv" if shape.get("n") == 1 else "repacked gemm"
+    if "act" in shape:
+        return f"{case['op']} with {shape['act']}"
+    return f"{case['op']}, two rows" if shape.get("path") == "two-rows" else case["op"]
+
+
+def vectorization_table(results: Results) -> tuple[list[str], list[list[str]]]:
+    """Headings and rows. Types that fare alike on every target share a row."""
+    paths: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
+    for target, run in results["targets"].items():
+        for case in (case for case in run["cases"] if "executed" in case):
+            paths[_operation(case), case["type"]][target] = case["executed"]["path"]
+    targets = [name for name in results["targets"] if any(name in by for by in paths.values())]
+    groups: dict[tuple[str, ...], list[str]] = defaultdict(list)
+    for (operation, type_name), by_target in sorted(paths.items()):
+        groups[operation, *(by_target.get(target, "-") for target in targets)].append(type_name)
+    rows = [[operation, " ".join(types), *cells] for (operation, *cells), types in groups.items()]
+    return ["kernel", "types", *targets], rows
+
+
+def fast_path_remarks(results: Results) -> Iterator[str]:
+    proven = []
+    for target, run in results["targets"].items():
+        cases = [c for c in run["cases"] if c["shape"].get("family") == FAST_PATH and c["digest"]]
+        traced = [case for case in cases if "executed" in case]
+        if len(traced) < len(cases) and run["environment"].get("tier") != "generic":
+            yield f"Not traced on {target}, so nothing proves that its fast paths ran."
+        elif traced and results["same_bits"]:
+            symptoms = [case["failure"]["symptom"] for case in traced if "failure" in case]
+            fast = len(traced) - symptoms.count(Symptom.SCALAR_FALLBACK)
+            proven.append(f"{fast}/{len(traced)} on {target}")
+    if proven:
+        yield f"Fast path: kernels traced to their target's instructions: {', '.join(proven)}."
