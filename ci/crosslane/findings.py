@@ -100,7 +100,8 @@ def find_findings(results: Results) -> list[Finding]:
                 return cause
         return key
 
-    own, dependent = defaultdict(list), defaultdict(list)
+    own: dict[_Key, list[Failed]] = defaultdict(list)
+    dependent: dict[_Key, list[Failed]] = defaultdict(list)
     for key, failures in groups.items():
         for failed in failures:
             cause = cause_of(key, failed)

@@ -145,6 +145,7 @@ def shape_problem(value: Any, expected: Any) -> str | None:
         return None if is_number or isinstance(value, expected) else " has the wrong type"
     if not isinstance(value, origin or dict):
         return " has the wrong type"
+    members: list[tuple[object, Any, Any]]
     if origin is None:
         if missing := expected.__required_keys__ - value.keys():
             return f".{min(missing)} is missing"

@@ -34,7 +34,7 @@ def magnitudes(source: Source, shape: tuple[int, int, int]) -> Reals:
 
 
 def _halfway_codes(source: Source, shape: tuple[int, int, int]) -> Reals:
-    halves = source.rng.integers(-127, 127, shape) + 0.5
+    halves = source.rng.integers(-127, 127, shape).astype(np.float64) + 0.5
     return _plant(source, halves, 127 * signs(source, (*shape[:2], 1)))
 
 

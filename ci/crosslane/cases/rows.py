@@ -40,7 +40,7 @@ def _values(source: Source, family: str, m: int, k: int) -> Reals:
         case "shifted":
             return normal + 30
         case "constant":
-            return np.ones((m, k)) * np.resize([0, 2.5, -7], m)[:, None]
+            return np.full((m, k), np.resize([0, 2.5, -7], m)[:, None], np.float64)
         case "halves":
             return (normal * 4).astype(np.float16).astype(np.float64)
         case "spike":  # row j depends on element j above all

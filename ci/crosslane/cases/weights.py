@@ -90,7 +90,7 @@ def large(source: Source, info: TypeInfo, m: int, k: int) -> Tensor:
 
 def tiny(source: Source, info: TypeInfo, m: int, k: int) -> Tensor:
     """Subnormal scales, and some of zero."""
-    low, high = (-26, -13) if info.is_decodable else (-12, -6)
+    low, high = (-26.0, -13.0) if info.is_decodable else (-12.0, -6.0)
     if _has_wide_range(info):
         low, high = (-128.4, -124) if info.block > 1 else (-80, -76)
     return _scaled(source, info, m, k, lambda shape: powers(source, shape, low, high))

@@ -66,7 +66,7 @@ class DockerProcess(Process):
             os.fdopen(stdout, "wb") as output,
             os.fdopen(stderr, "wb") as errors,
         ):
-            for stream, data in frames_iter(self._stream, tty=False):
+            for stream, data in frames_iter(self._stream, tty=False):  # type: ignore[no-untyped-call]
                 file = output if stream == STDOUT else errors
                 file.write(data)
                 file.flush()

@@ -41,7 +41,8 @@ def routed_product(call: Call, arithmetic: Arithmetic) -> Expectation:
     def routed(pairs: Reals) -> Reals:
         by_expert = pairs.reshape(tokens, -1, int(call.parameters[0]), call.output.elements)
         row = np.arange(used) % by_expert.shape[1]
-        return by_expert[np.arange(tokens)[:, None], row, ids].reshape(tokens * used, -1)
+        chosen: Reals = by_expert[np.arange(tokens)[:, None], row, ids]
+        return chosen.reshape(tokens * used, -1)
 
     return Numbers(routed(every_pair.values), routed(every_pair.bounds))
 

@@ -66,10 +66,10 @@ class Summary:
         identical: Counter[tuple[str, str]] = Counter()
         compared: Counter[tuple[str, str]] = Counter()
         for records in self._outputs.values():
-            for pair in itertools.product(records, repeat=2):
+            for pair in itertools.product(records, records):
                 compared[pair] += 1
                 identical[pair] += records[pair[0]]["digest"] == records[pair[1]]["digest"]
-        pairs = itertools.product(self.targets, repeat=2)
+        pairs = itertools.product(self.targets, self.targets)
         return {pair: Agreement(identical[pair], compared[pair]) for pair in pairs}
 
     def with_portable(self, target: str) -> Agreement:
