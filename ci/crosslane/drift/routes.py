@@ -1,0 +1,70 @@
+"""Which runner computes each path of each target."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from crosslane.audit import Job, Ready, prepare
+from crosslane.description import Description
+from crosslane.engines import Engine
+from crosslane.errors import InputError
+from crosslane.matrix import Target
+from crosslane.quantizers import WEIGHT_TYPES
+from crosslane.sites import Site
+
+PORTABLE, SIMD, REPACKED = PATHS = "portable", "simd", "repacked"
+
+
+@dataclass(frozen=True)
+class Route:
+    """One run of the model, and the targets whose row it fills."""
+
+    ready: Ready
+    path: str
+    targets: list[str]
+
+
+@dataclass(frozen=True)
+class Absence:
+    target: str
+    path: str
+    reason: str
+
+
+def plan_routes(
+    engine: Engine, site: Site, job: Job, kind: str, scalar: Target
+) -> tuple[list[Route], list[Absence]]:
+    """Portable routes come first. `scalar` runs them for a subject that has no portable tier."""
+    stand_in = None if job.subject.same_bits else prepare(engine, site, job, scalar)
+    portable: dict[object, Route] = {}
+    tuned, absent = [], []
+    for target in job.targets:
+        ready = prepare(engine, site, job, target)
+        offers = _offers(Description.parse(ready.introduction), kind)
+        # Portable code in one binary does the same at every vector length.
+        host = stand_in or ready
+        key = host.runner.path, frozenset(host.target.features)
+        portable.setdefault(key, Route(host, PORTABLE, [])).targets.append(target.name)
+        if target.tier == "generic":
+            absent.append(Absence(target.name, SIMD, "the target runs only portable code"))
+        else:
+            tuned.append(Route(ready, SIMD, [target.name]))
+        if "mul_mat_repack" in offers:
+            tuned.append(Route(ready, REPACKED, [target.name]))
+        else:
+            reason = f"the {job.subject.name} subject does not repack {kind} there"
+            absent.append(Absence(target.name, REPACKED, reason))
+    return [*portable.values(), *tuned], absent
+
+
+def multiplied_types(description: Description) -> Sequence[str]:
+    infos = (description.types.get(kind) for kind in WEIGHT_TYPES)
+    return [info.name for info in infos if info and info.is_decodable and "mul_mat" in info.offers]
+
+
+def _offers(description: Description, kind: str) -> frozenset[str]:
+    if kind not in multiplied_types(description):
+        raise InputError(
+            f"The {description.subject} subject cannot multiply {kind}",
+            f"Choose --type from: {', '.join(multiplied_types(description))}.",
+        )
+    return description.types[kind].offers
