@@ -1,0 +1,93 @@
+"""index.html of `test` and `report`. Its script draws what depends on the filters."""
+
+import shlex
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+from crosslane.console import printable
+from crosslane.errors import Status
+from crosslane.findings import Finding
+from crosslane.reports.page import TEMPLATES, render_page
+from crosslane.reports.summary import COUNT_HEADINGS, Summary, describe_problem
+from crosslane.results import Failure
+
+_STRIP_LENGTH = 96
+
+
+@dataclass(frozen=True)
+class _Card:
+    finding: Finding
+    fields: list[tuple[str, str]]
+    commands: list[str]
+    strip: list[tuple[int, str]]  # index, and right, wrong or unlisted
+    wrong: list[tuple[int, str, str, str]]  # index, expected, and actual where it agrees and not
+
+
+def render_results_page(summary: Summary) -> str:
+    return render_page(
+        TEMPLATES / "results.html",
+        summary.headline,
+        passed=summary.status is Status.PASSED,
+        summary=summary,
+        results=summary.results,
+        count_headings=COUNT_HEADINGS,
+        cards=[_card(summary, finding) for finding in summary.findings],
+        data=_case_columns(summary),
+    )
+
+
+def _card(summary: Summary, finding: Finding) -> _Card:
+    fields = dict(summary.finding_fields(finding))
+    commands = [fields.pop("rerun")]
+    if bundle := fields.pop("bundle", ""):
+        commands.insert(
+            0, shlex.join(["crosslane", "repro", finding.failure.get("bundle", bundle)])
+        )
+    wrong = []
+    for element in finding.failure.get("wrong", []):
+        expected, actual = element["expected"], element["actual"]
+        same = next(actual[:n] for n in range(len(actual), -1, -1) if expected[:n] == actual[:n])
+        wrong.append((element["index"], expected, same, actual.removeprefix(same)))
+    return _Card(finding, list(fields.items()), commands, _strip(finding.failure), wrong)
+
+
+def _strip(failure: Failure) -> list[tuple[int, str]]:
+    """The stretch of the output in which the first wrong element lies."""
+    wrong = {element["index"] for element in failure.get("wrong", [])}
+    if not wrong:
+        return []
+    start = min(wrong) // _STRIP_LENGTH * _STRIP_LENGTH
+    count, elements = failure.get("wrong_count", 0), failure.get("elements", 0)
+    after = "right" if count <= len(wrong) else "unlisted"
+    if count - len(wrong) == elements - max(wrong) - 1:
+        after = "wrong"
+    return [
+        (index, "wrong" if index in wrong else "right" if index < max(wrong) else after)
+        for index in range(start, min(start + _STRIP_LENGTH, elements))
+    ]
+
+
+def _case_columns(summary: Summary) -> dict[str, object]:
+    """Each column as its distinct values, and for each case an index into them."""
+    owners = {
+        (target, case["id"]): number
+        for number, finding in enumerate(summary.findings)
+        for target, case in (*finding.own, *finding.dependent)
+    }
+    names = "target", "id", "op", "type", "verdict", "share", "ulps", "note", "finding"
+    values: list[dict[Hashable, int]] = [{} for _ in names]
+    values[0] |= {target: index for index, target in enumerate(summary.targets)}
+    indices: list[list[int]] = [[] for _ in names]
+    for target, run in summary.targets.items():
+        for case in run["cases"]:
+            note = describe_problem(case) if "failure" in case else case.get("reason", "")
+            row = (
+                *(target, case["id"], case["op"], case["type"], case["verdict"]),
+                *(case["bound_used"], case["ulps"], note, owners.get((target, case["id"]))),
+            )
+            for value, known, column in zip(row, values, indices, strict=True):
+                column.append(known.setdefault(value, len(known)))
+    return {
+        name: {"values": [printable(v) if isinstance(v, str) else v for v in known], "of": column}
+        for name, known, column in zip(names, values, indices, strict=True)
+    }
