@@ -102,6 +102,7 @@ class Results(TypedDict):
     arguments: list[str]  # those that a rerun needs beside the target and -k
     known_failures: list[KnownEntry]
     targets: dict[str, TargetResults]
+    parts: NotRequired[int]  # how many results were merged into these
 
 
 def kernel_of(case: CaseRecord) -> str:
