@@ -1,0 +1,135 @@
+name: crosslane
+description: Test a ggml tree's quantized SIMD kernels on x86, Arm and RISC-V CPUs under QEMU
+
+inputs:
+  stage:
+    description: "`audit` tests, `plan` lists the jobs of a matrix, and `merge` joins their reports"
+    default: audit
+  ggml:
+    description: The ggml, llama.cpp or whisper.cpp tree in the checkout
+    default: .
+  kernels:
+    description: A copy of crosslane's kernel library, to test instead of a ggml tree
+    default: ""
+  targets:
+    description: Names or globs, with spaces between them; empty for the default targets
+    default: ""
+  matrix:
+    description: The matrix file; empty for ./matrix.yaml, or else the bundled one
+    default: ""
+  compiler:
+    description: gcc or clang
+    default: gcc
+  engine:
+    description: rootfs, docker or host; only rootfs is cached
+    default: rootfs
+  select:
+    description: The cases to run, as for -k
+    default: ""
+  seed:
+    description: The seed of the inputs
+    default: "0"
+  shard:
+    description: The part of the cases that this job runs, as I/N
+    default: 1/1
+  shards:
+    description: For `plan`, the number of jobs for each target
+    default: "1"
+  baseline:
+    description: Fail only on what is new since `merge-base`, a revision, or a results.json
+    default: ""
+  compare:
+    description: "`true` also runs `crosslane compare` against the merge base"
+    default: "false"
+  fail-over:
+    description: With `compare`, fail if an instruction count grows by more than this percentage
+    default: ""
+  name:
+    description: The start of the artifacts' names; give each audit in one workflow its own
+    default: crosslane
+  needs:
+    description: For `merge`, the workflow's `needs` context, passed through toJSON
+    default: ""
+
+outputs:
+  jobs:
+    description: From `plan`, a JSON array of objects with `target` and `shard`
+    value: ${{ steps.run.outputs.jobs }}
+  report:
+    description: The folder with the report
+    value: ${{ steps.prepare.outputs.out }}
+
+runs:
+  using: composite
+  steps:
+    - id: python
+      uses: actions/setup-python@a309ff8b426b58ec0e2a45f0f869d46889d02405 # v6.2.0
+      with:
+        python-version: "3.12"
+        update-environment: false
+
+    - id: install
+      name: Install crosslane
+      shell: bash
+      env:
+        PYTHON: ${{ steps.python.outputs.python-path }}
+      run: |
+        "$PYTHON" -P -m venv "$RUNNER_TEMP/crosslane-venv"
+        "$RUNNER_TEMP/crosslane-venv/bin/pip" install --quiet "$GITHUB_ACTION_PATH"
+
+    - id: prepare
+      name: Prepare the job
+      shell: bash
+      env:
+        CROSSLANE_INPUTS: ${{ toJSON(inputs) }}
+      run: |
+        "$RUNNER_TEMP/crosslane-venv/bin/python" -P -m crosslane.workflow prepare
+
+    - id: toolchain
+      if: steps.prepare.outputs.toolchain-key
+      uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+      with:
+        path: ${{ steps.prepare.outputs.toolchain-paths }}
+        key: ${{ steps.prepare.outputs.toolchain-key }}
+
+    - id: builds
+      if: steps.prepare.outputs.builds-key
+      uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+      with:
+        path: ${{ steps.prepare.outputs.builds-path }}
+        key: ${{ steps.prepare.outputs.builds-key }}
+        restore-keys: ${{ steps.prepare.outputs.builds-prefix }}
+
+    - if: inputs.stage == 'merge'
+      uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+      with:
+        pattern: ${{ inputs.name }}-part-*
+        path: ${{ steps.prepare.outputs.parts }}
+
+    - id: run
+      name: Run crosslane
+      shell: bash
+      env:
+        CROSSLANE_INPUTS: ${{ toJSON(inputs) }}
+      run: |
+        "$RUNNER_TEMP/crosslane-venv/bin/python" -P -m crosslane.workflow run
+
+    - if: always() && inputs.stage != 'plan' && steps.prepare.outputs.out
+      uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+      with:
+        name: ${{ steps.prepare.outputs.artifact }}
+        path: ${{ steps.prepare.outputs.out }}
+        overwrite: true # a job that is run again replaces its earlier report
+
+    # actions/cache alone saves nothing when a job fails, which is when the next run comes soonest.
+    - if: always() && steps.run.outputs.save == 'true' && steps.toolchain.outputs.cache-hit != 'true'
+      uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+      with:
+        path: ${{ steps.prepare.outputs.toolchain-paths }}
+        key: ${{ steps.prepare.outputs.toolchain-key }}
+
+    - if: always() && steps.run.outputs.save == 'true' && steps.builds.outputs.cache-hit != 'true'
+      uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+      with:
+        path: ${{ steps.prepare.outputs.builds-path }}
+        key: ${{ steps.prepare.outputs.builds-key }}

@@ -1,0 +1,21 @@
+"""python -m crosslane.workflow prepare|run: the two steps of action.yml."""
+
+import os
+import sys
+
+from crosslane.errors import FatalError
+from crosslane.workflow import github, stages
+from crosslane.workflow.inputs import Inputs
+
+
+def main(step: str) -> int:
+    try:
+        inputs = Inputs.parse(os.environ["CROSSLANE_INPUTS"])
+        return {"prepare": stages.prepare, "run": stages.run}[step](inputs)
+    except FatalError as error:
+        github.report_error("crosslane", str(error))
+        return error.status
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))

@@ -1,0 +1,33 @@
+"""The commit that a change is measured against."""
+
+import json
+import os
+from pathlib import Path
+
+from crosslane.errors import InputError
+from crosslane.subjects.git import git, resolve
+
+
+def merge_base(checkout: Path) -> str | None:
+    """None if the event has no earlier state, as a new branch or a run by hand has not."""
+    event = json.loads(Path(os.environ["GITHUB_EVENT_PATH"]).read_bytes())
+    pull_request = event.get("pull_request")
+    # GitHub checks out its own merge of a pull request, whose first parent is the base. The
+    # event's base may be older, and would charge the change with other people's commits.
+    is_trial_merge = pull_request and resolve(checkout, "HEAD^2") == pull_request["head"]["sha"]
+    if is_trial_merge:
+        return resolve(checkout, "HEAD^1")
+    if pull_request:
+        earlier = pull_request["base"]["sha"]
+    else:
+        earlier = event.get("merge_group", {}).get("base_sha") or event.get("before", "")
+    if not earlier.strip("0"):
+        return None
+    commit = resolve(checkout, earlier)
+    common = git(checkout, "merge-base", commit, "HEAD") if commit else None
+    if not common and not event.get("forced"):
+        raise InputError(
+            f"The checkout does not reach back to the merge base with {earlier}",
+            "Set `fetch-depth: 0` on actions/checkout.",
+        )
+    return common.decode().strip() if common else None

@@ -1,0 +1,89 @@
+"""The action's inputs. They arrive as one JSON object, and leave as whole arguments."""
+
+import json
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from crosslane.errors import InputError, suggestion
+from crosslane.files import digest_of
+
+MERGE_BASE = "merge-base"
+_CHOICES = {"stage": ("audit", "plan", "merge"), "compare": ("true", "false")}
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """action.yml describes each, and holds the defaults."""
+
+    stage: str
+    ggml: str
+    kernels: str
+    targets: str
+    matrix: str
+    compiler: str
+    engine: str
+    select: str
+    seed: str
+    shard: str
+    shards: str
+    baseline: str
+    compare: str
+    fail_over: str
+    name: str
+    needs: str
+
+    @staticmethod
+    def parse(text: str) -> "Inputs":
+        given = {key.replace("-", "_"): str(value) for key, value in json.loads(text).items()}
+        known = Inputs.__dataclass_fields__
+        for key in given.keys() - known:
+            raise InputError(f"The action has no input '{key}'", suggestion(key, known))
+        for key, choices in _CHOICES.items():
+            if given[key] not in choices:
+                raise InputError(
+                    f"{key}: '{given[key]}' is unknown", suggestion(given[key], choices)
+                )
+        if not re.fullmatch(r"\w[\w.-]{0,63}", given["name"], re.ASCII):
+            raise InputError(f"name: '{given['name']}' is not up to 64 letters, digits and _ . -")
+        if given["fail_over"] and given["compare"] == "false":
+            raise InputError(
+                "fail-over gates a comparison, and there is none", "Set compare: true."
+            )
+        return Inputs(**given)
+
+    @property
+    def target_list(self) -> list[str]:
+        return self.targets.replace(",", " ").split()
+
+    @property
+    def matrix_path(self) -> Path | None:
+        return Path(self.matrix) if self.matrix else None
+
+    @property
+    def is_first_shard(self) -> bool:
+        return self.shard.strip().startswith("1/")
+
+    @property
+    def compares(self) -> bool:
+        """A comparison has no shards, so one job of each target makes it."""
+        return self.compare == "true" and self.is_first_shard
+
+    @property
+    def artifact(self) -> str:
+        if self.stage == "merge":
+            return f"{self.name}-report"
+        job = "-".join([*(self.target_list or ["default"]), self.shard.replace("/", "-of-")])
+        is_plain = re.fullmatch(r"[\w.+-]{1,100}", job, re.ASCII)
+        return f"{self.name}-part-{job if is_plain else digest_of(job)}"
+
+    @property
+    def shared_options(self) -> list[str]:
+        """Those that both `test` and `compare` take."""
+        subject = options(kernels=self.kernels) or options(ggml=self.ggml)
+        return subject + options(matrix=self.matrix, compiler=self.compiler, engine=self.engine)
+
+
+def options(**values: object) -> list[str]:
+    """Each is joined to its value, which therefore cannot be read as another option."""
+    return [f"--{name.replace('_', '-')}={value}" for name, value in values.items() if value]
