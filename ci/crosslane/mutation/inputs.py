@@ -1,0 +1,47 @@
+"""The cases of a run. Each input is made once, for all mutants and all targets."""
+
+import functools
+from pathlib import Path
+
+import crosslane
+from crosslane.call import Call
+from crosslane.cases import Case, all_cases
+from crosslane.description import Description
+from crosslane.files import digest, digest_of
+from crosslane.guest import Guest
+from crosslane.records import build_call
+from crosslane.selection import Selection
+
+# The parts of crosslane that decide what a run of cases finds.
+_DECIDING = (
+    "cases/*.py",
+    "oracle/*.py",
+    "formats.py",
+    "judge.py",
+    "trial.py",
+    "mutation/survey.py",
+)
+
+
+class Inputs:
+    def __init__(self, seed: int, expression: str) -> None:
+        self.seed, self.expression = seed, expression
+        self._calls: dict[object, Call] = {}
+
+    @functools.cached_property
+    def key(self) -> str:
+        """Equal for runs that have the same cases and judge them alike."""
+        package = Path(crosslane.__file__).parent
+        files = sorted(path for pattern in _DECIDING for path in package.glob(pattern))
+        return digest_of([self.seed, self.expression, digest(*map(Path.read_bytes, files))])
+
+    def cases(self, description: Description) -> list[Case]:
+        return Selection(self.expression).matching(all_cases(description))
+
+    def call(self, case: Case, unmutated: Guest) -> Call:
+        """A type that only the subject knows is encoded by each target's own build."""
+        owner = None if case.info.is_decodable else unmutated.introduction
+        key = case.id, case.info.activation, owner
+        if key not in self._calls:
+            self._calls[key] = build_call(case, self.seed, unmutated)
+        return self._calls[key]

@@ -1,0 +1,37 @@
+"""Whether two object files hold the same program."""
+
+import io
+
+from elftools.elf.constants import SH_FLAGS
+from elftools.elf.elffile import ELFFile
+from elftools.elf.relocation import RelocationSection
+from elftools.elf.sections import SymbolTableSection
+
+from crosslane.files import digest
+
+
+def fingerprint(object_file: bytes) -> str:
+    """A digest of the code, the data and what they refer to, without debug information."""
+    elf = ELFFile(io.BytesIO(object_file))
+    sections = list(elf.iter_sections())
+    symbols = next(one for one in sections if isinstance(one, SymbolTableSection))
+    loaded = {
+        index: section
+        for index, section in enumerate(sections)
+        if section["sh_flags"] & SH_FLAGS.SHF_ALLOC and section.name != ".eh_frame"
+    }
+
+    def place(index: int) -> object:
+        symbol = symbols.get_symbol(index)
+        home = loaded.get(symbol["st_shndx"])
+        return (home.name, symbol["st_value"]) if home else symbol.name
+
+    parts = [section.name.encode() + section.data() for section in loaded.values()]
+    for section in sections:
+        if isinstance(section, RelocationSection) and section["sh_info"] in loaded:
+            references = [
+                (one["r_offset"], one["r_info_type"], one["r_addend"], place(one["r_info_sym"]))
+                for one in section.iter_relocations()
+            ]
+            parts.append(repr(references).encode())
+    return digest(*parts)

@@ -1,0 +1,61 @@
+"""Mistakes in plain C: comparisons, terms, and the types of variables."""
+
+import re
+from collections.abc import Iterator
+
+from tree_sitter import Node
+
+from crosslane.mutation.mutant import Kind
+from crosslane.mutation.operators.edit import Edit, operand
+from crosslane.mutation.syntax import declared_name, field, text
+
+_OFF_BY_ONE = {"<": "<=", "<=": "<", ">": ">=", ">=": ">"}
+_OTHER_SIGN = {"int8_t": "uint8_t", "int16_t": "uint16_t", "uint8_t": "int8_t"}
+_NARROWER = {"int": "int16_t", "int32_t": "int16_t", "float": "_Float16", "double": "float"}
+
+
+def wrong_expressions(node: Node, function: Node) -> Iterator[Edit]:
+    match node.type:
+        case "binary_expression":
+            yield from _binary(node)
+        case "assignment_expression":
+            yield from _assignment(node)
+        case "declaration":
+            yield from _declaration(node, text(function))
+
+
+def _binary(node: Node) -> Iterator[Edit]:
+    left, sign, right = (node.child_by_field_name(name) for name in ("left", "operator", "right"))
+    if not (left and sign and right):
+        return
+    symbol = text(sign)
+    if symbol in _OFF_BY_ONE:
+        yield Kind.BOUND, sign, _OFF_BY_ONE[symbol]
+    if symbol in ("<<", ">>"):
+        yield Kind.SHIFT, sign, "<<" if symbol == ">>" else ">>"
+    if symbol in ("+", "-", "|"):
+        yield Kind.TERM, node, text(left)
+    if symbol == "&":
+        yield Kind.MASK, node, text(left)
+    if symbol in ("-", "/"):
+        yield Kind.OPERANDS, node, f"{operand(right)} {symbol} {operand(left)}"
+
+
+def _assignment(node: Node) -> Iterator[Edit]:
+    is_statement = node.parent and node.parent.type == "expression_statement"
+    if is_statement and field(node, "operator") in ("+=", "-=", "|="):
+        yield Kind.TERM, node, "(void)0"
+
+
+def _declaration(node: Node, function: str) -> Iterator[Edit]:
+    kind, declarator = node.child_by_field_name("type"), node.child_by_field_name("declarator")
+    if not (kind and declarator) or (node.parent and node.parent.type == "for_statement"):
+        return
+    name = re.escape(declared_name(declarator))
+    is_pointer = text(declarator).startswith("*")
+    # The sign of what a pointer points to matters only where it is read.
+    if text(kind) in _OTHER_SIGN and (not is_pointer or re.search(rf"[^&\w]{name}\[", function)):
+        yield Kind.SIGNEDNESS, kind, _OTHER_SIGN[text(kind)]
+    accumulates = re.search(rf"\b{name}\s*(\+=|=[^;]*\b{name}\b)", function)
+    if text(kind) in _NARROWER and accumulates and not is_pointer:
+        yield Kind.ACCUMULATOR, kind, _NARROWER[text(kind)]

@@ -1,0 +1,88 @@
+"""The operators, on small functions that pass through the same parser as a subject's."""
+
+import pytest
+
+from crosslane.mutation.mutant import Kind
+from crosslane.mutation.operators import mutants_of
+from crosslane.mutation.syntax import Compilation
+
+MACROS = """#define INLINE static inline
+#define JOIN(a, b) a##b
+#define SIZED(name, bytes) JOIN(name, bytes)
+"""
+
+
+def mutated(statement, *, vlen=256, same_bits=True):
+    """Each mutant of the statement, with its kind."""
+    source = f"{MACROS}INLINE void f(void) {{\n{statement}\n}}\n".encode()
+    compilation = Compilation.parse(b'# 1 "/src/k.c"\n' + source, "/src", is_cpp=False)
+    (function,) = compilation.functions("k.c", source)
+    mutants = mutants_of("k.c", function, compilation, vlen=vlen, same_bits=same_bits)
+    return {(one.kind, one.applied_to(source).decode().split("\n")[4]) for one in mutants}
+
+
+EXAMPLES = [
+    (Kind.BOUND, "while (i < n) g();", "while (i <= n) g();"),
+    (Kind.BOUND, "rest = n % 8;", "rest = n % 7;"),
+    (Kind.SHIFT, "y = _mm256_srli_epi16(x, 4);", "y = _mm256_srli_epi16(x, 3);"),
+    (Kind.MASK, "y = vandq_u8(x, vdupq_n_u8(15));", "y = vandq_u8(x, vdupq_n_u8(7));"),
+    (Kind.LANE, "y = vgetq_lane_s32(x, 0);", "y = vgetq_lane_s32(x, 1);"),
+    (Kind.OFFSET, "y = load(p + 32);", "y = load(p + 31);"),
+    (Kind.SIGNEDNESS, "y = _mm256_cvtepi8_epi16(x);", "y = _mm256_cvtepu8_epi16(x);"),
+    (Kind.SIGNEDNESS, "const int8_t s = p[i];", "const uint8_t s = p[i];"),
+    (Kind.HALF, "y = vget_high_s8(x);", "y = vget_low_s8(x);"),
+    (Kind.OPERANDS, "y = _mm256_maddubs_epi16(a, b);", "y = _mm256_maddubs_epi16(b, a);"),
+    (Kind.TERM, "y = c * vaddq_f32(a + d, b);", "y = c * (a + d);"),
+    (Kind.ACCUMULATOR, "s = _mm256_add_epi32(s, p);", "s = _mm256_add_epi16(s, p);"),
+    (Kind.ACCUMULATOR, "int s = 0; s += p;", "int16_t s = 0; s += p;"),
+    (Kind.ROUNDING, "y = vcvtnq_s32_f32(x);", "y = vcvtaq_s32_f32(x);"),
+    (Kind.POLICY, "s = __riscv_vfadd_tu(s, a, b, vl);", "s = __riscv_vfadd(a, b, vl);"),
+    (Kind.POLICY, "s = __riscv_vfmacc_tu(s, a, b, vl);", "s = __riscv_vfmacc(s, a, b, vl);"),
+    (Kind.VECTOR_LENGTH, "vl = __riscv_vsetvl_e32m4(n);", "vl = 16;"),
+]
+
+
+@pytest.mark.parametrize(("kind", "before", "after"), EXAMPLES)
+def test_a_kernel_authors_mistake_is_made(kind, before, after):
+    assert (kind, after) in mutated(before)
+
+
+def test_every_kind_has_an_example():
+    assert {kind for kind, _, _ in EXAMPLES} == set(Kind)
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        'puts("a + 1 < 2"); // i < n + 1',
+        "GGML_ASSERT(n % 32 == 0);",
+        "_mm_prefetch(p + 64, 3);",
+        "float room[8 + 1];",
+        "y = SIZED(load, 32)(p);",
+    ],
+)
+def test_what_cannot_change_a_result_or_cannot_compile_is_left_alone(statement):
+    assert not mutated(statement)
+
+
+def test_operands_that_commute_are_not_swapped():
+    assert Kind.OPERANDS not in {kind for kind, _ in mutated("y = _mm256_add_ps(a, b) * c;")}
+
+
+def test_the_fixed_length_is_never_the_targets_own():
+    assert (Kind.VECTOR_LENGTH, "vl = 8;") in mutated("vl = __riscv_vsetvlmax_e32m1();", vlen=128)
+
+
+def test_unfusing_is_a_fault_only_where_the_same_bits_are_promised():
+    unfused = Kind.ROUNDING, "y = (a * b + c);"
+    assert unfused in mutated("y = fmaf(a, b, c);")
+    assert unfused not in mutated("y = fmaf(a, b, c);", same_bits=False)
+
+
+def test_a_branch_that_the_preprocessor_drops_has_no_mutants():
+    source = b"int f(int x) {\n#if A\n    return x >> 1;\n#else\n    return x >> 2;\n#endif\n}\n"
+    preprocessed = b'# 1 "/src/./k.c"\nint f(int x) {\n\n\n\n    return x >> 2;\n\n}\n'
+    compilation = Compilation.parse(preprocessed, "/src", is_cpp=False)
+    (function,) = compilation.functions("k.c", source)
+    mutants = mutants_of("k.c", function, compilation, vlen=128, same_bits=True)
+    assert {mutant.line_in(source) for mutant in mutants} == {5}
