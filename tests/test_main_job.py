@@ -197,7 +197,7 @@ def is_alive(process):
 
 def test_a_full_disk_leaves_no_half_written_report(tmp_path):
     need(os.geteuid() == 0, "root, to nest one sandbox in another")
-    small = [bubblewrap(), "--dev-bind", "/", "/", "--size", "16384", "--tmpfs", tmp_path]
+    small = [bubblewrap(), "--dev-bind", "/", "/", "--size", "8192", "--tmpfs", tmp_path]
     test = [*COMMAND, "test", *FEW, "--engine", "rootfs", "--out", tmp_path]
     script = 'folder=$1; shift; "$@"; echo "status $?"; ls -A "$folder"'
     command = [*small, "sh", "-c", script, "sh", tmp_path, *test]

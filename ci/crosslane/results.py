@@ -1,4 +1,4 @@
-"""results.json. docs/reports.md describes each field."""
+"""results.json, and reading it back."""
 
 import functools
 import json
