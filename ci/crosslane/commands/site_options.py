@@ -11,7 +11,7 @@ from crosslane.matrix import Target
 from crosslane.sites import Emulator, Site
 
 
-def _host(text: str) -> str:
+def ssh_host(text: str) -> str:
     if not text or text.startswith("-") or " " in text or not text.isprintable():
         raise argparse.ArgumentTypeError(f"{text!r} is no host; write it like board or me@board")
     return text
@@ -20,7 +20,7 @@ def _host(text: str) -> str:
 def add_site(parser: argparse.ArgumentParser) -> None:
     choice = parser.add_mutually_exclusive_group()
     choice.add_argument("--native", action="store_true", help="run on this CPU, without QEMU")
-    choice.add_argument("--ssh", type=_host, metavar="HOST", help="run on a board, without QEMU")
+    choice.add_argument("--ssh", type=ssh_host, metavar="HOST", help="run on a board, without QEMU")
 
 
 def site_arguments(arguments: argparse.Namespace) -> list[str]:

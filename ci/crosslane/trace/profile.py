@@ -59,3 +59,10 @@ class Profile:
         for counts in self.functions.values():
             total.add(counts)
         return total
+
+    def by_name(self) -> dict[str, Counts]:
+        """The dearest first. Static functions of one name count as one."""
+        named: dict[str, Counts] = defaultdict(Counts)
+        for function, counts in self.functions.items():
+            named[function.name].add(counts)
+        return dict(sorted(named.items(), key=lambda item: -item[1].weighted))

@@ -1,0 +1,65 @@
+"""crosslane bench"""
+
+import argparse
+import json
+
+from crosslane.audit import Job, prepare
+from crosslane.commands.cost_options import add_cost_options, engine_and_hardware
+from crosslane.commands.site_options import targets_on
+from crosslane.console import say
+from crosslane.cost.bench import GENERIC, GGML, GGML_UNPACKED, TUNED, Bench, bench_target
+from crosslane.cost.bench_report import print_bench, render_markdown
+from crosslane.cost.counting import Side
+from crosslane.cost.timing import stopwatch_for
+from crosslane.cost.workloads import main_workloads, select
+from crosslane.description import Description
+from crosslane.errors import Status
+from crosslane.matrix import load_matrix
+from crosslane.reports.folder import claim, publish
+from crosslane.selection import parse_expression
+from crosslane.sites import Emulator
+from crosslane.subjects import load_ggml, load_library
+
+FILES = ("bench.json", "bench.md")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_cost_options(parser, ggml_help="also measure this ggml tree's kernels")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    matrix = load_matrix(arguments.matrix)
+    targets, compiler = matrix.select(arguments.targets), matrix.compiler(arguments.compiler)
+    parse_expression(arguments.expression)
+    library = Job(load_library(arguments.kernels), targets, compiler)
+    ggml = Job(load_ggml(arguments.ggml), targets, compiler) if arguments.ggml else None
+    claim(arguments.out, FILES)
+
+    bench: Bench = {"schema": 1, "generator": "crosslane", "targets": {}, "rows": []}
+    with engine_and_hardware(arguments) as (engine, hardware):
+        for target in targets_on(hardware, arguments, targets) if arguments.ssh else targets:
+            ready = prepare(engine, Emulator(engine), library, target)
+            offered = main_workloads(Description.parse(ready.introduction))
+            workloads = select(offered, arguments.expression)
+            sides = {
+                GENERIC: Side(ready.runner.path, portable=True),
+                TUNED: Side(ready.runner.path),
+            }
+            if ggml:
+                theirs = Side(prepare(engine, Emulator(engine), ggml, target).runner.path)
+                sides |= {GGML: theirs, GGML_UNPACKED: theirs}
+            stopwatch = stopwatch_for(hardware, target, sides)
+            bench["rows"] += bench_target(engine, target, sides, workloads, stopwatch)
+            bench["targets"][target.name] = {
+                "compiler": ready.runner.compiler,
+                "qemu": engine.version(target.qemu),
+                "core_model": target.core_model,
+                "timed_on": hardware.cpu(target) if stopwatch else None,
+            }
+
+    contents = json.dumps(bench, allow_nan=False) + "\n", render_markdown(bench)
+    publish(arguments.out, dict(zip(FILES, contents, strict=True)))
+    print_bench(bench)
+    say(f"Reports: {arguments.out}")
+    is_wrong = any(None in (row["generic"], row["tuned"]) for row in bench["rows"])
+    return Status.FAILED if is_wrong else Status.PASSED

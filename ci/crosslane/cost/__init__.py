@@ -1,0 +1,1 @@
+"""What a workload costs: counted instructions, estimated cycles and real time."""

@@ -1,0 +1,148 @@
+"""Estimated cycles: llvm-mca runs each hot loop of a profile on a model of a core."""
+
+import math
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TypedDict
+
+from crosslane.console import say
+from crosslane.engines import Engine
+from crosslane.engines.base import finish
+from crosslane.errors import ToolchainError
+from crosslane.matrix import Target
+from crosslane.trace.profile import Loop, Profile
+from crosslane.trace.riscv64 import vector_type
+
+_HOT_LOOPS = 6
+_LEAST_SHARE = 0.02
+# A short loop is repeated to this length, so that filling the pipeline counts for little.
+_LEAST_INSTRUCTIONS = 200
+_ITERATIONS = 8
+_ATTRIBUTES = {
+    "x86_64": "",
+    "aarch64": "+dotprod,+i8mm,+fullfp16,+fp16fml,+bf16,+sve,+sve2,+lse,+rcpc",
+    "riscv64": "+m,+a,+f,+d,+c,+v,+zfh,+zvfh,+zba,+zbb,+zbs,+zvfbfwma",
+}
+_NOPS = {"x86_64": b"\x90", "aarch64": b"\x1f\x20\x03\xd5", "riscv64": b"\x13\0\0\0"}
+_CALL = re.compile(r"(call|ret)q?\b|(blr?|jalr?)\b")  # llvm-mca charges a call 100 cycles
+_REGION = re.compile(r"Code Region - (\d+)\n.*?Total Cycles: +(\d+)", re.S)
+
+
+class HotLoop(TypedDict):
+    function: str
+    instructions: int  # in one turn
+    turns: int
+    cycles: float  # for one turn
+
+
+class Estimate(TypedDict):
+    core_model: str
+    cycles: int
+    loops: list[HotLoop]
+
+
+def estimate_cycles(
+    engine: Engine, target: Target, profiles: Sequence[Profile | None]
+) -> list[Estimate | None]:
+    """Code outside the hot loops is taken to run at their average rate."""
+    hot = [_hot_loops(profile) if profile else [] for profile in profiles]
+    try:
+        cycles = _simulate(engine, target, {loop for loops in hot for loop in loops})
+    except ToolchainError as error:
+        say(f"No estimate of cycles on {target.name}: {error.cause}", "yellow")
+        return [None] * len(profiles)
+    return [
+        _estimate(target, profile, {loop: cycles[loop] for loop in loops if loop in cycles})
+        if profile
+        else None
+        for profile, loops in zip(profiles, hot, strict=True)
+    ]
+
+
+def _length(loop: Loop) -> int:
+    return sum(len(block.instructions) for block in loop)
+
+
+def _hot_loops(profile: Profile) -> list[Loop]:
+    work = {loop: turns * _length(loop) for loop, turns in profile.loops.items()}
+    hottest = sorted(work, key=lambda loop: -work[loop])[:_HOT_LOOPS]
+    least = _LEAST_SHARE * max(work.values(), default=0)
+    return [loop for loop in hottest if work[loop] > least]
+
+
+def _estimate(target: Target, profile: Profile, cycles: dict[Loop, float]) -> Estimate | None:
+    if not cycles:
+        return None
+    turns = profile.loops
+    loops: list[HotLoop] = [
+        {
+            "function": profile.function_of(max(loop, key=lambda b: len(b.instructions))).name,
+            "instructions": _length(loop),
+            "turns": turns[loop],
+            "cycles": round(each, 2),
+        }
+        for loop, each in cycles.items()
+    ]
+    covered = sum(loop["turns"] * loop["instructions"] for loop in loops)
+    rate = sum(turns[loop] * each for loop, each in cycles.items()) / covered
+    total = round(rate * profile.total.instructions)
+    return {"core_model": target.core_model, "cycles": total, "loops": loops}
+
+
+def _simulate(engine: Engine, target: Target, loops: set[Loop]) -> dict[Loop, float]:
+    """Cycles for each turn. Loops with the same text are simulated once."""
+    if not target.core_model:
+        raise ToolchainError("the matrix file gives it no core_model")
+    if not loops:
+        return {}
+    encodings = {one.encoding for loop in loops for block in loop for one in block.instructions}
+    texts = _disassemble(engine, target, sorted(encodings))
+    bodies = {loop: "\n".join(_assembly(loop, texts)) for loop in loops}
+    copies = {body: math.ceil(_LEAST_INSTRUCTIONS / _length(loop)) for loop, body in bodies.items()}
+    regions = list(copies)
+    source = "".join(
+        f"# LLVM-MCA-BEGIN {index}\n" + f"{body}\n" * copies[body] + "# LLVM-MCA-END\n"
+        for index, body in enumerate(regions)
+    )
+    options = [f"-mcpu={target.core_model}", f"-iterations={_ITERATIONS}"]
+    options += ["-instruction-info=0", "-resource-pressure=0", "-skip-unsupported-instructions=any"]
+    report = _run_llvm(engine, target, ["llvm-mca-19", *options], source)
+    totals = {regions[int(index)]: int(cycles) for index, cycles in _REGION.findall(report)}
+    return {
+        loop: totals[body] / copies[body] / _ITERATIONS
+        for loop, body in bodies.items()
+        if body in totals
+    }
+
+
+def _assembly(loop: Loop, texts: dict[bytes, str]) -> Iterator[str]:
+    for block in loop:
+        if block.arch == "riscv64":
+            sew, lmul = vector_type(block.flags)
+            group = f"M{lmul:.0f}" if lmul >= 1 else f"MF{1 / lmul:.0f}"
+            yield from (f"# LLVM-MCA-RISCV-LMUL {group}", f"# LLVM-MCA-RISCV-SEW E{sew}")
+        lines = (texts[one.encoding] for one in block.instructions)
+        yield from (line for line in lines if not _CALL.match(line))
+
+
+def _disassemble(engine: Engine, target: Target, encodings: Sequence[bytes]) -> dict[bytes, str]:
+    """QEMU's text is not assembler. A nop after each instruction keeps the answers apart."""
+
+    def group(encoding: Iterable[int]) -> str:
+        return f"[{' '.join(map(hex, encoding))}]\n"
+
+    source = "".join(group(encoding) + group(_NOPS[target.arch]) for encoding in encodings)
+    listing = _run_llvm(engine, target, ["llvm-mc-19", "--disassemble"], source)
+    pieces = re.split(r"(?m)^\s*nop$", listing.replace("\t.text\n", ""))[:-1]
+    if len(pieces) != len(encodings):
+        raise ToolchainError("llvm-mc cannot read the code")
+    return {encoding: piece.strip() for encoding, piece in zip(encodings, pieces, strict=True)}
+
+
+def _run_llvm(engine: Engine, target: Target, command: Sequence[str], source: str) -> str:
+    machine = [f"-{'m' * ('mca' in command[0])}triple={target.arch}-linux-gnu"]
+    machine.append(f"-mattr={_ATTRIBUTES[target.arch]}")
+    finished = finish(engine.sandbox([*command, *machine]), stdin=source.encode())
+    if finished.status and not finished.text:
+        raise ToolchainError(f"{command[0]}: {finished.stderr.strip()[:300]}")
+    return finished.text
