@@ -141,6 +141,8 @@ def test_each_finding_keeps_the_bundle_of_its_smallest_case(merge, tmp_path):
     for number in range(3):
         (tmp_path / f"parts/job{number}/failures").mkdir(parents=True)
         (tmp_path / f"parts/job{number}/failures/one.zip").write_text(f"from {number}")
+    (tmp_path / "out/failures").mkdir(parents=True)
+    (tmp_path / "out/failures/one.zip").write_text("the user's")
     _, merged = merge(*map(with_bundle, parts))
     bundles = {
         name: (tmp_path / "out" / one["failure"]["bundle"]).read_text()
@@ -149,7 +151,8 @@ def test_each_finding_keeps_the_bundle_of_its_smallest_case(merge, tmp_path):
         if "bundle" in one["failure"]
     }
     assert bundles == {"x86": "from 1", "arm": "from 2"}
-    assert len(list((tmp_path / "out/failures").iterdir())) == 2
+    assert len(list((tmp_path / "out/failures").iterdir())) == 3
+    assert (tmp_path / "out/failures/one.zip").read_text() == "the user's"
 
 
 @pytest.mark.parametrize("name", ["../../private", "failures/..", "failures/link", "failures/\0"])

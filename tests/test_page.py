@@ -10,6 +10,8 @@ from crosslane.reports import report
 from results_support import HOSTILE, case, hostile_results, results, target
 from support import need
 
+pytestmark = pytest.mark.xdist_group("browser")
+
 
 @pytest.fixture(scope="module")
 def browser():
@@ -65,7 +67,7 @@ def test_bit_exactness_and_plots(show):
     page = show(two_targets())
     assert page.locator("#agreement tbody tr").first.locator("td").all_text_contents() == [
         "·",
-        "≠ 75.0 %3/4",
+        "75.0 % same3/4",
     ]
     bars = sorted(page.locator("#histogram rect").all_text_contents())
     assert bars == ["1 over the bound", "2 with no error", "4 up to 32 %"]
@@ -142,6 +144,12 @@ def test_names_and_compiler_output_stay_text(show, tmp_path):
     assert (page.locator("img").count(), page.locator("script").count()) == (0, 2)
     junit = ElementTree.parse(tmp_path / "junit.xml")
     assert junit.find("testsuite").get("name").startswith(shown)
+
+
+def test_traced_kernels_get_a_table(show):
+    executed = {"function": "f", "instructions": 9, "marks": {}, "path": "scalar"}
+    page = show(results({"x86": target([case(1, executed=executed)])}))
+    expect(page.locator("#vectorization td")).to_have_text(["vec_dot", "q8_0", "scalar"])
 
 
 def test_a_run_without_cases_still_has_a_page(show):

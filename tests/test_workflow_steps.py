@@ -50,6 +50,7 @@ def test_a_green_run_in_shards_turns_red_when_an_artifact_is_lost(tmp_path):
     assert last.status == 2 and "missing: 2/2" in last.summary and "PASS" not in last.summary
 
 
+@pytest.mark.slow
 def test_a_failed_job_still_reports_and_the_compiler_cannot_command_the_runner(tmp_path):
     library = copy_library(tmp_path / "checkout")
     run = Run(library.parent, tmp_path)

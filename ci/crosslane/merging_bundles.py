@@ -1,5 +1,6 @@
 """Give each finding of a merged report one of the failure bundles that its parts have."""
 
+import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
 
@@ -7,10 +8,10 @@ from crosslane.console import say
 from crosslane.errors import InputError
 from crosslane.findings import find_findings, size_order
 from crosslane.merging import Part
+from crosslane.replay.bundle import is_own_bundle
+from crosslane.replay.folder import FOLDER
 from crosslane.reports.folder import publish
 from crosslane.results import Results
-
-_FOLDER = "failures"
 
 
 def carry_bundles(parts: Sequence[Part], merged: Results, out: Path) -> None:
@@ -20,13 +21,17 @@ def carry_bundles(parts: Sequence[Part], merged: Results, out: Path) -> None:
         candidates = sorted(finding.own, key=lambda failed: size_order(failed[1]))
         keys = [(target, case["id"]) for target, case in (*candidates, *finding.dependent)]
         if source := next((sources[key] for key in keys if key in sources), None):
-            name, number = f"{_FOLDER}/{source.name}", 1
-            while name in files:
+            name, number = f"{FOLDER}/{source.name}", 1
+            while name in files or _is_users(out / name):
                 number += 1
-                name = f"{_FOLDER}/{source.stem}-{number}{source.suffix}"
+                name = f"{FOLDER}/{source.stem}-{number}{source.suffix}"
             files[name] = source.read_bytes()
             finding.failure["bundle"] = name
     publish(out, files)
+
+
+def _is_users(path: Path) -> bool:
+    return os.path.lexists(path) and not is_own_bundle(path)
 
 
 def _detach_bundles(parts: Sequence[Part]) -> Iterator[tuple[tuple[str, str], Path]]:
@@ -40,10 +45,10 @@ def _detach_bundles(parts: Sequence[Part]) -> Iterator[tuple[tuple[str, str], Pa
 
 def _locate(part: Part, name: str) -> Path | None:
     # Results may come from a stranger, and must not pull other files into the report.
-    folder = part.path.parent.resolve() / _FOLDER
+    folder = part.path.parent.resolve() / FOLDER
     path = folder / PurePosixPath(name).name
-    if name != f"{_FOLDER}/{path.name}" or not name.isprintable() or path.resolve() != path:
-        raise InputError(f"{part.path}: the bundle '{name}' is no plain file in {_FOLDER}/")
+    if name != f"{FOLDER}/{path.name}" or not name.isprintable() or path.resolve() != path:
+        raise InputError(f"{part.path}: the bundle '{name}' is no plain file in {FOLDER}/")
     if not path.is_file():
         say(f"{path} is missing, so the report goes without it", "yellow")
         return None

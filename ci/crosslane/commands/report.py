@@ -5,6 +5,7 @@ import argparse
 from crosslane.commands import options
 from crosslane.merging import find_parts, merge
 from crosslane.merging_bundles import carry_bundles
+from crosslane.replay.folder import claim_failures, remove_stale_bundles
 from crosslane.reports import REPORT_FILES, report
 from crosslane.reports.folder import claim
 
@@ -27,5 +28,8 @@ def run(arguments: argparse.Namespace) -> int:
     parts = find_parts(arguments.folders, arguments.out)
     results = merge(parts, arguments.expect)
     claim(arguments.out, REPORT_FILES)
+    claim_failures(arguments.out)
     carry_bundles(parts, results, arguments.out)
-    return report(results, arguments.out)
+    status = report(results, arguments.out)
+    remove_stale_bundles(arguments.out, results)
+    return status

@@ -9,6 +9,7 @@ from crosslane.errors import Status
 from crosslane.findings import Finding
 from crosslane.reports.page import TEMPLATES, render_page
 from crosslane.reports.summary import COUNT_HEADINGS, Summary, describe_problem
+from crosslane.reports.vectorization import vectorization_table
 from crosslane.results import Failure
 
 _STRIP_LENGTH = 96
@@ -32,6 +33,7 @@ def render_results_page(summary: Summary) -> str:
         results=summary.results,
         count_headings=COUNT_HEADINGS,
         cards=[_card(summary, finding) for finding in summary.findings],
+        vectorization=vectorization_table(summary.results),
         data=_case_columns(summary),
     )
 

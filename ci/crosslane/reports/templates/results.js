@@ -2,9 +2,11 @@
 // them is ever in the document, and text enters it only as text nodes.
 const byId = (id) => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);
-const valueOf = (column, n) => data[column].values[data[column].of[n]];
+const reader = ({ values, of }) => (n) => values[of[n]];
+const valueOf = (column, n) => reader(data[column])(n);
+const shareOf = reader(data.share);
 const filters = byId("filters").elements;
-const count = (number) => number.toLocaleString("en");
+const count = new Intl.NumberFormat("en").format;
 const figure = (number) => (number < 1e5 ? `${number}` : number.toExponential(1).replace("+", ""));
 const percent = (share) => (share < 10 ? `${Number((100 * share).toPrecision(2))} %` : `${figure(share)} ×`);
 
@@ -18,7 +20,8 @@ const isFailed = (n) => rankOf(n) < VERDICTS.indexOf("known");
 const kernelOf = (n) => data.op.of[n] * data.type.values.length + data.type.of[n];
 const kernelName = (n) => `${valueOf("op", n)}/${valueOf("type", n)}`;
 const everyCase = Array.from(data.id.of.keys());
-const worstFirst = everyCase.slice().sort((a, b) => rankOf(a) - rankOf(b));
+const byRank = groupBy(everyCase, rankOf);
+const worstFirst = [].concat(...VERDICTS.map((_, rank) => byRank.get(rank) ?? []));
 const lowerIds = data.id.values.map((id) => id.toLowerCase());
 const PAGE_LENGTH = 25;
 let shown = [];
@@ -38,8 +41,9 @@ function groupBy(items, keyOf) {
   const groups = new Map();
   for (const item of items) {
     const key = keyOf(item);
-    if (!groups.has(key)) groups.set(key, []);
-    groups.get(key).push(item);
+    const group = groups.get(key);
+    if (group) group.push(item);
+    else groups.set(key, [item]);
   }
   return groups;
 }
@@ -50,12 +54,12 @@ function applyFilters() {
   let cases = worstFirst;
   for (const column of ["target", "op", "type", "verdict"]) {
     const choice = filters[column].value;
-    if (choice === FAILED) cases = cases.filter(isFailed);
-    else if (choice) cases = cases.filter((n) => data[column].of[n] === Number(choice));
+    const [{ of }, wanted] = [data[column], Number(choice)];
+    if (choice) cases = cases.filter(choice === FAILED ? isFailed : (n) => of[n] === wanted);
   }
   const words = filters.search.value.trim().toLowerCase();
   const matches = lowerIds.map((id) => id.includes(words));
-  shown = cases.filter((n) => matches[data.id.of[n]]);
+  shown = words ? cases.filter((n) => matches[data.id.of[n]]) : cases;
   byId("case-count").value = `${count(shown.length)} of ${count(everyCase.length)} cases`;
   for (const row of document.querySelectorAll("tr[data-target]")) {
     row.hidden = !["", row.dataset.target].includes(filters.target.value);
@@ -69,7 +73,7 @@ function applyFilters() {
 
 function showFindings() {
   const cards = document.querySelectorAll(".finding");
-  const present = new Set(shown.map((n) => valueOf("finding", n)));
+  const present = new Set(shown.map(reader(data.finding)));
   present.delete(null);
   cards.forEach((card, number) => (card.hidden = !present.has(number)));
   if (present.size === 1) cards[[...present][0]].open = true;
@@ -113,16 +117,18 @@ function gridBand(groups, targets) {
     html("th", { class: "first", colspan: group.length + 1 }, html("span", {}, valueOf("op", group[0][0]))));
   const types = columns(([n], place) =>
     html("th", { class: place, scope: "col", width: 20 }, html("span", {}, valueOf("type", n))));
+  const byTarget = new Map(groups.flat().map((cases) => [cases, groupBy(cases, (n) => data.target.of[n])]));
   const rows = targets.map((target) =>
     html("tr", {}, html("th", { scope: "row" }, data.target.values[target]), ...columns((cases, place) =>
-      html("td", { class: place }, gridCell(cases.filter((n) => data.target.of[n] === target))))));
+      html("td", { class: place }, gridCell(byTarget.get(cases).get(target))))));
   const head = [["ops", ops], ["types", types]].map(([name, cells]) =>
     html("tr", { class: name }, html("td", {}), ...cells));
-  return html("table", {}, html("thead", {}, ...head), html("tbody", {}, ...rows));
+  const table = html("table", {}, html("thead", {}, ...head), html("tbody", {}, ...rows));
+  return html("div", { class: "band scroll", style: `--rows: ${rows.length}` }, table);
 }
 
 function gridCell(cases) {
-  if (!cases.length) return "";
+  if (!cases) return "";
   const [worst] = cases;
   const verdict = valueOf("verdict", worst);
   const tally = [...groupBy(cases, rankOf)].map(([rank, some]) => `${count(some.length)} ${VERDICTS[rank]}`);
@@ -177,7 +183,7 @@ function drawHistogram() {
   const inside = -LOWEST * BINS_PER_DECADE;
   const binOf = (share) =>
     share > 1 ? inside + 1 : share > 0 ? Math.max(Math.ceil((Math.log10(share) - LOWEST) * BINS_PER_DECADE), 1) : 0;
-  const measured = shown.map((n) => valueOf("share", n)).filter((share) => share !== null);
+  const measured = shown.map(shareOf).filter((share) => share !== null);
   const bins = groupBy(measured, binOf);
   const over = bins.get(inside + 1)?.length ?? 0;
   const label = `${count(measured.length)} cases have a measured share; ${count(over)} are over the bound.`;
@@ -208,11 +214,10 @@ function drawHistogram() {
 }
 
 function drawClosest() {
-  const share = (n) => valueOf("share", n);
-  const passing = shown.filter((n) => valueOf("verdict", n) === "within" && share(n) > 0);
+  const passing = shown.filter((n) => VERDICTS[rankOf(n)] === "within" && shareOf(n) > 0);
   const worst = [...groupBy(passing, kernelOf).values()]
-    .map((cases) => cases.reduce((a, b) => (share(b) > share(a) ? b : a)))
-    .sort((a, b) => share(b) - share(a))
+    .map((cases) => cases.reduce((a, b) => (shareOf(b) > shareOf(a) ? b : a)))
+    .sort((a, b) => shareOf(b) - shareOf(a))
     .slice(0, 10);
   if (!worst.length) return byId("closest").replaceChildren(nothing("No passing case with an error matches."));
 
@@ -223,11 +228,11 @@ function drawClosest() {
   ]);
   worst.forEach((n, row) => {
     const [y, title] = [5 + 19 * row, `${valueOf("id", n)} on ${valueOf("target", n)}`];
-    marks.push(text(152, y + 10, "end", kernelName(n)), text(556, y + 10, "end", percent(share(n))));
-    marks.push(bar("bar", x(0), y, Math.max(x(share(n)) - x(0), 1), 12, title));
+    marks.push(text(152, y + 10, "end", kernelName(n)), text(556, y + 10, "end", percent(shareOf(n))));
+    marks.push(bar("bar", x(0), y, Math.max(x(shareOf(n)) - x(0), 1), 12, title));
   });
   marks.push(text(x(0.5), 227, "middle", "the worst passing case's share of its bound"));
-  const label = worst.map((n) => `${kernelName(n)} ${percent(share(n))}`).join(", ");
+  const label = worst.map((n) => `${kernelName(n)} ${percent(shareOf(n))}`).join(", ");
   byId("closest").replaceChildren(plot(label, ...marks));
 }
 
@@ -272,5 +277,9 @@ byId("clear").addEventListener("click", () => {
 byId("grid").addEventListener("keydown", moveInGrid);
 byId("previous").addEventListener("click", () => showPage(pageStart - PAGE_LENGTH));
 byId("next").addEventListener("click", () => showPage(pageStart + PAGE_LENGTH));
-addEventListener("resize", drawGrid);
+let gridWidth = innerWidth;
+addEventListener("resize", () => {
+  if (innerWidth !== gridWidth) drawGrid();
+  gridWidth = innerWidth;
+});
 applyFilters();
