@@ -91,6 +91,13 @@ def same_sign(source: Source, kind: str, n: int, weights: Tensor) -> Activations
     return Activations(kind, source.rng.uniform(2, 3, scale_shape) / 256, codes)
 
 
+def underflowing(source: Source, kind: str, n: int, weights: Tensor) -> Activations:
+    """Row j makes every product with weight row j negative, and too small for a float: -0."""
+    scale_shape, _ = _shapes(kind, n, weights)
+    codes = -np.sign(same_sign(source, kind, n, weights).codes)
+    return Activations(kind, np.full(scale_shape, 2.0**-149), codes)
+
+
 def one_hot(source: Source, kind: str, n: int, weights: Tensor) -> Activations:
     """Row j picks out weight j."""
     scale_shape, shape = _shapes(kind, n, weights)

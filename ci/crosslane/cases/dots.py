@@ -27,6 +27,7 @@ def _families(info: TypeInfo, step: int, **variant: str) -> Iterator[Case]:
     unit = row_unit(info)
     # Enough blocks to go through an unrolled loop and through its remainder.
     mixed = {1: 75, 32: 9 * 32, 64: 9 * 64}.get(unit, 5 * unit)
+    swept = mixed if unit <= 32 else unit
     for k in lengths(unit):
         yield case("random", k, m=2)
         if info.is_decodable:
@@ -42,10 +43,10 @@ def _families(info: TypeInfo, step: int, **variant: str) -> Iterator[Case]:
         yield case("same-sign", k, m=2, n=2)
         yield case("extreme", k, m=EXTREME_ROWS, n=2)
     yield case("same-sign", 14336)
+    yield case("underflow", swept, m=8, n=8)
     yield case("extreme", 4096, m=EXTREME_ROWS if info.block > 1 else 2)
     if info.is_decodable:
         yield from (case("exact", k) for k in long_lengths(unit)[2:])
-    swept = mixed if unit <= 32 else unit
     yield case("one-hot", swept, n=swept)
     if has_raw_blocks(info):
         yield case("every-code", 4 * unit, m=128)

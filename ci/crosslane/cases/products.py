@@ -19,6 +19,7 @@ _MAKERS: dict[str, tuple[WeightMaker, ActivationMaker]] = {
     "large-scales": (weights.large, activations.large),
     "tiny-weights": (weights.tiny, activations.large),
     "tiny-activations": (weights.large, activations.tiny),
+    "underflow": (weights.tiny, activations.underflowing),
     "every-scale": (weights.every_scale, activations.random),
     "zero-blocks": (weights.random, activations.with_zero_blocks),
     "non-finite": (weights.non_finite, activations.random),

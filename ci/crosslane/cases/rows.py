@@ -43,6 +43,8 @@ def _values(source: Source, family: str, m: int, k: int) -> Reals:
             return np.full((m, k), np.resize([0, 2.5, -7], m)[:, None], np.float64)
         case "halves":
             return (normal * 4).astype(np.float16).astype(np.float64)
+        case "exponents":  # where the result is a power of e, so that its last bit shows
+            return source.rng.uniform(-80, -2, (m, k))
         case "spike":  # row j depends on element j above all
             return normal + 300 * np.eye(m, k)
         case "masked":
@@ -77,6 +79,9 @@ def row_cases(info: TypeInfo) -> Iterator[Case]:
                 yield row_case(op, info, family, k, k if family == "spike" and k < 100 else 3)
             yield row_case(op, info, "random", k, 3, path="in-place")
         yield from (row_case(op, info, "threads", 33, 7, threads=threads) for threads in (2, 3))
+    # A rounding early in a polynomial changes about one result in 20,000.
+    if "silu" in info.offers:
+        yield row_case("silu", info, "exponents", 4096, 16)
 
 
 def _own_families(op: str, info: TypeInfo) -> list[str]:
