@@ -23,6 +23,7 @@ def mutated(statement, *, vlen=256, same_bits=True):
 
 EXAMPLES = [
     (Kind.BOUND, "while (i < n) g();", "while (i <= n) g();"),
+    (Kind.BOUND, "while (i < n) g();", "while (i < n - 1) g();"),
     (Kind.BOUND, "rest = n % 8;", "rest = n % 7;"),
     (Kind.SHIFT, "y = _mm256_srli_epi16(x, 4);", "y = _mm256_srli_epi16(x, 3);"),
     (Kind.MASK, "y = vandq_u8(x, vdupq_n_u8(15));", "y = vandq_u8(x, vdupq_n_u8(7));"),
@@ -63,6 +64,12 @@ def test_every_kind_has_an_example():
 )
 def test_what_cannot_change_a_result_or_cannot_compile_is_left_alone(statement):
     assert not mutated(statement)
+
+
+def test_a_bound_is_not_moved_to_where_a_count_of_whole_blocks_cannot_land():
+    loop = "for (; n > 0; n -= {}) g();"
+    assert (Kind.BOUND, "for (; n > 0 + 1; n -= step) g();") in mutated(loop.format("step"))
+    assert mutated(loop.format("QK_K")) == {(Kind.BOUND, "for (; n >= 0; n -= QK_K) g();")}
 
 
 def test_operands_that_commute_are_not_swapped():

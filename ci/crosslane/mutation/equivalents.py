@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from crosslane.mutation.mutant import Kind
 from crosslane.mutation.outcome import Fate, Result
 from crosslane.yaml_file import read_yaml
 
@@ -33,6 +34,12 @@ def load_labels(path: Path) -> list[Label]:
         pieces = [piece.text() for piece in fields.pop("mutated").items()]
         labels.append(Label(mutated=pieces, **{key: one.text() for key, one in fields.items()}))
     return labels
+
+
+def label_by_rule(survivor: Result, warnings: str) -> None:
+    if survivor["kind"] == Kind.BOUND and "-Waggressive-loop-optimizations" in warnings:
+        survivor["equivalent"] = "The extra turn is undefined, so the compiler warns and drops it."
+        survivor["labelled_by"] = "rule"
 
 
 def label(results: Iterable[Result], labels: Sequence[Label]) -> None:

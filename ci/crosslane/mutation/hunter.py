@@ -17,6 +17,7 @@ from crosslane.errors import GuestError
 from crosslane.files import write_whole
 from crosslane.guest import BASE_SECONDS_AFTER_A_HANG, SECONDS_PER_UNIT_OF_WORK, Guest
 from crosslane.judge import output_digest
+from crosslane.mutation.equivalents import label_by_rule
 from crosslane.mutation.inputs import Inputs
 from crosslane.mutation.outcome import Fate, Result
 from crosslane.mutation.sites import Candidate, executes
@@ -80,6 +81,8 @@ class Hunter:
         }
         if hunt.killer:
             result["case"] = hunt.killer
+        elif fate is Fate.SURVIVED and not hunt.other_bits:
+            label_by_rule(result, self._workshop.warnings)
         return result
 
     def groups(self, candidate: Candidate) -> list[Group]:

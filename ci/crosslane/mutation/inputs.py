@@ -1,6 +1,7 @@
 """The cases of a run. Each input is made once, for all mutants and all targets."""
 
 import functools
+import threading
 from pathlib import Path
 
 import crosslane
@@ -27,6 +28,7 @@ class Inputs:
     def __init__(self, seed: int, expression: str) -> None:
         self.seed, self.expression = seed, expression
         self._calls: dict[object, Call] = {}
+        self._lock = threading.Lock()
 
     @functools.cached_property
     def key(self) -> str:
@@ -42,6 +44,7 @@ class Inputs:
         """A type that only the subject knows is encoded by each target's own build."""
         owner = None if case.info.is_decodable else unmutated.introduction
         key = case.id, case.info.activation, owner
-        if key not in self._calls:
-            self._calls[key] = build_call(case, self.seed, unmutated)
+        with self._lock:
+            if key not in self._calls:
+                self._calls[key] = build_call(case, self.seed, unmutated)
         return self._calls[key]

@@ -6,6 +6,7 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import TypedDict, TypeVar, cast
 
@@ -23,6 +24,7 @@ from crosslane.mutation.source_lines import instructions, source_lines
 from crosslane.paths import cache_dir
 from crosslane.records import LendingError
 from crosslane.subjects import Subject
+from crosslane.suites.session import usable_cores
 from crosslane.trace.binary import read_runner
 from crosslane.trace.coverage import covering
 
@@ -97,10 +99,16 @@ class Surveyor:
         with (
             progress_bar(f"Tracing {ready.target.name}", len(by_kernel) + 1) as bar,
             Guest(ready.launch) as lender,
+            ThreadPoolExecutor(usable_cores()) as pool,
         ):
             traces = {}
-            for kernel, cases in by_kernel.items():
-                traces[kernel] = self._trace(ready, cases, lender)
+            # Leaving this loop early, as Ctrl-C does, cancels the groups that have not started.
+            for kernel, trace in zip(
+                by_kernel,
+                pool.map(lambda cases: self._trace(ready, cases, lender), by_kernel.values()),
+                strict=True,
+            ):
+                traces[kernel] = trace
                 bar.advance()
             return self._locate(ready, traces, self._trace(ready, [], lender)[1])
 

@@ -122,3 +122,9 @@ def declared_name(node: Node) -> str:
     while inner := node.child_by_field_name("declarator"):
         node = inner
     return text(node)
+
+
+def function_name(function: Node) -> str:
+    """As it is written, which may be through a macro."""
+    declarators = (node for node in walk(function) if node.type == "function_declarator")
+    return field(next(declarators, function), "declarator")

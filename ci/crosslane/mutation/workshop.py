@@ -23,6 +23,7 @@ from crosslane.subjects import Subject
 # Reading these is most of a small file's compile time. GCC 14 cannot precompile riscv_vector.h.
 _PRECOMPILED = {"x86_64": "immintrin.h", "aarch64": "arm_neon.h"}
 _USES_BEFORE_PRECOMPILING = 5
+_QUICK = ("-g0", "-Wno-error")
 _WITH_A_PATH = ("-MT", "-MF", "-o", "-c")
 _DIAGNOSTIC = re.compile(r":\d+: (internal compiler )?error: |: Error: ")
 _ABANDONED_AFTER_DAYS = 2
@@ -83,7 +84,7 @@ class Workshop:
     def edited(self, files: Mapping[str, bytes]) -> Iterator[None]:
         """Within this block, this thread compiles these contents."""
         if getattr(self._thread, "edits", None) != files:
-            self._thread.edits, self._thread.objects = files, {}
+            self._thread.edits, self._thread.objects, self._thread.warnings = files, {}, ""
         try:
             self._write(files)
             yield
@@ -98,6 +99,11 @@ class Workshop:
             is_unchanged = self._fingerprint(path) == self._built_fingerprint(unit)
             objects[unit] = None if is_unchanged else path
         return objects[unit]
+
+    @property
+    def warnings(self) -> str:
+        """What the compiler has said of this thread's last edit."""
+        return str(self._thread.warnings)
 
     def link(self, objects: Sequence[str], program: Sequence[str] | None = None) -> bytes:
         """The runner, or another `program`, with these objects in place of the built ones."""
@@ -125,7 +131,8 @@ class Workshop:
         command = self._units[unit].command
         command = [word.replace(f"{self.root}/src", str(sources)) for word in command]
         path = str(self._bench() / f"{digest_of(unit)}.o")
-        finished = self.run([*command, *flags, "-g0", "-w", "-c", str(sources / unit), "-o", path])
+        finished = self.run([*command, *flags, *_QUICK, "-c", str(sources / unit), "-o", path])
+        self._thread.warnings = getattr(self._thread, "warnings", "") + finished.stderr
         if finished.status:
             is_refusal = _DIAGNOSTIC.search(finished.stderr)
             raise (CompileError if is_refusal else BuildError)(finished.log[-2000:])
@@ -154,7 +161,7 @@ class Workshop:
     def _precompile(self, unit: str, header: PurePosixPath) -> list[str]:
         self.check(["dd", f"of={header}"], f"#include <{_PRECOMPILED[self._arch]}>\n".encode())
         language = "c++-header" if self._units[unit].is_cpp else "c-header"
-        self.check([*self._units[unit].command, "-g0", "-w", "-x", language, str(header)])
+        self.check([*self._units[unit].command, *_QUICK, "-x", language, str(header)])
         flags = ["-include", str(header)]
         tried = self._fingerprint(self._compile(unit, self.root / "src", flags))
         return flags if tried == self._built_fingerprint(unit) else []

@@ -10,8 +10,9 @@ from crosslane.mutation.operators.edit import Edit, integer, written_like
 from crosslane.mutation.syntax import ancestors, arguments_of, callee, field, text
 
 _WRAPPERS = {"parenthesized_expression", "cast_expression", "unary_expression"}
+# The bound of an inequality is moved with the whole comparison.
 _BY_OPERATOR = {
-    **dict.fromkeys(("<", "<=", ">", ">=", "==", "!=", "%"), Kind.BOUND),
+    **dict.fromkeys(("==", "!=", "%"), Kind.BOUND),
     **dict.fromkeys(("<<", ">>", "<<=", ">>="), Kind.SHIFT),
     **dict.fromkeys(("&", "|", "^", "&=", "|=", "^="), Kind.MASK),
     **dict.fromkeys(("+", "-", "*", "/", "+=", "-="), Kind.OFFSET),

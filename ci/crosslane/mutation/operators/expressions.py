@@ -9,7 +9,9 @@ from crosslane.mutation.mutant import Kind
 from crosslane.mutation.operators.edit import Edit, operand
 from crosslane.mutation.syntax import declared_name, field, text
 
-_OFF_BY_ONE = {"<": "<=", "<=": "<", ">": ">=", ">=": ">"}
+# A comparison moves by one with another operator, and the other way with another bound.
+_OFF_BY_ONE = {"<": ("<=", "-"), "<=": ("<", "+"), ">": (">=", "+"), ">=": (">", "-")}
+_BLOCK_LENGTH = re.compile(r"BLOCK|\bQK")
 _OTHER_SIGN = {"int8_t": "uint8_t", "int16_t": "uint16_t", "uint8_t": "int8_t"}
 _NARROWER = {"int": "int16_t", "int32_t": "int16_t", "float": "_Float16", "double": "float"}
 
@@ -30,7 +32,10 @@ def _binary(node: Node) -> Iterator[Edit]:
         return
     symbol = text(sign)
     if symbol in _OFF_BY_ONE:
-        yield Kind.BOUND, sign, _OFF_BY_ONE[symbol]
+        other, away = _OFF_BY_ONE[symbol]
+        yield Kind.BOUND, node, f"{text(left)} {other} {text(right)}"
+        if not _counts_whole_blocks(node):
+            yield Kind.BOUND, node, f"{text(left)} {symbol} {operand(right)} {away} 1"
     if symbol in ("<<", ">>"):
         yield Kind.SHIFT, sign, "<<" if symbol == ">>" else ">>"
     if symbol in ("+", "-", "|"):
@@ -39,6 +44,14 @@ def _binary(node: Node) -> Iterator[Edit]:
         yield Kind.MASK, node, text(left)
     if symbol in ("-", "/"):
         yield Kind.OPERANDS, node, f"{operand(right)} {symbol} {operand(left)}"
+
+
+def _counts_whole_blocks(comparison: Node) -> bool:
+    """Rows are whole blocks, so a counter that steps by blocks never lands one element off."""
+    loop = comparison.parent
+    steps = field(loop, "update") if loop and loop.type == "for_statement" else ""
+    step = re.search(rf"\b{re.escape(field(comparison, 'left'))} [-+]= ([^,]*)", steps)
+    return bool(step and _BLOCK_LENGTH.search(step[1]))
 
 
 def _assignment(node: Node) -> Iterator[Edit]:
