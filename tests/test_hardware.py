@@ -115,6 +115,19 @@ def test_silicon_gives_the_bits_that_qemu_gives(tmp_path, board):
     assert not board.leftovers
 
 
+def test_a_report_sets_silicon_beside_qemu(tmp_path, matrix):
+    own = matrix.targets[OWN]
+    twin = {"arch": own.arch, "cpu": own.cpu, "tier": own.tier, "features": own.features}
+    (tmp_path / "board.yaml").write_text(json.dumps({"targets": {"silicon": twin}}))
+    run_test(tmp_path / "qemu", OWN, *FEW, expect=0)
+    _, real = run_test(
+        tmp_path / "real", "--matrix", tmp_path / "board.yaml", "--native", *FEW, expect=0
+    )
+    count = len(real["targets"]["silicon"]["cases"])
+    merged = crosslane("report", "qemu", "real", "--out", "both", cwd=tmp_path, expect=0)
+    assert f"{count}/{count} outputs are identical" in merged.stdout
+
+
 def test_the_default_targets_narrow_to_the_architecture(tmp_path):
     (tmp_path / "matrix.yaml").write_text(f"default: [{FOREIGN}, {OWN}]\n")
     _, results = run_test(tmp_path, "--native", *FEW, expect=0, cwd=tmp_path)

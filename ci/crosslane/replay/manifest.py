@@ -93,7 +93,8 @@ def manifest_problems(manifest: Manifest) -> Iterator[str]:
 
 
 def _is_possible(tensor: TensorEntry) -> bool:
-    return min(tensor["rows"], tensor["elements"], tensor["row_bytes"]) > 0
+    sizes = tensor["rows"], tensor["elements"], tensor["row_bytes"]
+    return all(size > 0 and size is not True for size in sizes)
 
 
 def fits_its_format(tensor: TensorEntry) -> bool:

@@ -12,9 +12,16 @@ from crosslane.replay.manifest import CallEntry, TensorEntry, fits_its_format
 from crosslane.replay.shapes import PRODUCTS, output_shape
 
 MAX_WORK = 2**25
-_MAX_NGRAM_ORDER = 64
+_MAX_HASH_STEPS = 2**17
 # What the oracle raises when a call, or what a runner declares of it, makes no sense.
-NONSENSE = (ArithmeticError, AssertionError, LookupError, NotImplementedError, ValueError)
+NONSENSE = (
+    ArithmeticError,
+    AssertionError,
+    LookupError,
+    NotImplementedError,
+    TypeError,
+    ValueError,
+)
 
 
 def store_call(call: Call) -> tuple[CallEntry, dict[str, bytes]]:
@@ -73,10 +80,14 @@ def load_call(archive: Archive, entry: CallEntry) -> Call:
 
 
 def _is_oversized(call: Call) -> bool:
+    """Small inputs can still ask much of the oracle: by broadcasting, or by their parameters."""
     first = call.inputs[0]
+    tensors: list[Tensor | Output] = [*call.inputs, call.output]
+    if max(t.rows for t in tensors) * max(t.elements for t in tensors) > MAX_WORK:
+        return True
     if call.op.startswith("ngram"):
-        steps = call.output.rows * call.output.elements * call.inputs[-1].elements
-        return call.parameters[1] > _MAX_NGRAM_ORDER or first.elements > 4096 or steps > MAX_WORK
+        order, splits = call.parameters[1:3]
+        return abs(first.elements * order * order * splits) > _MAX_HASH_STEPS
     pairs = call.inputs[1].rows if call.op in PRODUCTS else 1
     return max(call.work, pairs * first.rows * first.elements) > MAX_WORK
 

@@ -1,0 +1,56 @@
+"""libFuzzer, AddressSanitizer and UBSan on the runner's request parser."""
+
+import os
+import shutil
+from dataclasses import replace
+
+import pytest
+
+from crosslane.call import Call, Output, Tensor
+from crosslane.engines.base import finish
+from crosslane.protocol import encode_request
+from support import ROOT, edit
+
+RUNS = int(os.environ.get("CROSSLANE_FUZZ_RUNS", 50_000))
+BUILD_AND_RUN = """tar -xf "$1" --no-same-owner &&
+clang-19 -g -O1 -Wall -Wextra -Werror -D_GNU_SOURCE -I. -fuse-ld=lld-19 -o fuzzer \
+    -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all requests.c request.c &&
+ASAN_OPTIONS=symbolize=0 ./fuzzer -seed=1 -runs="$2" -max_len=4096 -detect_leaks=0 seeds"""
+
+
+def seeds():
+    rows = Tensor.floats("rows", [[1, 2], [3, 4]])
+    dense = Call("touch", "f32", (rows,), Output.of("f32", 2, 2))
+    yield encode_request(dense)
+    strided = replace(dense, inputs=(replace(rows, gap=4),) * 2, output=Output.of("f32", 2, 2, 8))
+    yield encode_request(strided)
+    again = encode_request(dense, slots={rows: 1}, already_resident=frozenset([rows]))
+    yield encode_request(dense, slots={rows: 1}) + again
+
+
+def fuzz(engine, folder, removed_check=""):
+    sources = shutil.copytree(ROOT / "native/runner", folder / "sources")
+    shutil.copy(ROOT / "tests/fuzz/requests.c", sources)
+    (sources / "seeds").mkdir()
+    for number, request in enumerate(seeds()):
+        (sources / "seeds" / str(number)).write_bytes(request)
+    if removed_check:
+        edit(sources / "request.c", removed_check, "false")
+    shutil.make_archive(folder / "sources", "tar", sources)
+    staged = engine.stage(folder / "sources.tar")
+    return finish(engine.sandbox(["sh", "-c", BUILD_AND_RUN, "sh", staged, str(RUNS)]))
+
+
+def test_no_request_harms_the_parser(engine, tmp_path):
+    finished = fuzz(engine, tmp_path)
+    assert finished.status == 0, finished.log[-4000:]
+    assert f"Done {RUNS} runs" in finished.log
+
+
+@pytest.mark.parametrize(
+    "check", ["tensor->slot >= XL_MAX_SLOTS", "tensor->stride < tensor->row_bytes"]
+)
+def test_the_fuzzer_notices_a_missing_check(engine, tmp_path, check):
+    finished = fuzz(engine, tmp_path, check)
+    assert finished.status != 0
+    assert "Test unit written to" in finished.log, finished.log[-4000:]

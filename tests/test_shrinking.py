@@ -1,0 +1,117 @@
+"""Whatever shrinking makes of a case is a legal call, fits a bundle, and has a place to stop."""
+
+import re
+from dataclasses import replace
+
+import pytest
+
+from crosslane.build import build_runner
+from crosslane.cases import all_cases
+from crosslane.engines.base import finish
+from crosslane.guest import Guest
+from crosslane.judge import Outcome
+from crosslane.records import build_call
+from crosslane.replay.archive import open_archive
+from crosslane.replay.attempt import attempt
+from crosslane.replay.breakpoints import kernel_functions, parse_symbols
+from crosslane.replay.bundle import pack
+from crosslane.replay.debugger import debug
+from crosslane.replay.program import Program
+from crosslane.replay.shapes import row_unit
+from crosslane.replay.shrink import EFFORT, shrink
+from crosslane.replay.stored_call import load_call, store_call
+from crosslane.sites import Emulator
+from crosslane.subjects import load_ggml, load_library
+from crosslane.vocabulary import PASSES, Symptom, Verdict
+
+WRONG = Outcome(Verdict.MISMATCH, Symptom.WRONG_VALUE)
+
+
+@pytest.fixture(params=["native", "ggml"])
+def subject(request, engine, matrix):
+    is_ggml = request.param == "ggml"
+    sources = load_ggml(request.getfixturevalue("llama_cpp")) if is_ggml else load_library()
+    target = matrix.targets["x86-avx2"]
+    runner = build_runner(engine, sources, target, matrix.compiler("gcc")).path
+    symbols = parse_symbols(finish(engine.sandbox(["nm", engine.stage(runner)])).text)
+    with Guest(Emulator(engine).launch(runner, target)) as guest:
+        yield guest, symbols
+
+
+def one_case_of_each_kind(description):
+    cases = all_cases(description)
+    wanted = (case for case in cases if case.info.name in ("f32", "q8_0", "q4_K", "i64"))
+    small = (case for case in wanted if case.shape["k"] <= 600 and case.shape["threads"] <= 2)
+    keys = "path", "strided", "shared"
+    return {(c.op, c.info.name, *map(c.shape.get, keys)): c for c in small}.values()
+
+
+def test_every_cut_passes_on_a_sound_subject(subject, tmp_path):
+    guest, symbols = subject
+    shrunk = 0
+    for case in one_case_of_each_kind(guest.description):
+        first = attempt(guest, build_call(case, 0, guest))
+        if first.outcome.verdict not in PASSES:
+            continue
+
+        def pretend_to_fail(call, case=case):
+            tried = attempt(guest, call)
+            assert not tried.outcome.failed, (case.id, call, tried.outcome)
+            return replace(tried, outcome=WRONG) if tried.outcome.verdict in PASSES else tried
+
+        unit = row_unit(first.call, guest.description)
+        call = shrink(replace(first, outcome=WRONG), unit, pretend_to_fail).call
+        assert call.threads == 1, case.id
+        assert case.op.startswith("ngram") or call.inputs[0].elements == unit, case.id
+        shrunk += call.work < first.call.work
+
+        entry, members = store_call(call)
+        (tmp_path / "call.zip").write_bytes(pack(members))
+        with open_archive(tmp_path / "call.zip", case.id) as archive:
+            assert load_call(archive, entry).input_digest == call.input_digest
+        functions = kernel_functions(first.call, first.reply, symbols)
+        assert functions and not {"ggml_graph_compute", "xl_measure_begin"} & set(functions)
+    assert shrunk > 20
+
+
+@pytest.mark.parametrize("subject", ["native"], indirect=True)
+def test_the_effort_is_bounded_and_another_symptom_is_not_taken(subject):
+    guest, _ = subject
+    case = next(c for c in all_cases(guest.description) if c.id.startswith("mul_mat-f16-many-rows"))
+    first = replace(attempt(guest, build_call(case, 0, guest)), outcome=WRONG)
+    calls = []
+
+    def fail_otherwise(call):
+        calls.append(call)
+        return replace(first, call=call, outcome=Outcome(Verdict.CRASH, Symptom.CRASH))
+
+    assert shrink(first, 1, fail_otherwise) is first
+    assert len(calls) == EFFORT
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("start", "path", "function"),
+    [
+        ("mul_mat-q4_K-threads", "plain", "ggml_vec_dot_q4_K_q8_K"),
+        ("mul_mat-q4_K-shapes", "tiled", "ggml_compute_forward_mul_mat_tiled"),
+        ("mul_mat-q8_0-exact", "llamafile", "llamafile_sgemm"),
+        ("mul_mat_repack-q4_K-exact", "", "ggml_gemm_q4_K_8x8_q8_K"),
+        ("cpy-q8_0", "", "ggml_compute_forward_dup"),
+        ("gelu", "", "ggml_compute_forward_unary"),
+    ],
+)
+def test_gdb_reaches_ggml_graph_operations(
+    engine, matrix, llama_cpp, tmp_path, capsys, start, path, function
+):
+    sources, target = load_ggml(llama_cpp), matrix.targets["x86-avx2"]
+    runner = build_runner(engine, sources, target, matrix.compiler("gcc")).path
+    with Guest(Emulator(engine).launch(runner, target)) as guest:
+        cases = reversed(all_cases(guest.description))
+        case = next(c for c in cases if c.id.startswith(start) and c.shape["path"] == path)
+        tried = attempt(guest, build_call(case, 0, guest))
+    debug(
+        engine, Program(runner, target.arch, target.cpu, sources.build_files, {}), tried, tmp_path
+    )
+    stop = rf"Breakpoint [\d.]+, {function} ?\(.*? at ggml/src/\S+:(\d+)\n\1\t(?!in )"
+    assert re.search(stop, shown := capsys.readouterr().out, re.S), shown
