@@ -69,7 +69,7 @@ def test_every_cut_passes_on_a_sound_subject(subject, tmp_path):
         (tmp_path / "call.zip").write_bytes(pack(members))
         with open_archive(tmp_path / "call.zip", case.id) as archive:
             assert load_call(archive, entry).input_digest == call.input_digest
-        functions = kernel_functions(first.call, first.reply, symbols)
+        functions = kernel_functions(replace(first.call, threads=1), first.reply, symbols)
         assert functions and not {"ggml_graph_compute", "xl_measure_begin"} & set(functions)
     assert shrunk > 20
 
@@ -93,12 +93,13 @@ def test_the_effort_is_bounded_and_another_symptom_is_not_taken(subject):
 @pytest.mark.parametrize(
     ("start", "path", "function"),
     [
-        ("mul_mat-q4_K-threads", "plain", "ggml_vec_dot_q4_K_q8_K"),
+        ("mul_mat-q4_K-exact", "plain", "ggml_vec_dot_q4_K_q8_K"),
+        ("mul_mat-q4_K-threads", "plain", "ggml_graph_compute"),
         ("mul_mat-q4_K-shapes", "tiled", "ggml_compute_forward_mul_mat_tiled"),
         ("mul_mat-q8_0-exact", "llamafile", "llamafile_sgemm"),
         ("mul_mat_repack-q4_K-exact", "", "ggml_gemm_q4_K_8x8_q8_K"),
-        ("cpy-q8_0", "", "ggml_compute_forward_dup"),
-        ("gelu", "", "ggml_compute_forward_unary"),
+        ("cpy-q8_0-to", "", "ggml_compute_forward_dup"),
+        ("gelu-f32-wide", "", "ggml_compute_forward_unary"),
     ],
 )
 def test_gdb_reaches_ggml_graph_operations(
@@ -107,7 +108,7 @@ def test_gdb_reaches_ggml_graph_operations(
     sources, target = load_ggml(llama_cpp), matrix.targets["x86-avx2"]
     runner = build_runner(engine, sources, target, matrix.compiler("gcc")).path
     with Guest(Emulator(engine).launch(runner, target)) as guest:
-        cases = reversed(all_cases(guest.description))
+        cases = all_cases(guest.description)
         case = next(c for c in cases if c.id.startswith(start) and c.shape["path"] == path)
         tried = attempt(guest, build_call(case, 0, guest))
     debug(

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 
 from crosslane.call import Call, Reply
 
+_BEFORE_THE_THREADS = ("cl_mul_mat", "ggml_graph_compute")
 _GGML_VECTOR_LOOPS = ("silu", "swiglu", "gelu")
 _GGML_OPERATORS = {"silu": "unary", "gelu": "unary", "swiglu": "glu", "cpy": "dup"}
 
@@ -17,6 +18,8 @@ def parse_symbols(listing: str) -> dict[str, int]:
 
 def kernel_functions(call: Call, reply: Reply, symbols: Mapping[str, int]) -> list[str]:
     """Several where the subject chooses at run time; gdb then stops at the one that it takes."""
+    if call.threads > 1:  # QEMU's stub can fail when two threads reach a breakpoint together
+        return [name for name in _BEFORE_THE_THREADS if name in symbols]
     if at_entry := [name for name, address in symbols.items() if address == reply.entry != 0]:
         return at_entry[:1]
     for pattern in _patterns(call, reply):

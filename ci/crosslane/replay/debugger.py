@@ -35,10 +35,10 @@ def debug(engine: Engine, program: Program, tried: Attempt, scratch: Path) -> No
     engine.version(GDB)  # or say that it is missing
     runner = engine.stage(program.path)
     listing = finish(engine.sandbox([f"{program.arch}-linux-gnu-nm", runner])).text
-    functions = kernel_functions(tried.call, tried.reply, parse_symbols(listing))
+    call = plainest(tried.call) if tried.is_portable else tried.call
+    functions = kernel_functions(call, tried.reply, parse_symbols(listing))
     say(f"\ngdb stops at {' or '.join(functions) or 'the start: the runner has no symbols'}")
 
-    call = plainest(tried.call) if tried.is_portable else tried.call
     is_interactive = os.isatty(_STDIN) and sys.stdout.isatty()
     session = {
         "qemu": program.qemu,
