@@ -97,7 +97,7 @@ def test_the_effort_is_bounded_and_another_symptom_is_not_taken(subject):
         ("mul_mat-q4_K-threads", "plain", "ggml_graph_compute"),
         ("mul_mat-q4_K-shapes", "tiled", "ggml_compute_forward_mul_mat_tiled"),
         ("mul_mat-q8_0-exact", "llamafile", "llamafile_sgemm"),
-        ("mul_mat_repack-q4_K-exact", "", "ggml_gemm_q4_K_8x8_q8_K"),
+        ("mul_mat_repack-q4_K-exact", "", "ggml_gemv_q4_K_8x8_q8_K"),
         ("cpy-q8_0-to", "", "ggml_compute_forward_dup"),
         ("gelu-f32-wide", "", "ggml_compute_forward_unary"),
     ],
