@@ -41,6 +41,9 @@ inputs:
   compare:
     description: "`true` also runs `crosslane compare` against the merge base"
     default: "false"
+  workloads:
+    description: With `compare`, the workloads to measure, as for its -k
+    default: ""
   fail-over:
     description: With `compare`, fail if an instruction count grows by more than this percentage
     default: ""

@@ -66,6 +66,23 @@ def test_a_failed_job_still_reports_and_the_compiler_cannot_command_the_runner(t
     assert [step for step, _, _ in job.caches].count("save") == 2
 
 
+@pytest.mark.slow
+def test_a_slower_kernel_fails_the_comparison_with_the_merge_base(tmp_path):
+    library = copy_library(tmp_path / "checkout")
+    commit_all(library.parent)
+    base = resolve(library, "HEAD")
+    edit(library / "kernels/x86/q8_0.c", "#include", '#pragma GCC optimize("O0")\n#include')
+    commit_all(library.parent)
+    gate = {"compare": "true", "workloads": "vec_dot and q8_0", "fail_over": "5"}
+    run = Run(library.parent, tmp_path, event={"before": base})
+    job = run.action(baseline="merge-base", **gate, **SMALL)
+    assert job.status == 1, job.log
+    assert f"--baseline={base}" in job.log and "Testing the baseline" in job.log
+    assert [line.split("::")[1] for line in job.commands] == ["error title=crosslane compare"]
+    comparison = (run.artifacts / "crosslane-part-x86-avx2-1-of-1/compare/summary.md").read_text()
+    assert "## PASS" in job.summary and comparison in job.summary
+
+
 @pytest.mark.parametrize(
     ("given", "status", "message"),
     [

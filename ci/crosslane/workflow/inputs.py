@@ -29,6 +29,7 @@ class Inputs:
     shards: str
     baseline: str
     compare: str
+    workloads: str
     fail_over: str
     name: str
     needs: str
@@ -86,4 +87,5 @@ class Inputs:
 
 def options(**values: object) -> list[str]:
     """Each is joined to its value, which therefore cannot be read as another option."""
-    return [f"--{name.replace('_', '-')}={value}" for name, value in values.items() if value]
+    flags = {name: "-k" if name == "k" else f"--{name.replace('_', '-')}" for name in values}
+    return [f"{flags[name]}={value}" for name, value in values.items() if value]

@@ -64,11 +64,7 @@ def _audit(inputs: Inputs) -> int:
         if not base:
             remark = "This event has no merge base: nothing is compared with one."
             print(github.annotation("notice", remark, title="crosslane"), flush=True)
-    arguments = [
-        "test",
-        *inputs.shared_options,
-        *([f"-k={inputs.select}"] if inputs.select else []),
-    ]
+    arguments = ["test", *inputs.shared_options, *options(k=inputs.select)]
     arguments += options(seed=inputs.seed, shard=inputs.shard, baseline=baseline, out=out)
     status, ending = github.run_crosslane([*arguments, *_targets(inputs)])
     _present(out, status, ending, _sources(inputs))
@@ -103,7 +99,8 @@ def _present(out: Path, status: int, ending: str, sources: Path | None) -> None:
 
 def _compare(inputs: Inputs, base: str, out: Path) -> int:
     arguments = ["compare", base, "HEAD", *_targets(inputs), *inputs.shared_options]
-    status, ending = github.run_crosslane(arguments + options(fail_over=inputs.fail_over, out=out))
+    arguments += options(k=inputs.workloads, fail_over=inputs.fail_over, out=out)
+    status, ending = github.run_crosslane(arguments)
     if not (out / "summary.md").exists():
         github.report_error(f"crosslane compare gave no report (exit {status})", ending)
         return status or Status.BROKEN_ENVIRONMENT
