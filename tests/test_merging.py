@@ -70,6 +70,8 @@ def test_real_shards_repeat_and_merge_into_the_whole_run(tmp_path):
         ([shard(1), shard(1) | {"shard": [2, 2]}], "has 3 cases for x86, and shard 2/2 of 5 is 2"),
         ([results({"x86": target([case(1), case(1)])})], "2 times"),
         ([results({"x86": target([case(1, "crash")])})], "does not agree with its record"),
+        ([results({"x86": target([case(1, ulps=float("nan"))])})], "no number"),
+        ([results({"x86": target([case(1, "mismatch", shape={"k": "x"})])})], "no number"),
         ([shard(1) | {"shard": [3]}], "is no shard"),
         ([results({})], "has no target"),
         ([{"schema": 1}], "not results of crosslane"),
@@ -87,6 +89,14 @@ def test_shards_from_different_environments_are_refused(merge, key):
     other["targets"]["x86"]["environment"][key] = {"A": "B"} if key == "options" else "other"
     status, said = merge(shard(1), other)
     assert status == 2 and "different runs of x86" in said
+
+
+def test_a_refusal_leaves_no_green_report_of_an_earlier_merge(merge, tmp_path):
+    assert merge(shard(1), shard(2))[0] == 0
+    assert merge(shard(1), shard(2, seed=1))[0] == 2
+    assert not list((tmp_path / "out").iterdir())
+    save(tmp_path / "out", shard(1, 1))
+    assert merge() == (2, shard(1, 1))
 
 
 def test_a_target_without_any_results_is_refused(merge):

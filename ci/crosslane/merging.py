@@ -1,5 +1,6 @@
 """Join the results of shards and targets, if they are the whole of one run."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -69,6 +70,11 @@ def _check_sense(part: Part) -> None:
                 raise InputError(
                     f"{part.path}: the verdict of {case['id']} does not agree with its record"
                 )
+            figures = case["bound_used"] or 0, case["ulps"] or 0
+            sizes = (case["shape"].get(key, 1) for key in ("k", "m", "n", "threads"))
+            is_finite = all(abs(figure) < math.inf for figure in figures)
+            if not is_finite or not all(isinstance(size, int) for size in sizes):
+                raise InputError(f"{part.path}: {case['id']} has a figure that is no number")
 
 
 def _run_facts(results: Results) -> dict[str, object]:
