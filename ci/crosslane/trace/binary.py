@@ -13,7 +13,7 @@ from elftools.elf.elffile import ELFFile
 _RUNNER_SOURCES = "native/runner/"
 _SUBJECT_SOURCES = ("native/", "ggml/")
 _SYMBOL = np.dtype("<u4,u1,u1,<u2,<u8,<u8")  # Elf64_Sym: name, info, other, section, value, size
-_FUNCTION = 2
+_OBJECT, _FUNCTION = 1, 2
 
 
 @dataclass(frozen=True)
@@ -41,10 +41,12 @@ class Binary:
         with path.open("rb") as file:
             elf = ELFFile(file)
             units = sorted(_units(elf))
-            symbols = sorted(_function_symbols(elf))
+            symbols = sorted(_symbols(elf, _FUNCTION))
+            objects = sorted(_symbols(elf, _OBJECT))
             code = [part for part in elf.iter_segments("PT_LOAD") if part["p_flags"] & 1]
         self.code = range(code[0]["p_vaddr"], code[-1]["p_vaddr"] + code[-1]["p_memsz"])
         self.addresses = {name: start for start, _, name, _ in symbols}
+        self.names = {start: name for start, _, name, _ in reversed(symbols + objects)}
 
         functions: dict[int, Function] = {}
         for start, _, name, size in symbols:  # of several aliases, the shortest names it
@@ -66,12 +68,12 @@ def read_runner(path: Path) -> Binary:
     return Binary(path)
 
 
-def _function_symbols(elf: ELFFile) -> Iterator[tuple[int, int, str, int]]:
+def _symbols(elf: ELFFile, kind: int) -> Iterator[tuple[int, int, str, int]]:
     # In bulk, since a large binary has so many symbols that parsing each would take a second.
     table: Any = elf.get_section_by_name(".symtab")
     names = table.stringtable.data()
     symbols = np.frombuffer(table.data(), _SYMBOL)
-    for offset, _, _, _, start, size in symbols[symbols["f1"] & 15 == _FUNCTION].tolist():
+    for offset, _, _, _, start, size in symbols[symbols["f1"] & 15 == kind].tolist():
         if size:
             name = names[offset : names.index(0, offset)].decode(errors="replace")
             yield start, len(name), name, size

@@ -6,7 +6,8 @@ import queue
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
@@ -23,16 +24,24 @@ from crosslane.trace.profile import Profile
 BEGIN, END = "xl_measure_begin", "xl_measure_end"
 # The runner's clock, and ggml's tables. Every graph asks for those, but only the first fills them.
 _SET_UP = ("clock_gettime", "__clock_gettime", "ggml_cpu_init")
+_ROOM_BYTES = 64
 _PIPE_BYTES = 2**20
 _GATHER_SECONDS = 0.002
 _CPU_SECONDS = 60  # traced calls have been seen to return, so this only ends a lost run
 _LOG_SECONDS = 120
+_LAST_WORDS_SECONDS = 0.2
 
 
 def logged_launch(engine: Engine, target: Target, runner: Path, options: Sequence[str]) -> Launch:
     """In one process, so that the log stays on standard error. A crash ends the runner."""
     program = [engine.stage(runner), "--direct"]
     return engine.sandbox([target.qemu, "-cpu", target.cpu, *options, *program])
+
+
+def with_room(call: Call) -> Call:
+    """QEMU widens some x86 loads past a buffer's end, which only a fault handler could excuse."""
+    names = [*(tensor.name for tensor in call.inputs), "output", "scratch"]
+    return replace(call, guard="end", slack=dict.fromkeys(names, _ROOM_BYTES))
 
 
 def log_options(binary: Binary, is_left_out: Callable[[Function], bool]) -> list[str]:
@@ -69,7 +78,7 @@ class Tracer:
 
     def __enter__(self) -> Self:
         begin, end = (self.binary.addresses[marker] for marker in (BEGIN, END))
-        reader = LogReader(
+        self._reader = reader = LogReader(
             self._arch, begin, end, lambda: Profile(self.binary, find_loops=self._find_loops)
         )
         self._profiles: queue.SimpleQueue[Profile] = queue.SimpleQueue()
@@ -79,16 +88,22 @@ class Tracer:
         threading.Thread(target=self._follow, args=(reader, reading), daemon=True).start()
         with self._cleanup:
             log = self._cleanup.enter_context(os.fdopen(writing, "wb"))
-            try:
+            with self._last_words():
                 self.guest = self._cleanup.enter_context(Guest(self._launch, log))
-            except GuestError as error:
-                said = b"\n".join(reader.other_lines.copy()).decode(errors="replace")
-                raise GuestError(f"{error.cause}\n{said}".strip()) from error
             self._cleanup = self._cleanup.pop_all()
         return self
 
     def __exit__(self, *_: object) -> None:
         self._cleanup.close()
+
+    @contextmanager
+    def _last_words(self) -> Iterator[None]:
+        try:
+            yield
+        except GuestError as error:
+            time.sleep(_LAST_WORDS_SECONDS)  # the reader is behind
+            said = b"\n".join(self._reader.other_lines.copy()).decode(errors="replace")
+            raise GuestError(f"{error.cause}\n{said}".strip()) from error
 
     def _follow(self, reader: LogReader, descriptor: int) -> None:
         for profile in reader.profiles(_chunks(descriptor)):
@@ -99,7 +114,8 @@ class Tracer:
     ) -> tuple[Reply, Profile]:
         """Only for calls on one thread. A call that the subject declines executes nothing."""
         self._find_loops = find_loops
-        reply = self.guest.call(call, portable=portable, cpu_seconds=_CPU_SECONDS)
+        with self._last_words():
+            reply = self.guest.call(with_room(call), portable=portable, cpu_seconds=_CPU_SECONDS)
         if not reply.nanoseconds:
             return reply, Profile(self.binary)
         try:

@@ -1,0 +1,51 @@
+"""BASE and HEAD: folders, or revisions of a git repository."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from crosslane.errors import FatalError, InputError
+from crosslane.subjects import Subject, at_revision, load_ggml, load_library, recognise
+from crosslane.subjects.ggml import find_ggml
+from crosslane.subjects.git import git, resolve
+from crosslane.subjects.native import find_library
+
+BASE, HEAD = "base", "head"
+
+
+@contextmanager
+def blaming(side: str, name: str) -> Iterator[None]:
+    """An error says which side it is of."""
+    try:
+        yield
+    except FatalError as error:
+        raise type(error)(f"{side.upper()} ({name}): {error.cause}", error.next_step) from error
+
+
+def load_side(name: str, ggml: Path | None, kernels: Path | None) -> Subject:
+    """A name is a revision unless a folder of that name holds a subject."""
+    if not name:
+        raise InputError("the name is empty", "Give a git revision or a folder.")
+    folder = Path(name).expanduser()
+    if folder.is_dir() and _holds_a_subject(folder):
+        return recognise(folder)
+    home = load_ggml(ggml) if ggml else load_library(kernels) if kernels else _subject_here()
+    if resolve(home.folder, name):
+        return at_revision(home, name)
+    if folder.is_dir():
+        return recognise(folder)  # which says what the folder lacks
+    raise InputError(
+        f"no such folder, and no revision of a git repository that holds {home.folder}",
+        "--ggml DIR names the repository. In a shallow clone, fetch the revision first.",
+    )
+
+
+def _holds_a_subject(folder: Path) -> bool:
+    return bool(find_library(folder) or find_ggml(folder))
+
+
+def _subject_here() -> Subject:
+    top = git(Path.cwd(), "rev-parse", "--show-toplevel")
+    folders = [Path.cwd(), *([Path(top.decode().strip())] if top else [])]
+    found = next(filter(_holds_a_subject, folders), None)
+    return recognise(found) if found else load_library()

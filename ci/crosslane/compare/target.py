@@ -1,0 +1,180 @@
+"""Compare two subjects on one target."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+
+from crosslane.audit import Job, Ready, audit, prepare
+from crosslane.compare.checks import compare_cases, have_same_program, types_to_check
+from crosslane.compare.effects import workload_change
+from crosslane.compare.functions import FunctionDifference, compare_functions
+from crosslane.compare.model import Checks, FunctionChange, TargetComparison, WorkloadChange
+from crosslane.compare.sides import BASE, HEAD, blaming
+from crosslane.compare.structs import compare_structs
+from crosslane.console import progress_bar, say
+from crosslane.cost import counting
+from crosslane.cost.estimate import estimate_cycles
+from crosslane.cost.figures import demangle, executed_names, figures_of
+from crosslane.cost.timing import stopwatch_for
+from crosslane.cost.workloads import Workload, main_workloads, other_workloads, select
+from crosslane.description import Description
+from crosslane.engines import Engine
+from crosslane.errors import GuestError, InputError
+from crosslane.matrix import Target
+from crosslane.results import CaseRecord
+from crosslane.selection import Selection
+from crosslane.sites import Emulator, Site
+from crosslane.trace.binary import read_runner
+
+_Best = Mapping[tuple[Workload, str], counting.Counted | None]
+
+
+@dataclass(frozen=True)
+class Request:
+    names: Mapping[str, str]  # what the user called each side
+    jobs: Mapping[str, Job]
+    is_reached: Callable[[str], bool]
+    expression: str
+
+
+def compare_target(
+    engine: Engine, hardware: Site, request: Request, target: Target
+) -> TargetComparison:
+    ready: dict[str, Ready] = {}
+    for side, job in request.jobs.items():
+        with blaming(side, request.names[side]):
+            ready[side] = prepare(engine, Emulator(engine), job, target)
+    paths = ready[BASE].runner.path, ready[HEAD].runner.path
+    offers = [Description.parse(one.introduction) for one in ready.values()]
+    offered = [w for find in (main_workloads, other_workloads) for o in offers for w in find(o)]
+    workloads = select(offered, request.expression)
+
+    sides = {side: counting.Side(one.runner.path) for side, one in ready.items()}
+    candidates = _count(engine, target, sides, workloads)
+    best = {key: counting.cheapest(found) for key, found in candidates.items()}
+    stopwatch = stopwatch_for(hardware, target, sides)
+    times = stopwatch.time_all(candidates) if stopwatch else {}
+    profiles = [counted.profile if counted else None for counted in best.values()]
+    estimates = dict(zip(best, estimate_cycles(engine, target, profiles), strict=True))
+
+    binaries = read_runner(paths[0]), read_runner(paths[1])
+    functions = compare_functions(engine, target.arch, *binaries, request.is_reached)
+    names = demangle(engine, target, functions.names | executed_names(list(best.values())))
+    types = [] if have_same_program(*paths) else _reached_types(request, offers, functions, best)
+    checks = _check(engine, request, target, types)
+
+    changes: list[WorkloadChange] = []
+    for workload in workloads:
+        timed = times.get(workload, {})
+        counted = [best[workload, side] for side in sides]
+        base, head = (
+            figures_of(one, estimates[workload, side], timed.get(side), names) if one else None
+            for side, one in zip(sides, counted, strict=True)
+        )
+        ratio = timed[HEAD].over(timed[BASE]) if len(timed) == len(sides) else None
+        is_hit = bool(executed_names(counted) & functions.names)
+        changes.append(
+            workload_change(workload, base, head, ratio, runs_changed_code=is_hit, checks=checks)
+        )
+    return {
+        "metric": counting.count_metric(target),
+        "compiler": ready[HEAD].runner.compiler,
+        "core_model": target.core_model,
+        "timed_on": hardware.cpu(target) if stopwatch else None,
+        "workloads": changes,
+        "functions": _function_changes(functions, best, names),
+        "unchanged_functions": functions.unchanged,
+        "base_code_bytes": functions.base_bytes,
+        "head_code_bytes": functions.head_bytes,
+        "structs": compare_structs(*paths, request.is_reached),
+        "checks": checks,
+    }
+
+
+def _count(
+    engine: Engine, target: Target, sides: Mapping[str, counting.Side], workloads: list[Workload]
+) -> counting.Candidates:
+    jobs = [counting.count_side(engine, target, side, workloads) for side in sides.values()]
+    with progress_bar(f"Counting {target.name}", len(jobs) * len(workloads)) as bar:
+        results = counting.side_by_side(jobs, bar)
+    return {
+        (workload, side): found
+        for side, of_side in zip(sides, results, strict=True)
+        for workload, found in zip(workloads, of_side, strict=True)
+    }
+
+
+def _reached_types(
+    request: Request, offers: list[Description], functions: FunctionDifference, best: _Best
+) -> list[str] | None:
+    """With -k, only the types of the chosen workloads are of interest."""
+    if request.expression:
+        return sorted({workload.type for workload, _ in best})
+    executed: dict[str, set[str]] = defaultdict(set)
+    outputs: dict[Workload, set[object]] = defaultdict(set)
+    for (workload, _), counted in best.items():
+        executed[workload.type] |= executed_names([counted])
+        profile = counted.profile if counted else None
+        outputs[workload].add(counted and profile and (counted.digest, profile.total.weighted))
+    disturbed = {workload.type for workload, seen in outputs.items() if len(seen) > 1}
+    offered = {name for offer in offers for name in offer.types}
+    return types_to_check(functions.names, executed, disturbed, offered)
+
+
+def _check(engine: Engine, request: Request, target: Target, types: list[str] | None) -> Checks:
+    if types == []:
+        return compare_cases(types, [], [])
+    selection = Selection(" or ".join(f"-{name}-" for name in types or []))
+    cases = {}
+    for side, job in request.jobs.items():
+        say(f"Testing {side.upper()} on {target.name}: {', '.join(types or ['all types'])}")
+        with blaming(side, request.names[side]):
+            chosen = replace(job, targets=[target], selection=selection)
+            cases[side] = _cases(engine, chosen)
+    return compare_cases(types, cases[BASE], cases[HEAD])
+
+
+def _cases(engine: Engine, job: Job) -> list[CaseRecord]:
+    try:
+        (run,) = audit(engine, Emulator(engine), job).results["targets"].values()
+    except InputError:  # this side has none of the types
+        return []
+    if "error" in run:
+        raise GuestError(run["error"])
+    return run["cases"]
+
+
+def _function_changes(
+    functions: FunctionDifference, best: _Best, names: Mapping[str, str]
+) -> list[FunctionChange]:
+    """Those whose code or cost changed, the largest change in cost first."""
+    costs: dict[str, Counter[tuple[str, str]]] = {BASE: Counter(), HEAD: Counter()}
+    executed = {}
+    for (_, side), counted in best.items():
+        for one, counts in counted.profile.functions.items() if counted and counted.profile else ():
+            costs[side][one.name, one.source] += counts.weighted
+            executed[one.name, one.source] = one
+    rows = [
+        ("modified" if old and new else "new" if new else "removed", old, new)
+        for old, new in functions.pairs
+    ]
+    listed = {(one.name, one.source) for pair in functions.pairs for one in pair if one}
+    rows += [
+        ("unchanged", one, one)
+        for key, one in executed.items()
+        if key not in listed and costs[BASE][key] != costs[HEAD][key]
+    ]
+    changes: list[FunctionChange] = [
+        {
+            "name": names.get(named.name, named.name),
+            "source": named.source,
+            "change": change,
+            "base_bytes": old.size if old else 0,
+            "head_bytes": new.size if new else 0,
+            "base_cost": costs[BASE][old.name, old.source] if old else 0,
+            "head_cost": costs[HEAD][new.name, new.source] if new else 0,
+        }
+        for change, old, new in rows
+        if (named := new or old)
+    ]
+    return sorted(changes, key=lambda one: (-abs(one["head_cost"] - one["base_cost"]), one["name"]))
