@@ -4,6 +4,8 @@ import shlex
 from collections.abc import Hashable
 from dataclasses import dataclass
 
+from markupsafe import Markup
+
 from crosslane.console import printable
 from crosslane.errors import Status
 from crosslane.findings import Finding
@@ -24,12 +26,13 @@ class _Card:
     wrong: list[tuple[int, str, str, str]]  # index, expected, and actual where it agrees and not
 
 
-def render_results_page(summary: Summary) -> str:
+def render_results_page(summary: Summary, comparison: Markup | None = None) -> str:
     return render_page(
         TEMPLATES / "results.html",
         summary.headline,
         passed=summary.status is Status.PASSED,
         summary=summary,
+        comparison=comparison,
         results=summary.results,
         count_headings=COUNT_HEADINGS,
         cards=[_card(summary, finding) for finding in summary.findings],

@@ -1,0 +1,64 @@
+"""crosslane bench. No test here depends on how long anything takes."""
+
+import json
+import random
+
+import pytest
+
+from cost_support import f16_dot
+from crosslane.cost.timing import median_interval
+from support import crosslane
+
+
+def bench(out, *arguments, expect=0):
+    done = crosslane("bench", *arguments, "--engine", "rootfs", "--out", out, expect=expect)
+    rows = json.loads((out / "bench.json").read_text())["rows"]
+    return done, {row["workload"]: row for row in rows}
+
+
+def test_an_emulated_target_gets_counts_against_ggml_and_no_time(tmp_path, llama_cpp):
+    chosen = "vec_dot[f16 or decode[q4_K]"
+    done, rows = bench(tmp_path, "riscv-vl256", "--ggml", llama_cpp, "-k", chosen)
+    assert list(rows) == ["vec_dot[f16]", "vec_dot[f16 x f16]", "decode[q4_K]"]
+    row = rows["decode[q4_K]"]
+    assert (row["metric"], row["op"], row["type"]) == (
+        "weighted_instructions",
+        "mul_mat_repack",
+        "q4_K",
+    )
+    assert row["generic"] > row["ggml_without_repack"] > row["ggml"] > 0
+    tuned = row["sides"]["tuned"]
+    assert row["tuned"] == tuned["counts"]["weighted"] > tuned["counts"]["instructions"]
+    assert tuned["digest"] == row["sides"]["generic"]["digest"]
+    assert tuned["time"] is None and tuned["estimate"]["core_model"] == "sifive-p670"
+    assert row["sides"]["ggml"]["path"] == "repacked"
+    assert any(name.startswith("ggml::cpu::repack::") for name in row["sides"]["ggml"]["functions"])
+    assert rows["vec_dot[f16 x f16]"]["ggml"] is None
+    assert "Geometric mean against ggml over 2 workloads" in done.stdout
+    assert "a count, not a time" in (tmp_path / "bench.md").read_text()
+
+
+def test_the_host_s_own_target_gets_real_time_and_a_wrong_kernel_gets_none(tmp_path):
+    library = f16_dot(tmp_path, groups=4, mistake="return 0;")
+    arguments = "x86-avx2", "--kernels", library, "-k", "vec_dot[f16"
+    done, rows = bench(tmp_path, *arguments, expect=1)
+    assert rows["vec_dot[f16]"]["tuned"] is None and rows["vec_dot[f16]"]["generic"]
+    assert "Wrong, so not measured: tuned vec_dot[f16]" in done.stdout
+    right = rows["vec_dot[f16 x f16]"]
+    time = right["sides"]["tuned"]["time"]
+    assert right["metric"] == "nanoseconds" and 0 < time["low"] <= time["median"] <= time["high"]
+
+
+def test_a_selection_of_nothing_is_refused(tmp_path):
+    arguments = "x86-avx2", "-k", "q9_K", "--engine", "rootfs", "--out", tmp_path
+    assert "No workload is selected" in crosslane("bench", *arguments, expect=2).stderr
+
+
+def test_the_interval_covers_the_median_and_ignores_outliers():
+    generator = random.Random(0)
+    trials = [
+        median_interval([generator.lognormvariate(0, 1) for _ in range(41)]) for _ in range(2000)
+    ]
+    covered = sum(one["low"] <= 1 <= one["high"] for one in trials)
+    assert covered / len(trials) == pytest.approx(0.965, abs=0.015)
+    assert median_interval([100] * 30 + [10**6] * 11) == {"median": 100, "low": 100, "high": 100}

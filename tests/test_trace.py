@@ -1,0 +1,145 @@
+"""Counts against those worked out from a listing."""
+
+import pytest
+
+from crosslane.build import build_runner
+from crosslane.cost.counting import count_figures
+from crosslane.cost.workloads import Workload
+from crosslane.engines.base import finish
+from crosslane.subjects import load_library
+from crosslane.trace.binary import Binary
+from crosslane.trace.coverage import covering
+from crosslane.trace.log import LogReader
+from crosslane.trace.profile import Profile
+from crosslane.trace.tracer import BEGIN, END, Tracer, log_options
+
+# Each listing goes on to the end marker and exits. The comments give the class and, on RISC-V,
+# the weight, of the instructions that run between the markers.
+X86 = """
+kernel:
+    mov $10, %ecx                       # scalar
+    nop                                 # padding
+1:  vmovdqu -64(%rsp), %ymm0            # load
+    vpaddd -64(%rsp), %ymm0, %ymm0      # vector
+    vpaddd %xmm0, %xmm0, %xmm1          # vector
+    vaddss %xmm1, %xmm1, %xmm1          # scalar
+    vmovdqu %ymm0, -64(%rsp)            # store
+    dec %ecx                            # scalar
+    jnz 1b                              # branch
+    ret                                 # branch
+"""
+ARM = """
+kernel:
+    mov x1, #10                         // scalar
+1:  ldr q0, [sp, #-32]                  // load
+    ldrsh w2, [sp, #-16]                // load
+    smmla v1.4s, v0.16b, v0.16b         // vector
+    sdot v2.4s, v0.16b, v0.4b[1]        // vector
+    fadd s3, s3, s3                     // scalar
+    stp q1, q2, [sp, #-32]              // store
+    subs x1, x1, #1                     // scalar
+    b.ne 1b                             // branch
+    ret                                 // branch
+"""
+RISCV = """
+kernel:
+    li a1, 10                           # scalar
+    addi a2, sp, -1024                  # scalar
+    vsetvli t0, zero, e8, mf2, ta, ma   # scalar
+1:  vadd.vv v8, v8, v8                  # vector, 1 at mf2 in the first turn, and then 8 at m8
+    vsetvli t0, zero, e16, m2, ta, ma   # scalar
+    vle8.v v1, (a2)                     # load, 1
+    vle32.v v4, (a2)                    # load, 4
+    vwmul.vv v16, v2, v2                # vector, 4
+    vwredsum.vs v1, v2, v1              # vector, 2
+    vmv.x.s t1, v1                      # vector, 1
+    vs2r.v v2, (a2)                     # store, 2
+    lw t1, 0(a2)                        # load
+    li t2, 0xd3                         # scalar
+    vsetvl t0, zero, t2                 # scalar; e32, m8, from a register
+    addi a1, a1, -1                     # scalar
+    bnez a1, 1b                         # branch
+    ret                                 # branch
+"""
+CALL = {"x86_64": "call", "aarch64": "bl", "riscv64": "jal"}
+EXIT = {
+    "x86_64": "mov $60, %eax; xor %edi, %edi; syscall",
+    "aarch64": "mov x8, #93; mov x0, #0; svc 0",
+    "riscv64": "li a7, 93; li a0, 0; ecall",
+}
+FLAGS = {"x86_64": [], "aarch64": ["-march=armv8.6-a"], "riscv64": ["-march=rv64gcv"]}
+
+
+def figures(vector, scalar, load, store, branch, extra_weight=0):
+    kinds = {"vector": vector, "scalar": scalar, "load": load, "store": store, "branch": branch}
+    total = sum(kinds.values())
+    return {"instructions": total, "weighted": total + extra_weight, **kinds}
+
+
+def assemble(engine, arch, listing, path):
+    calls = "".join(f"{CALL[arch]} {name}\n" for name in ("kernel", BEGIN, "kernel", END, "kernel"))
+    bodies = {"_start": calls + EXIT[arch], BEGIN: "ret", END: "ret"}
+    bodies["kernel"] = listing.replace("kernel:", "")
+    source = ".globl _start\n" + "".join(
+        f".type {name}, %function\n{name}:\n{body}\n.size {name}, .-{name}\n"
+        for name, body in bodies.items()
+    )
+    command = [f"{arch}-linux-gnu-gcc", *FLAGS[arch], "-nostdlib", "-static", "-xassembler", "-"]
+    built = engine.check(["sh", "-c", '"$@" && cat a.out', "sh", *command], stdin=source.encode())
+    path.write_bytes(built.stdout)
+    path.chmod(0o755)
+
+
+@pytest.mark.parametrize(
+    ("name", "listing", "expected", "marks"),
+    [
+        ("x86-avx2", X86, figures(20, 21, 10, 10, 11), {"vector": 40, "256-bit": 30}),
+        ("arm-i8mm", ARM, figures(20, 21, 20, 10, 11), {"vector": 40, "smmla": 10, "sdot": 10}),
+        ("riscv-vl256", RISCV, figures(40, 43, 30, 10, 11, 9 * 7 + 10 * 8), {"vector": 70}),
+    ],
+    ids=["x86", "arm", "riscv"],
+)
+def test_a_loop_counts_as_its_listing_says(
+    tmp_path, engine, matrix, name, listing, expected, marks
+):
+    target, program = matrix.targets[name], tmp_path / "loop"
+    assemble(engine, target.arch, listing, program)
+    binary = Binary(program)
+    options = log_options(binary, lambda function: function.name != "kernel")
+    command = [target.qemu, "-cpu", target.cpu, *options, engine.stage(program)]
+    log = finish(engine.sandbox(command)).stderr.encode()
+
+    markers = binary.addresses[BEGIN], binary.addresses[END]
+    reader = LogReader(target.arch, *markers, lambda: Profile(binary, find_loops=True))
+    (profile,) = reader.profiles(log[at : at + 77] for at in range(0, len(log), 77))
+    assert count_figures(profile.by_name()["kernel"]) == count_figures(profile.total) == expected
+    assert profile.total.marks == marks
+    in_loops = sum(n * len(b.instructions) for loop, n in profile.loops.items() for b in loop)
+    assert in_loops == expected["instructions"]
+
+
+@pytest.fixture(scope="module")
+def riscv(engine, matrix):
+    target = matrix.targets["riscv-vl256"]
+    return target, build_runner(engine, load_library(), target, matrix.compiler("gcc")).path
+
+
+def test_two_runs_agree_and_hold_the_library_but_not_the_runner(engine, riscv):
+    def trace(*workloads):
+        with Tracer(engine, *riscv) as tracer:
+            return [tracer.trace(one.call("repacked"))[1] for one in workloads][-1]
+
+    decode = Workload("decode", "q6_K", k=512, m=32)
+    first, second = trace(decode), trace(Workload("prefill", "q4_K", 256, 32, 4), decode)
+    assert first.by_name() == second.by_name()
+    assert {"cl_mul_mat", "memset"} <= first.by_name().keys()
+    assert not any(one.in_runner or "clock" in one.name for one in first.functions)
+    assert not any("pack_q6_K" in name for name in first.by_name()), "repacking is set-up"
+
+
+def test_coverage_has_the_kernel_that_ran_and_no_other(engine, riscv):
+    with covering(engine, *riscv) as (guest, addresses):
+        kernel = guest.call(Workload("vec_dot", "q6_K", activation="q8_K").call("plain")).kernel
+    binary = Binary(riscv[1])
+    assert binary.addresses[kernel] in addresses
+    assert binary.addresses["cl_dot_q6_K_generic"] not in addresses
