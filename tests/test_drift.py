@@ -144,3 +144,11 @@ def test_a_missing_extra_says_what_to_do(tmp_path):
     command = [sys.executable, "-c", script, "drift"]
     done = subprocess.run(command, env=environment(), cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 3 and "pip install 'crosslane[drift]'" in done.stderr
+
+
+@pytest.mark.slow
+def test_docker_gives_the_logits_of_rootfs(tiny, docker_env, tmp_path):
+    arguments = "riscv-vl256", "--model", tiny, "--tokens", 5
+    _, _, rows = drift(tmp_path, *arguments)
+    crosslane("drift", *arguments, "--engine", "docker", "--out", tmp_path, expect=0, **docker_env)
+    assert json.loads((tmp_path / "drift.json").read_text())["rows"] == list(rows.values())

@@ -67,7 +67,7 @@ class Checkpoint:
         except Exception as error:  # its HTTP client, and so its errors, differ between versions
             if isinstance(error, EntryNotFoundError) and not isinstance(error, FileNotFoundError):
                 return []  # the hub answered
-            cause = str(error).strip().partition("\n")[0]
+            cause = str(error).strip().partition("\n")[0].partition(". ")[0]
             raise FatalError(
                 f"{self.name} could not be downloaded from Hugging Face: {cause}",
                 f"Check the name and the network, and try again. Offline, {_FOLDER_ADVICE}",
