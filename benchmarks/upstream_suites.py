@@ -12,7 +12,6 @@ import json
 import subprocess
 import tempfile
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import cast
 
@@ -25,8 +24,9 @@ from crosslane.mutation.inputs import Inputs
 from crosslane.mutation.journal import Journal
 from crosslane.mutation.mutant import Kind, Mutant
 from crosslane.mutation.outcome import Fate, Result
-from crosslane.mutation.sites import Candidate, Scope
+from crosslane.mutation.sites import Candidate, Scope, executes
 from crosslane.mutation.survey import Group
+from crosslane.mutation.syntax import lines_of
 from crosslane.mutation.workshop import Workshop
 from crosslane.paths import cache_dir
 from crosslane.reports.terminal import print_table
@@ -112,14 +112,17 @@ def given_edits(path: Path, subject: Subject, ground: Ground) -> Iterator[tuple[
         source, old = subject.files[file], edit["old"].encode()
         start = source.index(old, source.index(edit.get("after", "").encode()))
         mutant = Mutant(file, start, start + len(old), edit["new"].encode(), Kind.OFFSET)
-        around = (
-            one
-            for one in ground.population
-            if one.mutant.file == file and mutant.line_in(source) in one.function_lines
-        )
-        if not (neighbour := next(around, None)):
-            raise SystemExit(f"{edit['name']} is in no SIMD function that x86-avx2 executes")
-        yield edit["name"], replace(neighbour, mutant=mutant)
+        yield edit["name"], Candidate(mutant, "", _function_around(mutant, source, ground))
+
+
+def _function_around(mutant: Mutant, source: bytes, ground: Ground) -> range:
+    for group in ground.survey["groups"]:
+        for unit in ground.hunter.units(group, mutant.file):
+            for function in ground.workshop.compilation(unit).functions(mutant.file, source):
+                lines = lines_of(function)
+                if mutant.line_in(source) in lines and executes(group, mutant.file, lines):
+                    return lines
+    raise SystemExit(f"No case executes {mutant.file}:{mutant.line_in(source)} on x86-avx2")
 
 
 def _verdicts(result: Compared) -> list[bool]:
@@ -148,6 +151,7 @@ def main() -> None:
     parser.add_argument("llama_cpp", type=Path)
     parser.add_argument("--count", type=int, default=60)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("-k", default="", help="use only these cases")
     parser.add_argument("--edits", type=Path)
     parser.add_argument("--out", type=Path, default=Path("reports/upstream-suites"))
     arguments = parser.parse_args()
@@ -155,7 +159,7 @@ def main() -> None:
     job = Job(subject, matrix.select(["x86-avx2"]), matrix.compiler("gcc"))
     with (
         choose_engine(None) as engine,
-        prepared(engine, job, Inputs(arguments.seed, ""), Scope()) as (ground,),
+        prepared(engine, job, Inputs(arguments.seed, arguments.k), Scope()) as (ground,),
     ):
         suites = Suites(arguments.llama_cpp, subject, ground.workshop)
         if arguments.edits:

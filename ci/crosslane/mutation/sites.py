@@ -12,7 +12,7 @@ from tree_sitter import Node
 from crosslane.mutation.mutant import Kind, Mutant
 from crosslane.mutation.operators import mutants_of
 from crosslane.mutation.survey import ISA_FOLDER, Group, Survey
-from crosslane.mutation.syntax import callee, function_name, walk
+from crosslane.mutation.syntax import callee, function_name, lines_of, walk
 from crosslane.mutation.workshop import Workshop
 from crosslane.subjects import Subject
 
@@ -57,7 +57,7 @@ def candidates(
                 continue
             parsed.add((file, compilation.lines[file]))
             for function in compilation.functions(file, subject.files[file]):
-                lines = range(function.start_point.row + 1, function.end_point.row + 2)
+                lines = lines_of(function)
                 if any(executes(one, file, lines) for one in groups) and _is_simd(file, function):
                     name = function_name(function)
                     for mutant in mutants_of(

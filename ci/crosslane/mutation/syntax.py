@@ -128,3 +128,7 @@ def function_name(function: Node) -> str:
     """As it is written, which may be through a macro."""
     declarators = (node for node in walk(function) if node.type == "function_declarator")
     return field(next(declarators, function), "declarator")
+
+
+def lines_of(node: Node) -> range:
+    return range(node.start_point.row + 1, node.end_point.row + 2)
