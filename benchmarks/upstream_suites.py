@@ -2,21 +2,25 @@
 
     python benchmarks/upstream_suites.py LLAMA_CPP [--count 60] [--seed 0] [--edits FILE]
 
-The suites run on this machine, which must have AVX2. An interrupted run resumes from --out.
+The suites run without QEMU, on this machine, which must have AVX2. An interrupted run resumes from --out.
 FILE is a JSON list of {"name", "file", "old", "new", "after"}, to judge in place of a sample:
 in `file`, a path under ggml/, the first `old` that follows `after` becomes `new`.
 """
 
 import argparse
+import csv
 import json
-import subprocess
+import math
+import re
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import cast
 
 from crosslane.audit import Job
-from crosslane.engines import choose_engine
+from crosslane.engines import Engine, choose_engine
+from crosslane.engines.base import Finished, finish
 from crosslane.files import digest, write_whole
 from crosslane.matrix import load_matrix
 from crosslane.mutation.campaign import Ground, prepared, run_campaign
@@ -34,6 +38,7 @@ from crosslane.subjects import Subject, load_ggml
 
 QUANTIZE_FNS, BACKEND_OPS = SUITES = "test-quantize-fns", "test-backend-ops"
 HANG_SECONDS = 600
+TESTS_PER_RUN = 400  # their names must fit in one argument
 # Without this, test-backend-ops would spend minutes on operations that a mutant cannot touch.
 OPERATIONS = {
     "vec_dot": "MUL_MAT",
@@ -42,6 +47,11 @@ OPERATIONS = {
     "dequantize": "GET_ROWS",
     "round_trip": "CPY",
 }
+# test-quantize-fns spends 20 s on search tables for the types that it then skips.
+ONLY_USED_TABLES = b"""#include "ggml-cpu.h"
+#define ggml_quantize_init(t) \\
+    (ggml_get_type_traits_cpu(t)->from_float ? ggml_quantize_init(t) : void())
+"""
 
 
 class Compared(Result):
@@ -49,13 +59,22 @@ class Compared(Result):
 
 
 class Suites:
-    def __init__(self, llama_cpp: Path, subject: Subject, workshop: Workshop) -> None:
-        self._subject, self._workshop = subject, workshop
+    def __init__(
+        self,
+        engine: Engine,
+        llama_cpp: Path,
+        subject: Subject,
+        workshop: Workshop,
+        max_elements: int,
+    ) -> None:
+        self._engine, self._subject, self._workshop = engine, subject, workshop
         self._objects = {name: self._compile(llama_cpp / f"tests/{name}.cpp") for name in SUITES}
-        self._sound: set[tuple[str, ...]] = set()
+        self._tests = self._list_tests(max_elements)
 
     def _compile(self, source: Path) -> str:
         workshop, content = self._workshop, source.read_bytes()
+        if source.stem == QUANTIZE_FNS:
+            content = ONLY_USED_TABLES + content
         kept = cache_dir() / "upstream" / f"{digest(content, self._subject.source_digest.encode())}"
         path = f"{workshop.root}/{source.stem}.o"
         if kept.exists():
@@ -76,34 +95,56 @@ class Suites:
         source = mutant.applied_to(self._subject.files[mutant.file])
         with self._workshop.edited({mutant.file: source}):
             objects = [*filter(None, map(self._workshop.compile, sorted(units)))]
-        for suite, arguments in (QUANTIZE_FNS, []), (BACKEND_OPS, _filters(groups)):
-            if not self._passes(suite, arguments, objects):
-                self._check_unmutated(suite, arguments)
+        # Neither suite asks for a repacked buffer, so neither can reach those kernels.
+        is_repacking = any("repack" in group["op"] for group in groups) and "repack" in mutant.file
+        runs: dict[str, list[list[str]]] = {
+            QUANTIZE_FNS: [[]],
+            BACKEND_OPS: [*self._selections(groups)],
+        }
+        for suite, selections in () if is_repacking else runs.items():
+            with self._linked(suite, objects) as run:
+                failing = next((one for one in selections if run(one).status), None)
+            if failing is not None:
+                with self._linked(suite, []) as run:
+                    if run(failing).status:
+                        raise SystemExit(f"{suite} fails without any mutation")
                 compared["caught_by"].append(suite)
         return compared
 
-    def _check_unmutated(self, suite: str, arguments: Sequence[str]) -> None:
-        if (suite, *arguments) not in self._sound and not self._passes(suite, arguments, []):
-            raise SystemExit(f"{suite} {' '.join(arguments)} fails without any mutation")
-        self._sound.add((suite, *arguments))
-
-    def _passes(self, suite: str, arguments: Sequence[str], objects: Sequence[str]) -> bool:
+    @contextmanager
+    def _linked(
+        self, suite: str, objects: Sequence[str]
+    ) -> Iterator[Callable[[Sequence[str]], Finished]]:
         with tempfile.TemporaryDirectory() as folder:
             program = Path(folder, suite)
             write_whole(program, self._workshop.link(objects, [self._objects[suite]]), 0o777)
-            try:
-                command = [str(program), *arguments]
-                done = subprocess.run(command, capture_output=True, timeout=HANG_SECONDS)
-            except subprocess.TimeoutExpired:
-                return False
-        return done.returncode == 0 or b"no test case matches" in done.stderr
+            command = ["timeout", str(HANG_SECONDS), self._engine.stage(program)]
+            yield lambda arguments: finish(self._engine.sandbox([*command, *arguments]))
+
+    def _list_tests(self, max_elements: int) -> list[tuple[str, str]]:
+        """The operation and the parameters of each test that is not too large."""
+        with self._linked(BACKEND_OPS, []) as run:
+            rows = csv.reader(run(["support", "-b", "CPU", "--output", "csv"]).text.splitlines())
+        supported = ((row[1], row[2]) for row in rows if "yes" in row)
+        return [test for test in supported if not max_elements or _size(test[1]) <= max_elements]
+
+    def _selections(self, groups: Sequence[Group]) -> Iterator[list[str]]:
+        """Of the operations and the types whose cases execute the mutated function."""
+        wanted = {(OPERATIONS.get(one["op"], one["op"].upper()), one["type"]) for one in groups}
+        types = rf"type(?:_a|_src|_dst)?=({'|'.join(sorted({name for _, name in wanted}))})\b"
+        names = [
+            f"{operation}({parameters})"
+            for operation, parameters in self._tests
+            if any((operation, name) in wanted for name in re.findall(types, parameters))
+        ]
+        for start in range(0, len(names), TESTS_PER_RUN):
+            yield ["-b", "CPU", "-p", types, "-o", ",".join(names[start : start + TESTS_PER_RUN])]
 
 
-def _filters(groups: Sequence[Group]) -> list[str]:
-    """The operations and the types whose cases execute the mutated function."""
-    operations = sorted({OPERATIONS.get(group["op"], group["op"].upper()) for group in groups})
-    types = "|".join(sorted({group["type"] for group in groups}))
-    return ["-b", "CPU", "-o", ",".join(operations), "-p", rf"type\w*=({types})\b"]
+def _size(parameters: str) -> int:
+    """The elements of a test's first operand."""
+    factors = re.findall(r"\b(?:m|k|n_mats|bs|ne|ne_a|ne_src)=(\d+|\[[\d,]+\])", parameters)
+    return math.prod(map(int, re.findall(r"\d+", " ".join(factors))))
 
 
 def given_edits(path: Path, subject: Subject, ground: Ground) -> Iterator[tuple[str, Candidate]]:
@@ -152,6 +193,7 @@ def main() -> None:
     parser.add_argument("--count", type=int, default=60)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("-k", default="", help="use only these cases")
+    parser.add_argument("--max-elements", type=int, default=2**17, help="in a test; 0 for any")
     parser.add_argument("--edits", type=Path)
     parser.add_argument("--out", type=Path, default=Path("reports/upstream-suites"))
     arguments = parser.parse_args()
@@ -161,7 +203,9 @@ def main() -> None:
         choose_engine(None) as engine,
         prepared(engine, job, Inputs(arguments.seed, arguments.k), Scope()) as (ground,),
     ):
-        suites = Suites(arguments.llama_cpp, subject, ground.workshop)
+        suites = Suites(
+            engine, arguments.llama_cpp, subject, ground.workshop, arguments.max_elements
+        )
         if arguments.edits:
             rows = [
                 [name, *("caught" if c else "missed" for c in _verdicts(suites.judge(ground, one)))]

@@ -25,6 +25,7 @@ from crosslane.mutation.survey import Group, Survey
 from crosslane.mutation.workshop import CompileError, Workshop
 from crosslane.sites import Emulator
 from crosslane.subjects import Subject
+from crosslane.trace.binary import read_runner
 from crosslane.trial import Trial
 from crosslane.vocabulary import PASSES
 
@@ -99,10 +100,21 @@ class Hunter:
         line = candidate.mutant.line_in(self._subject.files[candidate.mutant.file])
         return range(line, line + 1)
 
+    def _suspects(self, candidate: Candidate, hunt: _Hunt) -> Iterator[Group]:
+        yield from (known := self.groups(candidate))
+        # An inlined helper can shape a kernel, through a constant, and leave no line in its trace.
+        if candidate.function not in read_runner(self._ready.runner.path).addresses:
+            changed = {unit for unit, path in hunt.objects.items() if path}
+            others = (group for group in self._survey["groups"] if group not in known)
+            yield from sorted(
+                (group for group in others if changed.intersection(group["units"])),
+                key=lambda group: len(group["units"]),
+            )
+
     def _hunt(self, candidate: Candidate, hunt: _Hunt) -> None:
         guest = None
         with ExitStack() as running:
-            for group in self.groups(candidate):
+            for group in self._suspects(candidate, hunt):
                 units = self.units(group, candidate.mutant.file)
                 for unit in (unit for unit in units if unit not in hunt.objects):
                     hunt.objects[unit] = self._workshop.compile(unit)
