@@ -10,7 +10,7 @@ from support import commit_all, copy_ggml, copy_library, crosslane, edit, run_te
 
 F16 = ("x86-avx2", "-k", "vec_dot[f16] or lm_head[f16]")
 SKIPS_THE_TAIL = "n = i;"
-SKIPS_ALL = "return 0;"
+FAILS_AT_SEVEN = "if (n == 7) return 0;"
 
 
 def compare(out, *arguments, expect, **more):
@@ -90,12 +90,12 @@ def test_a_fault_that_no_workload_meets_is_new_and_earns_no_speed_up(tmp_path):
 
 @pytest.mark.slow
 def test_a_fault_on_both_sides_passes_and_still_earns_no_speed_up(tmp_path):
-    base = f16_dot(tmp_path / "a", groups=4, mistake=SKIPS_ALL, vector_path=False)
-    head = f16_dot(tmp_path / "b", groups=1, mistake=SKIPS_ALL)
+    base = f16_dot(tmp_path / "a", groups=1, mistake=FAILS_AT_SEVEN)
+    head = f16_dot(tmp_path / "b", groups=4, mistake=FAILS_AT_SEVEN)
     _, run = compare(tmp_path, base, head, *F16, expect=0)
     assert run["checks"]["old_faults"] and not run["checks"]["new_faults"]
-    assert workload(run, "vec_dot[f16]")["effect"] in ("wrong", "untouched")
-    assert not workload(run, "vec_dot[f16]")["percent"]["count"]
+    assert workload(run, "vec_dot[f16]")["effect"] == "wrong"
+    assert workload(run, "vec_dot[f16]")["percent"]["count"] is None
 
 
 @pytest.mark.slow

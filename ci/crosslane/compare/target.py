@@ -2,16 +2,16 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from crosslane.audit import Job, Ready, audit, prepare
+from crosslane.audit import Job, Ready, prepare
 from crosslane.compare.checks import compare_cases, have_same_program, types_to_check
 from crosslane.compare.effects import workload_change
 from crosslane.compare.functions import FunctionDifference, compare_functions
 from crosslane.compare.model import Checks, FunctionChange, TargetComparison, WorkloadChange
 from crosslane.compare.sides import BASE, HEAD, blaming
 from crosslane.compare.structs import compare_structs
-from crosslane.console import progress_bar, say
+from crosslane.console import progress_bar
 from crosslane.cost import counting
 from crosslane.cost.estimate import estimate_cycles
 from crosslane.cost.figures import demangle, executed_names, figures_of
@@ -19,11 +19,13 @@ from crosslane.cost.timing import stopwatch_for
 from crosslane.cost.workloads import Workload, main_workloads, other_workloads, select
 from crosslane.description import Description
 from crosslane.engines import Engine
-from crosslane.errors import GuestError, InputError
+from crosslane.errors import GuestError
+from crosslane.fast_path import prove_fast_paths
 from crosslane.matrix import Target
-from crosslane.results import CaseRecord
 from crosslane.selection import Selection
 from crosslane.sites import Emulator, Site
+from crosslane.suites.plan import Plan
+from crosslane.suites.session import run_suites
 from crosslane.trace.binary import read_runner
 
 _Best = Mapping[tuple[Workload, str], counting.Counted | None]
@@ -61,12 +63,14 @@ def compare_target(
     functions = compare_functions(engine, target.arch, *binaries, request.is_reached)
     names = demangle(engine, target, functions.names | executed_names(list(best.values())))
     types = [] if have_same_program(*paths) else _reached_types(request, offers, functions, best)
-    checks = _check(engine, request, target, types)
+    checks = _check(engine, request, ready, types)
 
     changes: list[WorkloadChange] = []
     for workload in workloads:
         timed = times.get(workload, {})
         counted = [best[workload, side] for side in sides]
+        if not any(counted):  # both sides decline it
+            continue
         base, head = (
             figures_of(one, estimates[workload, side], timed.get(side), names) if one else None
             for side, one in zip(sides, counted, strict=True)
@@ -121,27 +125,31 @@ def _reached_types(
     return types_to_check(functions.names, executed, disturbed, offered)
 
 
-def _check(engine: Engine, request: Request, target: Target, types: list[str] | None) -> Checks:
+def _check(
+    engine: Engine, request: Request, ready: Mapping[str, Ready], types: list[str] | None
+) -> Checks:
+    """Both sides run in one session, and so share its inputs and the oracle's answers."""
     if types == []:
         return compare_cases(types, [], [])
-    selection = Selection(" or ".join(f"-{name}-" for name in types or []))
-    cases = {}
-    for side, job in request.jobs.items():
-        say(f"Testing {side.upper()} on {target.name}: {', '.join(types or ['all types'])}")
+    # Only the first is sure to run its portable tier too.
+    sides = {side: ready[side] for side in (HEAD, BASE)}
+    plan = Plan(
+        seed=0,
+        selection=Selection(" or ".join(f"-{name}-" for name in types or [])),
+        launches={side: one.launch for side, one in sides.items()},
+        introductions={side: one.introduction for side, one in sides.items()},
+        samples=[],
+    )
+    records = {}
+    for side, gathered in run_suites(plan).items():
+        records[side] = list(gathered.records.values())
+        cases = {case.id: case for case in plan.matching[side]}
         with blaming(side, request.names[side]):
-            chosen = replace(job, targets=[target], selection=selection)
-            cases[side] = _cases(engine, chosen)
-    return compare_cases(types, cases[BASE], cases[HEAD])
-
-
-def _cases(engine: Engine, job: Job) -> list[CaseRecord]:
-    try:
-        (run,) = audit(engine, Emulator(engine), job).results["targets"].values()
-    except InputError:  # this side has none of the types
-        return []
-    if "error" in run:
-        raise GuestError(run["error"])
-    return run["cases"]
+            if gathered.error:
+                raise GuestError(gathered.error)
+            target, runner = sides[side].target, sides[side].runner.path
+            prove_fast_paths(engine, target, runner, records[side], cases, plan.seed)
+    return compare_cases(types, records[BASE], records[HEAD])
 
 
 def _function_changes(
