@@ -186,3 +186,19 @@ def test_the_cpu_is_named_from_cpuinfo():
     arm = ["Linux", "aarch64", "processor\t: 0", "CPU implementer\t: 0x41", "CPU part\t: 0xd0b"]
     assert Machine.parse("pi", arm) == Machine("pi", "Linux", "aarch64", "0x41 0xd0b")
     assert Machine.parse("mac", ["Darwin", "arm64"]).model == "arm64"
+
+
+@pytest.mark.slow
+def test_a_board_gives_real_time_for_its_own_target_and_counts_for_others(tmp_path, board):
+    options = "--ssh", "board", "--engine", "rootfs", "--out", tmp_path
+    chosen = OWN, FOREIGN, "-k", "vec_dot[q8_0]"
+    done = crosslane("bench", *chosen, *options, expect=0, **board.environment)
+    rows = json.loads((tmp_path / "bench.json").read_text())["rows"]
+    assert [row["metric"] for row in rows] == ["nanoseconds", "weighted_instructions"]
+    assert f"No real time for {FOREIGN}" in done.stderr
+
+    _, results = run_test(
+        tmp_path, OWN, "-k", "q8_0-fast", *options[:2], expect=0, **board.environment
+    )
+    assert all(case["executed"]["path"] != "scalar" for case in results["targets"][OWN]["cases"])
+    assert not board.leftovers
