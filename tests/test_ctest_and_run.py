@@ -100,3 +100,12 @@ def test_run_takes_a_dynamic_executable_of_the_right_architecture(engine):
     done = crosslane("run", "riscv-scalar", "--engine", "rootfs", "--", program, expect=0)
     assert "GNU C Library" in done.stdout
     assert "built for riscv64" in crosslane("run", "arm-neon", "--", program, expect=2).stderr
+
+
+@pytest.mark.slow
+def test_ggmls_own_backend_suite_runs_and_misses_the_lost_block(llama_cpp):
+    shape = "type_a=iq4_nl,type_b=f32,m=16,n=1,k=32,"
+    quick_build = "-D", "CMAKE_CXX_FLAGS_RELEASE=-O0", "-D", "CMAKE_C_FLAGS_RELEASE=-O1"
+    chosen = "-R", "^test-backend-ops$", "--", "-o", "MUL_MAT", "-p", shape
+    _, lines = ctest(llama_cpp, "riscv-vl256", *quick_build, *chosen, expect=0)
+    assert ["riscv-vl256", "PASS", "1", "0", "0"] in lines

@@ -8,6 +8,7 @@ from pathlib import Path, PurePosixPath
 from xml.etree import ElementTree
 
 from crosslane.cmake import build_project, configure_project, cross_options, recipe_key
+from crosslane.console import say
 from crosslane.engines import Engine
 from crosslane.errors import BuildError, InputError
 from crosslane.files import digest, locked
@@ -23,6 +24,9 @@ _LLAMA_EXTRAS = ("CURL", "OPENSSL", "BUILD_SERVER", "BUILD_EXAMPLES", "BUILD_APP
 # So CTest reads this file first, and every program of the build goes to QEMU however it is named.
 _EMULATING_ADD_TEST = """
 function(add_test name program)
+  if(name STREQUAL replaced)
+    return()
+  endif()
   get_filename_component(path "${program}" ABSOLUTE BASE_DIR "${CMAKE_CURRENT_LIST_DIR}")
   string(FIND "${path}" "${build}/" at)
   if(at EQUAL 0 AND (IS_ABSOLUTE "${program}" OR EXISTS "${path}"))
@@ -37,8 +41,13 @@ function(add_test name program)
   endforeach()
   cmake_language(EVAL CODE "_add_test(\\"\\${name}\\" ${command} ${extra})")
 endfunction()
-subdirs("${build}")
 """
+# llama.cpp builds this test without registering it, and without `-b CPU` it would pass untested.
+_BACKEND_OPS = """
+add_test(test-backend-ops "${build}/bin/test-backend-ops" -b CPU)
+set(replaced test-backend-ops)
+"""
+MAX_FILE_BYTES = 32 * 2**20  # a checkout often holds models
 
 
 @dataclass(frozen=True)
@@ -47,6 +56,18 @@ class Project:
     definitions: Mapping[str, str]
     pattern: str  # of the tests' names
     arguments: Sequence[str]  # for every test
+
+    def is_source(self, relative: str) -> bool:
+        path = self.folder / relative
+        if path.is_file() and path.stat().st_size > MAX_FILE_BYTES:
+            say(f"Left out, as larger than {MAX_FILE_BYTES >> 20} MiB: {path}")
+            return False
+        return True
+
+    @property
+    def has_backend_ops(self) -> bool:
+        source = self.folder / "tests/test-backend-ops.cpp"
+        return source.is_file() and find_ggml(self.folder) is not None
 
     def options(self, target: Target, compiler: Compiler) -> dict[str, str]:
         if find_ggml(self.folder):
@@ -73,7 +94,7 @@ def run_project_tests(
     on_line: Callable[[str], None],
 ) -> dict[str, str]:
     """The status of each test: "run", "fail", "notrun" or "disabled"."""
-    files = read_tree(project.folder, "project")
+    files = read_tree(project.folder, "project", project.is_source)
     programs = {
         name for name in files if os.access(project.folder / name.partition("/")[2], os.X_OK)
     }
@@ -83,7 +104,7 @@ def run_project_tests(
     )
     folder = engine.work / slot
     build, driver = folder / "build", folder / "src/driver"
-    files["driver/CTestTestfile.cmake"] = _driver(build, target, project.arguments).encode()
+    files["driver/CTestTestfile.cmake"] = _driver(build, target, project).encode()
     launcher = guest_environment(target)
     ctest = [*launcher, "ctest", "--test-dir", str(driver), "-R", project.pattern]
 
@@ -116,13 +137,15 @@ def _status(test: ElementTree.Element) -> str:
     return test.get("status", "fail")
 
 
-def _driver(build: PurePosixPath, target: Target, arguments: Sequence[str]) -> str:
+def _driver(build: PurePosixPath, target: Target, project: Project) -> str:
     def quoted(text: object) -> str:
         return '"' + "".join(f"\\{c}" if c in '\\"$' else c for c in str(text)) + '"'
 
-    extra = " ".join(map(quoted, arguments))
-    settings = {"build": build, "qemu": target.qemu, "extra": extra}
-    return "".join(f"set({k} {quoted(v)})\n" for k, v in settings.items()) + _EMULATING_ADD_TEST
+    extra = " ".join(map(quoted, project.arguments))
+    settings = {"build": build, "qemu": target.qemu, "extra": extra, "replaced": ""}
+    lines = [f"set({name} {quoted(value)})" for name, value in settings.items()]
+    lines += [_EMULATING_ADD_TEST, _BACKEND_OPS * project.has_backend_ops, 'subdirs("${build}")']
+    return "\n".join(lines)
 
 
 def _programs_needed(engine: Engine, ctest: Sequence[str], build: PurePosixPath) -> list[str]:
