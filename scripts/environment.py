@@ -35,7 +35,7 @@ def venv_python(*extras: str) -> str:
             if not (FOLDER / "bin/pip").exists():
                 _create(interpreter)
             project = f".[{','.join(extras)}]" if extras else "."
-            _call(interpreter, "-m", "pip", "install", "--quiet", "--editable", project)
+            _call(interpreter, "-m", "pip", "install", "-qq", "--editable", project)
             for stamp in stamps:
                 stamp.touch()
     return str(interpreter)
@@ -68,7 +68,7 @@ def _create(interpreter: Path) -> None:
         _call(*apt, "download", "python3-pip-whl", cwd=Path(scratch))
         _call("dpkg", "-x", *Path(scratch).glob("*.deb"), scratch)
         wheel = next(Path(scratch).rglob("pip-*.whl"))
-        _call(interpreter, wheel / "pip", "install", "--quiet", "--ignore-installed", wheel)
+        _call(interpreter, wheel / "pip", "install", "-qq", "--ignore-installed", wheel)
 
 
 def _call(*argv: str | Path, cwd: Path = ROOT) -> None:

@@ -15,7 +15,7 @@ COMMANDS = {
     "test": "build the kernels for some targets, and judge them there",
     "list": "list the targets",
     "doctor": "say what is missing, and how to mend it",
-    "init": "write a matrix file with today's findings as known failures",
+    "init": "write a workflow, and a matrix file with the known failures",
     "report": "merge the results of shards and targets",
     "repro": "replay a failure bundle",
     "ctest": "cross-build a CMake project and run its own tests",
