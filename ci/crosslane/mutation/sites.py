@@ -74,10 +74,13 @@ def _is_simd(file: str, function: Node) -> bool:
 
 
 def shuffled(population: Sequence[Candidate], seed: str) -> Iterator[Candidate]:
-    """Every site is equally likely, however many ways it can be wrong. None comes twice."""
+    """Every site is equally likely, however many ways it can be wrong. No mutant comes twice."""
     sites: dict[object, list[Candidate]] = defaultdict(list)
     for candidate in population:
         mutant = candidate.mutant
         sites[mutant.file, mutant.start, mutant.end, mutant.kind].append(candidate)
     rng = random.Random(seed)
-    return map(rng.choice, rng.sample(list(sites.values()), len(sites)))
+    waiting = rng.sample(list(sites.values()), len(sites))
+    while waiting:
+        yield from (ways.pop(rng.randrange(len(ways))) for ways in waiting)
+        waiting = [ways for ways in waiting if ways]
