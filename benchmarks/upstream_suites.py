@@ -2,7 +2,7 @@
 
     python benchmarks/upstream_suites.py LLAMA_CPP [--count 60] [--seed 0] [--edits FILE]
 
-The suites run without QEMU, on this machine, which must have AVX2. An interrupted run resumes from --out.
+The suites run without QEMU, so this machine needs AVX2. An interrupted run resumes from --out.
 FILE is a JSON list of {"name", "file", "old", "new", "after"}, to judge in place of a sample:
 in `file`, a path under ggml/, the first `old` that follows `after` becomes `new`.
 """
