@@ -3,12 +3,12 @@
 import json
 import os
 import shutil
-import signal
 import subprocess
 import sys
 import time
 from pathlib import Path
 
+import psutil
 import pytest
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -82,6 +82,8 @@ def wait_until(condition):
         time.sleep(0.05)
 
 
-def allow_interrupts():
-    """For preexec_fn: a shell's background jobs ignore Ctrl-C, and pass that on."""
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
+def is_alive(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False

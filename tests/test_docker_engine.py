@@ -5,7 +5,7 @@ import subprocess
 import docker
 import pytest
 
-from support import COMMAND, allow_interrupts, environment, run_test, wait_until
+from support import COMMAND, environment, run_test, wait_until
 
 SOME_CASES = "q6_K and (vec_dot or repack)"
 
@@ -47,7 +47,6 @@ def test_an_interrupted_run_leaves_no_container_and_no_report(
         stderr=subprocess.PIPE,
         text=True,
         process_group=0,
-        preexec_fn=allow_interrupts,
     )
     assert run.stderr.readline() == "Engine: docker\n"  # the default, since an engine answers
     assert any(line.startswith("Running") for line in run.stderr)

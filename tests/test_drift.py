@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from model_support import library_with_faulty_dot, write_tiny_gpt2
-from support import COMMAND, crosslane, environment
+from support import COMMAND, crosslane, environment, is_alive, wait_until
 
 DEFAULT_TARGETS = ("x86-avx2", "arm-i8mm", "riscv-vl128", "riscv-vl256")
 PATHS = ("portable", "simd", "repacked")
@@ -124,8 +124,7 @@ def test_ctrl_c_ends_every_guest_and_leaves_no_report(tiny, tmp_path):
         run.send_signal(signal.SIGINT)
         assert run.stderr.read() == "crosslane: interrupted\n"
     assert run.returncode == 130 and not list((tmp_path / "out").iterdir())
-    for guest in psutil.wait_procs(guests, timeout=0.5)[1]:
-        assert guest.status() == psutil.STATUS_ZOMBIE
+    wait_until(lambda: not any(map(is_alive, guests)))
 
 
 def test_a_type_that_the_subject_lacks_is_refused(tiny, tmp_path):

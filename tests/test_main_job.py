@@ -17,11 +17,11 @@ from crosslane.subjects import load_library
 from support import (
     COMMAND,
     ROOT,
-    allow_interrupts,
     copy_library,
     crosslane,
     edit,
     environment,
+    is_alive,
     need,
     run_test,
     wait_until,
@@ -176,7 +176,6 @@ def test_ctrl_c_leaves_no_process_and_no_report(tmp_path):
         stderr=subprocess.PIPE,
         text=True,
         process_group=0,
-        preexec_fn=allow_interrupts,
     )
     assert any(line.startswith("Running") for line in run.stderr)
     wait_until(lambda: len(psutil.Process(run.pid).children(recursive=True)) > 6)
@@ -186,13 +185,6 @@ def test_ctrl_c_leaves_no_process_and_no_report(tmp_path):
     assert run.wait() == 130
     wait_until(lambda: not any(map(is_alive, family)))
     assert list(tmp_path.iterdir()) == []
-
-
-def is_alive(process):
-    try:
-        return process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
 
 
 def test_a_full_disk_leaves_no_half_written_report(tmp_path):
