@@ -98,7 +98,8 @@ def decode(name: str, rows: Bytes) -> Floats:
             blocks = rows.view(Q8_BLOCKS[name])
             values = blocks["d"].astype(np.float32)[..., None] * blocks["q"]
         else:
-            values = quants.dequantize(rows, GGMLQuantizationType[name.upper()])
+            # As one row, since gguf works through many in small batches.
+            values = quants.dequantize(rows.reshape(1, -1), GGMLQuantizationType[name.upper()])
     return np.asarray(values, np.float32).reshape(len(rows), -1)
 
 

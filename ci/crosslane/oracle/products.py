@@ -88,7 +88,9 @@ def dot_products(weights: Tensor, activations: Tensor, accumulator: str = "") ->
 
     # If all terms are multiples of one power of two, and their magnitudes add up to fewer
     # multiples than the accumulator can count, then every partial sum is exact in any order.
-    if weights.decoded is None:
+    # The unit of the first few elements is no smaller than the row's, and rules most cases out.
+    coarsest = np.outer(_common_unit(y[:, :8]), _common_unit(x[:, :8]))
+    if weights.decoded is None and (magnitudes < coarsest / roundoff).any():
         unit = np.outer(_common_unit(y), np.minimum(_common_unit(x), _common_unit(offset)))
         bounds[(magnitudes < unit / roundoff) & (unit >= smallest_normal)] = 0
     return Numbers(values, bounds)
