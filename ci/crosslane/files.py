@@ -38,11 +38,15 @@ def write_whole(path: Path, content: bytes | str, mode: int = 0o666) -> None:
     write_all({path: content}, mode)
 
 
+def lock_file(name: str) -> Path:
+    (cache_dir() / "locks").mkdir(exist_ok=True)
+    return cache_dir() / "locks" / f"{name}.lock"
+
+
 @contextmanager
 def locked(name: str) -> Iterator[None]:
     """Keep other runs on the same cache out. The lock ends with its process."""
-    (cache_dir() / "locks").mkdir(exist_ok=True)
-    lock = FileLock(cache_dir() / "locks" / f"{name}.lock")
+    lock = FileLock(lock_file(name))
     try:
         lock.acquire(timeout=1)
     except Timeout:

@@ -14,6 +14,7 @@ from crosslane.engines.docker import docker_problem
 from crosslane.engines.docker_image import existing_image
 from crosslane.engines.rootfs import bubblewrap_problem, existing_root
 from crosslane.errors import Status
+from crosslane.files import lock_file
 from crosslane.matrix import Compiler, Matrix, load_matrix
 from crosslane.paths import cache_dir
 
@@ -36,8 +37,7 @@ def _cache() -> Check:
     remedy = "export CROSSLANE_CACHE=<a writable folder with 3 GiB free>"
     try:
         free = shutil.disk_usage(cache_dir()).free
-        (cache_dir() / "locks").mkdir(exist_ok=True)
-        (cache_dir() / "locks/doctor.lock").touch()
+        lock_file("doctor").touch()
     except OSError as error:
         return Check("cache", str(error), remedy)
     is_enough = free >= _ROOM_NEEDED or existing_root(("core",))

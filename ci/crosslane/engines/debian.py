@@ -12,10 +12,12 @@ from pathlib import Path
 from crosslane.console import progress_bar
 from crosslane.engines.process import LocalProcess
 from crosslane.errors import ToolchainError
-from crosslane.files import locked
+from crosslane.files import lock_file, locked
 from crosslane.paths import cache_dir
 
 SUITE = "trixie"
+# Held by mmdebstrap and its children, which can outlive a crosslane that was killed.
+DOWNLOAD_LOCK = "download"
 _KEYRING = "usr/share/keyrings/debian-archive-keyring.gpg"
 _RETRY = "Check the network and the free disk space, and run again."
 
@@ -81,6 +83,7 @@ def mmdebstrap(options: Sequence[str], destination: Path, title: str) -> None:
         perl = [*unpacked.glob("usr/share/perl/*"), *unpacked.glob("usr/lib/*/perl/*")]
         mirror = os.environ.get("CROSSLANE_DEBIAN_MIRROR", "").split()
         command = [
+            *("flock", str(lock_file(DOWNLOAD_LOCK))),
             *("env", "LC_ALL=C", f"PATH={os.environ['PATH']}:/usr/sbin:/sbin:{unpacked}/usr/bin"),
             f"PERL5LIB={':'.join(map(str, perl))}",
             *("perl", str(program), "--verbose", "--logfile=/dev/stdout", *options),

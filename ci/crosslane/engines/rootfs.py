@@ -8,7 +8,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from crosslane.engines.base import WORK, Engine, listed_packages, parse_versions
-from crosslane.engines.debian import bubblewrap, mmdebstrap
+from crosslane.engines.debian import DOWNLOAD_LOCK, bubblewrap, mmdebstrap
 from crosslane.engines.process import Launch
 from crosslane.errors import ToolchainError
 from crosslane.files import digest, digest_of, locked
@@ -86,10 +86,10 @@ def _fetch(groups: Sequence[str]) -> Path:
     with locked("rootfs"):
         if root.is_dir():
             return root
-        for abandoned in root.parent.glob("partial-*"):
-            shutil.rmtree(abandoned, ignore_errors=True)
+        with locked(DOWNLOAD_LOCK):
+            for abandoned in root.parent.glob("partial-*"):
+                shutil.rmtree(abandoned, ignore_errors=True)
         root.parent.mkdir(exist_ok=True)
-        # A name of its own, since a killed run's download may still be writing to the last one.
         partial = Path(tempfile.mkdtemp(prefix="partial-", dir=root.parent))
         try:
             _unpack(groups, partial)
