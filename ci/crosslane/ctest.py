@@ -72,6 +72,7 @@ class Project:
     def options(self, target: Target, compiler: Compiler) -> dict[str, str]:
         if find_ggml(self.folder):
             options = cross_options(compiler, target.arch) | CMAKE_OPTIONS | dict(target.ggml)
+            options |= {"GIT_EXE": "/bin/true"}  # some trees insist on git to number the build
             options |= {f"LLAMA_{extra}": "OFF" for extra in _LLAMA_EXTRAS}
         else:
             options = cross_options(compiler, target.arch, target.flags)
