@@ -98,6 +98,31 @@ def underflowing(source: Source, kind: str, n: int, weights: Tensor) -> Activati
     return Activations(kind, np.full(scale_shape, 2.0**-149), codes)
 
 
+def barely_negative(source: Source, kind: str, n: int, weights: Tensor) -> Activations:
+    """Each block's product with the first weight row is negative, and as small as it can be."""
+    scale_shape, _ = _shapes(kind, n, weights)
+    row = weights.values()[0].astype(np.float64)
+    if kind in Q8_BLOCKS:
+        codes = np.concatenate([*map(_nearly_cancelling, row.reshape(scale_shape[1], -1))])
+        scale = 2.0**-127  # the quantizer's reciprocal is still finite
+    else:
+        codes, scale = -np.copysign(1, row), 2.0**-149
+    return Activations(kind, np.full(scale_shape, scale), np.tile(codes, (n, 1)), True)
+
+
+def _nearly_cancelling(block: Reals) -> Reals:
+    """A quantizer always gives a code of 127, so two of them meet weights of equal magnitude."""
+    sizes, codes = np.abs(block), np.zeros_like(block)
+    order = sizes.argsort(kind="stable")
+    equal = np.diff(sizes[order]).argmin() + np.arange(2)
+    codes[order[equal]] = 127, -127
+    order = np.delete(order, equal)
+    gaps = np.diff(sizes[order])
+    closest = np.where(gaps > 0, gaps, np.inf).argmin() + np.arange(2)
+    codes[order[closest]] = 1, -1
+    return codes * np.copysign(1, block)
+
+
 def one_hot(source: Source, kind: str, n: int, weights: Tensor) -> Activations:
     """Row j picks out weight j."""
     scale_shape, shape = _shapes(kind, n, weights)

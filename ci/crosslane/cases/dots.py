@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from crosslane.cases.case import GUARDS, Case
-from crosslane.cases.products import SCALE_FAMILIES, product_case, row_unit
+from crosslane.cases.products import SCALE_FAMILIES, can_underflow, product_case, row_unit
 from crosslane.cases.sizes import lengths, long_lengths, short_lengths
 from crosslane.cases.weights import EXTREME_ROWS, has_raw_blocks
 from crosslane.description import TypeInfo
@@ -44,6 +44,8 @@ def _families(info: TypeInfo, step: int, **variant: str) -> Iterator[Case]:
         yield case("extreme", k, m=EXTREME_ROWS, n=2)
     yield case("same-sign", 14336)
     yield case("underflow", swept, m=8, n=8)
+    if can_underflow(info) and "act" not in variant:
+        yield case("negative-zero", max(unit, 64))
     yield case("extreme", 4096, m=EXTREME_ROWS if info.block > 1 else 2)
     if info.is_decodable:
         yield from (case("exact", k) for k in long_lengths(unit)[2:])

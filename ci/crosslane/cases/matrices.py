@@ -8,7 +8,7 @@ import numpy as np
 from crosslane.call import Output, Tensor
 from crosslane.cases import weights
 from crosslane.cases.case import GUARDS, Case, Source
-from crosslane.cases.products import SCALE_FAMILIES, product_case, row_unit
+from crosslane.cases.products import SCALE_FAMILIES, can_underflow, product_case, row_unit
 from crosslane.description import TypeInfo
 from crosslane.formats import as_bytes
 
@@ -78,6 +78,8 @@ def _families(op: str, info: TypeInfo, path: str, fewest_columns: int) -> Iterat
     yield case("extreme", mixed, 32 if is_tiled else weights.EXTREME_ROWS, 5 if is_tiled else 2)
     yield case("same-sign", mixed, tile, 5)
     yield from (case(family, mixed, tile, 5) for family in SCALE_FAMILIES)
+    if can_underflow(info):
+        yield case("negative-zero", max(unit, 64), 32 if is_tiled else 7, 9 if is_tiled else 1)
     for k, n in (unit, 4), (unit, 9), (mixed, 5), (unit, 3):
         yield case("strided", k, tile, n, strided=1)
     yield from (case("bounds", 3 * unit, tile, 5, guard=guard) for guard in GUARDS)

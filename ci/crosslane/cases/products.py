@@ -20,6 +20,7 @@ _MAKERS: dict[str, tuple[WeightMaker, ActivationMaker]] = {
     "tiny-weights": (weights.tiny, activations.large),
     "tiny-activations": (weights.large, activations.tiny),
     "underflow": (weights.tiny, activations.underflowing),
+    "negative-zero": (weights.smallest, activations.barely_negative),
     "every-scale": (weights.every_scale, activations.random),
     "zero-blocks": (weights.random, activations.with_zero_blocks),
     "non-finite": (weights.non_finite, activations.random),
@@ -30,6 +31,11 @@ SCALE_FAMILIES = ("large-scales", "tiny-weights", "tiny-activations", "zero-bloc
 def row_unit(info: TypeInfo) -> int:
     """A row is whole blocks of the weights and of the activations."""
     return max(info.block, FORMATS[info.activation].block)
+
+
+def can_underflow(info: TypeInfo) -> bool:
+    """Two halves never multiply to less than a float can hold."""
+    return info.activation in ("f32", "q8_K")
 
 
 def product_case(

@@ -45,6 +45,9 @@ def _values(source: Source, family: str, m: int, k: int) -> Reals:
             return (normal * 4).astype(np.float16).astype(np.float64)
         case "exponents":  # where the result is a power of e, so that its last bit shows
             return source.rng.uniform(-80, -2, (m, k))
+        case "half-powers":  # where exp changes its power of two, and its polynomial is worst
+            halfway = source.rng.integers(-115, -3, (m, k)) + 0.5
+            return (halfway + powers(source, (m, k), -18, -4)) * np.log(2)
         case "spike":  # row j depends on element j above all
             return normal + 300 * np.eye(m, k)
         case "masked":
@@ -81,7 +84,7 @@ def row_cases(info: TypeInfo) -> Iterator[Case]:
         yield from (row_case(op, info, "threads", 33, 7, threads=threads) for threads in (2, 3))
     # A rounding early in a polynomial changes about one result in 20,000.
     if "silu" in info.offers:
-        yield row_case("silu", info, "exponents", 4096, 16)
+        yield from (row_case("silu", info, one, 4096, 16) for one in ("exponents", "half-powers"))
 
 
 def _own_families(op: str, info: TypeInfo) -> list[str]:

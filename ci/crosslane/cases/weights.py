@@ -1,6 +1,7 @@
 """Weights chosen to hurt. Each maker takes (source, type, rows, elements in a row)."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -94,6 +95,14 @@ def tiny(source: Source, info: TypeInfo, m: int, k: int) -> Tensor:
     if _has_wide_range(info):
         low, high = (-128.4, -124) if info.block > 1 else (-80, -76)
     return _scaled(source, info, m, k, lambda shape: powers(source, shape, low, high))
+
+
+def smallest(source: Source, info: TypeInfo, m: int, k: int) -> Tensor:
+    """Copies of one row, under the smallest scale that a half can hold."""
+    scale = 2.0**-24 if info.is_decodable else 2.0**-12
+    row = _scaled(source, info, 1, k, lambda shape: signs(source, shape) * scale)
+    decoded = None if row.decoded is None else row.decoded.repeat(m, axis=0)
+    return replace(row, data=row.data.repeat(m, axis=0), decoded=decoded)
 
 
 def every_scale(source: Source, info: TypeInfo, m: int, k: int) -> Tensor:
