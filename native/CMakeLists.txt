@@ -32,6 +32,13 @@ target_include_directories(crosslane_kernels
   PRIVATE "${kernels}")
 target_link_libraries(crosslane_kernels PRIVATE Threads::Threads)
 
+# No guard page sees an overrun of a local array, but the compiler can often prove one.
+option(CROSSLANE_REFUSE_OVERRUNS "Fail the build on an index that is out of bounds" OFF)
+if(CROSSLANE_REFUSE_OVERRUNS)
+  target_compile_options(crosslane_kernels PRIVATE -Werror=array-bounds
+    "$<$<C_COMPILER_ID:GNU>:-Werror=aggressive-loop-optimizations;-Werror=stringop-overflow>")
+endif()
+
 # Only a tier's own files get its flags, so the library starts on any CPU of the architecture.
 recipe_list(tiers MEMBER tiers)
 foreach(tier IN LISTS tiers)

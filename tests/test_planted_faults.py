@@ -124,6 +124,32 @@ def test_a_portable_tier_that_differs_between_architectures_fails(tmp_path):
     assert "other bits on other targets" in done.stdout
 
 
+def test_a_negative_zero_and_an_unfused_step_of_exp_are_caught(tmp_path):
+    kernels = copy_library(tmp_path) / "kernels"
+    edit(kernels / "x86/vectors.h", " + 0.0f", "", after="fold8(")
+    edit(kernels / "riscv/tiled_K.c", "__riscv_vfadd(sums, 0.0f, rows)", "sums")
+    fused = "vfmaq_n_f32(shifter, x, CL_EXP_LOG2_E)"
+    edit(kernels / "arm/neon/rows.c", fused, "vaddq_f32(shifter, vmulq_n_f32(x, CL_EXP_LOG2_E))")
+    targets = "x86-avx2", "arm-i8mm", "riscv-vl256"
+    arguments = "--kernels", kernels.parent, "-k", "negative-zero or half-powers"
+    _, results = run_test(tmp_path / "out", *targets, *arguments, expect=1)
+    failed = [failed_cases(results, target) for target in targets]
+    assert {case["failure"]["symptom"] for cases in failed for case in cases} == {"bits-differ"}
+    assert [{(case["op"], case["type"]) for case in cases} for cases in failed] == [
+        {("vec_dot", "f16"), ("mul_mat", "f16")},
+        {("silu", "f32")},
+        {("mul_mat_repack", name) for name in ("q4_K", "q5_K", "q6_K")},
+    ]
+
+
+def test_an_overrun_of_a_local_array_does_not_build(tmp_path):
+    library = copy_library(tmp_path)
+    edit(library / "kernels/x86/quantize.c", "i < 4", "i <= 4")
+    arguments = "x86-avx2", "--kernels", library, "-k", "quantize-q8_0"
+    _, results = run_test(tmp_path / "out", *arguments, expect=3)
+    assert "x86/quantize.c:11" in results["targets"]["x86-avx2"]["error"]
+
+
 def test_what_only_qemu_reads_is_no_fault_and_hides_none(tmp_path):
     library = copy_library(tmp_path)
     shutil.copy(ROOT / "tests/data/planted_avx2.c", library / "kernels/x86")

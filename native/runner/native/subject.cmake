@@ -1,2 +1,3 @@
+set(CROSSLANE_REFUSE_OVERRUNS ON)
 add_subdirectory(.. library)
 target_link_libraries(runner PRIVATE crosslane_kernels)
