@@ -56,8 +56,9 @@ static void pack_q5_K(const void *source, lane to) {
                         u[4] << 3 | (u[7] & 7)};
         b[1] |= (u[5] - b[0]) >> 3 & 3;
         b[3] |= (u[6] - b[2]) >> 3 & 3;
-        b[1] |= ((u[7] - b[4]) >> 3 & 1) << 2;
-        b[3] |= ((u[7] - b[4] - 8 * (b[1] >> 2)) >> 4 & 1) << 2;
+        const unsigned eights = (u[7] - b[4]) >> 3; // what the last code lacks
+        b[1] |= (eights & 1) << 2;
+        b[3] |= (eights - (b[1] >> 2)) << 1 & 4;
         put_bytes(to, MINIMUMS_HEADER_BYTES + i / 8 * 5, b, 5);
     }
 }
@@ -65,7 +66,7 @@ static void pack_q5_K(const void *source, lane to) {
 static void pack_q6_K(const void *source, lane to) {
     const cl_block_q6_K *w = source;
     put_half(to, 0, w->d);
-    put_bytes(to, 2, (const uint8_t *)w->scales, 16);
+    put_bytes(to, 2, (const uint8_t *)w->scales, sizeof w->scales);
     for (int i = 0; i < CL_SUPER_BLOCK; i += 4) {
         unsigned u[4];
         for (int j = 0; j < 4; j++) {

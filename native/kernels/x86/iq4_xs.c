@@ -5,12 +5,12 @@
 // The eight group scales, -32 to 31, as the words of each half. Multiplying shifts each word by
 // its own count, which puts the wanted field at the top.
 INLINE __m256i load_scales(const cl_block_iq4_xs *w) {
-    static const int8_t low_bytes[16] = {4, 5, 4, 5, 4, 5, 4, 5, 6, 7, 6, 7, 6, 7, 6, 7};
     static const int16_t low_shifts[8] = {4096, 256, 16, 1, 4096, 256, 16, 1};
     static const int16_t high_shifts[8] = {16384, 4096, 1024, 256, 64, 16, 4, 1};
     const __m256i head = repeat8(w);
-    const __m256i low =
-        _mm256_mullo_epi16(_mm256_shuffle_epi8(head, repeat16(low_bytes)), repeat16(low_shifts));
+    const __m256i low = _mm256_mullo_epi16(
+        choose_words(head, _mm256_setr_epi16(2, 2, 2, 2, 3, 3, 3, 3, 2, 2, 2, 2, 3, 3, 3, 3)),
+        repeat16(low_shifts));
     const __m256i high = _mm256_mullo_epi16(spread_word(head, 1), repeat16(high_shifts));
     const __m256i scales = _mm256_or_si256(_mm256_srli_epi16(low, 12),
                                            _mm256_slli_epi16(_mm256_srli_epi16(high, 14), 4));

@@ -30,12 +30,10 @@ INLINE void load_codes(const cl_block_q4_K *w, bool fifth_bit, int pair, __m256i
 // In each half, two lanes of the scaled products and two of the minimums times the activations.
 INLINE __m256i block_sums(const cl_block_q4_K *w, bool fifth_bit, __m256i scales,
                           const cl_block_q8_K *a) {
-    const __m256i each_twice =
-        _mm256_setr_epi8(8, -1, 8, -1, 9, -1, 9, -1, 10, -1, 10, -1, 11, -1, 11, -1, //
-                         12, -1, 12, -1, 13, -1, 13, -1, 14, -1, 14, -1, 15, -1, 15, -1);
+    const __m256i minimums = choose_bytes(
+        scales, _mm256_setr_epi16(8, 8, 9, 9, 10, 10, 11, 11, 12, 12, 13, 13, 14, 14, 15, 15));
     __m256i sums = _mm256_setzero_si256();
-    const __m256i offsets =
-        settle(_mm256_madd_epi16(_mm256_shuffle_epi8(scales, each_twice), load32(a->bsums)));
+    const __m256i offsets = settle(_mm256_madd_epi16(minimums, load32(a->bsums)));
     UNROLL
     for (int pair = 0; pair < 4; pair++) {
         __m256i codes[2];

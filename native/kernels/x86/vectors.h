@@ -88,14 +88,23 @@ INLINE __m256i load_nibbles(const uint8_t *source) {
     return mask_bytes(_mm256_srlv_epi32(repeat16(source), shifts), 0x0F);
 }
 
-// Fills each half with its own 16-bit word number `word`.
-INLINE __m256i spread_word(__m256i words, int word) {
-    return _mm256_shuffle_epi8(words, _mm256_set1_epi16((short)(0x0100 + 0x0202 * word)));
+// Word i of the result is word numbers[i] of the same half. Constant numbers make it one shuffle.
+INLINE __m256i choose_words(__m256i words, __m256i numbers) {
+    const __m256i first_bytes = _mm256_mullo_epi16(numbers, _mm256_set1_epi16(0x0202));
+    return _mm256_shuffle_epi8(words, _mm256_add_epi16(first_bytes, _mm256_set1_epi16(0x0100)));
 }
 
-// Fills each half with its own byte number `byte`, widened to 16 bits without sign.
+// The same for bytes, which are widened to words without sign.
+INLINE __m256i choose_bytes(__m256i bytes, __m256i numbers) {
+    return _mm256_shuffle_epi8(bytes, _mm256_or_si256(numbers, _mm256_set1_epi16(INT16_MIN)));
+}
+
+INLINE __m256i spread_word(__m256i words, int word) {
+    return choose_words(words, _mm256_set1_epi16((short)word));
+}
+
 INLINE __m256i spread_byte(__m256i bytes, int byte) {
-    return _mm256_shuffle_epi8(bytes, _mm256_set1_epi16((short)(0x8000 + byte)));
+    return choose_bytes(bytes, _mm256_set1_epi16((short)byte));
 }
 
 // Products of signed bytes, summed in pairs. A weight of -128 is safe, an activation is not.
