@@ -72,6 +72,10 @@ def test_a_bound_is_not_moved_to_where_a_count_of_whole_blocks_cannot_land():
     assert mutated(loop.format("QK_K")) == {(Kind.BOUND, "for (; n >= 0; n -= QK_K) g();")}
 
 
+def test_a_variable_named_like_the_member_that_it_reads_is_no_accumulator():
+    assert not mutated("const float d = widen(w->d), m = widen(x.d);")
+
+
 def test_operands_that_commute_are_not_swapped():
     assert Kind.OPERANDS not in {kind for kind, _ in mutated("y = _mm256_add_ps(a, b) * c;")}
 

@@ -69,6 +69,7 @@ def _declaration(node: Node, function: str) -> Iterator[Edit]:
     # The sign of what a pointer points to matters only where it is read.
     if text(kind) in _OTHER_SIGN and (not is_pointer or re.search(rf"[^&\w]{name}\[", function)):
         yield Kind.SIGNEDNESS, kind, _OTHER_SIGN[text(kind)]
-    accumulates = re.search(rf"\b{name}\s*(\+=|=[^;]*\b{name}\b)", function)
+    variable = rf"(?<!\.)(?<!->)\b{name}\b"  # and not a member of the same name
+    accumulates = re.search(rf"{variable}\s*(\+=|=[^;]*{variable})", function)
     if text(kind) in _NARROWER and accumulates and not is_pointer:
         yield Kind.ACCUMULATOR, kind, _NARROWER[text(kind)]
