@@ -69,6 +69,7 @@ def run(arguments: argparse.Namespace) -> int:
         "source_digest": job.subject.source_digest,
         "seed": arguments.seed,
         "expression": arguments.expression,
+        "other_targets": bool(others),
         "targets": {},
     }
     for ground in grounds:

@@ -38,6 +38,7 @@ class Report(TypedDict):
     source_digest: str
     seed: int
     expression: str
+    other_targets: bool  # whether those outside the run were asked what they execute
     targets: dict[str, TargetReport]
 
 
@@ -98,12 +99,14 @@ def _survivors(report: Report) -> Iterator[tuple[str, str, str]]:
             yield f"Survived on {name}: {one['kind']}, {place}", one["diff"], remark
 
 
-def _idle_summary(name: str, target: TargetReport) -> str:
+def _idle_summary(report: Report, name: str) -> str:
+    target = report["targets"][name]
+    others = "other targets" if report["other_targets"] else "other targets of this run"
     idle = sum(row["instructions"] for row in target["unreached"])
     nowhere = sum(row["instructions"] for row in target["unreached"] if not row["reached_by"])
     return (
         f"{name}: no case executed {idle:,} of {target['kernel_instructions']:,} kernel "
-        f"instructions; other targets reach {idle - nowhere:,} of those"
+        f"instructions; {others} reach {idle - nowhere:,} of those"
     )
 
 
@@ -135,7 +138,7 @@ def _markdown(report: Report) -> Iterator[str]:
     yield "### Instructions that never ran"
     for name, target in report["targets"].items():
         table = markdown.table(_IDLE_HEADINGS, _idle_rows(target["unreached"]), left=3)
-        yield markdown.folded(markdown.text(_idle_summary(name, target)), table)
+        yield markdown.folded(markdown.text(_idle_summary(report, name)), table)
 
 
 def _print(report: Report, folder: Path) -> None:
@@ -144,8 +147,8 @@ def _print(report: Report, folder: Path) -> None:
         for line in diff.split("\n")[2:]:
             show(line, _DIFF_STYLES.get(line[:1]))
         show(f"{remark}\n")
-    for name, target in report["targets"].items():
-        show(_idle_summary(name, target))
+    for name in report["targets"]:
+        show(_idle_summary(report, name))
     show(f"They are listed by source line in {folder / 'mutation.md'}\n")
     print_table(["target", *_COUNT_HEADINGS], _target_rows(report))
     show(_headline(report), "bold")
