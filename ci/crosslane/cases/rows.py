@@ -1,5 +1,6 @@
 """Element-wise operations, norms and soft_max."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -47,7 +48,7 @@ def _values(source: Source, family: str, m: int, k: int) -> Reals:
             return source.rng.uniform(-80, -2, (m, k))
         case "half-powers":  # where exp changes its power of two, and its polynomial is worst
             halfway = source.rng.integers(-115, -3, (m, k)) + 0.5
-            return (halfway + powers(source, (m, k), -18, -4)) * np.log(2)
+            return (halfway + powers(source, (m, k), -18, -4)) * math.log(2)
         case "spike":  # row j depends on element j above all
             return normal + 300 * np.eye(m, k)
         case "masked":
