@@ -6,6 +6,7 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
+from types import ModuleType
 
 from crosslane.console import say
 from crosslane.errors import FatalError, Status
@@ -27,7 +28,7 @@ COMMANDS = {
 }
 
 
-def _run(arguments: Sequence[str]) -> int:
+def parse(arguments: Sequence[str]) -> tuple[ModuleType, argparse.Namespace]:
     parser = argparse.ArgumentParser(
         prog="crosslane", description="Test quantized SIMD kernels on CPUs that you do not own."
     )
@@ -42,14 +43,15 @@ def _run(arguments: Sequence[str]) -> int:
     own, rest = list(arguments[1:]), []
     if parsers[name].get_default("rest") is not None and "--" in own:  # it hands the rest on
         own, rest = own[: own.index("--")], own[own.index("--") + 1 :]
-    return int(command.run(parsers[name].parse_intermixed_args(own, argparse.Namespace(rest=rest))))
+    return command, parsers[name].parse_intermixed_args(own, argparse.Namespace(rest=rest))
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the cores are for the guests
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        return _run(sys.argv[1:] if arguments is None else arguments)
+        command, parsed = parse(sys.argv[1:] if arguments is None else arguments)
+        return int(command.run(parsed))
     except FatalError as error:
         say(f"crosslane: {error.cause}", "bold red")
         if error.next_step:

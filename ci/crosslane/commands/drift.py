@@ -74,7 +74,7 @@ def _require_the_extra() -> None:
         raise FatalError(
             f"drift needs {', '.join(missing)}",
             "Install the extra `drift`: pip install 'crosslane[drift]', "
-            "or in a checkout pip install '.[drift]'.",
+            "or in a checkout pip install -e '.[drift]'.",
         )
 
 
