@@ -20,6 +20,8 @@ import psutil
 from crosslane.paths import native_dir
 from crosslane.reports.terminal import print_table
 
+RUNS = 3
+
 
 @dataclass(frozen=True)
 class Run:
@@ -60,10 +62,19 @@ def timed(folder: Path, *arguments: str, cache: Path | None = None) -> Run:
     return Run(seconds, building, peak, sum(len(one["cases"]) for one in targets.values()))
 
 
+def typical(folder: Path, *arguments: str, edited: Path | None = None) -> Run:
+    """The run of median length. One run says little on a virtual machine."""
+    runs = []
+    for _ in range(RUNS):
+        if edited:
+            edited.write_text(edited.read_text() + f"// {time.time_ns()}\n")
+        runs.append(timed(folder, *arguments))
+    return sorted(runs, key=lambda run: run.seconds)[RUNS // 2]
+
+
 def after_an_edit(folder: Path, source: Path, *arguments: str) -> Run:
     timed(folder, *arguments)
-    source.write_text(source.read_text() + f"// {time.time_ns()}\n")
-    return timed(folder, *arguments)
+    return typical(folder, *arguments, edited=source)
 
 
 def library_runs(folder: Path, engine: list[str]) -> dict[str, Run]:
@@ -71,9 +82,9 @@ def library_runs(folder: Path, engine: list[str]) -> dict[str, Run]:
     copy = Path(shutil.copytree(native_dir(), folder / "native"))
     edited = "riscv-vl256", *engine, "--kernels", str(copy), "-k", "vec_dot and q6_K"
     return {
-        "riscv-vl256, warm (15 s)": timed(folder, "riscv-vl256", *engine),
-        "a tenth of its cases": timed(folder, "riscv-vl256", *engine, "--shard", "1/10"),
-        "the default four, warm (45 s)": timed(folder, *engine),
+        "riscv-vl256, warm (15 s)": typical(folder, "riscv-vl256", *engine),
+        "a tenth of its cases": typical(folder, "riscv-vl256", *engine, "--shard", "1/10"),
+        "the default four, warm (45 s)": typical(folder, *engine),
         "edit to verdict (5 s)": after_an_edit(folder, copy / "kernels/riscv/vl256.c", *edited),
     }
 
@@ -84,7 +95,7 @@ def ggml_runs(folder: Path, engine: list[str], tree: Path) -> dict[str, Run]:
     timed(folder, *audit, "-k", "silu")
     kernels = copy / "src/ggml-cpu/arch/riscv/quants.c"
     return {
-        "ggml on riscv-vl256, warm (60 s)": timed(folder, *audit),
+        "ggml on riscv-vl256, warm (60 s)": typical(folder, *audit),
         "ggml, edit to verdict (build + 5 s)": after_an_edit(
             folder, kernels, *audit, "-k", "vec_dot and q6_K"
         ),
