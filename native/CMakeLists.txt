@@ -32,11 +32,14 @@ target_include_directories(crosslane_kernels
   PRIVATE "${kernels}")
 target_link_libraries(crosslane_kernels PRIVATE Threads::Threads)
 
-# No guard page sees an overrun of a local array, but the compiler can often prove one.
-option(CROSSLANE_REFUSE_OVERRUNS "Fail the build on an index that is out of bounds" OFF)
-if(CROSSLANE_REFUSE_OVERRUNS)
-  target_compile_options(crosslane_kernels PRIVATE -Werror=array-bounds
-    "$<$<C_COMPILER_ID:GNU>:-Werror=aggressive-loop-optimizations;-Werror=stringop-overflow>")
+# No guard page sees an overrun of a local array or an unset variable, but the compiler often does.
+option(CROSSLANE_REFUSE_UNDEFINED "Fail the build on code that is provably undefined" OFF)
+if(CROSSLANE_REFUSE_UNDEFINED)
+  target_compile_options(crosslane_kernels PRIVATE -Werror=array-bounds -Werror=uninitialized)
+  if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
+    target_compile_options(crosslane_kernels PRIVATE -Werror=aggressive-loop-optimizations
+      -Werror=stringop-overflow -Wno-error=maybe-uninitialized)
+  endif()
 endif()
 
 # Only a tier's own files get its flags, so the library starts on any CPU of the architecture.

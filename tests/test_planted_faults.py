@@ -142,12 +142,13 @@ def test_a_negative_zero_and_an_unfused_step_of_exp_are_caught(tmp_path):
     ]
 
 
-def test_an_overrun_of_a_local_array_does_not_build(tmp_path):
+@pytest.mark.parametrize(("old", "new"), [("i < 4", "i <= 4"), ("low[0] = low[1]", "low[1]")])
+def test_an_overrun_of_a_local_array_or_an_unset_variable_does_not_build(tmp_path, old, new):
     library = copy_library(tmp_path)
-    edit(library / "kernels/x86/quantize.c", "i < 4", "i <= 4")
+    edit(library / "kernels/x86/quantize.c", old, new)
     arguments = "x86-avx2", "--kernels", library, "-k", "quantize-q8_0"
     _, results = run_test(tmp_path / "out", *arguments, expect=3)
-    assert "x86/quantize.c:11" in results["targets"]["x86-avx2"]["error"]
+    assert "x86/quantize.c:" in results["targets"]["x86-avx2"]["error"]
 
 
 def test_what_only_qemu_reads_is_no_fault_and_hides_none(tmp_path):
