@@ -9,6 +9,7 @@ from crosslane.mutation.syntax import Compilation
 MACROS = """#define INLINE static inline
 #define JOIN(a, b) a##b
 #define SIZED(name, bytes) JOIN(name, bytes)
+#define KEEP(value) __asm__ volatile("" : : "w"(value))
 """
 
 
@@ -18,7 +19,7 @@ def mutated(statement, *, vlen=256, same_bits=True):
     compilation = Compilation.parse(b'# 1 "/src/k.c"\n' + source, "/src", is_cpp=False)
     (function,) = compilation.functions("k.c", source)
     mutants = mutants_of("k.c", function, compilation, vlen=vlen, same_bits=same_bits)
-    return {(one.kind, one.applied_to(source).decode().split("\n")[4]) for one in mutants}
+    return {(one.kind, one.applied_to(source).decode().split("\n")[5]) for one in mutants}
 
 
 EXAMPLES = [
@@ -28,6 +29,12 @@ EXAMPLES = [
     (Kind.SHIFT, "y = _mm256_srli_epi16(x, 4);", "y = _mm256_srli_epi16(x, 3);"),
     (Kind.MASK, "y = vandq_u8(x, vdupq_n_u8(15));", "y = vandq_u8(x, vdupq_n_u8(7));"),
     (Kind.LANE, "y = vgetq_lane_s32(x, 0);", "y = vgetq_lane_s32(x, 1);"),
+    (Kind.LANE, "y = x[j];", "y = x[0];"),
+    (Kind.LANE, "int q_08, q_09; y = q_08;", "int q_08, q_09; y = q_09;"),
+    (Kind.OFFSET, "for (; n; n--, p += 8) g();", "for (; n; n--, (void)0) g();"),
+    (Kind.HALF, "int q_low, q_high; y = q_high;", "int q_low, q_high; y = q_low;"),
+    (Kind.TERM, "y = load(p + 8 * i);", "y = load(p + i);"),
+    (Kind.TERM, "#define ADD(i) s##i = s##i * d + t##i;", "#define ADD(i) s##i = s##i * d;"),
     (Kind.OFFSET, "y = load(p + 32);", "y = load(p + 31);"),
     (Kind.SIGNEDNESS, "y = _mm256_cvtepi8_epi16(x);", "y = _mm256_cvtepu8_epi16(x);"),
     (Kind.SIGNEDNESS, "const int8_t s = p[i];", "const uint8_t s = p[i];"),
@@ -60,6 +67,9 @@ def test_every_kind_has_an_example():
         "_mm_prefetch(p + 64, 3);",
         "float room[8 + 1];",
         "y = SIZED(load, 32)(p);",
+        "KEEP(sums[0]);",
+        "int low = f(); int high = low;",
+        "for (; n; n--) g();",
     ],
 )
 def test_what_cannot_change_a_result_or_cannot_compile_is_left_alone(statement):
@@ -70,6 +80,28 @@ def test_a_bound_is_not_moved_to_where_a_count_of_whole_blocks_cannot_land():
     loop = "for (; n > 0; n -= {}) g();"
     assert (Kind.BOUND, "for (; n > 0 + 1; n -= step) g();") in mutated(loop.format("step"))
     assert mutated(loop.format("QK_K")) == {(Kind.BOUND, "for (; n >= 0; n -= QK_K) g();")}
+
+
+def test_that_holds_outside_the_loop_unless_the_counter_also_takes_single_steps():
+    moved = "for (; m; n -= QK_K) g(); if (n > 0 + 1) {}"
+    for more, is_made in ("g();", False), ("n--;", True):
+        made = mutated(moved.format(more).replace(" + 1", ""))
+        assert ((Kind.BOUND, moved.format(more)) in made) == is_made
+
+
+def test_a_macro_of_several_lines_is_mutated_and_its_use_starts_no_function():
+    definition = b"#define STEP(i) \\\n    a ## i = b[i] \\\n        - c;\n"
+    source = (
+        b"void f(void) {\n"
+        + definition
+        + b"    STEP(0)\n    if (x) {\n        y = z >> n;\n    }\n}\n"
+    )
+    preprocessed = source.replace(definition, b"#define STEP(i) a ## i = b[i] - c;\n\n\n")
+    compilation = Compilation.parse(b'# 1 "/src/k.c"\n' + preprocessed, "/src", is_cpp=False)
+    (function,) = compilation.functions("k.c", source)
+    mutants = mutants_of("k.c", function, compilation, vlen=128, same_bits=True)
+    made = {mutant.applied_to(source) for mutant in mutants}
+    assert {source.replace(b"b[i]", b"b[0]"), source.replace(b">>", b"<<")} <= made
 
 
 def test_a_variable_named_like_the_member_that_it_reads_is_no_accumulator():

@@ -1,13 +1,14 @@
 """The functions of a source file as one compilation sees them, parsed by tree-sitter.
 
 The preprocessor says which lines are compiled. The others are blanked, and so are macros that
-stand for attributes, so that the parser meets plain C at the file's own offsets.
+stand for attributes, so that the parser meets plain C at the file's own offsets. A macro that is
+defined inside a function becomes a statement of that function.
 """
 
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import tree_sitter_c
@@ -17,6 +18,10 @@ from tree_sitter import Language, Node, Parser
 _MARKER = re.compile(rb'# (\d+) "(.*)"')
 _DEFINITION = re.compile(rb"#\s*define (\w+)(?:\(([^)]*)\))?(.*)")
 _DECORATION = re.compile(r"\s*($|(static|inline|__attribute__|_Pragma|_*restrict_*)\b)")
+_ASSEMBLY = re.compile(r"\s*_*asm_*\b")
+_MACRO_HEAD = re.compile(rb"\s*#\s*define \w+(\([^)]*\))?")
+_PASTE = re.compile(rb" *## *")
+_LONE_CALL = re.compile(rb"[; ] *(\w+)\(.*\)\s*")
 _WORD = re.compile(rb"\w+")
 
 
@@ -29,6 +34,7 @@ class Macro:
 @dataclass(frozen=True)
 class Compilation:
     lines: Mapping[str, frozenset[int]]  # the lines of code that each file gives to it
+    definitions: Mapping[str, frozenset[int]]  # the lines at which each file's macros start
     macros: Mapping[str, Macro]
     is_cpp: bool
 
@@ -36,6 +42,7 @@ class Compilation:
     def parse(preprocessed: bytes, root: str, *, is_cpp: bool) -> "Compilation":
         """From the output of `-E -fdirectives-only`. Files outside `root` are left out."""
         lines: dict[str, set[int]] = defaultdict(set)
+        definitions: dict[str, set[int]] = defaultdict(set)
         macros = {}
         file, number = "", 0
         for line in preprocessed.split(b"\n"):
@@ -46,28 +53,47 @@ class Compilation:
                 name, listed, body = definition.groups()
                 names = None if listed is None else tuple(map(bytes.decode, _WORD.findall(listed)))
                 macros[name.decode()] = Macro(names, body.decode(errors="replace"))
+                definitions[file].add(number)
             elif file and line.strip() and not line.lstrip().startswith(b"#"):
                 lines[file].add(number)
             number += 1
-        return Compilation(
-            {name: frozenset(found) for name, found in lines.items()}, macros, is_cpp
-        )
+        return Compilation(_frozen(lines), _frozen(definitions), macros, is_cpp)
 
     def functions(self, file: str, source: bytes) -> Iterator[Node]:
+        written = source.split(b"\n")
+        plain = self._plain(file, written)
+        inside = {number for one in self._parsed(plain) for number in lines_of(one)}
+        for number in inside.intersection(self.definitions.get(file, ())):
+            _show_macro_body(plain, written, number - 1)
+        return self._parsed(plain)
+
+    def _parsed(self, lines: Sequence[bytes]) -> Iterator[Node]:
         grammar = tree_sitter_cpp if self.is_cpp else tree_sitter_c
-        tree = Parser(Language(grammar.language())).parse(self._plain(file, source))
+        tree = Parser(Language(grammar.language())).parse(b"\n".join(lines))
         return (node for node in walk(tree.root_node) if node.type == "function_definition")
 
-    def _plain(self, file: str, source: bytes) -> bytes:
+    def _plain(self, file: str, written: Sequence[bytes]) -> list[bytes]:
         def without_decoration(word: re.Match[bytes]) -> bytes:
             macro = self.macros.get(word[0].decode())
             is_decoration = macro and macro.parameters is None and _DECORATION.match(macro.body)
             return b" " * len(word[0]) if is_decoration else word[0]
 
-        return b"\n".join(
+        plain = [
             _WORD.sub(without_decoration, line) if number in self.lines[file] else b" " * len(line)
-            for number, line in enumerate(source.split(b"\n"), 1)
-        )
+            for number, line in enumerate(written, 1)
+        ]
+        before = b""
+        for index in range(len(plain)):
+            # A macro that is a statement without a semicolon would read as a function's head.
+            call = _LONE_CALL.fullmatch(plain[index])
+            if call and call[1].decode() in self.macros and before.endswith((b";", b"{", b"}")):
+                _end_statement(plain, index)
+            else:
+                before = plain[index].strip() or before
+        return plain
+
+    def is_assembly(self, name: str) -> bool:
+        return name in self.macros and bool(_ASSEMBLY.match(self.macros[name].body))
 
     def pastes(self, name: str, position: int, depth: int = 0) -> bool:
         """Whether a macro makes this argument part of a name, itself or through another macro."""
@@ -82,6 +108,35 @@ class Compilation:
             for index, argument in enumerate(arguments.split(","))
             if argument.strip() == parameter
         )
+
+
+def _frozen(lines: Mapping[str, set[int]]) -> dict[str, frozenset[int]]:
+    return {file: frozenset(numbers) for file, numbers in lines.items()}
+
+
+def _show_macro_body(plain: list[bytes], written: Sequence[bytes], index: int) -> None:
+    """`$` may stand in a name, so a pasted name parses as one."""
+    head = _MACRO_HEAD.match(written[index])
+    if not head:
+        return
+    line = b";".rjust(head.end()) + written[index][head.end() :]
+    while True:
+        plain[index] = _PASTE.sub(lambda paste: b"$" * len(paste[0]), line)
+        if not line.rstrip().endswith(b"\\"):
+            break
+        line = written[index := index + 1]
+    _end_statement(plain, index)
+
+
+def _end_statement(plain: list[bytes], index: int) -> None:
+    """The semicolon takes the place of the next line's first space, so no offset moves."""
+    following = next((at for at in range(index + 1, len(plain)) if plain[at].strip(b"\r")), index)
+    if following > index and plain[following].startswith(b" "):
+        plain[following] = b";" + plain[following][1:]
+
+
+def as_source(parsed_text: str) -> bytes:
+    return re.sub(r"\$\$+", "##", parsed_text).encode()
 
 
 def _relative(path: str, root: str) -> str:

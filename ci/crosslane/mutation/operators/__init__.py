@@ -10,7 +10,8 @@ from crosslane.mutation.operators.constants import wrong_constants
 from crosslane.mutation.operators.expressions import wrong_expressions
 from crosslane.mutation.operators.intrinsics import unfused, wrong_intrinsics
 from crosslane.mutation.operators.rvv import wrong_lengths_and_policies
-from crosslane.mutation.syntax import Compilation, arguments_of, callee
+from crosslane.mutation.operators.variables import declarations, wrong_variables
+from crosslane.mutation.syntax import Compilation, arguments_of, as_source, callee
 
 # What these hold has no say in a result.
 _HINTS = re.compile(r"(?i).*(assert|prefetch|unused|unroll|abort|assume_aligned).*")
@@ -21,23 +22,26 @@ def mutants_of(
     file: str, function: Node, compilation: Compilation, *, vlen: int, same_bits: bool
 ) -> Iterator[Mutant]:
     """An unfused multiply-add is a fault only in a subject that promises the same bits."""
+    declared = declarations(function)
     for node in _code(function.child_by_field_name("body"), compilation):
         edits = [
             *wrong_constants(node),
             *wrong_expressions(node, function),
+            *wrong_variables(node, declared),
             *wrong_intrinsics(node),
             *wrong_lengths_and_policies(node, vlen),
             *(unfused(node) if same_bits else ()),
         ]
         for kind, replaced, replacement in edits:
-            yield Mutant(file, replaced.start_byte, replaced.end_byte, replacement.encode(), kind)
+            yield Mutant(file, replaced.start_byte, replaced.end_byte, as_source(replacement), kind)
 
 
 def _code(node: Node | None, compilation: Compilation) -> Iterator[Node]:
     waiting = [node] if node else []
     while waiting:
         node = waiting.pop()
-        if node.type in _NOT_RUN or _HINTS.fullmatch(name := callee(node)):
+        name = callee(node)
+        if node.type in _NOT_RUN or _HINTS.fullmatch(name) or compilation.is_assembly(name):
             continue
         yield node
         if name:

@@ -19,14 +19,14 @@ _NARROWER = {"int": "int16_t", "int32_t": "int16_t", "float": "_Float16", "doubl
 def wrong_expressions(node: Node, function: Node) -> Iterator[Edit]:
     match node.type:
         case "binary_expression":
-            yield from _binary(node)
+            yield from _binary(node, text(function))
         case "assignment_expression":
             yield from _assignment(node)
         case "declaration":
             yield from _declaration(node, text(function))
 
 
-def _binary(node: Node) -> Iterator[Edit]:
+def _binary(node: Node, function: str) -> Iterator[Edit]:
     left, sign, right = (node.child_by_field_name(name) for name in ("left", "operator", "right"))
     if not (left and sign and right):
         return
@@ -34,24 +34,24 @@ def _binary(node: Node) -> Iterator[Edit]:
     if symbol in _OFF_BY_ONE:
         other, away = _OFF_BY_ONE[symbol]
         yield Kind.BOUND, node, f"{text(left)} {other} {text(right)}"
-        if not _counts_whole_blocks(node):
+        if not _counts_whole_blocks(text(left), function):
             yield Kind.BOUND, node, f"{text(left)} {symbol} {operand(right)} {away} 1"
     if symbol in ("<<", ">>"):
         yield Kind.SHIFT, sign, "<<" if symbol == ">>" else ">>"
     if symbol in ("+", "-", "|"):
         yield Kind.TERM, node, text(left)
+    if symbol == "*":
+        yield Kind.TERM, node, text(right if left.type == "number_literal" else left)
     if symbol == "&":
         yield Kind.MASK, node, text(left)
     if symbol in ("-", "/"):
         yield Kind.OPERANDS, node, f"{operand(right)} {symbol} {operand(left)}"
 
 
-def _counts_whole_blocks(comparison: Node) -> bool:
+def _counts_whole_blocks(counter: str, function: str) -> bool:
     """Rows are whole blocks, so a counter that steps by blocks never lands one element off."""
-    loop = comparison.parent
-    steps = field(loop, "update") if loop and loop.type == "for_statement" else ""
-    step = re.search(rf"\b{re.escape(field(comparison, 'left'))} [-+]= ([^,]*)", steps)
-    return bool(step and _BLOCK_LENGTH.search(step[1]))
+    steps = re.findall(rf"\b{re.escape(counter)}(?: [-+]= ([^,;)]*)|\+\+|--)", function)
+    return bool(steps) and all(map(_BLOCK_LENGTH.search, steps))
 
 
 def _assignment(node: Node) -> Iterator[Edit]:
