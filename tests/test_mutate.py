@@ -35,6 +35,7 @@ void never_dispatched(float *values) {
     values[3] = 0;
 }
 """
+HELD_OUT_SEED = 5  # that of docs/mutation.md
 SELECTION = ["x86-avx2", "--engine", "rootfs", "-k", "dequantize-f16", "--file", "planted.c"]
 
 
@@ -165,6 +166,24 @@ def test_crosslane_test_agrees_with_a_kill_and_with_a_survival(whole, library, t
         _, results = run_test(tmp_path / "out", *selection, expect=status)
         failed = [case["id"] for case in failed_cases(results, "x86-avx2")]
         assert with_line(whole[2], new).get("case") in (failed or [None])
+
+
+@pytest.mark.slow
+def test_docker_gives_the_fates_of_rootfs(whole, library, docker_env, tmp_path):
+    arguments = "--kernels", library, "--count", 100, "--out", tmp_path, "--engine", "docker"
+    crosslane("mutate", *SELECTION, *arguments, expect=0, **docker_env)
+    target = json.loads((tmp_path / "mutation.json").read_text())["targets"]["x86-avx2"]
+    assert fates(target) == fates(whole[2])
+
+
+@pytest.mark.slow
+def test_the_cases_kill_97_of_100_mutants_of_the_bundled_library(tmp_path):
+    arguments = "--count", 600, "--seed", HELD_OUT_SEED, "--no-other-targets", "--out", tmp_path
+    done = crosslane("mutate", *arguments, "--engine", "rootfs", expect=0)
+    targets = json.loads((tmp_path / "mutation.json").read_text())["targets"].values()
+    assert [one["killed"] + one["survived"] for one in targets] == [150] * 4
+    assert sum(one["killed"] for one in targets) >= 0.97 * 600
+    assert "other targets of this run reach" in done.stdout
 
 
 @pytest.mark.parametrize(
