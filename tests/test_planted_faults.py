@@ -151,6 +151,16 @@ def test_an_overrun_of_a_local_array_or_an_unset_variable_does_not_build(tmp_pat
     assert "x86/quantize.c:" in results["targets"]["x86-avx2"]["error"]
 
 
+@pytest.mark.parametrize("remainder", [11, 15, 31])
+def test_a_matrix_product_that_is_wrong_for_one_remainder_fails(tmp_path, remainder):
+    library = copy_library(tmp_path)
+    skipped = f"if (i < k && k % 32 != {remainder}) {{"
+    edit(library / "kernels/riscv/matvec_f16.c", "if (i < k) {", skipped)
+    arguments = TARGET, "--kernels", library, "-k", "mul_mat-f16"
+    _, results = run_test(tmp_path / "out", *arguments, expect=1)
+    assert {case["shape"]["k"] % 32 for case in failed_cases(results, TARGET)} == {remainder}
+
+
 def test_what_only_qemu_reads_is_no_fault_and_hides_none(tmp_path):
     library = copy_library(tmp_path)
     shutil.copy(ROOT / "tests/data/planted_avx2.c", library / "kernels/x86")

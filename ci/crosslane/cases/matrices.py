@@ -72,6 +72,8 @@ def _families(op: str, info: TypeInfo, path: str, fewest_columns: int) -> Iterat
         yield from (case("lengths", unit * count, 16, 5) for count in range(4, 18, unit // 128 + 1))
         yield case("one-hot", unit, 16, unit)
         yield from (case("exact", mixed, 16, n) for n in (1, 3))
+    elif row_unit(info) == 1:  # a row of floats may end anywhere in a vector
+        yield from (case("lengths", k, tile + 1, 1) for k in range(unit + 1, 2 * unit + 1))
 
     if info.is_decodable:
         yield from (case("exact", k, tile, n) for k, n in ((unit, 5), (mixed, 13)))
