@@ -64,6 +64,14 @@ def test_graph_operations_raise_no_alarm_and_other_bits_only_inform(llama_cpp, t
     assert any(digests.get(case["id"], case["digest"]) != case["digest"] for case in riscv)
 
 
+def test_a_tree_that_insists_on_git_builds_without_it(llama_cpp, tmp_path):
+    ggml = copy_ggml(llama_cpp, tmp_path)
+    edit(ggml / "CMakeLists.txt", "NAMES git git.exe", "NAMES git git.exe REQUIRED")
+    chosen = "vec_dot-q8_0-exact"
+    _, results = run_test(tmp_path / "out", "x86-avx2", "--ggml", ggml, "-k", chosen, expect=0)
+    assert {case["verdict"] for case in results["targets"]["x86-avx2"]["cases"]} == {"exact"}
+
+
 def test_each_planted_fault_is_caught_under_its_own_kernel(llama_cpp, tmp_path):
     ggml = copy_ggml(llama_cpp, tmp_path)
     faults = [fault for fault in FAULTS if fault.target == "x86-avx2"]
