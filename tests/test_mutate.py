@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 
+from crosslane.mutation.equivalents import BUNDLED, Label, load_labels
 from support import COMMAND, ROOT, copy_library, crosslane, environment, failed_cases, run_test
 
 PLANTED = """#include "avx2.h"
@@ -35,7 +36,7 @@ void never_dispatched(float *values) {
     values[3] = 0;
 }
 """
-HELD_OUT_SEED = 5  # that of docs/mutation.md
+HELD_OUT_SEED = 5  # no case was written for what survives on it
 SELECTION = ["x86-avx2", "--engine", "rootfs", "-k", "dequantize-f16", "--file", "planted.c"]
 
 
@@ -109,6 +110,25 @@ def test_an_equivalent_survivor_has_its_reason_and_still_counts(whole, library, 
     assert "Equivalent (author-labelled): The tail does the same." in done.stdout
     assert f"{whole[2]['survived']} survived, 1 of them labelled equivalent" in done.stdout
     assert target["survived"] == whole[2]["survived"]
+
+
+@pytest.mark.parametrize(
+    ("line", "fits"),
+    [
+        ("int8_t b=1;", True),
+        ("  int8_t  b = 1 ;", True),
+        ("uint8_t b=1;", False),
+        ("int8_t b=16;", False),
+    ],
+)
+def test_a_reason_fits_whole_words_and_numbers_however_spaced(line, fits):
+    survivor = {"file": "a.c", "function": "f", "diff": f"--- a.c\n+++ a.c\n@@\n-old\n+{line}"}
+    assert Label("a.c", "f", ["int8_t b = 1"], "why", "author").fits(survivor) == fits
+
+
+def test_the_bundled_reasons_name_functions_that_exist():
+    for label in load_labels(BUNDLED):
+        assert f"{label.function}(" in (ROOT / label.file).read_text()
 
 
 @pytest.mark.slow

@@ -1,5 +1,6 @@
 """Reasons why no input can tell a survivor from the original. They explain, and excuse nothing."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,10 +22,15 @@ class Label:
 
     def fits(self, result: Result) -> bool:
         added = (line[1:] for line in result["diff"].split("\n")[2:] if line.startswith("+"))
-        code = "".join("".join(added).split())
+        code = _tokens(" ".join(added))
         return (result["file"], result["function"]) == (self.file, self.function) and any(
-            "".join(piece.split()) in code for piece in self.mutated
+            _tokens(piece) in code for piece in self.mutated
         )
+
+
+def _tokens(code: str) -> str:
+    """Spaced so that `int8_t` is no piece of `uint8_t`, nor `1` of `16`."""
+    return " ".join(["", *re.findall(r"\w+|\S", code), ""])
 
 
 def load_labels(path: Path) -> list[Label]:
