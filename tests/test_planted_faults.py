@@ -161,6 +161,15 @@ def test_a_matrix_product_that_is_wrong_for_one_remainder_fails(tmp_path, remain
     assert {case["shape"]["k"] % 32 for case in failed_cases(results, TARGET)} == {remainder}
 
 
+@pytest.mark.parametrize("maximum", ["1", "-128"])
+def test_a_quantizer_that_is_wrong_for_one_round_maximum_fails(tmp_path, maximum):
+    library = copy_library(tmp_path)
+    edit(library / "kernels/arm/neon/quantize.c", "extreme != 0 ?", f"extreme != {maximum} ?")
+    arguments = "arm-i8mm", "--kernels", library, "-k", "quantize-q8_K"
+    _, results = run_test(tmp_path / "out", *arguments, expect=1)
+    assert any("round-maxima" in case["id"] for case in failed_cases(results, "arm-i8mm"))
+
+
 def test_what_only_qemu_reads_is_no_fault_and_hides_none(tmp_path):
     library = copy_library(tmp_path)
     shutil.copy(ROOT / "tests/data/planted_avx2.c", library / "kernels/x86")

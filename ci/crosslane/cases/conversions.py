@@ -74,6 +74,7 @@ def quantizer_cases(info: TypeInfo) -> Iterator[Case]:
                 yield from_floats("quantize", info, family, maker, k, 4)
         wide = 9 * info.block if info.block == 32 else info.block
         yield from_floats("quantize", info, "magnitudes", floats.magnitudes, wide, 96)
+        yield from_floats("quantize", info, "round-maxima", floats.round_maxima, wide, 24)
         yield from_floats("quantize", info, "maximum", floats.moving_maximum, wide, info.block)
     if FORMATS[info.name].round_trip_loss and "dequantize" in info.offers:
         for k in short_lengths(info.block):

@@ -58,6 +58,13 @@ def moving_maximum(source: Source, shape: tuple[int, int, int]) -> Reals:
     return source.rng.uniform(-1, 1, shape) + 4 * peaks
 
 
+def round_maxima(source: Source, shape: tuple[int, int, int]) -> Reals:
+    """Largest magnitudes that code compares with, and that a clamp or a norm leaves behind."""
+    sizes = np.array([1, 2, 0.5, 6, 127, 128, 255, 256, 1 / 127, 1 / 128, 65504, 2.0**-14])
+    peaks = np.resize(np.outer(sizes, [1, -1]), shape[0])[:, None, None]
+    return _plant(source, source.rng.uniform(-1, 1, shape), 1) * peaks
+
+
 def zero_blocks(source: Source, shape: tuple[int, int, int]) -> Reals:
     """Every other block is zeros, of both signs."""
     kept = (np.arange(shape[0])[:, None] + np.arange(shape[1])) % 2

@@ -85,7 +85,8 @@ def row_cases(info: TypeInfo) -> Iterator[Case]:
         yield from (row_case(op, info, "threads", 33, 7, threads=threads) for threads in (2, 3))
     # A rounding early in a polynomial changes about one result in 20,000.
     if "silu" in info.offers:
-        yield from (row_case("silu", info, one, 4096, 16) for one in ("exponents", "half-powers"))
+        yield row_case("silu", info, "exponents", 4096, 16)
+        yield row_case("silu", info, "half-powers", 4096, 64)
 
 
 def _own_families(op: str, info: TypeInfo) -> list[str]:
