@@ -38,6 +38,9 @@ def real_results(folder: Path) -> Results:
 
 
 def main() -> None:
+    chromium = shutil.which("chromium")
+    if not chromium:
+        raise SystemExit("This needs `chromium` on PATH.")
     with tempfile.TemporaryDirectory() as scratch, sync_playwright() as playwright:
         results = real_results(Path(scratch))
         name, run = next(iter(results["targets"].items()))
@@ -51,7 +54,7 @@ def main() -> None:
             f"write:  {time.process_time() - start:.1f} CPU s, {path.stat().st_size / 1e6:.1f} MB"
         )
 
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        page = playwright.chromium.launch(executable_path=chromium).new_page()
         session = page.context.new_cdp_session(page)
         session.send("Performance.enable", {"timeDomain": "threadTicks"})
 
