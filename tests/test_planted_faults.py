@@ -170,6 +170,14 @@ def test_a_quantizer_that_is_wrong_for_one_round_maximum_fails(tmp_path, maximum
     assert any("round-maxima" in case["id"] for case in failed_cases(results, "arm-i8mm"))
 
 
+def test_a_search_for_the_first_maximum_that_runs_past_the_block_fails(tmp_path):
+    library = copy_library(tmp_path)
+    edit(library / "kernels/x86/quantize.c", "for (;; x += 8)", "for (;; x += 7)")
+    arguments = "x86-avx2", "--kernels", library, "-k", "quantize-q8_K"
+    (finding,) = find_findings(run_test(tmp_path / "out", *arguments, expect=1)[1])
+    assert (finding.kernel, finding.symptom) == ("quantize/q8_K", "out-of-bounds-read")
+
+
 def test_what_only_qemu_reads_is_no_fault_and_hides_none(tmp_path):
     library = copy_library(tmp_path)
     shutil.copy(ROOT / "tests/data/planted_avx2.c", library / "kernels/x86")

@@ -76,6 +76,7 @@ def quantizer_cases(info: TypeInfo) -> Iterator[Case]:
         yield from_floats("quantize", info, "magnitudes", floats.magnitudes, wide, 96)
         yield from_floats("quantize", info, "round-maxima", floats.round_maxima, wide, 24)
         yield from_floats("quantize", info, "maximum", floats.moving_maximum, wide, info.block)
+        yield from_floats("quantize", info, "maxima", floats.moving_maxima, wide, info.block - 1)
     if FORMATS[info.name].round_trip_loss and "dequantize" in info.offers:
         for k in short_lengths(info.block):
             yield from_floats("round_trip", info, "random", floats.random, k, 2)

@@ -58,6 +58,12 @@ def moving_maximum(source: Source, shape: tuple[int, int, int]) -> Reals:
     return source.rng.uniform(-1, 1, shape) + 4 * peaks
 
 
+def moving_maxima(source: Source, shape: tuple[int, int, int]) -> Reals:
+    """Row j has equal and opposite maxima at j and j + 1, so the last row has them at its end."""
+    pairs = (np.eye(shape[0], shape[2]) - np.eye(shape[0], shape[2], 1))[:, None, :]
+    return np.where(pairs, pairs * signs(source, (*shape[:2], 1)), source.rng.uniform(-1, 1, shape))
+
+
 def round_maxima(source: Source, shape: tuple[int, int, int]) -> Reals:
     """Largest magnitudes that code compares with, and that a clamp or a norm leaves behind."""
     sizes = np.array([1, 2, 0.5, 6, 127, 128, 255, 256, 1 / 127, 1 / 128, 65504, 2.0**-14])
