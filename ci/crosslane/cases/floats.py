@@ -67,7 +67,7 @@ def moving_maxima(source: Source, shape: tuple[int, int, int]) -> Reals:
 def round_maxima(source: Source, shape: tuple[int, int, int]) -> Reals:
     """Largest magnitudes that code compares with, and that a clamp or a norm leaves behind."""
     sizes = np.array([1, 2, 0.5, 6, 127, 128, 255, 256, 1 / 127, 1 / 128, 65504, 2.0**-14])
-    peaks = np.resize(np.outer(sizes, [1, -1]), shape[0])[:, None, None]
+    peaks: Reals = np.resize(np.outer(sizes, [1, -1]), shape[0])[:, None, None]
     return _plant(source, source.rng.uniform(-1, 1, shape), 1) * peaks
 
 
