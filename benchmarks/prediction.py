@@ -4,6 +4,7 @@ crosslane bench x86-avx2 --ggml DIR && python benchmarks/prediction.py reports/b
 """
 
 import argparse
+import html
 import json
 import math
 import statistics
@@ -97,4 +98,4 @@ def prediction_table(bench: Bench) -> str:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("bench", type=Path, metavar="BENCH_JSON")
-    print(prediction_table(json.loads(parser.parse_args().bench.read_text())))
+    print(html.unescape(prediction_table(json.loads(parser.parse_args().bench.read_text()))))
