@@ -142,13 +142,18 @@ def test_a_negative_zero_and_an_unfused_step_of_exp_are_caught(tmp_path):
     ]
 
 
-@pytest.mark.parametrize(("old", "new"), [("i < 4", "i <= 4"), ("low[0] = low[1]", "low[1]")])
-def test_an_overrun_of_a_local_array_or_an_unset_variable_does_not_build(tmp_path, old, new):
+@pytest.mark.parametrize(
+    ("old", "new", "line", "warning"),
+    [("i < 4", "i <= 4", 11, "array-bounds"), ("low[0] = low[1]", "low[1]", 94, "uninitialized")],
+)
+def test_an_overrun_or_an_unset_variable_does_not_build(tmp_path, old, new, line, warning):
     library = copy_library(tmp_path)
     edit(library / "kernels/x86/quantize.c", old, new)
     arguments = "x86-avx2", "--kernels", library, "-k", "quantize-q8_0"
     _, results = run_test(tmp_path / "out", *arguments, expect=3)
-    assert "x86/quantize.c:" in results["targets"]["x86-avx2"]["error"]
+    error = results["targets"]["x86-avx2"]["error"]
+    assert f"x86/quantize.c:{line}:" in error
+    assert f"-Werror={warning}" in error
 
 
 @pytest.mark.parametrize("remainder", [11, 15, 31])
