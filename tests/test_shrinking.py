@@ -9,7 +9,7 @@ from crosslane.build import build_runner
 from crosslane.cases import all_cases
 from crosslane.engines.base import finish
 from crosslane.guest import Guest
-from crosslane.judge import Outcome
+from crosslane.outcome import Outcome
 from crosslane.records import build_call
 from crosslane.replay.archive import open_archive
 from crosslane.replay.attempt import attempt

@@ -1,41 +1,19 @@
 """A call and its reply -> a verdict. The suites, shrinking, replay and mutation all use this."""
 
-from dataclasses import dataclass
-
 import numpy as np
-from numpy.typing import NDArray
 
 from crosslane.call import Call, Ending, Reply
+from crosslane.endings import judge_ending
 from crosslane.files import digest
 from crosslane.oracle import Expectation, LegalBytes, Numbers, Undefined, expect
 from crosslane.oracle.activations import POISON
-from crosslane.vocabulary import FAILURES, Symptom, Verdict
-
-# Linux's numbers, which the host need not share.
-_SIGNALS = {4: "SIGILL", 5: "SIGTRAP", 6: "SIGABRT", 7: "SIGBUS", 8: "SIGFPE", 11: "SIGSEGV"}
-_SIGNAL_SYMPTOMS = {"SIGILL": Symptom.ILLEGAL_INSTRUCTION, "SIGABRT": Symptom.ABORT}
-
-
-@dataclass(frozen=True)
-class Outcome:
-    verdict: Verdict
-    symptom: Symptom | None = None
-    detail: str = ""
-    bound_used: float | None = None
-    ulps: float | None = None
-    # Of a mismatch, flat: f32 elements, or bytes for other outputs.
-    wrong: NDArray[np.bool_] | None = None
-    expected: NDArray[np.float64] | NDArray[np.uint8] | None = None
-    actual: NDArray[np.float64] | NDArray[np.uint8] | None = None
-
-    @property
-    def failed(self) -> bool:
-        return self.verdict in FAILURES
+from crosslane.outcome import Outcome
+from crosslane.vocabulary import Symptom, Verdict
 
 
 def judge(call: Call, reply: Reply, expectation: Expectation | None = None) -> Outcome:
     if reply.ending is not Ending.DONE:
-        return _judge_ending(reply)
+        return judge_ending(reply)
     match expectation or expect(call, reply.arithmetic):
         case Undefined(reason):
             return Outcome(Verdict.UNSUPPORTED, detail=reason)
@@ -75,33 +53,6 @@ def judge_bits(call: Call, reply: Reply, portable: Reply) -> Outcome | None:
     return Outcome(
         Verdict.MISMATCH, Symptom.BITS_DIFFER, detail, None, None, wrong, expected, actual
     )
-
-
-def _judge_ending(reply: Reply) -> Outcome:
-    match reply.ending:
-        case Ending.UNSUPPORTED:
-            return Outcome(Verdict.UNSUPPORTED, detail=reply.text)
-        case Ending.REFUSED:
-            return Outcome(Verdict.MISMATCH, Symptom.REFUSED, f"refused a legal call: {reply.text}")
-        case Ending.TIMEOUT:
-            return Outcome(Verdict.TIMEOUT, Symptom.HANG, "did not return")
-        case Ending.BAD_READ:
-            return Outcome(Verdict.CRASH, Symptom.BAD_READ, f"reads {_place(reply)}")
-        case Ending.BAD_WRITE:
-            return Outcome(Verdict.CRASH, Symptom.BAD_WRITE, f"writes {_place(reply)}")
-    name = _SIGNALS.get(reply.signal, f"signal {reply.signal}" if reply.signal else "exit")
-    detail = f"{name}: {reply.text}" if reply.text else name
-    return Outcome(Verdict.CRASH, _SIGNAL_SYMPTOMS.get(name, Symptom.CRASH), detail)
-
-
-def _place(reply: Reply) -> str:
-    if reply.fault_offset < 0:
-        return f"before the {reply.fault_buffer}"
-    if reply.fault_offset >= reply.fault_extent:
-        return f"past the {reply.fault_buffer}"
-    if reply.fault_buffer == "output":
-        return "between the rows of the output"
-    return f"into the {reply.fault_buffer}, an input"
 
 
 def _judge_numbers(numbers: Numbers, output: bytes) -> Outcome:

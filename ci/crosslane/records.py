@@ -7,7 +7,8 @@ import numpy as np
 from crosslane.call import Call, Ending, Reply
 from crosslane.cases import Case
 from crosslane.guest import Guest
-from crosslane.judge import Outcome, judge, output_digest
+from crosslane.judge import judge, output_digest
+from crosslane.outcome import Outcome
 from crosslane.results import CaseRecord, Failure
 from crosslane.trial import Trial
 from crosslane.vocabulary import Verdict

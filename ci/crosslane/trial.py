@@ -4,8 +4,9 @@ from dataclasses import replace
 
 from crosslane.call import Arithmetic, Call, Ending, Reply
 from crosslane.guest import Guest
-from crosslane.judge import Outcome, judge, judge_bits, output_digest
+from crosslane.judge import judge, judge_bits, output_digest
 from crosslane.oracle import Expectation, expect
+from crosslane.outcome import Outcome
 from crosslane.vocabulary import PASSES
 
 

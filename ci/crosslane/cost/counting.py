@@ -12,8 +12,9 @@ from crosslane.console import Bar
 from crosslane.cost.workloads import Workload
 from crosslane.engines import Engine
 from crosslane.guest import Guest
-from crosslane.judge import Outcome, judge, output_digest
+from crosslane.judge import judge, output_digest
 from crosslane.matrix import Target
+from crosslane.outcome import Outcome
 from crosslane.sites import Emulator
 from crosslane.trace.blocks import Counts
 from crosslane.trace.instruction import Kind

@@ -6,8 +6,8 @@ import numpy as np
 
 from crosslane.call import Call, Ending, Reply
 from crosslane.guest import Guest
-from crosslane.judge import Outcome
 from crosslane.oracle import LegalBytes, Numbers, expect
+from crosslane.outcome import Outcome
 from crosslane.trial import Trial
 
 _TRIES_WITH_THREADS = 5

@@ -1,0 +1,36 @@
+"""The verdict on a call that gave no output."""
+
+from crosslane.call import Ending, Reply
+from crosslane.outcome import Outcome
+from crosslane.vocabulary import Symptom, Verdict
+
+# Linux's numbers, which the host need not share.
+_SIGNALS = {4: "SIGILL", 5: "SIGTRAP", 6: "SIGABRT", 7: "SIGBUS", 8: "SIGFPE", 11: "SIGSEGV"}
+_SIGNAL_SYMPTOMS = {"SIGILL": Symptom.ILLEGAL_INSTRUCTION, "SIGABRT": Symptom.ABORT}
+
+
+def judge_ending(reply: Reply) -> Outcome:
+    match reply.ending:
+        case Ending.UNSUPPORTED:
+            return Outcome(Verdict.UNSUPPORTED, detail=reply.text)
+        case Ending.REFUSED:
+            return Outcome(Verdict.MISMATCH, Symptom.REFUSED, f"refused a legal call: {reply.text}")
+        case Ending.TIMEOUT:
+            return Outcome(Verdict.TIMEOUT, Symptom.HANG, "did not return")
+        case Ending.BAD_READ:
+            return Outcome(Verdict.CRASH, Symptom.BAD_READ, f"reads {_place(reply)}")
+        case Ending.BAD_WRITE:
+            return Outcome(Verdict.CRASH, Symptom.BAD_WRITE, f"writes {_place(reply)}")
+    name = _SIGNALS.get(reply.signal, f"signal {reply.signal}" if reply.signal else "exit")
+    detail = f"{name}: {reply.text}" if reply.text else name
+    return Outcome(Verdict.CRASH, _SIGNAL_SYMPTOMS.get(name, Symptom.CRASH), detail)
+
+
+def _place(reply: Reply) -> str:
+    if reply.fault_offset < 0:
+        return f"before the {reply.fault_buffer}"
+    if reply.fault_offset >= reply.fault_extent:
+        return f"past the {reply.fault_buffer}"
+    if reply.fault_buffer == "output":
+        return "between the rows of the output"
+    return f"into the {reply.fault_buffer}, an input"
