@@ -4,11 +4,11 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import PurePosixPath
 
-from crosslane.console import progress_bar
 from crosslane.engines import Engine
 from crosslane.errors import BuildError
 from crosslane.files import digest_of
 from crosslane.matrix import Compiler
+from crosslane.progress import progress_bar
 
 _COMPILING_PACKAGES = re.compile(
     r"(gcc|g\+\+)-\d+-.*|binutils-.*-gnu|libc6-dev(-.*-cross)?|libstdc\+\+-\d+-dev.*|cmake"

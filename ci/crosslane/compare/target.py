@@ -11,7 +11,6 @@ from crosslane.compare.functions import FunctionDifference, compare_functions
 from crosslane.compare.model import Checks, FunctionChange, TargetComparison, WorkloadChange
 from crosslane.compare.sides import BASE, HEAD, blaming
 from crosslane.compare.structs import compare_structs
-from crosslane.console import progress_bar
 from crosslane.cost import counting
 from crosslane.cost.estimate import estimate_cycles
 from crosslane.cost.figures import demangle, executed_names, figures_of
@@ -22,6 +21,7 @@ from crosslane.engines import Engine
 from crosslane.errors import GuestError
 from crosslane.fast_path import prove_fast_paths
 from crosslane.matrix import Target
+from crosslane.progress import progress_bar
 from crosslane.selection import Selection
 from crosslane.sites import Emulator, Site
 from crosslane.suites.plan import Plan

@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from typing import TypedDict
 
-from crosslane.console import progress_bar
 from crosslane.cost.counting import (
     Candidates,
     Side,
@@ -18,6 +17,7 @@ from crosslane.cost.timing import Interval, Stopwatch, Timed
 from crosslane.cost.workloads import REPACKED, Workload
 from crosslane.engines import Engine
 from crosslane.matrix import Target
+from crosslane.progress import progress_bar
 
 GENERIC, TUNED, GGML, GGML_UNPACKED = "generic", "tuned", "ggml", "ggml_without_repack"
 TIME = "nanoseconds"

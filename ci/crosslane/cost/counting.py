@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import TypedDict, TypeVar
 
 from crosslane.call import Call, Ending
-from crosslane.console import Bar
 from crosslane.cost.workloads import Workload
 from crosslane.engines import Engine
 from crosslane.guest import Guest
 from crosslane.judge import judge, output_digest
 from crosslane.matrix import Target
 from crosslane.outcome import Outcome
+from crosslane.progress import Bar
 from crosslane.sites import Emulator
 from crosslane.trace.blocks import Counts
 from crosslane.trace.instruction import Kind

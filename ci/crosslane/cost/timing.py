@@ -10,13 +10,14 @@ from dataclasses import dataclass, replace
 from typing import TypedDict
 
 from crosslane.call import Call, Ending
-from crosslane.console import progress_bar, say
+from crosslane.console import say
 from crosslane.cost.counting import Candidates, Side
 from crosslane.cost.workloads import Workload
 from crosslane.errors import GuestError
 from crosslane.guest import Guest
 from crosslane.hardware import Board, Hardware
 from crosslane.matrix import Target
+from crosslane.progress import progress_bar
 from crosslane.sites import Site
 
 ROUNDS = 41

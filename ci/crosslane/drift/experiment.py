@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, replace
 
 from crosslane.audit import Job
 from crosslane.call import Tensor
-from crosslane.console import progress_bar, say
+from crosslane.console import say
 from crosslane.drift import measures
 from crosslane.drift.gpt2 import Gpt2
 from crosslane.drift.guests import Guests, Run
@@ -18,6 +18,7 @@ from crosslane.drift.weights import Decoded, in_f32, quantize_model
 from crosslane.engines import Engine
 from crosslane.formats import FORMATS
 from crosslane.matrix import Target
+from crosslane.progress import progress_bar
 from crosslane.sites import Site
 
 

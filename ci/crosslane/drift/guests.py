@@ -10,7 +10,6 @@ from typing import Self
 import numpy as np
 
 from crosslane.call import Call, Ending, Output, Tensor
-from crosslane.console import Bar
 from crosslane.drift.gpt2 import Gpt2
 from crosslane.drift.measures import Trace, run_model
 from crosslane.drift.passage import Passage
@@ -19,6 +18,7 @@ from crosslane.drift.weights import padded
 from crosslane.formats import Floats
 from crosslane.guest import Guest
 from crosslane.judge import judge
+from crosslane.progress import Bar
 
 MAX_GUESTS = 12  # each holds a copy of the weights
 

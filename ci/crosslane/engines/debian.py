@@ -9,11 +9,11 @@ from collections import deque
 from collections.abc import Sequence
 from pathlib import Path
 
-from crosslane.console import progress_bar
 from crosslane.engines.process import LocalProcess
 from crosslane.errors import ToolchainError
 from crosslane.files import lock_file, locked
 from crosslane.paths import cache_dir
+from crosslane.progress import progress_bar
 
 SUITE = "trixie"
 # Held by mmdebstrap and its children, which can outlive a crosslane that was killed.

@@ -13,10 +13,10 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
 
-from crosslane.console import progress_bar
 from crosslane.errors import BuildError, ToolchainError
 from crosslane.files import digest, digest_of, locked, write_whole
 from crosslane.paths import cache_dir
+from crosslane.progress import progress_bar
 
 if TYPE_CHECKING:
     from crosslane.engines import Engine

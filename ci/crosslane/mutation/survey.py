@@ -12,7 +12,6 @@ from typing import TypedDict, TypeVar, cast
 
 from crosslane.audit import Ready
 from crosslane.cases import Case
-from crosslane.console import progress_bar
 from crosslane.description import Description
 from crosslane.engines import Engine
 from crosslane.errors import GuestError
@@ -22,6 +21,7 @@ from crosslane.judge import output_digest
 from crosslane.mutation.inputs import Inputs
 from crosslane.mutation.source_lines import instructions, source_lines
 from crosslane.paths import cache_dir
+from crosslane.progress import progress_bar
 from crosslane.records import LendingError
 from crosslane.subjects import Subject
 from crosslane.suites.session import usable_cores

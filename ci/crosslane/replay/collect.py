@@ -7,11 +7,12 @@ from pathlib import Path
 
 from crosslane.audit import Audit
 from crosslane.call import Call
-from crosslane.console import progress_bar, say
+from crosslane.console import say
 from crosslane.errors import GuestError
 from crosslane.files import write_whole
 from crosslane.findings import Finding, find_findings
 from crosslane.guest import Guest
+from crosslane.progress import progress_bar
 from crosslane.protocol import constant
 from crosslane.records import LendingError, build_call, describe_failure
 from crosslane.replay.attempt import Attempt, attempt, provoke

@@ -9,7 +9,7 @@ from unittest import mock
 
 import pytest
 
-from crosslane.console import Bar, progress_bar
+from crosslane.progress import Bar, progress_bar
 from crosslane.results import CaseRecord
 from crosslane.suites.plan import Plan
 from crosslane.suites.worker import FAILED_CASES
