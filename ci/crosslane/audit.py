@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from crosslane.build import Runner, build_runner
-from crosslane.cases import Case, untestable_types
+from crosslane.cases import Case, untestable_types, untested_kernels
 from crosslane.cases.model_check import check_samples
 from crosslane.cmake import compiling_packages
 from crosslane.console import say
@@ -18,7 +18,7 @@ from crosslane.guest import Guest
 from crosslane.matrix import Compiler, Target
 from crosslane.model_sample import Sample
 from crosslane.results import SCHEMA, Results, TargetResults
-from crosslane.selection import Selection
+from crosslane.selection import ID_HINT, Selection
 from crosslane.sites import Site
 from crosslane.subjects import Subject
 from crosslane.subjects.git import head_revision
@@ -35,6 +35,7 @@ class Job:
     selection: Selection = field(default_factory=Selection)
     samples: list[Sample] = field(default_factory=list)
     arguments: Sequence[str] = ()  # those that a rerun needs beside the target and -k
+    must_match: bool = False  # each word of -k must choose a case, which a baseline may lack
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,7 @@ class Audit:
     results: Results
     ready: dict[str, Ready]
     cases: dict[str, dict[str, Case]]  # by target and id
+    offered: dict[str, list[Case]]  # by target, whatever -k chose
 
 
 def prepare(engine: Engine, site: Site, job: Job, target: Target) -> Ready:
@@ -79,9 +81,10 @@ def audit(engine: Engine, site: Site, job: Job) -> Audit:
     introductions = {name: one.introduction for name, one in ready.items()}
     check_samples(job.samples, map(Description.parse, introductions.values()))
     plan = Plan(job.seed, job.selection, launches, introductions, job.samples)
-    _refuse_an_empty_selection(plan, job)
+    if job.must_match:
+        _refuse_an_empty_selection(plan, job)
     for name, gathered in (run_suites(plan) if ready else {}).items():
-        _describe(runs[name], ready[name])
+        _describe(runs[name], ready[name], plan.offered[name])
         runs[name]["cases"] = list(gathered.records.values())
         runs[name]["selected"] = len(plan.matching[name])
         if gathered.error:
@@ -104,7 +107,7 @@ def audit(engine: Engine, site: Site, job: Job) -> Audit:
         "known_failures": [],
         "targets": runs,
     }
-    return Audit(job, results, ready, cases)
+    return Audit(job, results, ready, cases, plan.offered)
 
 
 def _prove(
@@ -121,13 +124,11 @@ def _prove(
 
 
 def _refuse_an_empty_selection(plan: Plan, job: Job) -> None:
-    # One target of several may lack a kernel that -k names, such as the two-row call.
+    if len(plan.offered) == len(job.targets):  # or a word may be for a target that did not build
+        job.selection.refuse_idle_words(case for cases in plan.offered.values() for case in cases)
     if plan.matching and not plan.items:
         where = "this shard" if any(plan.matching.values()) else f"-k '{job.selection.expression}'"
-        raise InputError(
-            f"No case is selected by {where}",
-            "Ids look like vec_dot-q6_K-random[k=512,m=2]; results.json lists them all.",
-        )
+        raise InputError(f"No case is selected by {where}", ID_HINT)
 
 
 def _empty_run(engine: Engine, site: Site, job: Job, target: Target) -> TargetResults:
@@ -145,7 +146,7 @@ def _empty_run(engine: Engine, site: Site, job: Job, target: Target) -> TargetRe
     }
 
 
-def _describe(run: TargetResults, ready: Ready) -> None:
+def _describe(run: TargetResults, ready: Ready, cases: Sequence[Case]) -> None:
     description = Description.parse(ready.introduction)
     environment = run["environment"]
     environment["vlen"], environment["tier"] = description.vlen, description.tier
@@ -154,3 +155,5 @@ def _describe(run: TargetResults, ready: Ready) -> None:
     environment["runner"] = digest(ready.runner.path.read_bytes())
     if untestable := untestable_types(description):
         run["untestable_types"] = untestable
+    if untested := untested_kernels(description, cases):
+        run["untested"] = untested

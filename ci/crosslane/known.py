@@ -1,13 +1,12 @@
-"""Old faults: those that a matrix file lists, and those that a baseline has too."""
+"""The old faults that a matrix file lists."""
 
 from collections import defaultdict
 from collections.abc import Iterable
 
-from crosslane.errors import InputError
 from crosslane.findings import Failed, pattern_of
 from crosslane.matrix import KnownFailure
 from crosslane.results import CaseRecord, KnownEntry, Results, kernel_of
-from crosslane.vocabulary import PASSES, Condition, Verdict
+from crosslane.vocabulary import Condition, Verdict
 
 
 def _covers(entry: KnownEntry, case: CaseRecord) -> bool:
@@ -63,27 +62,3 @@ def entries_for(results: Results) -> list[KnownFailure]:
                 continue
             groups[target, kernel_of(case), case["failure"]["symptom"]].append((target, case))
     return [KnownFailure(*key, pattern_of(results, failed)) for key, failed in groups.items()]
-
-
-def check_comparable(baseline: Results, subject: str, seed: int, targets: Iterable[str]) -> None:
-    if (baseline["subject"], baseline["seed"]) != (subject, seed):
-        raise InputError(
-            f"The baseline is of {baseline['subject']} with seed {baseline['seed']}, "
-            f"and this run is of {subject} with seed {seed}"
-        )
-    if missing := [target for target in targets if target not in baseline["targets"]]:
-        raise InputError(f"The baseline has no results for {', '.join(missing)}")
-
-
-def mark_against_baseline(results: Results, baseline: Results) -> None:
-    """A failure is old only if the same case had the same symptom on the same target."""
-    for target, run in results["targets"].items():
-        before = {case["id"]: case["failure"]["symptom"] for case in _failures(baseline, target)}
-        for case in _failures(results, target):
-            if before.get(case["id"]) == case["failure"]["symptom"]:
-                case["verdict"] = Verdict.KNOWN
-        run["fixed"] = [
-            case["id"]
-            for case in run["cases"]
-            if case["verdict"] in PASSES and case["id"] in before
-        ]

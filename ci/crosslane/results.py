@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NotRequired, TypedDict
 
 from crosslane.errors import InputError
-from crosslane.vocabulary import Verdict
+from crosslane.vocabulary import Shape, Verdict
 
 SCHEMA = 1
 FILE_NAME = "results.json"
@@ -52,6 +52,7 @@ class CaseRecord(TypedDict):
     digest: str | None
     portable_digest: NotRequired[str | None]
     activation: NotRequired[str]  # the type that a matrix product converts its activations to
+    accumulator: NotRequired[str]  # f16 or f32, as a probe found it, in a product of halves
     layout: NotRequired[str]
     oracle: NotRequired[str]  # "subject" if the subject's own dequantizer decoded the weights
     reason: NotRequired[str]  # why it is unsupported
@@ -73,11 +74,22 @@ class Environment(TypedDict):
     runner: NotRequired[str]  # a digest of the binary
 
 
+class Loss(TypedDict):
+    """Something that the baseline tested, and this run does not."""
+
+    kernel: str  # with its path
+    cause: str
+    cases: list[str]
+    accepted: bool
+
+
 class TargetResults(TypedDict):
     environment: Environment
     cases: list[CaseRecord]
     selected: NotRequired[int]  # the cases that -k chose, in all shards together
     untestable_types: NotRequired[list[str]]
+    untested: NotRequired[list[str]]  # kernels that the subject offers, and that have no cases
+    lost: NotRequired[list[Loss]]
     error: NotRequired[str]  # why the target did not run, or did not finish
     fixed: NotRequired[list[str]]  # ids that fail in the baseline and pass here
 
@@ -107,6 +119,16 @@ class Results(TypedDict):
 
 def kernel_of(case: CaseRecord) -> str:
     return f"{case['op']}/{case['type']}"
+
+
+def route_name(op: str, type_name: str, shape: Shape) -> str:
+    """A kernel, and which of its paths a case takes."""
+    path = shape.get("path") or (f"{shape['act']} activations" if "act" in shape else "")
+    return f"{op}/{type_name}" + (f" ({path})" if path else "")
+
+
+def route_of(case: CaseRecord) -> str:
+    return route_name(case["op"], case["type"], case["shape"])
 
 
 def dump_results(results: Results) -> str:

@@ -1,7 +1,8 @@
 """Which cases a run takes: a `-k` expression, and a shard."""
 
+import difflib
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NoReturn
 
@@ -10,6 +11,9 @@ from crosslane.errors import InputError
 
 MAX_NESTING = 50
 _WHOLE_ID = re.compile(r"\w+-\w+-[\w-]+\[.*\]")
+_TOKEN = re.compile(r"[()]|[^\s()]+")
+_SYNTAX = ("and", "or", "not", "(", ")")
+ID_HINT = "Ids look like vec_dot-q6_K-random[k=512,m=2]; results.json lists them all."
 _Test = Callable[[str], bool]
 
 
@@ -23,9 +27,26 @@ class Selection:
         matches = parse_expression(self.expression)
         return [case for case in cases if matches(case.id.lower())]
 
+    def refuse_idle_words(self, cases: Iterable[Case]) -> None:
+        """A misspelt word would leave out what the user believes to be tested."""
+        ids = {case.id for case in cases}
+        lowered = [one.lower() for one in ids]
+        for word in _TOKEN.findall(self.expression):
+            if word.lower() not in _SYNTAX and not any(map(_matcher(word.lower()), lowered)):
+                parts = {part for one in ids for part in one.partition("[")[0].split("-", 2)}
+                close = difflib.get_close_matches(word[:100], sorted(parts), n=1)
+                raise InputError(
+                    f"No case is selected by -k '{word}'",
+                    f"Did you mean '{close[0]}'?" if close else ID_HINT,
+                )
+
     def of_shard(self, matching: Sequence[Case]) -> list[Case]:
         """Neighbours cost about the same, so dealing them out evens the time as well."""
         return list(matching[self.shard - 1 :: self.shards])
+
+
+def _matcher(word: str) -> _Test:
+    return word.__eq__ if _WHOLE_ID.fullmatch(word) else lambda text: word in text
 
 
 def parse_expression(expression: str) -> _Test:
@@ -33,7 +54,7 @@ def parse_expression(expression: str) -> _Test:
 
     A word matches any id that contains it, in either case. A whole id matches only itself.
     """
-    tokens = re.findall(r"[()]|[^\s()]+", expression.lower())[::-1]
+    tokens = _TOKEN.findall(expression.lower())[::-1]
 
     def refuse(cause: str) -> NoReturn:
         raise InputError(f"-k '{expression}': {cause}", "Write it like -k 'q6_K and not mul_mat'.")
@@ -66,8 +87,7 @@ def parse_expression(expression: str) -> _Test:
             return inner if accept(")") else refuse("a ')' is missing")
         if not tokens or tokens[-1] in ("and", "or", ")"):
             refuse("a word is missing")
-        word = tokens.pop()
-        return word.__eq__ if _WHOLE_ID.fullmatch(word) else lambda text: word in text
+        return _matcher(tokens.pop())
 
     if not tokens:
         return lambda _: True

@@ -1,6 +1,6 @@
 """Seeded inputs with stable, readable ids. They follow from what a subject says it offers."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from crosslane.cases.case import Case
 from crosslane.cases.conversions import dequantizer_cases, quantizer_cases, row_conversion_cases
@@ -14,7 +14,7 @@ from crosslane.description import Description, TypeInfo
 from crosslane.formats import FLOAT_TYPES, Q8_BLOCKS
 from crosslane.model_sample import Sample
 
-__all__ = ["Case", "all_cases", "testable_samples", "untestable_types"]
+__all__ = ["Case", "all_cases", "testable_samples", "untestable_types", "untested_kernels"]
 
 
 def untestable_types(description: Description) -> list[str]:
@@ -27,6 +27,17 @@ def untestable_types(description: Description) -> list[str]:
 
     with_dots = (info for info in description.types.values() if "vec_dot" in info.offers)
     return [info.name for info in with_dots if not is_testable(info)]
+
+
+def untested_kernels(description: Description, cases: Iterable[Case]) -> list[str]:
+    """Those that the subject offers and no case judges."""
+    judged = {(case.op.replace("round_trip", "quantize"), case.info.name) for case in cases}
+    return [
+        f"{op}/{info.name}"
+        for op in ("quantize", "dequantize")
+        for info in description.types.values()
+        if op in info.offers and (op, info.name) not in judged
+    ]
 
 
 def testable_samples(description: Description, samples: list[Sample]) -> list[Sample]:

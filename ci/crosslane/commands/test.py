@@ -6,14 +6,15 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from crosslane.audit import Job, audit
+from crosslane.audit import Audit, Job, audit
+from crosslane.baseline import check_comparable, mark_against_baseline, mark_lost_coverage
 from crosslane.commands import options
 from crosslane.commands.site_options import add_site, site_arguments, site_of, targets_on
 from crosslane.console import say
 from crosslane.diagnosis import diagnose
 from crosslane.engines import Engine
 from crosslane.errors import BuildError
-from crosslane.known import check_comparable, mark_against_baseline, mark_listed
+from crosslane.known import mark_listed
 from crosslane.matrix import load_matrix
 from crosslane.model_sample import sample_model
 from crosslane.replay.collect import write_bundles
@@ -21,7 +22,8 @@ from crosslane.replay.folder import claim_failures, remove_stale_bundles
 from crosslane.replay.provenance import uncommitted_diff
 from crosslane.reports import REPORT_FILES, report
 from crosslane.reports.folder import claim
-from crosslane.results import Results, load_results
+from crosslane.reports.scope import ACCEPT_LOSSES
+from crosslane.results import Results, load_results, route_name
 from crosslane.selection import Selection, parse_expression
 from crosslane.sites import Site
 from crosslane.subjects import Subject, at_revision
@@ -46,6 +48,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--shard", type=_shard, default=(1, 1), metavar="I/N", help="run one part")
     add_site(parser)
     parser.add_argument("--baseline", metavar="REV|RESULTS", help="fail only on what is new")
+    parser.add_argument(
+        ACCEPT_LOSSES, action="store_true", help="pass although the baseline tested more"
+    )
     options.add_out(parser)
 
 
@@ -70,13 +75,25 @@ def _baseline_results(engine: Engine, site: Site, job: Job, baseline: Results | 
     if not isinstance(baseline, Subject):
         return baseline
     say("Testing the baseline")
-    results = audit(engine, site, replace(job, subject=baseline)).results
+    results = audit(engine, site, replace(job, subject=baseline, must_match=False)).results
     if all("error" in run for run in results["targets"].values()):
         raise BuildError(f"The baseline: {results['targets'][job.targets[0].name]['error']}")
     for target, run in results["targets"].items():
         if "error" in run:
             say(f"The baseline has no result on {target}, so every failure there is new")
     return results
+
+
+def _hold_against(done: Audit, before: Results, accept_losses: bool) -> None:
+    mark_against_baseline(done.results, before)
+    offered = {
+        target: {route_name(case.op, case.info.name, case.dimensions) for case in cases}
+        for target, cases in done.offered.items()
+    }
+    matches = parse_expression(done.job.selection.expression)
+    mark_lost_coverage(
+        done.results, before, offered, lambda case_id: matches(case_id.lower()), accept_losses
+    )
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -90,6 +107,7 @@ def run(arguments: argparse.Namespace) -> int:
         selection=Selection(arguments.expression, *arguments.shard),
         samples=sample_model(arguments.gguf, arguments.seed) if arguments.gguf else [],
         arguments=list(_rerun_arguments(arguments)),
+        must_match=True,
     )
     baseline = _load_baseline(arguments.baseline, job) if arguments.baseline else None
     claim(arguments.out, REPORT_FILES)
@@ -97,11 +115,11 @@ def run(arguments: argparse.Namespace) -> int:
     diff = uncommitted_diff(job.subject)  # now, since the user may edit on while the cases run
     with options.engine_of(arguments, job.compiler) as engine, site_of(arguments, engine) as site:
         job = replace(job, targets=targets_on(site, arguments, job.targets))
-        before = _baseline_results(engine, site, job, baseline) if baseline else None
         done = audit(engine, site, job)
         mark_listed(done.results, matrix.known_failures)
-        if before:
-            mark_against_baseline(done.results, before)
+        if baseline and done.ready:
+            before = _baseline_results(engine, site, job, baseline)
+            _hold_against(done, before, arguments.accept_lost_coverage)
         diagnose(engine, site, done)
         write_bundles(done, diff, arguments.out)
     status = report(done.results, arguments.out)

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from crosslane.errors import Status
 from crosslane.findings import Finding, find_findings, rerun_command
 from crosslane.known import stale_entries
+from crosslane.reports import scope
 from crosslane.reports.vectorization import fast_path_remarks
 from crosslane.results import CaseRecord, Results, kernel_of
 from crosslane.vocabulary import FAILURES, PASSES, Verdict
@@ -132,10 +133,9 @@ class Summary:
     def status(self) -> Status:
         if self.errors:
             return Status.BROKEN_ENVIRONMENT
-        if self.totals["failed"] or self.broken_promises:
+        if self.totals["failed"] or self.broken_promises or scope.unaccepted_losses(self.results):
             return Status.FAILED
-        is_empty = self.totals["cases"] == self.totals["unsupported"]
-        return Status.BAD_INPUT if is_empty and self.results["shard"][1] == 1 else Status.PASSED
+        return Status.BAD_INPUT if scope.unjudged_targets(self.results) else Status.PASSED
 
     @property
     def headline(self) -> str:
@@ -146,9 +146,15 @@ class Summary:
             parts.append(plural(new, "finding"))
         if self.broken_promises:
             parts.append(f"{len(self.broken_promises):,} with other bits on other targets")
+        if lost := scope.unaccepted_losses(self.results):
+            parts.append(f"coverage lost in {plural(len(lost), 'kernel')}")
+        if unjudged := scope.unjudged_targets(self.results):
+            parts.append(f"nothing judged on {', '.join(unjudged)}")
         if self.errors:
             parts.append(f"no result for {', '.join(self.errors)}")
-        word = {Status.PASSED: "PASS", Status.FAILED: "FAIL", Status.BAD_INPUT: "NOTHING TESTED"}
+        word = {Status.PASSED: "PASS", Status.FAILED: "FAIL"}
+        if len(unjudged) == len(self.targets):
+            word[Status.BAD_INPUT] = "NOTHING TESTED"
         return f"{word.get(self.status, 'ERROR')}: {', '.join(parts)}"
 
     def finding_fields(self, finding: Finding) -> list[tuple[str, str]]:
@@ -183,9 +189,11 @@ class Summary:
         for case_id in self.broken_promises[:5]:
             yield f"The portable tier gives other bits on other targets: {case_id}"
         for entry in stale_entries(self.results):
-            scope = " in the selected cases" if self.results["expression"] else "; remove the entry"
+            extent = (
+                " in the selected cases" if self.results["expression"] else "; remove the entry"
+            )
             known = f"{entry['kernel']} {entry['symptom']} on {entry['target']}"
-            yield f"Known failure {known} no longer fails{scope}."
+            yield f"Known failure {known} no longer fails{extent}."
         for target, run in self.targets.items():
             fixed = Counter("/".join(case_id.split("-")[:2]) for case_id in run.get("fixed", []))
             for kernel, count in fixed.items():
@@ -198,8 +206,10 @@ class Summary:
             yield f"Unsupported ({plural(count, 'case')}): {reason}."
         if weak := sorted({case["type"] for case in cases if "oracle" in case}):
             yield f"Weaker oracle, the subject's own dequantizer: {', '.join(weak)}."
+        yield from scope.scope_remarks(self.results)
         if any(run["environment"]["qemu"] for run in self.targets.values()):
             yield f"Blind spots: {BLIND_SPOTS}"
+        yield from scope.loss_remarks(self.results)
 
 
 def plural(count: int, noun: str) -> str:

@@ -29,17 +29,22 @@ class Plan:
     samples: list[Sample]
 
     @functools.cached_property
-    def matching(self) -> dict[str, list[Case]]:
-        """For each target, the cases of all shards. Targets that offer the same share them."""
+    def offered(self) -> dict[str, list[Case]]:
+        """For each target, all its cases. Targets that offer the same share them."""
         shared: dict[object, list[Case]] = {}
-        matching = {}
+        offered = {}
         for target, introduction in self.introductions.items():
             description = Description.parse(introduction)
             offer = tuple(description.types.values())
             if offer not in shared:
-                shared[offer] = self.selection.matching(all_cases(description, self.samples))
-            matching[target] = shared[offer]
-        return matching
+                shared[offer] = all_cases(description, self.samples)
+            offered[target] = shared[offer]
+        return offered
+
+    @functools.cached_property
+    def matching(self) -> dict[str, list[Case]]:
+        """For each target, the cases that -k chose, in all shards."""
+        return {target: self.selection.matching(cases) for target, cases in self.offered.items()}
 
     @functools.cached_property
     def items(self) -> list[Item]:

@@ -1,0 +1,95 @@
+"""Hold results against a baseline: which failures are old, and what is no longer tested."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+
+from crosslane.errors import InputError
+from crosslane.results import CaseRecord, Executed, Loss, Results, route_of
+from crosslane.vocabulary import PASSES, Verdict
+
+_PORTABLE = re.compile(r"_(generic|ref)\b")
+# A compiler vectorizes scalar code too, but never to within this factor of a written kernel.
+_FALLBACK_COST = 3
+
+
+def check_comparable(baseline: Results, subject: str, seed: int, targets: Iterable[str]) -> None:
+    if (baseline["subject"], baseline["seed"]) != (subject, seed):
+        raise InputError(
+            f"The baseline is of {baseline['subject']} with seed {baseline['seed']}, "
+            f"and this run is of {subject} with seed {seed}"
+        )
+    if missing := [target for target in targets if target not in baseline["targets"]]:
+        raise InputError(f"The baseline has no results for {', '.join(missing)}")
+
+
+def mark_against_baseline(results: Results, baseline: Results) -> None:
+    """A failure is old only if the same case had the same symptom on the same target."""
+    for target, run in results["targets"].items():
+        old = baseline["targets"][target]["cases"]
+        before = {case["id"]: case["failure"]["symptom"] for case in old if "failure" in case}
+        for case in run["cases"]:
+            if "failure" in case and before.get(case["id"]) == case["failure"]["symptom"]:
+                case["verdict"] = Verdict.KNOWN
+        run["fixed"] = [
+            case["id"]
+            for case in run["cases"]
+            if case["verdict"] in PASSES and case["id"] in before
+        ]
+
+
+def mark_lost_coverage(
+    results: Results,
+    baseline: Results,
+    offered: Mapping[str, Collection[str]],
+    is_selected: Callable[[str], bool],
+    accepted: bool = False,
+) -> None:
+    """`offered` has each target's routes in all shards, whatever -k chose."""
+    for target, run in results["targets"].items():
+        if "error" in run:
+            continue
+        old = baseline["targets"][target]
+        same_compiler = old["environment"]["compiler"] == run["environment"]["compiler"]
+        now = {case["id"]: case for case in run["cases"]}
+        lost: dict[tuple[str, str], list[str]] = defaultdict(list)
+        for before in old["cases"]:
+            if before["verdict"] == Verdict.UNSUPPORTED or not is_selected(before["id"]):
+                continue
+            if route_of(before) not in offered[target]:
+                lost[route_of(before), "is no longer offered"].append(before["id"])
+            elif before["id"] in now:
+                for cause in _weakenings(before, now[before["id"]], same_compiler):
+                    lost[route_of(before), cause].append(before["id"])
+        if lost:
+            run["lost"] = [
+                Loss(kernel=kernel, cause=cause, cases=ids, accepted=accepted)
+                for (kernel, cause), ids in lost.items()
+            ]
+
+
+def _weakenings(before: CaseRecord, now: CaseRecord, same_compiler: bool) -> Iterator[str]:
+    # Where no accumulator is recorded, only a wide one can have passed a sum that overflows.
+    overflows = now["verdict"] == Verdict.UNSUPPORTED and "overflow" in now["reason"]
+    was_wide = before.get("accumulator", "f32" if overflows else "") == "f32"
+    if was_wide and now.get("accumulator") == "f16":
+        yield "now sums in f16, and summed in f32"
+    elif now["verdict"] == Verdict.UNSUPPORTED and now["digest"] is None:
+        yield f"is now unsupported: {now['reason']}"
+    if "oracle" in now and "oracle" not in before:
+        yield "has a format that the oracle no longer knows"
+    if "executed" in before and "executed" in now and "failure" not in now:
+        yield from _fallback(before["executed"], now["executed"], same_compiler)
+
+
+def _fallback(before: Executed, now: Executed, same_compiler: bool) -> Iterator[str]:
+    was, function = before["function"], now["function"]
+    if before["path"] == "scalar" or _PORTABLE.search(was):
+        return  # what vectors it had were the compiler's, and no one's promise
+    if now["path"] == "scalar":
+        yield f"fell back to scalar code, in {function}"
+    elif _PORTABLE.search(function) or ("vec_dot" in function and "vec_dot" not in was):
+        yield f"fell back to {function}"
+    elif same_compiler and now["instructions"] >= _FALLBACK_COST * before["instructions"]:
+        counts = f"{now['instructions']:,} instructions, where it took {before['instructions']:,}"
+        yield f"left its fast path: {function} takes {counts}"
