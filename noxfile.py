@@ -23,7 +23,7 @@ CHECKOUT = {"PYTHONPATH": str(ROOT / "ci")}
 
 
 def crosslane_test(session: nox.Session, *targets: str) -> None:
-    command = [python(), "-m", "crosslane", "test", *targets, *session.posargs]
+    command = [python(), "-P", "-m", "crosslane", "test", *targets, *session.posargs]
     status = subprocess.call(command, cwd=session.invoked_from, env=os.environ | CHECKOUT)
     if status == Status.FAILED:
         session.error("a kernel failed")

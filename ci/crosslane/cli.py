@@ -10,6 +10,8 @@ from types import ModuleType
 
 from crosslane.console import say
 from crosslane.errors import FatalError, Status
+from crosslane.search_paths import leave_out_working_folder
+from crosslane.streams import guard_streams
 
 # Each is a module of crosslane.commands, imported only when it is asked for.
 COMMANDS = {
@@ -49,7 +51,9 @@ def parse(arguments: Sequence[str]) -> tuple[ModuleType, argparse.Namespace]:
 def main(arguments: Sequence[str] | None = None) -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the cores are for the guests
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    guard_streams()
     try:
+        leave_out_working_folder()
         command, parsed = parse(sys.argv[1:] if arguments is None else arguments)
         return int(command.run(parsed))
     except FatalError as error:

@@ -1,7 +1,7 @@
 """Results go to standard output and progress to standard error. Neither reads markup."""
 
+import os
 import re
-import sys
 
 from rich.console import Console
 
@@ -10,8 +10,7 @@ _LOG_WIDTH = 120
 
 
 def _console(*, stderr: bool) -> Console:
-    is_terminal = (sys.stderr if stderr else sys.stdout).isatty()
-    width = None if is_terminal else _LOG_WIDTH
+    width = None if os.isatty(2 if stderr else 1) else _LOG_WIDTH
     return Console(stderr=stderr, width=width, markup=False, emoji=False, highlight=False)
 
 

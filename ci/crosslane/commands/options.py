@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from crosslane.cmake import needs_llvm
+from crosslane.console import say
 from crosslane.engines import ENGINES, Engine, choose_engine
 from crosslane.matrix import Compiler
 from crosslane.subjects import Subject, load_ggml, load_library
@@ -48,7 +49,10 @@ def add_subject(parser: argparse.ArgumentParser) -> None:
         "--ggml", type=path, metavar="DIR", help="a ggml, llama.cpp or whisper.cpp checkout"
     )
     choice.add_argument(
-        "--kernels", type=path, metavar="DIR", help="another copy of the bundled kernel library"
+        "--kernels",
+        type=path,
+        metavar="DIR",
+        help="default: this clone's native/, or the bundled",
     )
 
 
@@ -63,7 +67,9 @@ def add_out(parser: argparse.ArgumentParser) -> None:
 
 
 def subject_of(arguments: argparse.Namespace) -> Subject:
-    return load_ggml(arguments.ggml) if arguments.ggml else load_library(arguments.kernels)
+    subject = load_ggml(arguments.ggml) if arguments.ggml else load_library(arguments.kernels)
+    say(f"Sources: {subject.origin}")
+    return subject
 
 
 def engine_of(arguments: argparse.Namespace, compiler: Compiler) -> Engine:

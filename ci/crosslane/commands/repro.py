@@ -90,7 +90,8 @@ class _Replays:
         matrix = load_matrix(arguments.matrix)
         rebuild = Rebuild.of(bundle, matrix, self._subject, arguments.compiler)
         engine = self._engine(llvm=arguments.gdb or needs_llvm(rebuild.compiler))
-        say(f"Sources: {rebuild.subject.folder}")
+        if not self._subject:
+            say(f"Sources: {rebuild.subject.origin}")
         return engine, rebuild.program(engine)
 
     def replay(self, bundle: Bundle) -> Status:

@@ -6,7 +6,7 @@ from pathlib import Path
 from crosslane.errors import InputError
 from crosslane.subjects.base import Subject
 from crosslane.subjects.ggml import find_ggml, load_ggml
-from crosslane.subjects.git import checked_out
+from crosslane.subjects.git import checked_out, resolve
 from crosslane.subjects.native import find_library, load_library
 
 __all__ = ["Subject", "at_revision", "load_ggml", "load_library", "recognise"]
@@ -24,7 +24,10 @@ def at_revision(subject: Subject, revision: str) -> Subject:
     """The same subject as it was at a revision of the repository that holds it."""
     with checked_out(subject.folder, revision) as copy:
         try:
-            return replace(recognise(copy), folder=subject.folder)
+            commit = resolve(subject.folder, revision)
+            return replace(
+                recognise(copy), folder=subject.folder, revision=commit, uncommitted=False
+            )
         except InputError as error:
             cause = error.cause.replace(str(copy), f"{subject.folder} at {revision}")
             raise InputError(cause, error.next_step) from error

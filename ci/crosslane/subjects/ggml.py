@@ -70,7 +70,7 @@ def load_ggml(folder: Path) -> Subject:
     def cmake_options(target: Target) -> Mapping[str, str]:
         return CMAKE_OPTIONS | {"TREE_HAS": ";".join(has)} | dict(target.ggml)
 
-    return Subject("ggml", root.resolve(), files, cmake_options)
+    return Subject("ggml", root.resolve(), files, cmake_options).with_revision()
 
 
 def _too_old(folder: Path, function: str) -> InputError:

@@ -1,23 +1,58 @@
-"""Read a git repository without touching its work tree or its index."""
+"""Read a git repository without touching its work tree, and without running what it names.
+
+Its configuration and attributes can name programs, and they may be a stranger's.
+"""
 
 import io
+import os
 import shutil
 import subprocess
-import tarfile
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from crosslane.errors import InputError
 
+_SETTINGS = (
+    "core.fsmonitor=",
+    f"core.hooksPath={os.devnull}",
+    "safe.bareRepository=explicit",  # a commit can hold a bare repository, with its configuration
+    # A partial clone fetches the files that it lacks.
+    "core.alternateRefsCommand=",
+    "core.askPass=",
+    "credential.helper=",
+    "gc.auto=0",
+    "maintenance.auto=false",
+)
+_PROTOCOLS = "https"  # the others start a program that the repository can choose
+# A submodule has a configuration of its own.
+_DIFF = ("--no-ext-diff", "--no-textconv", "--ignore-submodules=dirty", "--submodule=short")
+_LINK_MODE = b"120000"
 
-def git(folder: Path, *arguments: str) -> bytes | None:
+
+def git(folder: Path, command: str, *arguments: str, stdin: bytes = b"") -> bytes | None:
     """The command's output; None if it fails or git is not installed."""
     if not shutil.which("git"):
         return None
-    command = ["git", "--no-optional-locks", "-C", str(folder), *arguments]
-    done = subprocess.run(command, capture_output=True, check=False)
+    filters = _run(folder, (), ["config", "-z", "--name-only", "--get-regexp", r"^filter\."])
+    keys = os.fsdecode(filters or b"").split("\0")[:-1]
+    if any("=" in key for key in keys):  # -c cannot switch this one off
+        return None
+    flags = _DIFF if command == "diff" else ()
+    return _run(folder, [f"{key}=" for key in keys], [command, *flags, *arguments], stdin)
+
+
+def _run(
+    folder: Path, settings: Collection[str], arguments: list[str], stdin: bytes = b""
+) -> bytes | None:
+    command = ["git", "--no-optional-locks", "--no-pager", "-C", str(folder)]
+    command += [word for setting in (*_SETTINGS, *settings) for word in ("-c", setting)]
+    environment = os.environ | {"GIT_ALLOW_PROTOCOL": _PROTOCOLS}
+    environment.pop("GIT_CONFIG", None)  # `git config` alone would read that file instead
+    done = subprocess.run(
+        [*command, *arguments], input=stdin, env=environment, capture_output=True, check=False
+    )
     return None if done.returncode else done.stdout
 
 
@@ -28,35 +63,59 @@ def resolve(folder: Path, revision: str) -> str | None:
 
 def head_revision(folder: Path) -> str | None:
     """HEAD, if the folder is tracked: one that merely lies inside a repository has no revision."""
-    return resolve(folder, "HEAD") if git(folder, "ls-files", "--", "CMakeLists.txt") else None
+    is_inside = git(folder, "rev-parse", "--is-inside-work-tree") == b"true\n"
+    is_tracked = is_inside and git(folder, "ls-files", "--", "CMakeLists.txt")
+    return resolve(folder, "HEAD") if is_tracked else None
+
+
+def has_changes(folder: Path, sources: Collection[str]) -> bool:
+    """Whether a tracked file in the folder differs from HEAD, or a source is not tracked."""
+    untracked = os.fsdecode(git(folder, "ls-files", "-z", "--others") or b"").split("\0")
+    is_edited = git(folder, "diff", "--quiet", "HEAD", "--", ".") is None
+    return is_edited or any(name in sources for name in untracked)
 
 
 @contextmanager
 def checked_out(folder: Path, revision: str) -> Iterator[Path]:
     """A temporary copy of the folder as it was at a revision of its repository."""
     commit = resolve(folder, revision)
-    archive = git(folder, "archive", commit) if commit else None
-    if archive is None:
+    files = _files_at(folder, commit) if commit else None
+    if not files:
         raise InputError(
             f"'{revision}' is no revision of a git repository that holds {folder}",
-            "In a shallow clone, fetch the revision first.",
+            "In a shallow or partial clone, fetch the revision and its files first.",
         )
-    with tempfile.TemporaryDirectory() as copy, tarfile.open(fileobj=io.BytesIO(archive)) as tar:
-        for member in tar:
-            path = Path(copy, member.name)
-            if (member.isfile() or member.issym()) and path.resolve().is_relative_to(
-                Path(copy).resolve()
-            ):
-                _extract(tar, member, path)
+    with tempfile.TemporaryDirectory() as copy:
+        for name, content in files.items():
+            path = Path(copy, name)
+            if path.resolve().is_relative_to(Path(copy).resolve()):
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_bytes(content)
         yield Path(copy)
 
 
-def _extract(tar: tarfile.TarFile, member: tarfile.TarInfo, path: Path) -> None:
-    """A link becomes a copy of its target, if that is in the archive."""
-    try:
-        content = tar.extractfile(member)
-    except KeyError:
-        return
-    if content:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(content.read())
+def _files_at(folder: Path, commit: str) -> dict[str, bytes] | None:
+    """A link becomes a copy of its target, if that is a file of the commit.
+
+    `git archive` would let the repository's attributes drop files and change others.
+    """
+    requests = {}
+    for entry in (git(folder, "ls-tree", "-r", "-z", commit) or b"").split(b"\0")[:-1]:
+        mode, kind, blob, name = *entry.partition(b"\t")[0].split(), entry.partition(b"\t")[2]
+        if kind == b"blob" and b"\n" not in name:
+            link = b"%s:./%s" % (commit.encode(), name)
+            requests[os.fsdecode(name)] = link if mode == _LINK_MODE else blob
+    batch = b"".join(request + b"\n" for request in requests.values())
+    replies = io.BytesIO(
+        git(folder, "cat-file", "--batch", "--follow-symlinks", stdin=batch) or b""
+    )
+    files = {}
+    for name in requests:
+        header = replies.readline().split()
+        if not header or not header[-1].isdigit():  # missing
+            return None
+        content = replies.read(int(header[-1]))
+        replies.readline()
+        if header[1] == b"blob":
+            files[name] = content
+    return files
