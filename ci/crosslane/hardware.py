@@ -2,7 +2,6 @@
 
 import re
 import shlex
-import shutil
 import subprocess
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -14,7 +13,8 @@ from typing import IO, ClassVar
 from crosslane.engines import Engine
 from crosslane.engines.base import finish
 from crosslane.engines.process import Launch
-from crosslane.errors import GuestError, ToolchainError
+from crosslane.engines.ssh import ssh_command
+from crosslane.errors import GuestError
 from crosslane.files import digest
 from crosslane.matrix import Target
 
@@ -27,15 +27,8 @@ _HOLD_A_FOLDER = (
     """trap 'rm -rf "$folder"' EXIT; trap exit HUP INT PIPE TERM; """
     f'echo {_START}; echo "$folder"; {_DESCRIBE}; echo {_END}; cat >/dev/null'
 )
-# A silent link must count as lost before a guest takes the silence for a hang.
-_SSH_OPTIONS = (
-    "ServerAliveInterval=5",
-    "ServerAliveCountMax=3",
-    "ConnectTimeout=20",
-    "ControlPersist=no",
-    "RemoteCommand=none",
-    "RequestTTY=no",
-)
+# sshd allows 10 on a connection. One holds the folder, and one is spare for a runner that hangs.
+_SESSIONS = 8
 
 
 @dataclass(frozen=True)
@@ -111,26 +104,21 @@ class Board(Hardware):
 
     def _command(self, argv: Sequence[str]) -> Launch:
         options = "ControlMaster=no", "BatchMode=yes", "ClearAllForwardings=yes"
-        return Launch(_ssh(self.machine.name, self.socket, options, argv))
-
-
-def _ssh(host: str, socket: Path, options: Sequence[str], argv: Sequence[str]) -> list[str]:
-    flags = [f"-o{option}" for option in (*options, *_SSH_OPTIONS)]
-    return ["ssh", "-S", str(socket), *flags, "--", host, shlex.join(argv)]
+        command = ssh_command(self.machine.name, self.socket, options, argv)
+        return Launch(command, sessions=_SESSIONS)
 
 
 @contextmanager
 def connect(host: str) -> Iterator[Board]:
     """Logs in once, in the foreground, where ssh can ask for a password or about a host key."""
-    if not shutil.which("ssh"):
-        raise ToolchainError("`ssh` is not on PATH", "Install an OpenSSH client.")
     # A socket's path is limited to about 100 bytes, which a TMPDIR may exceed.
     with (
         tempfile.TemporaryDirectory(prefix="crosslane-", dir="/tmp") as scratch,
         tempfile.TemporaryFile() as errors,
     ):
         socket = Path(scratch, "ssh")
-        command = _ssh(host, socket, ["ControlMaster=yes"], ["sh", "-c", _HOLD_A_FOLDER])
+        options = "ControlMaster=yes", "ControlPersist=no"
+        command = ssh_command(host, socket, options, ["sh", "-c", _HOLD_A_FOLDER])
         pipe = subprocess.PIPE
         with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=errors) as session:
             assert session.stdin and session.stdout

@@ -9,7 +9,7 @@ from collections import deque
 from collections.abc import Sequence
 from pathlib import Path
 
-from crosslane.engines.process import LocalProcess
+from crosslane.engines.pipes import LocalProcess
 from crosslane.errors import ToolchainError
 from crosslane.files import lock_file, locked
 from crosslane.paths import cache_dir

@@ -14,7 +14,7 @@ from docker.context import ContextAPI
 from docker.errors import DockerException
 from docker.utils.socket import STDOUT, SocketError, frames_iter
 
-from crosslane.engines.process import Process
+from crosslane.engines.pipes import Process
 from crosslane.errors import ToolchainError
 
 # The SDK loses output that arrives together with the HTTP response, so the command waits for a
