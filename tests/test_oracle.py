@@ -85,7 +85,7 @@ def test_the_reference_equals_exact_arithmetic():
     assert expect(call, Arithmetic()).values[0, 0] == pytest.approx(float(exact), rel=1e-14)
 
 
-def test_an_f16_accumulator_is_legal_only_if_declared():
+def test_an_f16_accumulator_is_legal_only_if_the_probe_found_one():
     call = product_case("vec_dot", info_of("f16"), "random", 64, act="f16").build(0, None)
     x, y = (tensor.values()[0].astype(np.float16) for tensor in call.inputs)
     total = np.float32((x * y).cumsum(dtype=np.float16)[-1])

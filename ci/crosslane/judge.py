@@ -1,14 +1,19 @@
 """A call and its reply -> a verdict. The suites, shrinking, replay and mutation all use this."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from crosslane.call import Call, Ending, Reply
 from crosslane.endings import judge_ending
 from crosslane.files import digest
+from crosslane.formats import Reals
 from crosslane.oracle import Expectation, LegalBytes, Numbers, Undefined, expect
 from crosslane.oracle.activations import POISON
 from crosslane.outcome import Outcome
 from crosslane.vocabulary import Symptom, Verdict
+
+TOOTHLESS = "the bound is so wide that a zeroed, negated or shifted output would pass"
+Mask = NDArray[np.bool_]
 
 
 def judge(call: Call, reply: Reply, expectation: Expectation | None = None) -> Outcome:
@@ -55,26 +60,52 @@ def judge_bits(call: Call, reply: Reply, portable: Reply) -> Outcome | None:
     )
 
 
-def _judge_numbers(numbers: Numbers, output: bytes) -> Outcome:
-    actual = np.frombuffer(output, "<f4").astype(np.float64)
+def _deviations(numbers: Numbers, actual: Reals) -> tuple[Mask, Mask, Reals]:
+    """Which outputs are the right float, which are wrong, and each one's share of its bound."""
     values, bounds = numbers.values.ravel(), numbers.bounds.ravel()
     rounded = values.astype(np.float32)
-    unwritten = np.frombuffer(output, "<u4") == POISON * 0x01010101
     equal = (actual == rounded) | (np.isnan(actual) & np.isnan(values))
     error = np.where(equal & ~np.isfinite(rounded), 0, np.abs(actual - values))
-    wrong = ~(equal | ((error <= bounds) & np.isfinite(values)))
-
     shares = np.where(error == 0, 0, error / bounds)
+    if numbers.group > 1:
+        shares = np.sqrt(np.mean(shares.reshape(-1, numbers.group) ** 2, 1)).repeat(numbers.group)
+    return equal, ~(equal | ((shares <= 1) & np.isfinite(values))), shares
+
+
+def _admits_a_wrong_answer(numbers: Numbers) -> bool:
+    """Whether the bounds would pass a zeroed, negated or shifted output that is wrong."""
+    right = numbers.values.ravel().astype(np.float32).astype(np.float64)
+    # One output that is clear of zero and of its neighbour settles it, and there nearly always is.
+    first, bound = right[0], 4 * numbers.bounds.flat[0] * numbers.group
+    if abs(first) > bound and (right.size == 1 or abs(first - right[-1]) > bound):
+        return False
+    for answer in np.zeros_like(right), -right, np.roll(right, 1):
+        equal, wrong, _ = _deviations(numbers, answer)
+        if not equal.all() and not wrong.any():
+            return True
+    return False
+
+
+def _judge_numbers(numbers: Numbers, output: bytes) -> Outcome:
+    actual = np.frombuffer(output, "<f4").astype(np.float64)
+    values = numbers.values.ravel()
+    rounded = values.astype(np.float32)
+    unwritten = np.frombuffer(output, "<u4") == POISON * 0x01010101
+    equal, wrong, shares = _deviations(numbers, actual)
     ulps = np.abs(actual - rounded)[rounded != 0] / np.spacing(np.abs(rounded[rounded != 0]))
     bound_used = float(shares[np.isfinite(shares)].max(initial=0))
     worst_ulps = float(ulps[np.isfinite(ulps)].max(initial=0))
     if not wrong.any():
+        if _admits_a_wrong_answer(numbers):
+            return Outcome(Verdict.UNSUPPORTED, detail=TOOTHLESS)
         verdict = Verdict.EXACT if equal.all() else Verdict.WITHIN
         return Outcome(verdict, bound_used=bound_used, ulps=worst_ulps)
     symptom = Symptom.UNWRITTEN if unwritten[wrong].all() else Symptom.WRONG_VALUE
     # An error past a bound of zero, or a NaN, is no share of anything.
     share = bound_used if np.isfinite(shares[wrong]).all() else None
     detail = f"{wrong.sum()} of {wrong.size} values are wrong"
+    if numbers.group > 1 and share:
+        detail = f"loses {share:.3g} times as much as it may, in {wrong.sum()} values"
     return Outcome(Verdict.MISMATCH, symptom, detail, share, worst_ulps, wrong, values, actual)
 
 

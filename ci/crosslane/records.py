@@ -69,6 +69,8 @@ def _record(case: Case, call: Call, reply: Reply, outcome: Outcome) -> CaseRecor
     }
     if reply.arithmetic.activation:
         record["activation"] = reply.arithmetic.activation
+    if reply.arithmetic.accumulator:
+        record["accumulator"] = reply.arithmetic.accumulator
     if reply.layout:
         record["layout"] = reply.layout
     if not case.info.is_decodable:

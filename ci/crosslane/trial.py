@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
+from crosslane.accumulator import with_accumulator
 from crosslane.call import Arithmetic, Call, Ending, Reply
 from crosslane.guest import Guest
 from crosslane.judge import judge, judge_bits, output_digest
 from crosslane.oracle import Expectation, expect
 from crosslane.outcome import Outcome
-from crosslane.vocabulary import PASSES
 
 
 class Trial:
@@ -19,9 +19,9 @@ class Trial:
 
     def run(self, guest: Guest) -> tuple[Reply, Outcome]:
         """Judge by the oracle and, if the subject promises the same bits, by its portable tier."""
-        reply = guest.call(self.call)
+        reply = with_accumulator(guest, self.call, guest.call(self.call))
         outcome = self._judge(reply)
-        if not guest.description.same_bits or outcome.verdict not in PASSES:
+        if not guest.description.same_bits or outcome.failed or reply.ending is not Ending.DONE:
             return reply, outcome
         # Matching the portable run of another guest is as good as matching this one's, and cheaper.
         if self.portable is None or self._digest(self.portable) != self._digest(reply):

@@ -9,6 +9,11 @@ from crosslane.call import Tensor
 from crosslane.cases.case import Source
 from crosslane.cases.weights import powers, signs
 from crosslane.formats import FORMATS, Q8_BLOCKS, Reals, decode, encode, pack_q8
+from crosslane.oracle.expectation import ROUNDOFF
+
+# Many sums never all cancel, and the bound of a short one is too small for it to matter.
+_FEW_OUTPUTS, _SHORTEST_TO_CANCEL = 4, 256
+SPARSE_TERMS = 255  # of at most 8 units each, so that a half counts their sum exactly
 
 
 @dataclass(frozen=True)
@@ -60,6 +65,22 @@ def random(source: Source, kind: str, n: int, weights: Tensor) -> Activations:
     return _with_codes(source, kind, _random_codes(source, n, weights), -7, -5)
 
 
+def telling(source: Source, kind: str, n: int, weights: Tensor) -> Activations:
+    """Random, unless the sums then cancel so far that a bound could not tell them from zero."""
+    made = random(source, kind, n, weights)
+    k = weights.elements
+    if n * weights.rows > _FEW_OUTPUTS or k < _SHORTEST_TO_CANCEL:
+        return made
+    x, scales = weights.values(), made.scales.repeat(FORMATS[kind].block, axis=1)
+    y = made.codes * scales
+    sums, doubt = y @ x.T, 4 * k * ROUNDOFF * (np.abs(y) @ np.abs(x).T).max()
+    if np.abs(sums).max() > doubt and (sums.size == 1 or np.ptp(sums) > doubt):
+        return made
+    agreeing = np.abs(made.codes[0]) * np.copysign(1, x[0] * scales[0])
+    made.codes[0] = np.where(source.rng.random(k) < 1 / 4, agreeing, made.codes[0])
+    return made
+
+
 def large(source: Source, kind: str, n: int, weights: Tensor) -> Activations:
     # A half must hold q8_0's scale, q8_1's block sum, and an f16 value.
     top = {"q8_0": 15.9, "q8_1": 3.9, "f16": 8.9}.get(kind, 30)
@@ -92,10 +113,15 @@ def same_sign(source: Source, kind: str, n: int, weights: Tensor) -> Activations
 
 
 def underflowing(source: Source, kind: str, n: int, weights: Tensor) -> Activations:
-    """Row j makes every product with weight row j negative, and too small for a float: -0."""
+    """Row j makes every product with weight row j negative, and too small for a float: -0.
+
+    The last row is of a usual size, or an output of zeros would be right.
+    """
     scale_shape, _ = _shapes(kind, n, weights)
     codes = -np.sign(same_sign(source, kind, n, weights).codes)
-    return Activations(kind, np.full(scale_shape, 2.0**-149), codes)
+    scales = np.full(scale_shape, 2.0**-149)
+    scales[-1] = 1
+    return Activations(kind, scales, codes)
 
 
 def barely_negative(source: Source, kind: str, n: int, weights: Tensor) -> Activations:
@@ -140,3 +166,13 @@ def exact(source: Source, kind: str, n: int, weights: Tensor) -> Activations:
     load = 12 * values.sum(axis=1).max() / unit
     codes *= source.rng.random(shape) * load < 2**23
     return Activations(kind, source.rng.integers(1, 3, scale_shape) / 8, codes, True)
+
+
+def sparse(source: Source, kind: str, n: int, weights: Tensor) -> Activations:
+    """So few ones that every partial sum fits in a half. The rows share the elements out."""
+    scale_shape, shape = _shapes(kind, n, weights)
+    order = np.r_[shape[1] - 1, source.rng.permutation(shape[1] - 1)]  # the last is in any tail
+    places = np.resize(order, (n, min(shape[1], SPARSE_TERMS)))
+    codes = np.zeros(shape)
+    np.put_along_axis(codes, places, signs(source, places.shape), axis=1)
+    return Activations(kind, np.full(scale_shape, 1 / 8), codes, True)

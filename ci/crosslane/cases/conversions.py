@@ -13,6 +13,7 @@ from crosslane.cases.sizes import lengths, short_lengths
 from crosslane.cases.weights import WeightMaker
 from crosslane.description import TypeInfo
 from crosslane.formats import FLOAT_TYPES, FORMATS, Q8_BLOCKS, RULE_QUANTIZED, as_bytes
+from crosslane.oracle.losses import SEARCHED
 
 _Made = tuple[tuple[Tensor, ...], Output]
 _Q8_FAMILIES: dict[str, FloatMaker] = {
@@ -60,6 +61,8 @@ def _source_maker(info: TypeInfo) -> FloatMaker | None:
 
 
 def quantizer_cases(info: TypeInfo) -> Iterator[Case]:
+    if info.is_decodable and info.name in SEARCHED and {"quantize", "dequantize"} <= info.offers:
+        yield from _loss_cases(info)
     make = _source_maker(info)
     if make is None or "quantize" not in info.offers:
         return
@@ -80,6 +83,18 @@ def quantizer_cases(info: TypeInfo) -> Iterator[Case]:
     if FORMATS[info.name].round_trip_loss and "dequantize" in info.offers:
         for k in short_lengths(info.block):
             yield from_floats("round_trip", info, "random", floats.random, k, 2)
+
+
+def _loss_cases(info: TypeInfo) -> Iterator[Case]:
+    """Enough rows that the loss is always averaged over 256 values."""
+
+    def case(family: str, make: FloatMaker, blocks: int, **more: int | str) -> Case:
+        rows = 2 * 256 // info.block
+        return from_floats("round_trip", info, family, make, blocks * info.block, rows, **more)
+
+    yield from (case("random", floats.weight_like, blocks) for blocks in (1, 2, 3, 5, 8))
+    yield from (case("bounds", floats.weight_like, 1, guard=guard) for guard in GUARDS)
+    yield case("zero-blocks", floats.weight_like_with_zeros, 4)
 
 
 def _any_bytes(source: Source, info: TypeInfo, m: int, k: int) -> Tensor:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from crosslane.cases.activations import SPARSE_TERMS
 from crosslane.cases.case import GUARDS, Case
 from crosslane.cases.products import SCALE_FAMILIES, can_underflow, product_case, row_unit
 from crosslane.cases.sizes import lengths, long_lengths, short_lengths
@@ -54,5 +55,8 @@ def _families(info: TypeInfo, step: int, **variant: str) -> Iterator[Case]:
         yield case("every-code", 4 * unit, m=128)
         yield case("every-scale", unit, m=229)
         yield case("every-scale", mixed, m=41)
+    if info.activation == "f16":  # it may sum in halves, and then other long rows prove little
+        for k in (*lengths(unit), *long_lengths(unit)):
+            yield case("sparse", k, m=2, n=min(-(-k // SPARSE_TERMS), 5))
     if info.name in FLOAT_TYPES:
         yield from (case("non-finite", k, m=6) for k in (1, 33, mixed))

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from crosslane.cases import floats, weights
 from crosslane.cases.case import Case
 from crosslane.cases.conversions import from_floats, to_floats
+from crosslane.cases.matrices import SPECIAL_PATHS
 from crosslane.cases.products import product_case
 from crosslane.cases.rows import ROW_OPERATIONS, row_case
 from crosslane.description import TypeInfo
@@ -30,6 +31,8 @@ def fast_path_cases(info: TypeInfo) -> Iterator[Case]:
         yield product_case("vec_dot", info, FAST_PATH, _ELEMENTS, 2, 2, path="two-rows")
     if "mul_mat" in info.offers and info.name == "f16":  # the others are their dot products
         yield product_case("mul_mat", info, FAST_PATH, 512, _TILE_ROWS, 1, path="plain")
+    for path in sorted(info.offers & SPECIAL_PATHS.keys()):
+        yield product_case("mul_mat", info, FAST_PATH, 256, 16, 8, path=path)
     if "mul_mat_repack" in info.offers:
         yield product_case("mul_mat_repack", info, FAST_PATH, 512, _TILE_ROWS, 1)
         yield product_case("mul_mat_repack", info, FAST_PATH, 256, _TILE_ROWS, 8)

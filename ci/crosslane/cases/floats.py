@@ -27,6 +27,16 @@ def random(source: Source, shape: tuple[int, int, int]) -> Reals:
     return source.rng.standard_normal(shape) * _block_scales(source, shape, -6, 6)
 
 
+def weight_like(source: Source, shape: tuple[int, int, int]) -> Reals:
+    """Scales that every format stores at full precision, and that vary inside a block."""
+    sub_scales = source.rng.uniform(0.5, 1, (*shape[:2], shape[2] // 32)).repeat(32, axis=-1)
+    return source.rng.standard_normal(shape) * sub_scales * _block_scales(source, shape, -2, 4)
+
+
+def weight_like_with_zeros(source: Source, shape: tuple[int, int, int]) -> Reals:
+    return weight_like(source, shape) * (np.arange(shape[1]) != 1)[:, None]
+
+
 def magnitudes(source: Source, shape: tuple[int, int, int]) -> Reals:
     """From blocks whose half-float scale is zero or subnormal to those where it is infinite."""
     exponents = np.linspace(-100, 60, shape[0]) * np.abs(np.linspace(-1, 1, shape[0]))

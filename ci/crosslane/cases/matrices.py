@@ -77,6 +77,8 @@ def _families(op: str, info: TypeInfo, path: str, fewest_columns: int) -> Iterat
 
     if info.is_decodable:
         yield from (case("exact", k, tile, n) for k, n in ((unit, 5), (mixed, 13)))
+    if info.activation == "f16":  # it may sum in halves, and then other long rows prove little
+        yield from (case("sparse", k, tile, n) for k in (257, 1024, 14368) for n in (1, 9))
     yield case("extreme", mixed, 32 if is_tiled else weights.EXTREME_ROWS, 5 if is_tiled else 2)
     yield case("same-sign", mixed, tile, 5)
     yield from (case(family, mixed, tile, 5) for family in SCALE_FAMILIES)

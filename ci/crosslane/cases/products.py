@@ -13,6 +13,7 @@ from crosslane.formats import FORMATS
 # Families that are not listed have random data, and differ in their shapes.
 _MAKERS: dict[str, tuple[WeightMaker, ActivationMaker]] = {
     "exact": (weights.exact, activations.exact),
+    "sparse": (weights.exact, activations.sparse),
     "extreme": (weights.extreme, activations.extreme),
     "same-sign": (weights.random, activations.same_sign),
     "one-hot": (weights.random, activations.one_hot),
@@ -49,7 +50,7 @@ def product_case(
     **more: int | str,
 ) -> Case:
     """`more` may hold path, threads, guard, strided, and `act` for another activation type."""
-    make_weights, make_activations = _MAKERS.get(family, (weights.random, activations.random))
+    make_weights, make_activations = _MAKERS.get(family, (weights.random, activations.telling))
     kind = str(more.get("act", info.activation))
 
     def recipe(source: Source) -> tuple[tuple[Tensor, ...], Output]:

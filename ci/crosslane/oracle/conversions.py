@@ -6,6 +6,7 @@ from crosslane.call import Arithmetic, Call
 from crosslane.formats import FORMATS, Bytes
 from crosslane.oracle.activations import legal_encodings
 from crosslane.oracle.expectation import HALF_ROUNDOFF, Expectation, LegalBytes, Numbers
+from crosslane.oracle.losses import searched_round_trip
 
 _TILE = 8
 
@@ -20,8 +21,9 @@ def convert(call: Call, arithmetic: Arithmetic) -> Expectation:
 
 def round_trip(call: Call, _: Arithmetic) -> Expectation:
     row = FORMATS[call.type]
-    assert row.round_trip_loss is not None
     values = call.inputs[0].values().astype(np.float64)
+    if row.round_trip_loss is None:
+        return searched_round_trip(call.type, values)
     largest = np.abs(values).reshape(len(values), -1, row.block).max(axis=-1)
     # The scale and the offset are stored as halves, and reach 3 times the largest magnitude. A
     # subnormal scale is off by up to 2^-25, times a code of up to 127.

@@ -14,10 +14,14 @@ SMALLEST_SUBNORMAL = 2.0**-149
 
 @dataclass(frozen=True)
 class Numbers:
-    """Each f32 output lies within its bound of its value."""
+    """Each f32 output lies within its bound of its value.
+
+    With a `group`, that holds for the root mean square of so many neighbours, and not for each.
+    """
 
     values: Reals
     bounds: Reals
+    group: int = 1
 
     @staticmethod
     def exactly(values: object) -> "Numbers":
@@ -35,7 +39,7 @@ class LegalBytes:
 
 @dataclass(frozen=True)
 class Undefined:
-    """The arithmetic that the subject declares has no defined result for this input."""
+    """The subject's arithmetic has no defined result for this input."""
 
     reason: str
 

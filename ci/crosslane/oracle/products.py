@@ -80,11 +80,14 @@ def dot_products(weights: Tensor, activations: Tensor, accumulator: str = "") ->
     operations = k + 2 if is_float else k / 8 + 24
     roundoff, smallest_normal = ROUNDOFF, SMALLEST_NORMAL
     underflow = k * SMALLEST_SUBNORMAL * (1 if is_float else _LARGEST_INTEGER_TERM)
+    relative = growth(operations)
     if accumulator == "f16":
         roundoff, smallest_normal, underflow = HALF_ROUNDOFF, 2.0**-14, k * 2.0**-24
-        if np.any(magnitudes * (1 + growth(operations, roundoff)) > _LARGEST_HALF):
-            return Undefined("the sum may overflow the f16 accumulator that this build declares")
-    bounds = growth(operations, roundoff) * magnitudes + underflow
+        # Adding zero is exact, and the errors of a sum do not compound.
+        relative = (np.count_nonzero(y, axis=1).max() + 2) * roundoff * (1 + roundoff)
+        if np.any(magnitudes * (1 + relative) > _LARGEST_HALF):
+            return Undefined("the sum may overflow this kernel's f16 accumulator")
+    bounds = relative * magnitudes + underflow
 
     # If all terms are multiples of one power of two, and their magnitudes add up to fewer
     # multiples than the accumulator can count, then every partial sum is exact in any order.

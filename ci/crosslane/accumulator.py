@@ -1,0 +1,34 @@
+"""Find out what a product of halves sums in, by asking it."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from crosslane.call import Call, Ending, Reply, Tensor
+from crosslane.formats import encode
+from crosslane.guest import Guest
+
+_FACTOR = 256.0  # its square is the first power of two that a half cannot hold
+
+
+def with_accumulator(guest: Guest, call: Call, reply: Reply) -> Reply:
+    """The probe has the call's shape, since that may choose the kernel.
+
+    Only an overflow earns the wider bound of an f16 accumulator. Any other wrong answer to the
+    probe leaves the kernel held to f32, as is a subject that promises the same bits everywhere.
+    """
+    is_of_halves = call.type == reply.arithmetic.activation == "f16"
+    if not is_of_halves or reply.ending is not Ending.DONE or guest.description.same_bits:
+        return reply
+    factors = [_filled(tensor) for tensor in call.inputs[:2]]
+    probe = guest.call(replace(call, inputs=(*factors, *call.inputs[2:])))
+    sums = np.frombuffer(probe.output, "<f4")
+    overflowed = np.isposinf(sums)
+    is_narrow = overflowed.any() and (sums[~overflowed] == factors[0].elements * _FACTOR**2).all()
+    accumulator = "f16" if is_narrow else "f32"
+    return replace(reply, arithmetic=replace(reply.arithmetic, accumulator=accumulator))
+
+
+def _filled(tensor: Tensor) -> Tensor:
+    data = encode(tensor.type, np.full((tensor.rows, tensor.elements), _FACTOR))
+    return replace(tensor, data=data, resident=False)
