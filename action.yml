@@ -21,8 +21,8 @@ inputs:
     description: gcc or clang
     default: gcc
   engine:
-    description: rootfs, docker or host; only rootfs is cached
-    default: rootfs
+    description: rootfs, docker or host; `auto` is rootfs, or docker where no sandbox can be made
+    default: auto
   select:
     description: The cases to run, as for -k
     default: ""
@@ -38,6 +38,9 @@ inputs:
   baseline:
     description: Fail only on what is new since `merge-base`, a revision, or a results.json
     default: ""
+  accept-lost-coverage:
+    description: With `baseline`, `true` passes although less is tested than in the baseline
+    default: "false"
   compare:
     description: "`true` also runs `crosslane compare` against the merge base"
     default: "false"
@@ -65,26 +68,48 @@ outputs:
 runs:
   using: composite
   steps:
+    # It has builds for Ubuntu only. Elsewhere the next step takes the machine's own Python.
     - id: python
+      continue-on-error: true
       uses: actions/setup-python@a309ff8b426b58ec0e2a45f0f869d46889d02405 # v6.2.0
       with:
         python-version: "3.12"
         update-environment: false
 
+    # The checkout may be a stranger's, so no Python here has it on its path.
     - id: install
       name: Install crosslane
       shell: bash
       env:
         PYTHON: ${{ steps.python.outputs.python-path }}
+        PYTHONHOME: ""
+        PYTHONPATH: ""
       run: |
-        "$PYTHON" -P -m venv "$RUNNER_TEMP/crosslane-venv"
-        "$RUNNER_TEMP/crosslane-venv/bin/pip" install --quiet "$GITHUB_ACTION_PATH"
+        cd "$RUNNER_TEMP"
+        make_venv() {
+          "$1" -I -c 'import sys; sys.exit(sys.version_info < (3, 11))' &&
+            "$1" -I -m venv --clear crosslane-venv
+        }
+        # That Python finds libpython by itself only in /opt/hostedtoolcache.
+        libraries="${PYTHON%/bin/*}/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
+        if [ -n "$PYTHON" ] && LD_LIBRARY_PATH="$libraries" make_venv "$PYTHON"; then
+          export LD_LIBRARY_PATH="$libraries"
+        elif ! make_venv python3; then
+          echo "::error title=crosslane::No Python starts here. Install python3 (3.11 or later) and python3-venv."
+          exit 3
+        fi
+        crosslane-venv/bin/python -I -m pip install --quiet "$GITHUB_ACTION_PATH"
+        echo "library-path=${LD_LIBRARY_PATH:-}" >> "$GITHUB_OUTPUT"
 
     - id: prepare
       name: Prepare the job
       shell: bash
       env:
         CROSSLANE_INPUTS: ${{ toJSON(inputs) }}
+        LD_LIBRARY_PATH: ${{ steps.install.outputs.library-path }}
+        PYTHONHOME: ""
+        PYTHONPATH: ""
+        PYTHONSAFEPATH: "1"
       run: |
         "$RUNNER_TEMP/crosslane-venv/bin/python" -P -m crosslane.workflow prepare
 
@@ -114,6 +139,10 @@ runs:
       shell: bash
       env:
         CROSSLANE_INPUTS: ${{ toJSON(inputs) }}
+        LD_LIBRARY_PATH: ${{ steps.install.outputs.library-path }}
+        PYTHONHOME: ""
+        PYTHONPATH: ""
+        PYTHONSAFEPATH: "1"
       run: |
         "$RUNNER_TEMP/crosslane-venv/bin/python" -P -m crosslane.workflow run
 
@@ -125,13 +154,13 @@ runs:
         overwrite: true # a job that is run again replaces its earlier report
 
     # actions/cache alone saves nothing when a job fails, which is when the next run comes soonest.
-    - if: always() && steps.run.outputs.save == 'true' && steps.toolchain.outputs.cache-hit != 'true'
+    - if: always() && steps.run.outputs.save == 'true' && steps.prepare.outputs.builds-key && steps.toolchain.outputs.cache-hit != 'true'
       uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
       with:
         path: ${{ steps.prepare.outputs.toolchain-paths }}
         key: ${{ steps.prepare.outputs.toolchain-key }}
 
-    - if: always() && steps.run.outputs.save == 'true' && steps.builds.outputs.cache-hit != 'true'
+    - if: always() && steps.run.outputs.save == 'true' && steps.prepare.outputs.builds-key && steps.builds.outputs.cache-hit != 'true'
       uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
       with:
         path: ${{ steps.prepare.outputs.builds-path }}

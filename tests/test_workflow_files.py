@@ -13,6 +13,7 @@ import yaml
 from crosslane.errors import InputError
 from crosslane.workflow import PLACEHOLDER, WORKFLOW_PATH, action_reference, write_workflow
 from crosslane.workflow.inputs import Inputs
+from crosslane.workflow.template import render_workflow
 from support import ROOT, commit_all, crosslane, need
 from workflow_support import ACTION, Run
 
@@ -66,6 +67,14 @@ def test_both_linters_object_to_event_text_in_a_shell(tmp_path):
 def test_the_action_expands_nothing_in_a_shell_and_python_knows_its_inputs():
     assert not [step for step in ACTION["runs"]["steps"] if "${{" in step.get("run", "")]
     assert {name.replace("-", "_") for name in ACTION["inputs"]} == set(Inputs.__annotations__)
+
+
+def test_every_workflow_serves_merge_queues_and_fills_the_cache_on_the_base_branch():
+    example = re.search(r"(?s)```yaml\n(.*?)```", (ROOT / "docs/github-actions.md").read_text())[1]
+    for text in example, (ROOT / WORKFLOW_PATH).read_text(), render_workflow(PLACEHOLDER, {}):
+        triggers = yaml.load(text, yaml.BaseLoader)["on"]
+        assert {"pull_request", "merge_group"} <= set(triggers)
+        assert "main" in triggers["push"]["branches"] and "fetch-depth: 0" in text
 
 
 def test_the_manual_adopts_the_action_in_ten_lines(tmp_path):

@@ -104,6 +104,7 @@ def test_the_merge_is_green_only_if_every_planned_job_was(tmp_path, given, statu
     ("inputs", "message"),
     [
         ({"stage": "audits"}, "Did you mean 'audit'"),
+        ({"accept_lost_coverage": "yes"}, "'yes' is unknown"),
         ({"fail_over": "5"}, "Set compare: true"),
         ({"name": "../up"}, "letters, digits"),
         ({"stage": "plan", "shards": "65"}, "from 1 to 64"),
@@ -185,3 +186,9 @@ def test_the_merge_base_of_each_kind_of_event(tmp_path, monkeypatch):
     git("checkout", "-q", main)
     git("merge", "-q", "--no-edit", head)
     assert base_of(pull_request={"base": {"sha": fork}, "head": {"sha": head}}) == main
+
+    # In a merge queue, `head` is the entry ahead, which has not reached the branch yet.
+    git("update-ref", "refs/remotes/origin/main", fork)
+    assert base_of(merge_group={"base_sha": head, "base_ref": "refs/heads/main"}) == fork
+    git("update-ref", "refs/remotes/origin/main", "HEAD")
+    assert base_of(merge_group={"base_sha": head, "base_ref": "refs/heads/main"}) == head

@@ -66,6 +66,20 @@ def _fill(values, context):
     return {key: fill(text) for key, text in texts.items()}
 
 
+def relocated_python(folder):
+    """Like setup-python's outside its usual place, it starts only if told where its library is."""
+    python = folder / "bin/python"
+    python.parent.mkdir(parents=True)
+    libraries = shlex.quote(str(folder / "lib"))
+    python.write_text(
+        f'#!/bin/sh\n[ "${{LD_LIBRARY_PATH%%:*}}" = {libraries} ] || exit 127\n'
+        f"export PYTHONPATH=${{PYTHONPATH:+$PYTHONPATH:}}{shlex.quote(str(ROOT / 'ci'))}\n"
+        f'exec {shlex.quote(sys.executable)} "$@"\n'
+    )
+    python.chmod(0o755)
+    return python
+
+
 class Run:
     """One run of a workflow: its jobs by name, and a folder for each artifact."""
 
@@ -90,7 +104,7 @@ class Run:
                 continue
             outputs = {}
             if step.get("id") == "install":
-                self._install(temp)
+                outputs = self._install(temp)
             elif "run" in step:
                 outputs = self._shell(job, temp, step["run"], _fill(step["env"], context))
             else:
@@ -99,22 +113,29 @@ class Run:
         job.outputs = _fill({k: v["value"] for k, v in ACTION["outputs"].items()}, context)
         return job
 
+    def install(self, python, package):
+        """The real step, which `action` leaves out. Returns its job and the new environment."""
+        temp, job = Path(tempfile.mkdtemp(dir=self.scratch)), Job()
+        [step] = (step for step in ACTION["runs"]["steps"] if step.get("id") == "install")
+        env = _fill(step["env"], {"steps": {"python": {"outputs": {"python-path": str(python)}}}})
+        job.outputs = self._shell(job, temp, step["run"], env | {"GITHUB_ACTION_PATH": package})
+        return job, temp / "crosslane-venv"
+
     def _install(self, temp):
-        python = temp / "crosslane-venv/bin/python"
-        python.parent.mkdir(parents=True)
-        python.write_text(f'#!/bin/sh\nexec {shlex.quote(sys.executable)} "$@"\n')
-        python.chmod(0o755)
+        relocated_python(temp / "crosslane-venv")
+        return {"library-path": str(temp / "crosslane-venv/lib")}
 
     def _shell(self, job, temp, script, env):
         output, summary = temp / "output", temp / "summary"
         output.write_text("")
         summary.write_text("")
         env |= {"GITHUB_OUTPUT": output, "GITHUB_STEP_SUMMARY": summary, "RUNNER_TEMP": temp}
-        env |= {"GITHUB_EVENT_PATH": self.scratch / "event.json", "RUNNER_ENVIRONMENT": "local"}
+        env |= {"GITHUB_EVENT_PATH": self.scratch / "event.json"}
+        of_the_job = {"RUNNER_ENVIRONMENT": "local", "GITHUB_EVENT_NAME": "push"} | self.env
         done = subprocess.run(
             ["bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", script],
             cwd=self.checkout,
-            env=environment(**env, **self.env),
+            env=environment(**of_the_job | env),
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
@@ -125,7 +146,8 @@ class Run:
         job.log += done.stdout
         job.summary += summary.read_text()
         found = re.findall(r"(?ms)^([\w-]+)<<(\w+)\n(.*?)\n\2$", output.read_text())
-        return {name: value for name, _, value in found}
+        plain = dict(re.findall(r"(?m)^([\w-]+)=(.*)$", output.read_text()))
+        return plain | {name: value for name, _, value in found}
 
     def _stand_in(self, job, action, given):
         if action == "actions/upload-artifact":

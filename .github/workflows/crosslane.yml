@@ -2,7 +2,8 @@ name: crosslane
 
 on:
   pull_request:
-  push:
+  merge_group:
+  push: # only what is cached on the base branch serves pull requests and merge queues
     branches: [main]
   workflow_dispatch:
 

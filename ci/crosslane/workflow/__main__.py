@@ -2,6 +2,7 @@
 
 import os
 import sys
+from pathlib import Path
 
 from crosslane.errors import FatalError
 from crosslane.workflow import github, stages
@@ -9,6 +10,7 @@ from crosslane.workflow.inputs import Inputs
 
 
 def main(step: str) -> int:
+    os.environ["GIT_CONFIG_GLOBAL"] = str(Path(__file__).with_name("gitconfig"))
     try:
         inputs = Inputs.parse(os.environ["CROSSLANE_INPUTS"])
         return {"prepare": stages.prepare, "run": stages.run}[step](inputs)

@@ -19,8 +19,10 @@ def merge_base(checkout: Path) -> str | None:
         return resolve(checkout, "HEAD^1")
     if pull_request:
         earlier = pull_request["base"]["sha"]
+    elif "merge_group" in event:
+        earlier = _before_the_queue(checkout, event["merge_group"])
     else:
-        earlier = event.get("merge_group", {}).get("base_sha") or event.get("before", "")
+        earlier = event.get("before", "")
     if not earlier.strip("0"):
         return None
     commit = resolve(checkout, earlier)
@@ -28,6 +30,17 @@ def merge_base(checkout: Path) -> str | None:
     if not common and not event.get("forced"):
         raise InputError(
             f"The checkout does not reach back to the merge base with {earlier}",
-            "Set `fetch-depth: 0` on actions/checkout.",
+            "Set `fetch-depth: 0` on actions/checkout. In a container, install git before it.",
         )
     return common.decode().strip() if common else None
+
+
+def _before_the_queue(checkout: Path, group: dict[str, str]) -> str:
+    """`base_sha` may be the entry ahead, whose own faults must not count as old ones.
+
+    A queue can be set to merge failing entries together with a later one that passes.
+    """
+    branch = group.get("base_ref", "").replace("refs/heads/", "refs/remotes/origin/", 1)
+    tip = resolve(checkout, branch) if branch else None
+    common = git(checkout, "merge-base", tip, group["base_sha"]) if tip else None
+    return common.decode().strip() if common else group["base_sha"]

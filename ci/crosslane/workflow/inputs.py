@@ -9,7 +9,11 @@ from crosslane.errors import InputError, suggestion
 from crosslane.files import digest_of
 
 MERGE_BASE = "merge-base"
-_CHOICES = {"stage": ("audit", "plan", "merge"), "compare": ("true", "false")}
+_CHOICES = {
+    "stage": ("audit", "plan", "merge"),
+    "compare": ("true", "false"),
+    "accept_lost_coverage": ("true", "false"),
+}
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,7 @@ class Inputs:
     shard: str
     shards: str
     baseline: str
+    accept_lost_coverage: str
     compare: str
     workloads: str
     fail_over: str
@@ -43,7 +48,8 @@ class Inputs:
         for key, choices in _CHOICES.items():
             if given[key] not in choices:
                 raise InputError(
-                    f"{key}: '{given[key]}' is unknown", suggestion(given[key], choices)
+                    f"{key.replace('_', '-')}: '{given[key]}' is unknown",
+                    suggestion(given[key], choices),
                 )
         if not re.fullmatch(r"\w[\w.-]{0,63}", given["name"], re.ASCII):
             raise InputError(f"name: '{given['name']}' is not up to 64 letters, digits and _ . -")

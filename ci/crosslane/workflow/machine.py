@@ -2,11 +2,14 @@
 
 import os
 import platform
+import shutil
 import subprocess
+from dataclasses import replace
 from pathlib import Path
 
 from crosslane.cmake import needs_llvm
 from crosslane.engines.base import listed_packages
+from crosslane.engines.docker import docker_problem
 from crosslane.engines.rootfs import existing_root
 from crosslane.files import digest_of
 from crosslane.matrix import load_matrix
@@ -20,9 +23,26 @@ _APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns"
 def allow_sandbox(switch: Path = _APPARMOR_SWITCH) -> None:
     """Ubuntu 24.04 forbids bubblewrap. Lift that only on a machine that ends with the job."""
     is_disposable = os.environ.get("RUNNER_ENVIRONMENT") == "github-hosted"
-    if is_disposable and switch.exists() and switch.read_text().strip() == "1":
+    if (
+        is_disposable
+        and shutil.which("sudo")
+        and switch.exists()
+        and switch.read_text().strip() == "1"
+    ):
         # If this fails, the engine names the cause.
         subprocess.run(["sudo", "-n", "sysctl", f"kernel.{switch.name}=0"], check=False)
+
+
+def with_engine(inputs: Inputs) -> Inputs:
+    """A job's container forbids the namespaces of a sandbox, and has the runner's Docker socket."""
+    if inputs.engine != "auto":
+        return inputs
+    probe = ["unshare", "--user", "--map-root-user", "--pid", "--fork", "--mount-proc", "true"]
+    can_isolate = (
+        shutil.which(probe[0])
+        and not subprocess.run(probe, capture_output=True, check=False).returncode
+    )
+    return replace(inputs, engine="rootfs" if can_isolate or docker_problem() else "docker")
 
 
 def subject_of(inputs: Inputs) -> Subject:
@@ -35,9 +55,24 @@ def _groups(inputs: Inputs) -> tuple[str, ...]:
     return ("core", "llvm") if inputs.compare == "true" or needs_llvm(compiler) else ("core",)
 
 
-def has_toolchain(inputs: Inputs) -> bool:
-    """An entry is never replaced, so a failed download must not be saved."""
+def _has_toolchain(inputs: Inputs) -> bool:
     return existing_root(_groups(inputs)) is not None
+
+
+def restores_caches(inputs: Inputs) -> bool:
+    """Not over the cache of a machine that keeps its own, which another job may be using."""
+    is_kept = os.environ.get("RUNNER_ENVIRONMENT") == "self-hosted" and _has_toolchain(inputs)
+    return inputs.engine == "rootfs" and not is_kept
+
+
+def saves_caches(inputs: Inputs) -> bool:
+    """An entry is never replaced, so a failed download must not be saved.
+
+    What a merge queue saves belongs to a branch that no later run can read.
+    """
+    is_read_again = os.environ.get("GITHUB_EVENT_NAME") != "merge_group"
+    is_cached = inputs.engine == "rootfs" and inputs.is_first_shard
+    return is_read_again and is_cached and _has_toolchain(inputs)
 
 
 def cache_outputs(inputs: Inputs) -> dict[str, str]:

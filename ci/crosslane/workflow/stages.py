@@ -29,9 +29,10 @@ def prepare(inputs: Inputs) -> int:
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir(parents=True)
     github.set_outputs(artifact=inputs.artifact, out=out, parts=parts)
-    if inputs.stage == "audit" and inputs.engine == "rootfs":
-        github.set_outputs(**machine.cache_outputs(inputs))
+    if inputs.stage == "audit" and inputs.engine in ("auto", "rootfs"):
         machine.allow_sandbox()
+        if machine.restores_caches(machine.with_engine(inputs)):
+            github.set_outputs(**machine.cache_outputs(inputs))
     return Status.PASSED
 
 
@@ -57,6 +58,7 @@ def _plan(inputs: Inputs) -> int:
 
 
 def _audit(inputs: Inputs) -> int:
+    inputs = machine.with_engine(inputs)
     out, baseline, base = _folder(inputs, "out"), inputs.baseline, None
     if baseline == MERGE_BASE or inputs.compares:
         base = merge_base(Path.cwd())
@@ -66,12 +68,13 @@ def _audit(inputs: Inputs) -> int:
             print(github.annotation("notice", remark, title="crosslane"), flush=True)
     arguments = ["test", *inputs.shared_options, *options(k=inputs.select)]
     arguments += options(seed=inputs.seed, shard=inputs.shard, baseline=baseline, out=out)
+    if baseline and inputs.accept_lost_coverage == "true":
+        arguments.append("--accept-lost-coverage")
     status, ending = github.run_crosslane([*arguments, *_targets(inputs)])
     _present(out, status, ending, _sources(inputs))
     if base and inputs.compares and status in (Status.PASSED, Status.FAILED):
         status = max(status, _compare(inputs, base, out / "compare"))
-    is_cached = inputs.engine == "rootfs" and inputs.is_first_shard
-    github.set_outputs(save=str(is_cached and machine.has_toolchain(inputs)).lower())
+    github.set_outputs(save=str(machine.saves_caches(inputs)).lower())
     return status
 
 
