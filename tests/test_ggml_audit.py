@@ -145,14 +145,28 @@ def test_old_faults_stay_out_of_the_way_and_new_ones_do_not(llama_cpp, tmp_path)
 
 
 @pytest.mark.slow
-def test_init_makes_todays_tree_green_on_any_seed(llama_cpp, tmp_path):
+def test_init_makes_todays_tree_green_on_any_seed_and_hides_no_new_fault(llama_cpp, tmp_path):
     common = "riscv-vl256", "--ggml", llama_cpp, "--engine", "rootfs"
     crosslane("init", *common, cwd=tmp_path, expect=0)
     listed = {known.kernel: known for known in load_matrix(tmp_path / "matrix.yaml").known_failures}
     assert list(map(str, listed["vec_dot/iq4_nl"].when)) == ["blocks % 2 == 1"]
     chosen = "iq4_nl or mxfp4 or q4_K or strided"
     done = crosslane("test", *common, "--seed", "7", "-k", chosen, cwd=tmp_path, expect=0)
-    assert "no longer fails" not in done.stdout
+    assert "no longer fails" not in done.stdout and "too wide" not in done.stderr
+
+    ggml = copy_ggml(llama_cpp, tmp_path)
+    halve = "ggml_vec_dot_q4_K_q8_K_generic(n, s, bs, vx, bx, vy, by, nrc); *s /= 2; return;"
+    edit(ggml / RISCV, "{", "{" + halve, "void ggml_vec_dot_q4_K_q8_K(")
+
+    def q4_k(tree, expect):
+        arguments = "riscv-vl256", "--ggml", tree, "--matrix", tmp_path / "matrix.yaml"
+        results = run_test(tmp_path / "out", *arguments, "-k", "q4_K", expect=expect)[1]
+        cases = results["targets"]["riscv-vl256"]["cases"]
+        new = {finding.kernel for finding in find_findings(results) if not finding.is_known}
+        return {case["id"] for case in cases if case["verdict"] == "known"}, new
+
+    (before, _), (after, new) = q4_k(llama_cpp, 0), q4_k(ggml, 1)
+    assert after <= before and "vec_dot/q4_K" in new
 
 
 def test_a_target_that_does_not_compile_leaves_the_others_to_run(llama_cpp, tmp_path):

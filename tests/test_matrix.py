@@ -71,6 +71,7 @@ def test_anchors_merge_and_options_stay_text(matrix):
         ("#" * 300_000, "larger than"),
         (TARGET.encode("utf-16"), "not UTF-8"),
         ("known_failures: [{target: arm-neon, kernel: a/b, symptom: hnag}]", "mean 'hang'"),
+        ("known_failures: [{target: arm-neon, kernel: a/b, symptom: hang, cases: a b}]", "no case"),
         (
             "known_failures: [{target: arm-neon, kernel: a/b, symptom: hang, when: odd}]",
             "no condition",

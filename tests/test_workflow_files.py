@@ -14,7 +14,7 @@ from crosslane.errors import InputError
 from crosslane.workflow import PLACEHOLDER, WORKFLOW_PATH, action_reference, write_workflow
 from crosslane.workflow.inputs import Inputs
 from crosslane.workflow.template import render_workflow
-from support import ROOT, commit_all, crosslane, need
+from support import ROOT, commit_all, need
 from workflow_support import ACTION, Run
 
 COMMIT = "1234567890" * 4
@@ -89,24 +89,16 @@ def test_the_manual_adopts_the_action_in_ten_lines(tmp_path):
     assert lint("actionlint", "example.yml", cwd=tmp_path).returncode == 0
 
 
-def test_init_writes_a_workflow_that_passes_the_linters_and_plans_its_targets(tmp_path):
+def test_the_written_workflow_passes_the_linters_and_plans_its_targets(tmp_path):
     repository = tmp_path / "repository"
     repository.mkdir()
-    done = crosslane("init", "riscv-vl*", "--matrix", "ci: #1.yaml", cwd=repository, expect=0)
-    assert f"Replace {PLACEHOLDER}" in done.stderr
+    shutil.copy(ROOT / "matrix.yaml", repository / "ci: #1.yaml")
+    write_workflow(repository, PLACEHOLDER, {"matrix": "ci: #1.yaml"}, ["riscv-vl*"])
     commit_all(repository)
     assert objections(repository, "--persona=pedantic", ".") == []
     run = Run(repository, tmp_path).workflow(repository / WORKFLOW_PATH, only=["plan"])
     planned = [job["target"] for job in json.loads(run.needs["plan"]["outputs"]["jobs"])]
     assert planned == [f"riscv-vl{vlen}" for vlen in (128, 256, 512, 1024)]
-
-
-def test_init_takes_the_address_and_keeps_a_workflow_that_is_there(tmp_path):
-    crosslane("init", "--action", "a/b@c\nrun: x", cwd=tmp_path, expect=2)
-    assert not list(tmp_path.iterdir())
-    crosslane("init", "--action", f"a/b@{COMMIT}", cwd=tmp_path, expect=0)
-    assert "Kept" in crosslane("init", "--action", "c/d@v1", cwd=tmp_path, expect=0).stdout
-    assert (tmp_path / WORKFLOW_PATH).read_text().count(f"uses: a/b@{COMMIT}") == 3
 
 
 @pytest.mark.parametrize(

@@ -1,64 +1,126 @@
-"""The old faults that a matrix file lists."""
+"""The old faults that a matrix file lists, and the cases that each entry excuses."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 
-from crosslane.findings import Failed, pattern_of
+from crosslane.console import say
 from crosslane.matrix import KnownFailure
 from crosslane.results import CaseRecord, KnownEntry, Results, kernel_of
-from crosslane.vocabulary import Condition, Verdict
+from crosslane.vocabulary import PASSES, Condition, Verdict
 
 
-def _covers(entry: KnownEntry, case: CaseRecord) -> bool:
-    conditions = map(Condition.parse, entry["when"])
+def entry_of(known: KnownFailure) -> KnownEntry:
+    entry: KnownEntry = {
+        "target": known.target,
+        "kernel": known.kernel,
+        "symptom": str(known.symptom),
+        "when": list(map(str, known.when)),
+    }
+    if known.cases is not None:
+        entry["cases"] = list(known.cases)
+    if known.except_cases:
+        entry["except_cases"] = list(known.except_cases)
+    if known.on_other_seeds:
+        entry["seed"], entry["on_other_seeds"] = known.seed, list(known.on_other_seeds)
+    return entry
+
+
+def family_of(case: CaseRecord) -> str:
+    return str(case["shape"].get("family", ""))
+
+
+def short_id(case: CaseRecord) -> str:
+    return case["id"].removeprefix(f"{case['op']}-{case['type']}-")
+
+
+def cases_by_kernel(results: Results) -> dict[tuple[str, str], list[CaseRecord]]:
+    """By target and kernel. It has an empty list for any that did not run."""
+    by_kernel = defaultdict(list)
+    for target, run in results["targets"].items():
+        for case in run["cases"]:
+            by_kernel[target, kernel_of(case)].append(case)
+    return by_kernel
+
+
+def _is_named(case: CaseRecord, names: Sequence[str]) -> bool:
+    return family_of(case) in names or short_id(case) in names
+
+
+def _meets(entry: KnownEntry, case: CaseRecord) -> bool:
+    return all(one and one.holds(case["shape"]) for one in map(Condition.parse, entry["when"]))
+
+
+def _may_fail(entry: KnownEntry, case: CaseRecord, seed: int) -> bool:
+    """Whether it is the seed's data that decides."""
+    is_other_seed = seed != entry.get("seed", 0)
+    return is_other_seed and _is_named(case, entry.get("on_other_seeds", ()))
+
+
+def _should_fail(entry: KnownEntry, case: CaseRecord, seed: int) -> bool:
     return (
-        "failure" in case
-        and (kernel_of(case), case["failure"]["symptom"]) == (entry["kernel"], entry["symptom"])
-        and all(condition and condition.holds(case["shape"]) for condition in conditions)
+        _meets(entry, case)
+        and ("cases" not in entry or _is_named(case, entry["cases"]))
+        and not _is_named(case, entry.get("except_cases", ()))
+        and not _may_fail(entry, case, seed)
     )
 
 
-def _failures(results: Results, target: str) -> list[CaseRecord]:
-    return [case for case in results["targets"][target]["cases"] if "failure" in case]
+def excuses(entry: KnownEntry, case: CaseRecord, seed: int) -> bool:
+    """For a case of the entry's target and kernel."""
+    if "failure" not in case or case["failure"]["symptom"] != entry["symptom"]:
+        return False
+    return _should_fail(entry, case, seed) or (_meets(entry, case) and _may_fail(entry, case, seed))
+
+
+def is_wide(entry: KnownEntry, cases: Iterable[CaseRecord], seed: int) -> bool:
+    """Whether it would hide a new fault in its kernel's cases."""
+    is_unlimited = not entry["when"] and not entry.keys() & {"cases", "except_cases"}
+    return is_unlimited or any(
+        case["verdict"] in PASSES and _should_fail(entry, case, seed) for case in cases
+    )
 
 
 def mark_listed(results: Results, listed: Iterable[KnownFailure]) -> None:
-    failures = {target: _failures(results, target) for target in results["targets"]}
-    for known in (known for known in listed if known.target in failures):
-        entry: KnownEntry = {
-            "target": known.target,
-            "kernel": known.kernel,
-            "symptom": known.symptom,
-            "when": list(map(str, known.when)),
-        }
+    by_kernel = cases_by_kernel(results)
+    for entry in (entry_of(known) for known in listed if known.target in results["targets"]):
         results["known_failures"].append(entry)
-        for case in failures[known.target]:
-            if _covers(entry, case):
+        for case in by_kernel[entry["target"], entry["kernel"]]:
+            if excuses(entry, case, results["seed"]):
                 case["verdict"] = Verdict.KNOWN
+    for warning in wide_entry_warnings(results):
+        say(warning, "yellow")
+
+
+def wide_entry_warnings(results: Results) -> Iterator[str]:
+    by_kernel, stale = cases_by_kernel(results), stale_entries(results)
+    wide = defaultdict(list)
+    for entry in results["known_failures"]:
+        cases = by_kernel[entry["target"], entry["kernel"]]
+        if cases and entry not in stale and is_wide(entry, cases, results["seed"]):
+            wide[entry["target"]].append(f"{entry['kernel']} {entry['symptom']}")
+    for target, names in wide.items():
+        yield (
+            f"Warning: known failures on {target} are too wide, and would hide new faults: "
+            f"{', '.join(names)}. Run `crosslane init {target}` on this tree to narrow them."
+        )
 
 
 def stale_entries(results: Results) -> list[KnownEntry]:
     """Listed failures whose kernel ran and did not fail. One shard alone cannot tell."""
     if results["shard"][1] > 1:
         return []
-    by_kernel: dict[tuple[str, str], list[CaseRecord]] = defaultdict(list)
-    for target, run in results["targets"].items():
-        for case in [] if "error" in run else run["cases"]:
-            by_kernel[target, kernel_of(case)].append(case)
+    by_kernel, seed = cases_by_kernel(results), results["seed"]
+    broken = {target for target, run in results["targets"].items() if "error" in run}
+
+    def is_stale(entry: KnownEntry, cases: Sequence[CaseRecord]) -> bool:
+        if not cases or any(excuses(entry, case, seed) for case in cases):
+            return False
+        may_be_luck = results["expression"] or "on_other_seeds" in entry
+        return not may_be_luck or any(_should_fail(entry, case, seed) for case in cases)
+
     return [
         entry
         for entry in results["known_failures"]
-        if (cases := by_kernel[entry["target"], entry["kernel"]])
-        and not any(_covers(entry, case) for case in cases)
+        if entry["target"] not in broken
+        and is_stale(entry, by_kernel[entry["target"], entry["kernel"]])
     ]
-
-
-def entries_for(results: Results) -> list[KnownFailure]:
-    """Entries that cover the failures not yet known, and as little else as their patterns allow."""
-    groups: dict[tuple[str, str, str], list[Failed]] = defaultdict(list)
-    for target in results["targets"]:
-        for case in _failures(results, target):
-            if case["verdict"] == Verdict.KNOWN:
-                continue
-            groups[target, kernel_of(case), case["failure"]["symptom"]].append((target, case))
-    return [KnownFailure(*key, pattern_of(results, failed)) for key, failed in groups.items()]

@@ -1,20 +1,76 @@
-"""Add known failures to the text of a matrix file, keeping every line that it has."""
+"""Change the known failures in the text of a matrix file, keeping its comments and all else."""
 
-from collections import defaultdict
-from collections.abc import Iterable
+import re
+import tempfile
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import yaml
 
-from crosslane.matrix import KnownFailure
+from crosslane.errors import InputError
+from crosslane.known import entry_of
+from crosslane.matrix import KnownFailure, load_matrix
 from crosslane.yaml_file import Value, read_text, read_yaml
 
 _KEY = "known_failures"
 
 
-def with_entries(path: Path, entries: Iterable[KnownFailure]) -> str:
-    text = read_text(path)
-    document = read_yaml(path)
+def with_entries(
+    path: Path, added: Sequence[KnownFailure], removed: Sequence[KnownFailure] = ()
+) -> str:
+    """An entry that loses some of its targets is written anew for the others."""
+    document, old = read_yaml(path), load_matrix(path).known_failures
+    listed = document.entries().get(_KEY)
+    outdated, moved, remaining = [], [], iter(old)
+    for item in listed.items() if listed else []:
+        own = [next(remaining) for _ in item.entries()["target"].items()]
+        if listed and any(known in removed for known in own):
+            _require_block_style(listed)
+            outdated.append(item.node)
+            moved += [known for known in own if known not in removed]
+    text = _appended(read_text(path), document, [*moved, *added])
+    for node in reversed(outdated):
+        text = _without(text, node)
+    _check(path, text, [*(known for known in old if known not in removed), *added])
+    return text
+
+
+def _check(path: Path, text: str, wanted: Iterable[KnownFailure]) -> None:
+    with tempfile.TemporaryDirectory() as folder, suppress(InputError):
+        Path(folder, path.name).write_text(text, "utf-8")
+        if Counter(load_matrix(Path(folder, path.name)).known_failures) == Counter(wanted):
+            return
+    raise InputError(
+        f"{path}: cannot rewrite its known failures, so it is left as it was",
+        "Write them without anchors or remove them, and keep the file under its size limit.",
+    )
+
+
+def _without(text: str, entry: yaml.Node) -> str:
+    start = text.rfind("\n", 0, max(text.rfind("-", 0, entry.start_mark.index), 0)) + 1
+    end = text.find("\n", _end_of(entry, text)) + 1 or len(text)
+    old = text[start:end]
+    values = [token for token in _scalars(entry) if start <= token.start_mark.index < end]
+    for token in values:  # a `#` in one of these starts no comment
+        first, last = token.start_mark.index - start, token.end_mark.index - start
+        old = old[:first] + " " * (last - first) + old[last:]
+    indent = old[: len(old) - len(old.lstrip(" "))]
+    return text[:start] + "".join(indent + one for one in re.findall("#.*\n?", old)) + text[end:]
+
+
+def _scalars(node: yaml.Node) -> list[yaml.Node]:
+    if isinstance(node, yaml.ScalarNode):
+        return [node]
+    children = (
+        [pair[1] for pair in node.value] if isinstance(node, yaml.MappingNode) else node.value
+    )
+    return [scalar for child in children for scalar in _scalars(child)]
+
+
+def _appended(text: str, document: Value, entries: Iterable[KnownFailure]) -> str:
     listed = document.entries().get(_KEY)
     newline = "\r\n" if "\r\n" in text else "\n"
     if not (lines := _lines(entries)):
@@ -53,12 +109,13 @@ def _line_end(text: str, index: int) -> int:
 
 def _lines(entries: Iterable[KnownFailure]) -> list[str]:
     targets = defaultdict(list)
-    for entry in entries:
-        targets[entry.kernel, entry.symptom, tuple(map(str, entry.when))].append(entry.target)
-    rows = [
-        {"target": names, "kernel": kernel, "symptom": str(symptom)}
-        | ({"when": list(when)} if when else {})
-        for (kernel, symptom, when), names in sorted(targets.items())
-    ]
-    dumped = yaml.safe_dump(rows, sort_keys=False, default_flow_style=None, width=200)
+    for entry in sorted(entries, key=lambda entry: (entry.kernel, entry.symptom)):
+        targets[replace(entry, target="")].append(entry.target)
+    rows = []
+    for entry, names in targets.items():
+        row = {**entry_of(entry), "target": names, "note": entry.note}
+        rows.append({key: row[key] for key in row if row[key] or key not in ("when", "note")})
+    dumped = yaml.safe_dump(
+        rows, sort_keys=False, default_flow_style=None, width=90, allow_unicode=True
+    )
     return dumped.splitlines() if rows else []

@@ -17,6 +17,7 @@ ARCHITECTURES = ("x86_64", "aarch64", "riscv64")
 FEATURES = ("avx2", "fma", "f16c", "neon", "dotprod", "i8mm", "sve", "rvv", "zvfh")
 TIERS = ("generic", "avx2", "neon", "dotprod", "i8mm", "rvv")
 _NAME = re.compile(r"\w[\w.+-]{0,63}")
+_CASE_NAME = re.compile(r"[\w-]+(\[[^\s\[\]]*\])?")
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,12 @@ class KnownFailure:
     kernel: str
     symptom: str
     when: tuple[Condition, ...] = ()
+    # Families, or ids without their kernel.
+    cases: tuple[str, ...] | None = None  # None for all
+    except_cases: tuple[str, ...] = ()
+    seed: int = 0
+    on_other_seeds: tuple[str, ...] = ()
+    note: str = ""
 
 
 @dataclass(frozen=True)
@@ -169,7 +176,8 @@ def _compiler(name: str, entry: Value) -> Compiler:
 
 
 def _known_failures(entry: Value, targets: tuple[str, ...]) -> list[KnownFailure]:
-    fields = entry.fields(("target", "kernel", "symptom"), ("when", "note"))
+    optional = "when", "cases", "except_cases", "seed", "on_other_seeds", "note"
+    fields = entry.fields(("target", "kernel", "symptom"), optional)
     kernel = fields["kernel"].text()
     if not re.fullmatch(r"\w+/\w+", kernel):
         fields["kernel"].refuse(f"'{kernel}' is no kernel", "Write it like vec_dot/iq4_nl.")
@@ -177,10 +185,33 @@ def _known_failures(entry: Value, targets: tuple[str, ...]) -> list[KnownFailure
     when = tuple(_condition(item) for item in _list(fields, "when"))
     if not fields["target"].items():
         fields["target"].refuse("'target' is empty")
+
+    def names(key: str) -> tuple[str, ...]:
+        return tuple(_case_name(item, kernel) for item in _list(fields, key))
+
     return [
-        KnownFailure(item.choice(targets, "target"), kernel, symptom, when)
+        KnownFailure(
+            target=item.choice(targets, "target"),
+            kernel=kernel,
+            symptom=symptom,
+            when=when,
+            cases=names("cases") if "cases" in fields else None,
+            except_cases=names("except_cases"),
+            seed=fields["seed"].number(digits=18) if "seed" in fields else 0,
+            on_other_seeds=names("on_other_seeds"),
+            note=fields["note"].prose() if "note" in fields else "",
+        )
         for item in fields["target"].items()
     ]
+
+
+def _case_name(item: Value, kernel: str) -> str:
+    if not _CASE_NAME.fullmatch(item.text()):
+        item.refuse(
+            f"'{item.text()}' is no family and no case",
+            "Write it like same-sign or 'random[k=256,m=2]'.",
+        )
+    return item.text().removeprefix(kernel.replace("/", "-") + "-")
 
 
 def _condition(item: Value) -> Condition:

@@ -99,6 +99,11 @@ class KnownEntry(TypedDict):
     kernel: str
     symptom: str
     when: list[str]
+    # Families, or ids without their kernel. docs/matrix.md says what each list does.
+    cases: NotRequired[list[str]]
+    except_cases: NotRequired[list[str]]
+    seed: NotRequired[int]
+    on_other_seeds: NotRequired[list[str]]
 
 
 class Results(TypedDict):

@@ -32,8 +32,14 @@ class Value:
             self.refuse(f"{self.name} holds a character that cannot be printed")
         return str(self.node.value).strip()
 
-    def number(self) -> int:
-        if not (self.text().isdecimal() and len(self.text()) < 10):
+    def prose(self) -> str:
+        """Anything that a person wrote for other people."""
+        if isinstance(self.node, yaml.ScalarNode):
+            return str(self.node.value)
+        return str(yaml.serialize(self.node)).strip()
+
+    def number(self, digits: int = 9) -> int:
+        if not (self.text().isdecimal() and len(self.text()) <= digits):
             self.refuse(f"{self.name} must be a whole number, not '{self.text()}'")
         return int(self.text())
 

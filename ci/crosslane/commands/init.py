@@ -1,27 +1,32 @@
 """crosslane init"""
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 
 from crosslane.audit import Job, audit
 from crosslane.commands import options
 from crosslane.console import say, show
+from crosslane.engines import Engine
 from crosslane.errors import BuildError
 from crosslane.files import write_whole
-from crosslane.known import entries_for, mark_listed
 from crosslane.known_file import with_entries
-from crosslane.matrix import FILE_NAME, KnownFailure, Matrix, load_matrix
+from crosslane.known_survey import OTHER_SEEDS, Revision, revise, suspects
+from crosslane.matrix import FILE_NAME, Matrix, load_matrix
 from crosslane.paths import bundled_dir
 from crosslane.reports.summary import plural
+from crosslane.results import Results
+from crosslane.selection import Selection
 from crosslane.sites import Emulator
-from crosslane.subjects import load_ggml
+from crosslane.subjects.ggml import find_ggml
 from crosslane.subjects.git import git
+from crosslane.subjects.native import find_library
 from crosslane.workflow import PLACEHOLDER, WORKFLOW_PATH, action_reference, write_workflow
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_targets(parser)
-    parser.add_argument("--ggml", type=options.path, metavar="DIR", help="the tree to audit")
+    options.add_subject(parser)
     options.add_toolchain(parser)
     options.add_seed(parser)
     parser.add_argument(
@@ -31,39 +36,63 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def _unlisted_failures(arguments: argparse.Namespace, matrix: Matrix) -> list[KnownFailure]:
-    compiler = matrix.compiler(arguments.compiler)
-    job = Job(load_ggml(arguments.ggml), matrix.select(arguments.targets), compiler, arguments.seed)
-    with options.engine_of(arguments, compiler) as engine:
-        results = audit(engine, Emulator(engine), job).results
+def _results(engine: Engine, job: Job) -> Results:
+    results = audit(engine, Emulator(engine), job).results
     for target, run in results["targets"].items():
         if "error" in run:
             raise BuildError(f"{target}: {run['error']}", "Mend it, or name the other targets.")
-    mark_listed(results, matrix.known_failures)
-    return entries_for(results)
+    return results
 
 
-def _workflow_inputs(arguments: argparse.Namespace) -> dict[str, str]:
-    """Those under which the known failures were found, where they are not the action's defaults."""
+def _survey(arguments: argparse.Namespace, matrix: Matrix) -> Revision:
+    compiler, targets = matrix.compiler(arguments.compiler), matrix.select(arguments.targets)
+    job = Job(options.subject_of(arguments), targets, compiler, arguments.seed)
+    with options.engine_of(arguments, compiler) as engine:
+        own, others = _results(engine, job), []
+        failing = [
+            target
+            for target in targets
+            if any("failure" in case for case in own["targets"][target.name]["cases"])
+        ]
+        if failing:
+            say(f"Trying the failing kernels on {OTHER_SEEDS} more seeds")
+            again = replace(job, targets=failing, selection=Selection(suspects(own)))
+            seeds = range(job.seed + 1, job.seed + 1 + OTHER_SEEDS)
+            others = [_results(engine, replace(again, seed=seed)) for seed in seeds]
+    return revise(matrix.known_failures, own, others)
+
+
+def _write_matrix(path: Path, matrix: Matrix, revision: Revision) -> None:
+    existed = path.exists()
+    if revision.added or revision.removed or not existed:
+        write_whole(path, with_entries(matrix.path, revision.added, revision.removed))
+    new = {(one.target, one.kernel, one.symptom) for one in revision.added}
+    old = dict.fromkeys((one.target, one.kernel, one.symptom) for one in revision.removed)
+    for target, kernel, symptom in old:
+        change = "Narrowed" if (target, kernel, symptom) in new else "Removed"
+        show(f"{change} the known failure {kernel} {symptom} on {target}")
+    added = plural(len(new - old.keys()), "known failure")
+    show(f"Added {added} to {path}" if existed else f"Wrote {path}, with {added}")
+
+
+def _write_workflow(arguments: argparse.Namespace, action: str) -> None:
+    """Only one that repeats this audit, since no other is known to pass."""
+    if WORKFLOW_PATH.exists() or WORKFLOW_PATH.is_symlink():
+        show(f"Kept {WORKFLOW_PATH} as it is")
+        return
     inputs, here = {}, Path.cwd().resolve()
-    for name in "ggml", "matrix":
+    for name in "ggml", "kernels", "matrix":
         path = getattr(arguments, name)
-        if path and path.resolve().is_relative_to(here):
+        if path and not path.resolve().is_relative_to(here):
+            say(f"Wrote no workflow: {path} is outside this folder, so CI would lack it", "yellow")
+            return
+        if path:
             inputs[name] = path.resolve().relative_to(here).as_posix()
-        elif path:
-            say(f"{path} is outside this folder: set `{name}:` in the workflow yourself", "yellow")
     if arguments.compiler != "gcc":
         inputs["compiler"] = arguments.compiler
     if arguments.seed:
         inputs["seed"] = str(arguments.seed)
-    return inputs
-
-
-def _write_workflow(arguments: argparse.Namespace, action: str) -> None:
-    if WORKFLOW_PATH.exists() or WORKFLOW_PATH.is_symlink():
-        show(f"Kept {WORKFLOW_PATH} as it is")
-        return
-    write_workflow(Path(), action, _workflow_inputs(arguments), arguments.targets)
+    write_workflow(Path(), action, inputs, arguments.targets)
     show(f"Wrote {WORKFLOW_PATH}")
     if action == PLACEHOLDER:
         say(f"Replace {PLACEHOLDER} in it with crosslane's repository and commit", "yellow")
@@ -74,14 +103,20 @@ def _write_workflow(arguments: argparse.Namespace, action: str) -> None:
 def run(arguments: argparse.Namespace) -> int:
     action = action_reference(arguments.action)
     path = arguments.matrix or Path(FILE_NAME)
-    existed = path.exists()
-    matrix = load_matrix(path if existed else bundled_dir() / FILE_NAME)
+    matrix = load_matrix(path if path.exists() else bundled_dir() / FILE_NAME)
     matrix.select(arguments.targets)
     matrix.compiler(arguments.compiler)
-    entries = _unlisted_failures(arguments, matrix) if arguments.ggml else []
-    if entries or not existed:
-        write_whole(path, with_entries(matrix.path, entries))
-    added = plural(len(entries), "known failure")
-    show(f"Added {added} to {path}" if existed else f"Wrote {path}, with {added}")
-    _write_workflow(arguments, action)
+    if not (arguments.ggml or arguments.kernels):
+        arguments.kernels = find_library(Path())
+        arguments.ggml = Path() if find_ggml(Path()) and not arguments.kernels else None
+    if arguments.ggml or arguments.kernels:
+        _write_matrix(path, matrix, _survey(arguments, matrix))
+        _write_workflow(arguments, action)
+    else:
+        _write_matrix(path, matrix, Revision([], []))
+        say(
+            "Audited nothing and wrote no workflow: this folder is no ggml tree and no kernel "
+            "library. Run this at the top of one, or name it with --ggml or --kernels.",
+            "yellow",
+        )
     return 0

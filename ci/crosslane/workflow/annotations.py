@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from crosslane.findings import Finding
+from crosslane.known import wide_entry_warnings
 from crosslane.reports.summary import Summary
 from crosslane.workflow.github import annotation
 
@@ -18,6 +19,11 @@ def annotations(summary: Summary, sources: Path | None) -> list[str]:
         more = f"{len(errors) - MAX_ERRORS + 1} more are in the summary."
         errors[MAX_ERRORS - 1 :] = [annotation("error", more, title="More findings")]
     return errors
+
+
+def warnings(summary: Summary) -> list[str]:
+    remarks = wide_entry_warnings(summary.results)
+    return [annotation("warning", remark, title="Wide known failures") for remark in remarks]
 
 
 def _errors(summary: Summary, sources: Path | None) -> Iterator[str]:

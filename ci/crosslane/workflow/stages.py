@@ -11,7 +11,7 @@ from crosslane.matrix import load_matrix
 from crosslane.reports.summary import Summary
 from crosslane.results import FILE_NAME, load_results
 from crosslane.workflow import github, machine
-from crosslane.workflow.annotations import annotations
+from crosslane.workflow.annotations import annotations, warnings
 from crosslane.workflow.history import merge_base
 from crosslane.workflow.inputs import MERGE_BASE, Inputs, options
 
@@ -96,7 +96,7 @@ def _present(out: Path, status: int, ending: str, sources: Path | None) -> None:
     lines = annotations(summary, sources)
     if status and not lines:
         lines = [github.annotation("error", summary.headline, title="crosslane")]
-    for line in lines:
+    for line in (*lines, *warnings(summary)):
         print(line, flush=True)
 
 

@@ -1,0 +1,128 @@
+"""Work out known failures that cover what fails today, and nothing else."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from crosslane.known import cases_by_kernel, entry_of, excuses, family_of, is_wide, short_id
+from crosslane.matrix import KnownFailure
+from crosslane.patterns import find_pattern
+from crosslane.results import CaseRecord, Results, kernel_of
+from crosslane.vocabulary import Condition
+
+OTHER_SEEDS = 4  # tried beside the user's, to learn which failures depend on the data
+
+
+@dataclass(frozen=True)
+class Revision:
+    removed: list[KnownFailure]
+    added: list[KnownFailure]
+
+
+@dataclass(frozen=True)
+class _Fault:
+    """The ids that fail with one symptom, in one kernel on one target."""
+
+    now: set[str]  # on the user's seed
+    ever: set[str]
+    always: set[str]
+
+
+def suspects(results: Results) -> str:
+    """A -k expression for the failing kernels. One that is no product may have callers."""
+    words = {
+        f"{case['op'] * case['op'].startswith('mul_mat')}-{case['type']}-"
+        for run in results["targets"].values()
+        for case in run["cases"]
+        if "failure" in case
+    }
+    return " or ".join(sorted(words))
+
+
+def revise(listed: Sequence[KnownFailure], own: Results, others: Sequence[Results]) -> Revision:
+    """`own` is a whole run on the user's seed, and `others` rerun its suspects on other seeds."""
+    runs, seed = [own, *others], own["seed"]
+    by_kernel = cases_by_kernel(own)
+    removed = [
+        known
+        for known in listed
+        if (cases := by_kernel[known.target, known.kernel])
+        and is_wide(entry_of(known), cases, seed)
+    ]
+    faults = _faults(runs, [known for known in listed if known not in removed])
+    by_chance = {
+        (target, kernel.partition("/")[2])
+        for (target, kernel, _), fault in faults.items()
+        if fault.ever != fault.always
+    }
+    notes = {(one.target, one.kernel, one.symptom): one.note for one in removed if one.note}
+    added = []
+    for key, fault in faults.items():
+        target, kernel, _ = key
+        blank = KnownFailure(*key, note=notes.get(key, ""))
+        cases = by_kernel[target, kernel]
+        ever = [case["shape"] for case in cases if case["id"] in fault.ever]
+        never = [case["shape"] for case in cases if case["id"] not in fault.ever]
+        is_by_chance = (target, kernel.partition("/")[2]) in by_chance
+        forms = (
+            _entry(replace(blank, when=when), cases, fault, seed if is_by_chance else None)
+            for when in ((), _without_families(find_pattern(ever, never)))
+        )
+        added.append(min(forms, key=_length))
+    return Revision(removed, added)
+
+
+def _faults(
+    runs: Sequence[Results], listed: Sequence[KnownFailure]
+) -> dict[tuple[str, str, str], _Fault]:
+    """Those that the list does not excuse, by target, kernel and symptom."""
+    entries = defaultdict(list)
+    for known in listed:
+        entries[known.target, known.kernel].append(entry_of(known))
+    failing: dict[tuple[str, str, str], list[set[str]]] = defaultdict(lambda: [set() for _ in runs])
+    for index, results in enumerate(runs):
+        for target, run in results["targets"].items():
+            for case in (case for case in run["cases"] if "failure" in case):
+                key = target, kernel_of(case)
+                if not any(excuses(entry, case, results["seed"]) for entry in entries[key]):
+                    failing[*key, case["failure"]["symptom"]][index].add(case["id"])
+    return {
+        key: _Fault(ids[0], set.union(*ids), set.intersection(*ids)) for key, ids in failing.items()
+    }
+
+
+def _without_families(pattern: Iterable[Condition]) -> tuple[Condition, ...]:
+    """A list of cases says that more plainly."""
+    return tuple(condition for condition in pattern if condition.key != "family")
+
+
+def _entry(
+    known: KnownFailure, cases: Sequence[CaseRecord], fault: _Fault, seed: int | None
+) -> KnownFailure:
+    """Exact on the user's seed, which is given if the fault depends on the data.
+
+    On another seed, such a fault may strike any case of a family in which it was seen.
+    """
+    met = [case for case in cases if all(one.holds(case["shape"]) for one in known.when)]
+    failing = _names(met, fault.now)
+    passing = _names(met, {case["id"] for case in met} - fault.now)
+    if len(passing) < len(failing) and (passing or known.when):
+        known = replace(known, except_cases=passing)
+    else:
+        known = replace(known, cases=failing)
+    struck = {family_of(case) for case in met if case["id"] in fault.ever}
+    unsure = sorted(struck & {family_of(case) for case in met if case["id"] not in fault.always})
+    if seed is None or not unsure:
+        return known
+    return replace(known, seed=seed, on_other_seeds=tuple(unsure))
+
+
+def _names(cases: Sequence[CaseRecord], ids: set[str]) -> tuple[str, ...]:
+    """A family stands for its cases if all of them are meant."""
+    split = {family_of(case) for case in cases if case["id"] not in ids}
+    meant = (case for case in cases if case["id"] in ids)
+    return tuple(sorted({short_id(c) if family_of(c) in split else family_of(c) for c in meant}))
+
+
+def _length(known: KnownFailure) -> int:
+    return len(known.when) + len(known.cases or ()) + len(known.except_cases)
