@@ -25,6 +25,8 @@ def case(number, verdict="within", op="vec_dot", kind="q8_0", **changes):
             "wrong_count": 1,
             "wrong": [{"index": 2, "expected": "1.25", "actual": "1.275"}],
         }
+    if verdict == "unsupported":
+        record["reason"] = "it has no such kernel"
     return record | changes
 
 

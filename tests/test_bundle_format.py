@@ -81,14 +81,14 @@ def test_a_truncated_or_missing_member_is_refused(tmp_path, name):
         ("target.arch", "../sh", "architecture"),
         ("call.op", "mul_mat_id", "no mul_mat_id that crosslane can judge"),
         ("call.op", "a;b", "is no name"),
-        ("call.inputs.0.rows", True, "impossible"),
+        ("call.inputs.0.rows", True, "got `bool`"),
         ("call.threads", 10**6, "thread count"),
         ("call.parameters", [float("nan")], "parameters"),
         ("call.inputs.0.rows", 2**40, "oversized"),
         ("call.inputs.0.rows", -1, "impossible"),
         ("call.inputs.0.elements", 97, "does not fit the type"),
         ("call.output.rows", 2, "does not follow"),
-        ("call.inputs", "none", "call.inputs has the wrong type"),
+        ("call.inputs", "none", "got `str` - at `$.call.inputs`"),
     ],
 )
 def test_a_bad_manifest_is_refused(tmp_path, field, value, message):

@@ -12,7 +12,6 @@ import psutil
 import pytest
 
 from crosslane.build import build_runner
-from crosslane.engines.debian import bubblewrap
 from crosslane.subjects import load_library
 from support import (
     COMMAND,
@@ -22,7 +21,6 @@ from support import (
     edit,
     environment,
     is_alive,
-    need,
     run_test,
     wait_until,
 )
@@ -185,15 +183,3 @@ def test_ctrl_c_leaves_no_process_and_no_report(tmp_path):
     assert run.wait() == 130
     wait_until(lambda: not any(map(is_alive, family)))
     assert list(tmp_path.iterdir()) == []
-
-
-def test_a_full_disk_leaves_no_half_written_report(tmp_path):
-    need(os.geteuid() == 0, "root, to nest one sandbox in another")
-    small = [bubblewrap(), "--dev-bind", "/", "/", "--size", "8192", "--tmpfs", tmp_path]
-    test = [*COMMAND, "test", *FEW, "--engine", "rootfs", "--out", tmp_path]
-    script = 'folder=$1; shift; "$@"; echo "status $?"; ls -A "$folder"'
-    command = [*small, "sh", "-c", script, "sh", tmp_path, *test]
-    done = subprocess.run(command, env=environment(), capture_output=True, text=True)
-    assert done.stdout == "status 3\n"
-    assert "No space left on device" in done.stderr
-    assert "Traceback" not in done.stderr

@@ -21,7 +21,6 @@ from crosslane.results import SCHEMA, Results, TargetResults
 from crosslane.selection import ID_HINT, Selection
 from crosslane.sites import Site
 from crosslane.subjects import Subject
-from crosslane.subjects.git import head_revision
 from crosslane.suites.plan import Plan
 from crosslane.suites.session import run_suites
 
@@ -99,7 +98,9 @@ def audit(engine: Engine, site: Site, job: Job) -> Audit:
         "subject": job.subject.name,
         "seed": job.seed,
         "same_bits": job.subject.same_bits,
-        "revision": head_revision(job.subject.folder),
+        "revision": job.subject.revision,
+        "folder": str(job.subject.folder),
+        "uncommitted": job.subject.uncommitted,
         "source_digest": job.subject.source_digest,
         "expression": job.selection.expression,
         "shard": [job.selection.shard, job.selection.shards],

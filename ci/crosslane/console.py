@@ -20,7 +20,7 @@ messages = _console(stderr=True)
 
 def printable(text: str) -> str:
     """The text without control characters, which could steer a terminal or break XML."""
-    return _CONTROL.sub("\ufffd", text)
+    return text if text.isprintable() else _CONTROL.sub("\ufffd", text)
 
 
 def show(text: str = "", style: str | None = None) -> None:

@@ -1,9 +1,10 @@
 """Group the failures of one cause. A pure function of the results."""
 
+import functools
 import math
 import shlex
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from crosslane.patterns import describe_pattern, find_pattern
@@ -15,6 +16,7 @@ _SAME_CAUSE = {Symptom.BITS_DIFFER.value: Symptom.WRONG_VALUE.value}
 
 Failed = tuple[str, CaseRecord]  # with its target
 _Key = tuple[str, str, bool, str]  # kernel, symptom, whether it is known, architecture
+_ByKernel = Mapping[tuple[str, str], Sequence[CaseRecord]]  # by target and kernel
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,7 @@ class Finding:
     def failing_targets(self) -> list[str]:
         return list(dict.fromkeys(target for target, _ in self.own))
 
-    @property
+    @functools.cached_property
     def smallest(self) -> Failed:
         return min(self.own, key=lambda failed: size_order(failed[1]))
 
@@ -64,15 +66,25 @@ def rerun_command(results: Results, target: str, case: CaseRecord) -> str:
     return shlex.join(["crosslane", "test", target, *results["arguments"], "-k", case["id"]])
 
 
+def _by_kernel(results: Results, targets: Iterable[str]) -> _ByKernel:
+    cases = defaultdict(list)
+    for target in targets:
+        for case in results["targets"][target]["cases"]:
+            cases[target, kernel_of(case)].append(case)
+    return cases
+
+
 def pattern_of(results: Results, failed: Sequence[Failed]) -> tuple[Condition, ...]:
     """Of some failures of one kernel, against its cases that pass on all their targets."""
+    return _pattern(_by_kernel(results, {target for target, _ in failed}), failed)
+
+
+def _pattern(cases: _ByKernel, failed: Sequence[Failed]) -> tuple[Condition, ...]:
     failing = {case["id"]: case["shape"] for _, case in failed}
-    op, kind = failed[0][1]["op"], failed[0][1]["type"]
     passing = {
         case["id"]: case["shape"]
         for target in {target for target, _ in failed}
-        for case in results["targets"][target]["cases"]
-        if case["op"] == op and case["type"] == kind
+        for case in cases[target, kernel_of(failed[0][1])]
         if case["verdict"] in PASSES and case["id"] not in failing
     }
     return find_pattern(list(failing.values()), list(passing.values()))
@@ -89,7 +101,10 @@ def find_findings(results: Results) -> list[Finding]:
                 symptom = _SAME_CAUSE.get(case["failure"]["symptom"], case["failure"]["symptom"])
                 is_known = case["verdict"] == Verdict.KNOWN
                 groups[kernel_of(case), symptom, is_known, arch].append((target, case))
-    patterns = {key: pattern_of(results, failed) for key, failed in groups.items()}
+    if not groups:
+        return []
+    cases = _by_kernel(results, results["targets"])
+    patterns = {key: _pattern(cases, failed) for key, failed in groups.items()}
     targets = {key: {target for target, _ in failed} for key, failed in groups.items()}
 
     def cause_of(key: _Key, failed: Failed) -> _Key:
@@ -111,11 +126,12 @@ def find_findings(results: Results) -> list[Finding]:
 
     merged: dict[object, tuple[list[Failed], list[Failed], tuple[Condition, ...]]] = {}
     for key, failures in own.items():
-        pattern = pattern_of(results, failures)
+        is_whole = len(failures) == len(groups[key])
+        pattern = patterns[key] if is_whole else _pattern(cases, failures)
         together = merged.setdefault(_shared_cause(key, pattern), ([], [], pattern))
         together[0].extend(failures)
         together[1].extend(dependent[key])
-    findings = [_finding(results, *together) for together in merged.values()]
+    findings = [_finding(results, cases, *together) for together in merged.values()]
     return sorted(findings, key=lambda finding: finding.is_known)
 
 
@@ -132,13 +148,19 @@ def _shared_cause(key: _Key, pattern: tuple[Condition, ...]) -> object:
 
 
 def _finding(
-    results: Results, own: list[Failed], dependent: list[Failed], pattern: tuple[Condition, ...]
+    results: Results,
+    cases: _ByKernel,
+    own: list[Failed],
+    dependent: list[Failed],
+    pattern: tuple[Condition, ...],
 ) -> Finding:
     first = min((case for _, case in own), key=size_order)
     ids = {case["id"] for _, case in own}
     passing = []
-    for target, run in results["targets"].items():
-        verdicts = {case["verdict"] for case in run["cases"] if case["id"] in ids}
+    kernels = {kernel_of(case) for _, case in own}
+    for target in results["targets"]:
+        alike = (case for kernel in kernels for case in cases[target, kernel])
+        verdicts = {case["verdict"] for case in alike if case["id"] in ids}
         if verdicts and verdicts <= PASSES:
             passing.append(target)
     is_known = first["verdict"] == Verdict.KNOWN

@@ -1,6 +1,5 @@
 """Join the results of shards and targets, if they are the whole of one run."""
 
-import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -10,9 +9,8 @@ from typing import Any
 
 from crosslane.errors import InputError
 from crosslane.results import FILE_NAME, Results, TargetResults, load_results
-from crosslane.vocabulary import PASSES, Verdict
 
-_MAX_SHARDS = 9999
+_MAX_DEPTH = 20  # of the fields that are joined, which a stranger may nest at will
 
 
 @dataclass(frozen=True)
@@ -21,36 +19,40 @@ class Part:
     results: Results
 
 
-def find_parts(places: Iterable[Path], out: Path) -> list[Part]:
+def find_parts(places: Iterable[Path], out: Path) -> list[Path]:
     """The results in some folders and their subfolders, as downloaded artifacts lie."""
-    parts = []
+    found = []
+    own = (out / FILE_NAME).resolve()
     for place in places:
         if not place.exists():
             raise InputError(f"{place} does not exist")
         paths = sorted(place.rglob(FILE_NAME)) if place.is_dir() else [place]
         if not paths:
             raise InputError(f"{place} holds no {FILE_NAME}", "`crosslane test --out` writes it.")
-        for path in paths:
-            part = Part(path, load_results(path))
-            is_in_out = path.resolve() == (out / FILE_NAME).resolve()
-            if not (is_in_out and len(paths) > 1 and "parts" in part.results):  # an earlier merge
-                parts.append(part)
-    return parts
+        found += [p for p in paths if not (len(paths) > 1 and p.resolve() == own and is_merge(p))]
+    return found
+
+
+def is_merge(path: Path) -> bool:
+    return "parts" in load_results(path)
 
 
 def merge(parts: Sequence[Part], expected: Sequence[str] = ()) -> Results:
     _refuse_differences("of different runs", [(part, _run_facts(part.results)) for part in parts])
     by_target: dict[str, list[Part]] = defaultdict(list)
     for part in parts:
-        _check_sense(part)
         for target in part.results["targets"]:
             by_target[target].append(part)
     if missing := [target for target in expected if target not in by_target]:
         raise InputError(f"There are no results for {', '.join(missing)}", "Run those jobs again.")
 
-    merged = parts[0].results.copy()
+    merged: Results = _combine([{**part.results, "targets": {}} for part in parts])
+    merged["arguments"] = parts[0].results["arguments"]
+    if "folder" in merged:  # the same sources may lie in several
+        folders = (part.results["folder"] for part in parts if "folder" in part.results)
+        merged["folder"] = ", ".join(dict.fromkeys(folders))
+        merged["uncommitted"] = any(part.results.get("uncommitted") for part in parts)
     merged["shard"], merged["parts"] = [1, 1], len(parts)
-    merged["known_failures"] = _combine([part.results["known_failures"] for part in parts])
     merged["targets"] = {
         target: _merge_target(target, by_target[target])
         for target in dict.fromkeys([*expected, *by_target])
@@ -58,30 +60,12 @@ def merge(parts: Sequence[Part], expected: Sequence[str] = ()) -> Results:
     return merged
 
 
-def _check_sense(part: Part) -> None:
-    shard = part.results["shard"]
-    if len(shard) != 2 or not 1 <= shard[0] <= shard[1] <= _MAX_SHARDS:
-        raise InputError(f"{part.path}: {shard} is no shard")
-    if not part.results["targets"]:
-        raise InputError(f"{part.path} has no target")
-    for run in part.results["targets"].values():
-        for case in run["cases"]:
-            if ("failure" in case) == (case["verdict"] in (*PASSES, Verdict.UNSUPPORTED)):
-                raise InputError(
-                    f"{part.path}: the verdict of {case['id']} does not agree with its record"
-                )
-            figures = case["bound_used"] or 0, case["ulps"] or 0
-            sizes = (case["shape"].get(key, 1) for key in ("k", "m", "n", "threads"))
-            is_finite = all(abs(figure) < math.inf for figure in figures)
-            if not is_finite or not all(isinstance(size, int) for size in sizes):
-                raise InputError(f"{part.path}: {case['id']} has a figure that is no number")
-
-
 def _run_facts(results: Results) -> dict[str, object]:
     arguments = results["arguments"]
     values = dict(pairwise(arguments))
     return {
         "subject": results["subject"],
+        "promise of the same bits": results["same_bits"],
         "revision": results["revision"],
         "source digest": results["source_digest"],
         "seed": results["seed"],
@@ -171,12 +155,17 @@ def _check_count(part: Part, target: str) -> None:
         )
 
 
-def _combine(values: Sequence[Any]) -> Any:
+def _combine(values: Sequence[Any], depth: int = 0) -> Any:
     """The union of lists and of mappings; of anything else, the first."""
     alike = [value for value in values if type(value) is type(values[0])]
+    if depth > _MAX_DEPTH or all(value == values[0] for value in alike[1:]):
+        return values[0]
     if isinstance(values[0], list):
         return list({repr(item): item for value in alike for item in value}.values())
     if isinstance(values[0], dict):
         keys = dict.fromkeys(key for value in alike for key in value)
-        return {key: _combine([value[key] for value in alike if key in value]) for key in keys}
+        return {
+            key: _combine([value[key] for value in alike if key in value], depth + 1)
+            for key in keys
+        }
     return values[0]

@@ -1,18 +1,23 @@
 """results.json, and reading it back."""
 
-import functools
 import json
-import types
-import typing
+import math
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NotRequired, TypedDict
 
+import msgspec
+
 from crosslane.errors import InputError
-from crosslane.vocabulary import Shape, Verdict
+from crosslane.vocabulary import PASSES, Shape, Verdict
 
 SCHEMA = 1
 FILE_NAME = "results.json"
 MAX_BYTES = 512 * 2**20
+_SIGNATURE = {"schema": SCHEMA, "generator": "crosslane"}  # first, to mark the file as a report
+_MAX_SHARDS = 9999
+_SIZES = ("k", "blocks", "m", "n", "threads")
+_VERDICTS = frozenset(Verdict)
 
 
 class WrongElement(TypedDict):
@@ -113,6 +118,8 @@ class Results(TypedDict):
     seed: int
     same_bits: bool
     revision: str | None
+    folder: NotRequired[str]  # of the sources; after a merge, all of them
+    uncommitted: NotRequired[bool]  # whether the sources differ from the revision
     source_digest: str
     expression: str
     shard: list[int]  # which, and of how many
@@ -137,7 +144,7 @@ def route_of(case: CaseRecord) -> str:
 
 
 def dump_results(results: Results) -> str:
-    return json.dumps(results, allow_nan=False) + "\n"
+    return json.dumps(_SIGNATURE | dict(results) | _SIGNATURE, allow_nan=False) + "\n"
 
 
 def load_results(path: Path) -> Results:
@@ -146,45 +153,67 @@ def load_results(path: Path) -> Results:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"{path}: larger than the limit of {MAX_BYTES >> 20} MiB")
-        loaded = json.loads(path.read_bytes())
+        loaded = json.loads(
+            path.read_bytes(), parse_float=_finite, parse_constant=_finite, parse_int=_whole
+        )
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
+    except OverflowError as error:
+        raise InputError(f"{path}: has a figure that is no number: {error}") from error
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path}: truncated, or not JSON ({error})") from error
     if isinstance(loaded, dict) and loaded.get("schema", SCHEMA) != SCHEMA:
         raise InputError(f"{path}: schema {loaded['schema']!r} is unknown", "Upgrade crosslane.")
-    if problem := shape_problem(loaded, Results):
-        raise InputError(f"{path}: not results of crosslane: results{problem}")
-    results: Results = loaded
-    verdicts = {case["verdict"] for run in results["targets"].values() for case in run["cases"]}
-    if unknown := verdicts - set(Verdict):
-        raise InputError(f"{path}: unknown verdict '{min(unknown)}'")
+    if problem := shape_problem(loaded, Results) or next(_nonsense(loaded), None):
+        raise InputError(f"{path}: not results of crosslane: {problem[:500]}")
+    results: Results = loaded  # and not what msgspec made of it, which lacks the unknown fields
     return results
 
 
-_fields = functools.cache(typing.get_type_hints)
+def _finite(text: str) -> float:
+    if abs(number := float(text)) < math.inf:
+        return number
+    raise OverflowError(text[:50])
 
 
-def shape_problem(value: Any, expected: Any) -> str | None:
-    """Where a JSON value departs from a type made of TypedDicts, lists, dicts and scalars."""
-    origin = typing.get_origin(expected)
-    if (origin is None and not typing.is_typeddict(expected)) or origin is types.UnionType:
-        is_number = isinstance(value, int) and float in (expected, *typing.get_args(expected))
-        return None if is_number or isinstance(value, expected) else " has the wrong type"
-    if not isinstance(value, origin or dict):
-        return " has the wrong type"
-    members: list[tuple[object, Any, Any]]
-    if origin is None:
-        if missing := expected.__required_keys__ - value.keys():
-            return f".{min(missing)} is missing"
-        members = [
-            (key, value[key], kind) for key, kind in _fields(expected).items() if key in value
-        ]
-    else:
-        kind = typing.get_args(expected)[-1]
-        items = enumerate(value) if origin is list else value.items()
-        members = [(key, item, kind) for key, item in items]
-    for key, item, kind in members:
-        if problem := shape_problem(item, kind):
-            return f".{key}{problem}"
+def _whole(text: str) -> int:
+    if len(text) > 20:  # longer than any 64-bit number
+        raise OverflowError(text[:50])
+    return int(text)
+
+
+def shape_problem(value: object, expected: Any) -> str | None:
+    """Where a JSON value departs from a type."""
+    try:
+        msgspec.convert(value, expected)
+    except (msgspec.ValidationError, UnicodeError) as error:
+        return str(error)
+    return None
+
+
+def _nonsense(results: Results) -> Iterator[str]:
+    """What no run writes, although its types are right."""
+    shard = results["shard"]
+    if len(shard) != 2 or not 1 <= shard[0] <= shard[1] <= _MAX_SHARDS:
+        yield f"{shard} is no shard"
+    if not results["targets"]:
+        yield "it has no target"
+    for target, run in results["targets"].items():
+        for case in run["cases"]:
+            if problem := _case_problem(case):
+                yield f"{case['id']} on {target} {problem}"
+
+
+def _case_problem(case: CaseRecord) -> str | None:
+    verdict, shape = case["verdict"], case["shape"]
+    if verdict not in _VERDICTS:
+        return f"has the unknown verdict '{verdict}'"
+    is_unsupported = verdict == Verdict.UNSUPPORTED
+    has_failed = not is_unsupported and verdict not in PASSES
+    if ("failure" in case) != has_failed or (is_unsupported and "reason" not in case):
+        return "has a verdict that does not agree with its record"
+    if has_failed and "k" not in shape and "blocks" not in shape:
+        return "has no length in its shape"
+    if any(isinstance(shape.get(key), str) for key in _SIZES):
+        return "has a size that is no number"
     return None

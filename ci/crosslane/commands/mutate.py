@@ -1,10 +1,13 @@
 """crosslane mutate"""
 
 import argparse
+from itertools import chain
 
 from crosslane.audit import Job
+from crosslane.cases import all_cases
 from crosslane.commands import options
 from crosslane.console import say
+from crosslane.description import Description
 from crosslane.errors import Status
 from crosslane.matrix import load_matrix
 from crosslane.mutation.campaign import prepared, run_campaign
@@ -16,8 +19,8 @@ from crosslane.mutation.report import REPORT_FILES, Report, target_report, write
 from crosslane.mutation.sites import Scope
 from crosslane.mutation.survey import Surveyor
 from crosslane.mutation.unreached import unreached
-from crosslane.reports.folder import claim
-from crosslane.selection import parse_expression
+from crosslane.reports.folder import check, claim
+from crosslane.selection import Selection, parse_expression
 
 
 def _count(text: str) -> int:
@@ -52,12 +55,15 @@ def run(arguments: argparse.Namespace) -> int:
     ]
     inputs = Inputs(arguments.seed, arguments.expression)
     scope = Scope([Kind(name) for name in arguments.kind], arguments.file)
-    claim(arguments.out, (*REPORT_FILES, JOURNAL))
+    check(arguments.out, [JOURNAL])
+    claim(arguments.out, REPORT_FILES)
 
     with (
         options.engine_of(arguments, job.compiler) as engine,
         prepared(engine, job, inputs, scope) as grounds,
     ):
+        offers = (Description.parse(ground.ready.introduction) for ground in grounds)
+        Selection(arguments.expression).refuse_idle_words(chain(*map(all_cases, offers)))
         results = run_campaign(grounds, arguments.count, arguments.seed, Journal(arguments.out))
         surveyor = Surveyor(engine, job.subject, inputs)
         idle = unreached(surveyor, grounds, [one for one in others if one not in targets])
@@ -66,6 +72,7 @@ def run(arguments: argparse.Namespace) -> int:
         "generator": "crosslane",
         "schema": 1,
         "subject": job.subject.name,
+        "origin": job.subject.origin,
         "source_digest": job.subject.source_digest,
         "seed": arguments.seed,
         "expression": arguments.expression,

@@ -1,18 +1,19 @@
 """crosslane report"""
 
 import argparse
+import functools
+import gc
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from crosslane.commands import options
-from crosslane.console import say
 from crosslane.errors import InputError
-from crosslane.merging import find_parts, merge
-from crosslane.merging_bundles import carry_bundles
+from crosslane.merging import Part, find_parts, is_merge, merge
+from crosslane.merging_bundles import carry_bundles, detach_bundles
 from crosslane.replay.folder import claim_failures, remove_stale_bundles
 from crosslane.reports import REPORT_FILES, report
-from crosslane.reports.folder import claim
+from crosslane.reports.folder import check, claim, replaced
 from crosslane.results import FILE_NAME, load_results
 
 
@@ -31,27 +32,35 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _withdraw_earlier_merge(out: Path, inputs: Sequence[Path]) -> None:
-    """Left in place, it could be taken for this run's report. Results of `test` always stay."""
+    """Left in place, it could be taken for this run's report. Results of `test` stay for now."""
     path = out / FILE_NAME
     with suppress(InputError):
-        is_input = any(path.resolve().is_relative_to(place.resolve()) for place in inputs)
-        if not is_input and "parts" in load_results(path):
-            claim(out, REPORT_FILES)
-            for name in REPORT_FILES:
-                (out / name).unlink(missing_ok=True)
-            say(f"Removed the earlier merged report from {out}")
+        if path.resolve() not in map(Path.resolve, inputs) and is_merge(path):
+            check(out, REPORT_FILES)
+            for older in replaced(out, REPORT_FILES):
+                older.unlink(missing_ok=True)
 
 
 def run(arguments: argparse.Namespace) -> int:
+    gc.disable()  # it would walk every case again and again, and they form no cycles
     try:
-        parts = find_parts(arguments.folders, arguments.out)
-        results = merge(parts, arguments.expect)
-    except InputError:
-        _withdraw_earlier_merge(arguments.out, arguments.folders)
-        raise
-    claim(arguments.out, REPORT_FILES)
-    claim_failures(arguments.out)
-    carry_bundles(parts, results, arguments.out)
-    status = report(results, arguments.out)
-    remove_stale_bundles(arguments.out, results)
+        return _merge_and_report(arguments)
+    finally:
+        gc.enable()
+
+
+def _merge_and_report(arguments: argparse.Namespace) -> int:
+    out, paths = arguments.out, []
+    try:
+        paths = find_parts(arguments.folders, out)
+    finally:
+        _withdraw_earlier_merge(out, paths)
+    parts = [Part(path, load_results(path)) for path in paths]
+    results = merge(parts, arguments.expect)
+    bundles = dict(detach_bundles(parts))
+    claim_failures(out)
+    is_in_place = (out / FILE_NAME).resolve() in map(Path.resolve, paths)
+    (check if is_in_place else claim)(out, REPORT_FILES)
+    status = report(results, out, functools.partial(carry_bundles, bundles, out))
+    remove_stale_bundles(out, results)
     return status

@@ -1,6 +1,7 @@
 """crosslane test"""
 
 import argparse
+import functools
 import re
 from collections.abc import Iterator
 from dataclasses import replace
@@ -13,7 +14,7 @@ from crosslane.commands.site_options import add_site, site_arguments, site_of, t
 from crosslane.console import say
 from crosslane.diagnosis import diagnose
 from crosslane.engines import Engine
-from crosslane.errors import BuildError
+from crosslane.errors import BuildError, InputError
 from crosslane.known import mark_listed
 from crosslane.matrix import load_matrix
 from crosslane.model_sample import sample_model
@@ -21,9 +22,9 @@ from crosslane.replay.collect import write_bundles
 from crosslane.replay.folder import claim_failures, remove_stale_bundles
 from crosslane.replay.provenance import uncommitted_diff
 from crosslane.reports import REPORT_FILES, report
-from crosslane.reports.folder import claim
+from crosslane.reports.folder import claim, replaced
 from crosslane.reports.scope import ACCEPT_LOSSES
-from crosslane.results import Results, load_results, route_name
+from crosslane.results import FILE_NAME, Results, load_results, route_name
 from crosslane.selection import Selection, parse_expression
 from crosslane.sites import Site
 from crosslane.subjects import Subject, at_revision
@@ -62,10 +63,21 @@ def _rerun_arguments(arguments: argparse.Namespace) -> Iterator[str]:
     yield from site_arguments(arguments)
 
 
-def _load_baseline(name: str, job: Job) -> Results | Subject:
+def _refuse_to_replace(baseline: Path, out: Path) -> None:
+    """The next run would take this one's faults for old ones."""
+    if any(path.exists() and path.samefile(baseline) for path in replaced(out, REPORT_FILES)):
+        raise InputError(
+            f"This run would replace its own baseline, {baseline}",
+            "Choose another folder with --out, or copy the baseline elsewhere.",
+        )
+
+
+def _load_baseline(name: str, job: Job, out: Path) -> Results | Subject:
     # A folder counts as results only if it has them: a branch may share its name with a folder.
-    if Path(name).is_file() or (Path(name) / "results.json").is_file() or name.endswith(".json"):
-        results = load_results(Path(name))
+    path = Path(name, FILE_NAME) if Path(name, FILE_NAME).is_file() else Path(name)
+    if path.is_file() or name.endswith(".json"):
+        results = load_results(path)
+        _refuse_to_replace(path, out.resolve())
         check_comparable(results, job.subject.name, job.seed, (one.name for one in job.targets))
         return results
     return at_revision(job.subject, name)
@@ -109,9 +121,11 @@ def run(arguments: argparse.Namespace) -> int:
         arguments=list(_rerun_arguments(arguments)),
         must_match=True,
     )
-    baseline = _load_baseline(arguments.baseline, job) if arguments.baseline else None
-    claim(arguments.out, REPORT_FILES)
+    baseline = (
+        _load_baseline(arguments.baseline, job, arguments.out) if arguments.baseline else None
+    )
     claim_failures(arguments.out)
+    claim(arguments.out, REPORT_FILES)
     diff = uncommitted_diff(job.subject)  # now, since the user may edit on while the cases run
     with options.engine_of(arguments, job.compiler) as engine, site_of(arguments, engine) as site:
         job = replace(job, targets=targets_on(site, arguments, job.targets))
@@ -121,7 +135,6 @@ def run(arguments: argparse.Namespace) -> int:
             before = _baseline_results(engine, site, job, baseline)
             _hold_against(done, before, arguments.accept_lost_coverage)
         diagnose(engine, site, done)
-        write_bundles(done, diff, arguments.out)
-    status = report(done.results, arguments.out)
-    remove_stale_bundles(arguments.out, done.results)
-    return status
+        remove_stale_bundles(arguments.out, done.results)
+        add_bundles = functools.partial(write_bundles, done, diff, arguments.out)
+        return report(done.results, arguments.out, add_bundles)

@@ -45,6 +45,7 @@ def measure_drift(
         "schema": 1,
         "generator": "crosslane",
         "subject": job.subject.name,
+        "origin": job.subject.origin,
         "same_bits": job.subject.same_bits,
         "model": experiment.name,
         "type": experiment.type,

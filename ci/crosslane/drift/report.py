@@ -22,8 +22,10 @@ def report(drift: Drift, folder: Path) -> Status:
         "\n\n".join(_markdown_blocks(drift)) + "\n",
         _page(drift),
     )
-    publish(folder, dict(zip(REPORT_FILES, contents, strict=True)))
-    _print(drift)
+    try:
+        publish(folder, dict(zip(REPORT_FILES, contents, strict=True)))
+    finally:
+        _print(drift)
     say(f"Reports: {folder}")
     return summary.status(drift)
 

@@ -45,6 +45,7 @@ class Drift(TypedDict):
     schema: int
     generator: str
     subject: str
+    origin: str  # the folder and the revision
     same_bits: bool
     model: str
     type: str

@@ -49,6 +49,7 @@ def headline(drift: Drift) -> str:
 def subtitle(drift: Drift) -> str:
     return (
         f"{drift['model']} in {drift['type']} on the {drift['subject']} subject. "
+        f"Sources: {drift['origin']}. "
         f"Tokens scored: {drift['tokens']}."
     )
 

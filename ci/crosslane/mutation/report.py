@@ -35,6 +35,7 @@ class Report(TypedDict):
     generator: str
     schema: int
     subject: str
+    origin: str  # the folder and the revision
     source_digest: str
     seed: int
     expression: str
@@ -59,8 +60,10 @@ def target_report(
 
 def write_reports(report: Report, folder: Path) -> None:
     page = "\n\n".join(_markdown(report)) + "\n"
-    publish(folder, dict(zip(REPORT_FILES, (json.dumps(report, indent=1), page), strict=True)))
-    _print(report, folder)
+    try:
+        publish(folder, dict(zip(REPORT_FILES, (json.dumps(report, indent=1), page), strict=True)))
+    finally:
+        _print(report, folder)
 
 
 def _all(report: Report) -> list[Result]:
@@ -128,7 +131,8 @@ def _spans(numbers: Sequence[int]) -> str:
 def _markdown(report: Report) -> Iterator[str]:
     yield markdown.SIGNATURE
     yield f"## {markdown.text(_headline(report))}"
-    yield markdown.text(f"Subject: {report['subject']}, seed {report['seed']}.")
+    subject = f"{report['subject']} in {report['origin']}"
+    yield markdown.text(f"Subject: {subject}, seed {report['seed']}.")
     yield markdown.table(["target", *_COUNT_HEADINGS], _target_rows(report))
     by_kind = {kind: [one for one in _all(report) if one["kind"] == kind] for kind in Kind}
     rows = [[kind, *_counts(results)] for kind, results in by_kind.items() if results]

@@ -65,7 +65,7 @@ def read_bundle(archive: Archive) -> Bundle:
     if (total := sum(archive.sizes.values())) > MAX_BYTES:
         archive.refuse(f"it is oversized: {total:,} bytes unpacked, and the limit is {MAX_BYTES:,}")
     if problem := shape_problem(loaded, Manifest):
-        archive.refuse(f"in {MANIFEST}, {problem[1:300]}")
+        archive.refuse(f"in {MANIFEST}, {problem[:300]}")
     manifest = cast(Manifest, loaded)
     for problem in manifest_problems(manifest):
         archive.refuse(problem)

@@ -3,21 +3,21 @@
 import functools
 import json
 from collections import defaultdict
+from collections.abc import Iterable
 from pathlib import Path
 
 from crosslane.audit import Audit
 from crosslane.call import Call
 from crosslane.console import say
-from crosslane.errors import GuestError
-from crosslane.files import write_whole
-from crosslane.findings import Finding, find_findings
+from crosslane.errors import FatalError
+from crosslane.findings import Finding
 from crosslane.guest import Guest
 from crosslane.progress import progress_bar
 from crosslane.protocol import constant
 from crosslane.records import LendingError, build_call, describe_failure
 from crosslane.replay.attempt import Attempt, attempt, provoke
 from crosslane.replay.bundle import MANIFEST, SOURCES, pack
-from crosslane.replay.folder import FOLDER, bundle_name
+from crosslane.replay.folder import bundle_name, store_bundle
 from crosslane.replay.manifest import FORMAT, VERSION, Manifest
 from crosslane.replay.provenance import compiled_sources
 from crosslane.replay.shapes import row_unit
@@ -26,10 +26,10 @@ from crosslane.replay.stored_call import store_call
 from crosslane.vocabulary import Symptom
 
 
-def write_bundles(audit: Audit, diff: bytes, out: Path) -> None:
+def write_bundles(audit: Audit, diff: bytes, out: Path, findings: Iterable[Finding]) -> None:
     """Put each bundle's path into the results, at the smallest case of its finding."""
     by_target: dict[str, list[Finding]] = defaultdict(list)
-    for finding in find_findings(audit.results):
+    for finding in findings:
         if finding.symptom != Symptom.SCALAR_FALLBACK:
             by_target[finding.smallest[0]].append(finding)
     if not by_target:
@@ -43,15 +43,15 @@ def write_bundles(audit: Audit, diff: bytes, out: Path) -> None:
         return pack({"runner": runner, "uncommitted.diff": diff, **members})
 
     with progress_bar("Shrinking the findings", sum(map(len, by_target.values()))) as bar:
-        for target, findings in by_target.items():
+        for target, of_target in by_target.items():
             ready = audit.ready[target]
             try:
                 with Guest(ready.launch) as guest:
-                    for finding in findings:
+                    for finding in of_target:
                         _write(audit, finding, guest, shared_part(ready.runner.path), out)
                         bar.advance()
-            except GuestError as error:
-                say(f"Some findings on {target} have no bundle. {error.cause}", "yellow")
+            except (FatalError, OSError) as error:
+                say(f"Some findings on {target} have no bundle. {error}", "yellow")
 
 
 def _write(audit: Audit, finding: Finding, guest: Guest, shared_part: bytes, out: Path) -> None:
@@ -84,8 +84,7 @@ def _write(audit: Audit, finding: Finding, guest: Guest, shared_part: bytes, out
     }
     outputs = {"expected.bin": smallest.expected, "actual.bin": smallest.reply.output}
     members = {MANIFEST: json.dumps(manifest, indent=1).encode(), **inputs, **outputs}
-    write_whole(out / FOLDER / name, pack(members, onto=shared_part))
-    record["failure"]["bundle"] = f"{FOLDER}/{name}"
+    store_bundle(out, name, pack(members, onto=shared_part), record["failure"])
 
 
 def _smallest(guest: Guest, call: Call) -> Attempt:

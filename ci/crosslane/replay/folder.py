@@ -4,10 +4,11 @@ import os
 import re
 from pathlib import Path
 
+from crosslane.console import say
 from crosslane.errors import InputError
-from crosslane.files import digest
+from crosslane.files import digest, write_whole
 from crosslane.replay.bundle import is_own_bundle
-from crosslane.results import Results
+from crosslane.results import Failure, Results
 
 FOLDER = "failures"
 SUFFIX = ".zip"
@@ -28,6 +29,16 @@ def bundle_name(out: Path, title: str, case_id: str) -> str:
     while os.path.lexists(path := out / FOLDER / f"{stem}{SUFFIX}") and not is_own_bundle(path):
         stem += "-new"
     return path.name
+
+
+def store_bundle(out: Path, name: str, content: bytes, failure: Failure) -> None:
+    """The failure names its bundle only once that is there. It is no loss of the finding if not."""
+    try:
+        write_whole(out / FOLDER / name, content)
+    except OSError as error:
+        say(f"The bundle {out / FOLDER / name} is not kept: {error.strerror}", "yellow")
+    else:
+        failure["bundle"] = f"{FOLDER}/{name}"
 
 
 def remove_stale_bundles(out: Path, results: Results) -> None:

@@ -1,9 +1,15 @@
 """Reports are pure functions of the results."""
 
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
+from markupsafe import Markup
+
 from crosslane.console import say
-from crosslane.errors import Status
+from crosslane.errors import FatalError, InputError, Status
+from crosslane.files import write_whole
+from crosslane.findings import Finding
 from crosslane.reports.folder import publish
 from crosslane.reports.junit import render_junit
 from crosslane.reports.markdown import render_markdown
@@ -11,21 +17,44 @@ from crosslane.reports.page import PAGE_NAME
 from crosslane.reports.results_page import render_results_page
 from crosslane.reports.summary import Summary
 from crosslane.reports.terminal import print_report
-from crosslane.results import FILE_NAME, Results, dump_results
+from crosslane.results import FILE_NAME, Results, dump_results, load_results
 
 REPORT_FILES = (FILE_NAME, "summary.md", "junit.xml", PAGE_NAME)
 
 
-def report(results: Results, folder: Path) -> Status:
-    """Write and print every report; return the exit status that the results call for."""
+def report(
+    results: Results,
+    folder: Path,
+    add_bundles: Callable[[Sequence[Finding]], None] = lambda _: None,
+) -> Status:
+    """Write and print every report; return the exit status that the results call for.
+
+    The findings are on the disk before `add_bundles` runs, and are printed whatever goes wrong.
+    """
     summary = Summary(results)
-    contents = (
-        dump_results(results),
-        render_markdown(summary),
-        render_junit(summary),
-        render_results_page(summary),
-    )
-    publish(folder, dict(zip(REPORT_FILES, contents, strict=True)))
-    print_report(summary)
+    junit = render_junit(summary)
+
+    def write() -> None:
+        page = render_results_page(summary)
+        contents = dump_results(results), render_markdown(summary), junit, page
+        publish(folder, dict(zip(REPORT_FILES, contents, strict=True)))
+
+    try:
+        write()
+        add_bundles(summary.findings)
+        if any("bundle" in finding.failure for finding in summary.findings):
+            try:
+                write()
+            except FatalError as error:
+                say(f"The reports do not name the bundles. {error.cause}", "yellow")
+    finally:
+        print_report(summary)
     say(f"Reports: {folder}")
     return summary.status
+
+
+def show_beside_results(folder: Path, comparison: Markup | None) -> None:
+    """If the folder has a test's results, put a comparison into their page, or take it out."""
+    with suppress(InputError):
+        page = render_results_page(Summary(load_results(folder)), comparison)
+        write_whole(folder / PAGE_NAME, page)

@@ -5,6 +5,7 @@ from xml.etree.ElementTree import Element
 
 from crosslane.console import printable
 from crosslane.findings import rerun_command
+from crosslane.reports.scope import ACCEPT_LOSSES, unjudged_targets
 from crosslane.reports.summary import Summary, describe_problem
 from crosslane.results import CaseRecord
 from crosslane.vocabulary import FAILURES, Verdict
@@ -19,6 +20,7 @@ def _add(parent: Element, tag: str, text: str = "", **attributes: str) -> Elemen
 
 def render_junit(summary: Summary) -> str:
     root = Element("testsuites", name="crosslane")
+    unjudged = set(unjudged_targets(summary.results))
     for target, run in summary.targets.items():
         suite = _add(root, "testsuite", name=target)
         _add_properties(_add(suite, "properties"), summary, target)
@@ -27,6 +29,13 @@ def render_junit(summary: Summary) -> str:
         if "error" in run:
             test = _add(suite, "testcase", classname=target, name="build and run")
             _add(test, "error", run["error"], message="no result")
+        if target in unjudged:
+            test = _add(suite, "testcase", classname=target, name="judge a case")
+            _add(test, "error", message="nothing was judged")
+        for loss in (loss for loss in run.get("lost", []) if not loss["accepted"]):
+            test = _add(suite, "testcase", classname=f"{target}.coverage", name=loss["kernel"])
+            advice = f"If that is meant, pass {ACCEPT_LOSSES}."
+            _add(test, "failure", advice, message=f"{loss['kernel']} {loss['cause']}")
     if summary.broken_promises:
         suite = _add(root, "testsuite", name="bit-exactness")
         for case_id in summary.broken_promises:
@@ -36,14 +45,18 @@ def render_junit(summary: Summary) -> str:
     for element in (root, *root):
         for attribute, tag in counted.items():
             element.set(attribute, str(sum(1 for _ in element.iter(tag))))
+    # Readers require a time, and would show one under QEMU as the kernel's speed.
+    for element in (root, *root, *root.iter("testcase")):
+        element.set("time", "0")
     return ElementTree.tostring(root, encoding="unicode", xml_declaration=True) + "\n"
 
 
 def _add_properties(properties: Element, summary: Summary, target: str) -> None:
-    figures: dict[str, object] = {"same bits as portable": summary.with_portable(target)}
+    figures: dict[str, object] = {"subject": summary.origin}
+    figures["same bits as portable"] = summary.with_portable(target)
     for other in (other for other in summary.targets if other != target):
         figures[f"same bits as {other}"] = summary.pairwise[target, other]
-    figures |= {f"worst error {name}": worst for name, worst in summary.tolerances(target).items()}
+    figures |= {f"worst error {name}": worst for name, worst in summary.tolerances[target].items()}
     for name, value in figures.items():
         _add(properties, "property", name=name, value=str(value))
 

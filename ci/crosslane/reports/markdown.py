@@ -40,8 +40,7 @@ def _blocks(summary: Summary) -> Iterator[str]:
     results = summary.results
     yield SIGNATURE
     yield f"## {text(summary.headline)}"
-    revision = f" at {results['revision'][:12]}" if results["revision"] else ""
-    yield text(f"Subject: {results['subject']}{revision}, seed {results['seed']}.")
+    yield text(f"Subject: {summary.origin}, seed {results['seed']}.")
     reference = "portable" if results["same_bits"] else "x86-scalar"
     rows = [
         [target, *(f"{n:,}" for n in summary.counts(target)), str(summary.with_portable(target))]

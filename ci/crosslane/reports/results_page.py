@@ -9,6 +9,7 @@ from markupsafe import Markup
 from crosslane.console import printable
 from crosslane.errors import Status
 from crosslane.findings import Finding
+from crosslane.reports import scope
 from crosslane.reports.page import TEMPLATES, render_page
 from crosslane.reports.summary import COUNT_HEADINGS, Summary, describe_problem
 from crosslane.reports.vectorization import vectorization_table
@@ -35,10 +36,20 @@ def render_results_page(summary: Summary, comparison: Markup | None = None) -> s
         comparison=comparison,
         results=summary.results,
         count_headings=COUNT_HEADINGS,
+        gaps=_gaps(summary),
         cards=[_card(summary, finding) for finding in summary.findings],
         vectorization=vectorization_table(summary.results),
         data=_case_columns(summary),
     )
+
+
+def _gaps(summary: Summary) -> list[tuple[str, str]]:
+    """What keeps the run from passing, although no case fails."""
+    results = summary.results
+    gaps = [("nothing judged", target) for target in scope.unjudged_targets(results)]
+    if scope.unaccepted_losses(results):
+        gaps.append(("lost coverage", " ".join(scope.loss_remarks(results))))
+    return gaps
 
 
 def _card(summary: Summary, finding: Finding) -> _Card:

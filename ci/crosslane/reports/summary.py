@@ -1,10 +1,11 @@
 """The figures and sentences that every report shows."""
 
 import functools
-import itertools
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+
+import numpy as np
 
 from crosslane.errors import Status
 from crosslane.findings import Finding, find_findings, rerun_command
@@ -12,6 +13,7 @@ from crosslane.known import stale_entries
 from crosslane.reports import scope
 from crosslane.reports.vectorization import fast_path_remarks
 from crosslane.results import CaseRecord, Results, kernel_of
+from crosslane.subjects.base import describe_origin
 from crosslane.vocabulary import FAILURES, PASSES, Verdict
 
 BLIND_SPOTS = "QEMU accepts misaligned vector loads and hides weak memory ordering."
@@ -45,6 +47,13 @@ class Summary:
     def findings(self) -> list[Finding]:
         return find_findings(self.results)
 
+    @property
+    def origin(self) -> str:
+        results = self.results
+        folder = results.get("folder", "an unrecorded folder")
+        where = describe_origin(folder, results["revision"], results.get("uncommitted", False))
+        return f"{results['subject']} in {where}"
+
     def counts(self, target: str) -> tuple[int, ...]:
         """In the order of COUNT_HEADINGS."""
         verdicts = Counter(case["verdict"] for case in self.targets[target]["cases"])
@@ -64,14 +73,20 @@ class Summary:
 
     @functools.cached_property
     def pairwise(self) -> dict[tuple[str, str], Agreement]:
-        identical: Counter[tuple[str, str]] = Counter()
-        compared: Counter[tuple[str, str]] = Counter()
-        for records in self._outputs.values():
-            for pair in itertools.product(records, records):
-                compared[pair] += 1
-                identical[pair] += records[pair[0]]["digest"] == records[pair[1]]["digest"]
-        pairs = itertools.product(self.targets, self.targets)
-        return {pair: Agreement(identical[pair], compared[pair]) for pair in pairs}
+        """Each input is a column of numbers, which are equal where the outputs are, or 0."""
+        rows = {target: row for row, target in enumerate(self.targets)}
+        outputs = np.zeros((len(rows), len(self._outputs)), np.min_scalar_type(len(rows)))
+        for column, records in enumerate(self._outputs.values()):
+            numbers: dict[str | None, int] = {}
+            for target, case in records.items():
+                outputs[rows[target], column] = numbers.setdefault(case["digest"], len(numbers) + 1)
+        pairs = {}
+        for target, row in rows.items():
+            shared = outputs[:, outputs[row] > 0]
+            identical, compared = (shared == shared[row]).sum(axis=1), (shared > 0).sum(axis=1)
+            for other, *counts in zip(rows, identical.tolist(), compared.tolist(), strict=True):
+                pairs[target, other] = Agreement(*counts)
+        return pairs
 
     def with_portable(self, target: str) -> Agreement:
         """With the portable tier or, for a subject that has none, with its x86-scalar build."""
@@ -99,24 +114,17 @@ class Summary:
             and len({c["digest"] for c in records.values() if c["verdict"] in PASSES}) > 1
         ]
 
-    def tolerances(self, target: str) -> dict[str, Tolerance]:
-        """The worst passing case of each kernel, in ULPs and as a share of its bound."""
-        worst: dict[str, Tolerance] = {}
-        for case in self.targets[target]["cases"]:
-            if case["verdict"] in PASSES:
-                so_far = worst.get(kernel_of(case), Tolerance(0, 0))
-                worst[kernel_of(case)] = Tolerance(
-                    max(so_far.ulps, case["ulps"] or 0),
-                    max(so_far.bound_used, case["bound_used"] or 0),
-                )
-        return worst
+    @functools.cached_property
+    def tolerances(self) -> dict[str, dict[str, Tolerance]]:
+        """By target and kernel: the worst passing case, in ULPs and as a share of its bound."""
+        return {target: _worst_errors(run["cases"]) for target, run in self.targets.items()}
 
     @functools.cached_property
     def tolerance_groups(self) -> list[tuple[list[str], dict[str, Tolerance]]]:
         """Targets with equal figures share an entry."""
         groups: dict[object, tuple[list[str], dict[str, Tolerance]]] = {}
         for target in self.targets:
-            if worst := self.tolerances(target):
+            if worst := self.tolerances[target]:
                 groups.setdefault(tuple(worst.items()), ([], worst))[0].append(target)
         return list(groups.values())
 
@@ -210,6 +218,19 @@ class Summary:
         if any(run["environment"]["qemu"] for run in self.targets.values()):
             yield f"Blind spots: {BLIND_SPOTS}"
         yield from scope.loss_remarks(self.results)
+
+
+def _worst_errors(cases: list[CaseRecord]) -> dict[str, Tolerance]:
+    passing: dict[str, list[CaseRecord]] = defaultdict(list)
+    for case in cases:
+        if case["verdict"] in PASSES:
+            passing[kernel_of(case)].append(case)
+    return {
+        kernel: Tolerance(
+            max(case["ulps"] or 0 for case in found), max(case["bound_used"] or 0 for case in found)
+        )
+        for kernel, found in passing.items()
+    }
 
 
 def plural(count: int, noun: str) -> str:

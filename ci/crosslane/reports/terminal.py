@@ -44,7 +44,8 @@ def print_report(summary: Summary) -> None:
     for target, error in summary.errors.items():
         show(f"\n{target}: no result", "bold red")
         show(error)
-    show(f"\n{summary.headline}", "bold green" if summary.status is Status.PASSED else "bold red")
+    show(f"\nSubject: {summary.origin}", "dim")
+    show(summary.headline, "bold green" if summary.status is Status.PASSED else "bold red")
 
 
 def _print_targets(summary: Summary) -> None:

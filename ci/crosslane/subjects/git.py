@@ -101,7 +101,8 @@ def _files_at(folder: Path, commit: str) -> dict[str, bytes] | None:
     """
     requests = {}
     for entry in (git(folder, "ls-tree", "-r", "-z", commit) or b"").split(b"\0")[:-1]:
-        mode, kind, blob, name = *entry.partition(b"\t")[0].split(), entry.partition(b"\t")[2]
+        facts, _, name = entry.partition(b"\t")
+        mode, kind, blob = facts.split()
         if kind == b"blob" and b"\n" not in name:
             link = b"%s:./%s" % (commit.encode(), name)
             requests[os.fsdecode(name)] = link if mode == _LINK_MODE else blob
