@@ -6,12 +6,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from crosslane.cmake import build_project, configure_project, cross_options, recipe_key
+from crosslane.build_folder import open_build_folder
+from crosslane.cache import find_cached, keep_cached, require_writable_cache
+from crosslane.cmake import cross_options, recipe_key
 from crosslane.engines import Engine
 from crosslane.errors import BuildError
-from crosslane.files import digest, digest_of, locked, write_whole
+from crosslane.files import digest, digest_of, locked
 from crosslane.matrix import Compiler, Target
-from crosslane.mirror import mirror
 from crosslane.paths import cache_dir
 from crosslane.subjects import Subject
 
@@ -36,18 +37,15 @@ def build_runner(
     """
     options, recipe = _recipe(engine, subject, target, compiler)
     sources = {name: digest(content) for name, content in subject.build_files.items()}
-    path = cache_dir() / "runners" / f"{engine.name}-{digest_of([recipe, sources])}"
-    runner = Runner(path, engine.version(options["CMAKE_C_COMPILER"]), options)
-    if path.exists():
+    key = cache_dir() / "runners" / f"{engine.name}-{digest_of([recipe, sources])}"
+    require_writable_cache()
+    if path := find_cached(key):
         os.utime(path)
-        return runner
-
-    with built_folder(engine, subject, target, compiler, workspace) as folder:
-        if not path.exists():
-            binary = engine.check(["cat", str(folder / "build/runner")]).stdout
-            write_whole(path, binary, mode=0o777)
-            _forget_old_runners(path.parent)
-    return runner
+    else:
+        with built_folder(engine, subject, target, compiler, workspace) as folder:
+            path = keep_cached(key, engine.check(["cat", str(folder / "build/runner")]).stdout)
+        _forget_old_runners(path)
+    return Runner(path, engine.version(options["CMAKE_C_COMPILER"]), options)
 
 
 @contextmanager
@@ -57,16 +55,14 @@ def built_folder(
     """The folder in the engine whose src/ and build/ hold this subject, while it is held."""
     options, recipe = _recipe(engine, subject, target, compiler)
     slot = f"{workspace}-{subject.name}-{target.arch}-{recipe}"
-    folder = engine.work / slot
-    with locked(f"{engine.name}-{slot}"):
-        mirror(engine, subject.build_files, folder)
+    with open_build_folder(engine, slot) as folder:
         try:
-            configure_project(engine, folder / "src/native/runner", folder / "build", options)
-            build_project(engine, folder / "build", f"Building {subject.name} for {target.name}")
+            folder.configure(subject.build_files, "native/runner", options)
+            folder.build(f"Building {subject.name} for {target.name}")
         except BuildError as error:
-            message = error.cause.replace(f"{folder}/src/{subject.name}", str(subject.folder))
+            message = error.cause.replace(f"{folder.path}/src/{subject.name}", str(subject.folder))
             raise BuildError(f"{subject.name} does not compile:\n{message}") from error
-        yield folder
+        yield folder.path
 
 
 def _recipe(
@@ -77,11 +73,11 @@ def _recipe(
     return options, recipe_key(engine, compiler, options)
 
 
-def _forget_old_runners(folder: Path) -> None:
+def _forget_old_runners(newest: Path) -> None:
     with locked("runners"):
-        runners = [(path.stat(), path) for path in folder.glob("[!.]*")]
+        runners = [(path.stat(), path) for path in newest.parent.glob("[!.]*")]
         total = 0
         for status, path in sorted(runners, key=lambda runner: -runner[0].st_mtime):
             total += status.st_size
-            if total > MAX_CACHED_RUNNER_BYTES:
+            if total > MAX_CACHED_RUNNER_BYTES and path != newest:
                 path.unlink()

@@ -1,21 +1,16 @@
-"""Cross-build a CMake project in an engine, incrementally."""
+"""The options of a CMake cross-build, and which builds can share a folder."""
 
 import re
 from collections.abc import Mapping, Sequence
-from pathlib import PurePosixPath
 
 from crosslane.engines import Engine
-from crosslane.errors import BuildError
 from crosslane.files import digest_of
 from crosslane.matrix import Compiler
-from crosslane.progress import progress_bar
 
 _COMPILING_PACKAGES = re.compile(
     r"(gcc|g\+\+)-\d+-.*|binutils-.*-gnu|libc6-dev(-.*-cross)?|libstdc\+\+-\d+-dev.*|cmake"
 )
 _CLANG_PACKAGES = re.compile(r"(clang|lld)-\d+")
-_NINJA_PROGRESS = re.compile(r"\[(\d+)/(\d+)\]")
-_MESSAGE_LINES = 60
 
 
 def needs_llvm(compiler: Compiler) -> bool:
@@ -51,55 +46,3 @@ def recipe_key(engine: Engine, compiler: Compiler, options: Mapping[str, str]) -
     """Builds with equal keys can share a build folder."""
     version = engine.version(options["CMAKE_C_COMPILER"])
     return digest_of([options, version, compiling_packages(engine, compiler)])
-
-
-def configure_project(
-    engine: Engine,
-    source: PurePosixPath,
-    build: PurePosixPath,
-    options: Mapping[str, str],
-    launcher: Sequence[str] = (),
-) -> None:
-    """Once only: from then on, Ninja runs CMake when it is needed."""
-    configured = str(build / "configured")
-    if engine.run(["test", "-e", configured]).status == 0:
-        return
-    engine.check(["rm", "-rf", str(build)])
-    definitions = [f"-D{name}={value}" for name, value in options.items()]
-    configure = [*launcher, "cmake", "-GNinja", "--no-warn-unused-cli", *definitions]
-    finished = engine.run([*configure, "-S", str(source), "-B", str(build)])
-    if finished.status:
-        raise BuildError(finished.stderr.strip())
-    engine.check(["touch", configured])
-
-
-def build_project(
-    engine: Engine,
-    build: PurePosixPath,
-    title: str,
-    goals: Sequence[str] = (),
-    launcher: Sequence[str] = (),
-) -> None:
-    with progress_bar(title) as bar:
-
-        def follow(line: str) -> None:
-            if step := _NINJA_PROGRESS.match(line):
-                bar.move_to(int(step[1]), int(step[2]))
-
-        finished = engine.run([*launcher, "ninja", "-C", str(build), *goals], on_line=follow)
-    if finished.status:
-        raise BuildError(_compiler_message(finished.log))
-
-
-def _compiler_message(log: str) -> str:
-    """Ninja's output from its first failure on, without the command lines and its own remarks."""
-    lines = log[max(log.find("FAILED:"), 0) :].splitlines()
-    kept = [
-        line
-        for previous, line in zip(["", *lines], lines, strict=False)
-        if not (_NINJA_PROGRESS.match(line) or line.startswith(("FAILED:", "ninja: build stopped")))
-        and not previous.startswith("FAILED:")
-    ]
-    # Warnings may come first, and must not crowd out the error.
-    first_error = next((index for index, line in enumerate(kept) if "error" in line), 0)
-    return "\n".join(kept[max(first_error - 5, 0) :][:_MESSAGE_LINES])

@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from xml.etree import ElementTree
 
-from crosslane.cmake import build_project, configure_project, cross_options, recipe_key
+from crosslane.build_folder import open_build_folder
+from crosslane.cmake import cross_options, recipe_key
 from crosslane.console import say
 from crosslane.engines import Engine
 from crosslane.errors import BuildError, InputError
-from crosslane.files import digest, locked
+from crosslane.files import digest
 from crosslane.matrix import Compiler, Target
-from crosslane.mirror import mirror
+from crosslane.mirror import send
 from crosslane.subjects.base import read_tree
 from crosslane.subjects.ggml import CMAKE_OPTIONS, find_ggml
 
@@ -104,17 +105,16 @@ def run_project_tests(
         f"ctest-{digest(bytes(project.folder.resolve()))}-{recipe_key(engine, compiler, options)}"
     )
     folder = engine.work / slot
-    build, driver = folder / "build", folder / "src/driver"
-    files["driver/CTestTestfile.cmake"] = _driver(build, target, project).encode()
+    build, driver = folder / "build", folder / "driver"
     launcher = guest_environment(target)
     ctest = [*launcher, "ctest", "--test-dir", str(driver), "-R", project.pattern]
 
-    with locked(f"{engine.name}-{slot}"):
-        mirror(engine, files, folder, programs)
+    with open_build_folder(engine, slot, launcher) as built:
+        send(engine, driver, {"CTestTestfile.cmake": _driver(build, target, project).encode()})
         try:
-            configure_project(engine, folder / "src/project", build, options, launcher)
+            built.configure(files, "project", options, programs)
             goals = _programs_needed(engine, ctest, build) if project.pattern != "." else []
-            build_project(engine, build, f"Building for {target.name}", goals, launcher)
+            built.build(f"Building for {target.name}", goals)
         except BuildError as error:
             raise BuildError(
                 error.cause.replace(f"{folder}/src/project", str(project.folder))

@@ -5,13 +5,13 @@ import json
 import os
 import uuid
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from crosslane.console import say
-from crosslane.paths import cache_dir
+from crosslane.paths import CacheError, cache_dir
 
 
 def write_all(files: Mapping[Path, bytes | str], mode: int = 0o666) -> None:
@@ -31,7 +31,8 @@ def write_all(files: Mapping[Path, bytes | str], mode: int = 0o666) -> None:
         raise OSError(error.errno, error.strerror, str(path)) from error
     finally:
         for partial in partials.values():
-            partial.unlink(missing_ok=True)
+            with suppress(OSError):  # on a read-only disk, this would hide the first error
+                partial.unlink()
 
 
 def write_whole(path: Path, content: bytes | str, mode: int = 0o666) -> None:
@@ -46,12 +47,14 @@ def lock_file(name: str) -> Path:
 @contextmanager
 def locked(name: str) -> Iterator[None]:
     """Keep other runs on the same cache out. The lock ends with its process."""
-    lock = FileLock(lock_file(name))
     try:
+        lock = FileLock(lock_file(name))
         lock.acquire(timeout=1)
     except Timeout:
         say(f"Waiting for another run, which holds {name}")
         lock.acquire()
+    except OSError as error:
+        raise CacheError(cache_dir(), error.strerror) from error
     try:
         yield
     finally:

@@ -3,7 +3,17 @@
 import os
 from pathlib import Path
 
+from crosslane.errors import FatalError
+
 _PACKAGE = Path(__file__).resolve().parent
+
+
+class CacheError(FatalError):
+    def __init__(self, folder: Path, cause: str | None) -> None:
+        super().__init__(
+            f"Cannot write to the cache in {folder}: {cause}",
+            "Make it writable and give it room, or set CROSSLANE_CACHE to another folder.",
+        )
 
 
 def bundled_dir() -> Path:
@@ -23,5 +33,8 @@ def containers_dir() -> Path:
 def cache_dir() -> Path:
     user_cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
     cache = Path(os.environ.get("CROSSLANE_CACHE") or user_cache / "crosslane").expanduser()
-    cache.mkdir(parents=True, exist_ok=True)
+    try:
+        cache.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise CacheError(cache, error.strerror) from error
     return cache.resolve()

@@ -13,8 +13,9 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
 
+from crosslane.cache import blaming_the_machine, find_cached, keep_cached, require_writable_cache
 from crosslane.errors import BuildError, ToolchainError
-from crosslane.files import digest, digest_of, locked, write_whole
+from crosslane.files import digest, digest_of, locked
 from crosslane.paths import cache_dir
 from crosslane.progress import progress_bar
 
@@ -54,11 +55,11 @@ def shared_library(sources: Sources) -> Path:
     host = platform.system(), platform.machine(), os.environ.get("CC", "")
     key = digest_of([contents, host, _SHARED, _ANY_GLIBC])
     library = cache_dir() / "kernels" / f"libcrosslane_kernels-{key}.so"
-    if not library.exists():
-        with locked("kernels"):
-            if not library.exists():
-                write_whole(library, _build(sources), mode=0o777)
-    return library
+    if found := find_cached(library):
+        return found
+    require_writable_cache(to_build=True)
+    with locked("kernels"):
+        return find_cached(library) or keep_cached(library, _build(sources))
 
 
 def _choose_compiler() -> _Compiler:
@@ -107,7 +108,11 @@ def _parts(sources: Sources) -> Iterator[tuple[list[str], list[str]]]:
 def _build(sources: Sources) -> bytes:
     compiler = _choose_compiler()
     parts = list(_parts(sources))
-    with compiler.engine as engine, progress_bar("Building the kernels", len(parts)) as bar:
+    with (
+        compiler.engine as engine,
+        blaming_the_machine(engine),
+        progress_bar("Building the kernels", len(parts)) as bar,
+    ):
         folder = engine.work / "host-kernels"
         engine.check(["rm", "-rf", str(folder)])
         engine.check(["mkdir", "-p", str(folder)])
@@ -115,6 +120,7 @@ def _build(sources: Sources) -> bytes:
         includes = [f"-I{folder / 'include'}", f"-I{folder / 'kernels'}"]
         objects = [folder / f"part{index}.o" for index in range(len(parts))]
         for (files, flags), output in zip(parts, objects, strict=True):
+            bar.describe(f"compiling {PurePosixPath(files[0]).parent}")
             paths = [folder / file for file in files]
             compiler.run("-r", "-nostdlib", *flags, *_SHARED, *includes, *paths, "-o", output)
             bar.advance()

@@ -11,11 +11,12 @@ from dataclasses import dataclass
 from typing import TypedDict, TypeVar, cast
 
 from crosslane.audit import Ready
+from crosslane.cache import find_cached, keep_cached
 from crosslane.cases import Case
 from crosslane.description import Description
 from crosslane.engines import Engine
 from crosslane.errors import GuestError
-from crosslane.files import digest_of, write_whole
+from crosslane.files import digest_of
 from crosslane.guest import Guest
 from crosslane.judge import output_digest
 from crosslane.mutation.inputs import Inputs
@@ -148,12 +149,11 @@ class Surveyor:
 
 
 def _remembered(name: str, make: Callable[[], _Kept]) -> _Kept:
-    path = cache_dir() / "surveys" / f"{name}.json"
-    try:
+    key = cache_dir() / "surveys" / f"{name}.json"
+    if path := find_cached(key):
         return cast(_Kept, json.loads(path.read_bytes()))
-    except (FileNotFoundError, ValueError):
-        made = make()
-    write_whole(path, json.dumps(made))
+    made = make()
+    path = keep_cached(key, json.dumps(made).encode())
     for old in sorted(path.parent.glob("*.json"), key=os.path.getmtime)[:-_SURVEYS_KEPT]:
         old.unlink(missing_ok=True)
     return made

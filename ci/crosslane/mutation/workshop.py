@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from crosslane.build import built_folder
+from crosslane.cache import blaming_the_machine
 from crosslane.engines import Engine
 from crosslane.engines.base import Finished
 from crosslane.errors import BuildError
@@ -69,7 +70,9 @@ class Workshop:
     def check(self, argv: Sequence[str], stdin: bytes = b"") -> Finished:
         finished = self.run(argv, stdin)
         if finished.status:
-            raise BuildError(f"`{argv[0]}` failed in a copy of the build:\n{finished.log[-2000:]}")
+            with blaming_the_machine(self._engine):
+                log = finished.log[-2000:]
+                raise BuildError(f"`{argv[0]}` failed in a copy of the build:\n{log}")
         return finished
 
     def compilation(self, unit: str) -> Compilation:
@@ -135,7 +138,8 @@ class Workshop:
         self._thread.warnings = getattr(self._thread, "warnings", "") + finished.stderr
         if finished.status:
             is_refusal = _DIAGNOSTIC.search(finished.stderr)
-            raise (CompileError if is_refusal else BuildError)(finished.log[-2000:])
+            with blaming_the_machine(self._engine):
+                raise (CompileError if is_refusal else BuildError)(finished.log[-2000:])
         return path
 
     def _fingerprint(self, path: str) -> str:
