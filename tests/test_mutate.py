@@ -36,7 +36,7 @@ void never_dispatched(float *values) {
     values[3] = 0;
 }
 """
-HELD_OUT_SEED = 5  # guards against a fall: on other seeds, 600 mutants may give under 97 %
+CHOSEN_SEED = 5  # guards against a fall: on other seeds, 600 mutants may give under 97 %
 SELECTION = ["x86-avx2", "--engine", "rootfs", "-k", "dequantize-f16", "--file", "planted.c"]
 
 
@@ -198,7 +198,7 @@ def test_docker_gives_the_fates_of_rootfs(whole, library, docker_env, tmp_path):
 
 @pytest.mark.slow
 def test_the_cases_kill_97_of_100_mutants_of_the_bundled_library(tmp_path):
-    arguments = "--count", 600, "--seed", HELD_OUT_SEED, "--no-other-targets", "--out", tmp_path
+    arguments = "--count", 600, "--seed", CHOSEN_SEED, "--no-other-targets", "--out", tmp_path
     done = crosslane("mutate", *arguments, "--engine", "rootfs", expect=0)
     targets = json.loads((tmp_path / "mutation.json").read_text())["targets"].values()
     assert [one["killed"] + one["survived"] for one in targets] == [150] * 4

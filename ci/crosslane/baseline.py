@@ -9,8 +9,9 @@ from crosslane.results import CaseRecord, Executed, Loss, Results, route_of
 from crosslane.vocabulary import PASSES, Verdict
 
 _PORTABLE = re.compile(r"_(generic|ref)\b")
-# A compiler vectorizes scalar code too, but never to within this factor of a written kernel.
-_FALLBACK_COST = 3
+# A compiler vectorizes scalar code too, and then only its cost tells. For the simplest dot
+# product, q8_0 on AVX2, that is 1.7 times the instructions of the written kernel.
+_FALLBACK_COST = 1.5
 
 
 def check_comparable(baseline: Results, subject: str, seed: int, targets: Iterable[str]) -> None:
@@ -92,4 +93,4 @@ def _fallback(before: Executed, now: Executed, same_compiler: bool) -> Iterator[
         yield f"fell back to {function}"
     elif same_compiler and now["instructions"] >= _FALLBACK_COST * before["instructions"]:
         counts = f"{now['instructions']:,} instructions, where it took {before['instructions']:,}"
-        yield f"left its fast path: {function} takes {counts}"
+        yield f"seems to have left its fast path: {function} takes {counts}"
