@@ -10,12 +10,13 @@ from xml.etree import ElementTree
 import pytest
 
 from crosslane.cli import main
+from crosslane.console import printable
 from crosslane.engines.debian import bubblewrap
 from crosslane.paths import native_dir
 from crosslane.reports import REPORT_FILES
 from crosslane.reports.folder import claim, publish
 from crosslane.subjects import at_revision, load_library
-from results_support import case, results, save, target
+from results_support import HOSTILE, case, hostile_results, results, save, target
 from support import COMMAND, commit_all, copy_library, edit, environment, need
 
 FEW = "x86-avx2", "-k", "vec_dot-q8_0-random", "--engine", "rootfs"
@@ -161,6 +162,13 @@ def test_an_unusable_folder_is_named_before_the_run(tmp_path, cause):
     assert (done.returncode, done.stdout) == (3, "")
     assert f"--out {tmp_path} cannot be written: {cause}" in done.stderr
     assert "Running" not in done.stderr
+
+
+def test_junit_keeps_text_as_text(tmp_path):
+    assert main(["report", str(save(tmp_path, hostile_results())), "--out", str(tmp_path)]) == 3
+    root = ElementTree.parse(tmp_path / "junit.xml").getroot()
+    assert root[0].get("name") == printable(HOSTILE)
+    assert [root.get(key) for key in ("tests", "failures", "errors", "skipped")] == [*"3111"]
 
 
 def test_junit_has_times_and_fails_whenever_the_run_does(tmp_path):

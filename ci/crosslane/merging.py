@@ -7,8 +7,10 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from crosslane.errors import InputError
-from crosslane.results import FILE_NAME, Results, TargetResults, load_results
+from crosslane.results import FILE_NAME, Results, TargetResults
 
 _MAX_DEPTH = 20  # of the fields that are joined, which a stranger may nest at will
 
@@ -34,7 +36,10 @@ def find_parts(places: Iterable[Path], out: Path) -> list[Path]:
 
 
 def is_merge(path: Path) -> bool:
-    return "parts" in load_results(path)
+    try:
+        return "parts" in msgspec.json.decode(path.read_bytes(), type=dict[str, msgspec.Raw])
+    except (OSError, ValueError, RecursionError):
+        return False
 
 
 def merge(parts: Sequence[Part], expected: Sequence[str] = ()) -> Results:

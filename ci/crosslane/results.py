@@ -18,6 +18,8 @@ _SIGNATURE = {"schema": SCHEMA, "generator": "crosslane"}  # first, to mark the 
 _MAX_SHARDS = 9999
 _SIZES = ("k", "blocks", "m", "n", "threads")
 _VERDICTS = frozenset(Verdict)
+_UNSUPPORTED = Verdict.UNSUPPORTED
+_FAILED = _VERDICTS - PASSES - {_UNSUPPORTED}
 
 
 class WrongElement(TypedDict):
@@ -208,12 +210,11 @@ def _case_problem(case: CaseRecord) -> str | None:
     verdict, shape = case["verdict"], case["shape"]
     if verdict not in _VERDICTS:
         return f"has the unknown verdict '{verdict}'"
-    is_unsupported = verdict == Verdict.UNSUPPORTED
-    has_failed = not is_unsupported and verdict not in PASSES
+    has_failed, is_unsupported = verdict in _FAILED, verdict == _UNSUPPORTED
     if ("failure" in case) != has_failed or (is_unsupported and "reason" not in case):
         return "has a verdict that does not agree with its record"
     if has_failed and "k" not in shape and "blocks" not in shape:
         return "has no length in its shape"
-    if any(isinstance(shape.get(key), str) for key in _SIZES):
+    if str in map(type, map(shape.get, _SIZES)):
         return "has a size that is no number"
     return None

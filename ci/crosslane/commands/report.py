@@ -4,16 +4,14 @@ import argparse
 import functools
 import gc
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from crosslane.commands import options
-from crosslane.errors import InputError
 from crosslane.merging import Part, find_parts, is_merge, merge
 from crosslane.merging_bundles import carry_bundles, detach_bundles
 from crosslane.replay.folder import claim_failures, remove_stale_bundles
 from crosslane.reports import REPORT_FILES, report
-from crosslane.reports.folder import check, claim, replaced
+from crosslane.reports.folder import check, claim, withdraw
 from crosslane.results import FILE_NAME, load_results
 
 
@@ -34,11 +32,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def _withdraw_earlier_merge(out: Path, inputs: Sequence[Path]) -> None:
     """Left in place, it could be taken for this run's report. Results of `test` stay for now."""
     path = out / FILE_NAME
-    with suppress(InputError):
-        if path.resolve() not in map(Path.resolve, inputs) and is_merge(path):
-            check(out, REPORT_FILES)
-            for older in replaced(out, REPORT_FILES):
-                older.unlink(missing_ok=True)
+    if path.resolve() not in map(Path.resolve, inputs) and is_merge(path):
+        check(out, REPORT_FILES)
+        withdraw(out, REPORT_FILES, keep=False)
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -52,8 +52,8 @@ def replaced(folder: Path, names: Sequence[str]) -> list[Path]:
     return [*_places(folder, names), _previous(folder, names)]
 
 
-def withdraw(folder: Path, names: Sequence[str]) -> None:
-    """The JSON file is only set aside, so a run that never ends loses nothing."""
+def withdraw(folder: Path, names: Sequence[str], *, keep: bool = True) -> None:
+    """With `keep` the JSON file is only set aside, so a run that never ends loses nothing."""
     places = _places(folder, names)
     with _writing(folder):
         if (holder := _holder(folder)) in _CLAIMANTS[1:] and holder != names[0]:
@@ -61,7 +61,7 @@ def withdraw(folder: Path, names: Sequence[str]) -> None:
                 if shared.exists() and not (copy := _copy(shared, holder)).exists():
                     shared.replace(copy)  # the first release kept no copies
         main, *others = places
-        for path in (path for path in others if path.exists()):
+        for path in (path for path in (others if keep else places) if path.exists()):
             path.unlink(missing_ok=True)
         with suppress(FileNotFoundError):
             main.replace(_previous(folder, names))

@@ -1,74 +1,90 @@
 """junit.xml: a suite for each target, and a test for each case."""
 
-from xml.etree import ElementTree
-from xml.etree.ElementTree import Element
+import html
+from collections import Counter
+from collections.abc import Iterator, Sequence
 
 from crosslane.console import printable
 from crosslane.findings import rerun_command
 from crosslane.reports.scope import ACCEPT_LOSSES, unjudged_targets
 from crosslane.reports.summary import Summary, describe_problem
-from crosslane.results import CaseRecord
-from crosslane.vocabulary import FAILURES, Verdict
+from crosslane.vocabulary import FAILURES, PASSES, Verdict
+
+# Readers require a time, and would show one under QEMU as the kernel's speed.
+_TIME = 'time="0"'
+_COUNTED = {"failures": "failure", "errors": "error", "skipped": "skipped"}
+
+_Test = tuple[str, str]  # the tag of its outcome, if it did not pass, and its XML
 
 
-def _add(parent: Element, tag: str, text: str = "", **attributes: str) -> Element:
-    clean = {name: printable(value) for name, value in attributes.items()}
-    element = ElementTree.SubElement(parent, tag, clean)
-    element.text = printable(text)
-    return element
+def _text(words: object) -> str:
+    return html.escape(printable(str(words))).replace("\n", "&#10;")
+
+
+def _test(
+    group: str, name: str, tag: str = "", message: str = "", text: str = "", kind: str = ""
+) -> _Test:
+    """As a string: ElementTree takes several times as long."""
+    start = f'<testcase classname="{_text(group)}" name="{_text(name)}" {_TIME}'
+    if not tag:
+        return tag, f"{start}/>"
+    attributes = f'type="{kind}" ' * bool(kind) + f'message="{_text(message)}"'
+    return tag, f"{start}><{tag} {attributes}>{_text(text)}</{tag}></testcase>"
+
+
+def _totals(tests: Sequence[_Test]) -> str:
+    tags = Counter(tag for tag, _ in tests)
+    counts = " ".join(f'{attribute}="{tags[tag]}"' for attribute, tag in _COUNTED.items())
+    return f'tests="{len(tests)}" {counts} {_TIME}'
 
 
 def render_junit(summary: Summary) -> str:
-    root = Element("testsuites", name="crosslane")
     unjudged = set(unjudged_targets(summary.results))
-    for target, run in summary.targets.items():
-        suite = _add(root, "testsuite", name=target)
-        _add_properties(_add(suite, "properties"), summary, target)
-        for case in run["cases"]:
-            _add_case(suite, summary, target, case)
-        if "error" in run:
-            test = _add(suite, "testcase", classname=target, name="build and run")
-            _add(test, "error", run["error"], message="no result")
-        if target in unjudged:
-            test = _add(suite, "testcase", classname=target, name="judge a case")
-            _add(test, "error", message="nothing was judged")
-        for loss in (loss for loss in run.get("lost", []) if not loss["accepted"]):
-            test = _add(suite, "testcase", classname=f"{target}.coverage", name=loss["kernel"])
-            advice = f"If that is meant, pass {ACCEPT_LOSSES}."
-            _add(test, "failure", advice, message=f"{loss['kernel']} {loss['cause']}")
+    suites = [
+        (target, _properties(summary, target), [*_tests(summary, target, target in unjudged)])
+        for target in summary.targets
+    ]
     if summary.broken_promises:
-        suite = _add(root, "testsuite", name="bit-exactness")
-        for case_id in summary.broken_promises:
-            test = _add(suite, "testcase", classname="bit-exactness", name=case_id)
-            _add(test, "failure", message="other bits on other targets")
-    counted = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
-    for element in (root, *root):
-        for attribute, tag in counted.items():
-            element.set(attribute, str(sum(1 for _ in element.iter(tag))))
-    # Readers require a time, and would show one under QEMU as the kernel's speed.
-    for element in (root, *root, *root.iter("testcase")):
-        element.set("time", "0")
-    return ElementTree.tostring(root, encoding="unicode", xml_declaration=True) + "\n"
+        name, message = "bit-exactness", "other bits on other targets"
+        tests = [_test(name, case_id, "failure", message) for case_id in summary.broken_promises]
+        suites.append((name, "", tests))
+    everything = [test for *_, tests in suites for test in tests]
+    lines = ["<?xml version='1.0' encoding='utf-8'?>"]
+    lines.append(f'<testsuites name="crosslane" {_totals(everything)}>')
+    for name, properties, tests in suites:
+        lines.append(f'<testsuite name="{_text(name)}" {_totals(tests)}>{properties}')
+        lines += [*(xml for _, xml in tests), "</testsuite>"]
+    return "\n".join([*lines, "</testsuites>", ""])
 
 
-def _add_properties(properties: Element, summary: Summary, target: str) -> None:
+def _properties(summary: Summary, target: str) -> str:
     figures: dict[str, object] = {"subject": summary.origin}
     figures["same bits as portable"] = summary.with_portable(target)
     for other in (other for other in summary.targets if other != target):
         figures[f"same bits as {other}"] = summary.pairwise[target, other]
     figures |= {f"worst error {name}": worst for name, worst in summary.tolerances[target].items()}
-    for name, value in figures.items():
-        _add(properties, "property", name=name, value=str(value))
+    each = (f'<property name="{_text(key)}" value="{_text(figures[key])}"/>' for key in figures)
+    return f"<properties>{''.join(each)}</properties>"
 
 
-def _add_case(suite: Element, summary: Summary, target: str, case: CaseRecord) -> None:
-    test = _add(
-        suite, "testcase", classname=f"{target}.{case['op']}.{case['type']}", name=case["id"]
-    )
-    if case["verdict"] in FAILURES:
-        command = rerun_command(summary.results, target, case)
-        _add(test, "failure", command, type=case["verdict"], message=describe_problem(case))
-    elif case["verdict"] == Verdict.KNOWN:
-        _add(test, "skipped", message=f"known failure: {describe_problem(case)}")
-    elif case["verdict"] == Verdict.UNSUPPORTED:
-        _add(test, "skipped", message=f"unsupported: {case.get('reason', '')}")
+def _tests(summary: Summary, target: str, is_unjudged: bool) -> Iterator[_Test]:
+    run = summary.targets[target]
+    for case in run["cases"]:
+        group, name, verdict = f"{target}.{case['op']}.{case['type']}", case["id"], case["verdict"]
+        if verdict in PASSES:
+            yield _test(group, name)
+        elif verdict in FAILURES:
+            command = rerun_command(summary.results, target, case)
+            yield _test(group, name, "failure", describe_problem(case), command, verdict)
+        elif verdict == Verdict.KNOWN:
+            yield _test(group, name, "skipped", f"known failure: {describe_problem(case)}")
+        else:
+            yield _test(group, name, "skipped", f"unsupported: {case.get('reason', '')}")
+    if "error" in run:
+        yield _test(target, "build and run", "error", "no result", run["error"])
+    if is_unjudged:
+        yield _test(target, "judge a case", "error", "nothing was judged")
+    for loss in (loss for loss in run.get("lost", []) if not loss["accepted"]):
+        message = f"{loss['kernel']} {loss['cause']}"
+        advice = f"If that is meant, pass {ACCEPT_LOSSES}."
+        yield _test(f"{target}.coverage", loss["kernel"], "failure", message, advice)

@@ -1,7 +1,7 @@
 """index.html of `test` and `report`. Its script draws what depends on the filters."""
 
 import shlex
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 
 from markupsafe import Markup
@@ -90,20 +90,25 @@ def _case_columns(summary: Summary) -> dict[str, object]:
         for number, finding in enumerate(summary.findings)
         for target, case in (*finding.own, *finding.dependent)
     }
-    names = "target", "id", "op", "type", "verdict", "share", "ulps", "note", "finding"
-    values: list[dict[Hashable, int]] = [{} for _ in names]
-    values[0] |= {target: index for index, target in enumerate(summary.targets)}
-    indices: list[list[int]] = [[] for _ in names]
-    for target, run in summary.targets.items():
-        for case in run["cases"]:
-            note = describe_problem(case) if "failure" in case else case.get("reason", "")
-            row = (
-                *(target, case["id"], case["op"], case["type"], case["verdict"]),
-                *(case["bound_used"], case["ulps"], note, owners.get((target, case["id"]))),
-            )
-            for value, known, column in zip(row, values, indices, strict=True):
-                column.append(known.setdefault(value, len(known)))
+    runs = summary.targets.items()
+    targets = [target for target, run in runs for _ in run["cases"]]
+    cases = [case for _, run in runs for case in run["cases"]]
+    ids = [case["id"] for case in cases]
+    notes = [describe_problem(c) if "failure" in c else c.get("reason", "") for c in cases]
     return {
-        name: {"values": [printable(v) if isinstance(v, str) else v for v in known], "of": column}
-        for name, known, column in zip(names, values, indices, strict=True)
+        "target": _column(targets, first=summary.targets),
+        "id": _column(ids),
+        "op": _column([case["op"] for case in cases]),
+        "type": _column([case["type"] for case in cases]),
+        "verdict": _column([case["verdict"] for case in cases]),
+        "share": _column([case["bound_used"] for case in cases]),
+        "ulps": _column([case["ulps"] for case in cases]),
+        "note": _column(notes),
+        "finding": _column([*map(owners.get, zip(targets, ids, strict=True))]),
     }
+
+
+def _column(cells: Sequence[Hashable], first: Iterable[Hashable] = ()) -> dict[str, object]:
+    indices = {value: index for index, value in enumerate(dict.fromkeys([*first, *cells]))}
+    values = [printable(value) if isinstance(value, str) else value for value in indices]
+    return {"values": values, "of": [*map(indices.get, cells)]}

@@ -2,6 +2,7 @@
 
 import functools
 import json
+import sys
 from collections import defaultdict
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -40,6 +41,12 @@ class Plan:
                 shared[offer] = all_cases(description, self.samples)
             offered[target] = shared[offer]
         return offered
+
+    @property
+    def sessions(self) -> int:
+        """How many runners all workers together may keep open."""
+        limits = (launch.sessions for launch in self.launches.values() if launch.sessions)
+        return min(limits, default=sys.maxsize)
 
     @functools.cached_property
     def matching(self) -> dict[str, list[Case]]:

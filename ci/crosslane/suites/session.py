@@ -59,6 +59,7 @@ def run_suites(plan: Plan) -> dict[str, Gathered]:
     expected = {name: plan.selection.of_shard(cases) for name, cases in plan.matching.items()}
     total = sum(map(len, expected.values()))
     workers = min(usable_cores(), _MAX_WORKERS, total // _CASES_PER_WORKER)
+    workers = min(workers, plan.sessions // max(len(plan.launches), 1))
     gathered = {name: Gathered() for name in expected}
     with (
         tempfile.TemporaryDirectory(prefix="crosslane-") as name,

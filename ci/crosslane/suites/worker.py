@@ -44,6 +44,8 @@ class Worker:
 
     def _guest(self, target: str) -> Guest:
         if target not in self._guests:
+            if len(self._guests) >= self._plan.sessions:  # more targets than a board has sessions
+                self._guests.popitem()[1].__exit__()
             self._guests[target] = self._cleanup.enter_context(Guest(self._plan.launches[target]))
         return self._guests[target]
 
