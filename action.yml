@@ -39,7 +39,7 @@ inputs:
     description: Fail only on what is new since `merge-base`, a revision, or a results.json
     default: ""
   accept-lost-coverage:
-    description: With `baseline`, `true` passes although less is tested than in the baseline
+    description: With `baseline` or `compare`, `true` passes although less is tested than before
     default: "false"
   compare:
     description: "`true` also runs `crosslane compare` against the merge base"

@@ -49,6 +49,13 @@ def test_the_host_s_own_target_gets_real_time_and_a_wrong_kernel_gets_none(tmp_p
     assert right["metric"] == "nanoseconds" and 0 < time["low"] <= time["median"] <= time["high"]
 
 
+def test_single_paths_are_measured_on_request(tmp_path):
+    _, rows = bench(tmp_path, "riscv-vl256", "--paths", "-k", "decode and q8_0")
+    for name in "decode[q8_0]/plain", "decode[q8_0,remainder]/repacked":
+        assert rows[name]["sides"]["tuned"]["path"] == name.partition("/")[2]
+        assert rows[name]["generic"] > rows[name]["tuned"] > 0
+
+
 def test_a_selection_of_nothing_is_refused(tmp_path):
     arguments = "x86-avx2", "-k", "q9_K", "--engine", "rootfs", "--out", tmp_path
     assert "No workload is selected" in crosslane("bench", *arguments, expect=2).stderr

@@ -6,6 +6,11 @@ import subprocess
 import pytest
 
 from cost_support import f16_dot, library_with
+from crosslane.compare.checks import compare_cases
+from crosslane.compare.verdict import decide
+from crosslane.cost.workloads import probe_workloads
+from crosslane.description import Description
+from results_support import case
 from support import commit_all, copy_ggml, copy_library, crosslane, edit, run_test
 
 F16 = ("x86-avx2", "-k", "vec_dot[f16] or lm_head[f16]")
@@ -24,6 +29,10 @@ def compare(out, *arguments, expect, **more):
 
 def workload(run, name):
     return next(one for one in run["workloads"] if one["workload"] == name)
+
+
+def names(run, effect=None):
+    return {one["workload"] for one in run["workloads"] if effect in (None, one["effect"])}
 
 
 def changed_functions(run):
@@ -59,6 +68,70 @@ def test_a_disabled_vector_path_is_the_worst_regression(tmp_path):
     assert workload(run, "vec_dot[f16]")["percent"]["count"] > 500
     assert run["checks"]["left_fast_path"] == ["vec_dot/f16"]
     assert not run["checks"]["new_faults"]
+
+
+def test_a_regression_in_a_remainder_or_on_a_dearer_path_trips_the_limit(tmp_path):
+    def side(name, extra):
+        code = f"""
+static cl_dot_fn *tuned_dot;
+static float planted_dot(const void *w, const void *x, int64_t n) {{
+    for (volatile int i = 0; i < (n % 64 ? {extra} : 0); i++) {{}}
+    return tuned_dot(w, x, n);
+}}"""
+        slot = "kernels->dot[CL_Q8_0]"
+        plant = f"tuned_dot = {slot}.run; CL_INSTALL({slot}, planted_dot);"
+        return library_with(tmp_path / name, "avx2", plant, code)
+
+    sides = side("a", 1), side("b", 50), "x86-avx2", "--fail-over", "2"
+    done, run = compare(tmp_path, *sides, "-k", "q8_0 and (vec_dot or decode)", expect=1)
+    slower = {"vec_dot[q8_0,remainder]", "decode[q8_0,remainder]/plain"}
+    assert slower <= names(run, "regressed") and all(name in done.stdout for name in slower)
+    assert {"vec_dot[q8_0]", "decode[q8_0]", "decode[q8_0]/repacked"} <= names(run, "untouched")
+    assert workload(run, "decode[q8_0,remainder]/plain")["path"] == "plain"
+    typo = crosslane("compare", *sides, "-k", "q8_0 or q6K", "--engine=rootfs", "--out", tmp_path)
+    assert typo.returncode == 2 and "'q6K'" in typo.stderr
+
+
+def test_every_path_that_a_subject_offers_is_a_workload():
+    offers = "vec_dot two-rows mul_mat mul_mat_repack mul_mat_id llamafile tiled"
+    types = {"q8_0": {"block": 32, "bytes": 34, "activation": "q8_0", "offers": offers}}
+    said = {
+        "subject": "ggml",
+        "arch": "",
+        "features": "",
+        "vlen": 0,
+        "tier": "",
+        "same_bits": False,
+    }
+    probes = list(probe_workloads(Description.parse(json.dumps(said | {"types": types}))))
+    for remainder in False, True:
+        paths = {one.path for one in probes if one.remainder == remainder}
+        assert paths >= {"two-rows", "plain", "repacked", "llamafile", "tiled"}
+    assert all(one.k // 32 % 2 for one in probes if one.remainder)
+    assert len({one.name for one in probes}) == len(probes)
+
+
+@pytest.mark.parametrize("accepted", [False, True])
+def test_a_kernel_that_is_gone_fails_unless_that_is_accepted(accepted):
+    checks = compare_cases(None, [case(1), case(1, op="mul_mat_repack")], [case(1)], accepted)
+    passed, verdict = decide({"x86": {"workloads": [], "checks": checks}}, None)
+    assert passed == accepted == ("lost coverage of mul_mat_repack/q8_0" not in verdict)
+    assert "same output bits" not in verdict
+
+
+@pytest.mark.slow
+def test_a_ggml_gemm_that_works_three_times_is_named_by_its_path(tmp_path, llama_cpp):
+    tree = copy_ggml(llama_cpp, tmp_path)
+    source = tree / "src/ggml-cpu/arch/riscv/repack.cpp"
+    gemm = "ggml_gemm_iq4_nl_16x1_q8_0"
+    again = f"{gemm}(n, s, bs, vx, vy, nr, nc);"
+    thrice = f"static thread_local bool in; if (!in) {{ in = true; {again} {again} in = false; }}"
+    edit(source, "{", "{" + thrice, f"void {gemm}(")
+    arguments = llama_cpp, tree, "riscv-vl256", "-k", "iq4_nl", "--fail-over", "2"
+    done, run = compare(tmp_path, *arguments, expect=1)
+    assert "over the limit" in done.stdout and "prefill[iq4_nl]/repacked" in done.stdout
+    assert "prefill[iq4_nl]/repacked" in names(run, "regressed")
+    assert {"decode[iq4_nl]/repacked", "prefill[iq4_nl]/plain"} <= names(run, "untouched")
 
 
 def test_a_struct_that_grows_is_named_with_its_field(tmp_path):
@@ -115,7 +188,9 @@ def test_a_comment_between_revisions_costs_nothing_and_the_work_tree_stays(tmp_p
 
     arguments = "HEAD~1", "HEAD", "riscv-vl256", "-k", "q6_K", "--fail-over", "0"
     done, run = compare(tmp_path, *arguments, cwd=library / "kernels", expect=0)
-    assert done.stdout.startswith("PASS: no regression; 4 untouched (0 %); same output bits")
+    untouched = f"{len(run['workloads'])} untouched (0 %)"
+    assert done.stdout.startswith(f"PASS: no regression; {untouched}; same output bits")
+    assert {"vec_dot[q6_K]", "prefill[q6_K]", "prefill[q6_K,remainder]/plain"} <= names(run)
     assert {one["percent"]["count"] for one in run["workloads"]} == {0}
     assert not run["functions"] and run["timed_on"] is None
     status = subprocess.check_output(["git", "-C", library, "status", "--porcelain"], text=True)

@@ -3,7 +3,7 @@
 import argparse
 import json
 
-from crosslane.audit import Job, prepare
+from crosslane.audit import Job, Ready, prepare
 from crosslane.commands.cost_options import add_cost_options, engine_and_hardware
 from crosslane.commands.site_options import targets_on
 from crosslane.console import say
@@ -11,7 +11,13 @@ from crosslane.cost.bench import GENERIC, GGML, GGML_UNPACKED, TUNED, Bench, ben
 from crosslane.cost.bench_report import print_bench, render_markdown
 from crosslane.cost.counting import Side
 from crosslane.cost.timing import stopwatch_for
-from crosslane.cost.workloads import main_workloads, select
+from crosslane.cost.workloads import (
+    Workload,
+    check_selection,
+    main_workloads,
+    probe_workloads,
+    select,
+)
 from crosslane.description import Description
 from crosslane.errors import Status
 from crosslane.matrix import load_matrix
@@ -25,6 +31,12 @@ FILES = ("bench.json", "bench.md")
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_cost_options(parser, ggml_help="also measure this ggml tree's kernels")
+    parser.add_argument("--paths", action="store_true", help="add single paths and remainders")
+
+
+def _offered(ready: Ready, with_probes: bool) -> list[Workload]:
+    description = Description.parse(ready.introduction)
+    return [*main_workloads(description), *(probe_workloads(description) if with_probes else ())]
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -35,12 +47,22 @@ def run(arguments: argparse.Namespace) -> int:
     ggml = Job(load_ggml(arguments.ggml), targets, compiler) if arguments.ggml else None
     claim(arguments.out, FILES)
 
-    bench: Bench = {"schema": 1, "generator": "crosslane", "targets": {}, "rows": []}
+    origins = {job.subject.name: job.subject.origin for job in (library, ggml) if job}
+    bench: Bench = {
+        "schema": 1,
+        "generator": "crosslane",
+        "origins": origins,
+        "targets": {},
+        "rows": [],
+    }
     with engine_and_hardware(arguments) as (engine, hardware):
-        for target in targets_on(hardware, arguments, targets) if arguments.ssh else targets:
-            ready = prepare(engine, Emulator(engine), library, target)
-            offered = main_workloads(Description.parse(ready.introduction))
-            workloads = select(offered, arguments.expression)
+        chosen = targets_on(hardware, arguments, targets) if arguments.ssh else targets
+        built = [prepare(engine, Emulator(engine), library, target) for target in chosen]
+        offers = [_offered(ready, arguments.paths) for ready in built]
+        check_selection((one for offered in offers for one in offered), arguments.expression)
+        for target, ready, offered in zip(chosen, built, offers, strict=True):
+            if not (workloads := select(offered, arguments.expression)):
+                continue
             sides = {
                 GENERIC: Side(ready.runner.path, portable=True),
                 TUNED: Side(ready.runner.path),
@@ -58,8 +80,8 @@ def run(arguments: argparse.Namespace) -> int:
             }
 
     contents = json.dumps(bench, allow_nan=False) + "\n", render_markdown(bench)
-    publish(arguments.out, dict(zip(FILES, contents, strict=True)))
     print_bench(bench)
+    publish(arguments.out, dict(zip(FILES, contents, strict=True)))
     say(f"Reports: {arguments.out}")
     is_wrong = any(None in (row["generic"], row["tuned"]) for row in bench["rows"])
     return Status.FAILED if is_wrong else Status.PASSED

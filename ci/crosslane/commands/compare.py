@@ -10,11 +10,13 @@ from crosslane.compare.model import Comparison
 from crosslane.compare.report import REPORT_FILES, report
 from crosslane.compare.sides import BASE, HEAD, blaming, load_side
 from crosslane.compare.sources import reached_by_change
-from crosslane.compare.target import Request, compare_target
+from crosslane.compare.target import Request, compare_targets
 from crosslane.compare.verdict import decide
 from crosslane.errors import InputError, Status
 from crosslane.matrix import load_matrix
+from crosslane.reports import show_beside_results
 from crosslane.reports.folder import claim
+from crosslane.reports.scope import ACCEPT_LOSSES
 from crosslane.selection import parse_expression
 
 
@@ -35,6 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--fail-over", type=_percent, metavar="PERCENT", help="fail if a count grows by more"
     )
+    parser.add_argument(ACCEPT_LOSSES, action="store_true", help="pass if HEAD offers less")
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -55,11 +58,13 @@ def run(arguments: argparse.Namespace) -> int:
             "`crosslane bench --ggml DIR` measures the bundled library against ggml.",
         )
     claim(arguments.out, REPORT_FILES)
+    show_beside_results(arguments.out, None)
 
-    request = Request(names, jobs, reached_by_change(base, head), arguments.expression)
+    is_reached = reached_by_change(base, head)
+    request = Request(names, jobs, is_reached, arguments.expression, arguments.accept_lost_coverage)
     with engine_and_hardware(arguments) as (engine, hardware):
         chosen = targets_on(hardware, arguments, targets) if arguments.ssh else targets
-        compared = {one.name: compare_target(engine, hardware, request, one) for one in chosen}
+        compared = compare_targets(engine, hardware, request, chosen)
     passed, verdict = decide(compared, arguments.fail_over)
     comparison: Comparison = {
         "schema": 1,
@@ -67,6 +72,7 @@ def run(arguments: argparse.Namespace) -> int:
         "subject": head.name,
         "base": arguments.base,
         "head": arguments.head,
+        "origins": {BASE: base.origin, HEAD: head.origin},
         "fail_over": arguments.fail_over,
         "verdict": verdict,
         "passed": passed,

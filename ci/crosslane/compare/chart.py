@@ -8,7 +8,7 @@ from crosslane.compare.sections import touched
 from crosslane.compare.verdict import percentage
 
 WIDTH = 900
-_ZERO, _REACH = 530, 290  # where the axis is, and the longest bar
+_ZERO, _REACH = 610, 210  # where the axis is, and the longest bar
 _BAR, _GAP, _TOP = 13, 9, 22
 _LEAST_RATIO = 1.1  # at the end of the scale, so that a small change looks small
 

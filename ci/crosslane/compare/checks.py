@@ -3,12 +3,14 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import cast
 
 from elftools.elf.elffile import ELFFile
 
+from crosslane.baseline import mark_lost_coverage
 from crosslane.compare.model import Checks, Fault
 from crosslane.findings import size_order
-from crosslane.results import CaseRecord, kernel_of
+from crosslane.results import CaseRecord, Loss, Results, kernel_of, route_of
 from crosslane.vocabulary import Symptom
 
 _ALLOCATED = 2  # a section flag
@@ -48,7 +50,10 @@ def types_to_check(
 
 
 def compare_cases(
-    types: list[str] | None, base: Iterable[CaseRecord], head: Iterable[CaseRecord]
+    types: list[str] | None,
+    base: Iterable[CaseRecord],
+    head: Iterable[CaseRecord],
+    accepts_losses: bool,
 ) -> Checks:
     old, new = ({case["id"]: case for case in cases} for cases in (base, head))
     both = [(old[name], case) for name, case in new.items() if name in old]
@@ -68,7 +73,21 @@ def compare_cases(
         "old_faults": _faults(case for case in wrong if case["id"] in is_old),
         "fixed_faults": _faults(a for a, b in both if _symptom(a) and not _symptom(b)),
         "left_fast_path": sorted({kernel_of(b) for a, b in both if _fell_back(a, b)}),
+        "lost": _losses(list(old.values()), list(new.values()), accepts_losses),
     }
+
+
+def _losses(base: list[CaseRecord], head: list[CaseRecord], accepted: bool) -> list[Loss]:
+    """Without the traces: here a fallback is a cost, and the counts show it."""
+
+    def as_results(cases: list[CaseRecord]) -> Results:
+        untraced = [{key: value for key, value in c.items() if key != "executed"} for c in cases]
+        run = {"environment": {"compiler": ""}, "cases": untraced}
+        return cast(Results, {"targets": {"": run}})
+
+    results, offered = as_results(head), {"": set(map(route_of, head))}
+    mark_lost_coverage(results, as_results(base), offered, lambda _: True, accepted)
+    return results["targets"][""].get("lost", [])
 
 
 def _symptom(case: CaseRecord) -> str | None:

@@ -40,6 +40,8 @@ def workload_change(
         "op": workload.op,
         "type": workload.type,
         "shape": workload.shape,
+        "path": workload.path or None,
+        "remainder": workload.remainder,
         "effect": effect,
         "percent": percent,
         "bits_changed": bool(base and head and base["digest"] != head["digest"]),

@@ -6,6 +6,7 @@ from typing import TypedDict
 from crosslane.compare.structs import StructChange
 from crosslane.cost.figures import Figures
 from crosslane.cost.timing import Interval
+from crosslane.results import Loss
 
 FILE_NAME = "compare.json"
 
@@ -36,6 +37,8 @@ class WorkloadChange(TypedDict):
     op: str
     type: str
     shape: dict[str, int]
+    path: str | None  # None if each side takes its cheapest
+    remainder: bool
     effect: str
     percent: Percentages
     bits_changed: bool
@@ -71,6 +74,7 @@ class Checks(TypedDict):
     old_faults: list[Fault]
     fixed_faults: list[Fault]
     left_fast_path: list[str]
+    lost: list[Loss]
 
 
 class TargetComparison(TypedDict):
@@ -93,6 +97,7 @@ class Comparison(TypedDict):
     subject: str
     base: str
     head: str
+    origins: dict[str, str]  # each side's folder and revision
     fail_over: float | None
     verdict: str
     passed: bool

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 
 from markupsafe import Markup
@@ -11,14 +10,10 @@ from crosslane.compare.chart import chart_of
 from crosslane.compare.model import FILE_NAME, Comparison
 from crosslane.compare.sections import sections
 from crosslane.console import say, show
-from crosslane.errors import InputError
-from crosslane.reports import markdown
+from crosslane.reports import markdown, show_beside_results
 from crosslane.reports.folder import publish
 from crosslane.reports.page import PAGE_NAME, render_page
-from crosslane.reports.results_page import render_results_page
-from crosslane.reports.summary import Summary
 from crosslane.reports.terminal import print_table
-from crosslane.results import load_results
 
 REPORT_FILES = (FILE_NAME, "summary.md", PAGE_NAME)
 _TEMPLATES = Path(__file__).parent
@@ -26,9 +21,11 @@ _TEMPLATES = Path(__file__).parent
 
 def report(comparison: Comparison, folder: Path) -> None:
     as_json = json.dumps(comparison, allow_nan=False) + "\n"
-    contents = as_json, "\n\n".join(_markdown(comparison)) + "\n", _page(comparison, folder)
-    publish(folder, dict(zip(REPORT_FILES, contents, strict=True)))
+    contents = as_json, "\n\n".join(_markdown(comparison)) + "\n", _page(comparison)
     _print(comparison)
+    publish(folder, dict(zip(REPORT_FILES, contents, strict=True)))
+    caption = f"{_subtitle(comparison)}. {comparison['verdict']}"
+    show_beside_results(folder, _section(comparison, caption))
     say(f"Reports: {folder}")
 
 
@@ -36,8 +33,13 @@ def _subtitle(comparison: Comparison) -> str:
     return f"{comparison['subject']}: from {comparison['base']} to {comparison['head']}"
 
 
+def _origins(comparison: Comparison) -> list[str]:
+    return [f"{side.upper()} is {origin}." for side, origin in comparison["origins"].items()]
+
+
 def _print(comparison: Comparison) -> None:
     show(comparison["verdict"], "bold green" if comparison["passed"] else "bold red")
+    show("\n".join(_origins(comparison)))
     for target, run in comparison["targets"].items():
         show(f"\n{target}", "bold")
         for section in sections(run):
@@ -51,7 +53,7 @@ def _print(comparison: Comparison) -> None:
 def _markdown(comparison: Comparison) -> Iterator[str]:
     yield markdown.SIGNATURE
     yield f"## {markdown.text(comparison['verdict'])}"
-    yield markdown.text(_subtitle(comparison))
+    yield markdown.text(" ".join([f"{_subtitle(comparison)}.", *_origins(comparison)]))
     for target, run in comparison["targets"].items():
         yield f"### {markdown.text(target)}"
         for section in sections(run):
@@ -61,17 +63,12 @@ def _markdown(comparison: Comparison) -> Iterator[str]:
                 yield "\n".join(f"- {markdown.text(note)}" for note in section.notes)
 
 
-def _page(comparison: Comparison, folder: Path) -> str:
-    """Beside the results of a test, it is a section of their page, which it would else replace."""
-    verdict, subtitle = comparison["verdict"], _subtitle(comparison)
-    with suppress(InputError):
-        summary = Summary(load_results(folder))
-        return render_results_page(summary, _section(comparison, f"{subtitle}. {verdict}"))
+def _page(comparison: Comparison) -> str:
     return render_page(
         _TEMPLATES / "comparison.html",
-        verdict,
+        comparison["verdict"],
         passed=comparison["passed"],
-        subtitle=subtitle,
+        subtitle=_subtitle(comparison),
         targets=list(comparison["targets"]),
         section=_section(comparison, ""),
     )

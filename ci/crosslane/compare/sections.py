@@ -1,12 +1,14 @@
 """The tables and sentences that every report of a comparison shows."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from crosslane.compare.model import Checks, Effect, Fault, TargetComparison, WorkloadChange
-from crosslane.compare.verdict import percentage
+from crosslane.compare.verdict import has_outputs, percentage
 from crosslane.cost.figures import Figures
+from crosslane.reports.scope import ACCEPT_LOSSES
 from crosslane.reports.summary import plural
 
 MAX_FUNCTIONS = 20
@@ -42,7 +44,7 @@ def _workloads(run: TargetComparison) -> Section:
     for change in touched(run):
         percent, time = change["percent"], change["percent"]["time"]
         is_withheld = percent["count"] is None and change["effect"] == Effect.WRONG
-        row = [change["workload"], change["effect"], count(change["base"])]
+        row = [_label(change), change["effect"], count(change["base"])]
         row += ["-" if is_withheld else count(change["head"])]
         row += [percentage(percent["count"]), percentage(percent["estimate"])]
         timed = (
@@ -61,19 +63,30 @@ def _workloads(run: TargetComparison) -> Section:
         f"estimated cycles ({run['core_model']})",
     ]
     headings += ["real time (95 % interval)"] * bool(run["timed_on"])
-    names = [one["workload"] for one in run["workloads"] if one["effect"] == Effect.UNTOUCHED]
-    notes = [f"Untouched, 0 %: {_by_kind(names)}."] if names else []
+    untouched = [one for one in run["workloads"] if one["effect"] == Effect.UNTOUCHED]
+    names = [one["workload"] for one in untouched if not (one["path"] or one["remainder"])]
+    listed = [_by_kind(names)] * bool(names)
+    if probes := len(untouched) - len(names):
+        listed.append(f"{plural(probes, 'workload')} of single paths and remainders")
+    notes = [f"Untouched, 0 %: {', and '.join(listed)}."] if listed else []
     if any(one["effect"] == Effect.WRONG for one in run["workloads"]):
         notes.append("A kernel whose result is wrong is given no speed-up.")
     return Section("Workloads", headings, rows, notes)
 
 
+def _label(change: WorkloadChange) -> str:
+    if change["path"] or not change["op"].startswith("mul_mat"):
+        return change["workload"]
+    paths = dict.fromkeys(side["path"] for side in (change["base"], change["head"]) if side)
+    return f"{change['workload']} ({' → '.join(paths)})"
+
+
 def _by_kind(names: list[str]) -> str:
     """vec_dot[q4_K] and vec_dot[q5_K] become vec_dot[q4_K, q5_K]."""
-    types: dict[str, list[str]] = {}
-    for kind, _, rest in (name.partition("[") for name in names):
-        types.setdefault(kind, []).append(rest[:-1])
-    return ", ".join(f"{kind}[{', '.join(own)}]" for kind, own in types.items())
+    types: dict[tuple[str, str], list[str]] = {}
+    for kind, own, path in (re.split(r"[\[\]]", name) for name in names):
+        types.setdefault((kind, path), []).append(own)
+    return ", ".join(f"{kind}[{', '.join(own)}]{path}" for (kind, path), own in types.items())
 
 
 def _functions(run: TargetComparison) -> Section:
@@ -117,10 +130,15 @@ def _results(run: TargetComparison) -> Section:
     changed = [one["workload"] for one in run["workloads"] if one["bits_changed"]]
     where = [_by_kind(changed)] * bool(changed)
     where += [f"{kernel} ({plural(n, 'case')})" for kernel, n in checks["changed_bits"].items()]
-    notes = [f"Output bits changed: {', '.join(where)}." if where else "Output bits are the same."]
+    same = "Output bits are the same." if has_outputs(run) else "No output was compared."
+    notes, old = [f"Output bits changed: {', '.join(where)}." if where else same], []
     for change in run["workloads"]:
-        if (head := change["head"]) and head["problem"]:
+        base, head = change["base"], change["head"]
+        if head and head["problem"] and base and base["problem"]:
+            old.append(change["workload"])
+        elif head and head["problem"]:
             notes.append(f"Wrong: {change['workload']}: {head['problem']}.")
+    notes += [f"Wrong on both sides: {_by_kind(old)}."] * bool(old)
     return Section("Results", [], [], [*notes, *_check_notes(checks)])
 
 
@@ -133,6 +151,9 @@ def _check_notes(checks: Checks) -> Iterator[str]:
     yield from described("New fault", checks["new_faults"])
     yield from described("On both sides", checks["old_faults"])
     yield from described("Fixed", checks["fixed_faults"])
+    for loss in checks["lost"]:
+        remedy = "Accepted." if loss["accepted"] else f"If that is meant, pass {ACCEPT_LOSSES}."
+        yield f"Lost coverage: {loss['kernel']} {loss['cause']}. {remedy}"
     if checks["left_fast_path"]:
         yield f"No longer on the fast path: {', '.join(checks['left_fast_path'])}."
     if checks["types"] == []:

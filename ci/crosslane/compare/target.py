@@ -1,7 +1,7 @@
 """Compare two subjects on one target."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from crosslane.audit import Job, Ready, prepare
@@ -15,7 +15,14 @@ from crosslane.cost import counting
 from crosslane.cost.estimate import estimate_cycles
 from crosslane.cost.figures import demangle, executed_names, figures_of
 from crosslane.cost.timing import stopwatch_for
-from crosslane.cost.workloads import Workload, main_workloads, other_workloads, select
+from crosslane.cost.workloads import (
+    Workload,
+    check_selection,
+    main_workloads,
+    other_workloads,
+    probe_workloads,
+    select,
+)
 from crosslane.description import Description
 from crosslane.engines import Engine
 from crosslane.errors import GuestError
@@ -37,27 +44,46 @@ class Request:
     jobs: Mapping[str, Job]
     is_reached: Callable[[str], bool]
     expression: str
+    accepts_losses: bool = False
 
 
-def compare_target(
-    engine: Engine, hardware: Site, request: Request, target: Target
+def compare_targets(
+    engine: Engine, hardware: Site, request: Request, targets: Sequence[Target]
+) -> dict[str, TargetComparison]:
+    built: list[dict[str, Ready]] = [{} for _ in targets]
+    for target, ready in zip(targets, built, strict=True):
+        for side, job in request.jobs.items():
+            with blaming(side, request.names[side]):
+                ready[side] = prepare(engine, Emulator(engine), job, target)
+    check_selection((one for ready in built for one in _offered(ready)), request.expression)
+    return {
+        target.name: _compare_target(engine, hardware, request, target, ready)
+        for target, ready in zip(targets, built, strict=True)
+    }
+
+
+def _offered(ready: Mapping[str, Ready]) -> list[Workload]:
+    offers = [Description.parse(one.introduction) for one in ready.values()]
+    finders = main_workloads, other_workloads, probe_workloads
+    return [workload for find in finders for offer in offers for workload in find(offer)]
+
+
+def _compare_target(
+    engine: Engine, hardware: Site, request: Request, target: Target, ready: Mapping[str, Ready]
 ) -> TargetComparison:
-    ready: dict[str, Ready] = {}
-    for side, job in request.jobs.items():
-        with blaming(side, request.names[side]):
-            ready[side] = prepare(engine, Emulator(engine), job, target)
     paths = ready[BASE].runner.path, ready[HEAD].runner.path
     offers = [Description.parse(one.introduction) for one in ready.values()]
-    offered = [w for find in (main_workloads, other_workloads) for o in offers for w in find(o)]
-    workloads = select(offered, request.expression)
+    workloads = select(_offered(ready), request.expression)
 
     sides = {side: counting.Side(one.runner.path) for side, one in ready.items()}
     candidates = _count(engine, target, sides, workloads)
     best = {key: counting.cheapest(found) for key, found in candidates.items()}
     stopwatch = stopwatch_for(hardware, target, sides)
-    times = stopwatch.time_all(candidates) if stopwatch else {}
-    profiles = [counted.profile if counted else None for counted in best.values()]
-    estimates = dict(zip(best, estimate_cycles(engine, target, profiles), strict=True))
+    # There are hundreds of probes, so only those whose count moved are also timed and simulated.
+    studied = [key for key in best if not key[0].is_probe or _count_moved(best, key[0])]
+    times = stopwatch.time_all({key: candidates[key] for key in studied}) if stopwatch else {}
+    profiles = [one.profile if (one := best[key]) else None for key in studied]
+    estimates = dict(zip(studied, estimate_cycles(engine, target, profiles), strict=True))
 
     binaries = read_runner(paths[0]), read_runner(paths[1])
     functions = compare_functions(engine, target.arch, *binaries, request.is_reached)
@@ -72,7 +98,9 @@ def compare_target(
         if not any(counted):  # both sides decline it
             continue
         base, head = (
-            figures_of(one, estimates[workload, side], timed.get(side), names) if one else None
+            figures_of(one, estimates.get((workload, side)), timed.get(side), names)
+            if one
+            else None
             for side, one in zip(sides, counted, strict=True)
         )
         ratio = timed[HEAD].over(timed[BASE]) if len(timed) == len(sides) else None
@@ -93,6 +121,11 @@ def compare_target(
         "structs": compare_structs(*paths, request.is_reached),
         "checks": checks,
     }
+
+
+def _count_moved(best: _Best, workload: Workload) -> bool:
+    sides = best[workload, BASE], best[workload, HEAD]
+    return len({one.profile.total.weighted for one in sides if one and one.profile}) > 1
 
 
 def _count(
@@ -121,6 +154,8 @@ def _reached_types(
         profile = counted.profile if counted else None
         outputs[workload].add(counted and profile and (counted.digest, profile.total.weighted))
     disturbed = {workload.type for workload, seen in outputs.items() if len(seen) > 1}
+    base, head = (offer.types for offer in offers)
+    disturbed |= {name for name in base if base[name] != head.get(name)}
     offered = {name for offer in offers for name in offer.types}
     return types_to_check(functions.names, executed, disturbed, offered)
 
@@ -130,7 +165,7 @@ def _check(
 ) -> Checks:
     """Both sides run in one session, and so share its inputs and the oracle's answers."""
     if types == []:
-        return compare_cases(types, [], [])
+        return compare_cases(types, [], [], request.accepts_losses)
     # Only the first is sure to run its portable tier too.
     sides = {side: ready[side] for side in (HEAD, BASE)}
     plan = Plan(
@@ -149,7 +184,7 @@ def _check(
                 raise GuestError(gathered.error)
             target, runner = sides[side].target, sides[side].runner.path
             prove_fast_paths(engine, target, runner, records[side], cases, plan.seed)
-    return compare_cases(types, records[BASE], records[HEAD])
+    return compare_cases(types, records[BASE], records[HEAD], request.accepts_losses)
 
 
 def _function_changes(

@@ -54,12 +54,26 @@ def _worst_regression(targets: Targets) -> str:
     return f"worst regression {worst['workload']} on {name}, {percentage(amount)} {unit}"
 
 
+def has_outputs(run: TargetComparison) -> bool:
+    """Whether any workload gave one on both sides."""
+    pairs = ((one["base"], one["head"]) for one in run["workloads"])
+    return any(base and head and base["digest"] and head["digest"] for base, head in pairs)
+
+
 def decide(targets: Targets, fail_over: float | None) -> tuple[bool, str]:
     growth = max((one["percent"]["count"] or 0 for _, one in _changes(targets)), default=0)
     is_over = fail_over is not None and growth > fail_over
     fault = next(_new_faults(targets), None)
 
     parts = [f"new fault in {fault}"] if fault else []
+    losses = (
+        f"{loss['kernel']} on {name}"
+        for name, run in targets.items()
+        for loss in run["checks"]["lost"]
+        if not loss["accepted"]
+    )
+    if lost := next(losses, None):
+        parts.append(f"lost coverage of {lost}")
     parts.append(_worst_regression(targets) + f", over the limit of {fail_over or 0:g} %" * is_over)
     effects = Counter(one["effect"] for _, one in _changes(targets))
     parts.append(", ".join(f"{effects[e]} {e}" for e in Effect if effects[e]))
@@ -69,6 +83,7 @@ def decide(targets: Targets, fail_over: float | None) -> tuple[bool, str]:
         parts[-1] += " (0 %)"
     has_other_bits = any(one["bits_changed"] for _, one in _changes(targets))
     has_other_bits |= any(run["checks"]["changed_bits"] for run in targets.values())
-    parts.append("output bits changed" if has_other_bits else "same output bits")
-    passed = not (fault or is_over)
-    return passed, f"{'PASS' if passed else 'FAIL'}: {'; '.join(parts)}"
+    same = "same output bits" if any(map(has_outputs, targets.values())) else "no output compared"
+    parts.append("output bits changed" if has_other_bits else same)
+    passed = not (fault or is_over or lost)
+    return passed, f"{'PASS' if passed else 'FAIL'}: {'; '.join(filter(None, parts))}"

@@ -1,7 +1,7 @@
 """Measure each workload on one target: portable, tuned, and ggml's."""
 
 from collections.abc import Mapping, Sequence
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 from crosslane.cost.counting import (
     Candidates,
@@ -49,6 +49,7 @@ class BenchTarget(TypedDict):
 class Bench(TypedDict):
     schema: int
     generator: str
+    origins: NotRequired[dict[str, str]]  # each subject's folder and revision
     targets: dict[str, BenchTarget]
     rows: list[Row]
 

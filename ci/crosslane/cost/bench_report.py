@@ -112,7 +112,12 @@ def remarks(bench: Bench, target: str) -> Iterator[str]:
                 yield f"Wrong, so not measured: {side} {row['workload']}: {figures['problem']}."
 
 
+def _origins(bench: Bench) -> str:
+    return " ".join(f"{name} is {origin}." for name, origin in bench.get("origins", {}).items())
+
+
 def print_bench(bench: Bench) -> None:
+    show(_origins(bench))
     for target in bench["targets"]:
         show(f"\n{title(bench, target)}", "bold")
         print_table(*table(bench, target))
@@ -128,4 +133,5 @@ def markdown_blocks(bench: Bench) -> Iterator[str]:
 
 
 def render_markdown(bench: Bench) -> str:
-    return "\n\n".join([markdown.SIGNATURE, *filter(None, markdown_blocks(bench))]) + "\n"
+    blocks = markdown.SIGNATURE, markdown.text(_origins(bench)), *markdown_blocks(bench)
+    return "\n\n".join(filter(None, blocks)) + "\n"

@@ -1,12 +1,13 @@
-"""Count the instructions of workloads, each on the path that needs the fewest."""
+"""Count the instructions of workloads, each on its own path or on the cheapest."""
 
 import threading
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypedDict, TypeVar
 
+from crosslane.accumulator import with_accumulator
 from crosslane.call import Call, Ending
 from crosslane.cost.workloads import Workload
 from crosslane.engines import Engine
@@ -103,13 +104,17 @@ class _Counter:
     tracer: Tracer
     portable: bool
     margin: float
+    rehearsed: set[tuple[str, str]] = field(default_factory=set)  # kinds and paths
 
     def count(self, workload: Workload) -> list[Counted]:
         # The miniature also does whatever the subject sets up on first use.
         paths = workload.paths(self.guest.description)
-        rehearsed = {path: self._rehearse(workload.miniature.call(path)) for path in paths}
-        limit = self.margin * min(filter(None, rehearsed.values()), default=1)
-        counted = (self._count(workload, path) for path in paths if rehearsed[path] <= limit)
+        if not (workload.is_probe and {(workload.kind, path) for path in paths} <= self.rehearsed):
+            costs = {path: self._rehearse(workload.miniature.call(path)) for path in paths}
+            self.rehearsed.update((workload.kind, path) for path in paths if costs[path])
+            limit = self.margin * min(filter(None, costs.values()), default=1)
+            paths = [path for path in paths if costs[path] <= limit]
+        counted = (self._count(workload, path) for path in paths)
         return [one for one in counted if one]
 
     def _rehearse(self, call: Call) -> int:
@@ -125,7 +130,8 @@ class _Counter:
         profile = None
         if reply.ending is Ending.DONE:
             _, profile = self.tracer.trace(call, portable=self.portable, find_loops=True)
-        return Counted(path, judge(call, reply), output_digest(call, reply), profile)
+        outcome = judge(call, with_accumulator(self.guest, call, reply))
+        return Counted(path, outcome, output_digest(call, reply), profile)
 
 
 def side_by_side(jobs: Sequence[Iterator[_Result]], bar: Bar) -> list[list[_Result]]:

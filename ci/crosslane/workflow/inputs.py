@@ -7,6 +7,7 @@ from pathlib import Path
 
 from crosslane.errors import InputError, suggestion
 from crosslane.files import digest_of
+from crosslane.reports.scope import ACCEPT_LOSSES
 
 MERGE_BASE = "merge-base"
 _CHOICES = {
@@ -83,6 +84,10 @@ class Inputs:
         job = "-".join([*(self.target_list or ["default"]), self.shard.replace("/", "-of-")])
         is_plain = re.fullmatch(r"[\w.+-]{1,100}", job, re.ASCII)
         return f"{self.name}-part-{job if is_plain else digest_of(job)}"
+
+    @property
+    def loss_options(self) -> list[str]:
+        return [ACCEPT_LOSSES] * (self.accept_lost_coverage == "true")
 
     @property
     def shared_options(self) -> list[str]:

@@ -68,8 +68,7 @@ def _audit(inputs: Inputs) -> int:
             print(github.annotation("notice", remark, title="crosslane"), flush=True)
     arguments = ["test", *inputs.shared_options, *options(k=inputs.select)]
     arguments += options(seed=inputs.seed, shard=inputs.shard, baseline=baseline, out=out)
-    if baseline and inputs.accept_lost_coverage == "true":
-        arguments.append("--accept-lost-coverage")
+    arguments += inputs.loss_options if baseline else []
     status, ending = github.run_crosslane([*arguments, *_targets(inputs)])
     _present(out, status, ending, _sources(inputs))
     if base and inputs.compares and status in (Status.PASSED, Status.FAILED):
@@ -103,6 +102,7 @@ def _present(out: Path, status: int, ending: str, sources: Path | None) -> None:
 def _compare(inputs: Inputs, base: str, out: Path) -> int:
     arguments = ["compare", base, "HEAD", *_targets(inputs), *inputs.shared_options]
     arguments += options(k=inputs.workloads, fail_over=inputs.fail_over, out=out)
+    arguments += inputs.loss_options
     status, ending = github.run_crosslane(arguments)
     if not (out / "summary.md").exists():
         github.report_error(f"crosslane compare gave no report (exit {status})", ending)
