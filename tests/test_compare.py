@@ -74,8 +74,9 @@ def test_a_regression_in_a_remainder_or_on_a_dearer_path_trips_the_limit(tmp_pat
     def side(name, extra):
         code = f"""
 static cl_dot_fn *tuned_dot;
+static volatile int extra = {extra};
 static float planted_dot(const void *w, const void *x, int64_t n) {{
-    for (volatile int i = 0; i < (n % 64 ? {extra} : 0); i++) {{}}
+    for (volatile int i = 0; i < (n % 64 ? extra : 0); i++) {{}}
     return tuned_dot(w, x, n);
 }}"""
         slot = "kernels->dot[CL_Q8_0]"

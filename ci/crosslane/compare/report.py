@@ -37,6 +37,11 @@ def _origins(comparison: Comparison) -> list[str]:
     return [f"{side.upper()} is {origin}." for side, origin in comparison["origins"].items()]
 
 
+def _stacked(row: list[str], left: int) -> list[str]:
+    """A figure's brackets go on a line of their own, which leaves room for long names."""
+    return [*row[:left], *(cell.replace(" (", "\n(") for cell in row[left:])]
+
+
 def _print(comparison: Comparison) -> None:
     show(comparison["verdict"], "bold green" if comparison["passed"] else "bold red")
     show("\n".join(_origins(comparison)))
@@ -45,7 +50,10 @@ def _print(comparison: Comparison) -> None:
         for section in sections(run):
             if section.rows:
                 show()
-                print_table(section.headings, section.rows, section.left)
+                headings, *rows = (
+                    _stacked(row, section.left) for row in (section.headings, *section.rows)
+                )
+                print_table(headings, rows, section.left)
             for note in section.notes:
                 show(note)
 
