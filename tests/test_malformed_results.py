@@ -19,7 +19,23 @@ CASES = [case(1, "mismatch"), case(2, executed=EXECUTED), case(3, "known"), case
 KNOWN = {"target": "x86", "kernel": "vec_dot/q8_0", "symptom": "wrong-value", "when": ["k >= 64"]}
 WHOLE = results({"x86": target(CASES, lost=[LOSS], fixed=["a"])}, known_failures=[KNOWN])
 GONE = object()
-ODD = [GONE, None, True, -1, 0, 10**400, 1.5, 1e308, float("inf"), "", "\udcff", "exact", [], {}]
+ODD = [
+    GONE,
+    None,
+    True,
+    -1,
+    0,
+    10**308,
+    10**400,
+    1.5,
+    1e308,
+    float("inf"),
+    "",
+    "\udcff",
+    "exact",
+    [],
+    {},
+]
 
 
 def places(value, above=()):

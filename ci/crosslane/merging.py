@@ -38,7 +38,7 @@ def find_parts(places: Iterable[Path], out: Path) -> list[Path]:
 def is_merge(path: Path) -> bool:
     try:
         return "parts" in msgspec.json.decode(path.read_bytes(), type=dict[str, msgspec.Raw])
-    except (OSError, ValueError, RecursionError):
+    except (OSError, msgspec.DecodeError, UnicodeError, RecursionError):
         return False
 
 

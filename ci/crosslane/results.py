@@ -145,8 +145,12 @@ def route_of(case: CaseRecord) -> str:
     return route_name(case["op"], case["type"], case["shape"])
 
 
-def dump_results(results: Results) -> str:
-    return json.dumps(_SIGNATURE | dict(results) | _SIGNATURE, allow_nan=False) + "\n"
+def dump_results(results: Results) -> bytes:
+    signed = _SIGNATURE | dict(results) | _SIGNATURE
+    try:
+        return msgspec.json.format(msgspec.json.encode(signed), indent=0) + b"\n"
+    except UnicodeError:  # a file's name need not be Unicode
+        return json.dumps(signed, allow_nan=False).encode() + b"\n"
 
 
 def load_results(path: Path) -> Results:
@@ -155,9 +159,7 @@ def load_results(path: Path) -> Results:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"{path}: larger than the limit of {MAX_BYTES >> 20} MiB")
-        loaded = json.loads(
-            path.read_bytes(), parse_float=_finite, parse_constant=_finite, parse_int=_whole
-        )
+        loaded = _parse(path.read_bytes())
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
     except OverflowError as error:
@@ -172,16 +174,17 @@ def load_results(path: Path) -> Results:
     return results
 
 
+def _parse(content: bytes) -> Any:
+    try:
+        return msgspec.json.decode(content)
+    except (msgspec.DecodeError, UnicodeError):  # this slower one takes names that are not Unicode
+        return json.loads(content, parse_float=_finite, parse_constant=_finite)
+
+
 def _finite(text: str) -> float:
     if abs(number := float(text)) < math.inf:
         return number
     raise OverflowError(text[:50])
-
-
-def _whole(text: str) -> int:
-    if len(text) > 20:  # longer than any 64-bit number
-        raise OverflowError(text[:50])
-    return int(text)
 
 
 def shape_problem(value: object, expected: Any) -> str | None:

@@ -4,11 +4,13 @@ import argparse
 from collections import Counter
 
 from crosslane.commands import options
-from crosslane.console import show
+from crosslane.console import say, show
 from crosslane.ctest import Project, run_project_tests
 from crosslane.errors import BuildError, InputError, Status
 from crosslane.matrix import load_matrix
 from crosslane.reports.terminal import print_table
+from crosslane.subjects.base import describe_origin
+from crosslane.subjects.git import has_changes, head_revision
 
 
 def _definition(text: str) -> tuple[str, str]:
@@ -44,6 +46,8 @@ def run(arguments: argparse.Namespace) -> int:
         raise InputError(f"{arguments.folder} is no CMake project: it has no CMakeLists.txt")
     definitions = dict(arguments.definitions or [])
     project = Project(arguments.folder, definitions, arguments.pattern, arguments.rest)
+    folder = arguments.folder.resolve()
+    say(f"Sources: {describe_origin(str(folder), head_revision(folder), has_changes(folder))}")
     rows = []
     status = Status.PASSED
     with options.engine_of(arguments, compiler) as engine:

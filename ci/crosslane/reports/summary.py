@@ -35,7 +35,7 @@ class Tolerance:
     bound_used: float
 
     def __str__(self) -> str:
-        return f"{self.ulps:.3g} ULP, {100 * self.bound_used:.2g} %".replace("e+0", "e")
+        return f"{self.ulps:.3g} ULP, {100.0 * self.bound_used:.2g} %".replace("e+0", "e")
 
 
 class Summary:

@@ -68,11 +68,17 @@ def head_revision(folder: Path) -> str | None:
     return resolve(folder, "HEAD") if is_tracked else None
 
 
-def has_changes(folder: Path, sources: Collection[str]) -> bool:
-    """Whether a tracked file in the folder differs from HEAD, or a source is not tracked."""
-    untracked = os.fsdecode(git(folder, "ls-files", "-z", "--others") or b"").split("\0")
+def has_changes(folder: Path, sources: Collection[str] | None = None) -> bool:
+    """Whether a tracked file in the folder differs from HEAD, or a source is not tracked.
+
+    Without `sources`, every file that git does not ignore is one.
+    """
+    ignoring = ["--exclude-standard"] * (sources is None)
+    untracked = os.fsdecode(git(folder, "ls-files", "-z", "--others", *ignoring) or b"")
     is_edited = git(folder, "diff", "--quiet", "HEAD", "--", ".") is None
-    return is_edited or any(name in sources for name in untracked)
+    return is_edited or any(
+        sources is None or name in sources for name in untracked.split("\0")[:-1]
+    )
 
 
 @contextmanager
