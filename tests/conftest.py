@@ -1,6 +1,7 @@
 import os
 import shutil
 import signal
+import socket
 import subprocess
 import sys
 import tarfile
@@ -12,12 +13,12 @@ import docker
 import pytest
 from hypothesis import settings
 
-from crosslane.engines.docker import docker_problem
-from crosslane.engines.docker_process import docker_api
+from crosslane.engines.docker_host import docker_api, docker_problem
 from crosslane.engines.rootfs import RootfsEngine
 from crosslane.files import locked
 from crosslane.matrix import load_matrix
 from crosslane.paths import cache_dir
+from loopback_sshd import loopback_board
 from support import ROOT, need
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -32,7 +33,7 @@ LLAMA_CPP_PYTHON = "0.3.38"
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        if "docker_env" in item.fixturenames:  # one daemon, so one worker
+        if {"docker_env", "own_dockerd"} & set(item.fixturenames):  # one daemon, so one worker
             item.add_marker(pytest.mark.xdist_group("docker"))
 
 
@@ -45,6 +46,12 @@ def matrix():
 def engine():
     with RootfsEngine(llvm=True) as started:
         yield started
+
+
+@pytest.fixture
+def board(tmp_path):
+    with loopback_board(tmp_path) as made:
+        yield made
 
 
 @pytest.fixture(scope="session")
@@ -75,30 +82,49 @@ def llama_cpp():
 
 
 @pytest.fixture(scope="session")
-def docker_env():
+def docker_env(request):
     """Variables that lead to a Docker engine: the user's, or one started for these tests."""
-    if docker_problem() is None:
-        yield {}
-        return
+    return {} if docker_problem() is None else request.getfixturevalue("own_dockerd")[0]
+
+
+@pytest.fixture(scope="session")
+def own_dockerd():
+    """The variables for its socket, and those for its TLS port."""
     dockerd = shutil.which("dockerd", path=f"{os.environ['PATH']}:/usr/sbin")
-    need(dockerd and os.geteuid() == 0, "a Docker engine, or root and dockerd to start one")
+    need(dockerd and os.geteuid() == 0, "root and dockerd, to start a Docker engine")
     # Images stay in the cache between runs, and two daemons cannot share them at once.
     with locked("test-dockerd"), tempfile.TemporaryDirectory() as run:
-        host = f"unix://{run}/docker.sock"
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            host, port = f"unix://{run}/docker.sock", f"tcp://127.0.0.1:{free.getsockname()[1]}"
+        _make_certificates(run)
         options = [f"--data-root={cache_dir() / 'test-data/docker'}", f"--exec-root={run}/exec"]
         options += [f"--pidfile={run}/pid", f"--host={host}", "--bridge=none", "--iptables=false"]
         options += ["--ip6tables=false", "--ip-forward=false", "--ip-masq=false"]
+        options += [f"--host={port}", "--tlsverify", f"--tlscacert={run}/ca.pem"]
+        options += [f"--tlscert={run}/cert.pem", f"--tlskey={run}/key.pem"]
         with Path(run, "log").open("w") as log:
             daemon = subprocess.Popen([dockerd, *options], stdout=log, stderr=log)
         try:
             _wait_for_docker(host, daemon, Path(run, "log"))
-            yield {"DOCKER_HOST": host}
+            tls = {"DOCKER_HOST": port, "DOCKER_TLS_VERIFY": "1", "DOCKER_CERT_PATH": run}
+            yield {"DOCKER_HOST": host}, tls
         finally:
             daemon.terminate()
             daemon.wait()
             for mount in Path(run).glob("exec/netns/*"):  # left by a build on the host network
                 subprocess.run(["umount", mount], check=False)
             docker_api.cache_clear()
+
+
+def _make_certificates(folder):
+    """An authority, and one certificate that both the engine and its client show."""
+    new = "openssl req -x509 -nodes -days 2 -newkey ec -pkeyopt ec_paramgen_curve:P-256"
+    for options in (
+        "-subj /CN=authority -keyout ca.key -out ca.pem",
+        "-subj /CN=engine -keyout key.pem -out cert.pem -CA ca.pem -CAkey ca.key "
+        "-addext subjectAltName=IP:127.0.0.1",
+    ):
+        subprocess.run(f"{new} {options}".split(), cwd=folder, check=True, capture_output=True)
 
 
 def _wait_for_docker(host, daemon, log):

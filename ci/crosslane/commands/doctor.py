@@ -10,7 +10,7 @@ from crosslane.commands import options
 from crosslane.console import show
 from crosslane.engines.base import listed_packages
 from crosslane.engines.debian import find_tool
-from crosslane.engines.docker import docker_problem
+from crosslane.engines.docker_host import docker_problem
 from crosslane.engines.docker_image import existing_image
 from crosslane.engines.rootfs import bubblewrap_problem, existing_root
 from crosslane.errors import Status
@@ -50,7 +50,9 @@ def _docker() -> Check:
     problem = docker_problem()
     if problem is None:
         return Check("docker", f"answers; image {existing_image(('core',)) or _FIRST_USE}")
-    if "Permission" in problem:
+    if problem.host.setting:
+        return Check("docker", problem.cause, problem.next_step)
+    if "Permission" in problem.reason:
         return Check("docker", "its socket is closed to you", "sudo usermod -aG docker $USER")
     if platform.system() != "Linux":
         return Check("docker", "no engine answers", "open -a Docker  # or: colima start")

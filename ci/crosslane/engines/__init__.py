@@ -2,7 +2,8 @@
 
 from crosslane.console import say
 from crosslane.engines.base import Engine
-from crosslane.engines.docker import DockerEngine, docker_problem
+from crosslane.engines.docker import DockerEngine
+from crosslane.engines.docker_host import docker_problem
 from crosslane.engines.host import HostEngine
 from crosslane.engines.rootfs import RootfsEngine
 
@@ -17,7 +18,9 @@ def choose_engine(name: str | None, *, llvm: bool = False) -> Engine:
     """An engine to enter with `with`. `llvm` adds clang, llvm-mca and gdb to its toolchain."""
     reason = ""
     if name is None:
-        name = "rootfs" if docker_problem() else "docker"
-        reason = " (no Docker engine answers)" if name == "rootfs" else ""
+        problem = docker_problem()
+        name, reason = ("rootfs", " (no Docker engine answers)") if problem else ("docker", "")
+        if problem and problem.host.setting:
+            say(f"Warning: {problem.cause}", "yellow")
     say(f"Engine: {name}{reason}")
     return ENGINES[name](llvm=llvm)

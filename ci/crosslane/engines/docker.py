@@ -10,8 +10,9 @@ from typing import Any
 from docker.errors import DockerException
 
 from crosslane.engines.base import DPKG_QUERY, WORK, Engine, finish, parse_versions
+from crosslane.engines.docker_host import docker_api
 from crosslane.engines.docker_image import ensure_image
-from crosslane.engines.docker_process import docker_api, raw_socket
+from crosslane.engines.docker_process import raw_socket
 from crosslane.engines.process import Launch
 from crosslane.errors import ToolchainError
 from crosslane.files import digest
@@ -20,23 +21,10 @@ from crosslane.paths import cache_dir
 LABEL = "crosslane"
 
 
-def docker_problem() -> str | None:
-    """Why no Docker engine answers; None if one does."""
-    try:
-        docker_api().ping()
-    except (DockerException, OSError) as error:
-        return str(error)
-    return None
-
-
 class DockerEngine(Engine):
     name = "docker"
 
     def _start(self) -> None:
-        if problem := docker_problem():
-            raise ToolchainError(
-                f"No Docker engine answers: {problem}", "Start one, or use --engine rootfs."
-            )
         self.image = ensure_image(self.groups)
         self._workshop: str | None = None
         self._starting = threading.Lock()
@@ -60,7 +48,7 @@ class DockerEngine(Engine):
             lifeline = api.attach_socket(container, params={"stdin": 1, "stream": 1})
             self._cleanup.callback(_cut, lifeline)
             api.start(container)
-        except DockerException as error:
+        except (DockerException, OSError) as error:
             raise ToolchainError(f"Docker could not start a container: {error}") from error
         return container
 

@@ -11,7 +11,7 @@ from docker.errors import DockerException
 
 from crosslane.console import say
 from crosslane.engines.debian import mmdebstrap
-from crosslane.engines.docker_process import docker_api
+from crosslane.engines.docker_host import docker_api
 from crosslane.errors import ToolchainError
 from crosslane.files import digest, locked
 from crosslane.paths import cache_dir, containers_dir

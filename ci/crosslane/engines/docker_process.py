@@ -1,6 +1,5 @@
 """A command in a running container, with pipes."""
 
-import functools
 import os
 import socket
 import threading
@@ -9,30 +8,16 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import IO, Any
 
-import docker
-from docker.context import ContextAPI
 from docker.errors import DockerException
 from docker.utils.socket import STDOUT, SocketError, frames_iter
 
+from crosslane.engines.docker_host import docker_api
 from crosslane.engines.pipes import Process
 from crosslane.errors import ToolchainError
 
 # The SDK loses output that arrives together with the HTTP response, so the command waits for a
 # first line. Its process id is the only handle that Docker leaves for ending it.
 _GATE = ("sh", "-c", 'read -r _ && echo $$ && exec "$@"', "sh")
-
-
-@functools.cache
-def docker_api() -> Any:
-    """A client for DOCKER_HOST or else the current context, as the `docker` command would pick."""
-    if os.environ.get("DOCKER_HOST"):
-        return docker.from_env(version="auto", timeout=600, use_ssh_client=True).api
-    context = ContextAPI.get_context(os.environ.get("DOCKER_CONTEXT"))
-    if context is None:
-        raise DockerException("the current Docker context does not exist")
-    return docker.APIClient(
-        context.Host, version="auto", timeout=600, tls=context.TLSConfig or False
-    )
 
 
 def raw_socket(stream: Any) -> socket.socket:
