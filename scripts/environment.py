@@ -5,6 +5,7 @@ import hashlib
 import importlib.metadata
 import importlib.util
 import re
+import runpy
 import shutil
 import subprocess
 import sys
@@ -60,18 +61,22 @@ def _create(interpreter: Path) -> None:
     if not shutil.which("apt-get"):
         sys.exit("This Python cannot install pip. Install its venv or ensurepip package.")
     # Debian's python3 comes without pip, and only root could install it.
+    apt = runpy.run_path(str(ROOT / "ci/crosslane/engines/apt.py"))
     with tempfile.TemporaryDirectory() as scratch:
-        Path(scratch, "lists/partial").mkdir(parents=True)
-        apt = ["apt-get", "-qq", f"-oDir::State::Lists={scratch}/lists", f"-oDir::Cache={scratch}"]
-        apt += ["-oDebug::NoLocking=1", "-oAPT::Sandbox::User=root"]
-        subprocess.run([*apt, "update"], capture_output=True, check=False)
-        _call(*apt, "download", "python3-pip-whl", cwd=Path(scratch))
-        _call("dpkg", "-x", *Path(scratch).glob("*.deb"), scratch)
+        try:
+            apt["unpack"](apt["download"](["python3-pip-whl"], Path(scratch)), scratch)
+        except subprocess.CalledProcessError as error:
+            sys.stderr.buffer.write(error.stderr)
+            _give_up(error.cmd[0])
         wheel = next(Path(scratch).rglob("pip-*.whl"))
         _call(interpreter, wheel / "pip", "install", "-qq", "--ignore-installed", wheel)
 
 
-def _call(*argv: str | Path, cwd: Path = ROOT) -> None:
-    if subprocess.run(argv, cwd=cwd, check=False).returncode:
-        print(f"`{argv[0]}` failed. Check the network, and run again.", file=sys.stderr)
-        sys.exit(3)
+def _call(*argv: str | Path) -> None:
+    if subprocess.run(argv, cwd=ROOT, check=False).returncode:
+        _give_up(argv[0])
+
+
+def _give_up(program: str | Path) -> None:
+    print(f"`{program}` failed. Check the network, and run again.", file=sys.stderr)
+    sys.exit(3)

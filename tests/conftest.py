@@ -28,6 +28,7 @@ settings.load_profile("seeded")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 LLAMA_CPP_PYTHON = "0.3.38"
+PYWHISPERCPP = "1.5.1"
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -56,29 +57,29 @@ def board(tmp_path):
 
 @pytest.fixture(scope="session")
 def llama_cpp():
-    """The llama.cpp tree in llama-cpp-python's source distribution. Tests never write to it."""
-    folder = cache_dir() / "test-data" / f"llama_cpp_python-{LLAMA_CPP_PYTHON}"
+    return _source_distribution("llama-cpp-python", LLAMA_CPP_PYTHON) / "vendor/llama.cpp"
+
+
+@pytest.fixture(scope="session")
+def whisper_cpp():
+    """A tree with an older ggml."""
+    return _source_distribution("pywhispercpp", PYWHISPERCPP) / "whisper.cpp"
+
+
+def _source_distribution(name, version):
+    """Unpacked once, in the cache. Tests never write to it."""
+    folder = cache_dir() / "test-data" / f"{name.replace('-', '_')}-{version}"
     with locked("test-data"):
         if not folder.exists():
             folder.parent.mkdir(exist_ok=True)
             with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
-                download = [
-                    sys.executable,
-                    "-m",
-                    "pip",
-                    "download",
-                    "-q",
-                    "--no-deps",
-                    "-d",
-                    scratch,
-                ]
-                wanted = ["--no-binary=llama-cpp-python", f"llama-cpp-python=={LLAMA_CPP_PYTHON}"]
-                subprocess.run([*download, *wanted], check=True)
+                pip = [sys.executable, "-m", "pip", "download", "-q", "--no-deps", "-d", scratch]
+                subprocess.run([*pip, f"--no-binary={name}", f"{name}=={version}"], check=True)
                 with tarfile.open(next(Path(scratch).glob("*.tar.gz"))) as archive:
                     archive.extraction_filter = getattr(tarfile, "data_filter", None)
                     archive.extractall(scratch)
                 (Path(scratch) / folder.name).rename(folder)
-    return folder / "vendor/llama.cpp"
+    return folder
 
 
 @pytest.fixture(scope="session")

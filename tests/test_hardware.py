@@ -2,11 +2,13 @@
 
 import json
 import platform
+import subprocess
+import sys
 
 import pytest
 
 from crosslane.hardware import Machine
-from support import crosslane, run_test
+from support import crosslane, environment, run_test
 
 OWN, FOREIGN = "arm-neon" if platform.machine() == "aarch64" else "x86-avx2", "riscv-vl256"
 FEW = ("-k", "vec_dot-q4_0-random")
@@ -73,6 +75,30 @@ def test_a_dropped_connection_keeps_the_results_so_far(tmp_path, board):
     assert "cases did not run" in run["error"]
     board.daemon.wait()
     assert not board.leftovers
+
+
+MANY_CORES = """
+import sys
+from crosslane.cli import main
+from crosslane.suites import session
+session.usable_cores, session._CASES_PER_WORKER = lambda: 64, 1
+sys.exit(main())
+"""
+
+
+@pytest.mark.parametrize("count", [3, 11])
+def test_many_workers_and_targets_share_one_login(tmp_path, board, matrix, count):
+    """A session that sshd refuses would log in again, and so ask for the password again."""
+    own = matrix.targets[OWN]
+    twin = {"arch": own.arch, "cpu": own.cpu, "tier": own.tier, "features": own.features}
+    targets = {f"twin{index}": twin for index in range(count)}
+    (tmp_path / "matrix.yaml").write_text(json.dumps({"targets": targets}))
+    cases = "vec_dot and random and (q4_0 or q8_0 or q4_K or q6_K)" if count < 8 else FEW[1]
+    arguments = "test", "-k", cases, "--engine", "rootfs", "--ssh", "board"
+    command = [sys.executable, "-c", MANY_CORES, *arguments]
+    subprocess.run(command, cwd=tmp_path, env=environment(**board.environment), check=True)
+    assert board.connections == 1
+    assert "no more sessions" not in (board.folder / "log").read_text()
 
 
 @pytest.mark.parametrize(

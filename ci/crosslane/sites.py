@@ -1,12 +1,20 @@
 """Where a runner runs. hardware.py has the sites without QEMU."""
 
+import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
 from crosslane.engines import Engine
+from crosslane.engines.base import finish
 from crosslane.engines.process import Launch
+from crosslane.errors import GuestError
 from crosslane.matrix import Target
+
+_REFUSED_CPU = re.compile(r"Property .* not found|unable to find CPU model.*")
+# The first major version whose hwprobe system call reports the feature.
+_FIRST_QEMU = {"zvfh": 9}
 
 
 class Site(Protocol):
@@ -32,7 +40,25 @@ class Emulator:
     emulated: bool = True
 
     def admit(self, target: Target) -> None:
-        """QEMU has every architecture."""
+        """A QEMU that is too old is refused: a lesser CPU would be another target."""
+        if self.engine.pins_versions:
+            return
+        version = self.engine.version(target.qemu)
+        # QEMU makes the CPU before it looks at the program.
+        tried = finish(self.engine.sandbox([target.qemu, "-cpu", target.cpu, os.devnull]))
+        refusals = _REFUSED_CPU.findall(tried.stderr)
+        if number := re.search(r"version (\d+)", version):
+            refusals += [
+                f"it does not tell programs of {feature} before QEMU {first}"
+                for feature, first in _FIRST_QEMU.items()
+                if feature in target.features and int(number[1]) < first
+            ]
+        if refusals:
+            raise GuestError(
+                f"{version} cannot be this target's CPU: {refusals[0]}",
+                "Use --engine rootfs or --engine docker, which bring QEMU 10, "
+                "or put QEMU 10 first on PATH.",
+            )
 
     def launch(self, runner: Path, target: Target) -> Launch:
         return self.engine.sandbox([target.qemu, "-cpu", target.cpu, self.engine.stage(runner)])

@@ -50,6 +50,7 @@ class Engine(ABC):
 
     name: ClassVar[str]
     isolates: ClassVar[bool] = True
+    pins_versions: ClassVar[bool] = True
     work: PurePosixPath = WORK
 
     def __init__(self, *, llvm: bool = False) -> None:
@@ -69,6 +70,10 @@ class Engine(ABC):
     @abstractmethod
     def _start(self) -> None:
         """Fetch the toolchain if it is not there yet."""
+
+    @abstractmethod
+    def remedy(self) -> str:
+        """What to do about a tool that does not work."""
 
     @abstractmethod
     def packages(self) -> dict[str, str]:

@@ -9,6 +9,10 @@ from collections import deque
 from collections.abc import Sequence
 from pathlib import Path
 
+from crosslane.console import say
+from crosslane.engines import apt
+from crosslane.engines.inventory import damage, take_inventory
+from crosslane.engines.keyring import completed
 from crosslane.engines.pipes import LocalProcess
 from crosslane.errors import ToolchainError
 from crosslane.files import lock_file, locked
@@ -18,7 +22,9 @@ from crosslane.progress import progress_bar
 SUITE = "trixie"
 # Held by mmdebstrap and its children, which can outlive a crosslane that was killed.
 DOWNLOAD_LOCK = "download"
-_KEYRING = "usr/share/keyrings/debian-archive-keyring.gpg"
+DEFAULT_MIRROR = "http://deb.debian.org/debian"
+KEYRING = "usr/share/keyrings/debian-archive-keyring.gpg"
+_MMDEBSTRAP = "usr/bin/mmdebstrap"
 _RETRY = "Check the network and the free disk space, and run again."
 
 
@@ -29,14 +35,29 @@ def find_tool(relative: str) -> Path | None:
 
 
 def _tool(relative: str) -> Path:
+    tools = cache_dir() / "tools"
+    if (Path("/") / relative).exists():
+        return Path("/") / relative
     with locked("tools"):
-        if not find_tool(relative):
-            _unpack_tools(cache_dir() / "tools")
-    return find_tool(relative) or cache_dir() / "tools" / relative
+        fault = damage(tools, _try_tools) if tools.is_dir() else None
+        if fault:
+            say(f"{tools} is damaged: {fault}")
+        if fault or not (tools / relative).exists():
+            _unpack_tools(tools)
+    return tools / relative
 
 
 def bubblewrap() -> str:
-    return shutil.which("bwrap") or str(find_tool("usr/bin/bwrap") or _tool("usr/bin/bwrap"))
+    return shutil.which("bwrap") or str(_tool("usr/bin/bwrap"))
+
+
+def _try_tools() -> str | None:
+    """Truncated binaries are noticed without this. mmdebstrap starts in its last line of code."""
+    tools = cache_dir() / "tools"
+    script = tools / _MMDEBSTRAP
+    if not script.is_file() or b"\nmain();" not in script.read_bytes():
+        return f"{_MMDEBSTRAP} is cut short"
+    return None if os.access(tools / "usr/bin/bwrap", os.X_OK) else "usr/bin/bwrap does not run"
 
 
 def _unpack_tools(destination: Path) -> None:
@@ -47,47 +68,44 @@ def _unpack_tools(destination: Path) -> None:
         )
     scratch = destination.with_suffix(".partial")
     shutil.rmtree(scratch, ignore_errors=True)
-    for folder in "lists/partial", "archives/partial":
-        (scratch / folder).mkdir(parents=True)
-    # Lists of its own: the system's may be absent or stale, and only root can update them.
-    apt = ["apt-get", "--yes", "-oDebug::NoLocking=1", f"-oDir::Cache={scratch}"]
-    apt += [f"-oDir::State::Lists={scratch / 'lists'}", "-oAPT::Sandbox::User=root"]
-    download = ["install", "--download-only", "--reinstall", "--no-install-recommends"]
-    with progress_bar("Fetching mmdebstrap and bubblewrap"):
-        # One unreachable third-party source fails the update, and need not stop the download.
-        subprocess.run([*apt, "update"], capture_output=True, check=False)
-        _call([*apt, *download, "mmdebstrap", "bubblewrap", "debian-archive-keyring"])
-        for package in (scratch / "archives").glob("*.deb"):
-            _call(["dpkg", "-x", str(package), str(scratch / "root")])
-    shutil.rmtree(destination, ignore_errors=True)
-    (scratch / "root").rename(destination)
+    packages = "mmdebstrap", "bubblewrap", "debian-archive-keyring"
+    try:
+        with progress_bar("Fetching mmdebstrap and bubblewrap"):
+            apt.unpack(apt.download(packages, scratch, dependencies=True), scratch / "root")
+    except subprocess.CalledProcessError as error:
+        said = error.stderr.decode(errors="replace").strip()
+        raise ToolchainError(f"`{error.cmd[0]}` failed: {said}", _RETRY) from error
+    install(scratch / "root", destination)
     shutil.rmtree(scratch)
 
 
-def _call(argv: Sequence[str]) -> None:
-    done = subprocess.run(argv, capture_output=True, text=True, errors="replace", check=False)
-    if done.returncode:
-        raise ToolchainError(f"`{argv[0]}` failed: {done.stderr.strip()}", _RETRY)
+def install(unpacked: Path, destination: Path) -> None:
+    """Put a whole folder in place. What was there moves beside `unpacked`."""
+    take_inventory(unpacked)
+    if os.path.lexists(destination):
+        destination.rename(unpacked.with_name("replaced"))
+    unpacked.rename(destination)
 
 
 def mmdebstrap(options: Sequence[str], destination: Path, title: str) -> None:
     """Lay down a Debian system. CROSSLANE_DEBIAN_MIRROR replaces mmdebstrap's default mirror."""
-    program, keyring = _tool("usr/bin/mmdebstrap"), _tool(_KEYRING)
-    tools = cache_dir() / "tools"
+    program, tools = _tool(_MMDEBSTRAP), cache_dir() / "tools"
+    mirror = os.environ.get("CROSSLANE_DEBIAN_MIRROR", "").split()
+    keyring = completed(_tool(KEYRING).read_bytes(), (*mirror, DEFAULT_MIRROR)[0], SUITE)
     # mmdebstrap writes paths into apt's configuration unquoted, so it gets plain ones.
     with tempfile.TemporaryDirectory() as plain, tempfile.TemporaryFile() as errors:
         Path(plain).chmod(0o755)
-        shutil.copy(keyring, plain)
+        Path(plain, "keyring.gpg").write_bytes(keyring)
+        Path(plain, "keyring.gpg").chmod(0o644)
         (Path(plain) / "tools").symlink_to(tools)
         unpacked = Path(plain) / "tools"
         perl = [*unpacked.glob("usr/share/perl/*"), *unpacked.glob("usr/lib/*/perl/*")]
-        mirror = os.environ.get("CROSSLANE_DEBIAN_MIRROR", "").split()
         command = [
             *("flock", str(lock_file(DOWNLOAD_LOCK))),
             *("env", "LC_ALL=C", f"PATH={os.environ['PATH']}:/usr/sbin:/sbin:{unpacked}/usr/bin"),
             f"PERL5LIB={':'.join(map(str, perl))}",
             *("perl", str(program), "--verbose", "--logfile=/dev/stdout", *options),
-            *(f"--keyring={plain}/{keyring.name}", "--aptopt=Acquire::Retries 3"),
+            *(f"--keyring={plain}/keyring.gpg", "--aptopt=Acquire::Retries 3"),
             *(SUITE, str(destination), *mirror),
         ]
         with LocalProcess(command, errors) as process:

@@ -52,6 +52,9 @@ class DockerEngine(Engine):
             raise ToolchainError(f"Docker could not start a container: {error}") from error
         return container
 
+    def remedy(self) -> str:
+        return "Remove the `crosslane` images (`docker image rm`); the next run builds one again."
+
     def packages(self) -> dict[str, str]:
         return self._packages
 

@@ -12,6 +12,7 @@ from crosslane.paths import cache_dir
 class HostEngine(Engine):
     name = "host"
     isolates = False
+    pins_versions = False
 
     def _start(self) -> None:
         work = cache_dir() / "work" / self.name
@@ -20,6 +21,9 @@ class HostEngine(Engine):
         self._packages = parse_versions(
             host_output(DPKG_QUERY) if shutil.which(DPKG_QUERY[0]) else ""
         )
+
+    def remedy(self) -> str:
+        return "Install Debian 13's tools (GCC 14, QEMU 10), or use --engine rootfs."
 
     def packages(self) -> dict[str, str]:
         return self._packages

@@ -7,14 +7,18 @@ from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import unquote
 
+from crosslane.console import say
 from crosslane.engines.base import WORK, Engine, listed_packages, parse_versions
-from crosslane.engines.debian import DOWNLOAD_LOCK, bubblewrap, mmdebstrap
+from crosslane.engines.debian import DOWNLOAD_LOCK, bubblewrap, install, mmdebstrap
+from crosslane.engines.inventory import damage
+from crosslane.engines.probe import compiled, try_program, try_tools
 from crosslane.engines.process import Launch
 from crosslane.errors import ToolchainError
 from crosslane.files import digest, digest_of, locked
 from crosslane.matrix import ARCHITECTURES
 from crosslane.paths import cache_dir
 
+_ALL_GROUPS = "core", "llvm"
 _VERSIONS = "versions.txt"
 _APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
 _ISOLATION = ("--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL")
@@ -25,7 +29,7 @@ def _root_for(groups: Sequence[str]) -> Path:
 
 
 def existing_root(groups: Sequence[str]) -> Path | None:
-    roots = _root_for(("core", "llvm")), _root_for(groups)
+    roots = _root_for(_ALL_GROUPS), _root_for(groups)
     return next((root for root in roots if root.is_dir()), None)
 
 
@@ -52,10 +56,56 @@ class RootfsEngine(Engine):
         self._bwrap = bubblewrap()
         if problem := bubblewrap_problem(self._bwrap):
             raise problem
-        self.root = existing_root(self.groups) or _fetch(self.groups)
         self._work = cache_dir() / "work" / self.name
         self._work.mkdir(parents=True, exist_ok=True)
         self._staged: dict[str, Path] = {}
+        self.root = existing_root(self.groups) or _root_for(self.groups)
+        if not self.root.is_dir() or damage(self.root, self._try_out):
+            self._fetch()
+
+    def _fetch(self) -> None:
+        with locked("rootfs"):
+            title = "Fetching the toolchain (first use only)"
+            if self.root.is_dir():  # perhaps another run has just fetched it
+                if not (fault := damage(self.root, self._try_out)):
+                    return
+                say(f"The toolchain in {self.root} is damaged: {fault}", "yellow")
+                title = "Fetching the toolchain again"
+            with locked(DOWNLOAD_LOCK):
+                for abandoned in self.root.parent.glob("partial-*"):
+                    shutil.rmtree(abandoned, ignore_errors=True)
+            self.root.parent.mkdir(exist_ok=True)
+            with tempfile.TemporaryDirectory(
+                prefix="partial-", dir=self.root.parent, ignore_cleanup_errors=True
+            ) as partial:
+                _unpack(self._root_groups(), Path(partial, "root"), title)
+                install(Path(partial, "root"), self.root)
+        self._versions.clear()
+
+    def _root_groups(self) -> Sequence[str]:
+        return _ALL_GROUPS if self.root == _root_for(_ALL_GROUPS) else self.groups
+
+    def _try_out(self) -> str | None:
+        try:
+            listing = (self.root / _VERSIONS).read_text()
+        except (OSError, ValueError):
+            listing = ""
+        # The listing is in alphabetical order, so zlib, which GCC needs, is at its end.
+        expected = {*listed_packages(self._root_groups()), "zlib1g"}
+        if not listing.endswith("\n") or expected - parse_versions(listing).keys():
+            return f"{_VERSIONS} is not whole"
+        try:
+            try_tools(self)
+            for arch in ARCHITECTURES:
+                for driver, language in ("gcc", "c"), ("g++", "c++"):
+                    with compiled(self, [f"{arch}-linux-gnu-{driver}"], language) as program:
+                        try_program(self, [f"qemu-{arch}"], program)
+        except ToolchainError as error:
+            return error.cause
+        return None
+
+    def remedy(self) -> str:
+        return f"Delete {cache_dir() / 'toolchains'}; the next run fetches the toolchain again."
 
     def packages(self) -> dict[str, str]:
         return parse_versions((self.root / _VERSIONS).read_text())
@@ -81,30 +131,12 @@ class RootfsEngine(Engine):
         return staged
 
 
-def _fetch(groups: Sequence[str]) -> Path:
-    root = _root_for(groups)
-    with locked("rootfs"):
-        if root.is_dir():
-            return root
-        with locked(DOWNLOAD_LOCK):
-            for abandoned in root.parent.glob("partial-*"):
-                shutil.rmtree(abandoned, ignore_errors=True)
-        root.parent.mkdir(exist_ok=True)
-        partial = Path(tempfile.mkdtemp(prefix="partial-", dir=root.parent))
-        try:
-            _unpack(groups, partial)
-            partial.chmod(0o755)
-            partial.rename(root)
-        finally:
-            shutil.rmtree(partial, ignore_errors=True)
-    return root
-
-
-def _unpack(groups: Sequence[str], root: Path) -> None:
+def _unpack(groups: Sequence[str], root: Path, title: str) -> None:
+    root.mkdir()
     options = ["--mode=chrootless", "--variant=extract", "--skip=check/chrootless"]
     options += [f"--include={','.join(listed_packages(groups))}"]
     options += [f'--extract-hook=ls "$1/var/cache/apt/archives" > "$1/{_VERSIONS}"']
-    mmdebstrap(options, root, "Fetching the toolchain (first use only)")
+    mmdebstrap(options, root, title)
 
     archives = [name.split("_") for name in (root / _VERSIONS).read_text().split()]
     versions = [f"{parts[0]} {unquote(parts[1])}\n" for parts in archives if len(parts) == 3]

@@ -1,0 +1,37 @@
+"""Download Debian packages as an ordinary user.
+
+scripts/environment.py loads this file by its path, so it needs the standard library only.
+"""
+
+import subprocess
+from collections.abc import Sequence
+from pathlib import Path
+
+
+def download(
+    packages: Sequence[str], scratch: Path, *, source: str = "", dependencies: bool = False
+) -> list[Path]:
+    """The .deb files, or CalledProcessError. `source` is a line to use for the system's sources."""
+    for folder in "lists/partial", "archives/partial", "none":
+        (scratch / folder).mkdir(parents=True)
+    # Lists of its own: the system's may be absent or stale, and only root can update them.
+    apt = ["apt-get", "--yes", "-oDebug::NoLocking=1", "-oAPT::Sandbox::User=root"]
+    apt += [f"-oDir::Cache={scratch}", f"-oDir::State::Lists={scratch}/lists"]
+    apt += ["-oAcquire::Languages=none"]
+    if source:
+        (scratch / "sources.list").write_text(f"{source}\n")
+        apt += [f"-oDir::Etc::SourceList={scratch}/sources.list", "-oDir::State::status=/dev/null"]
+        apt += [f"-oDir::Etc::SourceParts={scratch}/none"]
+    # One unreachable third-party source fails the update, and need not stop the download.
+    update = subprocess.run([*apt, "update"], capture_output=True, check=False)
+    install = ["install", "--download-only", "--reinstall", "--no-install-recommends"]
+    command = [*apt, *(install if dependencies else ["download"]), *packages]
+    done = subprocess.run(command, cwd=scratch / "archives", capture_output=True, check=False)
+    done.stderr = update.stderr + done.stderr
+    done.check_returncode()
+    return sorted((scratch / "archives").glob("*.deb"))
+
+
+def unpack(packages: Sequence[Path], root: Path) -> None:
+    for package in packages:
+        subprocess.run(["dpkg", "-x", package, root], capture_output=True, check=True)
