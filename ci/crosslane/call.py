@@ -88,6 +88,9 @@ class Ending(IntEnum):
     BAD_WRITE = 4
     SIGNAL = 5
     TIMEOUT = 6
+    CLOBBERED = 7
+    FLOAT_MODE = 8
+    STATIC_WRITE = 9
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,7 @@
 """The verdict on a call that gave no output."""
 
+import re
+
 from crosslane.call import Ending, Reply
 from crosslane.outcome import Outcome
 from crosslane.vocabulary import Symptom, Verdict
@@ -21,9 +23,22 @@ def judge_ending(reply: Reply) -> Outcome:
             return Outcome(Verdict.CRASH, Symptom.BAD_READ, f"reads {_place(reply)}")
         case Ending.BAD_WRITE:
             return Outcome(Verdict.CRASH, Symptom.BAD_WRITE, f"writes {_place(reply)}")
+        case Ending.CLOBBERED | Ending.FLOAT_MODE:
+            detail = f"{reply.kernel or 'the kernel'} does not restore {reply.text}"
+            return Outcome(Verdict.MISMATCH, Symptom[reply.ending.name], detail)
+        case Ending.STATIC_WRITE:
+            # GCC numbers the statics of a function.
+            variable = re.sub(r"\.\d+$", "", reply.text) or "data"
+            detail = f"every call writes through the static {variable}, which all threads share"
+            return Outcome(Verdict.MISMATCH, Symptom.STATIC_WRITE, detail)
     name = _SIGNALS.get(reply.signal, f"signal {reply.signal}" if reply.signal else "exit")
     detail = f"{name}: {reply.text}" if reply.text else name
     return Outcome(Verdict.CRASH, _SIGNAL_SYMPTOMS.get(name, Symptom.CRASH), detail)
+
+
+def may_be_from_outside(reply: Reply) -> bool:
+    """Whether a signal ended the call that the runner could not trace to an instruction."""
+    return reply.ending is Ending.SIGNAL and reply.signal != 0 and not reply.fault_pc
 
 
 def _place(reply: Reply) -> str:

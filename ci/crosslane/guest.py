@@ -3,11 +3,14 @@
 import os
 import select
 import tempfile
-from contextlib import ExitStack
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from functools import partial
 from typing import IO, Self
 
 from crosslane.call import Call, Ending, Reply, Tensor
 from crosslane.description import Description
+from crosslane.endings import may_be_from_outside
 from crosslane.engines.process import Launch
 from crosslane.errors import GuestError
 from crosslane.protocol import WALL_TO_CPU_TIME, Response, encode_request, response_size
@@ -18,10 +21,16 @@ BASE_SECONDS_AFTER_A_HANG = 0.2  # or a kernel that always hangs would hold the 
 SECONDS_PER_UNIT_OF_WORK = 5e-6
 _START_SECONDS = 120
 _MAX_DESCRIPTION_BYTES = 2**20
+_ATTEMPTS = 3  # the runner is two processes, and someone may end first one and then the other
+_WAIT_SLICES = 8  # so that being stopped for long uses up only one
+
+
+class _LostError(GuestError):
+    """The runner ended, and another may do better."""
 
 
 class Guest:
-    """A crash or a hang ends only the call that caused it.
+    """A crash or a hang ends only the call that caused it, and a kill from outside ends none.
 
     `stderr` takes what the runner and QEMU print, such as a trace.
     """
@@ -31,11 +40,22 @@ class Guest:
         self._given_stderr = stderr
         self._cleanup = ExitStack()
         self._hung: set[tuple[str, str]] = set()
+        self.starts = 0
 
     def __enter__(self) -> Self:
+        for _ in range(_ATTEMPTS - 1):
+            with suppress(_LostError):
+                return self._start()
+        return self._start()
+
+    def __exit__(self, *_: object) -> None:
+        self._cleanup.close()
+
+    def _start(self) -> Self:
+        self.starts += 1
         with self._cleanup:
             self._stderr = self._given_stderr or self._cleanup.enter_context(
-                tempfile.TemporaryFile()
+                tempfile.TemporaryFile()  # noqa: SIM115
             )
             self._process = self._cleanup.enter_context(self._launch.start(self._stderr))
             self._slots: dict[Tensor, int] = {}
@@ -44,25 +64,57 @@ class Guest:
                 self.introduction = payload.decode()
                 self.description = Description.parse(self.introduction)
             except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
-                raise GuestError(f"The runner did not start: {self._last_words(error)}") from error
+                kind = _LostError if isinstance(error, ConnectionError) else GuestError
+                raise kind(f"The runner did not start: {self._last_words(error)}") from error
             self._cleanup = self._cleanup.pop_all()
         return self
 
-    def __exit__(self, *_: object) -> None:
-        self._cleanup.close()
+    def _restart(self) -> None:
+        self.__exit__()
+        self.__enter__()
 
     def call(
         self,
         call: Call,
         *,
         portable: bool = False,
-        repeat: int = 1,
+        repeat: int | None = None,
         cpu_seconds: float | None = None,
     ) -> Reply:
+        """With `repeat`, the call is measured: the checks that would show in that are left out."""
         kernel = call.op, call.type
         if cpu_seconds is None:
             base = BASE_SECONDS_AFTER_A_HANG if kernel in self._hung else BASE_SECONDS
-            cpu_seconds = base * call.threads + SECONDS_PER_UNIT_OF_WORK * call.work * repeat
+            cpu_seconds = base * call.threads + SECONDS_PER_UNIT_OF_WORK * call.work * (repeat or 1)
+        once = partial(self._call_once, call, portable, repeat, cpu_seconds)
+        reply = self._undisturbed(once, kernel in self._hung)
+        if reply.ending is Ending.STATIC_WRITE:  # the first call may have filled a table
+            reply = self._undisturbed(once, kernel in self._hung)
+        if reply.ending is Ending.TIMEOUT:
+            self._hung.add(kernel)
+        return reply
+
+    def _undisturbed(self, once: Callable[[], Reply], has_hung: bool) -> Reply:
+        """Call again after what may have come from outside. A fault that the runner saw stands."""
+        for attempt in range(1, _ATTEMPTS):
+            try:
+                if not may_be_from_outside(reply := once()):
+                    return reply
+            except _LostError:
+                self._restart()
+            except TimeoutError:
+                self._restart()
+                if has_hung or attempt > 1:
+                    return Reply(Ending.TIMEOUT)
+        try:
+            return once()
+        except TimeoutError:
+            self._restart()
+            return Reply(Ending.TIMEOUT)
+
+    def _call_once(
+        self, call: Call, portable: bool, repeat: int | None, cpu_seconds: float
+    ) -> Reply:
         already_resident = frozenset(tensor for tensor in call.inputs if tensor in self._slots)
         for tensor in call.inputs:
             if tensor.resident:
@@ -70,7 +122,8 @@ class Guest:
         request = encode_request(
             call,
             portable=portable,
-            repeat=repeat,
+            bare=repeat is not None,
+            repeat=repeat or 1,
             cpu_seconds=cpu_seconds,
             slots=self._slots,
             already_resident=already_resident,
@@ -82,15 +135,11 @@ class Guest:
             if response.ending is Ending.DONE and len(payload) != expected_bytes:
                 raise ValueError("its output has the wrong size")
         except TimeoutError:
-            self.__exit__()
-            self.__enter__()
-            return Reply(Ending.TIMEOUT)
+            raise
         except (OSError, ValueError) as error:
-            raise GuestError(f"The runner was lost: {self._last_words(error)}") from error
+            raise _LostError(f"The runner was lost: {self._last_words(error)}") from error
         if response.restarted:
             self._slots.clear()
-        if response.ending is Ending.TIMEOUT:
-            self._hung.add(kernel)
         return response.reply(payload, self.description.same_bits)
 
     def _receive(self, seconds: float, max_payload: int) -> tuple[Response, bytes]:
@@ -103,7 +152,8 @@ class Guest:
         source = self._process.stdout.fileno()
         pieces = []
         while size:
-            if not select.select([source], [], [], seconds)[0]:
+            waits = [seconds / _WAIT_SLICES] * _WAIT_SLICES
+            if not any(select.select([source], [], [], wait)[0] for wait in waits):
                 raise TimeoutError("it gave no answer")
             pieces.append(os.read(source, min(size, 2**20)))
             if not pieces[-1]:

@@ -31,6 +31,9 @@ class Symptom(StrEnum):
     ABORT = "abort"
     CRASH = "crash"
     HANG = "hang"
+    CLOBBERED = "clobbered-register"
+    FLOAT_MODE = "float-mode-changed"
+    STATIC_WRITE = "shared-static-write"
     SCALAR_FALLBACK = "scalar-fallback"
 
 

@@ -7,9 +7,25 @@ get_filename_component(sources ../.. ABSOLUTE)
 add_compile_options("-ffile-prefix-map=${sources}/=" "-ffile-prefix-map=${CMAKE_BINARY_DIR}=.")
 
 file(GLOB variable_parts CONFIGURE_DEPENDS ${SUBJECT}/*.c cpu/${CMAKE_SYSTEM_PROCESSOR}*.c)
-add_executable(runner buffer.c call.c faults.c main.c request.c ${variable_parts})
-target_include_directories(runner PRIVATE .)
-target_compile_definitions(runner PRIVATE _GNU_SOURCE)
+add_executable(runner buffer.c call.c entries.c faults.c heap.c kernel.c main.c proof.c request.c
+  statics.c symbols.c wrapped.inc ${variable_parts})
+target_include_directories(runner PRIVATE . ${CMAKE_BINARY_DIR})
+target_compile_definitions(runner PRIVATE _GNU_SOURCE XL_CPU_HEADER="cpu/${CMAKE_SYSTEM_PROCESSOR}.h")
 target_compile_options(runner PRIVATE -O2 -g -Wall -Wextra -fno-strict-aliasing -fno-tree-vectorize -fno-pie)
 target_link_options(runner PRIVATE -static -no-pie)
 include(${SUBJECT}/subject.cmake)
+
+# The subject has named its KERNEL_LIBRARIES, the KERNEL_NAMES in them that entries.c is to wrap,
+# and the SYNCHRONIZING_FILES, whose static data threads may write.
+list(TRANSFORM KERNEL_LIBRARIES REPLACE ".+" "$<TARGET_FILE:\\0>" OUTPUT_VARIABLE archives)
+add_custom_command(OUTPUT wrapped.inc wrapped.options VERBATIM
+  COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} "-DARCHIVES=${archives}" "-DNAMES=${KERNEL_NAMES}"
+          -P ${CMAKE_CURRENT_SOURCE_DIR}/wrap.cmake
+  DEPENDS ${KERNEL_LIBRARIES} wrap.cmake)
+set(UNWATCHED "*/lib[cm].a:* */libm-*.a:* */libgcc*.a:* */libstdc++.a:* */crt*.o *CMakeFiles/runner.dir/*")
+foreach(name IN LISTS SYNCHRONIZING_FILES)
+  string(APPEND UNWATCHED " *:${name}.o *-${name}.o") # the second is a mutant's
+endforeach()
+configure_file(statics.ld statics.ld @ONLY)
+set_property(TARGET runner PROPERTY LINK_DEPENDS ${CMAKE_BINARY_DIR}/statics.ld)
+target_link_options(runner PRIVATE -Wl,@wrapped.options -Wl,-T,statics.ld)

@@ -6,22 +6,45 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { GUARD_BYTES = 1 << 20 };
+enum { GUARD_BYTES = 1 << 20, MAX_SPARES = 48, MAX_SPARE_BYTES = 256 << 10 };
+
+// Mappings to use again, since new ones cost more than most kernels.
+static xl_buffer spares[MAX_SPARES];
 
 size_t xl_page_size(void) {
     return (size_t)getpagesize();
 }
 
+static size_t mapping_bytes(const xl_buffer *buffer) {
+    return buffer->page_bytes + 2 * GUARD_BYTES + XL_HOST_PAGE_BYTES;
+}
+
+// The end that touches the guard lies on a border of the host's pages.
+static void map_pages(xl_buffer *buffer) {
+    for (xl_buffer *spare = spares; spare < spares + MAX_SPARES; spare++)
+        if (spare->pages && spare->page_bytes == buffer->page_bytes &&
+            spare->placement == buffer->placement) {
+            buffer->mapping = spare->mapping;
+            buffer->pages = spare->pages;
+            spare->pages = NULL;
+            return;
+        }
+    buffer->mapping =
+        mmap(NULL, mapping_bytes(buffer), PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (buffer->mapping == MAP_FAILED)
+        err(1, "no memory for %s", buffer->name);
+    uint8_t *pages = buffer->mapping + GUARD_BYTES;
+    uint8_t *border = buffer->placement == XL_GUARD_START ? pages : pages + buffer->page_bytes;
+    buffer->pages = pages + -(uintptr_t)border % XL_HOST_PAGE_BYTES;
+}
+
 xl_buffer xl_buffer_map(const char *name, size_t size, uint32_t placement, size_t slack) {
-    xl_buffer buffer = {.size = size};
+    xl_buffer buffer = {.size = size, .placement = placement};
     strncpy(buffer.name, name, sizeof buffer.name - 1);
     buffer.page_bytes = (size + slack + xl_page_size() - 1) / xl_page_size() * xl_page_size();
-    uint8_t *area = mmap(NULL, buffer.page_bytes + 2 * GUARD_BYTES, PROT_NONE,
-                         MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (area == MAP_FAILED ||
-        mprotect(area + GUARD_BYTES, buffer.page_bytes, PROT_READ | PROT_WRITE))
+    map_pages(&buffer);
+    if (mprotect(buffer.pages, buffer.page_bytes, PROT_READ | PROT_WRITE))
         err(1, "no memory for %s", name);
-    buffer.pages = area + GUARD_BYTES;
     memset(buffer.pages, XL_POISON, buffer.page_bytes);
     buffer.data =
         buffer.pages + (placement == XL_GUARD_START ? slack : buffer.page_bytes - size - slack);
@@ -29,7 +52,17 @@ xl_buffer xl_buffer_map(const char *name, size_t size, uint32_t placement, size_
 }
 
 void xl_buffer_unmap(xl_buffer *buffer) {
-    munmap(buffer->pages - GUARD_BYTES, buffer->page_bytes + 2 * GUARD_BYTES);
+    static size_t turn;
+    xl_buffer *spare = buffer;
+    if (buffer->page_bytes <= MAX_SPARE_BYTES) {
+        for (spare = spares; spare < spares + MAX_SPARES && spare->pages;)
+            spare++;
+        if (spare == spares + MAX_SPARES)
+            spare = &spares[turn++ % MAX_SPARES];
+    }
+    if (spare->pages)
+        munmap(spare->mapping, mapping_bytes(spare));
+    *spare = *buffer;
     buffer->pages = NULL;
 }
 

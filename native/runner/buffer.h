@@ -8,12 +8,18 @@
 
 enum { XL_POISON = 0xff }; // a NaN in every float format
 
+// The largest page that a host may have. QEMU gives a host page the most generous protection of the
+// guest's pages in it, and the guest cannot see its size.
+enum { XL_HOST_PAGE_BYTES = 64 << 10 };
+
 typedef struct {
     char name[XL_NAME_BYTES];
     uint8_t *data;
     size_t size;
     uint8_t *pages; // those that hold the data
     size_t page_bytes;
+    uint32_t placement;
+    uint8_t *mapping;
 } xl_buffer;
 
 xl_buffer xl_buffer_map(const char *name, size_t size, uint32_t placement, size_t slack);
@@ -25,5 +31,8 @@ bool xl_buffer_surrounds(const xl_buffer *buffer, const void *address);
 
 // The first byte in [from, to) that is no longer poison, or NULL.
 const uint8_t *xl_first_written(const uint8_t *from, const uint8_t *to);
+
+// Ends the program unless a stray access next to a buffer really faults.
+void xl_prove_guards(void);
 
 size_t xl_page_size(void);

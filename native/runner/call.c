@@ -1,6 +1,7 @@
 #include "call.h"
 #include "faults.h"
 #include "request.h"
+#include "statics.h"
 
 #include <err.h>
 #include <stdlib.h>
@@ -97,11 +98,10 @@ static void perform(xl_call *call) {
         xl_decline(call, XL_UNSUPPORTED, "the subject has no such operation");
         return;
     }
-    xl_watch(call);
-    xl_select_tier(call->request.portable);
-    operation->perform(call);
-    xl_watch(NULL);
+    xl_select_tier(call->request.options & XL_PORTABLE);
+    xl_perform_watched(call, operation->perform);
     check_canaries(call);
+    xl_report_static_write(call->response);
 }
 
 bool xl_serve(int input, int output, xl_response *response) {
@@ -174,10 +174,13 @@ static uint64_t now(void) {
 
 void xl_measure_begin(xl_call *call) {
     call->repeats_left = call->request.repeat;
+    if (!(call->request.options & XL_BARE))
+        xl_protect_statics();
     call->response->nanoseconds = now();
 }
 
 bool xl_measure_end(xl_call *call) {
     call->response->nanoseconds = now() - call->response->nanoseconds;
+    xl_release_statics();
     return false;
 }

@@ -1,6 +1,7 @@
 // What the running CPU has, asked of it directly and not of the subject.
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 
@@ -9,3 +10,6 @@ void xl_describe_cpu(FILE *json);
 
 // The program counter in a signal handler's context.
 uint64_t xl_interrupted_address(const void *context);
+
+// Whether the interrupted instruction is an atomic update of memory.
+bool xl_interrupted_atomic(const void *context);

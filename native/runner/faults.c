@@ -1,6 +1,8 @@
 #include "faults.h"
 #include "cpu.h"
+#include "kernel.h"
 #include "phantom.h"
+#include "statics.h"
 
 #include <signal.h>
 #include <stdatomic.h>
@@ -9,6 +11,10 @@
 #include <sys/time.h>
 #include <unistd.h>
 
+// Wall time is counted in ticks, so that a process that is stopped for long loses only one.
+enum { WALL_TICKS = 8 };
+
+static atomic_int ticks;
 static xl_call *volatile watched;
 static volatile bool *kernel_is_running;
 static atomic_flag recorded = ATOMIC_FLAG_INIT;
@@ -48,8 +54,14 @@ static void on_signal(int signal, siginfo_t *info, void *context) {
         lend_page(context, 0);
         return;
     }
+    if (info->si_code <= 0 && info->si_pid != getpid()) // another process sent it
+        raise(SIGKILL);
+    if (signal == SIGALRM && ++ticks < WALL_TICKS)
+        return;
     if (!call)
         _exit(128 + signal);
+    if (signal == SIGSEGV && xl_handle_static_write(info->si_addr, context))
+        return;
     xl_response *response = call->response;
     const xl_buffer *buffer = signal == SIGSEGV ? buffer_around(call, info->si_addr) : NULL;
     uintptr_t page = (uintptr_t)info->si_addr / xl_page_size() * xl_page_size();
@@ -75,26 +87,37 @@ static void on_signal(int signal, siginfo_t *info, void *context) {
 void xl_catch_faults(volatile bool *in_call) {
     static const int signals[] = {SIGSEGV, SIGBUS,  SIGILL,  SIGFPE,
                                   SIGTRAP, SIGABRT, SIGPROF, SIGALRM};
-    struct sigaction action = {.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO};
+    struct sigaction action = {.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_RESTART};
     for (size_t i = 0; i < sizeof signals / sizeof *signals; i++)
         sigaction(signals[i], &action, NULL);
     kernel_is_running = in_call;
+    xl_allow_static_checks();
 }
 
 static void set_timer(int which, uint32_t milliseconds) {
-    struct itimerval timer = {.it_value = {milliseconds / 1000, milliseconds % 1000 * 1000}};
-    setitimer(which, &timer, NULL);
+    struct timeval period = {milliseconds / 1000, milliseconds % 1000 * 1000};
+    setitimer(which, &(struct itimerval){period, period}, NULL);
 }
 
-void xl_watch(xl_call *call) {
+// Starts the time limits of a call, or stops them when given NULL.
+static void watch(xl_call *call) {
     if (!kernel_is_running)
         return;
     // CPU time catches a loop however busy the machine is, and wall time catches a deadlock.
     set_timer(ITIMER_PROF, call ? call->request.cpu_milliseconds : 0);
-    set_timer(ITIMER_REAL, call ? call->request.wall_milliseconds : 0);
+    set_timer(ITIMER_REAL, call ? call->request.wall_milliseconds / WALL_TICKS + 1 : 0);
+    ticks = 0;
     // A thread that outlives the call would remember an opened page, so start afresh.
     if (!call && watched->response->status == XL_BAD_READ)
         _exit(1);
     watched = call;
     *kernel_is_running = call != NULL;
+}
+
+void xl_perform_watched(xl_call *call, void perform(xl_call *)) {
+    watch(call);
+    xl_begin_kernel_checks(&call->request);
+    XL_CHECKED(perform)(call);
+    watch(NULL);
+    xl_end_kernel_checks(call->response);
 }

@@ -6,8 +6,8 @@
 // `in_call` is true while a kernel runs. It may be in memory that a supervising process shares.
 void xl_catch_faults(volatile bool *in_call);
 
-// Starts the time limits of a call, or stops them when given NULL.
-void xl_watch(xl_call *call);
+// Within the call's time limits, and with the checks of kernel.h.
+void xl_perform_watched(xl_call *call, void perform(xl_call *));
 
 void xl_record_access(xl_response *response, uint32_t status, const xl_buffer *buffer,
                       const void *address);

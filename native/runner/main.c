@@ -87,9 +87,12 @@ int main(int argc, char **argv) {
     int output = dup(STDOUT_FILENO);
     dup2(STDERR_FILENO, STDOUT_FILENO);
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+    bool is_direct = argc > 1 && !strcmp(argv[1], "--direct");
+    if (!is_direct)
+        xl_prove_guards();
     xl_start_subject();
     introduce(output);
-    if (argc > 1 && !strcmp(argv[1], "--direct"))
+    if (is_direct)
         return serve(output, &(xl_response){0});
     return supervise(output);
 }

@@ -25,7 +25,21 @@ enum { XL_INPUT, XL_RESIDENT, XL_OUTPUT };
 // Which end of each buffer touches its guard page.
 enum { XL_GUARD_END, XL_GUARD_START };
 
-enum { XL_DONE, XL_UNSUPPORTED, XL_REFUSED, XL_BAD_READ, XL_BAD_WRITE, XL_SIGNAL, XL_TIMEOUT };
+// Use the portable tier; leave out the checks that would show in a timing or a trace.
+enum { XL_PORTABLE = 1, XL_BARE = 2 };
+
+enum {
+    XL_DONE,
+    XL_UNSUPPORTED,
+    XL_REFUSED,
+    XL_BAD_READ,
+    XL_BAD_WRITE,
+    XL_SIGNAL,
+    XL_TIMEOUT,
+    XL_CLOBBERED,   // `kernel` changed the registers in `text`
+    XL_FLOAT_MODE,  // `kernel` changed the modes in `text`
+    XL_STATIC_WRITE // to the variable in `text`
+};
 
 typedef struct {
     char name[XL_NAME_BYTES];
@@ -48,7 +62,7 @@ typedef struct {
     uint32_t placement;
     uint32_t scratch_slack;
     uint32_t threads;
-    uint32_t portable; // use the portable tier
+    uint32_t options;
     uint32_t repeat;
     uint32_t cpu_milliseconds;
     uint32_t wall_milliseconds;

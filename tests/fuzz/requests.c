@@ -47,8 +47,16 @@ void xl_record_access(xl_response *response, uint32_t status, const xl_buffer *b
     (void)response, (void)status, (void)buffer, (void)address;
 }
 
-void xl_watch(xl_call *call) {
-    (void)call;
+void xl_perform_watched(xl_call *call, void perform(xl_call *)) {
+    perform(call);
+}
+
+void xl_protect_statics(void) {}
+
+void xl_release_statics(void) {}
+
+void xl_report_static_write(xl_response *response) {
+    (void)response;
 }
 
 void xl_select_tier(bool portable) {

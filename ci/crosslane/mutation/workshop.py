@@ -112,7 +112,7 @@ class Workshop:
         """The runner, or another `program`, with these objects in place of the built ones."""
         linker, *words = self._link
         if program is not None:
-            words = [word for word in words if not word.endswith(".o")]
+            words = [word for word in words if not word.endswith((".o", "@wrapped.options"))]
         path = str(self._bench() / "program")
         # The linker takes nothing from an archive for a name that it has already.
         self.check([linker, *(program or ()), *objects, *words, "-s", "-o", path])
@@ -133,7 +133,7 @@ class Workshop:
     def _compile(self, unit: str, sources: PurePosixPath, flags: Sequence[str]) -> str:
         command = self._units[unit].command
         command = [word.replace(f"{self.root}/src", str(sources)) for word in command]
-        path = str(self._bench() / f"{digest_of(unit)}.o")
+        path = str(self._bench() / f"{digest_of(unit)}-{PurePosixPath(unit).name}.o")
         finished = self.run([*command, *flags, *_QUICK, "-c", str(sources / unit), "-o", path])
         self._thread.warnings = getattr(self._thread, "warnings", "") + finished.stderr
         if finished.status:

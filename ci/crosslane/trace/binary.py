@@ -11,6 +11,7 @@ import numpy as np
 from elftools.elf.elffile import ELFFile
 
 _RUNNER_SOURCES = "native/runner/"
+_RUNNER_NAMES = ("xl_", "__wrap_")  # its assembly may have no debug information
 _SUBJECT_SOURCES = ("native/", "ggml/")
 _SYMBOL = np.dtype("<u4,u1,u1,<u2,<u8,<u8")  # Elf64_Sym: name, info, other, section, value, size
 _OBJECT, _FUNCTION = 1, 2
@@ -25,7 +26,7 @@ class Function:
 
     @property
     def in_runner(self) -> bool:
-        return self.source.startswith(_RUNNER_SOURCES)
+        return self.source.startswith(_RUNNER_SOURCES) or self.name.startswith(_RUNNER_NAMES)
 
     @property
     def in_subject(self) -> bool:

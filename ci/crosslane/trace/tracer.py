@@ -114,10 +114,16 @@ class Tracer:
     ) -> tuple[Reply, Profile]:
         """Only for calls on one thread. A call that the subject declines executes nothing."""
         self._find_loops = find_loops
+        starts = self.guest.starts
         with self._last_words():
-            reply = self.guest.call(with_room(call), portable=portable, cpu_seconds=_CPU_SECONDS)
+            reply = self.guest.call(
+                with_room(call), portable=portable, repeat=1, cpu_seconds=_CPU_SECONDS
+            )
         if not reply.nanoseconds:
             return reply, Profile(self.binary)
+        if self.guest.starts != starts:  # the lost run may have left a profile too
+            self.__exit__()
+            return self.__enter__().trace(call, portable=portable, find_loops=find_loops)
         try:
             return reply, self._profiles.get(timeout=_LOG_SECONDS)
         except queue.Empty as error:

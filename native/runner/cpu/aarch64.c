@@ -16,3 +16,9 @@ void xl_describe_cpu(FILE *json) {
 uint64_t xl_interrupted_address(const void *context) {
     return ((const ucontext_t *)context)->uc_mcontext.pc;
 }
+
+bool xl_interrupted_atomic(const void *context) {
+    uint32_t code = *(const uint32_t *)xl_interrupted_address(context);
+    return (code & 0x3f000000) == 0x08000000 || // exclusive, releasing, or compare and swap
+           (code & 0x3f200c00) == 0x38200000;   // LDADD and its kin
+}

@@ -21,3 +21,7 @@ void xl_describe_cpu(FILE *json) {
 uint64_t xl_interrupted_address(const void *context) {
     return ((const ucontext_t *)context)->uc_mcontext.__gregs[REG_PC];
 }
+
+bool xl_interrupted_atomic(const void *context) {
+    return (*(const uint8_t *)xl_interrupted_address(context) & 0x7f) == 0x2f; // AMO or SC
+}

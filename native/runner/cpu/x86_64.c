@@ -16,3 +16,10 @@ void xl_describe_cpu(FILE *json) {
 uint64_t xl_interrupted_address(const void *context) {
     return (uint64_t)((const ucontext_t *)context)->uc_mcontext.gregs[REG_RIP];
 }
+
+bool xl_interrupted_atomic(const void *context) {
+    const uint8_t *code = (const uint8_t *)xl_interrupted_address(context);
+    code += *code == 0x66;                                  // the operand's size
+    code += (*code & 0xf0) == 0x40;                         // REX
+    return *code == 0xf0 || *code == 0x86 || *code == 0x87; // LOCK, or XCHG
+}

@@ -1,7 +1,7 @@
 // A ggml tree as a subject, through its public API. HAS_<name> is defined if the tree has <name>.
 #pragma once
 
-#include "call.h"
+#include "kernel.h"
 
 #include "ggml-alloc.h"
 #include "ggml-backend.h"

@@ -46,7 +46,7 @@ static tensor *product(xl_call *call, struct ggml_context *context) {
             return NULL;
         }
     } else if (!xl_path_is(call, "tiled") && !xl_path_is(call, "llamafile")) {
-        call->response->entry = (uintptr_t)ggml_get_type_traits_cpu(weights->type)->vec_dot;
+        call->response->entry = xl_unwrapped(ggml_get_type_traits_cpu(weights->type)->vec_dot);
     }
     if (routed)
         return ggml_mul_mat_id(context, weights, activations, view_of(context, call->inputs[2], 1));

@@ -16,7 +16,7 @@ void xl_quantize(xl_call *call) {
     enum ggml_type type = xl_ggml_type(call->output);
     ggml_from_float_t quantize = ggml_get_type_traits_cpu(type)->from_float;
     int64_t n = source->spec.row_elements;
-    call->response->entry = (uintptr_t)quantize;
+    call->response->entry = xl_unwrapped(quantize);
     XL_MEASURED(call)
         for (uint32_t i = 0; i < source->spec.rows; i++)
             if (quantize)
@@ -28,7 +28,7 @@ void xl_quantize(xl_call *call) {
 void xl_dequantize(xl_call *call) {
     const xl_tensor *source = call->inputs[0];
     ggml_to_float_t dequantize = ggml_get_type_traits(xl_ggml_type(source))->to_float;
-    call->response->entry = (uintptr_t)dequantize;
+    call->response->entry = xl_unwrapped(dequantize);
     XL_MEASURED(call)
         for (uint32_t i = 0; i < source->spec.rows; i++)
             dequantize(xl_row(source, i), xl_row(call->output, i), source->spec.row_elements);
@@ -40,7 +40,7 @@ void xl_round_trip(xl_call *call) {
     ggml_from_float_t quantize = ggml_get_type_traits_cpu(xl_ggml_type(model))->from_float;
     ggml_to_float_t dequantize = ggml_get_type_traits(xl_ggml_type(model))->to_float;
     void *blocks = xl_scratch(call, "blocks", model->spec.row_bytes, 2, NULL);
-    call->response->entry = (uintptr_t)quantize;
+    call->response->entry = xl_unwrapped(quantize);
     XL_MEASURED(call)
         for (uint32_t i = 0; i < source->spec.rows; i++) {
             quantize(xl_row(source, i), blocks, source->spec.row_elements);
@@ -60,7 +60,7 @@ void xl_vec_dot(xl_call *call) {
     size_t weight_stride = step > 1 ? weights->spec.stride : 0;
     size_t activation_stride = step > 1 ? activations->spec.stride : 0;
     xl_declare_arithmetic(call, xl_ggml_type(weights));
-    call->response->entry = (uintptr_t)traits->vec_dot;
+    call->response->entry = xl_unwrapped(traits->vec_dot);
     XL_MEASURED(call)
         for (uint32_t j = 0; j < activations->spec.rows; j += step)
             for (uint32_t i = 0; i < weights->spec.rows; i += step)

@@ -1,7 +1,9 @@
 // The bundled kernel library as a subject.
+#include "../../kernels/dispatch.h"
 #include "call.h"
-#include "crosslane_kernels.h"
+#include "kernel.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static cl_type type_of(const xl_tensor *tensor) {
@@ -93,6 +95,9 @@ static void multiply(xl_call *call, const void *packed) {
     }
     XL_MEASURED(call)
         accepted(call, cl_mul_mat(&product));
+    // A thread is checked as it ends, and the next call's threads start on poisoned stacks.
+    if (xl_checks_kernels && product.threads > 1)
+        cl_release_threads();
 }
 
 static void mul_mat(xl_call *call) {
@@ -220,7 +225,38 @@ const xl_operation xl_operations[] = {
     {NULL, NULL},
 };
 
-void xl_start_subject(void) {}
+#define CHECK(pointer) ((pointer) = XL_CHECKED(pointer))
+
+static const cl_tiling *checked_tiling(const cl_tiling *original) {
+    cl_tiling *tiling = memcpy(malloc(sizeof *tiling), original, sizeof *tiling);
+    CHECK(tiling->pack_weights);
+    CHECK(tiling->pack_activations);
+    CHECK(tiling->gemv);
+    CHECK(tiling->gemm);
+    return tiling;
+}
+
+static void check_kernels_of(const char *tier) {
+    cl_select_tier(tier);
+    cl_kernels *kernels = (cl_kernels *)cl_active_kernels();
+    for (cl_type type = 0; type < CL_TYPE_LIMIT; type++) {
+        CHECK(kernels->quantize[type].run);
+        CHECK(kernels->dequantize[type].run);
+        CHECK(kernels->dot[type].run);
+        CHECK(kernels->matvec[type].run);
+        if (kernels->tiling[type])
+            kernels->tiling[type] = checked_tiling(kernels->tiling[type]);
+    }
+    CHECK(kernels->dot_f16.run);
+    CHECK(kernels->rms_norm.run);
+    CHECK(kernels->soft_max.run);
+    CHECK(kernels->silu.run);
+}
+
+void xl_start_subject(void) {
+    check_kernels_of("generic");
+    check_kernels_of(NULL);
+}
 
 void xl_select_tier(bool portable) {
     static bool is_portable;

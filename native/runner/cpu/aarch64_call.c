@@ -1,0 +1,58 @@
+// xl_call_kernel, as kernel.h describes it. The kernel's address comes in x9.
+#include "kernel.h"
+
+__asm__(".pushsection .text\n"
+        ".set ARGUMENTS, 80\n .set LINK, 216\n .set RECORD, 224\n"
+        ".set BEFORE, RECORD + 8\n .set AFTER, BEFORE + 160\n .set FRAME, AFTER + 168\n"
+
+        ".macro each op, base, at, registers:vararg\n .set place, \\at\n"
+        ".irp r, \\registers\n \\op \\r, [\\base, place]\n .set place, place + 8\n .endr\n .endm\n"
+        ".macro marked op, base, at\n"
+        "each \\op, \\base, \\at, x19, x20, x21, x22, x23, x24, x25, x26, x27, x28, x29, "
+        "d8, d9, d10, d11, d12, d13, d14, d15\n .endm\n"
+        ".macro store_kept at\n"
+        "marked str, sp, \\at\n mrs x10, fpcr\n str x10, [sp, \\at + 152]\n .endm\n"
+        ".macro arguments op\n"
+        "each \\op, sp, ARGUMENTS, x0, x1, x2, x3, x4, x5, x6, x7, x8, "
+        "d0, d1, d2, d3, d4, d5, d6, d7\n .endm\n"
+
+        XL_FUNCTION("xl_call_kernel") //
+        ".cfi_startproc\n"
+        "adrp x10, xl_checks_kernels\n ldrb w10, [x10, :lo12:xl_checks_kernels]\n"
+        "cbnz w10, 1f\n mov x16, x9\n br x16\n"
+        "1: sub sp, sp, FRAME\n .cfi_def_cfa_offset FRAME\n"
+        "each str, sp, LINK, x30, x9\n .cfi_offset x30, LINK - FRAME\n"
+        "store_kept BEFORE\n arguments str\n"
+        ".set place, BEFORE - FRAME\n"
+        ".irp r, x19, x20, x21, x22, x23, x24, x25, x26, x27, x28, x29, "
+        "d8, d9, d10, d11, d12, d13, d14, d15\n"
+        ".cfi_offset \\r, place\n .set place, place + 8\n .endr\n"
+
+        "mov x0, x9\n bl xl_before_kernel\n"
+        "mov x11, sp\n adrp x10, xl_unset\n ldr x10, [x10, :lo12:xl_unset]\n"
+        "2: .rept 8\n stp x10, x10, [x11, -16]!\n .endr\n subs x0, x0, 128\n b.gt 2b\n"
+
+        ".irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9\n" // arguments on the stack
+        "ldr x10, [sp, FRAME + 8 * \\n]\n str x10, [sp, 8 * \\n]\n .endr\n"
+        "arguments ldr\n"
+        "adrp x10, xl_marks\n add x10, x10, :lo12:xl_marks\n marked ldr, x10, 0\n"
+        "ldr x9, [sp, RECORD]\n blr x9\n"
+
+        "store_kept AFTER\n marked ldr, sp, BEFORE\n"
+        "each str, sp, ARGUMENTS, x0, x1, d0, d1, d2, d3\n"
+        "add x0, sp, RECORD\n bl xl_after_kernel\n"
+        "each ldr, sp, ARGUMENTS, x0, x1, d0, d1, d2, d3\n"
+        "ldr x30, [sp, LINK]\n add sp, sp, FRAME\n .cfi_def_cfa_offset 0\n ret\n"
+        ".cfi_endproc\n" XL_END("xl_call_kernel") ".popsection\n");
+
+void xl_restore_float_modes(const uint64_t *kept) {
+    __asm__ volatile("msr fpcr, %0" : : "r"(kept[19]));
+}
+
+// No function keeps these, so the compiler need not be told.
+void xl_fill_vectors(uint64_t pattern) {
+    __asm__ volatile(".irp n, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31\n"
+                     "dup v\\n\\().2d, %0\n .endr"
+                     :
+                     : "r"(pattern));
+}

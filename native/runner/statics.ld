@@ -1,0 +1,9 @@
+/* Gathers the subject's static data on pages of their own, for statics.c. */
+SECTIONS {
+  .subject_data : ALIGN(65536) {
+    xl_statics_start = .;
+    EXCLUDE_FILE(@UNWATCHED@) *(.data .data.* .sdata .sdata.* .bss .bss.* .sbss .sbss.* COMMON)
+    . = ALIGN(65536);
+    xl_statics_end = .;
+  }
+} INSERT AFTER .data;
