@@ -10,13 +10,15 @@ from typing import Any
 from docker.errors import DockerException
 
 from crosslane.engines.base import DPKG_QUERY, WORK, Engine, finish, parse_versions
-from crosslane.engines.docker_host import docker_api
+from crosslane.engines.docker_host import docker_api, docker_problem
 from crosslane.engines.docker_image import ensure_image
 from crosslane.engines.docker_process import raw_socket
 from crosslane.engines.process import Launch
 from crosslane.errors import ToolchainError
 from crosslane.files import digest
 from crosslane.paths import cache_dir
+
+__all__ = ["DockerEngine", "docker_problem"]
 
 LABEL = "crosslane"
 
