@@ -89,7 +89,10 @@ def test_a_wide_entry_works_with_a_warning_until_it_is_narrowed(capsys, when):
     elsewhere = replace(wide, target="arm-neon")
     revision = revise([wide, elsewhere], run_of(ODD), [])
     assert revision.removed == [wide]
-    assert revision.added == [replace(wide, when=(Condition.parse("blocks % 2 == 1"),))]
+    assert revision.added == [replace(wide, when=(Condition.parse("blocks % 2 == 1"),), seed=0)]
+    marked(revision.added, ODD - {("exact", 3)}, seed=7)
+    assert not capsys.readouterr().err, "one case may pass by luck on another seed"
+    assert revise(revision.added, run_of(ODD, seed=7), []).added[0].seed == 7
 
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])

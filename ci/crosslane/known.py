@@ -20,8 +20,10 @@ def entry_of(known: KnownFailure) -> KnownEntry:
         entry["cases"] = list(known.cases)
     if known.except_cases:
         entry["except_cases"] = list(known.except_cases)
+    if known.seed is not None:
+        entry["seed"] = known.seed
     if known.on_other_seeds:
-        entry["seed"], entry["on_other_seeds"] = known.seed, list(known.on_other_seeds)
+        entry["on_other_seeds"] = list(known.on_other_seeds)
     return entry
 
 
@@ -73,7 +75,9 @@ def excuses(entry: KnownEntry, case: CaseRecord, seed: int) -> bool:
 
 
 def is_wide(entry: KnownEntry, cases: Iterable[CaseRecord], seed: int) -> bool:
-    """Whether it would hide a new fault in its kernel's cases."""
+    """Whether it would hide a new fault. On a seed that is not its own, a case may pass by luck."""
+    if entry.get("seed", seed) != seed:
+        cases = ()
     is_unlimited = not entry["when"] and not entry.keys() & {"cases", "except_cases"}
     return is_unlimited or any(
         case["verdict"] in PASSES and _should_fail(entry, case, seed) for case in cases

@@ -47,25 +47,19 @@ def revise(listed: Sequence[KnownFailure], own: Results, others: Sequence[Result
         known
         for known in listed
         if (cases := by_kernel[known.target, known.kernel])
-        and is_wide(entry_of(known), cases, seed)
+        and (known.seed not in (None, seed) or is_wide(entry_of(known), cases, seed))
     ]
     faults = _faults(runs, [known for known in listed if known not in removed])
-    by_chance = {
-        (target, kernel.partition("/")[2])
-        for (target, kernel, _), fault in faults.items()
-        if fault.ever != fault.always
-    }
     notes = {(one.target, one.kernel, one.symptom): one.note for one in removed if one.note}
     added = []
     for key, fault in faults.items():
         target, kernel, _ = key
-        blank = KnownFailure(*key, note=notes.get(key, ""))
+        blank = KnownFailure(*key, seed=seed, note=notes.get(key, ""))
         cases = by_kernel[target, kernel]
         ever = [case["shape"] for case in cases if case["id"] in fault.ever]
         never = [case["shape"] for case in cases if case["id"] not in fault.ever]
-        is_by_chance = (target, kernel.partition("/")[2]) in by_chance
         forms = (
-            _entry(replace(blank, when=when), cases, fault, seed if is_by_chance else None)
+            _entry(replace(blank, when=when), cases, fault)
             for when in ((), _without_families(find_pattern(ever, never)))
         )
         added.append(min(forms, key=_length))
@@ -96,12 +90,10 @@ def _without_families(pattern: Iterable[Condition]) -> tuple[Condition, ...]:
     return tuple(condition for condition in pattern if condition.key != "family")
 
 
-def _entry(
-    known: KnownFailure, cases: Sequence[CaseRecord], fault: _Fault, seed: int | None
-) -> KnownFailure:
-    """Exact on the user's seed, which is given if the fault depends on the data.
+def _entry(known: KnownFailure, cases: Sequence[CaseRecord], fault: _Fault) -> KnownFailure:
+    """Exact on the user's seed.
 
-    On another seed, such a fault may strike any case of a family in which it was seen.
+    On another, a fault that depends on the data may strike any case of a family that it was in.
     """
     met = [case for case in cases if all(one.holds(case["shape"]) for one in known.when)]
     failing = _names(met, fault.now)
@@ -112,9 +104,7 @@ def _entry(
         known = replace(known, cases=failing)
     struck = {family_of(case) for case in met if case["id"] in fault.ever}
     unsure = sorted(struck & {family_of(case) for case in met if case["id"] not in fault.always})
-    if seed is None or not unsure:
-        return known
-    return replace(known, seed=seed, on_other_seeds=tuple(unsure))
+    return known if fault.ever == fault.always else replace(known, on_other_seeds=tuple(unsure))
 
 
 def _names(cases: Sequence[CaseRecord], ids: set[str]) -> tuple[str, ...]:

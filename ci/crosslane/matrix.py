@@ -64,7 +64,7 @@ class KnownFailure:
     # Families, or ids without their kernel.
     cases: tuple[str, ...] | None = None  # None for all
     except_cases: tuple[str, ...] = ()
-    seed: int = 0
+    seed: int | None = None  # of the run that it was written from
     on_other_seeds: tuple[str, ...] = ()
     note: str = ""
 
@@ -197,7 +197,7 @@ def _known_failures(entry: Value, targets: tuple[str, ...]) -> list[KnownFailure
             when=when,
             cases=names("cases") if "cases" in fields else None,
             except_cases=names("except_cases"),
-            seed=fields["seed"].number(digits=18) if "seed" in fields else 0,
+            seed=fields["seed"].number(digits=18) if "seed" in fields else None,
             on_other_seeds=names("on_other_seeds"),
             note=fields["note"].prose() if "note" in fields else "",
         )

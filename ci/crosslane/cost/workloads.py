@@ -196,17 +196,18 @@ def _matrix_probes(name: str) -> Iterator[Workload]:
     # On rows of floats, llamafile takes only whole vectors, and weights in fours.
     llamafile = (96, 20, 7) if FORMATS[name].block == 1 else (odd, 19, 7)
     # k, m and n: for whole tiles, and with remainders. ggml repacks only whole groups of rows.
+    # There are enough weight rows that quantizing the activations does not drown the product.
     shapes = {
-        ("decode", PLAIN): ((512, 16, 1), (odd, 7, 1)),
+        ("decode", PLAIN): ((512, 32, 1), (odd, 23, 1)),
         ("decode", "own-scratch"): ((512, 16, 1), None),
-        ("decode", REPACKED): ((512, 32, 1), (odd, 19, 1)),
-        ("prefill", PLAIN): ((256, 8, 4), (odd, 3, 3)),
-        ("prefill", REPACKED): ((256, 32, 16), (odd, 16, 7)),
+        ("decode", REPACKED): ((512, 96, 1), (odd, 51, 1)),
+        ("prefill", PLAIN): ((256, 32, 2), (odd, 11, 3)),
+        ("prefill", REPACKED): ((256, 32, 16), (odd, 48, 7)),
         ("prefill", "llamafile"): ((256, 16, 12), llamafile),
-        ("prefill", "tiled"): ((256, 16, 16), (odd, 5, 9)),
-        ("experts", PLAIN): ((256, 8, 2), None),
-        ("experts", REPACKED): ((256, 32, 5), None),
-        ("experts", "tiled"): ((256, 8, 8), None),
+        ("prefill", "tiled"): ((256, 80, 16), (odd, 41, 9)),
+        ("experts", PLAIN): ((256, 16, 2), None),
+        ("experts", REPACKED): ((256, 64, 3), None),
+        ("experts", "tiled"): ((256, 64, 8), None),
     }
     for (kind, path), (whole, rest) in shapes.items():
         yield Workload(kind, name, *whole, path=path)
