@@ -4,6 +4,7 @@
 // A buffer needs only the alignment of its widest field: 1 byte for mxfp4, 4 for f32 and q8_K,
 // 2 for the rest. No function touches memory outside the buffers that it is given, and one that
 // returns an error has written nothing. An empty buffer may be NULL.
+// Values are not checked. Sums and products are f32: past 3.4e38 they give infinity or NaN.
 // docs/kernels.md gives the order of float operations that makes the bits repeatable.
 #ifndef CROSSLANE_KERNELS_H
 #define CROSSLANE_KERNELS_H
@@ -87,7 +88,9 @@ const char *cl_kernel_name(cl_op op, cl_type type);
 
 // ---- Rows ----
 
-// To q8_0 or q8_K. Ties round to even. Input must be finite.
+// To q8_0 or q8_K. Ties round to even. Input must be finite, and for q8_0 of a magnitude below
+// 8321040 = 127 * 65520: from there on the block's f16 scale is infinite, and so a product with it
+// is infinite or NaN. A q8_0 block whose magnitudes are all below 3.7e-6 gets a scale of zero.
 cl_status cl_quantize(cl_type type, const float *source, void *blocks, int64_t n);
 
 cl_status cl_dequantize(cl_type type, const void *blocks, float *values, int64_t n);
@@ -101,9 +104,11 @@ cl_status cl_get_rows(cl_type type, const void *table, int64_t k, int64_t rows, 
                       int64_t count, float *values);
 
 // y = x / sqrt(mean(x^2) + epsilon). In these three, y may be x.
+// A sum of squares past 3.4e38 gives zeros, and a mean(x^2) + epsilon of 0 gives infinity or NaN.
 cl_status cl_rms_norm(const float *x, float *y, int64_t n, float epsilon);
 
 // y = exp(scale * x) / sum(exp(scale * x)). With a positive scale, an x of -infinity gives 0.
+// The largest scale * x must be finite in f32.
 cl_status cl_soft_max(const float *x, float *y, int64_t n, float scale);
 
 // y = x / (1 + exp(-x))
@@ -122,6 +127,7 @@ cl_status cl_repack(cl_type type, const void *weights, size_t weight_stride, int
                     void *packed);
 
 // output[j][i] = cl_dot(weight row i, activation row j converted to the type's activation type)
+// Unless the weights are f16, the activations must be within the limits of cl_quantize.
 typedef struct {
     cl_type type;
     bool repacked;   // `weights` comes from cl_repack, and `weight_stride` is ignored

@@ -3,6 +3,7 @@
 #include "cpu.h"
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 __attribute__((unused)) static bool has_all(uint64_t bits, uint64_t wanted) {
@@ -30,6 +31,21 @@ unsigned cl_cpu_features(void) {
     enum { ASIMDDP = 1 << 20, I8MM = 1 << 13 }; // Linux's ABI; older headers lack the names
     return (has_all(getauxval(AT_HWCAP), ASIMDDP) ? CL_CPU_DOTPROD : 0) |
            (has_all(getauxval(AT_HWCAP2), I8MM) ? CL_CPU_I8MM : 0);
+}
+
+#elif defined(__aarch64__) && defined(__APPLE__)
+#include <sys/sysctl.h>
+
+// Before macOS 12 the names are unknown, and the CPU counts as plain Armv8.
+static bool has_feature(const char *name) {
+    int value = 0;
+    size_t size = sizeof value;
+    return sysctlbyname(name, &value, &size, NULL, 0) == 0 && value != 0;
+}
+
+unsigned cl_cpu_features(void) {
+    return (has_feature("hw.optional.arm.FEAT_DotProd") ? CL_CPU_DOTPROD : 0) |
+           (has_feature("hw.optional.arm.FEAT_I8MM") ? CL_CPU_I8MM : 0);
 }
 
 #elif defined(__riscv) && defined(__linux__)

@@ -3,8 +3,8 @@
 Arrays are used in place, never copied or converted. An array is one row, or a matrix whose rows
 may lie apart. Quantized rows are uint8, as `gguf` reads them; f16 rows are float16.
 
-A wrong dtype raises TypeError; a wrong type name, shape, stride or alignment, ValueError; and an
-id out of range, IndexError.
+A wrong dtype raises TypeError; a wrong type name, shape, stride or alignment, or a value that
+cannot be quantized, ValueError; and an id out of range, IndexError.
 """
 
 from crosslane.kernels._library import select_tier, tier

@@ -12,6 +12,7 @@ from crosslane.kernels._arrays import (
     float_rows,
     output_rows,
     pointer_to,
+    require_quantizable,
     require_same_length,
     rows_of,
 )
@@ -81,6 +82,7 @@ def mul_mat(
     source = float_rows("activations", activations)
     require_same_length(product.k, source.length)
     target = output_rows(out, types()["f32"], source.shape_with(product.m), data, activations)
+    require_quantizable("activations", activations, types()[info.activation])
     product.weights, product.n = pointer_to(data), source.count
     product.activations, product.activation_stride = source.pointer(), source.stride
     product.output, product.output_stride = target.pointer(), target.stride

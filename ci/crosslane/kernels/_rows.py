@@ -14,6 +14,7 @@ from crosslane.kernels._arrays import (
     indexes,
     output_rows,
     pointer_to,
+    require_quantizable,
     rows_of,
     table_of,
 )
@@ -24,7 +25,7 @@ from crosslane.kernels._types import TypeLike, find_type, types, weight_type
 def quantize(
     type: TypeLike, values: Floats, *, out: NDArray[np.uint8] | None = None
 ) -> NDArray[np.uint8]:
-    """Quantize rows of finite activations to q8_0 or q8_K."""
+    """Quantize rows of finite activations to q8_K, or of those below 8,321,040 to q8_0."""
     info = find_type(type)
     if info.name not in ("q8_0", "q8_K"):
         raise ValueError(f"only q8_0 and q8_K have a quantizer, not {info.name}")
@@ -36,6 +37,7 @@ def quantize(
             f"which is no whole number of {info.block_elements}-element {info.name} blocks"
         )
     target = output_rows(out, info, source.shape_with(blocks * info.block_bytes), values)
+    require_quantizable("values", values, info)
     return _each_row(library().c.cl_quantize, source, target, before=(info.id,))
 
 
@@ -59,7 +61,10 @@ def get_rows(type: TypeLike, table: Array, ids: Ids) -> Floats:
 
 
 def rms_norm(x: Floats, epsilon: float, *, out: Floats | None = None) -> Floats:
-    """x / sqrt(mean(x^2) + epsilon) for each row. `out` may be `x`."""
+    """x / sqrt(mean(x^2) + epsilon) for each row. `out` may be `x`.
+
+    A row whose sum of squares passes float32's 3.4e38 gives zeros.
+    """
     return _map_floats(library().c.cl_rms_norm, x, out, epsilon)
 
 
