@@ -17,8 +17,11 @@ def test_activations_that_cannot_be_quantized_are_refused(name):
     for value in (np.nan, np.inf, -np.inf, *too_large):
         x, out = floats(3, 256), np.zeros((3, 8), np.float32)
         x[2, 200] = value
-        with pytest.raises(ValueError, match=f"values must be finite.* to {activation}"):
-            kernels.quantize(activation, x)
+        if np.isfinite(value):
+            assert not np.isfinite(kernels.dot(name, matrix[0], kernels.quantize(activation, x[2])))
+        else:
+            with pytest.raises(ValueError, match=f"values must be finite.* to {activation}"):
+                kernels.quantize(activation, x)
         for form in forms:
             with pytest.raises(ValueError, match="activations must be finite"):
                 kernels.mul_mat(name, form, x, out=out)

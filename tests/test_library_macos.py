@@ -20,7 +20,7 @@ HEADERS = {
         void *malloc(size_t), *aligned_alloc(size_t, size_t), free(void *);""",
     "sdk/signal.h": b"""#pragma once
         typedef unsigned sigset_t;
-        enum { SIG_SETMASK = 3, SIGILL, SIGTRAP, SIGFPE = 8, SIGBUS = 10, SIGSEGV };
+        enum { SIG_BLOCK = 1, SIG_SETMASK = 3, SIGILL, SIGTRAP, SIGFPE = 8, SIGBUS = 10, SIGSEGV };
         int sigfillset(sigset_t *), sigdelset(sigset_t *, int);
         int pthread_sigmask(int, const sigset_t *, sigset_t *);""",
     "sdk/pthread.h": b"""#pragma once
@@ -80,17 +80,12 @@ def test_features_come_from_sysctl(engine, folder):
 @pytest.mark.slow
 def test_every_arm_tier_compiles_and_links_for_macos(engine, folder, monkeypatch):
     monkeypatch.setattr(platform, "machine", lambda: "arm64")
-    clang = ["env", "-C", str(folder), "clang-19", "--target=arm64-apple-macos12"]
-    includes = ["-nostdlibinc", "-isystem", "sdk", "-Iinclude", "-Ikernels"]
-    objects = []
-    for files, flags in _build._parts(_build.read_sources(native_dir())):
-        for file in files:
-            objects.append(f"{file}.o")
-            engine.check(
-                [*clang, *flags, *_build._SHARED, *includes, "-c", file, "-o", objects[-1]]
-            )
-    link = ["-fuse-ld=lld", "-shared", "-nostdlib", "-undefined", "dynamic_lookup"]
-    engine.check([*clang, *link, *objects, "-o", "library.so"])
+    clang = ["clang-19", "--target=arm64-apple-macos12", "-nostdlibinc", f"-isystem{folder}/sdk"]
+    link = ["-fuse-ld=lld", "-nostdlib", "-undefined", "dynamic_lookup"]
+    compiler = _build._Compiler(type(engine)(llvm=True), clang, link)
+    monkeypatch.setattr(_build, "_choose_compiler", lambda: compiler)
+    with _build.locked("kernels"):
+        send(engine, folder, {"library.so": _build._build(_build.read_sources(native_dir()))})
     symbols = engine.check(["llvm-nm-19", f"{folder}/library.so"]).text
     for expected in ("T _cl_install_i8mm", "T _cl_install_dotprod", "U _sysctlbyname"):
         assert expected in symbols

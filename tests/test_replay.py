@@ -210,3 +210,17 @@ def test_the_lost_iq4_nl_block_shrinks_to_one_block_and_replays_alone(tmp_path, 
     assert "wrong-value, as recorded" in shown
     assert "Breakpoint 1, ggml_vec_dot_iq4_nl_q8_0 (n=32" in shown
     assert "Add --ggml" in repro(bundle, "--rebuild", expect=2, cwd=bundle.parent).stderr
+
+
+def test_gdb_survives_the_locals_of_an_rvv_gemm(tmp_path, llama_cpp):
+    case = "mul_mat_repack-iq4_nl-strided[k=32,m=16,n=4,"
+    run_test(tmp_path, "riscv-vl256", "--ggml", llama_cpp, "-k", case, expect=1)
+    script = "next\ninfo locals\ninfo args ^nr\necho PRINTING\\n\nprint values\nprint $vlenb\n"
+    command = [*COMMAND, "repro", tmp_path, "--gdb", "--engine", "rootfs"]
+    done = subprocess.run(command, input=script, env=environment(), capture_output=True, text=True)
+    listed, _, printed = done.stdout.partition("PRINTING")
+    assert "ncols_interleaved = 16\n" in listed
+    assert "values = <vint8mf2_t" in listed
+    assert "(gdb) nr = 4\n(gdb)" in listed
+    assert "internal-error" not in listed
+    assert " = 32\n" in printed

@@ -14,9 +14,6 @@ Array = NDArray[Any]
 Floats = NDArray[np.float32]
 Ids = Sequence[int] | NDArray[np.integer[Any]]
 
-# q8_0 keeps max / 127 in a half float, and from 65520 on that rounds to infinity.
-_QUANTIZABLE_BELOW = {"q8_0": 127 * 65520, "q8_K": np.inf}
-
 
 @dataclass(frozen=True)
 class Rows:
@@ -89,14 +86,10 @@ def output_rows(out: Array | None, info: TypeInfo, shape: tuple[int, ...], *inpu
     return rows
 
 
-def require_quantizable(name: str, values: Floats, info: TypeInfo) -> None:
-    """Past the limit a block's scale is infinite, and every product with it is NaN or infinite."""
-    limit = _QUANTIZABLE_BELOW.get(info.name)
-    if limit and values.size and not (largest := max(values.max(), -values.min())) < limit:
+def require_below(name: str, values: Floats, limit: float, purpose: str) -> None:
+    if values.size and not (largest := max(values.max(), -values.min())) < limit:
         wanted = "finite" if limit == np.inf else f"finite and of a magnitude below {limit:,}"
-        raise ValueError(
-            f"{name} must be {wanted} to be quantized to {info.name}, but reach {largest:g}"
-        )
+        raise ValueError(f"{name} must be {wanted} {purpose}, but reach {largest:g}")
 
 
 def require_same_length(weights: int, activations: int) -> None:

@@ -107,22 +107,21 @@ def _parts(sources: Sources) -> Iterator[tuple[list[str], list[str]]]:
 
 def _build(sources: Sources) -> bytes:
     compiler = _choose_compiler()
-    parts = list(_parts(sources))
+    units = [(file, flags) for files, flags in _parts(sources) for file in files]
     with (
         compiler.engine as engine,
         blaming_the_machine(engine),
-        progress_bar("Building the kernels", len(parts)) as bar,
+        progress_bar("Building the kernels", len(units)) as bar,
     ):
         folder = engine.work / "host-kernels"
         engine.check(["rm", "-rf", str(folder)])
         engine.check(["mkdir", "-p", str(folder)])
         engine.check(["tar", "-xmf", "-", "-C", str(folder)], stdin=_archive(sources))
         includes = [f"-I{folder / 'include'}", f"-I{folder / 'kernels'}"]
-        objects = [folder / f"part{index}.o" for index in range(len(parts))]
-        for (files, flags), output in zip(parts, objects, strict=True):
-            bar.describe(f"compiling {PurePosixPath(files[0]).parent}")
-            paths = [folder / file for file in files]
-            compiler.run("-r", "-nostdlib", *flags, *_SHARED, *includes, *paths, "-o", output)
+        objects = [folder / f"{file}.o" for file, _ in units]
+        for (file, flags), output in zip(units, objects, strict=True):
+            bar.describe(f"compiling {file}")
+            compiler.run("-c", *flags, *_SHARED, *includes, folder / file, "-o", output)
             bar.advance()
         library = folder / "library.so"
         compiler.run("-shared", *objects, *compiler.libraries, "-o", library)

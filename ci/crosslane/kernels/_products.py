@@ -12,12 +12,15 @@ from crosslane.kernels._arrays import (
     float_rows,
     output_rows,
     pointer_to,
-    require_quantizable,
+    require_below,
     require_same_length,
     rows_of,
 )
 from crosslane.kernels._library import library
 from crosslane.kernels._types import TypeInfo, TypeLike, types, weight_type
+
+# q8_0 keeps max / 127 in a half float, and from 65520 on that rounds to infinity.
+_ACTIVATION_LIMITS = {"q8_0": 127 * 65520, "q8_K": np.inf}
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +85,8 @@ def mul_mat(
     source = float_rows("activations", activations)
     require_same_length(product.k, source.length)
     target = output_rows(out, types()["f32"], source.shape_with(product.m), data, activations)
-    require_quantizable("activations", activations, types()[info.activation])
+    if limit := _ACTIVATION_LIMITS.get(info.activation):
+        require_below("activations", activations, limit, f"to be quantized to {info.activation}")
     product.weights, product.n = pointer_to(data), source.count
     product.activations, product.activation_stride = source.pointer(), source.stride
     product.output, product.output_stride = target.pointer(), target.stride

@@ -14,7 +14,7 @@ from crosslane.kernels._arrays import (
     indexes,
     output_rows,
     pointer_to,
-    require_quantizable,
+    require_below,
     rows_of,
     table_of,
 )
@@ -25,7 +25,10 @@ from crosslane.kernels._types import TypeLike, find_type, types, weight_type
 def quantize(
     type: TypeLike, values: Floats, *, out: NDArray[np.uint8] | None = None
 ) -> NDArray[np.uint8]:
-    """Quantize rows of finite activations to q8_K, or of those below 8,321,040 to q8_0."""
+    """Quantize rows of finite activations to q8_0 or q8_K.
+
+    As in ggml, a q8_0 block with a magnitude of 8,321,040 or more gets an infinite scale.
+    """
     info = find_type(type)
     if info.name not in ("q8_0", "q8_K"):
         raise ValueError(f"only q8_0 and q8_K have a quantizer, not {info.name}")
@@ -37,7 +40,7 @@ def quantize(
             f"which is no whole number of {info.block_elements}-element {info.name} blocks"
         )
     target = output_rows(out, info, source.shape_with(blocks * info.block_bytes), values)
-    require_quantizable("values", values, info)
+    require_below("values", values, np.inf, f"to be quantized to {info.name}")
     return _each_row(library().c.cl_quantize, source, target, before=(info.id,))
 
 

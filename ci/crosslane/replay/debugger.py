@@ -47,6 +47,8 @@ def debug(engine: Engine, program: Program, tried: Attempt, scratch: Path) -> No
     }
     members = {f"sources/{name}": content for name, content in program.sources.items()}
     members["request"] = encode_request(call, portable=tried.is_portable)
+    if program.arch == "riscv64":
+        members["setup.py"] = Path(__file__).with_name("gdb_locals.py").read_bytes()
     members["session.json"] = json.dumps(session).encode()
     (scratch / "session.tar").write_bytes(_tar(members))
     script = engine.stage(Path(__file__).with_name("gdb_session.py"))

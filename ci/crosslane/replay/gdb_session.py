@@ -16,10 +16,14 @@ from pathlib import Path
 
 _CTRL_C = b"\x03"
 _BEFORE_LOADING = ("set auto-load off", "set debuginfod enabled off", "set style enabled off")
+_ON_INTERNAL_ERROR = ("quit no", "corefile no", "backtrace off")
 
 
 def _gdb_command(runner: str, functions: list[str]) -> list[str]:
     commands = ["set confirm off", "set pagination off", "directory sources"]
+    # A failed assertion of gdb's ends the command that met it, and not the session.
+    commands += [f"maint set internal-error {step}" for step in _ON_INTERNAL_ERROR]
+    commands += ["source setup.py"] * Path("setup.py").exists()
     commands += ["handle SIGTRAP stop nopass", "target remote stub"]
     commands += [f"break {name}" for name in functions] + ["continue"] * bool(functions)
     options = [f"--init-eval-command={command}" for command in _BEFORE_LOADING]
