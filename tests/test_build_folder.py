@@ -112,6 +112,17 @@ def test_times_decide_nothing(project, shift):
     assert project.build(TWO | {"second/tens.h": "#define TENS 20"}) == (1022, {"tens"})
 
 
+def test_a_toolchain_from_the_future(project):
+    module = project.path.with_suffix(".cmake")
+    module.write_text("")
+    os.utime(module, ns=(time.time_ns() + HOUR,) * 2)
+    lists = f'{LISTS}include("{project.inside}.cmake")'
+    try:
+        assert project.build(TWO | {"CMakeLists.txt": lists}) == (1012, {"ones"})
+    finally:
+        module.unlink()
+
+
 def test_a_restored_cache_compiles_only_what_changed(project, tmp_path):
     shutil.move(project.path, tmp_path / "saved")
     shutil.copytree(tmp_path / "saved", project.path, copy_function=shutil.copy)

@@ -98,6 +98,11 @@ def set_times(engine: Engine, folder: PurePosixPath, seconds: int) -> None:
     """Give all files one time, so that Ninja makes only what is missing or has a new command."""
     touch = ["touch", "--no-dereference", f"--date=@{seconds}"]
     engine.check(["find", str(folder), "!", "-type", "d", "-exec", *touch, "{}", "+"])
+    # If CMake's own files looked newer, Ninja would run it again and again.
+    read = declared_inputs(engine, folder, ["build.ninja"]).get("build.ninja", ())
+    times = engine.run(["stat", "-Lc%Y", *(path for path in read if path.startswith("/"))]).text
+    if (newest := max(map(int, times.split()), default=0)) >= seconds:
+        engine.check(["touch", f"--date=@{newest + 1}", str(folder / "build/build.ninja")])
     _tool(engine, folder, "restat")
 
 
