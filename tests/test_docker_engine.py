@@ -5,7 +5,7 @@ import subprocess
 import docker
 import pytest
 
-from support import COMMAND, environment, run_test, wait_until
+from support import COMMAND, crosslane, environment, run_test, wait_until
 
 SOME_CASES = "q6_K and (vec_dot or repack)"
 
@@ -35,6 +35,19 @@ def test_docker_and_rootfs_build_the_same_runner(tmp_path, docker_env, container
     if one["environment"]["packages"] != other["environment"]["packages"]:
         pytest.skip("the two toolchains were fetched at different times, and differ")
     assert one["environment"]["runner"] == other["environment"]["runner"]
+
+
+def test_doctor_runs_a_program_in_the_image(tmp_path, docker_env):
+    (tmp_path / "matrix.yaml").write_text(
+        "targets:\n  real: {arch: riscv64, cpu: rv64, tier: generic}\n"
+        "  unreal: {arch: riscv64, cpu: rv65, tier: generic}\n"
+    )
+    (tmp_path / "empty.c").write_text("int main(void) {}")  # so that there is an image
+    crosslane("run", "real", "--", "empty.c", cwd=tmp_path, expect=0, **docker_env)
+    said = crosslane("doctor", cwd=tmp_path, expect=3, **docker_env).stdout
+    assert "real: compiled and ran a program" in said
+    assert "unreal: `qemu-riscv64` does not run a small program" in said
+    assert "The docker engine is not ready" in said
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])

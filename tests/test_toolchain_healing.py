@@ -91,7 +91,13 @@ def test_a_toolchain_from_before_inventories_is_kept_if_it_works(root):
 
 
 @pytest.mark.parametrize(
-    ("part", "how"), [(PARTS[0], "lost"), (PARTS[1], "truncated"), (PARTS[3], "truncated")]
+    ("part", "how"),
+    [
+        (PARTS[0], "lost"),
+        (PARTS[1], "truncated"),
+        (PARTS[3], "truncated"),
+        ("usr/lib/gcc*/x86_64-linux-gnu/*/include/avx2intrin.h", "lost"),
+    ],
 )
 def test_a_toolchain_from_before_inventories_is_not_kept_if_damaged(engine, root, part, how):
     file = next(root.glob(part))

@@ -124,7 +124,8 @@ def _trials(engine: Engine, matrix: Matrix, compiler: Compiler) -> Iterator[Chec
                     try_program(engine, [target.qemu, "-cpu", target.cpu], one)
                 outcome = "compiled and ran a program", ""
             except FatalError as error:
-                outcome = error.cause, error.next_step or engine.remedy()
+                mend = f"Check its cpu and flags in {matrix.path}. Or else: {engine.remedy()}"
+                outcome = error.cause, _next_step(error, mend)
             outcomes.setdefault(outcome, []).append(target.name)
     for (state, remedy), names in outcomes.items():
         yield Check("targets", f"{', '.join(names)}: {state}", remedy)
@@ -136,8 +137,12 @@ def _try_out(name: str, matrix: Matrix, compiler: Compiler) -> list[Check]:
         with engine, progress_bar("Trying each target"):
             return list(_trials(engine, matrix, compiler))
     except FatalError as error:
-        is_circular = not error.next_step or "crosslane doctor" in error.next_step
-        return [Check("tools", error.cause, engine.remedy() if is_circular else error.next_step)]
+        return [Check("tools", error.cause, _next_step(error, engine.remedy()))]
+
+
+def _next_step(error: FatalError, otherwise: str) -> str:
+    """The error's own, unless that is to run this very command."""
+    return otherwise if "crosslane doctor" in error.next_step else error.next_step or otherwise
 
 
 def _show(check: Check, *, is_needed: bool) -> None:

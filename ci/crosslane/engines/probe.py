@@ -33,11 +33,27 @@ int main(int count, char **words) {
 }
 """
 _ANSWER = "499500 3"
+_HEADERS = b"""
+#include <bits/stdc++.h>
+#if defined __x86_64__
+#include <immintrin.h>
+#elif defined __aarch64__
+#include <arm_neon.h>
+#include <arm_sve.h>
+#elif defined __riscv
+#include <riscv_vector.h>
+#endif
+"""
 
 
 def try_tools(engine: Engine) -> None:
     for tool in _TOOLS:
         engine.version(tool)
+
+
+def try_headers(engine: Engine, gxx: str) -> None:
+    """The whole standard library and the intrinsics. Only preprocessing them is quick."""
+    engine.check([gxx, "-M", "-x", "c++", "-"], stdin=_HEADERS)
 
 
 @contextmanager

@@ -11,7 +11,7 @@ from crosslane.console import say
 from crosslane.engines.base import WORK, Engine, listed_packages, parse_versions
 from crosslane.engines.debian import DOWNLOAD_LOCK, bubblewrap, install, mmdebstrap
 from crosslane.engines.inventory import damage
-from crosslane.engines.probe import compiled, try_program, try_tools
+from crosslane.engines.probe import compiled, try_headers, try_program, try_tools
 from crosslane.engines.process import Launch
 from crosslane.errors import ToolchainError
 from crosslane.files import digest, digest_of, locked
@@ -97,6 +97,7 @@ class RootfsEngine(Engine):
         try:
             try_tools(self)
             for arch in ARCHITECTURES:
+                try_headers(self, f"{arch}-linux-gnu-g++")
                 for driver, language in ("gcc", "c"), ("g++", "c++"):
                     with compiled(self, [f"{arch}-linux-gnu-{driver}"], language) as program:
                         try_program(self, [f"qemu-{arch}"], program)
