@@ -14,12 +14,15 @@ import pytest
 from crosslane.build import build_runner
 from crosslane.call import Call, Ending, Output, Tensor
 from crosslane.errors import GuestError
+from crosslane.findings import find_findings
 from crosslane.formats import FORMATS
 from crosslane.guest import Guest
 from crosslane.judge import judge
 from crosslane.sites import Emulator
+from crosslane.subjects.ggml import load_ggml
 from crosslane.subjects.native import load_library
-from support import ROOT, copy_library, edit
+from ggml_faults import X86
+from support import ROOT, copy_ggml, copy_library, crosslane, edit, run_test
 
 pytestmark = pytest.mark.xdist_group("watch")
 
@@ -68,9 +71,9 @@ def failure(guest, call):
     return outcome.symptom, outcome.detail
 
 
-def launch_of(engine, matrix, library, name):
+def launch_of(engine, matrix, folder, name, load=load_library, compiler="gcc"):
     target = matrix.targets[name]
-    runner = build_runner(engine, load_library(library), target, matrix.compilers["gcc"])
+    runner = build_runner(engine, load(folder), target, matrix.compilers[compiler])
     return Emulator(engine).launch(runner.path, target)
 
 
@@ -137,6 +140,47 @@ class TestOnEveryArchitecture:
     def test_tables_locks_atomics_and_the_pool_raise_no_alarm(self, guest):
         for call in 2 * [dequantize("iq4_xs"), product("q8_0", threads=4)]:
             assert failure(guest, call)[0] is None
+
+
+def test_clang_and_lld_build_a_runner_that_sees_the_same(engine, matrix, planted):
+    with Guest(launch_of(engine, matrix, planted, "x86-avx2", compiler="clang")) as guest:
+        assert failure(guest, dot("q4_0"))[0] == "clobbered-register"
+        assert "staging" in failure(guest, dot("mxfp4"))[1]
+        for call in dequantize("iq4_xs"), product("q8_0", threads=4):
+            assert failure(guest, call)[0] is None
+
+
+def test_a_shared_buffer_is_one_finding_and_its_bundle_fails_again(planted, tmp_path):
+    chosen = "mxfp4 and (vec_dot and exact or threads)"
+    _, results = run_test(tmp_path, "x86-avx2", "--kernels", planted, "-k", chosen, expect=1)
+    (finding,) = find_findings(results)
+    assert (finding.kernel, finding.also_fails) == ("vec_dot/mxfp4", ["mul_mat/mxfp4"])
+    assert "staging" in crosslane("repro", tmp_path, "--engine", "rootfs", expect=1).stdout
+
+
+def test_ggmls_kernels_are_watched_inside_a_graph(engine, matrix, llama_cpp, tmp_path):
+    ggml = copy_ggml(llama_cpp, tmp_path)
+    harms = {
+        "q4_0": ('__asm__ volatile("xor %r12d, %r12d");', "q4_0_q8_0 does not restore r12"),
+        "q8_0": ("_mm_setcsr(_mm_getcsr() | 0x40);", "does not restore denormals-are-zero"),
+        "iq4_nl": ("static volatile int staging; staging = 0;", "the static staging,"),
+        "mxfp4": ("float x, *volatile p = &x; *s = *p;", "values are wrong"),
+    }
+    for kind, (harm, _) in harms.items():
+        start = f"void ggml_vec_dot_{kind}_q8_0("
+        parameters = (
+            "int n, float *s, size_t a, const void *x_, size_t b, const void *y, size_t c, int r"
+        )
+        edit(ggml / X86, start, f"__attribute__((noipa)) static void right_{kind}(")
+        with (ggml / X86).open("a") as source:
+            source.write(
+                f"{start}{parameters}) {{ right_{kind}(n, s, a, x_, b, y, c, r); {harm} }}\n"
+            )
+    with Guest(launch_of(engine, matrix, ggml, "x86-avx2", load_ggml)) as guest:
+        for kind, (_, words) in harms.items():
+            for call in dot(kind), replace(product(kind, threads=2), path="plain"):
+                assert words in failure(guest, call)[1]
+        assert failure(guest, product("q4_K", threads=2))[0] is None
 
 
 class TestOutsideEvents:

@@ -11,7 +11,8 @@ add_executable(runner buffer.c call.c entries.c faults.c heap.c kernel.c main.c 
   statics.c symbols.c wrapped.inc ${variable_parts})
 target_include_directories(runner PRIVATE . ${CMAKE_BINARY_DIR})
 target_compile_definitions(runner PRIVATE _GNU_SOURCE XL_CPU_HEADER="cpu/${CMAKE_SYSTEM_PROCESSOR}.h")
-target_compile_options(runner PRIVATE -O2 -g -Wall -Wextra -fno-strict-aliasing -fno-tree-vectorize -fno-pie)
+target_compile_options(runner PRIVATE -O2 -g -Wall -Wextra -fno-strict-aliasing -fno-tree-vectorize
+  -fno-pie -fno-lto)
 target_link_options(runner PRIVATE -static -no-pie)
 include(${SUBJECT}/subject.cmake)
 
@@ -22,9 +23,13 @@ add_custom_command(OUTPUT wrapped.inc wrapped.options VERBATIM
   COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} "-DARCHIVES=${archives}" "-DNAMES=${KERNEL_NAMES}"
           -P ${CMAKE_CURRENT_SOURCE_DIR}/wrap.cmake
   DEPENDS ${KERNEL_LIBRARIES} wrap.cmake)
-set(UNWATCHED "*/lib[cm].a:* */libm-*.a:* */libgcc*.a:* */libstdc++.a:* */crt*.o *CMakeFiles/runner.dir/*")
+# The toolchain's archives are those with an absolute path.
+set(UNWATCHED "[/]*.a:* */crt*.o *CMakeFiles/runner.dir/*")
 foreach(name IN LISTS SYNCHRONIZING_FILES)
   string(APPEND UNWATCHED " *:${name}.o *-${name}.o") # the second is a mutant's
+endforeach()
+foreach(section .data .data.* .sdata .sdata.* .bss .bss.* .sbss .sbss.* COMMON)
+  string(APPEND WATCHED_SECTIONS " EXCLUDE_FILE(${UNWATCHED}) ${section}") # lld needs it each time
 endforeach()
 configure_file(statics.ld statics.ld @ONLY)
 set_property(TARGET runner PROPERTY LINK_DEPENDS ${CMAKE_BINARY_DIR}/statics.ld)

@@ -36,6 +36,7 @@ __asm__(".pushsection .text\n" XL_FUNCTION("xl_stubs") //
 void *xl_checked(void *function) {
     if (!function || (uintptr_t)function - (uintptr_t)xl_stubs < STUB_COUNT * STUB_BYTES)
         return function;
+    function = (void *)xl_unwrapped(function);
     for (size_t i = 0; i < STUB_COUNT; i++) {
         void *target = xl_stub_targets[i];
         if (!target && atomic_compare_exchange_strong(&xl_stub_targets[i], &target, function))

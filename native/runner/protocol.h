@@ -83,7 +83,7 @@ typedef struct {
     uint64_t fault_extent; // the size of that buffer
     char fault_buffer[XL_NAME_BYTES];
     char activation[XL_NAME_BYTES];  // the type that the product converts f32 activations to
-    char accumulator[XL_NAME_BYTES]; // the float type that it sums in, if not f32
+    char accumulator[XL_NAME_BYTES]; // unused: the host finds it by a probe
     char layout[XL_NAME_BYTES];      // of repacked weights
     char kernel[64];                 // the kernel's symbol, if the adapter knows it
     char text[XL_TEXT_BYTES];        // a reason, or what the subject last printed

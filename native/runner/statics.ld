@@ -2,7 +2,7 @@
 SECTIONS {
   .subject_data : ALIGN(65536) {
     xl_statics_start = .;
-    EXCLUDE_FILE(@UNWATCHED@) *(.data .data.* .sdata .sdata.* .bss .bss.* .sbss .sbss.* COMMON)
+    *(@WATCHED_SECTIONS@)
     . = ALIGN(65536);
     xl_statics_end = .;
   }

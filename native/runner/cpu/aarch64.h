@@ -13,4 +13,4 @@ enum { XL_MARKED_WORDS = 19, XL_KEPT_WORDS = 20 };
         XL_MODE("the exception masks", 19, 0x9f00), XL_MODE("FPCR", 19, ~0x3c89f01ull)
 
 #define XL_ENTER_THROUGH(slot)                                                                     \
-    "adrp x9, " slot "\n ldr x9, [x9, :lo12:" slot "]\n b xl_call_kernel\n"
+    "bti c\n adrp x9, " slot "\n ldr x9, [x9, :lo12:" slot "]\n b xl_call_kernel\n"

@@ -57,9 +57,6 @@ enum ggml_type xl_ggml_type(const xl_tensor *tensor) {
 void xl_declare_arithmetic(xl_call *call, enum ggml_type weights) {
     const struct ggml_type_traits_cpu *traits = ggml_get_type_traits_cpu(weights);
     XL_SET_TEXT(call->response->activation, ggml_type_name(traits->vec_dot_type));
-    // With Arm's half-float arithmetic, products of two f16 rows are summed in f16.
-    if (weights == GGML_TYPE_F16 && traits->vec_dot_type == GGML_TYPE_F16 && ggml_cpu_has_fp16_va())
-        XL_SET_TEXT(call->response->accumulator, "f16");
 }
 
 static const char *tier(void) {

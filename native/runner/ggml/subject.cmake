@@ -11,7 +11,7 @@ target_link_libraries(runner PRIVATE ggml m)
 set_target_properties(runner PROPERTIES LINKER_LANGUAGE CXX)
 
 set(KERNEL_LIBRARIES ggml-cpu ggml-base)
-set(KERNEL_NAMES "(ggml_(vec|gemm|gemv|quantize_mat|compute_forward)_|(de)?quantize_row_|ggml_(cpu_)?(fp32|fp16|bf16)_to_[a-z]+[0-9][0-9])[A-Za-z0-9_]*|llamafile_sgemm|ggml_graph_compute")
+set(KERNEL_NAMES "(ggml_(vec|gemm|gemv|quantize_mat|compute_forward)_|(de)?quantize_row_|ggml_cpu_(fp32|fp16|bf16)_to_|ggml_[a-z0-9_]*[0-9]_row)[A-Za-z0-9_]*|llamafile_sgemm|ggml_graph_compute")
 set(SYNCHRONIZING_FILES ggml-threading.cpp)
 # Some trees deal out llamafile's work through a static counter, which one thread resets.
 file(GLOB sgemm ../../ggml/src/ggml-cpu/llamafile/sgemm.cpp)

@@ -17,6 +17,7 @@ void xl_quantize(xl_call *call) {
     ggml_from_float_t quantize = ggml_get_type_traits_cpu(type)->from_float;
     int64_t n = source->spec.row_elements;
     call->response->entry = xl_unwrapped(quantize);
+    quantize = XL_CHECKED(quantize);
     XL_MEASURED(call)
         for (uint32_t i = 0; i < source->spec.rows; i++)
             if (quantize)
@@ -29,6 +30,7 @@ void xl_dequantize(xl_call *call) {
     const xl_tensor *source = call->inputs[0];
     ggml_to_float_t dequantize = ggml_get_type_traits(xl_ggml_type(source))->to_float;
     call->response->entry = xl_unwrapped(dequantize);
+    dequantize = XL_CHECKED(dequantize);
     XL_MEASURED(call)
         for (uint32_t i = 0; i < source->spec.rows; i++)
             dequantize(xl_row(source, i), xl_row(call->output, i), source->spec.row_elements);
@@ -41,6 +43,8 @@ void xl_round_trip(xl_call *call) {
     ggml_to_float_t dequantize = ggml_get_type_traits(xl_ggml_type(model))->to_float;
     void *blocks = xl_scratch(call, "blocks", model->spec.row_bytes, 2, NULL);
     call->response->entry = xl_unwrapped(quantize);
+    dequantize = XL_CHECKED(dequantize);
+    quantize = XL_CHECKED(quantize);
     XL_MEASURED(call)
         for (uint32_t i = 0; i < source->spec.rows; i++) {
             quantize(xl_row(source, i), blocks, source->spec.row_elements);
