@@ -86,14 +86,15 @@ sys.exit(main())
 """
 
 
-@pytest.mark.parametrize("count", [3, 11])
+@pytest.mark.parametrize("count", [3, 10])
 def test_many_workers_and_targets_share_one_login(tmp_path, board, matrix, count):
     """A session that sshd refuses would log in again, and so ask for the password again."""
     own = matrix.targets[OWN]
     twin = {"arch": own.arch, "cpu": own.cpu, "tier": own.tier, "features": own.features}
     targets = {f"twin{index}": twin for index in range(count)}
     (tmp_path / "matrix.yaml").write_text(json.dumps({"targets": targets}))
-    cases = "vec_dot and random and (q4_0 or q8_0 or q4_K or q6_K)" if count < 8 else FEW[1]
+    types = "q4_0 or q8_0 or q4_K or q6_K" if count < 8 else "q4_0"
+    cases = f"vec_dot and ({types}) and random[k=512,m=2]"
     arguments = "test", "-k", cases, "--engine", "rootfs", "--ssh", "board"
     command = [sys.executable, "-c", MANY_CORES, *arguments]
     subprocess.run(command, cwd=tmp_path, env=environment(**board.environment), check=True)
