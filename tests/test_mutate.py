@@ -214,7 +214,7 @@ def test_the_cases_kill_97_of_100_mutants_of_the_bundled_library(tmp_path):
         (["--kind", "typo"], "invalid choice"),
         (["--equivalents", "missing.yaml"], "missing.yaml"),
         (["x86-scalar", "-k", "dequantize-f16", "--engine", "rootfs"], "nothing to mutate"),
-        (["x86-avx2", "-k", "no-such-case", "--engine", "rootfs"], "nothing to mutate"),
+        (["x86-avx2", "-k", "dequantize-f16 or q6K", "--engine", "rootfs"], "-k 'q6K'"),
     ],
 )
 def test_bad_input_names_its_cause(arguments, message, tmp_path):

@@ -117,12 +117,12 @@ def _files_at(folder: Path, commit: str) -> dict[str, bytes] | None:
         git(folder, "cat-file", "--batch", "--follow-symlinks", stdin=batch) or b""
     )
     files = {}
-    for name in requests:
+    for path in requests:
         header = replies.readline().split()
         if not header or not header[-1].isdigit():  # missing
             return None
         content = replies.read(int(header[-1]))
         replies.readline()
         if header[1] == b"blob":
-            files[name] = content
+            files[path] = content
     return files
