@@ -36,11 +36,6 @@ def judge_ending(reply: Reply) -> Outcome:
     return Outcome(Verdict.CRASH, _SIGNAL_SYMPTOMS.get(name, Symptom.CRASH), detail)
 
 
-def may_be_from_outside(reply: Reply) -> bool:
-    """Whether a signal ended the call that the runner could not trace to an instruction."""
-    return reply.ending is Ending.SIGNAL and reply.signal != 0 and not reply.fault_pc
-
-
 def _place(reply: Reply) -> str:
     if reply.fault_offset < 0:
         return f"before the {reply.fault_buffer}"

@@ -10,7 +10,6 @@ from typing import IO, Self
 
 from crosslane.call import Call, Ending, Reply, Tensor
 from crosslane.description import Description
-from crosslane.endings import may_be_from_outside
 from crosslane.engines.process import Launch
 from crosslane.errors import GuestError
 from crosslane.protocol import WALL_TO_CPU_TIME, Response, encode_request, response_size
@@ -27,6 +26,11 @@ _WAIT_SLICES = 8  # so that being stopped for long uses up only one
 
 class _LostError(GuestError):
     """The runner ended, and another may do better."""
+
+
+def _may_be_from_outside(reply: Reply) -> bool:
+    """Whether a signal ended the call that the runner could not trace to an instruction."""
+    return reply.ending is Ending.SIGNAL and reply.signal != 0 and not reply.fault_pc
 
 
 class Guest:
@@ -98,7 +102,7 @@ class Guest:
         """Call again after what may have come from outside. A fault that the runner saw stands."""
         for attempt in range(1, _ATTEMPTS):
             try:
-                if not may_be_from_outside(reply := once()):
+                if not _may_be_from_outside(reply := once()):
                     return reply
             except _LostError:
                 self._restart()

@@ -34,7 +34,9 @@ def weight_like(source: Source, shape: tuple[int, int, int]) -> Reals:
 
 
 def weight_like_with_zeros(source: Source, shape: tuple[int, int, int]) -> Reals:
-    return weight_like(source, shape) * (np.arange(shape[1]) != 1)[:, None]
+    values = weight_like(source, shape)
+    values[:, 1] = 0
+    return values
 
 
 def magnitudes(source: Source, shape: tuple[int, int, int]) -> Reals:
