@@ -13,8 +13,8 @@ import nox
 ROOT = Path(__file__).resolve().parent
 sys.path[:0] = [str(ROOT / "ci"), str(ROOT / "scripts")]
 
-from crosslane.errors import FatalError, Status  # noqa: E402
-from crosslane.matrix import load_matrix  # noqa: E402
+from crosslane.config.matrix import load_matrix  # noqa: E402
+from crosslane.support.errors import FatalError, Status  # noqa: E402
 from environment import python  # noqa: E402
 
 nox.options.default_venv_backend = "none"

@@ -14,7 +14,7 @@ import psutil
 from crosslane.commands.drift import DEFAULT_MODEL
 from crosslane.drift.checkpoint import Checkpoint
 from crosslane.drift.gpt2 import load_gpt2
-from crosslane.quantizers import quantize
+from crosslane.formats.quantizers import quantize
 
 SAMPLE_SECONDS = 0.2
 

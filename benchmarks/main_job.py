@@ -17,8 +17,8 @@ from pathlib import Path
 
 import psutil
 
-from crosslane.paths import native_dir
 from crosslane.reports.terminal import print_table
+from crosslane.support.paths import native_dir
 
 RUNS = 3
 

@@ -6,7 +6,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from crosslane.model_sample import sample_model
+from crosslane.formats.model_sample import sample_model
 
 ROW = 4096
 ARRAY, STRING, F16 = 9, 8, 1

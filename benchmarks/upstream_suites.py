@@ -19,10 +19,9 @@ from pathlib import Path
 from typing import cast
 
 from crosslane.audit import Job
+from crosslane.config.matrix import load_matrix
 from crosslane.engines import Engine, choose_engine
 from crosslane.engines.base import Finished, finish
-from crosslane.files import digest, write_whole
-from crosslane.matrix import load_matrix
 from crosslane.mutation.campaign import Ground, prepared, run_campaign
 from crosslane.mutation.inputs import Inputs
 from crosslane.mutation.journal import Journal
@@ -32,9 +31,10 @@ from crosslane.mutation.sites import Candidate, Scope, executes
 from crosslane.mutation.survey import Group
 from crosslane.mutation.syntax import lines_of
 from crosslane.mutation.workshop import Workshop
-from crosslane.paths import cache_dir
 from crosslane.reports.terminal import print_table
 from crosslane.subjects import Subject, load_ggml
+from crosslane.support.files import digest, write_whole
+from crosslane.support.paths import cache_dir
 
 QUANTIZE_FNS, BACKEND_OPS = SUITES = "test-quantize-fns", "test-backend-ops"
 HANG_SECONDS = 600

@@ -13,11 +13,11 @@ import docker
 import pytest
 from hypothesis import settings
 
+from crosslane.config.matrix import load_matrix
 from crosslane.engines.docker_host import docker_api, docker_problem
 from crosslane.engines.rootfs import RootfsEngine
-from crosslane.files import locked
-from crosslane.matrix import load_matrix
-from crosslane.paths import cache_dir
+from crosslane.support.files import locked
+from crosslane.support.paths import cache_dir
 from loopback_sshd import loopback_board
 from support import ROOT, need
 

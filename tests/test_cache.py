@@ -8,9 +8,9 @@ import pytest
 
 from crosslane import build
 from crosslane.engines.debian import bubblewrap
-from crosslane.files import digest, digest_of
-from crosslane.paths import cache_dir
 from crosslane.subjects import load_library
+from crosslane.support.files import digest, digest_of
+from crosslane.support.paths import cache_dir
 from support import COMMAND, environment
 
 DAMAGE = {

@@ -4,10 +4,10 @@ import shutil
 
 import pytest
 
-from crosslane.errors import InputError
+from crosslane.config.matrix import load_matrix
 from crosslane.findings import find_findings
-from crosslane.matrix import load_matrix
 from crosslane.subjects import load_ggml
+from crosslane.support.errors import InputError
 from ggml_faults import FAULTS, RISCV, X86
 from support import commit_all, copy_ggml, crosslane, edit, run_test
 

@@ -9,10 +9,10 @@ import pytest
 from gguf import GGUFReader
 from safetensors import safe_open
 
-from crosslane.errors import InputError
-from crosslane.formats import as_bytes, decode, encode
-from crosslane.model_sample import load_samples, sample_model, save_samples
-from crosslane.quantizers import quantize
+from crosslane.formats.blocks import as_bytes, decode, encode
+from crosslane.formats.model_sample import load_samples, sample_model, save_samples
+from crosslane.formats.quantizers import quantize
+from crosslane.support.errors import InputError
 from model_support import distilgpt2_weights, library_with_faulty_dot, write_gguf
 from support import crosslane, failed_cases, run_test
 

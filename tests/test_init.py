@@ -8,13 +8,13 @@ import pytest
 from cost_support import library_with
 from crosslane.audit import audit
 from crosslane.commands import init
-from crosslane.errors import InputError
+from crosslane.config.matrix import KnownFailure, load_matrix
 from crosslane.known import mark_listed, stale_entries
 from crosslane.known_file import with_entries
 from crosslane.known_survey import revise
-from crosslane.matrix import KnownFailure, load_matrix
 from crosslane.selection import Selection
-from crosslane.vocabulary import Condition
+from crosslane.support.errors import InputError
+from crosslane.support.vocabulary import Condition
 from crosslane.workflow import PLACEHOLDER, WORKFLOW_PATH
 from results_support import case, results, target
 from support import crosslane

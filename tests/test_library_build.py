@@ -12,9 +12,9 @@ import pytest
 from elftools.elf.elffile import ELFFile
 
 from crosslane.engines import choose_engine
-from crosslane.errors import BuildError, ToolchainError
 from crosslane.kernels import _build
-from crosslane.paths import native_dir
+from crosslane.support.errors import BuildError, ToolchainError
+from crosslane.support.paths import native_dir
 
 REPOSITORY = Path(__file__).parents[1]
 

@@ -7,7 +7,7 @@ import pytest
 
 from crosslane.kernels import _build
 from crosslane.mirror import send
-from crosslane.paths import native_dir
+from crosslane.support.paths import native_dir
 
 SYSCTL = b"int sysctlbyname(const char *, void *, size_t *, void *, size_t);"
 # Only what macOS has too, so a call of anything else does not compile.

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from crosslane.baseline import mark_against_baseline, mark_lost_coverage
 from crosslane.cli import main
-from crosslane.errors import InputError
 from crosslane.results import load_results
+from crosslane.support.errors import InputError
 from results_support import case, results, save, target
 
 EXECUTED = {"function": "dot", "instructions": 9, "marks": {"vector": 3}, "path": "vector"}

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import pytest
 
-from crosslane.errors import InputError
+from crosslane.config.matrix import KnownFailure, load_matrix
 from crosslane.known_file import with_entries
-from crosslane.matrix import KnownFailure, load_matrix
-from crosslane.vocabulary import Condition
+from crosslane.support.errors import InputError
+from crosslane.support.vocabulary import Condition
 from support import ROOT, crosslane
 
 BUNDLED = (ROOT / "matrix.yaml").read_text()

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from gguf.quants import IQ4_NL
 
-from crosslane.formats import FORMATS, decode
-from crosslane.quantizers import quantize
+from crosslane.formats.blocks import FORMATS, decode
+from crosslane.formats.quantizers import quantize
 
 SEARCHED = ("q6_K", "q5_K", "q4_K", "iq4_nl", "iq4_xs")
 pytestmark = pytest.mark.filterwarnings("error")

@@ -13,14 +13,14 @@ import pytest
 
 from crosslane.build import build_runner
 from crosslane.call import Call, Ending, Output, Tensor
-from crosslane.errors import GuestError
 from crosslane.findings import find_findings
-from crosslane.formats import FORMATS
+from crosslane.formats.blocks import FORMATS
 from crosslane.guest import Guest
 from crosslane.judge import judge
 from crosslane.sites import Emulator
 from crosslane.subjects.ggml import load_ggml
 from crosslane.subjects.native import load_library
+from crosslane.support.errors import GuestError
 from ggml_faults import X86
 from support import ROOT, copy_ggml, copy_library, crosslane, edit, run_test
 

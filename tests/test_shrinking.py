@@ -22,7 +22,7 @@ from crosslane.replay.shrink import EFFORT, shrink
 from crosslane.replay.stored_call import load_call, store_call
 from crosslane.sites import Emulator
 from crosslane.subjects import load_ggml, load_library
-from crosslane.vocabulary import PASSES, Symptom, Verdict
+from crosslane.support.vocabulary import PASSES, Symptom, Verdict
 
 WRONG = Outcome(Verdict.MISMATCH, Symptom.WRONG_VALUE)
 

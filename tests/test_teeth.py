@@ -11,11 +11,11 @@ from crosslane.cases.products import product_case
 from crosslane.cases.rows import ROW_OPERATIONS
 from crosslane.description import Description, TypeInfo
 from crosslane.findings import find_findings
-from crosslane.formats import FORMATS
+from crosslane.formats.blocks import FORMATS
 from crosslane.judge import judge
 from crosslane.oracle import Numbers, expect
 from crosslane.oracle.losses import SEARCHED, plainly_rounded
-from crosslane.vocabulary import PASSES
+from crosslane.support.vocabulary import PASSES
 from support import copy_ggml, edit, failed_cases, run_test
 
 WEIGHTS = [name for name in FORMATS if name not in ("i32", "i64", "q8_1", "q8_K")]

@@ -12,8 +12,8 @@ import pytest
 from crosslane.engines import debian, keyring, rootfs
 from crosslane.engines.debian import KEYRING, bubblewrap, find_tool
 from crosslane.engines.inventory import INVENTORY, damage
-from crosslane.errors import ToolchainError
-from crosslane.paths import cache_dir
+from crosslane.support.errors import ToolchainError
+from crosslane.support.paths import cache_dir
 from support import crosslane, environment, need
 
 PARTS = [

@@ -3,7 +3,7 @@
 import json
 import shutil
 
-from crosslane.paths import cache_dir
+from crosslane.support.paths import cache_dir
 from replay_support import manifest_of, plant, shapes_of
 from support import commit_all, copy_library, crosslane, edit
 from workflow_support import run_workflow

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from crosslane.errors import InputError
+from crosslane.support.errors import InputError
 from crosslane.workflow import PLACEHOLDER, WORKFLOW_PATH, action_reference, write_workflow
 from crosslane.workflow.inputs import Inputs
 from crosslane.workflow.template import render_workflow

@@ -9,10 +9,10 @@ from pathlib import Path
 
 import pytest
 
-from crosslane.errors import InputError
 from crosslane.reports.markdown import render_markdown
 from crosslane.reports.summary import Summary
 from crosslane.subjects.git import resolve
+from crosslane.support.errors import InputError
 from crosslane.workflow import github, machine
 from crosslane.workflow.annotations import annotations
 from crosslane.workflow.history import merge_base

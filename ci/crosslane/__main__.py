@@ -1,6 +1,6 @@
 import sys
 
-from crosslane.search_paths import leave_out_working_folder
+from crosslane.support.search_paths import leave_out_working_folder
 
 leave_out_working_folder()  # `python -m` has put it first
 

@@ -4,9 +4,9 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 
-from crosslane.errors import InputError
 from crosslane.results import CaseRecord, Executed, Loss, Results, route_of
-from crosslane.vocabulary import PASSES, Verdict
+from crosslane.support.errors import InputError
+from crosslane.support.vocabulary import PASSES, Verdict
 
 _PORTABLE = re.compile(r"_(generic|ref)\b")
 # A compiler vectorizes scalar code too, and then only its cost tells. For the simplest dot

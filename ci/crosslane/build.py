@@ -9,12 +9,12 @@ from pathlib import Path, PurePosixPath
 from crosslane.build_folder import open_build_folder
 from crosslane.cache import find_cached, keep_cached, require_writable_cache
 from crosslane.cmake import cross_options, recipe_key
+from crosslane.config.matrix import Compiler, Target
 from crosslane.engines import Engine
-from crosslane.errors import BuildError
-from crosslane.files import digest, digest_of, locked
-from crosslane.matrix import Compiler, Target
-from crosslane.paths import cache_dir
 from crosslane.subjects import Subject
+from crosslane.support.errors import BuildError
+from crosslane.support.files import digest, digest_of, locked
+from crosslane.support.paths import cache_dir
 
 MAX_CACHED_RUNNER_BYTES = 2 * 2**30
 

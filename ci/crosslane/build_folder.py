@@ -16,11 +16,11 @@ from posixpath import basename
 
 from crosslane.cache import blaming_the_machine, require_writable_cache
 from crosslane.engines import Engine
-from crosslane.errors import BuildError
-from crosslane.files import digest, digest_of, locked
 from crosslane.mirror import MANIFEST, Entry, mirror, remove, send, survey
 from crosslane.ninja import LOGS, Step, declared_inputs, recorded_steps, run_ninja, set_times
-from crosslane.progress import progress_bar
+from crosslane.support.errors import BuildError
+from crosslane.support.files import digest, digest_of, locked
+from crosslane.support.progress import progress_bar
 
 _LEDGER = "ledger.json"
 _OBJECTS = (".o", ".gch", ".pch")

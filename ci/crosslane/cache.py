@@ -11,9 +11,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from crosslane.errors import BuildError, ToolchainError
-from crosslane.files import write_whole
-from crosslane.paths import CacheError, cache_dir
+from crosslane.support.errors import BuildError, ToolchainError
+from crosslane.support.files import write_whole
+from crosslane.support.paths import CacheError, cache_dir
 
 if TYPE_CHECKING:
     from crosslane.engines import Engine

@@ -6,8 +6,8 @@ from enum import IntEnum
 
 import numpy as np
 
-from crosslane.files import digest
-from crosslane.formats import FORMATS, Bytes, Floats, as_bytes, decode
+from crosslane.formats.blocks import FORMATS, Bytes, Floats, as_bytes, decode
+from crosslane.support.files import digest
 
 
 @dataclass(frozen=True, eq=False)

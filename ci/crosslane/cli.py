@@ -8,10 +8,10 @@ import sys
 from collections.abc import Sequence
 from types import ModuleType
 
-from crosslane.console import say
-from crosslane.errors import FatalError, Status
-from crosslane.search_paths import leave_out_working_folder
-from crosslane.streams import guard_streams
+from crosslane.support.console import say
+from crosslane.support.errors import FatalError, Status
+from crosslane.support.search_paths import leave_out_working_folder
+from crosslane.support.streams import guard_streams
 
 # Each is a module of crosslane.commands, imported only when it is asked for.
 COMMANDS = {

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Mapping, Sequence
 
+from crosslane.config.matrix import Compiler
 from crosslane.engines import Engine
-from crosslane.files import digest_of
-from crosslane.matrix import Compiler
+from crosslane.support.files import digest_of
 
 _COMPILING_PACKAGES = re.compile(
     r"(gcc|g\+\+)-\d+-.*|binutils-.*-gnu|libc6-dev(-.*-cross)?|libstdc\+\+-\d+-dev.*|cmake"

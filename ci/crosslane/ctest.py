@@ -9,14 +9,14 @@ from xml.etree import ElementTree
 
 from crosslane.build_folder import open_build_folder
 from crosslane.cmake import cross_options, recipe_key
-from crosslane.console import say
+from crosslane.config.matrix import Compiler, Target
 from crosslane.engines import Engine
-from crosslane.errors import BuildError, InputError
-from crosslane.files import digest
-from crosslane.matrix import Compiler, Target
 from crosslane.mirror import send
 from crosslane.subjects.base import read_tree
 from crosslane.subjects.ggml import CMAKE_OPTIONS, find_ggml
+from crosslane.support.console import say
+from crosslane.support.errors import BuildError, InputError
+from crosslane.support.files import digest
 
 # What a llama.cpp build needs the network for, or does not need for its tests.
 _LLAMA_EXTRAS = ("CURL", "OPENSSL", "BUILD_SERVER", "BUILD_EXAMPLES", "BUILD_APP", "BUILD_UI")

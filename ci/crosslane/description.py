@@ -4,8 +4,8 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from crosslane.formats import FORMATS
-from crosslane.matrix import Target
+from crosslane.config.matrix import Target
+from crosslane.formats.blocks import FORMATS
 
 
 @dataclass(frozen=True)

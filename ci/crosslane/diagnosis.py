@@ -11,13 +11,13 @@ from crosslane.call import Call, Ending, Reply
 from crosslane.cases.case import least_alignment
 from crosslane.engines import Engine
 from crosslane.engines.base import finish
-from crosslane.errors import GuestError
 from crosslane.findings import find_findings
 from crosslane.guest import Guest
 from crosslane.records import LendingError, build_call
 from crosslane.sites import Site
+from crosslane.support.errors import GuestError
+from crosslane.support.vocabulary import Symptom
 from crosslane.trial import Trial
-from crosslane.vocabulary import Symptom
 
 MAX_DIAGNOSED = 60
 _MAX_REACH = 4096

@@ -4,7 +4,7 @@ import re
 
 from crosslane.call import Ending, Reply
 from crosslane.outcome import Outcome
-from crosslane.vocabulary import Symptom, Verdict
+from crosslane.support.vocabulary import Symptom, Verdict
 
 # Linux's numbers, which the host need not share.
 _SIGNALS = {4: "SIGILL", 5: "SIGTRAP", 6: "SIGABRT", 7: "SIGBUS", 8: "SIGFPE", 11: "SIGSEGV"}

@@ -4,16 +4,16 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
+from crosslane.arch.instruction import Mark
 from crosslane.cases import Case
+from crosslane.config.matrix import Target
 from crosslane.engines import Engine
-from crosslane.matrix import Target
 from crosslane.records import build_call
 from crosslane.results import CaseRecord, Executed
+from crosslane.support.vocabulary import FAST_PATH, PASSES, Symptom, Verdict
 from crosslane.trace.blocks import Counts
-from crosslane.trace.instruction import Mark
 from crosslane.trace.profile import Profile
 from crosslane.trace.tracer import Tracer
-from crosslane.vocabulary import FAST_PATH, PASSES, Symptom, Verdict
 
 # Scalar code has a few vector instructions too: a compiler clears and copies arrays with them.
 LEAST_VECTOR_SHARE = 0.08

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from crosslane.patterns import describe_pattern, find_pattern
 from crosslane.results import CaseRecord, Failure, Results, kernel_of
-from crosslane.vocabulary import PASSES, Condition, Symptom, Verdict
+from crosslane.support.vocabulary import PASSES, Condition, Symptom, Verdict
 
 _PRODUCTS = ("mul_mat", "mul_mat_id", "mul_mat_repack")
 _SAME_CAUSE = {Symptom.BITS_DIFFER.value: Symptom.WRONG_VALUE.value}

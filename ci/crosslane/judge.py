@@ -5,12 +5,12 @@ from numpy.typing import NDArray
 
 from crosslane.call import Call, Ending, Reply
 from crosslane.endings import judge_ending
-from crosslane.files import digest
-from crosslane.formats import Reals
+from crosslane.formats.blocks import Reals
 from crosslane.oracle import Expectation, LegalBytes, Numbers, Undefined, expect
 from crosslane.oracle.activations import POISON
 from crosslane.outcome import Outcome
-from crosslane.vocabulary import Symptom, Verdict
+from crosslane.support.files import digest
+from crosslane.support.vocabulary import Symptom, Verdict
 
 TOOTHLESS = "the bound is so wide that a zeroed, negated or shifted output would pass"
 Mask = NDArray[np.bool_]

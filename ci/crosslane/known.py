@@ -3,10 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from crosslane.console import say
-from crosslane.matrix import KnownFailure
+from crosslane.config.matrix import KnownFailure
 from crosslane.results import CaseRecord, KnownEntry, Results, kernel_of
-from crosslane.vocabulary import PASSES, Condition, Verdict
+from crosslane.support.console import say
+from crosslane.support.vocabulary import PASSES, Condition, Verdict
 
 
 def entry_of(known: KnownFailure) -> KnownEntry:

@@ -10,10 +10,10 @@ from pathlib import Path
 
 import yaml
 
-from crosslane.errors import InputError
+from crosslane.config.matrix import KnownFailure, load_matrix
+from crosslane.config.yaml_file import Value, read_text, read_yaml
 from crosslane.known import entry_of
-from crosslane.matrix import KnownFailure, load_matrix
-from crosslane.yaml_file import Value, read_text, read_yaml
+from crosslane.support.errors import InputError
 
 _KEY = "known_failures"
 

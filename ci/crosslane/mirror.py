@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from crosslane.engines import Engine
-from crosslane.files import digest
+from crosslane.support.files import digest
 
 # Earlier versions, which may share the folder, take this file's word for what src/ holds.
 MANIFEST = "manifest.json"

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from crosslane.engines import Engine
-from crosslane.errors import BuildError
-from crosslane.progress import progress_bar
+from crosslane.support.errors import BuildError
+from crosslane.support.progress import progress_bar
 
 LOGS = ("build/.ninja_log", "build/.ninja_deps")
 _PROGRESS = re.compile(r"\[(\d+)/(\d+)\]")

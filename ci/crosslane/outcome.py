@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from crosslane.vocabulary import FAILURES, Symptom, Verdict
+from crosslane.support.vocabulary import FAILURES, Symptom, Verdict
 
 
 @dataclass(frozen=True)

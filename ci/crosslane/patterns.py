@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from crosslane.vocabulary import Condition, Shape
+from crosslane.support.vocabulary import Condition, Shape
 
 # A condition counts only if as many random cases would all meet it this rarely.
 _COINCIDENCE = 0.001

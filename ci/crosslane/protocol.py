@@ -8,7 +8,7 @@ from typing import Any
 from cffi import FFI
 
 from crosslane.call import Arithmetic, Call, Ending, Reply, Tensor
-from crosslane.paths import native_dir
+from crosslane.support.paths import native_dir
 
 WALL_TO_CPU_TIME = 20
 

@@ -10,8 +10,8 @@ from crosslane.guest import Guest
 from crosslane.judge import judge, output_digest
 from crosslane.outcome import Outcome
 from crosslane.results import CaseRecord, Failure
+from crosslane.support.vocabulary import Verdict
 from crosslane.trial import Trial
-from crosslane.vocabulary import Verdict
 
 WRONG_ELEMENTS_KEPT = 16
 

@@ -8,8 +8,8 @@ from typing import Any, NotRequired, TypedDict
 
 import msgspec
 
-from crosslane.errors import InputError
-from crosslane.vocabulary import PASSES, Shape, Verdict
+from crosslane.support.errors import InputError
+from crosslane.support.vocabulary import PASSES, Shape, Verdict
 
 SCHEMA = 1
 FILE_NAME = "results.json"

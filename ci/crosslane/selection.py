@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import NoReturn
 
 from crosslane.cases import Case
-from crosslane.errors import InputError
+from crosslane.support.errors import InputError
 
 MAX_NESTING = 50
 _WHOLE_ID = re.compile(r"\w+-\w+-[\w-]+\[.*\]")

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
+from crosslane.config.matrix import Target
 from crosslane.engines import Engine
 from crosslane.engines.base import finish
 from crosslane.engines.process import Launch
-from crosslane.errors import GuestError
-from crosslane.matrix import Target
+from crosslane.support.errors import GuestError
 
 _REFUSED_CPU = re.compile(r"Property .* not found|unable to find CPU model.*")
 # The first major version whose hwprobe system call reports the feature.

@@ -11,8 +11,8 @@ from crosslane.cases.model import can_multiply, model_cases
 from crosslane.cases.ngram import ngram_cases
 from crosslane.cases.rows import row_cases
 from crosslane.description import Description, TypeInfo
-from crosslane.formats import FLOAT_TYPES, Q8_BLOCKS
-from crosslane.model_sample import Sample
+from crosslane.formats.blocks import FLOAT_TYPES, Q8_BLOCKS
+from crosslane.formats.model_sample import Sample
 
 __all__ = ["Case", "all_cases", "testable_samples", "untestable_types", "untested_kernels"]
 

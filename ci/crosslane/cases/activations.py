@@ -8,7 +8,7 @@ import numpy as np
 from crosslane.call import Tensor
 from crosslane.cases.case import Source
 from crosslane.cases.weights import powers, signs
-from crosslane.formats import FORMATS, Q8_BLOCKS, Reals, decode, encode, pack_q8
+from crosslane.formats.blocks import FORMATS, Q8_BLOCKS, Reals, decode, encode, pack_q8
 from crosslane.oracle.expectation import ROUNDOFF
 
 # Many sums never all cancel, and the bound of a short one is too small for it to matter.

@@ -9,8 +9,8 @@ import numpy as np
 
 from crosslane.call import Call, Output, Tensor
 from crosslane.description import TypeInfo
-from crosslane.formats import FORMATS
-from crosslane.vocabulary import Shape
+from crosslane.formats.blocks import FORMATS
+from crosslane.support.vocabulary import Shape
 
 # Runs a call on the subject and returns its output, for types that only the subject knows.
 Lender = Callable[[Call], bytes]

@@ -12,7 +12,7 @@ from crosslane.cases.floats import FloatMaker
 from crosslane.cases.sizes import lengths, short_lengths
 from crosslane.cases.weights import WeightMaker
 from crosslane.description import TypeInfo
-from crosslane.formats import FLOAT_TYPES, FORMATS, Q8_BLOCKS, RULE_QUANTIZED, as_bytes
+from crosslane.formats.blocks import FLOAT_TYPES, FORMATS, Q8_BLOCKS, RULE_QUANTIZED, as_bytes
 from crosslane.oracle.losses import SEARCHED
 
 _Made = tuple[tuple[Tensor, ...], Output]

@@ -8,7 +8,7 @@ from crosslane.cases.products import SCALE_FAMILIES, can_underflow, product_case
 from crosslane.cases.sizes import lengths, long_lengths, short_lengths
 from crosslane.cases.weights import EXTREME_ROWS, has_raw_blocks
 from crosslane.description import TypeInfo
-from crosslane.formats import FLOAT_TYPES
+from crosslane.formats.blocks import FLOAT_TYPES
 
 
 def dot_cases(info: TypeInfo) -> Iterator[Case]:

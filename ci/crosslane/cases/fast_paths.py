@@ -9,8 +9,8 @@ from crosslane.cases.matrices import SPECIAL_PATHS
 from crosslane.cases.products import product_case
 from crosslane.cases.rows import ROW_OPERATIONS, row_case
 from crosslane.description import TypeInfo
-from crosslane.formats import Q8_BLOCKS
-from crosslane.vocabulary import FAST_PATH
+from crosslane.formats.blocks import Q8_BLOCKS
+from crosslane.support.vocabulary import FAST_PATH
 
 _ELEMENTS = 2048
 _TILE_ROWS = 32

@@ -6,7 +6,7 @@ import numpy as np
 
 from crosslane.cases.case import Source
 from crosslane.cases.weights import powers, signs
-from crosslane.formats import Reals
+from crosslane.formats.blocks import Reals
 
 FloatMaker = Callable[[Source, tuple[int, int, int]], Reals]
 

@@ -10,7 +10,7 @@ from crosslane.cases import weights
 from crosslane.cases.case import GUARDS, Case, Source
 from crosslane.cases.products import SCALE_FAMILIES, can_underflow, product_case, row_unit
 from crosslane.description import TypeInfo
-from crosslane.formats import as_bytes
+from crosslane.formats.blocks import as_bytes
 
 # On both sides of tiles of 2, 4, 8 and 16 rows.
 _WEIGHT_ROWS = (1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 31, 33, 65)

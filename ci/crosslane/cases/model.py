@@ -11,8 +11,8 @@ from crosslane.cases.case import Case, Source
 from crosslane.cases.conversions import from_floats, to_floats
 from crosslane.cases.products import product_case, row_unit
 from crosslane.description import Description, TypeInfo
-from crosslane.formats import Q8_BLOCKS, Reals, decode
-from crosslane.model_sample import Sample, usable_rows
+from crosslane.formats.blocks import Q8_BLOCKS, Reals, decode
+from crosslane.formats.model_sample import Sample, usable_rows
 
 # Outside these, a quantizer's reciprocal or its half-float fields may overflow.
 _QUANTIZABLE_PEAKS = (2.0**-100, 2.0**10)

@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 
 from crosslane.cases import testable_samples
-from crosslane.console import say
 from crosslane.description import Description
-from crosslane.errors import InputError
-from crosslane.model_sample import Sample
+from crosslane.formats.model_sample import Sample
+from crosslane.support.console import say
+from crosslane.support.errors import InputError
 
 
 def check_samples(samples: list[Sample], descriptions: Iterable[Description]) -> None:

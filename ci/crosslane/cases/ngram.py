@@ -9,7 +9,7 @@ from crosslane.call import Output, Tensor
 from crosslane.cases import weights
 from crosslane.cases.case import Case, Source
 from crosslane.description import TypeInfo
-from crosslane.formats import as_bytes
+from crosslane.formats.blocks import as_bytes
 
 _EOS = 2
 _REAL_VOCABULARY, _REAL_BASE_ROWS = 131072, 78 * 131072

@@ -8,7 +8,7 @@ from crosslane.cases.activations import ActivationMaker
 from crosslane.cases.case import Case, Source
 from crosslane.cases.weights import WeightMaker
 from crosslane.description import TypeInfo
-from crosslane.formats import FORMATS
+from crosslane.formats.blocks import FORMATS
 
 # Families that are not listed have random data, and differ in their shapes.
 _MAKERS: dict[str, tuple[WeightMaker, ActivationMaker]] = {

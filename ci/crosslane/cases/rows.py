@@ -10,7 +10,7 @@ from crosslane.cases.case import GUARDS, Case, Source
 from crosslane.cases.sizes import lengths, short_lengths
 from crosslane.cases.weights import powers
 from crosslane.description import TypeInfo
-from crosslane.formats import Reals
+from crosslane.formats.blocks import Reals
 
 # The epsilon of a norm, the scale of soft_max, the factor and the bias of scale.
 _PARAMETERS: dict[str, tuple[float, ...]] = {

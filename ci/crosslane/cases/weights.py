@@ -8,7 +8,7 @@ import numpy as np
 from crosslane.call import Call, Output, Tensor
 from crosslane.cases.case import Source
 from crosslane.description import TypeInfo
-from crosslane.formats import FORMATS, Bytes, Reals, Scale, encode, set_scales
+from crosslane.formats.blocks import FORMATS, Bytes, Reals, Scale, encode, set_scales
 
 WeightMaker = Callable[[Source, TypeInfo, int, int], Tensor]
 

@@ -6,7 +6,7 @@ import json
 from crosslane.audit import Job, Ready, prepare
 from crosslane.commands.cost_options import add_cost_options, engine_and_hardware
 from crosslane.commands.site_options import targets_on
-from crosslane.console import say
+from crosslane.config.matrix import load_matrix
 from crosslane.cost.bench import GENERIC, GGML, GGML_UNPACKED, TUNED, Bench, bench_target
 from crosslane.cost.bench_report import print_bench, render_markdown
 from crosslane.cost.counting import Side
@@ -19,12 +19,12 @@ from crosslane.cost.workloads import (
     select,
 )
 from crosslane.description import Description
-from crosslane.errors import Status
-from crosslane.matrix import load_matrix
 from crosslane.reports.folder import claim, publish
 from crosslane.selection import parse_expression
 from crosslane.sites import Emulator
 from crosslane.subjects import load_ggml, load_library
+from crosslane.support.console import say
+from crosslane.support.errors import Status
 
 FILES = ("bench.json", "bench.md")
 

@@ -12,12 +12,12 @@ from crosslane.compare.sides import BASE, HEAD, blaming, load_side
 from crosslane.compare.sources import reached_by_change
 from crosslane.compare.target import Request, compare_targets
 from crosslane.compare.verdict import decide
-from crosslane.errors import InputError, Status
-from crosslane.matrix import load_matrix
+from crosslane.config.matrix import load_matrix
 from crosslane.reports import show_beside_results
 from crosslane.reports.folder import claim
 from crosslane.reports.scope import ACCEPT_LOSSES
 from crosslane.selection import parse_expression
+from crosslane.support.errors import InputError, Status
 
 
 def _percent(text: str) -> float:

@@ -4,13 +4,13 @@ import argparse
 from collections import Counter
 
 from crosslane.commands import options
-from crosslane.console import say, show
+from crosslane.config.matrix import load_matrix
 from crosslane.ctest import Project, run_project_tests
-from crosslane.errors import BuildError, InputError, Status
-from crosslane.matrix import load_matrix
 from crosslane.reports.terminal import print_table
 from crosslane.subjects.base import describe_origin
 from crosslane.subjects.git import has_changes, head_revision
+from crosslane.support.console import say, show
+from crosslane.support.errors import BuildError, InputError, Status
 
 
 def _definition(text: str) -> tuple[str, str]:

@@ -5,12 +5,12 @@ import importlib.util
 
 from crosslane.audit import Job
 from crosslane.commands import options
-from crosslane.errors import FatalError, InputError, suggestion
-from crosslane.matrix import Matrix, Target, load_matrix
-from crosslane.paths import bundled_dir
-from crosslane.quantizers import WEIGHT_TYPES
+from crosslane.config.matrix import Matrix, Target, load_matrix
+from crosslane.formats.quantizers import WEIGHT_TYPES
 from crosslane.reports.folder import claim
 from crosslane.sites import Emulator
+from crosslane.support.errors import FatalError, InputError, suggestion
+from crosslane.support.paths import bundled_dir
 
 DEFAULT_MODEL = "distilbert/distilgpt2"
 _EXTRA = ("huggingface_hub", "safetensors", "tokenizers")

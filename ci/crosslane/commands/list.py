@@ -5,7 +5,7 @@ import json
 from dataclasses import asdict
 
 from crosslane.commands import options
-from crosslane.matrix import load_matrix
+from crosslane.config.matrix import load_matrix
 from crosslane.reports.terminal import print_table
 
 

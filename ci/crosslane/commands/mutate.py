@@ -6,10 +6,8 @@ from itertools import chain
 from crosslane.audit import Job
 from crosslane.cases import all_cases
 from crosslane.commands import options
-from crosslane.console import say
+from crosslane.config.matrix import load_matrix
 from crosslane.description import Description
-from crosslane.errors import Status
-from crosslane.matrix import load_matrix
 from crosslane.mutation.campaign import prepared, run_campaign
 from crosslane.mutation.equivalents import BUNDLED, label, load_labels
 from crosslane.mutation.inputs import Inputs
@@ -21,6 +19,8 @@ from crosslane.mutation.survey import Surveyor
 from crosslane.mutation.unreached import unreached
 from crosslane.reports.folder import check, claim
 from crosslane.selection import Selection, parse_expression
+from crosslane.support.console import say
+from crosslane.support.errors import Status
 
 
 def _count(text: str) -> int:

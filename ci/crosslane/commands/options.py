@@ -4,10 +4,10 @@ import argparse
 from pathlib import Path
 
 from crosslane.cmake import needs_llvm
-from crosslane.console import say
+from crosslane.config.matrix import Compiler
 from crosslane.engines import ENGINES, Engine, choose_engine
-from crosslane.matrix import Compiler
 from crosslane.subjects import Subject, load_ggml, load_library
+from crosslane.support.console import say
 
 
 def path(text: str) -> Path:

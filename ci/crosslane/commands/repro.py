@@ -7,11 +7,9 @@ from pathlib import Path
 
 from crosslane.cmake import needs_llvm
 from crosslane.commands import options
-from crosslane.console import say, show
+from crosslane.config.matrix import load_matrix
 from crosslane.engines import ENGINES, Engine, choose_engine
-from crosslane.errors import GuestError, InputError, Status
 from crosslane.guest import Guest
-from crosslane.matrix import load_matrix
 from crosslane.replay import display
 from crosslane.replay.attempt import provoke
 from crosslane.replay.bundle import Bundle
@@ -19,7 +17,9 @@ from crosslane.replay.debugger import debug
 from crosslane.replay.locate import Found, find_bundles
 from crosslane.replay.program import Program, Rebuild, unpack_program
 from crosslane.replay.stored_call import NONSENSE
-from crosslane.vocabulary import PASSES
+from crosslane.support.console import say, show
+from crosslane.support.errors import GuestError, InputError, Status
+from crosslane.support.vocabulary import PASSES
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -12,13 +12,13 @@ from elftools.common.exceptions import ELFError
 from elftools.elf.elffile import ELFFile
 
 from crosslane.commands import options
+from crosslane.config.matrix import Compiler, Target, load_matrix
 from crosslane.ctest import guest_environment
 from crosslane.engines import Engine
 from crosslane.engines.base import finish
 from crosslane.engines.process import Process
-from crosslane.errors import BuildError, InputError
-from crosslane.files import write_whole
-from crosslane.matrix import Compiler, Target, load_matrix
+from crosslane.support.errors import BuildError, InputError
+from crosslane.support.files import write_whole
 
 _MACHINES = {"EM_X86_64": "x86_64", "EM_AARCH64": "aarch64", "EM_RISCV": "riscv64"}
 _SOURCES = (".c", ".cc", ".cpp")

@@ -4,11 +4,11 @@ import argparse
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from crosslane.console import say
+from crosslane.config.matrix import Target
 from crosslane.engines import Engine
 from crosslane.hardware import Hardware, Native, connect
-from crosslane.matrix import Target
 from crosslane.sites import Emulator, Site
+from crosslane.support.console import say
 
 
 def ssh_host(text: str) -> str:

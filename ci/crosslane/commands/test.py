@@ -11,13 +11,11 @@ from crosslane.audit import Audit, Job, audit
 from crosslane.baseline import check_comparable, mark_against_baseline, mark_lost_coverage
 from crosslane.commands import options
 from crosslane.commands.site_options import add_site, site_arguments, site_of, targets_on
-from crosslane.console import say
+from crosslane.config.matrix import load_matrix
 from crosslane.diagnosis import diagnose
 from crosslane.engines import Engine
-from crosslane.errors import BuildError, InputError
+from crosslane.formats.model_sample import sample_model
 from crosslane.known import mark_listed
-from crosslane.matrix import load_matrix
-from crosslane.model_sample import sample_model
 from crosslane.replay.collect import write_bundles
 from crosslane.replay.folder import claim_failures, remove_stale_bundles
 from crosslane.replay.provenance import uncommitted_diff
@@ -28,6 +26,8 @@ from crosslane.results import FILE_NAME, Results, load_results, route_name
 from crosslane.selection import Selection, parse_expression
 from crosslane.sites import Site
 from crosslane.subjects import Subject, at_revision
+from crosslane.support.console import say
+from crosslane.support.errors import BuildError, InputError
 
 
 def _shard(text: str) -> tuple[int, int]:

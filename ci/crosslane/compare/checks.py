@@ -11,7 +11,7 @@ from crosslane.baseline import mark_lost_coverage
 from crosslane.compare.model import Checks, Fault
 from crosslane.findings import size_order
 from crosslane.results import CaseRecord, Loss, Results, kernel_of, route_of
-from crosslane.vocabulary import Symptom
+from crosslane.support.vocabulary import Symptom
 
 _ALLOCATED = 2  # a section flag
 

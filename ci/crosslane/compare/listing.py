@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from crosslane.engines import Engine
 from crosslane.engines.base import finish
-from crosslane.errors import ToolchainError
+from crosslane.support.errors import ToolchainError
 from crosslane.trace.binary import Binary, Function
 
 _MAX_GAP = 2**15  # between functions that one run of objdump lists

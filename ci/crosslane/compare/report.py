@@ -9,11 +9,11 @@ from markupsafe import Markup
 from crosslane.compare.chart import chart_of
 from crosslane.compare.model import FILE_NAME, Comparison
 from crosslane.compare.sections import sections
-from crosslane.console import say, show
 from crosslane.reports import markdown, show_beside_results
 from crosslane.reports.folder import publish
 from crosslane.reports.page import PAGE_NAME, render_page
 from crosslane.reports.terminal import print_table
+from crosslane.support.console import say, show
 
 REPORT_FILES = (FILE_NAME, "summary.md", PAGE_NAME)
 _TEMPLATES = Path(__file__).parent

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from crosslane.errors import FatalError, InputError
 from crosslane.subjects import Subject, at_revision, load_ggml, load_library, recognise
 from crosslane.subjects.ggml import find_ggml
 from crosslane.subjects.git import git, resolve
 from crosslane.subjects.native import find_library
+from crosslane.support.errors import FatalError, InputError
 
 BASE, HEAD = "base", "head"
 

@@ -11,6 +11,7 @@ from crosslane.compare.functions import FunctionDifference, compare_functions
 from crosslane.compare.model import Checks, FunctionChange, TargetComparison, WorkloadChange
 from crosslane.compare.sides import BASE, HEAD, blaming
 from crosslane.compare.structs import compare_structs
+from crosslane.config.matrix import Target
 from crosslane.cost import counting
 from crosslane.cost.estimate import estimate_cycles
 from crosslane.cost.figures import demangle, executed_names, figures_of
@@ -25,14 +26,13 @@ from crosslane.cost.workloads import (
 )
 from crosslane.description import Description
 from crosslane.engines import Engine
-from crosslane.errors import GuestError
 from crosslane.fast_path import prove_fast_paths
-from crosslane.matrix import Target
-from crosslane.progress import progress_bar
 from crosslane.selection import Selection
 from crosslane.sites import Emulator, Site
 from crosslane.suites.plan import Plan
 from crosslane.suites.session import run_suites
+from crosslane.support.errors import GuestError
+from crosslane.support.progress import progress_bar
 from crosslane.trace.binary import read_runner
 
 _Best = Mapping[tuple[Workload, str], counting.Counted | None]

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import NotRequired, TypedDict
 
+from crosslane.config.matrix import Target
 from crosslane.cost.counting import (
     Candidates,
     Side,
@@ -16,8 +17,7 @@ from crosslane.cost.figures import Figures, demangle, executed_names, figures_of
 from crosslane.cost.timing import Interval, Stopwatch, Timed
 from crosslane.cost.workloads import REPACKED, Workload
 from crosslane.engines import Engine
-from crosslane.matrix import Target
-from crosslane.progress import progress_bar
+from crosslane.support.progress import progress_bar
 
 GENERIC, TUNED, GGML, GGML_UNPACKED = "generic", "tuned", "ggml", "ggml_without_repack"
 TIME = "nanoseconds"

@@ -3,10 +3,10 @@
 import statistics
 from collections.abc import Iterator, Sequence
 
-from crosslane.console import show
 from crosslane.cost.bench import GENERIC, GGML, TIME, TUNED, Bench, Row
 from crosslane.reports import markdown
 from crosslane.reports.terminal import print_table
+from crosslane.support.console import show
 
 METRIC_WORDS = {
     TIME: "real time in nanoseconds",

@@ -5,13 +5,13 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TypedDict
 
-from crosslane.console import say
+from crosslane.arch.riscv64 import vector_type
+from crosslane.config.matrix import Target
 from crosslane.engines import Engine
 from crosslane.engines.base import finish
-from crosslane.errors import ToolchainError
-from crosslane.matrix import Target
+from crosslane.support.console import say
+from crosslane.support.errors import ToolchainError
 from crosslane.trace.profile import Loop, Profile
-from crosslane.trace.riscv64 import vector_type
 
 _HOT_LOOPS = 6
 _LEAST_SHARE = 0.02

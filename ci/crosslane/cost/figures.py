@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 from typing import TypedDict
 
+from crosslane.config.matrix import Target
 from crosslane.cost.counting import Counted, CountFigures, count_figures
 from crosslane.cost.estimate import Estimate
 from crosslane.cost.timing import Interval, Timed, median_interval
 from crosslane.engines import Engine
 from crosslane.engines.base import finish
-from crosslane.matrix import Target
 
 _NAMES_PER_COMMAND = 200
 

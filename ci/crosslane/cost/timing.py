@@ -10,15 +10,15 @@ from dataclasses import dataclass, replace
 from typing import TypedDict
 
 from crosslane.call import Call, Ending
-from crosslane.console import say
+from crosslane.config.matrix import Target
 from crosslane.cost.counting import Candidates, Side
 from crosslane.cost.workloads import Workload
-from crosslane.errors import GuestError
 from crosslane.guest import Guest
 from crosslane.hardware import Board, Hardware
-from crosslane.matrix import Target
-from crosslane.progress import progress_bar
 from crosslane.sites import Site
+from crosslane.support.console import say
+from crosslane.support.errors import GuestError
+from crosslane.support.progress import progress_bar
 
 ROUNDS = 41
 _HEATS = 7

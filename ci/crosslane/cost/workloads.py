@@ -14,10 +14,10 @@ from crosslane.cases.matrices import SPECIAL_PATHS
 from crosslane.cases.products import product_case
 from crosslane.cases.rows import ROW_OPERATIONS, row_case
 from crosslane.description import Description, TypeInfo
-from crosslane.errors import InputError
-from crosslane.formats import FORMATS, Q8_BLOCKS, as_bytes
+from crosslane.formats.blocks import FORMATS, Q8_BLOCKS, as_bytes
 from crosslane.oracle.losses import SEARCHED
 from crosslane.selection import parse_expression
+from crosslane.support.errors import InputError
 
 ELEMENTS = 4096
 PLAIN, REPACKED, TWO_ROWS = "plain", "repacked", "two-rows"

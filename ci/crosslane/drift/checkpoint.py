@@ -10,8 +10,8 @@ from huggingface_hub.errors import EntryNotFoundError, HFValidationError, Reposi
 from safetensors import SafetensorError, safe_open
 
 from crosslane.drift.tokenizer import Tokenizer
-from crosslane.errors import FatalError, InputError
-from crosslane.formats import Floats, decode
+from crosslane.formats.blocks import Floats, decode
+from crosslane.support.errors import FatalError, InputError
 
 _FLOAT_TYPES = {"F32": "f32", "F16": "f16", "BF16": "bf16"}
 _MAX_CONFIG_BYTES = 2**20

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, replace
 
 from crosslane.audit import Job
 from crosslane.call import Tensor
-from crosslane.console import say
+from crosslane.config.matrix import Target
 from crosslane.drift import measures
 from crosslane.drift.gpt2 import Gpt2
 from crosslane.drift.guests import Guests, Run
@@ -16,10 +16,10 @@ from crosslane.drift.routes import PATHS, PORTABLE, Route, plan_routes
 from crosslane.drift.tokenizer import Tokenizer
 from crosslane.drift.weights import Decoded, in_f32, quantize_model
 from crosslane.engines import Engine
-from crosslane.formats import FORMATS
-from crosslane.matrix import Target
-from crosslane.progress import progress_bar
+from crosslane.formats.blocks import FORMATS
 from crosslane.sites import Site
+from crosslane.support.console import say
+from crosslane.support.progress import progress_bar
 
 
 @dataclass(frozen=True)

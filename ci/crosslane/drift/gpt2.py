@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from crosslane.drift.checkpoint import Checkpoint
-from crosslane.errors import InputError
-from crosslane.formats import Floats, Reals
+from crosslane.formats.blocks import Floats, Reals
+from crosslane.support.errors import InputError
 
 # The name of a matrix and [token, input] -> [token, output]
 Multiply = Callable[[str, Floats], Floats]

@@ -15,10 +15,10 @@ from crosslane.drift.measures import Trace, run_model
 from crosslane.drift.passage import Passage
 from crosslane.drift.routes import PORTABLE, REPACKED, Route
 from crosslane.drift.weights import padded
-from crosslane.formats import Floats
+from crosslane.formats.blocks import Floats
 from crosslane.guest import Guest
 from crosslane.judge import judge
-from crosslane.progress import Bar
+from crosslane.support.progress import Bar
 
 MAX_GUESTS = 12  # each holds a copy of the weights
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from crosslane.drift.gpt2 import LOGITS, Decoder, Gpt2, Multiply
 from crosslane.drift.passage import Passage
-from crosslane.files import digest
-from crosslane.formats import Floats, Reals
+from crosslane.formats.blocks import Floats, Reals
+from crosslane.support.files import digest
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from crosslane.drift.gpt2 import Gpt2
 from crosslane.drift.tokenizer import Tokenizer
-from crosslane.errors import InputError
+from crosslane.support.errors import InputError
 
 BUNDLED_TEXT = Path(__file__).parent / "text.txt"
 DEFAULT_TOKENS = 32

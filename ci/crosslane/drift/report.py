@@ -4,14 +4,14 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 
-from crosslane.console import say, show
 from crosslane.drift import plot, summary
 from crosslane.drift.results import FILE_NAME, Drift
-from crosslane.errors import Status
 from crosslane.reports import markdown
 from crosslane.reports.folder import publish
 from crosslane.reports.page import PAGE_NAME, render_page
 from crosslane.reports.terminal import print_table
+from crosslane.support.console import say, show
+from crosslane.support.errors import Status
 
 REPORT_FILES = (FILE_NAME, "summary.md", PAGE_NAME)
 

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from crosslane.audit import Job, Ready, prepare
+from crosslane.config.matrix import Target
 from crosslane.description import Description
 from crosslane.engines import Engine
-from crosslane.errors import InputError
-from crosslane.matrix import Target
-from crosslane.quantizers import WEIGHT_TYPES
+from crosslane.formats.quantizers import WEIGHT_TYPES
 from crosslane.sites import Site
+from crosslane.support.errors import InputError
 
 PORTABLE, SIMD, REPACKED = PATHS = "portable", "simd", "repacked"
 

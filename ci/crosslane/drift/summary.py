@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from crosslane.drift.results import Drift, Row, Scores
-from crosslane.errors import Status
+from crosslane.support.errors import Status
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from typing import Any
 
 import tokenizers
 
-from crosslane.errors import InputError
+from crosslane.support.errors import InputError
 
 
 class Tokenizer:

@@ -5,13 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
-from crosslane import quantizers
 from crosslane.call import Tensor
 from crosslane.drift.gpt2 import Gpt2, Multiply
-from crosslane.files import digest, write_whole
-from crosslane.formats import FLOAT_TYPES, FORMATS, Bytes, Floats, decode
-from crosslane.paths import cache_dir
-from crosslane.progress import progress_bar
+from crosslane.formats import quantizers
+from crosslane.formats.blocks import FLOAT_TYPES, FORMATS, Bytes, Floats, decode
+from crosslane.support.files import digest, write_whole
+from crosslane.support.paths import cache_dir
+from crosslane.support.progress import progress_bar
 
 _TILE_ROWS = 16  # ggml repacks only whole tiles, and this is its tallest
 _ROWS_AT_ONCE = 2048

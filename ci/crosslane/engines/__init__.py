@@ -1,11 +1,11 @@
 """Engines run commands in the toolchain. They know nothing of kernels or targets."""
 
-from crosslane.console import say
 from crosslane.engines.base import Engine
 from crosslane.engines.docker import DockerEngine
 from crosslane.engines.docker_host import docker_problem
 from crosslane.engines.host import HostEngine
 from crosslane.engines.rootfs import RootfsEngine
+from crosslane.support.console import say
 
 __all__ = ["ENGINES", "Engine", "choose_engine"]
 

@@ -10,8 +10,8 @@ from pathlib import Path, PurePosixPath
 from typing import ClassVar, Self
 
 from crosslane.engines.process import Launch
-from crosslane.errors import ToolchainError
-from crosslane.paths import containers_dir
+from crosslane.support.errors import ToolchainError
+from crosslane.support.paths import containers_dir
 
 WORK = PurePosixPath("/crosslane")
 DPKG_QUERY = ("dpkg-query", "--show", "--showformat=${Package} ${Version}\n")

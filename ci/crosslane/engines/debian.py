@@ -9,15 +9,15 @@ from collections import deque
 from collections.abc import Sequence
 from pathlib import Path
 
-from crosslane.console import say
 from crosslane.engines import apt
 from crosslane.engines.inventory import damage, take_inventory
 from crosslane.engines.keyring import completed
 from crosslane.engines.pipes import LocalProcess
-from crosslane.errors import ToolchainError
-from crosslane.files import lock_file, locked
-from crosslane.paths import cache_dir
-from crosslane.progress import progress_bar
+from crosslane.support.console import say
+from crosslane.support.errors import ToolchainError
+from crosslane.support.files import lock_file, locked
+from crosslane.support.paths import cache_dir
+from crosslane.support.progress import progress_bar
 
 SUITE = "trixie"
 # Held by mmdebstrap and its children, which can outlive a crosslane that was killed.

@@ -14,9 +14,9 @@ from crosslane.engines.docker_host import docker_api, docker_problem
 from crosslane.engines.docker_image import ensure_image
 from crosslane.engines.docker_process import raw_socket
 from crosslane.engines.process import Launch
-from crosslane.errors import ToolchainError
-from crosslane.files import digest
-from crosslane.paths import cache_dir
+from crosslane.support.errors import ToolchainError
+from crosslane.support.files import digest
+from crosslane.support.paths import cache_dir
 
 __all__ = ["DockerEngine", "docker_problem"]
 

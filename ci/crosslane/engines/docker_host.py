@@ -12,7 +12,7 @@ import docker
 from docker.errors import DockerException
 
 from crosslane.engines.docker_link import Link, LinkedClient, SshLink, TlsLink
-from crosslane.errors import ToolchainError
+from crosslane.support.errors import ToolchainError
 
 _ANSWER_SECONDS = 60
 _WORK_SECONDS = 600

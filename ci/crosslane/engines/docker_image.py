@@ -9,13 +9,13 @@ from typing import Any
 
 from docker.errors import DockerException
 
-from crosslane.console import say
 from crosslane.engines.debian import mmdebstrap
 from crosslane.engines.docker_host import docker_api
-from crosslane.errors import ToolchainError
-from crosslane.files import digest, locked
-from crosslane.paths import cache_dir, containers_dir
-from crosslane.progress import progress_bar
+from crosslane.support.console import say
+from crosslane.support.errors import ToolchainError
+from crosslane.support.files import digest, locked
+from crosslane.support.paths import cache_dir, containers_dir
+from crosslane.support.progress import progress_bar
 
 BASE = "debian:trixie-slim"
 HOME_MADE_BASE = "crosslane-base:trixie"

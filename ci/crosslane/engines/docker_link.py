@@ -22,7 +22,7 @@ import urllib3
 from docker.transport import UnixHTTPAdapter
 
 from crosslane.engines.ssh import ssh_command
-from crosslane.errors import ToolchainError
+from crosslane.support.errors import ToolchainError
 
 _T = TypeVar("_T")
 _CHUNK = 2**16

@@ -13,7 +13,7 @@ from docker.utils.socket import STDOUT, SocketError, frames_iter
 
 from crosslane.engines.docker_host import docker_api
 from crosslane.engines.pipes import Process
-from crosslane.errors import ToolchainError
+from crosslane.support.errors import ToolchainError
 
 # The SDK loses output that arrives together with the HTTP response, so the command waits for a
 # first line. Its process id is the only handle that Docker leaves for ending it.

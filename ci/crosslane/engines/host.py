@@ -6,7 +6,7 @@ from pathlib import Path, PurePosixPath
 
 from crosslane.engines.base import DPKG_QUERY, Engine, host_output, parse_versions
 from crosslane.engines.process import Launch
-from crosslane.paths import cache_dir
+from crosslane.support.paths import cache_dir
 
 
 class HostEngine(Engine):

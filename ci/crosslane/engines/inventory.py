@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from crosslane.files import write_whole
+from crosslane.support.files import write_whole
 
 INVENTORY = "inventory.json"
 # Nothing reads these, and they are a quarter of the files.

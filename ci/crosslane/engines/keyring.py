@@ -9,7 +9,7 @@ from hashlib import sha1
 from pathlib import Path
 
 from crosslane.engines import apt
-from crosslane.errors import ToolchainError
+from crosslane.support.errors import ToolchainError
 
 FINGERPRINTS = frozenset(
     {

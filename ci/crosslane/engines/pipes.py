@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import IO, Self
 
-from crosslane.errors import ToolchainError
+from crosslane.support.errors import ToolchainError
 
 
 class Process(ABC):

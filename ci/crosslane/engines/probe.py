@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from crosslane.engines.base import Engine, finish
-from crosslane.errors import ToolchainError
-from crosslane.files import write_whole
+from crosslane.support.errors import ToolchainError
+from crosslane.support.files import write_whole
 
 _TOOLS = "cmake", "ninja", "tar", "xargs"
 # Both C and C++. The loop becomes vector code wherever the flags allow it.

@@ -7,16 +7,16 @@ from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import unquote
 
-from crosslane.console import say
+from crosslane.config.matrix import ARCHITECTURES
 from crosslane.engines.base import WORK, Engine, listed_packages, parse_versions
 from crosslane.engines.debian import DOWNLOAD_LOCK, bubblewrap, install, mmdebstrap
 from crosslane.engines.inventory import damage
 from crosslane.engines.probe import compiled, try_headers, try_program, try_tools
 from crosslane.engines.process import Launch
-from crosslane.errors import ToolchainError
-from crosslane.files import digest, digest_of, locked
-from crosslane.matrix import ARCHITECTURES
-from crosslane.paths import cache_dir
+from crosslane.support.console import say
+from crosslane.support.errors import ToolchainError
+from crosslane.support.files import digest, digest_of, locked
+from crosslane.support.paths import cache_dir
 
 _ALL_GROUPS = "core", "llvm"
 _VERSIONS = "versions.txt"

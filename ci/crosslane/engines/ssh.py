@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from crosslane.errors import ToolchainError
+from crosslane.support.errors import ToolchainError
 
 # A silent link must count as lost before a guest takes the silence for a hang.
 _OPTIONS = (

@@ -14,10 +14,10 @@ from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
 
 from crosslane.cache import blaming_the_machine, find_cached, keep_cached, require_writable_cache
-from crosslane.errors import BuildError, ToolchainError
-from crosslane.files import digest, digest_of, locked
-from crosslane.paths import cache_dir
-from crosslane.progress import progress_bar
+from crosslane.support.errors import BuildError, ToolchainError
+from crosslane.support.files import digest, digest_of, locked
+from crosslane.support.paths import cache_dir
+from crosslane.support.progress import progress_bar
 
 if TYPE_CHECKING:
     from crosslane.engines import Engine

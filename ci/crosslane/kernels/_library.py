@@ -8,7 +8,7 @@ from typing import Any
 from cffi import FFI
 
 from crosslane.kernels._build import read_sources, shared_library
-from crosslane.paths import native_dir
+from crosslane.support.paths import native_dir
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from crosslane.errors import suggestion
 from crosslane.kernels._library import library
+from crosslane.support.errors import suggestion
 
 TypeLike = str | int
 """ggml's name for a type, or its id, such as a `gguf.GGMLQuantizationType`."""

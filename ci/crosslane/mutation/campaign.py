@@ -6,9 +6,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
 from crosslane.audit import Job, Ready, prepare
-from crosslane.console import messages, say
 from crosslane.engines import Engine
-from crosslane.errors import InputError
 from crosslane.guest import Guest
 from crosslane.mutation.hunter import Hunter
 from crosslane.mutation.inputs import Inputs
@@ -17,9 +15,11 @@ from crosslane.mutation.outcome import Fate, Result
 from crosslane.mutation.sites import Candidate, Scope, candidates, shuffled
 from crosslane.mutation.survey import Survey, Surveyor
 from crosslane.mutation.workshop import Workshop, open_workshop
-from crosslane.progress import progress_bar
 from crosslane.sites import Emulator
 from crosslane.suites.session import usable_cores
+from crosslane.support.console import messages, say
+from crosslane.support.errors import InputError
+from crosslane.support.progress import progress_bar
 
 _MAX_WORKERS = 8
 _LINES_IN_A_LOG = 20

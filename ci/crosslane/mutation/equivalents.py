@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from crosslane.config.yaml_file import read_yaml
 from crosslane.mutation.mutant import Kind
 from crosslane.mutation.outcome import Fate, Result
-from crosslane.yaml_file import read_yaml
 
 BUNDLED = Path(__file__).with_name("equivalents.yaml")
 

@@ -13,8 +13,6 @@ from crosslane.audit import Ready
 from crosslane.call import Call
 from crosslane.cases import Case
 from crosslane.engines import Engine
-from crosslane.errors import GuestError
-from crosslane.files import write_whole
 from crosslane.guest import BASE_SECONDS_AFTER_A_HANG, SECONDS_PER_UNIT_OF_WORK, Guest
 from crosslane.judge import output_digest
 from crosslane.mutation.equivalents import label_by_rule
@@ -25,9 +23,11 @@ from crosslane.mutation.survey import Group, Survey
 from crosslane.mutation.workshop import CompileError, Workshop
 from crosslane.sites import Emulator
 from crosslane.subjects import Subject
+from crosslane.support.errors import GuestError
+from crosslane.support.files import write_whole
+from crosslane.support.vocabulary import PASSES
 from crosslane.trace.binary import read_runner
 from crosslane.trial import Trial
-from crosslane.vocabulary import PASSES
 
 
 @dataclass

@@ -8,10 +8,10 @@ import crosslane
 from crosslane.call import Call
 from crosslane.cases import Case, all_cases
 from crosslane.description import Description
-from crosslane.files import digest, digest_of
 from crosslane.guest import Guest
 from crosslane.records import build_call
 from crosslane.selection import Selection
+from crosslane.support.files import digest, digest_of
 
 # The parts of crosslane that decide what a run of cases finds.
 _DECIDING = (

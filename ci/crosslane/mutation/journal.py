@@ -4,8 +4,8 @@ import json
 from contextlib import suppress
 from pathlib import Path
 
-from crosslane.files import write_whole
 from crosslane.mutation.outcome import Result
+from crosslane.support.files import write_whole
 
 JOURNAL = "mutation-journal.jsonl"
 _HEADER = json.dumps({"generator": "crosslane"})

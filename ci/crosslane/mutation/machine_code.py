@@ -7,7 +7,7 @@ from elftools.elf.elffile import ELFFile
 from elftools.elf.relocation import RelocationSection
 from elftools.elf.sections import SymbolTableSection
 
-from crosslane.files import digest
+from crosslane.support.files import digest
 
 
 def fingerprint(object_file: bytes) -> str:

@@ -4,7 +4,7 @@ import difflib
 from dataclasses import dataclass
 from enum import StrEnum
 
-from crosslane.files import digest_of
+from crosslane.support.files import digest_of
 
 
 class Kind(StrEnum):

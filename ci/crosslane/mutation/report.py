@@ -7,13 +7,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TypedDict
 
-from crosslane.console import show
 from crosslane.mutation.mutant import Kind
 from crosslane.mutation.outcome import Fate, Result
 from crosslane.mutation.unreached import Unreached
 from crosslane.reports import markdown
 from crosslane.reports.folder import publish
 from crosslane.reports.terminal import print_table
+from crosslane.support.console import show
 
 REPORT_FILES = ("mutation.json", "mutation.md")
 _COUNT_HEADINGS = (*Fate, "kill rate")

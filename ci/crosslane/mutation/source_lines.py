@@ -7,7 +7,7 @@ from pathlib import Path
 
 from crosslane.engines import Engine
 from crosslane.engines.base import finish
-from crosslane.errors import ToolchainError
+from crosslane.support.errors import ToolchainError
 from crosslane.trace.binary import Function
 
 Line = tuple[str, int]

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from typing import TypedDict
 
 from crosslane.audit import Ready
+from crosslane.config.matrix import Target
 from crosslane.guest import Guest
-from crosslane.matrix import Target
 from crosslane.mutation.campaign import Ground
 from crosslane.mutation.survey import Surveyor
 from crosslane.sites import Emulator

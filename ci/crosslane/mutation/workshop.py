@@ -12,14 +12,14 @@ from pathlib import PurePosixPath
 
 from crosslane.build import built_folder
 from crosslane.cache import blaming_the_machine
+from crosslane.config.matrix import Compiler, Target
 from crosslane.engines import Engine
 from crosslane.engines.base import Finished
-from crosslane.errors import BuildError
-from crosslane.files import digest_of
-from crosslane.matrix import Compiler, Target
 from crosslane.mutation.machine_code import fingerprint
 from crosslane.mutation.syntax import Compilation
 from crosslane.subjects import Subject
+from crosslane.support.errors import BuildError
+from crosslane.support.files import digest_of
 
 # Reading these is most of a small file's compile time. GCC 14 cannot precompile riscv_vector.h.
 _PRECOMPILED = {"x86_64": "immintrin.h", "aarch64": "arm_neon.h"}

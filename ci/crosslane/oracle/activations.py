@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from crosslane.formats import FORMATS, Q8_BLOCKS, Bytes, Floats, encode, pack_q8
+from crosslane.formats.blocks import FORMATS, Q8_BLOCKS, Bytes, Floats, encode, pack_q8
 
 _127 = np.float32(127)
 POISON = 0xFF

@@ -3,7 +3,7 @@
 import numpy as np
 
 from crosslane.call import Arithmetic, Call
-from crosslane.formats import FORMATS, Bytes
+from crosslane.formats.blocks import FORMATS, Bytes
 from crosslane.oracle.activations import legal_encodings
 from crosslane.oracle.expectation import HALF_ROUNDOFF, Expectation, LegalBytes, Numbers
 from crosslane.oracle.losses import searched_round_trip

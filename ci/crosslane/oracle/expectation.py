@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from crosslane.formats import Bytes, Reals
+from crosslane.formats.blocks import Bytes, Reals
 
 ROUNDOFF = 2.0**-24
 HALF_ROUNDOFF = 2.0**-11

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from gguf import quants
 
-from crosslane.formats import FORMATS, Reals
+from crosslane.formats.blocks import FORMATS, Reals
 from crosslane.oracle.expectation import Numbers
 
 # Halfway between plain rounding and a quantizer that truncates or drops a bit, which loses twice

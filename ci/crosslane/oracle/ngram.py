@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crosslane.call import Arithmetic, Call
-from crosslane.formats import as_bytes
+from crosslane.formats.blocks import as_bytes
 from crosslane.oracle.expectation import SMALLEST_SUBNORMAL, LegalBytes, Numbers, growth
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from crosslane.call import Arithmetic, Call, Tensor
-from crosslane.formats import FLOAT_TYPES, FORMATS, Q8_BLOCKS, Reals, offsets
+from crosslane.formats.blocks import FLOAT_TYPES, FORMATS, Q8_BLOCKS, Reals, offsets
 from crosslane.oracle.activations import legal_encodings
 from crosslane.oracle.expectation import (
     HALF_ROUNDOFF,

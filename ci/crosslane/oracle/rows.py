@@ -3,7 +3,7 @@
 import numpy as np
 
 from crosslane.call import Arithmetic, Call
-from crosslane.formats import Reals
+from crosslane.formats.blocks import Reals
 from crosslane.oracle.expectation import (
     HALF_ROUNDOFF,
     ROUNDOFF,

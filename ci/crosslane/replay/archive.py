@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NoReturn
 
-from crosslane.errors import InputError
+from crosslane.support.errors import InputError
 
 MAX_MEMBERS = 10_000
 _CHUNK_BYTES = 2**20

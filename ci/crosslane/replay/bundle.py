@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import cast
 
 from crosslane.call import Call
-from crosslane.errors import InputError
-from crosslane.files import digest
 from crosslane.replay.archive import Archive, open_archive
 from crosslane.replay.manifest import FORMAT, VERSION, Manifest, manifest_problems
 from crosslane.replay.stored_call import load_call
 from crosslane.results import shape_problem
+from crosslane.support.errors import InputError
+from crosslane.support.files import digest
 
 MANIFEST = "bundle.json"
 SOURCES = "sources/"

@@ -8,11 +8,8 @@ from pathlib import Path
 
 from crosslane.audit import Audit
 from crosslane.call import Call
-from crosslane.console import say
-from crosslane.errors import FatalError
 from crosslane.findings import Finding
 from crosslane.guest import Guest
-from crosslane.progress import progress_bar
 from crosslane.protocol import constant
 from crosslane.records import LendingError, build_call, describe_failure
 from crosslane.replay.attempt import Attempt, attempt, provoke
@@ -23,7 +20,10 @@ from crosslane.replay.provenance import compiled_sources
 from crosslane.replay.shapes import row_unit
 from crosslane.replay.shrink import shrink
 from crosslane.replay.stored_call import store_call
-from crosslane.vocabulary import Symptom
+from crosslane.support.console import say
+from crosslane.support.errors import FatalError
+from crosslane.support.progress import progress_bar
+from crosslane.support.vocabulary import Symptom
 
 
 def write_bundles(audit: Audit, diff: bytes, out: Path, findings: Iterable[Finding]) -> None:

@@ -15,7 +15,6 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
-from crosslane.console import say
 from crosslane.engines import Engine
 from crosslane.engines.base import finish
 from crosslane.engines.process import Process
@@ -23,6 +22,7 @@ from crosslane.protocol import encode_request
 from crosslane.replay.attempt import Attempt
 from crosslane.replay.breakpoints import kernel_functions, parse_symbols
 from crosslane.replay.program import Program
+from crosslane.support.console import say
 from crosslane.trial import plainest
 
 GDB = "gdb-multiarch"

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from crosslane.console import show
 from crosslane.judge import canonical_output
 from crosslane.replay.attempt import Attempt
 from crosslane.replay.bundle import Bundle
 from crosslane.replay.shapes import describe_shape
-from crosslane.vocabulary import Verdict
+from crosslane.support.console import show
+from crosslane.support.vocabulary import Verdict
 
 _SHOWN_ELEMENTS = 16
 _CONTEXT = 2

@@ -4,11 +4,11 @@ import os
 import re
 from pathlib import Path
 
-from crosslane.console import say
-from crosslane.errors import InputError
-from crosslane.files import digest, write_whole
 from crosslane.replay.bundle import is_own_bundle
 from crosslane.results import Failure, Results
+from crosslane.support.console import say
+from crosslane.support.errors import InputError
+from crosslane.support.files import digest, write_whole
 
 FOLDER = "failures"
 SUFFIX = ".zip"

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePosixPath
 
-from crosslane.errors import InputError
 from crosslane.replay.archive import open_archive
 from crosslane.replay.bundle import MANIFEST, MAX_BYTES, Bundle, read_bundle
 from crosslane.replay.folder import FOLDER, SUFFIX
+from crosslane.support.errors import InputError
 
 # Downloading all of a run's artifacts gives one folder for each.
 _PLACES = ("", f"{FOLDER}/", f"*/{FOLDER}/", f"*/*/{FOLDER}/")

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import TypedDict
 
-from crosslane.formats import FORMATS
-from crosslane.matrix import ARCHITECTURES
+from crosslane.config.matrix import ARCHITECTURES
+from crosslane.formats.blocks import FORMATS
 from crosslane.protocol import constant
 from crosslane.results import Environment, Failure
 

@@ -6,16 +6,16 @@ from pathlib import Path
 
 from crosslane.build import build_runner
 from crosslane.cmake import compiling_packages
+from crosslane.config.matrix import Compiler, Matrix, Target
 from crosslane.engines import Engine
-from crosslane.errors import InputError
-from crosslane.files import digest, write_whole
-from crosslane.matrix import Compiler, Matrix, Target
 from crosslane.protocol import constant
 from crosslane.replay.bundle import Bundle
 from crosslane.subjects import Subject, load_ggml, load_library
 from crosslane.subjects.ggml import find_ggml
 from crosslane.subjects.git import head_revision
 from crosslane.subjects.native import find_library
+from crosslane.support.errors import InputError
+from crosslane.support.files import digest, write_whole
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ import numpy as np
 from crosslane.call import Call
 from crosslane.replay.attempt import Attempt
 from crosslane.replay.shapes import Axis, Indices, axes
-from crosslane.vocabulary import Symptom
+from crosslane.support.vocabulary import Symptom
 
 # Effort is counted in runs and not in seconds, so that the result repeats.
 EFFORT = 100

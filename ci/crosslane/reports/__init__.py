@@ -6,9 +6,6 @@ from pathlib import Path
 
 from markupsafe import Markup
 
-from crosslane.console import say
-from crosslane.errors import FatalError, InputError, Status
-from crosslane.files import write_whole
 from crosslane.findings import Finding
 from crosslane.reports.folder import publish
 from crosslane.reports.junit import render_junit
@@ -18,6 +15,9 @@ from crosslane.reports.results_page import render_results_page
 from crosslane.reports.summary import Summary
 from crosslane.reports.terminal import print_report
 from crosslane.results import FILE_NAME, Results, dump_results, load_results
+from crosslane.support.console import say
+from crosslane.support.errors import FatalError, InputError, Status
+from crosslane.support.files import write_whole
 
 REPORT_FILES = (FILE_NAME, "summary.md", "junit.xml", PAGE_NAME)
 

@@ -8,8 +8,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from crosslane.errors import FatalError, InputError
-from crosslane.files import write_all
+from crosslane.support.errors import FatalError, InputError
+from crosslane.support.files import write_all
 
 # Every report carries one of these near its start.
 _SIGNATURES = (

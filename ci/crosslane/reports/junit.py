@@ -4,11 +4,11 @@ import html
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from crosslane.console import printable
 from crosslane.findings import rerun_command
 from crosslane.reports.scope import ACCEPT_LOSSES, unjudged_targets
 from crosslane.reports.summary import Summary, describe_problem
-from crosslane.vocabulary import FAILURES, PASSES, Verdict
+from crosslane.support.console import printable
+from crosslane.support.vocabulary import FAILURES, PASSES, Verdict
 
 # Readers require a time, and would show one under QEMU as the kernel's speed.
 _TIME = 'time="0"'

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from crosslane.console import printable
 from crosslane.reports import vectorization
 from crosslane.reports.summary import COUNT_HEADINGS, Summary
+from crosslane.support.console import printable
 
 SIGNATURE = "<!-- written by crosslane -->"
 

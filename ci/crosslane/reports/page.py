@@ -7,7 +7,7 @@ from pathlib import Path
 import jinja2
 from markupsafe import Markup
 
-from crosslane.console import printable
+from crosslane.support.console import printable
 
 PAGE_NAME = "index.html"
 TEMPLATES = Path(__file__).parent / "templates"

@@ -7,14 +7,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from crosslane.errors import Status
 from crosslane.findings import Finding, find_findings, rerun_command
 from crosslane.known import stale_entries
 from crosslane.reports import scope
 from crosslane.reports.vectorization import fast_path_remarks
 from crosslane.results import CaseRecord, Results, kernel_of
 from crosslane.subjects.base import describe_origin
-from crosslane.vocabulary import FAILURES, PASSES, Verdict
+from crosslane.support.errors import Status
+from crosslane.support.vocabulary import FAILURES, PASSES, Verdict
 
 BLIND_SPOTS = "QEMU accepts misaligned vector loads and hides weak memory ordering."
 COUNT_HEADINGS = ("cases", "exact", "within", "unsupported", "known", "failed")

@@ -6,10 +6,10 @@ from rich import box
 from rich.columns import Columns
 from rich.table import Table
 
-from crosslane.console import output, printable, show
-from crosslane.errors import Status
 from crosslane.reports import vectorization
 from crosslane.reports.summary import COUNT_HEADINGS, Summary, Tolerance
+from crosslane.support.console import output, printable, show
+from crosslane.support.errors import Status
 
 _TARGETS_PER_TABLE = 4
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from crosslane.results import CaseRecord, Results
-from crosslane.vocabulary import FAST_PATH, Symptom
+from crosslane.support.vocabulary import FAST_PATH, Symptom
 
 TITLE = "Vectorized kernels: the instructions that each one executed"
 

@@ -6,12 +6,12 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from crosslane.console import say
-from crosslane.errors import InputError
-from crosslane.files import digest, digest_of
-from crosslane.matrix import Target
-from crosslane.paths import native_dir
+from crosslane.config.matrix import Target
 from crosslane.subjects.git import has_changes, head_revision
+from crosslane.support.console import say
+from crosslane.support.errors import InputError
+from crosslane.support.files import digest, digest_of
+from crosslane.support.paths import native_dir
 
 MAX_SOURCE_BYTES = 256 * 2**20
 

@@ -4,9 +4,9 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from crosslane.errors import InputError
-from crosslane.matrix import Target
+from crosslane.config.matrix import Target
 from crosslane.subjects.base import Subject, read_tree
+from crosslane.support.errors import InputError
 
 _REQUIRED = (
     "ggml_get_type_traits_cpu",

@@ -12,7 +12,7 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from crosslane.errors import InputError
+from crosslane.support.errors import InputError
 
 _SETTINGS = (
     "core.fsmonitor=",

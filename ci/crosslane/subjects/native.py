@@ -3,9 +3,9 @@
 import re
 from pathlib import Path
 
-from crosslane.errors import InputError
-from crosslane.paths import native_dir
 from crosslane.subjects.base import Subject, read_tree
+from crosslane.support.errors import InputError
+from crosslane.support.paths import native_dir
 
 _MARKER = "include/crosslane_kernels.h"
 # The runner is always the installed one, which speaks this package's protocol. Reports lie among

@@ -10,7 +10,7 @@ from pathlib import Path
 from crosslane.cases import Case, all_cases
 from crosslane.description import Description
 from crosslane.engines.process import Launch
-from crosslane.model_sample import Sample, load_samples, save_samples
+from crosslane.formats.model_sample import Sample, load_samples, save_samples
 from crosslane.selection import Selection
 
 

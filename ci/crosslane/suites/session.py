@@ -10,10 +10,10 @@ from pathlib import Path
 
 import pytest
 
-from crosslane.progress import Bar, progress_bar
 from crosslane.results import CaseRecord
 from crosslane.suites.plan import Plan
 from crosslane.suites.worker import FAILED_CASES
+from crosslane.support.progress import Bar, progress_bar
 
 # A worker takes a second to start, which this many cases repay.
 _CASES_PER_WORKER = 300

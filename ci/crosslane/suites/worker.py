@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from crosslane.errors import FatalError
 from crosslane.guest import Guest
 from crosslane.records import run_case
 from crosslane.suites.plan import Item, Plan
+from crosslane.support.errors import FatalError
 
 FAILED_CASES = "These cases failed:"
 

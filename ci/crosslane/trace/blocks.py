@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from crosslane.trace import aarch64, riscv64, x86_64
-from crosslane.trace.instruction import Instruction, Kind, Mark
+from crosslane.arch import aarch64, riscv64, x86_64
+from crosslane.arch.instruction import Instruction, Kind, Mark
 
 _CLASSIFIERS = {
     "x86_64": x86_64.classify,

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from crosslane.config.matrix import Target
 from crosslane.engines import Engine
 from crosslane.guest import Guest
-from crosslane.matrix import Target
 from crosslane.trace.binary import read_runner
 from crosslane.trace.blocks import parse_listing
 from crosslane.trace.tracer import logged_launch

@@ -12,11 +12,11 @@ from pathlib import Path
 from typing import Self
 
 from crosslane.call import Call, Reply
+from crosslane.config.matrix import Target
 from crosslane.engines import Engine
 from crosslane.engines.process import Launch
-from crosslane.errors import GuestError
 from crosslane.guest import Guest
-from crosslane.matrix import Target
+from crosslane.support.errors import GuestError
 from crosslane.trace.binary import Binary, Function, read_runner
 from crosslane.trace.log import LogReader
 from crosslane.trace.profile import Profile

@@ -4,7 +4,7 @@ import os
 import sys
 from pathlib import Path
 
-from crosslane.errors import FatalError
+from crosslane.support.errors import FatalError
 from crosslane.workflow import github, stages
 from crosslane.workflow.inputs import Inputs
 

@@ -9,8 +9,8 @@ from collections import deque
 from collections.abc import Sequence
 from pathlib import Path
 
-from crosslane.console import printable
 from crosslane.reports import markdown
+from crosslane.support.console import printable
 
 MAX_SUMMARY_BYTES = 2**20  # GitHub drops a step's summary if it is larger
 _MAX_MESSAGE = 4000

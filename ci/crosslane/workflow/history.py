@@ -4,8 +4,8 @@ import json
 import os
 from pathlib import Path
 
-from crosslane.errors import InputError
 from crosslane.subjects.git import git, resolve
+from crosslane.support.errors import InputError
 
 
 def merge_base(checkout: Path) -> str | None:

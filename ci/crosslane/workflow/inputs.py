@@ -5,9 +5,9 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from crosslane.errors import InputError, suggestion
-from crosslane.files import digest_of
 from crosslane.reports.scope import ACCEPT_LOSSES
+from crosslane.support.errors import InputError, suggestion
+from crosslane.support.files import digest_of
 
 MERGE_BASE = "merge-base"
 _CHOICES = {

@@ -8,13 +8,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from crosslane.cmake import needs_llvm
+from crosslane.config.matrix import load_matrix
 from crosslane.engines.base import listed_packages
 from crosslane.engines.docker import docker_problem
 from crosslane.engines.rootfs import existing_root
-from crosslane.files import digest_of
-from crosslane.matrix import load_matrix
-from crosslane.paths import cache_dir
 from crosslane.subjects import Subject, load_ggml, load_library
+from crosslane.support.files import digest_of
+from crosslane.support.paths import cache_dir
 from crosslane.workflow.inputs import Inputs
 
 _APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")

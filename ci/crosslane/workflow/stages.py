@@ -6,10 +6,10 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from crosslane.errors import InputError, Status
-from crosslane.matrix import load_matrix
+from crosslane.config.matrix import load_matrix
 from crosslane.reports.summary import Summary
 from crosslane.results import FILE_NAME, load_results
+from crosslane.support.errors import InputError, Status
 from crosslane.workflow import github, machine
 from crosslane.workflow.annotations import annotations, warnings
 from crosslane.workflow.history import merge_base

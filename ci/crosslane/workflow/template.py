@@ -8,8 +8,8 @@ from pathlib import Path
 
 import jinja2
 
-from crosslane.errors import InputError
-from crosslane.files import write_whole
+from crosslane.support.errors import InputError
+from crosslane.support.files import write_whole
 
 WORKFLOW_PATH = Path(".github/workflows/crosslane.yml")
 PLACEHOLDER = "REPLACE-WITH-OWNER/crosslane@" + "0" * 40

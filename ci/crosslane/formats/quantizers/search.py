@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from crosslane.formats import Bytes, Floats
+from crosslane.formats.blocks import Bytes, Floats
 
 Halves = NDArray[np.float16]
 

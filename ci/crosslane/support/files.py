@@ -10,8 +10,8 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from crosslane.console import say
-from crosslane.paths import CacheError, cache_dir
+from crosslane.support.console import say
+from crosslane.support.paths import CacheError, cache_dir
 
 
 def write_all(files: Mapping[Path, bytes | str], mode: int = 0o666) -> None:

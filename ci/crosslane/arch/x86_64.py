@@ -2,7 +2,7 @@
 
 import re
 
-from crosslane.trace.instruction import Instruction, Kind, Mark, Meaning
+from crosslane.arch.instruction import Instruction, Kind, Mark, Meaning
 
 _BRANCH = re.compile(r"j|call|ret|loop|notrack|bnd")
 _MOVE = re.compile(r"v?(mov|lddqu|p?broadcast|pmov[sz]x|p?maskmov|p?gather|p?extr)")

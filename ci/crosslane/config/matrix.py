@@ -6,10 +6,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from crosslane.errors import InputError, suggestion
-from crosslane.paths import bundled_dir
-from crosslane.vocabulary import Condition, Symptom
-from crosslane.yaml_file import Value, read_yaml
+from crosslane.config.yaml_file import Value, read_yaml
+from crosslane.support.errors import InputError, suggestion
+from crosslane.support.paths import bundled_dir
+from crosslane.support.vocabulary import Condition, Symptom
 
 VERSION = 1
 FILE_NAME = "matrix.yaml"

@@ -5,8 +5,8 @@ import itertools
 import numpy as np
 from gguf.quants import IQ4_NL
 
-from crosslane.formats import Bytes, Floats, as_bytes
-from crosslane.quantizers.search import (
+from crosslane.formats.blocks import Bytes, Floats, as_bytes
+from crosslane.formats.quantizers.search import (
     CodeBook,
     Grid,
     Halves,

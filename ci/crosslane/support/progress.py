@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
-from crosslane.console import messages, printable, say
+from crosslane.support.console import messages, printable, say
 
 LOG_INTERVAL_SECONDS = 10.0
 

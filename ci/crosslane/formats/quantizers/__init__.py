@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from crosslane.formats import FLOAT_TYPES, FORMATS, Bytes, Floats, encode
-from crosslane.quantizers import blocks
+from crosslane.formats.blocks import FLOAT_TYPES, FORMATS, Bytes, Floats, encode
+from crosslane.formats.quantizers import blocks
 
 _SEARCHES = {
     "q6_K": blocks.q6_k,

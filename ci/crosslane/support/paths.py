@@ -3,9 +3,9 @@
 import os
 from pathlib import Path
 
-from crosslane.errors import FatalError
+from crosslane.support.errors import FatalError
 
-_PACKAGE = Path(__file__).resolve().parent
+_PACKAGE = Path(__file__).resolve().parents[1]
 
 
 class CacheError(FatalError):

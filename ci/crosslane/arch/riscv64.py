@@ -3,7 +3,7 @@
 import math
 import re
 
-from crosslane.trace.instruction import Instruction, Kind, Mark, Meaning
+from crosslane.arch.instruction import Instruction, Kind, Mark, Meaning
 
 _BRANCH = re.compile(r"b(eq|ne|lt|ge|gt|le)[uz]?$|j(al)?r?$|ret$")
 _LOAD = re.compile(r"f?l[bhwdq]u?$|lr\.|amo")

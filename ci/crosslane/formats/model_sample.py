@@ -12,10 +12,10 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from crosslane.console import say
-from crosslane.errors import InputError
-from crosslane.formats import FLOAT_TYPES, FORMATS, Bytes, Floats, decode
-from crosslane.gguf_file import MalformedError, Stored, list_tensors
+from crosslane.formats.blocks import FLOAT_TYPES, FORMATS, Bytes, Floats, decode
+from crosslane.formats.gguf_file import MalformedError, Stored, list_tensors
+from crosslane.support.console import say
+from crosslane.support.errors import InputError
 
 TENSORS_PER_TYPE = 4
 ROWS_PER_TENSOR = 16

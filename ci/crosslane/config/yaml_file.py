@@ -6,7 +6,7 @@ from typing import NoReturn
 
 import yaml
 
-from crosslane.errors import InputError, suggestion
+from crosslane.support.errors import InputError, suggestion
 
 MAX_BYTES = 256 * 1024
 MAX_DEPTH = 20

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 
 from gguf import GGML_QUANT_SIZES, GGMLQuantizationType, GGUFValueType
 
-from crosslane.formats import FORMATS
+from crosslane.formats.blocks import FORMATS
 
 MAX_TENSORS = 100_000
 MAX_KEYS = 100_000  # and arrays within arrays

@@ -1,6 +1,6 @@
 """Classify A64 instructions by their encoding, since QEMU cannot name the newest ones."""
 
-from crosslane.trace.instruction import Instruction, Kind, Mark, Meaning
+from crosslane.arch.instruction import Instruction, Kind, Mark, Meaning
 
 # Each pattern is a mask and the bits under it, from the encoding index of the Arm manual.
 _BRANCHES = (0x7C000000, 0x14000000), (0x7C000000, 0x34000000), (0xFE000000, 0x54000000)

@@ -1,0 +1,1 @@
+"""Block formats and GGUF files."""

@@ -1,0 +1,1 @@
+"""Errors, the console and files."""
