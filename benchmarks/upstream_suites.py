@@ -20,8 +20,6 @@ from typing import cast
 
 from crosslane.audit import Job
 from crosslane.config.matrix import load_matrix
-from crosslane.engines import Engine, choose_engine
-from crosslane.engines.base import Finished, finish
 from crosslane.mutation.campaign import Ground, prepared, run_campaign
 from crosslane.mutation.inputs import Inputs
 from crosslane.mutation.journal import Journal
@@ -35,6 +33,8 @@ from crosslane.reports.terminal import print_table
 from crosslane.subjects import Subject, load_ggml
 from crosslane.support.files import digest, write_whole
 from crosslane.support.paths import cache_dir
+from crosslane.toolchain.engines import Engine, choose_engine
+from crosslane.toolchain.engines.base import Finished, finish
 
 QUANTIZE_FNS, BACKEND_OPS = SUITES = "test-quantize-fns", "test-backend-ops"
 HANG_SECONDS = 600

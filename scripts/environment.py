@@ -61,7 +61,7 @@ def _create(interpreter: Path) -> None:
     if not shutil.which("apt-get"):
         sys.exit("This Python cannot install pip. Install its venv or ensurepip package.")
     # Debian's python3 comes without pip, and only root could install it.
-    apt = runpy.run_path(str(ROOT / "ci/crosslane/engines/apt.py"))
+    apt = runpy.run_path(str(ROOT / "ci/crosslane/toolchain/engines/apt.py"))
     with tempfile.TemporaryDirectory() as scratch:
         try:
             apt["unpack"](apt["download"](["python3-pip-whl"], Path(scratch)), scratch)

@@ -14,10 +14,10 @@ import pytest
 from hypothesis import settings
 
 from crosslane.config.matrix import load_matrix
-from crosslane.engines.docker_host import docker_api, docker_problem
-from crosslane.engines.rootfs import RootfsEngine
 from crosslane.support.files import locked
 from crosslane.support.paths import cache_dir
+from crosslane.toolchain.engines.docker_host import docker_api, docker_problem
+from crosslane.toolchain.engines.rootfs import RootfsEngine
 from loopback_sshd import loopback_board
 from support import ROOT, need
 

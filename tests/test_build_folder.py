@@ -10,12 +10,12 @@ import uuid
 
 import pytest
 
-from crosslane.build_folder import open_build_folder
-from crosslane.cmake import cross_options
-from crosslane.mirror import mirror
 from crosslane.support import progress
 from crosslane.support.errors import BuildError
 from crosslane.support.paths import cache_dir
+from crosslane.toolchain.build_folder import open_build_folder
+from crosslane.toolchain.cmake import cross_options
+from crosslane.toolchain.mirror import mirror
 
 HOUR = 3600 * 10**9
 LISTS = """

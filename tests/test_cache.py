@@ -6,11 +6,10 @@ import sys
 
 import pytest
 
-from crosslane import build
-from crosslane.engines.debian import bubblewrap
-from crosslane.subjects import load_library
+from crosslane.subjects import build, load_library
 from crosslane.support.files import digest, digest_of
 from crosslane.support.paths import cache_dir
+from crosslane.toolchain.engines.debian import bubblewrap
 from support import COMMAND, environment
 
 DAMAGE = {

@@ -9,7 +9,7 @@ from cost_support import f16_dot, library_with
 from crosslane.compare.checks import compare_cases
 from crosslane.compare.verdict import decide
 from crosslane.cost.workloads import probe_workloads
-from crosslane.description import Description
+from crosslane.ops.description import Description
 from results_support import case
 from support import commit_all, copy_ggml, copy_library, crosslane, edit, run_test
 

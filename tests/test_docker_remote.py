@@ -14,8 +14,8 @@ from support import crosslane, environment, need, run_test, wait_until
 # Large input and output at once, the end of input, the exit status; then it waits to be killed.
 SESSION = """
 import os, sys, threading
-from crosslane.engines import choose_engine
-from crosslane.engines.base import finish
+from crosslane.toolchain.engines import choose_engine
+from crosslane.toolchain.engines.base import finish
 with choose_engine("docker") as engine:
     data = os.urandom(3_000_000)
     with engine.sandbox(["cat"]).start(sys.stderr.buffer) as echo:

@@ -12,7 +12,7 @@ from crosslane.config.matrix import KnownFailure, load_matrix
 from crosslane.known import mark_listed, stale_entries
 from crosslane.known_file import with_entries
 from crosslane.known_survey import revise
-from crosslane.selection import Selection
+from crosslane.ops.selection import Selection
 from crosslane.support.errors import InputError
 from crosslane.support.vocabulary import Condition
 from crosslane.workflow import PLACEHOLDER, WORKFLOW_PATH

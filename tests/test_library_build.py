@@ -11,10 +11,10 @@ from pathlib import Path
 import pytest
 from elftools.elf.elffile import ELFFile
 
-from crosslane.engines import choose_engine
 from crosslane.kernels import _build
 from crosslane.support.errors import BuildError, ToolchainError
 from crosslane.support.paths import native_dir
+from crosslane.toolchain.engines import choose_engine
 
 REPOSITORY = Path(__file__).parents[1]
 

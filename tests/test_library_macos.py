@@ -6,8 +6,8 @@ import uuid
 import pytest
 
 from crosslane.kernels import _build
-from crosslane.mirror import send
 from crosslane.support.paths import native_dir
+from crosslane.toolchain.mirror import send
 
 SYSCTL = b"int sysctlbyname(const char *, void *, size_t *, void *, size_t);"
 # Only what macOS has too, so a call of anything else does not compile.

@@ -11,8 +11,8 @@ from xml.etree import ElementTree
 import psutil
 import pytest
 
-from crosslane.build import build_runner
 from crosslane.subjects import load_library
+from crosslane.subjects.build import build_runner
 from support import (
     COMMAND,
     ROOT,

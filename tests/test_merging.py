@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crosslane.cli import main
-from crosslane.selection import Selection
+from crosslane.ops.selection import Selection
 from results_support import case, results, save, target
 from support import crosslane, run_test
 

@@ -7,15 +7,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crosslane.call import Arithmetic, Call, Ending, Output, Reply, Tensor
-from crosslane.cases import all_cases
-from crosslane.cases.products import product_case
-from crosslane.description import Description, TypeInfo
 from crosslane.formats.blocks import FORMATS, Q8_BLOCKS, decode, encode, offsets
 from crosslane.judge import judge
-from crosslane.oracle import expect
-from crosslane.oracle.activations import legal_encodings
-from crosslane.selection import parse_expression
+from crosslane.ops.call import Arithmetic, Call, Ending, Output, Reply, Tensor
+from crosslane.ops.cases import all_cases
+from crosslane.ops.cases.products import product_case
+from crosslane.ops.description import Description, TypeInfo
+from crosslane.ops.oracle import expect
+from crosslane.ops.oracle.activations import legal_encodings
+from crosslane.ops.selection import parse_expression
 from crosslane.support.errors import InputError
 
 WEIGHTS = [name for name in FORMATS if name not in ("i32", "i64", "q8_1", "q8_K")]

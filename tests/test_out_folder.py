@@ -10,12 +10,12 @@ from xml.etree import ElementTree
 import pytest
 
 from crosslane.cli import main
-from crosslane.engines.debian import bubblewrap
 from crosslane.reports import REPORT_FILES
 from crosslane.reports.folder import claim, publish
 from crosslane.subjects import at_revision, load_library
 from crosslane.support.console import printable
 from crosslane.support.paths import native_dir
+from crosslane.toolchain.engines.debian import bubblewrap
 from results_support import HOSTILE, case, hostile_results, results, save, target
 from support import COMMAND, commit_all, copy_library, edit, environment, need
 

@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import pytest
 
-from crosslane.call import Call, Output, Tensor
-from crosslane.engines.base import finish
+from crosslane.ops.call import Call, Output, Tensor
 from crosslane.protocol import encode_request
+from crosslane.toolchain.engines.base import finish
 from support import ROOT, edit
 
 RUNS = int(os.environ.get("CROSSLANE_FUZZ_RUNS", 50_000))

@@ -11,15 +11,15 @@ import numpy as np
 import psutil
 import pytest
 
-from crosslane.build import build_runner
-from crosslane.call import Call, Ending, Output, Tensor
 from crosslane.findings import find_findings
 from crosslane.formats.blocks import FORMATS
 from crosslane.guest import Guest
 from crosslane.judge import judge
+from crosslane.ops.call import Call, Ending, Output, Tensor
 from crosslane.sites import Emulator
+from crosslane.subjects.build import build_runner
 from crosslane.subjects.ggml import load_ggml
-from crosslane.subjects.native import load_library
+from crosslane.subjects.library import load_library
 from crosslane.support.errors import GuestError
 from ggml_faults import X86
 from support import ROOT, copy_ggml, copy_library, crosslane, edit, run_test

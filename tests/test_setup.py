@@ -12,10 +12,10 @@ from pathlib import Path
 
 import pytest
 
-from crosslane.engines import apt
-from crosslane.engines.debian import DEFAULT_MIRROR, KEYRING, bubblewrap, find_tool
 from crosslane.support.files import locked
 from crosslane.support.paths import cache_dir
+from crosslane.toolchain.engines import apt
+from crosslane.toolchain.engines.debian import DEFAULT_MIRROR, KEYRING, bubblewrap, find_tool
 from support import COMMAND, ROOT, crosslane, environment, run_test, wait_until
 
 FEW = "riscv-vl256", "-k", "vec_dot-q6_K-random"

@@ -5,10 +5,8 @@ from dataclasses import replace
 
 import pytest
 
-from crosslane.build import build_runner
-from crosslane.cases import all_cases
-from crosslane.engines.base import finish
 from crosslane.guest import Guest
+from crosslane.ops.cases import all_cases
 from crosslane.outcome import Outcome
 from crosslane.records import build_call
 from crosslane.replay.archive import open_archive
@@ -22,7 +20,9 @@ from crosslane.replay.shrink import EFFORT, shrink
 from crosslane.replay.stored_call import load_call, store_call
 from crosslane.sites import Emulator
 from crosslane.subjects import load_ggml, load_library
+from crosslane.subjects.build import build_runner
 from crosslane.support.vocabulary import PASSES, Symptom, Verdict
+from crosslane.toolchain.engines.base import finish
 
 WRONG = Outcome(Verdict.MISMATCH, Symptom.WRONG_VALUE)
 

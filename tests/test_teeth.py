@@ -5,16 +5,16 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from crosslane.call import Arithmetic, Ending, Reply
-from crosslane.cases import all_cases, untested_kernels
-from crosslane.cases.products import product_case
-from crosslane.cases.rows import ROW_OPERATIONS
-from crosslane.description import Description, TypeInfo
 from crosslane.findings import find_findings
 from crosslane.formats.blocks import FORMATS
 from crosslane.judge import judge
-from crosslane.oracle import Numbers, expect
-from crosslane.oracle.losses import SEARCHED, plainly_rounded
+from crosslane.ops.call import Arithmetic, Ending, Reply
+from crosslane.ops.cases import all_cases, untested_kernels
+from crosslane.ops.cases.products import product_case
+from crosslane.ops.cases.rows import ROW_OPERATIONS
+from crosslane.ops.description import Description, TypeInfo
+from crosslane.ops.oracle import Numbers, expect
+from crosslane.ops.oracle.losses import SEARCHED, plainly_rounded
 from crosslane.support.vocabulary import PASSES
 from support import copy_ggml, edit, failed_cases, run_test
 

@@ -9,11 +9,11 @@ from pathlib import Path
 
 import pytest
 
-from crosslane.engines import debian, keyring, rootfs
-from crosslane.engines.debian import KEYRING, bubblewrap, find_tool
-from crosslane.engines.inventory import INVENTORY, damage
 from crosslane.support.errors import ToolchainError
 from crosslane.support.paths import cache_dir
+from crosslane.toolchain.engines import debian, keyring, rootfs
+from crosslane.toolchain.engines.debian import KEYRING, bubblewrap, find_tool
+from crosslane.toolchain.engines.inventory import INVENTORY, damage
 from support import crosslane, environment, need
 
 PARTS = [
@@ -139,7 +139,7 @@ def old_keyring(engine):
 
 FETCH_ONE_PACKAGE = """
 import sys, pathlib
-from crosslane.engines.debian import mmdebstrap
+from crosslane.toolchain.engines.debian import mmdebstrap
 options = ["--mode=chrootless", "--variant=extract", "--skip=check/chrootless"]
 mmdebstrap([*options, "--include=debian-archive-keyring"], pathlib.Path(sys.argv[1]), "Fetching")
 """

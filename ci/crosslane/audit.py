@@ -3,26 +3,26 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from crosslane.build import Runner, build_runner
-from crosslane.cases import Case, untestable_types, untested_kernels
-from crosslane.cases.model_check import check_samples
-from crosslane.cmake import compiling_packages
 from crosslane.config.matrix import Compiler, Target
-from crosslane.description import Description
-from crosslane.engines import Engine
-from crosslane.engines.process import Launch
 from crosslane.fast_path import prove_fast_paths
 from crosslane.formats.model_sample import Sample
 from crosslane.guest import Guest
+from crosslane.ops.cases import Case, untestable_types, untested_kernels
+from crosslane.ops.cases.model_check import check_samples
+from crosslane.ops.description import Description
+from crosslane.ops.selection import ID_HINT, Selection
 from crosslane.results import SCHEMA, Results, TargetResults
-from crosslane.selection import ID_HINT, Selection
 from crosslane.sites import Site
 from crosslane.subjects import Subject
+from crosslane.subjects.build import Runner, build_runner
 from crosslane.suites.plan import Plan
 from crosslane.suites.session import run_suites
 from crosslane.support.console import say
 from crosslane.support.errors import BuildError, GuestError, InputError, ToolchainError
 from crosslane.support.files import digest
+from crosslane.toolchain.cmake import compiling_packages
+from crosslane.toolchain.engines import Engine
+from crosslane.toolchain.engines.process import Launch
 
 
 @dataclass(frozen=True)

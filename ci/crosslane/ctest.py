@@ -7,16 +7,16 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from xml.etree import ElementTree
 
-from crosslane.build_folder import open_build_folder
-from crosslane.cmake import cross_options, recipe_key
 from crosslane.config.matrix import Compiler, Target
-from crosslane.engines import Engine
-from crosslane.mirror import send
 from crosslane.subjects.base import read_tree
 from crosslane.subjects.ggml import CMAKE_OPTIONS, find_ggml
 from crosslane.support.console import say
 from crosslane.support.errors import BuildError, InputError
 from crosslane.support.files import digest
+from crosslane.toolchain.build_folder import open_build_folder
+from crosslane.toolchain.cmake import cross_options, recipe_key
+from crosslane.toolchain.engines import Engine
+from crosslane.toolchain.mirror import send
 
 # What a llama.cpp build needs the network for, or does not need for its tests.
 _LLAMA_EXTRAS = ("CURL", "OPENSSL", "BUILD_SERVER", "BUILD_EXAMPLES", "BUILD_APP", "BUILD_UI")

@@ -7,16 +7,16 @@ from contextlib import suppress
 from dataclasses import replace
 
 from crosslane.audit import Audit, Ready
-from crosslane.call import Call, Ending, Reply
-from crosslane.cases.case import least_alignment
-from crosslane.engines import Engine
-from crosslane.engines.base import finish
 from crosslane.findings import find_findings
 from crosslane.guest import Guest
+from crosslane.ops.call import Call, Ending, Reply
+from crosslane.ops.cases.case import least_alignment
 from crosslane.records import LendingError, build_call
 from crosslane.sites import Site
 from crosslane.support.errors import GuestError
 from crosslane.support.vocabulary import Symptom
+from crosslane.toolchain.engines import Engine
+from crosslane.toolchain.engines.base import finish
 from crosslane.trial import Trial
 
 MAX_DIAGNOSED = 60

@@ -2,7 +2,7 @@
 
 import re
 
-from crosslane.call import Ending, Reply
+from crosslane.ops.call import Ending, Reply
 from crosslane.outcome import Outcome
 from crosslane.support.vocabulary import Symptom, Verdict
 

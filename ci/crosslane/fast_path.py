@@ -5,12 +5,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from crosslane.arch.instruction import Mark
-from crosslane.cases import Case
 from crosslane.config.matrix import Target
-from crosslane.engines import Engine
+from crosslane.ops.cases import Case
 from crosslane.records import build_call
 from crosslane.results import CaseRecord, Executed
 from crosslane.support.vocabulary import FAST_PATH, PASSES, Symptom, Verdict
+from crosslane.toolchain.engines import Engine
 from crosslane.trace.blocks import Counts
 from crosslane.trace.profile import Profile
 from crosslane.trace.tracer import Tracer

@@ -8,11 +8,11 @@ from contextlib import ExitStack, suppress
 from functools import partial
 from typing import IO, Self
 
-from crosslane.call import Call, Ending, Reply, Tensor
-from crosslane.description import Description
-from crosslane.engines.process import Launch
+from crosslane.ops.call import Call, Ending, Reply, Tensor
+from crosslane.ops.description import Description
 from crosslane.protocol import WALL_TO_CPU_TIME, Response, encode_request, response_size
 from crosslane.support.errors import GuestError
+from crosslane.toolchain.engines.process import Launch
 
 # A hang is measured in CPU time, and these leave QEMU a margin of ten or more.
 BASE_SECONDS = 2.0

@@ -11,12 +11,12 @@ from pathlib import Path
 from typing import IO, ClassVar
 
 from crosslane.config.matrix import Target
-from crosslane.engines import Engine
-from crosslane.engines.base import finish
-from crosslane.engines.process import Launch
-from crosslane.engines.ssh import ssh_command
 from crosslane.support.errors import GuestError
 from crosslane.support.files import digest
+from crosslane.toolchain.engines import Engine
+from crosslane.toolchain.engines.base import finish
+from crosslane.toolchain.engines.process import Launch
+from crosslane.toolchain.engines.ssh import ssh_command
 
 _DESCRIBE = "uname -s; uname -m; head -n 40 /proc/cpuinfo 2>/dev/null"
 _CPU_FIELDS = ("model name", "CPU implementer", "CPU part", "uarch", "isa")

@@ -3,11 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from crosslane.call import Call, Ending, Reply
 from crosslane.endings import judge_ending
 from crosslane.formats.blocks import Reals
-from crosslane.oracle import Expectation, LegalBytes, Numbers, Undefined, expect
-from crosslane.oracle.activations import POISON
+from crosslane.ops.call import Call, Ending, Reply
+from crosslane.ops.oracle import Expectation, LegalBytes, Numbers, Undefined, expect
+from crosslane.ops.oracle.activations import POISON
 from crosslane.outcome import Outcome
 from crosslane.support.files import digest
 from crosslane.support.vocabulary import Symptom, Verdict

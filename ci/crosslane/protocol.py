@@ -7,7 +7,7 @@ from typing import Any
 
 from cffi import FFI
 
-from crosslane.call import Arithmetic, Call, Ending, Reply, Tensor
+from crosslane.ops.call import Arithmetic, Call, Ending, Reply, Tensor
 from crosslane.support.paths import native_dir
 
 WALL_TO_CPU_TIME = 20

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from crosslane.call import Call, Ending, Reply
-from crosslane.cases import Case
 from crosslane.guest import Guest
 from crosslane.judge import judge, output_digest
+from crosslane.ops.call import Call, Ending, Reply
+from crosslane.ops.cases import Case
 from crosslane.outcome import Outcome
 from crosslane.results import CaseRecord, Failure
 from crosslane.support.vocabulary import Verdict

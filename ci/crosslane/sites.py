@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Protocol
 
 from crosslane.config.matrix import Target
-from crosslane.engines import Engine
-from crosslane.engines.base import finish
-from crosslane.engines.process import Launch
 from crosslane.support.errors import GuestError
+from crosslane.toolchain.engines import Engine
+from crosslane.toolchain.engines.base import finish
+from crosslane.toolchain.engines.process import Launch
 
 _REFUSED_CPU = re.compile(r"Property .* not found|unable to find CPU model.*")
 # The first major version whose hwprobe system call reports the feature.

@@ -3,10 +3,10 @@
 from dataclasses import replace
 
 from crosslane.accumulator import with_accumulator
-from crosslane.call import Arithmetic, Call, Ending, Reply
 from crosslane.guest import Guest
 from crosslane.judge import judge, judge_bits, output_digest
-from crosslane.oracle import Expectation, expect
+from crosslane.ops.call import Arithmetic, Call, Ending, Reply
+from crosslane.ops.oracle import Expectation, expect
 from crosslane.outcome import Outcome
 
 

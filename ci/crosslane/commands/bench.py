@@ -18,9 +18,9 @@ from crosslane.cost.workloads import (
     probe_workloads,
     select,
 )
-from crosslane.description import Description
+from crosslane.ops.description import Description
+from crosslane.ops.selection import parse_expression
 from crosslane.reports.folder import claim, publish
-from crosslane.selection import parse_expression
 from crosslane.sites import Emulator
 from crosslane.subjects import load_ggml, load_library
 from crosslane.support.console import say

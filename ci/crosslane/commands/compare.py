@@ -13,10 +13,10 @@ from crosslane.compare.sources import reached_by_change
 from crosslane.compare.target import Request, compare_targets
 from crosslane.compare.verdict import decide
 from crosslane.config.matrix import load_matrix
+from crosslane.ops.selection import parse_expression
 from crosslane.reports import show_beside_results
 from crosslane.reports.folder import claim
 from crosslane.reports.scope import ACCEPT_LOSSES
-from crosslane.selection import parse_expression
 from crosslane.support.errors import InputError, Status
 
 

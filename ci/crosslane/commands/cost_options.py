@@ -6,8 +6,8 @@ from contextlib import contextmanager
 
 from crosslane.commands import options
 from crosslane.commands.site_options import site_of, ssh_host
-from crosslane.engines import Engine, choose_engine
 from crosslane.sites import Site
+from crosslane.toolchain.engines import Engine, choose_engine
 
 
 def add_cost_options(parser: argparse.ArgumentParser, *, ggml_help: str) -> None:

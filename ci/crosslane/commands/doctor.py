@@ -9,22 +9,22 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
-from crosslane.cmake import needs_llvm
 from crosslane.commands import options
 from crosslane.config.matrix import Compiler, Matrix, load_matrix
-from crosslane.engines import ENGINES, Engine
-from crosslane.engines.base import listed_packages
-from crosslane.engines.debian import bubblewrap, find_tool
-from crosslane.engines.docker_host import docker_problem
-from crosslane.engines.docker_image import existing_image
-from crosslane.engines.probe import compiled, try_program, try_tools
-from crosslane.engines.rootfs import bubblewrap_problem, existing_root
 from crosslane.sites import Emulator
 from crosslane.support.console import show
 from crosslane.support.errors import FatalError, Status
 from crosslane.support.files import lock_file
 from crosslane.support.paths import cache_dir
 from crosslane.support.progress import progress_bar
+from crosslane.toolchain.cmake import needs_llvm
+from crosslane.toolchain.engines import ENGINES, Engine
+from crosslane.toolchain.engines.base import listed_packages
+from crosslane.toolchain.engines.debian import bubblewrap, find_tool
+from crosslane.toolchain.engines.docker_host import docker_problem
+from crosslane.toolchain.engines.docker_image import existing_image
+from crosslane.toolchain.engines.probe import compiled, try_program, try_tools
+from crosslane.toolchain.engines.rootfs import bubblewrap_problem, existing_root
 
 _ROOM_NEEDED = 3 * 2**30
 _FIRST_USE = "not fetched yet; the first `crosslane test` fetches it"

@@ -7,20 +7,20 @@ from pathlib import Path
 from crosslane.audit import Job, audit
 from crosslane.commands import options
 from crosslane.config.matrix import FILE_NAME, Matrix, load_matrix
-from crosslane.engines import Engine
 from crosslane.known_file import with_entries
 from crosslane.known_survey import OTHER_SEEDS, Revision, revise, suspects
+from crosslane.ops.selection import Selection
 from crosslane.reports.summary import plural
 from crosslane.results import Results
-from crosslane.selection import Selection
 from crosslane.sites import Emulator
 from crosslane.subjects.ggml import find_ggml
 from crosslane.subjects.git import git
-from crosslane.subjects.native import find_library
+from crosslane.subjects.library import find_library
 from crosslane.support.console import say, show
 from crosslane.support.errors import BuildError
 from crosslane.support.files import write_whole
 from crosslane.support.paths import bundled_dir
+from crosslane.toolchain.engines import Engine
 from crosslane.workflow import PLACEHOLDER, WORKFLOW_PATH, action_reference, write_workflow
 
 

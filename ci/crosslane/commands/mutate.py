@@ -4,10 +4,8 @@ import argparse
 from itertools import chain
 
 from crosslane.audit import Job
-from crosslane.cases import all_cases
 from crosslane.commands import options
 from crosslane.config.matrix import load_matrix
-from crosslane.description import Description
 from crosslane.mutation.campaign import prepared, run_campaign
 from crosslane.mutation.equivalents import BUNDLED, label, load_labels
 from crosslane.mutation.inputs import Inputs
@@ -17,8 +15,10 @@ from crosslane.mutation.report import REPORT_FILES, Report, target_report, write
 from crosslane.mutation.sites import Scope
 from crosslane.mutation.survey import Surveyor
 from crosslane.mutation.unreached import unreached
+from crosslane.ops.cases import all_cases
+from crosslane.ops.description import Description
+from crosslane.ops.selection import Selection, parse_expression
 from crosslane.reports.folder import check, claim
-from crosslane.selection import Selection, parse_expression
 from crosslane.support.console import say
 from crosslane.support.errors import Status
 

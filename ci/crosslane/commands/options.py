@@ -3,11 +3,11 @@
 import argparse
 from pathlib import Path
 
-from crosslane.cmake import needs_llvm
 from crosslane.config.matrix import Compiler
-from crosslane.engines import ENGINES, Engine, choose_engine
 from crosslane.subjects import Subject, load_ggml, load_library
 from crosslane.support.console import say
+from crosslane.toolchain.cmake import needs_llvm
+from crosslane.toolchain.engines import ENGINES, Engine, choose_engine
 
 
 def path(text: str) -> Path:

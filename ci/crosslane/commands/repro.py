@@ -5,10 +5,8 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
-from crosslane.cmake import needs_llvm
 from crosslane.commands import options
 from crosslane.config.matrix import load_matrix
-from crosslane.engines import ENGINES, Engine, choose_engine
 from crosslane.guest import Guest
 from crosslane.replay import display
 from crosslane.replay.attempt import provoke
@@ -20,6 +18,8 @@ from crosslane.replay.stored_call import NONSENSE
 from crosslane.support.console import say, show
 from crosslane.support.errors import GuestError, InputError, Status
 from crosslane.support.vocabulary import PASSES
+from crosslane.toolchain.cmake import needs_llvm
+from crosslane.toolchain.engines import ENGINES, Engine, choose_engine
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

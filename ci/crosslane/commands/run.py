@@ -14,11 +14,11 @@ from elftools.elf.elffile import ELFFile
 from crosslane.commands import options
 from crosslane.config.matrix import Compiler, Target, load_matrix
 from crosslane.ctest import guest_environment
-from crosslane.engines import Engine
-from crosslane.engines.base import finish
-from crosslane.engines.process import Process
 from crosslane.support.errors import BuildError, InputError
 from crosslane.support.files import write_whole
+from crosslane.toolchain.engines import Engine
+from crosslane.toolchain.engines.base import finish
+from crosslane.toolchain.engines.process import Process
 
 _MACHINES = {"EM_X86_64": "x86_64", "EM_AARCH64": "aarch64", "EM_RISCV": "riscv64"}
 _SOURCES = (".c", ".cc", ".cpp")

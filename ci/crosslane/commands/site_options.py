@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from crosslane.config.matrix import Target
-from crosslane.engines import Engine
 from crosslane.hardware import Hardware, Native, connect
 from crosslane.sites import Emulator, Site
 from crosslane.support.console import say
+from crosslane.toolchain.engines import Engine
 
 
 def ssh_host(text: str) -> str:

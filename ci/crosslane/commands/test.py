@@ -13,9 +13,9 @@ from crosslane.commands import options
 from crosslane.commands.site_options import add_site, site_arguments, site_of, targets_on
 from crosslane.config.matrix import load_matrix
 from crosslane.diagnosis import diagnose
-from crosslane.engines import Engine
 from crosslane.formats.model_sample import sample_model
 from crosslane.known import mark_listed
+from crosslane.ops.selection import Selection, parse_expression
 from crosslane.replay.collect import write_bundles
 from crosslane.replay.folder import claim_failures, remove_stale_bundles
 from crosslane.replay.provenance import uncommitted_diff
@@ -23,11 +23,11 @@ from crosslane.reports import REPORT_FILES, report
 from crosslane.reports.folder import claim, replaced
 from crosslane.reports.scope import ACCEPT_LOSSES
 from crosslane.results import FILE_NAME, Results, load_results, route_name
-from crosslane.selection import Selection, parse_expression
 from crosslane.sites import Site
 from crosslane.subjects import Subject, at_revision
 from crosslane.support.console import say
 from crosslane.support.errors import BuildError, InputError
+from crosslane.toolchain.engines import Engine
 
 
 def _shard(text: str) -> tuple[int, int]:

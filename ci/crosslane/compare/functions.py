@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from crosslane.compare.listing import listings
-from crosslane.engines import Engine
+from crosslane.toolchain.engines import Engine
 from crosslane.trace.binary import Binary, Function
 
 

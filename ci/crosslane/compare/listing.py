@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from crosslane.engines import Engine
-from crosslane.engines.base import finish
 from crosslane.support.errors import ToolchainError
+from crosslane.toolchain.engines import Engine
+from crosslane.toolchain.engines.base import finish
 from crosslane.trace.binary import Binary, Function
 
 _MAX_GAP = 2**15  # between functions that one run of objdump lists

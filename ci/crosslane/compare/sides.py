@@ -7,7 +7,7 @@ from pathlib import Path
 from crosslane.subjects import Subject, at_revision, load_ggml, load_library, recognise
 from crosslane.subjects.ggml import find_ggml
 from crosslane.subjects.git import git, resolve
-from crosslane.subjects.native import find_library
+from crosslane.subjects.library import find_library
 from crosslane.support.errors import FatalError, InputError
 
 BASE, HEAD = "base", "head"

@@ -24,15 +24,15 @@ from crosslane.cost.workloads import (
     probe_workloads,
     select,
 )
-from crosslane.description import Description
-from crosslane.engines import Engine
 from crosslane.fast_path import prove_fast_paths
-from crosslane.selection import Selection
+from crosslane.ops.description import Description
+from crosslane.ops.selection import Selection
 from crosslane.sites import Emulator, Site
 from crosslane.suites.plan import Plan
 from crosslane.suites.session import run_suites
 from crosslane.support.errors import GuestError
 from crosslane.support.progress import progress_bar
+from crosslane.toolchain.engines import Engine
 from crosslane.trace.binary import read_runner
 
 _Best = Mapping[tuple[Workload, str], counting.Counted | None]

@@ -16,8 +16,8 @@ from crosslane.cost.estimate import estimate_cycles
 from crosslane.cost.figures import Figures, demangle, executed_names, figures_of
 from crosslane.cost.timing import Interval, Stopwatch, Timed
 from crosslane.cost.workloads import REPACKED, Workload
-from crosslane.engines import Engine
 from crosslane.support.progress import progress_bar
+from crosslane.toolchain.engines import Engine
 
 GENERIC, TUNED, GGML, GGML_UNPACKED = "generic", "tuned", "ggml", "ggml_without_repack"
 TIME = "nanoseconds"

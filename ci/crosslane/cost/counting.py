@@ -9,15 +9,15 @@ from typing import TypedDict, TypeVar
 
 from crosslane.accumulator import with_accumulator
 from crosslane.arch.instruction import Kind
-from crosslane.call import Call, Ending
 from crosslane.config.matrix import Target
 from crosslane.cost.workloads import Workload
-from crosslane.engines import Engine
 from crosslane.guest import Guest
 from crosslane.judge import judge, output_digest
+from crosslane.ops.call import Call, Ending
 from crosslane.outcome import Outcome
 from crosslane.sites import Emulator
 from crosslane.support.progress import Bar
+from crosslane.toolchain.engines import Engine
 from crosslane.trace.blocks import Counts
 from crosslane.trace.profile import Profile
 from crosslane.trace.tracer import Tracer

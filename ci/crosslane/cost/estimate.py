@@ -7,10 +7,10 @@ from typing import TypedDict
 
 from crosslane.arch.riscv64 import vector_type
 from crosslane.config.matrix import Target
-from crosslane.engines import Engine
-from crosslane.engines.base import finish
 from crosslane.support.console import say
 from crosslane.support.errors import ToolchainError
+from crosslane.toolchain.engines import Engine
+from crosslane.toolchain.engines.base import finish
 from crosslane.trace.profile import Loop, Profile
 
 _HOT_LOOPS = 6

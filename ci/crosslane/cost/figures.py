@@ -7,8 +7,8 @@ from crosslane.config.matrix import Target
 from crosslane.cost.counting import Counted, CountFigures, count_figures
 from crosslane.cost.estimate import Estimate
 from crosslane.cost.timing import Interval, Timed, median_interval
-from crosslane.engines import Engine
-from crosslane.engines.base import finish
+from crosslane.toolchain.engines import Engine
+from crosslane.toolchain.engines.base import finish
 
 _NAMES_PER_COMMAND = 200
 

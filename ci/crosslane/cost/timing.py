@@ -9,12 +9,12 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from typing import TypedDict
 
-from crosslane.call import Call, Ending
 from crosslane.config.matrix import Target
 from crosslane.cost.counting import Candidates, Side
 from crosslane.cost.workloads import Workload
 from crosslane.guest import Guest
 from crosslane.hardware import Board, Hardware
+from crosslane.ops.call import Call, Ending
 from crosslane.sites import Site
 from crosslane.support.console import say
 from crosslane.support.errors import GuestError

@@ -7,16 +7,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from crosslane.call import Call, Output, Tensor
-from crosslane.cases import Case, floats, untestable_types, weights
-from crosslane.cases.conversions import from_floats, to_floats
-from crosslane.cases.matrices import SPECIAL_PATHS
-from crosslane.cases.products import product_case
-from crosslane.cases.rows import ROW_OPERATIONS, row_case
-from crosslane.description import Description, TypeInfo
 from crosslane.formats.blocks import FORMATS, Q8_BLOCKS, as_bytes
-from crosslane.oracle.losses import SEARCHED
-from crosslane.selection import parse_expression
+from crosslane.ops.call import Call, Output, Tensor
+from crosslane.ops.cases import Case, floats, untestable_types, weights
+from crosslane.ops.cases.conversions import from_floats, to_floats
+from crosslane.ops.cases.matrices import SPECIAL_PATHS
+from crosslane.ops.cases.products import product_case
+from crosslane.ops.cases.rows import ROW_OPERATIONS, row_case
+from crosslane.ops.description import Description, TypeInfo
+from crosslane.ops.oracle.losses import SEARCHED
+from crosslane.ops.selection import parse_expression
 from crosslane.support.errors import InputError
 
 ELEMENTS = 4096

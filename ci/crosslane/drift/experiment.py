@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 
 from crosslane.audit import Job
-from crosslane.call import Tensor
 from crosslane.config.matrix import Target
 from crosslane.drift import measures
 from crosslane.drift.gpt2 import Gpt2
@@ -15,11 +14,12 @@ from crosslane.drift.results import Difference, Drift, Loss, Row, Scores
 from crosslane.drift.routes import PATHS, PORTABLE, Route, plan_routes
 from crosslane.drift.tokenizer import Tokenizer
 from crosslane.drift.weights import Decoded, in_f32, quantize_model
-from crosslane.engines import Engine
 from crosslane.formats.blocks import FORMATS
+from crosslane.ops.call import Tensor
 from crosslane.sites import Site
 from crosslane.support.console import say
 from crosslane.support.progress import progress_bar
+from crosslane.toolchain.engines import Engine
 
 
 @dataclass(frozen=True)

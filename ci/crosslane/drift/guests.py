@@ -9,7 +9,6 @@ from typing import Self
 
 import numpy as np
 
-from crosslane.call import Call, Ending, Output, Tensor
 from crosslane.drift.gpt2 import Gpt2
 from crosslane.drift.measures import Trace, run_model
 from crosslane.drift.passage import Passage
@@ -18,6 +17,7 @@ from crosslane.drift.weights import padded
 from crosslane.formats.blocks import Floats
 from crosslane.guest import Guest
 from crosslane.judge import judge
+from crosslane.ops.call import Call, Ending, Output, Tensor
 from crosslane.support.progress import Bar
 
 MAX_GUESTS = 12  # each holds a copy of the weights

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 from crosslane.audit import Job, Ready, prepare
 from crosslane.config.matrix import Target
-from crosslane.description import Description
-from crosslane.engines import Engine
 from crosslane.formats.quantizers import WEIGHT_TYPES
+from crosslane.ops.description import Description
 from crosslane.sites import Site
 from crosslane.support.errors import InputError
+from crosslane.toolchain.engines import Engine
 
 PORTABLE, SIMD, REPACKED = PATHS = "portable", "simd", "repacked"
 

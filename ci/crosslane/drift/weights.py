@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from crosslane.call import Tensor
 from crosslane.drift.gpt2 import Gpt2, Multiply
 from crosslane.formats import quantizers
 from crosslane.formats.blocks import FLOAT_TYPES, FORMATS, Bytes, Floats, decode
+from crosslane.ops.call import Tensor
 from crosslane.support.files import digest, write_whole
 from crosslane.support.paths import cache_dir
 from crosslane.support.progress import progress_bar

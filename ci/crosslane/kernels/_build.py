@@ -13,14 +13,19 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
 
-from crosslane.cache import blaming_the_machine, find_cached, keep_cached, require_writable_cache
 from crosslane.support.errors import BuildError, ToolchainError
 from crosslane.support.files import digest, digest_of, locked
 from crosslane.support.paths import cache_dir
 from crosslane.support.progress import progress_bar
+from crosslane.toolchain.cache import (
+    blaming_the_machine,
+    find_cached,
+    keep_cached,
+    require_writable_cache,
+)
 
 if TYPE_CHECKING:
-    from crosslane.engines import Engine
+    from crosslane.toolchain.engines import Engine
 
 Sources = Mapping[str, bytes]
 
@@ -63,7 +68,7 @@ def shared_library(sources: Sources) -> Path:
 
 
 def _choose_compiler() -> _Compiler:
-    from crosslane import engines  # slow to import, and needed only for a build
+    from crosslane.toolchain import engines  # slow to import, and needed only for a build
 
     if chosen := shlex.split(os.environ.get("CC", "")):
         if not shutil.which(chosen[0]):

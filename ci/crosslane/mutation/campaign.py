@@ -6,7 +6,6 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
 from crosslane.audit import Job, Ready, prepare
-from crosslane.engines import Engine
 from crosslane.guest import Guest
 from crosslane.mutation.hunter import Hunter
 from crosslane.mutation.inputs import Inputs
@@ -20,6 +19,7 @@ from crosslane.suites.session import usable_cores
 from crosslane.support.console import messages, say
 from crosslane.support.errors import InputError
 from crosslane.support.progress import progress_bar
+from crosslane.toolchain.engines import Engine
 
 _MAX_WORKERS = 8
 _LINES_IN_A_LOG = 20

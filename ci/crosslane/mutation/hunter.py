@@ -10,9 +10,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from crosslane.audit import Ready
-from crosslane.call import Call
-from crosslane.cases import Case
-from crosslane.engines import Engine
 from crosslane.guest import BASE_SECONDS_AFTER_A_HANG, SECONDS_PER_UNIT_OF_WORK, Guest
 from crosslane.judge import output_digest
 from crosslane.mutation.equivalents import label_by_rule
@@ -21,11 +18,14 @@ from crosslane.mutation.outcome import Fate, Result
 from crosslane.mutation.sites import Candidate, executes
 from crosslane.mutation.survey import Group, Survey
 from crosslane.mutation.workshop import CompileError, Workshop
+from crosslane.ops.call import Call
+from crosslane.ops.cases import Case
 from crosslane.sites import Emulator
 from crosslane.subjects import Subject
 from crosslane.support.errors import GuestError
 from crosslane.support.files import write_whole
 from crosslane.support.vocabulary import PASSES
+from crosslane.toolchain.engines import Engine
 from crosslane.trace.binary import read_runner
 from crosslane.trial import Trial
 

@@ -5,9 +5,9 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
-from crosslane.engines import Engine
-from crosslane.engines.base import finish
 from crosslane.support.errors import ToolchainError
+from crosslane.toolchain.engines import Engine
+from crosslane.toolchain.engines.base import finish
 from crosslane.trace.binary import Function
 
 Line = tuple[str, int]

@@ -11,14 +11,12 @@ from dataclasses import dataclass
 from typing import TypedDict, TypeVar, cast
 
 from crosslane.audit import Ready
-from crosslane.cache import find_cached, keep_cached
-from crosslane.cases import Case
-from crosslane.description import Description
-from crosslane.engines import Engine
 from crosslane.guest import Guest
 from crosslane.judge import output_digest
 from crosslane.mutation.inputs import Inputs
 from crosslane.mutation.source_lines import instructions, source_lines
+from crosslane.ops.cases import Case
+from crosslane.ops.description import Description
 from crosslane.records import LendingError
 from crosslane.subjects import Subject
 from crosslane.suites.session import usable_cores
@@ -26,6 +24,8 @@ from crosslane.support.errors import GuestError
 from crosslane.support.files import digest_of
 from crosslane.support.paths import cache_dir
 from crosslane.support.progress import progress_bar
+from crosslane.toolchain.cache import find_cached, keep_cached
+from crosslane.toolchain.engines import Engine
 from crosslane.trace.binary import read_runner
 from crosslane.trace.coverage import covering
 

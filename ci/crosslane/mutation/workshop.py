@@ -10,16 +10,16 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-from crosslane.build import built_folder
-from crosslane.cache import blaming_the_machine
 from crosslane.config.matrix import Compiler, Target
-from crosslane.engines import Engine
-from crosslane.engines.base import Finished
 from crosslane.mutation.machine_code import fingerprint
 from crosslane.mutation.syntax import Compilation
 from crosslane.subjects import Subject
+from crosslane.subjects.build import built_folder
 from crosslane.support.errors import BuildError
 from crosslane.support.files import digest_of
+from crosslane.toolchain.cache import blaming_the_machine
+from crosslane.toolchain.engines import Engine
+from crosslane.toolchain.engines.base import Finished
 
 # Reading these is most of a small file's compile time. GCC 14 cannot precompile riscv_vector.h.
 _PRECOMPILED = {"x86_64": "immintrin.h", "aarch64": "arm_neon.h"}

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from crosslane.call import Call, Ending, Reply
 from crosslane.guest import Guest
-from crosslane.oracle import LegalBytes, Numbers, expect
+from crosslane.ops.call import Call, Ending, Reply
+from crosslane.ops.oracle import LegalBytes, Numbers, expect
 from crosslane.outcome import Outcome
 from crosslane.trial import Trial
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 
-from crosslane.call import Call, Reply
+from crosslane.ops.call import Call, Reply
 
 _BEFORE_THE_THREADS = ("cl_mul_mat", "ggml_graph_compute")
 _GGML_VECTOR_LOOPS = ("silu", "swiglu", "gelu")

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import cast
 
-from crosslane.call import Call
+from crosslane.ops.call import Call
 from crosslane.replay.archive import Archive, open_archive
 from crosslane.replay.manifest import FORMAT, VERSION, Manifest, manifest_problems
 from crosslane.replay.stored_call import load_call

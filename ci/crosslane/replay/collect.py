@@ -7,9 +7,9 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from crosslane.audit import Audit
-from crosslane.call import Call
 from crosslane.findings import Finding
 from crosslane.guest import Guest
+from crosslane.ops.call import Call
 from crosslane.protocol import constant
 from crosslane.records import LendingError, build_call, describe_failure
 from crosslane.replay.attempt import Attempt, attempt, provoke

@@ -4,18 +4,18 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from crosslane.build import build_runner
-from crosslane.cmake import compiling_packages
 from crosslane.config.matrix import Compiler, Matrix, Target
-from crosslane.engines import Engine
 from crosslane.protocol import constant
 from crosslane.replay.bundle import Bundle
 from crosslane.subjects import Subject, load_ggml, load_library
+from crosslane.subjects.build import build_runner
 from crosslane.subjects.ggml import find_ggml
 from crosslane.subjects.git import head_revision
-from crosslane.subjects.native import find_library
+from crosslane.subjects.library import find_library
 from crosslane.support.errors import InputError
 from crosslane.support.files import digest, write_whole
+from crosslane.toolchain.cmake import compiling_packages
+from crosslane.toolchain.engines import Engine
 
 
 @dataclass(frozen=True)

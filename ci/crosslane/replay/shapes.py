@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from crosslane.call import Call, Tensor
-from crosslane.cases.matrices import SPECIAL_PATHS
-from crosslane.description import Description
+from crosslane.ops.call import Call, Tensor
+from crosslane.ops.cases.matrices import SPECIAL_PATHS
+from crosslane.ops.description import Description
 
 Indices = NDArray[np.intp]
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from crosslane.call import Call
+from crosslane.ops.call import Call
 from crosslane.replay.attempt import Attempt
 from crosslane.replay.shapes import Axis, Indices, axes
 from crosslane.support.vocabulary import Symptom

@@ -5,8 +5,8 @@ from typing import cast
 
 import numpy as np
 
-from crosslane.call import Arithmetic, Call, Output, Tensor
-from crosslane.oracle import expect
+from crosslane.ops.call import Arithmetic, Call, Output, Tensor
+from crosslane.ops.oracle import expect
 from crosslane.replay.archive import Archive
 from crosslane.replay.manifest import CallEntry, TensorEntry, fits_its_format
 from crosslane.replay.shapes import PRODUCTS, output_shape

@@ -6,7 +6,7 @@ from pathlib import Path
 from crosslane.subjects.base import Subject
 from crosslane.subjects.ggml import find_ggml, load_ggml
 from crosslane.subjects.git import checked_out, resolve
-from crosslane.subjects.native import find_library, load_library
+from crosslane.subjects.library import find_library, load_library
 from crosslane.support.errors import InputError
 
 __all__ = ["Subject", "at_revision", "load_ggml", "load_library", "recognise"]

@@ -7,11 +7,11 @@ from collections import defaultdict
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from crosslane.cases import Case, all_cases
-from crosslane.description import Description
-from crosslane.engines.process import Launch
 from crosslane.formats.model_sample import Sample, load_samples, save_samples
-from crosslane.selection import Selection
+from crosslane.ops.cases import Case, all_cases
+from crosslane.ops.description import Description
+from crosslane.ops.selection import Selection
+from crosslane.toolchain.engines.process import Launch
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from crosslane.config.matrix import Target
-from crosslane.engines import Engine
 from crosslane.guest import Guest
+from crosslane.toolchain.engines import Engine
 from crosslane.trace.binary import read_runner
 from crosslane.trace.blocks import parse_listing
 from crosslane.trace.tracer import logged_launch

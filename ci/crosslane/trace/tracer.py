@@ -11,12 +11,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
-from crosslane.call import Call, Reply
 from crosslane.config.matrix import Target
-from crosslane.engines import Engine
-from crosslane.engines.process import Launch
 from crosslane.guest import Guest
+from crosslane.ops.call import Call, Reply
 from crosslane.support.errors import GuestError
+from crosslane.toolchain.engines import Engine
+from crosslane.toolchain.engines.process import Launch
 from crosslane.trace.binary import Binary, Function, read_runner
 from crosslane.trace.log import LogReader
 from crosslane.trace.profile import Profile

@@ -7,14 +7,14 @@ import subprocess
 from dataclasses import replace
 from pathlib import Path
 
-from crosslane.cmake import needs_llvm
 from crosslane.config.matrix import load_matrix
-from crosslane.engines.base import listed_packages
-from crosslane.engines.docker import docker_problem
-from crosslane.engines.rootfs import existing_root
 from crosslane.subjects import Subject, load_ggml, load_library
 from crosslane.support.files import digest_of
 from crosslane.support.paths import cache_dir
+from crosslane.toolchain.cmake import needs_llvm
+from crosslane.toolchain.engines.base import listed_packages
+from crosslane.toolchain.engines.docker import docker_problem
+from crosslane.toolchain.engines.rootfs import existing_root
 from crosslane.workflow.inputs import Inputs
 
 _APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")

@@ -1,0 +1,74 @@
+"""A case: a stable id, a shape, and a recipe for its seeded input."""
+
+import functools
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from crosslane.formats.blocks import FORMATS
+from crosslane.ops.call import Call, Output, Tensor
+from crosslane.ops.description import TypeInfo
+from crosslane.support.vocabulary import Shape
+
+# Runs a call on the subject and returns its output, for types that only the subject knows.
+Lender = Callable[[Call], bytes]
+
+GUARDS = ("start", "misaligned")  # beside the default, "end"
+_DEFAULTS: Shape = {"m": 1, "n": 1, "threads": 1, "path": "", "guard": "end", "strided": 0}
+_ALIGNMENTS = {"f32": 4, "i32": 4, "i64": 8, "q8_K": 4, "mxfp4": 1}
+
+
+@dataclass(frozen=True)
+class Source:
+    rng: np.random.Generator
+    lender: Lender
+
+
+@dataclass(frozen=True)
+class Case:
+    op: str
+    info: TypeInfo
+    family: str
+    # k: elements in a row. m: weight rows, or just rows. n: activation rows.
+    dimensions: Shape
+    recipe: Callable[[Source], tuple[tuple[Tensor, ...], Output]]
+    parameters: tuple[float, ...] = ()
+
+    @functools.cached_property
+    def id(self) -> str:
+        shown = (f"{k}={v}" for k, v in self.dimensions.items() if _DEFAULTS.get(k) != v)
+        return f"{self.op}-{self.info.name}-{self.family}[{','.join(shown)}]"
+
+    @property
+    def shape(self) -> dict[str, int | str]:
+        shape = {**_DEFAULTS, **self.dimensions, "family": self.family}
+        if self.info.block > 1:
+            shape["blocks"] = int(shape["k"]) // self.info.block
+        return shape
+
+    def build(self, seed: int, lender: Lender) -> Call:
+        """The input depends on the seed and the id alone, so a filtered rerun sees the same."""
+        entropy = hashlib.sha256(f"{seed} {self.id}".encode()).digest()
+        inputs, output = self.recipe(Source(np.random.default_rng(list(entropy[:16])), lender))
+        shape = self.shape
+        call = Call(
+            op=self.op,
+            type=self.info.name,
+            inputs=inputs,
+            output=output,
+            parameters=self.parameters,
+            path=str(shape["path"]),
+            threads=int(shape["threads"]),
+            guard="end" if shape["guard"] == "end" else "start",
+        )
+        if shape["guard"] != "misaligned":
+            return call
+        types = {tensor.name: tensor.type for tensor in inputs} | {"output": output.type}
+        slack = {name: least_alignment(kind) for name, kind in types.items()}
+        return replace(call, slack=slack | {"scratch": 1})
+
+
+def least_alignment(type_name: str) -> int:
+    return _ALIGNMENTS.get(type_name, 2 if type_name in FORMATS else 4)

@@ -1,0 +1,62 @@
+"""Dot products. A case calls the kernel for every pair of a weight row and an activation row."""
+
+from collections.abc import Iterator
+
+from crosslane.formats.blocks import FLOAT_TYPES
+from crosslane.ops.cases.activations import SPARSE_TERMS
+from crosslane.ops.cases.case import GUARDS, Case
+from crosslane.ops.cases.products import SCALE_FAMILIES, can_underflow, product_case, row_unit
+from crosslane.ops.cases.sizes import lengths, long_lengths, short_lengths
+from crosslane.ops.cases.weights import EXTREME_ROWS, has_raw_blocks
+from crosslane.ops.description import TypeInfo
+
+
+def dot_cases(info: TypeInfo) -> Iterator[Case]:
+    if "vec_dot" in info.offers:
+        yield from _families(info, 1)
+    if "f16-activations" in info.offers:
+        yield from _families(info, 1, act="f16")
+    if "two-rows" in info.offers:
+        yield from _families(info, 2, path="two-rows")
+
+
+def _families(info: TypeInfo, step: int, **variant: str) -> Iterator[Case]:
+    def case(family: str, k: int, m: int = 1, n: int = 1, **more: int | str) -> Case:
+        m, n = m + m % step, n + n % step
+        return product_case("vec_dot", info, family, k, m, n, None, **variant, **more)
+
+    unit = row_unit(info)
+    # Enough blocks to go through an unrolled loop and through its remainder.
+    mixed = {1: 75, 32: 9 * 32, 64: 9 * 64}.get(unit, 5 * unit)
+    swept = mixed if unit <= 32 else unit
+    for k in lengths(unit):
+        yield case("random", k, m=2)
+        if info.is_decodable:
+            yield case("exact", k, m=2)
+    for k in long_lengths(unit):
+        yield case("long", k)
+    for k in short_lengths(unit):
+        for guard in GUARDS:
+            yield case("bounds", k, guard=guard)
+    for k in unit, mixed:
+        yield from (case(family, k, m=4, n=2) for family in SCALE_FAMILIES)
+        yield case("strided", k, m=4, n=4, strided=1)
+        yield case("same-sign", k, m=2, n=2)
+        yield case("extreme", k, m=EXTREME_ROWS, n=2)
+    yield case("same-sign", 14336)
+    yield case("underflow", swept, m=8, n=8)
+    if can_underflow(info) and "act" not in variant:
+        yield case("negative-zero", max(unit, 64))
+    yield case("extreme", 4096, m=EXTREME_ROWS if info.block > 1 else 2)
+    if info.is_decodable:
+        yield from (case("exact", k) for k in long_lengths(unit)[2:])
+    yield case("one-hot", swept, n=swept)
+    if has_raw_blocks(info):
+        yield case("every-code", 4 * unit, m=128)
+        yield case("every-scale", unit, m=229)
+        yield case("every-scale", mixed, m=41)
+    if info.activation == "f16":  # it may sum in halves, and then other long rows prove little
+        for k in (*lengths(unit), *long_lengths(unit)):
+            yield case("sparse", k, m=2, n=min(-(-k // SPARSE_TERMS), 5))
+    if info.name in FLOAT_TYPES:
+        yield from (case("non-finite", k, m=6) for k in (1, 33, mixed))

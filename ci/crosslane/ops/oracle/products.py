@@ -1,0 +1,108 @@
+"""Dot products and matrix products."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from crosslane.formats.blocks import FLOAT_TYPES, FORMATS, Q8_BLOCKS, Reals, offsets
+from crosslane.ops.call import Arithmetic, Call, Tensor
+from crosslane.ops.oracle.activations import legal_encodings
+from crosslane.ops.oracle.expectation import (
+    HALF_ROUNDOFF,
+    ROUNDOFF,
+    SMALLEST_NORMAL,
+    SMALLEST_SUBNORMAL,
+    Expectation,
+    Numbers,
+    Undefined,
+    growth,
+)
+
+_LARGEST_HALF = 65504
+_LARGEST_INTEGER_TERM = 2**20  # sub-block scale x code x activation code
+
+
+def product(call: Call, arithmetic: Arithmetic) -> Expectation:
+    weights, activations = call.inputs[:2]
+    if call.op != "vec_dot":
+        encoded = legal_encodings(arithmetic.activation, activations.values(), same_bits=True)[0]
+        activations = Tensor.of(activations.name, arithmetic.activation, encoded)
+    return dot_products(weights, activations, arithmetic.accumulator)
+
+
+def routed_product(call: Call, arithmetic: Arithmetic) -> Expectation:
+    """Each token's rows meet the experts that its ids name."""
+    every_pair = product(replace(call, inputs=call.inputs[:2]), arithmetic)
+    if not isinstance(every_pair, Numbers):
+        return every_pair
+    ids = call.inputs[2].data.view("<i4")
+    tokens, used = ids.shape
+
+    def routed(pairs: Reals) -> Reals:
+        by_expert = pairs.reshape(tokens, -1, int(call.parameters[0]), call.output.elements)
+        row = np.arange(used) % by_expert.shape[1]
+        chosen: Reals = by_expert[np.arange(tokens)[:, None], row, ids]
+        return chosen.reshape(tokens * used, -1)
+
+    return Numbers(routed(every_pair.values), routed(every_pair.bounds))
+
+
+def split_terms(weights: Tensor) -> tuple[Reals, Reals, Reals]:
+    """The weights, the part of each that is an offset, and the magnitudes of its terms."""
+    values = weights.values().astype(np.float64)
+    offset = np.zeros_like(values)
+    if weights.decoded is not None:
+        # The format is unknown, so allow for an offset as large as any weight.
+        return values, offset, np.abs(values) + 2 * np.abs(values).max(axis=1, keepdims=True)
+    row = FORMATS[weights.type]
+    if row.has_offset:
+        offset = offsets(weights.type, weights.data).astype(np.float64)
+    return values, offset, row.spread * np.abs(values - offset) + np.abs(offset)
+
+
+def dot_products(weights: Tensor, activations: Tensor, accumulator: str = "") -> Expectation:
+    """[activation row, weight row]"""
+    x, offset, x_magnitudes = split_terms(weights)
+    y = activations.values().astype(np.float64)
+    if activations.type == "q8_K":  # an f32 scale times a code needs more than 24 bits
+        blocks = activations.data.view(Q8_BLOCKS["q8_K"])
+        y = (blocks["d"].astype(np.float64)[..., None] * blocks["q"]).reshape(y.shape)
+    values, magnitudes = y @ x.T, np.abs(y) @ x_magnitudes.T
+    if activations.type == "q8_1":
+        # The offset meets the stored sum of the block, which was rounded to a half.
+        stored = activations.data.view(Q8_BLOCKS["q8_1"])["s"].astype(np.float64)
+        excess = stored - y.reshape(*stored.shape, -1).sum(axis=-1)
+        values += excess @ offset[:, ::32].T
+        magnitudes += np.abs(excess) @ np.abs(offset[:, ::32]).T
+
+    k = weights.elements
+    is_float = activations.type in FLOAT_TYPES
+    operations = k + 2 if is_float else k / 8 + 24
+    roundoff, smallest_normal = ROUNDOFF, SMALLEST_NORMAL
+    underflow = k * SMALLEST_SUBNORMAL * (1 if is_float else _LARGEST_INTEGER_TERM)
+    relative = growth(operations)
+    if accumulator == "f16":
+        roundoff, smallest_normal, underflow = HALF_ROUNDOFF, 2.0**-14, k * 2.0**-24
+        # Adding zero is exact, and the errors of a sum do not compound.
+        relative = (np.count_nonzero(y, axis=1).max() + 2) * roundoff * (1 + roundoff)
+        if np.any(magnitudes * (1 + relative) > _LARGEST_HALF):
+            return Undefined("the sum may overflow this kernel's f16 accumulator")
+    bounds = relative * magnitudes + underflow
+
+    # If all terms are multiples of one power of two, and their magnitudes add up to fewer
+    # multiples than the accumulator can count, then every partial sum is exact in any order.
+    # The unit of the first few elements is no smaller than the row's, and rules most cases out.
+    coarsest = np.outer(_common_unit(y[:, :8]), _common_unit(x[:, :8]))
+    if weights.decoded is None and (magnitudes < coarsest / roundoff).any():
+        unit = np.outer(_common_unit(y), np.minimum(_common_unit(x), _common_unit(offset)))
+        bounds[(magnitudes < unit / roundoff) & (unit >= smallest_normal)] = 0
+    return Numbers(values, bounds)
+
+
+def _common_unit(rows: Reals) -> Reals:
+    """For each row, the largest power of two that divides all its values."""
+    fractions, exponents = np.frexp(np.nan_to_num(rows))
+    integers = (fractions * 2.0**53).astype(np.int64)
+    units = np.ldexp((integers & -integers).astype(np.float64), exponents - 53)
+    smallest: Reals = np.where(rows == 0, np.inf, units).min(axis=1)
+    return smallest

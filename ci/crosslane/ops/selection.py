@@ -1,0 +1,95 @@
+"""Which cases a run takes: a `-k` expression, and a shard."""
+
+import difflib
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import NoReturn
+
+from crosslane.ops.cases import Case
+from crosslane.support.errors import InputError
+
+MAX_NESTING = 50
+_WHOLE_ID = re.compile(r"\w+-\w+-[\w-]+\[.*\]")
+_TOKEN = re.compile(r"[()]|[^\s()]+")
+_SYNTAX = ("and", "or", "not", "(", ")")
+ID_HINT = "Ids look like vec_dot-q6_K-random[k=512,m=2]; results.json lists them all."
+_Test = Callable[[str], bool]
+
+
+@dataclass(frozen=True)
+class Selection:
+    expression: str = ""
+    shard: int = 1
+    shards: int = 1
+
+    def matching(self, cases: Sequence[Case]) -> list[Case]:
+        matches = parse_expression(self.expression)
+        return [case for case in cases if matches(case.id.lower())]
+
+    def refuse_idle_words(self, cases: Iterable[Case]) -> None:
+        """A misspelt word would leave out what the user believes to be tested."""
+        ids = {case.id for case in cases}
+        lowered = [one.lower() for one in ids]
+        for word in _TOKEN.findall(self.expression):
+            if word.lower() not in _SYNTAX and not any(map(_matcher(word.lower()), lowered)):
+                parts = {part for one in ids for part in one.partition("[")[0].split("-", 2)}
+                close = difflib.get_close_matches(word[:100], sorted(parts), n=1)
+                raise InputError(
+                    f"No case is selected by -k '{word}'",
+                    f"Did you mean '{close[0]}'?" if close else ID_HINT,
+                )
+
+    def of_shard(self, matching: Sequence[Case]) -> list[Case]:
+        """Neighbours cost about the same, so dealing them out evens the time as well."""
+        return list(matching[self.shard - 1 :: self.shards])
+
+
+def _matcher(word: str) -> _Test:
+    return word.__eq__ if _WHOLE_ID.fullmatch(word) else lambda text: word in text
+
+
+def parse_expression(expression: str) -> _Test:
+    """Words joined by and, or, not and parentheses, as in pytest.
+
+    A word matches any id that contains it, in either case. A whole id matches only itself.
+    """
+    tokens = _TOKEN.findall(expression.lower())[::-1]
+
+    def refuse(cause: str) -> NoReturn:
+        raise InputError(f"-k '{expression}': {cause}", "Write it like -k 'q6_K and not mul_mat'.")
+
+    def accept(token: str) -> bool:
+        return bool(tokens and tokens[-1] == token and tokens.pop())
+
+    def joined(word: str, part: Callable[[], _Test]) -> list[_Test]:
+        parts = [part()]
+        while accept(word):
+            parts.append(part())
+        return parts
+
+    def either(depth: int) -> _Test:
+        options = joined("or", lambda: both(depth))
+        return lambda text: any(option(text) for option in options)
+
+    def both(depth: int) -> _Test:
+        terms = joined("and", lambda: term(depth))
+        return lambda text: all(one(text) for one in terms)
+
+    def term(depth: int) -> _Test:
+        if depth > MAX_NESTING:
+            refuse(f"nested deeper than {MAX_NESTING} levels")
+        if accept("not"):
+            negated = term(depth + 1)
+            return lambda text: not negated(text)
+        if accept("("):
+            inner = either(depth + 1)
+            return inner if accept(")") else refuse("a ')' is missing")
+        if not tokens or tokens[-1] in ("and", "or", ")"):
+            refuse("a word is missing")
+        return _matcher(tokens.pop())
+
+    if not tokens:
+        return lambda _: True
+    test = either(0)
+    return refuse(f"'{tokens[-1]}' needs 'and' or 'or' before it") if tokens else test

@@ -1,0 +1,83 @@
+"""Subject + target -> a static runner."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from crosslane.config.matrix import Compiler, Target
+from crosslane.subjects import Subject
+from crosslane.support.errors import BuildError
+from crosslane.support.files import digest, digest_of, locked
+from crosslane.support.paths import cache_dir
+from crosslane.toolchain.build_folder import open_build_folder
+from crosslane.toolchain.cache import find_cached, keep_cached, require_writable_cache
+from crosslane.toolchain.cmake import cross_options, recipe_key
+from crosslane.toolchain.engines import Engine
+
+MAX_CACHED_RUNNER_BYTES = 2 * 2**30
+
+
+@dataclass(frozen=True)
+class Runner:
+    """Its debug information names sources by their keys in `Subject.build_files`."""
+
+    path: Path
+    compiler: str
+    options: dict[str, str]
+
+
+def build_runner(
+    engine: Engine, subject: Subject, target: Target, compiler: Compiler, workspace: str = "shared"
+) -> Runner:
+    """Targets with equal options share a runner, and all copies of a subject share a build folder.
+
+    Another `workspace` has build folders of its own, so it neither waits for nor disturbs others.
+    """
+    options, recipe = _recipe(engine, subject, target, compiler)
+    sources = {name: digest(content) for name, content in subject.build_files.items()}
+    key = cache_dir() / "runners" / f"{engine.name}-{digest_of([recipe, sources])}"
+    require_writable_cache()
+    if path := find_cached(key):
+        os.utime(path)
+    else:
+        with built_folder(engine, subject, target, compiler, workspace) as folder:
+            path = keep_cached(key, engine.check(["cat", str(folder / "build/runner")]).stdout)
+        _forget_old_runners(path)
+    return Runner(path, engine.version(options["CMAKE_C_COMPILER"]), options)
+
+
+@contextmanager
+def built_folder(
+    engine: Engine, subject: Subject, target: Target, compiler: Compiler, workspace: str = "shared"
+) -> Iterator[PurePosixPath]:
+    """The folder in the engine whose src/ and build/ hold this subject, while it is held."""
+    options, recipe = _recipe(engine, subject, target, compiler)
+    slot = f"{workspace}-{subject.name}-{target.arch}-{recipe}"
+    with open_build_folder(engine, slot) as folder:
+        try:
+            folder.configure(subject.build_files, "native/runner", options)
+            folder.build(f"Building {subject.name} for {target.name}")
+        except BuildError as error:
+            message = error.cause.replace(f"{folder.path}/src/{subject.name}", str(subject.folder))
+            raise BuildError(f"{subject.name} does not compile:\n{message}") from error
+        yield folder.path
+
+
+def _recipe(
+    engine: Engine, subject: Subject, target: Target, compiler: Compiler
+) -> tuple[dict[str, str], str]:
+    options = cross_options(compiler, target.arch, ["-g"]) | {"SUBJECT": subject.name}
+    options |= subject.cmake_options(target)
+    return options, recipe_key(engine, compiler, options)
+
+
+def _forget_old_runners(newest: Path) -> None:
+    with locked("runners"):
+        runners = [(path.stat(), path) for path in newest.parent.glob("[!.]*")]
+        total = 0
+        for status, path in sorted(runners, key=lambda runner: -runner[0].st_mtime):
+            total += status.st_size
+            if total > MAX_CACHED_RUNNER_BYTES and path != newest:
+                path.unlink()

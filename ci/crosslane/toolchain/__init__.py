@@ -1,0 +1,1 @@
+"""Compilers and QEMU, and builds with them."""

@@ -1,0 +1,48 @@
+"""The options of a CMake cross-build, and which builds can share a folder."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from crosslane.config.matrix import Compiler
+from crosslane.support.files import digest_of
+from crosslane.toolchain.engines import Engine
+
+_COMPILING_PACKAGES = re.compile(
+    r"(gcc|g\+\+)-\d+-.*|binutils-.*-gnu|libc6-dev(-.*-cross)?|libstdc\+\+-\d+-dev.*|cmake"
+)
+_CLANG_PACKAGES = re.compile(r"(clang|lld)-\d+")
+
+
+def needs_llvm(compiler: Compiler) -> bool:
+    return "clang" in compiler.c
+
+
+def compiling_packages(engine: Engine, compiler: Compiler) -> dict[str, str]:
+    """The versions that decide what a build produces."""
+    return {
+        name: version
+        for name, version in sorted(engine.packages().items())
+        if _COMPILING_PACKAGES.fullmatch(name)
+        or (needs_llvm(compiler) and _CLANG_PACKAGES.fullmatch(name))
+    }
+
+
+def cross_options(compiler: Compiler, arch: str, flags: Sequence[str] = ()) -> dict[str, str]:
+    compiler = compiler.for_arch(arch)
+    all_flags = " ".join([*compiler.flags, *flags])
+    return {
+        "CMAKE_BUILD_TYPE": "Release",
+        "CMAKE_SYSTEM_NAME": "Linux",
+        "CMAKE_SYSTEM_PROCESSOR": arch,
+        "CMAKE_C_COMPILER": compiler.c,
+        "CMAKE_CXX_COMPILER": compiler.cxx,
+        "CMAKE_C_FLAGS": all_flags,
+        "CMAKE_CXX_FLAGS": all_flags,
+        "CMAKE_EXE_LINKER_FLAGS": " ".join([*compiler.link_flags, "-static"]),
+    }
+
+
+def recipe_key(engine: Engine, compiler: Compiler, options: Mapping[str, str]) -> str:
+    """Builds with equal keys can share a build folder."""
+    version = engine.version(options["CMAKE_C_COMPILER"])
+    return digest_of([options, version, compiling_packages(engine, compiler)])

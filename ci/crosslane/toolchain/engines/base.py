@@ -1,0 +1,140 @@
+"""What every engine offers."""
+
+import subprocess
+import tempfile
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import ClassVar, Self
+
+from crosslane.support.errors import ToolchainError
+from crosslane.support.paths import containers_dir
+from crosslane.toolchain.engines.process import Launch
+
+WORK = PurePosixPath("/crosslane")
+DPKG_QUERY = ("dpkg-query", "--show", "--showformat=${Package} ${Version}\n")
+
+
+def listed_packages(groups: Sequence[str]) -> list[str]:
+    rows = map(str.split, (containers_dir() / "packages.txt").read_text().splitlines())
+    return [row[1] for row in rows if row and row[0] in groups]
+
+
+def parse_versions(listing: str) -> dict[str, str]:
+    return dict(line.partition(" ")[::2] for line in listing.splitlines())
+
+
+@dataclass(frozen=True)
+class Finished:
+    status: int
+    stdout: bytes
+    stderr: str
+
+    @property
+    def text(self) -> str:
+        return self.stdout.decode(errors="replace")
+
+    @property
+    def log(self) -> str:
+        return (self.text + self.stderr).strip()
+
+
+class Engine(ABC):
+    """A toolchain with two ways in.
+
+    `workshop` commands share the folder `work`, which lasts between runs. `sandbox` commands see
+    only staged files, and have no network and no writable host folder.
+    """
+
+    name: ClassVar[str]
+    isolates: ClassVar[bool] = True
+    pins_versions: ClassVar[bool] = True
+    work: PurePosixPath = WORK
+
+    def __init__(self, *, llvm: bool = False) -> None:
+        self.groups = ("core", "llvm") if llvm else ("core",)
+        self._cleanup = ExitStack()
+        self._versions: dict[str, str] = {}
+
+    def __enter__(self) -> Self:
+        with self._cleanup:
+            self._start()
+            self._cleanup = self._cleanup.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._cleanup.close()
+
+    @abstractmethod
+    def _start(self) -> None:
+        """Fetch the toolchain if it is not there yet."""
+
+    @abstractmethod
+    def remedy(self) -> str:
+        """What to do about a tool that does not work."""
+
+    @abstractmethod
+    def packages(self) -> dict[str, str]:
+        """The installed version of each package."""
+
+    @abstractmethod
+    def workshop(self, argv: Sequence[str]) -> Launch: ...
+
+    @abstractmethod
+    def sandbox(self, argv: Sequence[str]) -> Launch: ...
+
+    @abstractmethod
+    def stage(self, file: Path) -> str:
+        """Make a file of the host readable and runnable in the sandbox; return its path there."""
+
+    def run(
+        self,
+        argv: Sequence[str],
+        *,
+        stdin: bytes = b"",
+        on_line: Callable[[str], None] | None = None,
+    ) -> Finished:
+        """Run a workshop command to its end. `on_line` follows its standard output."""
+        return finish(self.workshop(argv), stdin=stdin, on_line=on_line)
+
+    def check(self, argv: Sequence[str], *, stdin: bytes = b"") -> Finished:
+        finished = self.run(argv, stdin=stdin)
+        if finished.status:
+            raise ToolchainError(
+                f"`{argv[0]}` failed in the {self.name} engine: {finished.stderr.strip()}",
+                f"Run `crosslane doctor --engine {self.name}`.",
+            )
+        return finished
+
+    def version(self, program: str) -> str:
+        if program not in self._versions:
+            finished = finish(self.sandbox([program, "--version"]))
+            if finished.status or not finished.text:
+                raise ToolchainError(
+                    f"`{program}` does not run in the {self.name} engine: {finished.log}",
+                    f"Run `crosslane doctor --engine {self.name}`.",
+                )
+            self._versions[program] = finished.text.splitlines()[0]
+        return self._versions[program]
+
+
+def finish(
+    launch: Launch, *, stdin: bytes = b"", on_line: Callable[[str], None] | None = None
+) -> Finished:
+    """Run a command that reads all its input before it writes much."""
+    with tempfile.TemporaryFile() as errors, launch.start(errors) as process:
+        process.send_last(stdin)
+        lines = []
+        for line in process.stdout:
+            lines.append(line)
+            if on_line:
+                on_line(line.decode(errors="replace"))
+        status = process.wait()
+        errors.seek(0)
+        return Finished(status, b"".join(lines), errors.read().decode(errors="replace"))
+
+
+def host_output(argv: Sequence[str]) -> str:
+    return subprocess.run(argv, capture_output=True, text=True, check=False).stdout

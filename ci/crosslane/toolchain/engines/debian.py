@@ -1,0 +1,131 @@
+"""Fetch Debian packages as an ordinary user, installing nothing system-wide."""
+
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+from collections import deque
+from collections.abc import Sequence
+from pathlib import Path
+
+from crosslane.support.console import say
+from crosslane.support.errors import ToolchainError
+from crosslane.support.files import lock_file, locked
+from crosslane.support.paths import cache_dir
+from crosslane.support.progress import progress_bar
+from crosslane.toolchain.engines import apt
+from crosslane.toolchain.engines.inventory import damage, take_inventory
+from crosslane.toolchain.engines.keyring import completed
+from crosslane.toolchain.engines.pipes import LocalProcess
+
+SUITE = "trixie"
+# Held by mmdebstrap and its children, which can outlive a crosslane that was killed.
+DOWNLOAD_LOCK = "download"
+DEFAULT_MIRROR = "http://deb.debian.org/debian"
+KEYRING = "usr/share/keyrings/debian-archive-keyring.gpg"
+_MMDEBSTRAP = "usr/bin/mmdebstrap"
+_RETRY = "Check the network and the free disk space, and run again."
+
+
+def find_tool(relative: str) -> Path | None:
+    """A file of mmdebstrap, bubblewrap or Debian's keyring: the system's, or an unpacked one."""
+    places = Path("/") / relative, cache_dir() / "tools" / relative
+    return next((place for place in places if place.exists()), None)
+
+
+def _tool(relative: str) -> Path:
+    tools = cache_dir() / "tools"
+    if (Path("/") / relative).exists():
+        return Path("/") / relative
+    with locked("tools"):
+        fault = damage(tools, _try_tools) if tools.is_dir() else None
+        if fault:
+            say(f"{tools} is damaged: {fault}")
+        if fault or not (tools / relative).exists():
+            _unpack_tools(tools)
+    return tools / relative
+
+
+def bubblewrap() -> str:
+    return shutil.which("bwrap") or str(_tool("usr/bin/bwrap"))
+
+
+def _try_tools() -> str | None:
+    """Truncated binaries are noticed without this. mmdebstrap starts in its last line of code."""
+    tools = cache_dir() / "tools"
+    script = tools / _MMDEBSTRAP
+    if not script.is_file() or b"\nmain();" not in script.read_bytes():
+        return f"{_MMDEBSTRAP} is cut short"
+    return None if os.access(tools / "usr/bin/bwrap", os.X_OK) else "usr/bin/bwrap does not run"
+
+
+def _unpack_tools(destination: Path) -> None:
+    if not shutil.which("apt-get"):
+        raise ToolchainError(
+            "The rootfs engine needs apt-get, which Debian and Ubuntu have.",
+            "Start Docker or Podman, and use --engine docker.",
+        )
+    scratch = destination.with_suffix(".partial")
+    shutil.rmtree(scratch, ignore_errors=True)
+    packages = "mmdebstrap", "bubblewrap", "debian-archive-keyring"
+    try:
+        with progress_bar("Fetching mmdebstrap and bubblewrap"):
+            apt.unpack(apt.download(packages, scratch, dependencies=True), scratch / "root")
+    except subprocess.CalledProcessError as error:
+        said = error.stderr.decode(errors="replace").strip()
+        raise ToolchainError(f"`{error.cmd[0]}` failed: {said}", _RETRY) from error
+    install(scratch / "root", destination)
+    shutil.rmtree(scratch)
+
+
+def install(unpacked: Path, destination: Path) -> None:
+    """Put a whole folder in place. What was there moves beside `unpacked`."""
+    take_inventory(unpacked)
+    if os.path.lexists(destination):
+        destination.rename(unpacked.with_name("replaced"))
+    unpacked.rename(destination)
+
+
+def mmdebstrap(options: Sequence[str], destination: Path, title: str) -> None:
+    """Lay down a Debian system. CROSSLANE_DEBIAN_MIRROR replaces mmdebstrap's default mirror."""
+    program, tools = _tool(_MMDEBSTRAP), cache_dir() / "tools"
+    mirror = os.environ.get("CROSSLANE_DEBIAN_MIRROR", "").split()
+    keyring = completed(_tool(KEYRING).read_bytes(), (*mirror, DEFAULT_MIRROR)[0], SUITE)
+    # mmdebstrap writes paths into apt's configuration unquoted, so it gets plain ones.
+    with tempfile.TemporaryDirectory() as plain, tempfile.TemporaryFile() as errors:
+        Path(plain).chmod(0o755)
+        Path(plain, "keyring.gpg").write_bytes(keyring)
+        Path(plain, "keyring.gpg").chmod(0o644)
+        (Path(plain) / "tools").symlink_to(tools)
+        unpacked = Path(plain) / "tools"
+        perl = [*unpacked.glob("usr/share/perl/*"), *unpacked.glob("usr/lib/*/perl/*")]
+        command = [
+            *("flock", str(lock_file(DOWNLOAD_LOCK))),
+            *("env", "LC_ALL=C", f"PATH={os.environ['PATH']}:/usr/sbin:/sbin:{unpacked}/usr/bin"),
+            f"PERL5LIB={':'.join(map(str, perl))}",
+            *("perl", str(program), "--verbose", "--logfile=/dev/stdout", *options),
+            *(f"--keyring={plain}/keyring.gpg", "--aptopt=Acquire::Retries 3"),
+            *(SUITE, str(destination), *mirror),
+        ]
+        with LocalProcess(command, errors) as process:
+            process.close_input()
+            log = _follow(process, title)
+            if process.wait():
+                errors.seek(0)
+                log += errors.read().decode(errors="replace")
+                raise ToolchainError(f"mmdebstrap could not fetch Debian {SUITE}:\n{log}", _RETRY)
+
+
+def _follow(process: LocalProcess, title: str) -> str:
+    """Move a bar with apt's downloads; return the log's end."""
+    log: deque[str] = deque(maxlen=15)
+    packages = 0
+    with progress_bar(title) as bar:
+        for line in (raw.decode(errors="replace") for raw in process.stdout):
+            log.append(line)
+            if planned := re.search(r"(\d+) newly installed", line):
+                packages = int(planned[1])
+            elif packages and (fetched := re.match(r"Get:(\d+)", line)):
+                bar.move_to(int(fetched[1]), 1.5 * packages)
+    return "".join(log)

@@ -1,0 +1,93 @@
+"""The toolchain as a Docker image."""
+
+import socket
+import threading
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from docker.errors import DockerException
+
+from crosslane.support.errors import ToolchainError
+from crosslane.support.files import digest
+from crosslane.support.paths import cache_dir
+from crosslane.toolchain.engines.base import DPKG_QUERY, WORK, Engine, finish, parse_versions
+from crosslane.toolchain.engines.docker_host import docker_api, docker_problem
+from crosslane.toolchain.engines.docker_image import ensure_image
+from crosslane.toolchain.engines.docker_process import raw_socket
+from crosslane.toolchain.engines.process import Launch
+
+__all__ = ["DockerEngine", "docker_problem"]
+
+LABEL = "crosslane"
+
+
+class DockerEngine(Engine):
+    name = "docker"
+
+    def _start(self) -> None:
+        self.image = ensure_image(self.groups)
+        self._workshop: str | None = None
+        self._starting = threading.Lock()
+        self._staged: set[str] = set()
+        self._sandbox = self._container(
+            read_only=True, tmpfs={"/tmp": "exec"}, cap_drop=["ALL"], pids_limit=4096
+        )
+        self._packages = parse_versions(finish(self.sandbox(DPKG_QUERY)).text)
+
+    def _container(self, **limits: Any) -> str:
+        """A container that ends when this process does, even by SIGKILL: its input closes."""
+        api = docker_api()
+        try:
+            host_config = api.create_host_config(
+                auto_remove=True, network_mode="none", security_opt=["no-new-privileges"], **limits
+            )
+            container: str = api.create_container(
+                self.image, ["cat"], stdin_open=True, labels=[LABEL], host_config=host_config
+            )["Id"]
+            self._cleanup.callback(_remove, container)
+            lifeline = api.attach_socket(container, params={"stdin": 1, "stream": 1})
+            self._cleanup.callback(_cut, lifeline)
+            api.start(container)
+        except (DockerException, OSError) as error:
+            raise ToolchainError(f"Docker could not start a container: {error}") from error
+        return container
+
+    def remedy(self) -> str:
+        return "Remove the `crosslane` images (`docker image rm`); the next run builds one again."
+
+    def packages(self) -> dict[str, str]:
+        return self._packages
+
+    def workshop(self, argv: Sequence[str]) -> Launch:
+        with self._starting:
+            if self._workshop is None:
+                # One volume for each cache, whose locks guard it.
+                volume = f"crosslane-{digest(bytes(cache_dir()))}"
+                self._workshop = self._container(binds=[f"{volume}:{WORK}"])
+        return Launch(argv, self._workshop)
+
+    def sandbox(self, argv: Sequence[str]) -> Launch:
+        return Launch(argv, self._sandbox)
+
+    def stage(self, file: Path) -> str:
+        content = file.read_bytes()
+        staged = f"/tmp/{digest(content)}/{file.name}"
+        if staged not in self._staged:
+            copy = finish(self.sandbox(["install", "-D", "/dev/stdin", staged]), stdin=content)
+            if copy.status:
+                raise ToolchainError(f"Could not copy {file} into the container: {copy.log}")
+            self._staged.add(staged)
+        return staged
+
+
+def _cut(lifeline: Any) -> None:
+    with suppress(OSError):
+        raw_socket(lifeline).shutdown(socket.SHUT_RDWR)
+    lifeline.close()
+
+
+def _remove(container: str) -> None:
+    with suppress(DockerException, OSError):  # it may have removed itself
+        docker_api().remove_container(container, force=True)

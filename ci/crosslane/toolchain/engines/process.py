@@ -1,0 +1,24 @@
+"""How to start a command, on this machine or in a container."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import IO
+
+from crosslane.toolchain.engines.docker_process import DockerProcess
+from crosslane.toolchain.engines.pipes import LocalProcess, Process, SessionProcess
+
+__all__ = ["Launch", "Process"]
+
+
+@dataclass(frozen=True)
+class Launch:
+    """It is plain data, so that test workers need no engine."""
+
+    argv: Sequence[str]
+    container: str | None = None
+    sessions: int | None = None  # how many commands its site can run at once, if there is a limit
+
+    def start(self, stderr: IO[bytes]) -> Process:
+        if self.container:
+            return DockerProcess(self.container, self.argv, stderr)
+        return (SessionProcess if self.sessions else LocalProcess)(self.argv, stderr)

@@ -1,0 +1,149 @@
+"""The toolchain unpacked in the user's cache, and entered with bubblewrap."""
+
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from urllib.parse import unquote
+
+from crosslane.config.matrix import ARCHITECTURES
+from crosslane.support.console import say
+from crosslane.support.errors import ToolchainError
+from crosslane.support.files import digest, digest_of, locked
+from crosslane.support.paths import cache_dir
+from crosslane.toolchain.engines.base import WORK, Engine, listed_packages, parse_versions
+from crosslane.toolchain.engines.debian import DOWNLOAD_LOCK, bubblewrap, install, mmdebstrap
+from crosslane.toolchain.engines.inventory import damage
+from crosslane.toolchain.engines.probe import compiled, try_headers, try_program, try_tools
+from crosslane.toolchain.engines.process import Launch
+
+_ALL_GROUPS = "core", "llvm"
+_VERSIONS = "versions.txt"
+_APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
+_ISOLATION = ("--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL")
+
+
+def _root_for(groups: Sequence[str]) -> Path:
+    return cache_dir() / "toolchains" / f"{groups[-1]}-{digest_of(listed_packages(groups))}"
+
+
+def existing_root(groups: Sequence[str]) -> Path | None:
+    roots = _root_for(_ALL_GROUPS), _root_for(groups)
+    return next((root for root in roots if root.is_dir()), None)
+
+
+def bubblewrap_problem(bwrap: str) -> ToolchainError | None:
+    probe = [bwrap, *_ISOLATION, "--ro-bind", "/", "/", "--proc", "/proc", "true"]
+    tried = subprocess.run(probe, capture_output=True, text=True, errors="replace", check=False)
+    if tried.returncode == 0:
+        return None
+    cause = f"bubblewrap cannot make a sandbox here: {tried.stderr.strip()}"
+    if _APPARMOR_SWITCH.exists() and _APPARMOR_SWITCH.read_text().strip() == "1":
+        return ToolchainError(
+            f"{cause}\nAppArmor forbids unprivileged user namespaces.",
+            f"sudo sysctl kernel.{_APPARMOR_SWITCH.name}=0",
+        )
+    return ToolchainError(
+        cause, "Allow user namespaces, or use --engine docker; inside a container, --engine host."
+    )
+
+
+class RootfsEngine(Engine):
+    name = "rootfs"
+
+    def _start(self) -> None:
+        self._bwrap = bubblewrap()
+        if problem := bubblewrap_problem(self._bwrap):
+            raise problem
+        self._work = cache_dir() / "work" / self.name
+        self._work.mkdir(parents=True, exist_ok=True)
+        self._staged: dict[str, Path] = {}
+        self.root = existing_root(self.groups) or _root_for(self.groups)
+        if not self.root.is_dir() or damage(self.root, self._try_out):
+            self._fetch()
+
+    def _fetch(self) -> None:
+        with locked("rootfs"):
+            title = "Fetching the toolchain (first use only)"
+            if self.root.is_dir():  # perhaps another run has just fetched it
+                if not (fault := damage(self.root, self._try_out)):
+                    return
+                say(f"The toolchain in {self.root} is damaged: {fault}", "yellow")
+                title = "Fetching the toolchain again"
+            with locked(DOWNLOAD_LOCK):
+                for abandoned in self.root.parent.glob("partial-*"):
+                    shutil.rmtree(abandoned, ignore_errors=True)
+            self.root.parent.mkdir(exist_ok=True)
+            with tempfile.TemporaryDirectory(
+                prefix="partial-", dir=self.root.parent, ignore_cleanup_errors=True
+            ) as partial:
+                _unpack(self._root_groups(), Path(partial, "root"), title)
+                install(Path(partial, "root"), self.root)
+        self._versions.clear()
+
+    def _root_groups(self) -> Sequence[str]:
+        return _ALL_GROUPS if self.root == _root_for(_ALL_GROUPS) else self.groups
+
+    def _try_out(self) -> str | None:
+        try:
+            listing = (self.root / _VERSIONS).read_text()
+        except (OSError, ValueError):
+            listing = ""
+        # The listing is in alphabetical order, so zlib, which GCC needs, is at its end.
+        expected = {*listed_packages(self._root_groups()), "zlib1g"}
+        if not listing.endswith("\n") or expected - parse_versions(listing).keys():
+            return f"{_VERSIONS} is not whole"
+        try:
+            try_tools(self)
+            for arch in ARCHITECTURES:
+                try_headers(self, f"{arch}-linux-gnu-g++")
+                for driver, language in ("gcc", "c"), ("g++", "c++"):
+                    with compiled(self, [f"{arch}-linux-gnu-{driver}"], language) as program:
+                        try_program(self, [f"qemu-{arch}"], program)
+        except ToolchainError as error:
+            return error.cause
+        return None
+
+    def remedy(self) -> str:
+        return f"Delete {cache_dir() / 'toolchains'}; the next run fetches the toolchain again."
+
+    def packages(self) -> dict[str, str]:
+        return parse_versions((self.root / _VERSIONS).read_text())
+
+    def _enter(self, mounts: Sequence[str], argv: Sequence[str]) -> Launch:
+        system = ["--ro-bind", str(self.root), "/", "--dev", "/dev", "--proc", "/proc"]
+        environment = ["--clearenv", "--setenv", "PATH", "/usr/bin", "--chdir", "/tmp"]
+        options = [*_ISOLATION, *system, "--tmpfs", "/tmp", *mounts, *environment]
+        return Launch([self._bwrap, *options, "--", *argv])
+
+    def workshop(self, argv: Sequence[str]) -> Launch:
+        return self._enter(["--bind", str(self._work), str(WORK)], argv)
+
+    def sandbox(self, argv: Sequence[str]) -> Launch:
+        """Mounts the staged files that the command names."""
+        named = [path for path in self._staged if any(path in word for word in argv)]
+        mounts = [word for path in named for word in ("--ro-bind", str(self._staged[path]), path)]
+        return self._enter(mounts, argv)
+
+    def stage(self, file: Path) -> str:
+        staged = f"/tmp/{digest(bytes(file.resolve()))}/{file.name}"
+        self._staged = self._staged | {staged: file.resolve()}
+        return staged
+
+
+def _unpack(groups: Sequence[str], root: Path, title: str) -> None:
+    root.mkdir()
+    options = ["--mode=chrootless", "--variant=extract", "--skip=check/chrootless"]
+    options += [f"--include={','.join(listed_packages(groups))}"]
+    options += [f'--extract-hook=ls "$1/var/cache/apt/archives" > "$1/{_VERSIONS}"']
+    mmdebstrap(options, root, title)
+
+    archives = [name.split("_") for name in (root / _VERSIONS).read_text().split()]
+    versions = [f"{parts[0]} {unquote(parts[1])}\n" for parts in archives if len(parts) == 3]
+    (root / _VERSIONS).write_text("".join(versions))
+    needed = {f"qemu-{arch}" for arch in ARCHITECTURES}
+    for emulator in (root / "usr/bin").glob("qemu-*"):
+        if emulator.name not in needed:
+            emulator.unlink()
+    (root / WORK.name).mkdir()
