@@ -12,7 +12,7 @@ from playwright.sync_api import sync_playwright
 
 from crosslane.reports.results_page import render_results_page
 from crosslane.reports.summary import Summary
-from crosslane.results import Results, load_results
+from crosslane.results.schema import Results, load_results
 
 CASES = 100_000
 # Each resolves once the browser has painted.

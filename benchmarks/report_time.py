@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from crosslane.results import CaseRecord, Results, load_results
+from crosslane.results.schema import CaseRecord, Results, load_results
 
 CASES = 127_000
 FAILURE = {"symptom": "wrong-value", "detail": "1 of 4 values are wrong"}

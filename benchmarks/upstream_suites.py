@@ -18,7 +18,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import cast
 
-from crosslane.audit import Job
+from crosslane.audit.run import Job
 from crosslane.config.matrix import load_matrix
 from crosslane.mutation.campaign import Ground, prepared, run_campaign
 from crosslane.mutation.inputs import Inputs

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from crosslane.config.matrix import load_matrix
-from crosslane.findings import find_findings
+from crosslane.results.findings import find_findings
 from crosslane.subjects import load_ggml
 from crosslane.support.errors import InputError
 from ggml_faults import FAULTS, RISCV, X86

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from crosslane.hardware import Machine
+from crosslane.guest.hardware import Machine
 from support import crosslane, environment, run_test
 
 OWN, FOREIGN = "arm-neon" if platform.machine() == "aarch64" else "x86-avx2", "riscv-vl256"
@@ -80,7 +80,7 @@ def test_a_dropped_connection_keeps_the_results_so_far(tmp_path, board):
 MANY_CORES = """
 import sys
 from crosslane.cli import main
-from crosslane.suites import session
+from crosslane.audit.suites import session
 session.usable_cores, session._CASES_PER_WORKER = lambda: 64, 1
 sys.exit(main())
 """

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from crosslane.baseline import mark_against_baseline, mark_lost_coverage
 from crosslane.cli import main
-from crosslane.results import load_results
+from crosslane.results.baseline import mark_against_baseline, mark_lost_coverage
+from crosslane.results.schema import load_results
 from crosslane.support.errors import InputError
 from results_support import case, results, save, target
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from crosslane.config.matrix import KnownFailure, load_matrix
-from crosslane.known_file import with_entries
+from crosslane.results.known_file import with_entries
 from crosslane.support.errors import InputError
 from crosslane.support.vocabulary import Condition
 from support import ROOT, crosslane

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from crosslane.audit.judge import judge
 from crosslane.formats.blocks import FORMATS, Q8_BLOCKS, decode, encode, offsets
-from crosslane.judge import judge
 from crosslane.ops.call import Arithmetic, Call, Ending, Output, Reply, Tensor
 from crosslane.ops.cases import all_cases
 from crosslane.ops.cases.products import product_case

@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from crosslane.findings import find_findings
+from crosslane.results.findings import find_findings
 from support import ROOT, copy_library, crosslane, edit, failed_cases, run_test
 
 TARGET = "riscv-vl128"

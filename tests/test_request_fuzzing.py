@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import pytest
 
+from crosslane.guest.protocol import encode_request
 from crosslane.ops.call import Call, Output, Tensor
-from crosslane.protocol import encode_request
 from crosslane.toolchain.engines.base import finish
 from support import ROOT, edit
 

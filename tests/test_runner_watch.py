@@ -11,12 +11,12 @@ import numpy as np
 import psutil
 import pytest
 
-from crosslane.findings import find_findings
+from crosslane.audit.judge import judge
 from crosslane.formats.blocks import FORMATS
-from crosslane.guest import Guest
-from crosslane.judge import judge
+from crosslane.guest.session import Guest
+from crosslane.guest.sites import Emulator
 from crosslane.ops.call import Call, Ending, Output, Tensor
-from crosslane.sites import Emulator
+from crosslane.results.findings import find_findings
 from crosslane.subjects.build import build_runner
 from crosslane.subjects.ggml import load_ggml
 from crosslane.subjects.library import load_library

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from crosslane.baseline import mark_lost_coverage
+from crosslane.results.baseline import mark_lost_coverage
 from support import copy_ggml, copy_library, crosslane, edit, run_test
 
 CHOSEN = "vec_dot-q8_0-fast-path or mul_mat_repack-q4_K-bounds or mul_mat_repack-q6_K-bounds"

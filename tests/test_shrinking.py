@@ -5,10 +5,11 @@ from dataclasses import replace
 
 import pytest
 
-from crosslane.guest import Guest
+from crosslane.audit.outcome import Outcome
+from crosslane.audit.records import build_call
+from crosslane.guest.session import Guest
+from crosslane.guest.sites import Emulator
 from crosslane.ops.cases import all_cases
-from crosslane.outcome import Outcome
-from crosslane.records import build_call
 from crosslane.replay.archive import open_archive
 from crosslane.replay.attempt import attempt
 from crosslane.replay.breakpoints import kernel_functions, parse_symbols
@@ -18,7 +19,6 @@ from crosslane.replay.program import Program
 from crosslane.replay.shapes import row_unit
 from crosslane.replay.shrink import EFFORT, shrink
 from crosslane.replay.stored_call import load_call, store_call
-from crosslane.sites import Emulator
 from crosslane.subjects import load_ggml, load_library
 from crosslane.subjects.build import build_runner
 from crosslane.support.vocabulary import PASSES, Symptom, Verdict

@@ -5,9 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from crosslane.findings import find_findings
+from crosslane.audit.judge import judge
 from crosslane.formats.blocks import FORMATS
-from crosslane.judge import judge
 from crosslane.ops.call import Arithmetic, Ending, Reply
 from crosslane.ops.cases import all_cases, untested_kernels
 from crosslane.ops.cases.products import product_case
@@ -15,6 +14,7 @@ from crosslane.ops.cases.rows import ROW_OPERATIONS
 from crosslane.ops.description import Description, TypeInfo
 from crosslane.ops.oracle import Numbers, expect
 from crosslane.ops.oracle.losses import SEARCHED, plainly_rounded
+from crosslane.results.findings import find_findings
 from crosslane.support.vocabulary import PASSES
 from support import copy_ggml, edit, failed_cases, run_test
 

@@ -4,10 +4,10 @@ import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 
-from crosslane.findings import Finding, size_order
-from crosslane.merging import Part
 from crosslane.replay.bundle import is_own_bundle
 from crosslane.replay.folder import FOLDER, store_bundle
+from crosslane.results.findings import Finding, size_order
+from crosslane.results.merging import Part
 from crosslane.support.console import say
 from crosslane.support.errors import InputError
 

@@ -3,7 +3,7 @@
 import argparse
 import json
 
-from crosslane.audit import Job, Ready, prepare
+from crosslane.audit.run import Job, Ready, prepare
 from crosslane.commands.cost_options import add_cost_options, engine_and_hardware
 from crosslane.commands.site_options import targets_on
 from crosslane.config.matrix import load_matrix
@@ -18,10 +18,10 @@ from crosslane.cost.workloads import (
     probe_workloads,
     select,
 )
+from crosslane.guest.sites import Emulator
 from crosslane.ops.description import Description
 from crosslane.ops.selection import parse_expression
 from crosslane.reports.folder import claim, publish
-from crosslane.sites import Emulator
 from crosslane.subjects import load_ggml, load_library
 from crosslane.support.console import say
 from crosslane.support.errors import Status

@@ -3,7 +3,7 @@
 import argparse
 import math
 
-from crosslane.audit import Job
+from crosslane.audit.run import Job
 from crosslane.commands.cost_options import add_cost_options, engine_and_hardware
 from crosslane.commands.site_options import targets_on
 from crosslane.compare.model import Comparison

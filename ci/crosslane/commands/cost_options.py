@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from crosslane.commands import options
 from crosslane.commands.site_options import site_of, ssh_host
-from crosslane.sites import Site
+from crosslane.guest.sites import Site
 from crosslane.toolchain.engines import Engine, choose_engine
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from crosslane.commands import options
 from crosslane.config.matrix import Compiler, Matrix, load_matrix
-from crosslane.sites import Emulator
+from crosslane.guest.sites import Emulator
 from crosslane.support.console import show
 from crosslane.support.errors import FatalError, Status
 from crosslane.support.files import lock_file

@@ -3,12 +3,12 @@
 import argparse
 import importlib.util
 
-from crosslane.audit import Job
+from crosslane.audit.run import Job
 from crosslane.commands import options
 from crosslane.config.matrix import Matrix, Target, load_matrix
 from crosslane.formats.quantizers import WEIGHT_TYPES
+from crosslane.guest.sites import Emulator
 from crosslane.reports.folder import claim
-from crosslane.sites import Emulator
 from crosslane.support.errors import FatalError, InputError, suggestion
 from crosslane.support.paths import bundled_dir
 

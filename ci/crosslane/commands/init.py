@@ -4,15 +4,15 @@ import argparse
 from dataclasses import replace
 from pathlib import Path
 
-from crosslane.audit import Job, audit
+from crosslane.audit.run import Job, audit
 from crosslane.commands import options
 from crosslane.config.matrix import FILE_NAME, Matrix, load_matrix
-from crosslane.known_file import with_entries
-from crosslane.known_survey import OTHER_SEEDS, Revision, revise, suspects
+from crosslane.guest.sites import Emulator
 from crosslane.ops.selection import Selection
 from crosslane.reports.summary import plural
-from crosslane.results import Results
-from crosslane.sites import Emulator
+from crosslane.results.known_file import with_entries
+from crosslane.results.known_survey import OTHER_SEEDS, Revision, revise, suspects
+from crosslane.results.schema import Results
 from crosslane.subjects.ggml import find_ggml
 from crosslane.subjects.git import git
 from crosslane.subjects.library import find_library

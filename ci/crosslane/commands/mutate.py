@@ -3,7 +3,7 @@
 import argparse
 from itertools import chain
 
-from crosslane.audit import Job
+from crosslane.audit.run import Job
 from crosslane.commands import options
 from crosslane.config.matrix import load_matrix
 from crosslane.mutation.campaign import prepared, run_campaign

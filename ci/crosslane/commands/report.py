@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from crosslane.commands import options
-from crosslane.merging import Part, find_parts, is_merge, merge
 from crosslane.merging_bundles import carry_bundles, detach_bundles
 from crosslane.replay.folder import claim_failures, remove_stale_bundles
 from crosslane.reports import REPORT_FILES, report
 from crosslane.reports.folder import check, claim, withdraw
-from crosslane.results import FILE_NAME, load_results
+from crosslane.results.merging import Part, find_parts, is_merge, merge
+from crosslane.results.schema import FILE_NAME, load_results
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from crosslane.commands import options
 from crosslane.config.matrix import load_matrix
-from crosslane.guest import Guest
+from crosslane.guest.session import Guest
 from crosslane.replay import display
 from crosslane.replay.attempt import provoke
 from crosslane.replay.bundle import Bundle

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from crosslane.config.matrix import Target
-from crosslane.hardware import Hardware, Native, connect
-from crosslane.sites import Emulator, Site
+from crosslane.guest.hardware import Hardware, Native, connect
+from crosslane.guest.sites import Emulator, Site
 from crosslane.support.console import say
 from crosslane.toolchain.engines import Engine
 

@@ -7,14 +7,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from crosslane.audit import Audit, Job, audit
-from crosslane.baseline import check_comparable, mark_against_baseline, mark_lost_coverage
+from crosslane.audit.diagnosis import diagnose
+from crosslane.audit.run import Audit, Job, audit
 from crosslane.commands import options
 from crosslane.commands.site_options import add_site, site_arguments, site_of, targets_on
 from crosslane.config.matrix import load_matrix
-from crosslane.diagnosis import diagnose
 from crosslane.formats.model_sample import sample_model
-from crosslane.known import mark_listed
+from crosslane.guest.sites import Site
 from crosslane.ops.selection import Selection, parse_expression
 from crosslane.replay.collect import write_bundles
 from crosslane.replay.folder import claim_failures, remove_stale_bundles
@@ -22,8 +21,9 @@ from crosslane.replay.provenance import uncommitted_diff
 from crosslane.reports import REPORT_FILES, report
 from crosslane.reports.folder import claim, replaced
 from crosslane.reports.scope import ACCEPT_LOSSES
-from crosslane.results import FILE_NAME, Results, load_results, route_name
-from crosslane.sites import Site
+from crosslane.results.baseline import check_comparable, mark_against_baseline, mark_lost_coverage
+from crosslane.results.known import mark_listed
+from crosslane.results.schema import FILE_NAME, Results, load_results, route_name
 from crosslane.subjects import Subject, at_revision
 from crosslane.support.console import say
 from crosslane.support.errors import BuildError, InputError

@@ -7,10 +7,10 @@ from typing import cast
 
 from elftools.elf.elffile import ELFFile
 
-from crosslane.baseline import mark_lost_coverage
 from crosslane.compare.model import Checks, Fault
-from crosslane.findings import size_order
-from crosslane.results import CaseRecord, Loss, Results, kernel_of, route_of
+from crosslane.results.baseline import mark_lost_coverage
+from crosslane.results.findings import size_order
+from crosslane.results.schema import CaseRecord, Loss, Results, kernel_of, route_of
 from crosslane.support.vocabulary import Symptom
 
 _ALLOCATED = 2  # a section flag

@@ -6,7 +6,7 @@ from typing import TypedDict
 from crosslane.compare.structs import StructChange
 from crosslane.cost.figures import Figures
 from crosslane.cost.timing import Interval
-from crosslane.results import Loss
+from crosslane.results.schema import Loss
 
 FILE_NAME = "compare.json"
 

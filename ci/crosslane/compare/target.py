@@ -4,7 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from crosslane.audit import Job, Ready, prepare
+from crosslane.audit.fast_path import prove_fast_paths
+from crosslane.audit.run import Job, Ready, prepare
+from crosslane.audit.suites.plan import Plan
+from crosslane.audit.suites.session import run_suites
 from crosslane.compare.checks import compare_cases, have_same_program, types_to_check
 from crosslane.compare.effects import workload_change
 from crosslane.compare.functions import FunctionDifference, compare_functions
@@ -24,12 +27,9 @@ from crosslane.cost.workloads import (
     probe_workloads,
     select,
 )
-from crosslane.fast_path import prove_fast_paths
+from crosslane.guest.sites import Emulator, Site
 from crosslane.ops.description import Description
 from crosslane.ops.selection import Selection
-from crosslane.sites import Emulator, Site
-from crosslane.suites.plan import Plan
-from crosslane.suites.session import run_suites
 from crosslane.support.errors import GuestError
 from crosslane.support.progress import progress_bar
 from crosslane.toolchain.engines import Engine

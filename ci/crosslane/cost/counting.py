@@ -7,15 +7,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypedDict, TypeVar
 
-from crosslane.accumulator import with_accumulator
 from crosslane.arch.instruction import Kind
+from crosslane.audit.accumulator import with_accumulator
+from crosslane.audit.judge import judge, output_digest
+from crosslane.audit.outcome import Outcome
 from crosslane.config.matrix import Target
 from crosslane.cost.workloads import Workload
-from crosslane.guest import Guest
-from crosslane.judge import judge, output_digest
+from crosslane.guest.session import Guest
+from crosslane.guest.sites import Emulator
 from crosslane.ops.call import Call, Ending
-from crosslane.outcome import Outcome
-from crosslane.sites import Emulator
 from crosslane.support.progress import Bar
 from crosslane.toolchain.engines import Engine
 from crosslane.trace.blocks import Counts

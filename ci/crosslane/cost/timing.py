@@ -12,10 +12,10 @@ from typing import TypedDict
 from crosslane.config.matrix import Target
 from crosslane.cost.counting import Candidates, Side
 from crosslane.cost.workloads import Workload
-from crosslane.guest import Guest
-from crosslane.hardware import Board, Hardware
+from crosslane.guest.hardware import Board, Hardware
+from crosslane.guest.session import Guest
+from crosslane.guest.sites import Site
 from crosslane.ops.call import Call, Ending
-from crosslane.sites import Site
 from crosslane.support.console import say
 from crosslane.support.errors import GuestError
 from crosslane.support.progress import progress_bar

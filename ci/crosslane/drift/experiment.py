@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 
-from crosslane.audit import Job
+from crosslane.audit.run import Job
 from crosslane.config.matrix import Target
 from crosslane.drift import measures
 from crosslane.drift.gpt2 import Gpt2
@@ -15,8 +15,8 @@ from crosslane.drift.routes import PATHS, PORTABLE, Route, plan_routes
 from crosslane.drift.tokenizer import Tokenizer
 from crosslane.drift.weights import Decoded, in_f32, quantize_model
 from crosslane.formats.blocks import FORMATS
+from crosslane.guest.sites import Site
 from crosslane.ops.call import Tensor
-from crosslane.sites import Site
 from crosslane.support.console import say
 from crosslane.support.progress import progress_bar
 from crosslane.toolchain.engines import Engine

@@ -9,14 +9,14 @@ from typing import Self
 
 import numpy as np
 
+from crosslane.audit.judge import judge
 from crosslane.drift.gpt2 import Gpt2
 from crosslane.drift.measures import Trace, run_model
 from crosslane.drift.passage import Passage
 from crosslane.drift.routes import PORTABLE, REPACKED, Route
 from crosslane.drift.weights import padded
 from crosslane.formats.blocks import Floats
-from crosslane.guest import Guest
-from crosslane.judge import judge
+from crosslane.guest.session import Guest
 from crosslane.ops.call import Call, Ending, Output, Tensor
 from crosslane.support.progress import Bar
 

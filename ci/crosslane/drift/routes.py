@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from crosslane.audit import Job, Ready, prepare
+from crosslane.audit.run import Job, Ready, prepare
 from crosslane.config.matrix import Target
 from crosslane.formats.quantizers import WEIGHT_TYPES
+from crosslane.guest.sites import Site
 from crosslane.ops.description import Description
-from crosslane.sites import Site
 from crosslane.support.errors import InputError
 from crosslane.toolchain.engines import Engine
 

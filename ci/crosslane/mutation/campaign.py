@@ -5,8 +5,10 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
-from crosslane.audit import Job, Ready, prepare
-from crosslane.guest import Guest
+from crosslane.audit.run import Job, Ready, prepare
+from crosslane.audit.suites.session import usable_cores
+from crosslane.guest.session import Guest
+from crosslane.guest.sites import Emulator
 from crosslane.mutation.hunter import Hunter
 from crosslane.mutation.inputs import Inputs
 from crosslane.mutation.journal import Journal
@@ -14,8 +16,6 @@ from crosslane.mutation.outcome import Fate, Result
 from crosslane.mutation.sites import Candidate, Scope, candidates, shuffled
 from crosslane.mutation.survey import Survey, Surveyor
 from crosslane.mutation.workshop import Workshop, open_workshop
-from crosslane.sites import Emulator
-from crosslane.suites.session import usable_cores
 from crosslane.support.console import messages, say
 from crosslane.support.errors import InputError
 from crosslane.support.progress import progress_bar

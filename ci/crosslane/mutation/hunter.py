@@ -9,9 +9,11 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from crosslane.audit import Ready
-from crosslane.guest import BASE_SECONDS_AFTER_A_HANG, SECONDS_PER_UNIT_OF_WORK, Guest
-from crosslane.judge import output_digest
+from crosslane.audit.judge import output_digest
+from crosslane.audit.run import Ready
+from crosslane.audit.trial import Trial
+from crosslane.guest.session import BASE_SECONDS_AFTER_A_HANG, SECONDS_PER_UNIT_OF_WORK, Guest
+from crosslane.guest.sites import Emulator
 from crosslane.mutation.equivalents import label_by_rule
 from crosslane.mutation.inputs import Inputs
 from crosslane.mutation.outcome import Fate, Result
@@ -20,14 +22,12 @@ from crosslane.mutation.survey import Group, Survey
 from crosslane.mutation.workshop import CompileError, Workshop
 from crosslane.ops.call import Call
 from crosslane.ops.cases import Case
-from crosslane.sites import Emulator
 from crosslane.subjects import Subject
 from crosslane.support.errors import GuestError
 from crosslane.support.files import write_whole
 from crosslane.support.vocabulary import PASSES
 from crosslane.toolchain.engines import Engine
 from crosslane.trace.binary import read_runner
-from crosslane.trial import Trial
 
 
 @dataclass

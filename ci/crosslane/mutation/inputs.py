@@ -5,12 +5,12 @@ import threading
 from pathlib import Path
 
 import crosslane
-from crosslane.guest import Guest
+from crosslane.audit.records import build_call
+from crosslane.guest.session import Guest
 from crosslane.ops.call import Call
 from crosslane.ops.cases import Case, all_cases
 from crosslane.ops.description import Description
 from crosslane.ops.selection import Selection
-from crosslane.records import build_call
 from crosslane.support.files import digest, digest_of
 
 # The parts of crosslane that decide what a run of cases finds.

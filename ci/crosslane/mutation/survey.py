@@ -10,16 +10,16 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import TypedDict, TypeVar, cast
 
-from crosslane.audit import Ready
-from crosslane.guest import Guest
-from crosslane.judge import output_digest
+from crosslane.audit.judge import output_digest
+from crosslane.audit.records import LendingError
+from crosslane.audit.run import Ready
+from crosslane.audit.suites.session import usable_cores
+from crosslane.guest.session import Guest
 from crosslane.mutation.inputs import Inputs
 from crosslane.mutation.source_lines import instructions, source_lines
 from crosslane.ops.cases import Case
 from crosslane.ops.description import Description
-from crosslane.records import LendingError
 from crosslane.subjects import Subject
-from crosslane.suites.session import usable_cores
 from crosslane.support.errors import GuestError
 from crosslane.support.files import digest_of
 from crosslane.support.paths import cache_dir

@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import TypedDict
 
-from crosslane.audit import Ready
+from crosslane.audit.run import Ready
 from crosslane.config.matrix import Target
-from crosslane.guest import Guest
+from crosslane.guest.session import Guest
+from crosslane.guest.sites import Emulator
 from crosslane.mutation.campaign import Ground
 from crosslane.mutation.survey import Surveyor
-from crosslane.sites import Emulator
 
 
 class Unreached(TypedDict):

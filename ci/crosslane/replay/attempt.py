@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from crosslane.guest import Guest
+from crosslane.audit.outcome import Outcome
+from crosslane.audit.trial import Trial
+from crosslane.guest.session import Guest
 from crosslane.ops.call import Call, Ending, Reply
 from crosslane.ops.oracle import LegalBytes, Numbers, expect
-from crosslane.outcome import Outcome
-from crosslane.trial import Trial
 
 _TRIES_WITH_THREADS = 5
 

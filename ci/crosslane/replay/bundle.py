@@ -12,7 +12,7 @@ from crosslane.ops.call import Call
 from crosslane.replay.archive import Archive, open_archive
 from crosslane.replay.manifest import FORMAT, VERSION, Manifest, manifest_problems
 from crosslane.replay.stored_call import load_call
-from crosslane.results import shape_problem
+from crosslane.results.schema import shape_problem
 from crosslane.support.errors import InputError
 from crosslane.support.files import digest
 

@@ -6,12 +6,11 @@ from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
-from crosslane.audit import Audit
-from crosslane.findings import Finding
-from crosslane.guest import Guest
+from crosslane.audit.records import LendingError, build_call, describe_failure
+from crosslane.audit.run import Audit
+from crosslane.guest.protocol import constant
+from crosslane.guest.session import Guest
 from crosslane.ops.call import Call
-from crosslane.protocol import constant
-from crosslane.records import LendingError, build_call, describe_failure
 from crosslane.replay.attempt import Attempt, attempt, provoke
 from crosslane.replay.bundle import MANIFEST, SOURCES, pack
 from crosslane.replay.folder import bundle_name, store_bundle
@@ -20,6 +19,7 @@ from crosslane.replay.provenance import compiled_sources
 from crosslane.replay.shapes import row_unit
 from crosslane.replay.shrink import shrink
 from crosslane.replay.stored_call import store_call
+from crosslane.results.findings import Finding
 from crosslane.support.console import say
 from crosslane.support.errors import FatalError
 from crosslane.support.progress import progress_bar

@@ -15,7 +15,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
-from crosslane.protocol import encode_request
+from crosslane.audit.trial import plainest
+from crosslane.guest.protocol import encode_request
 from crosslane.replay.attempt import Attempt
 from crosslane.replay.breakpoints import kernel_functions, parse_symbols
 from crosslane.replay.program import Program
@@ -23,7 +24,6 @@ from crosslane.support.console import say
 from crosslane.toolchain.engines import Engine
 from crosslane.toolchain.engines.base import finish
 from crosslane.toolchain.engines.process import Process
-from crosslane.trial import plainest
 
 GDB = "gdb-multiarch"
 _STDIN = 0

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from crosslane.judge import canonical_output
+from crosslane.audit.judge import canonical_output
 from crosslane.replay.attempt import Attempt
 from crosslane.replay.bundle import Bundle
 from crosslane.replay.shapes import describe_shape

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from crosslane.replay.bundle import is_own_bundle
-from crosslane.results import Failure, Results
+from crosslane.results.schema import Failure, Results
 from crosslane.support.console import say
 from crosslane.support.errors import InputError
 from crosslane.support.files import digest, write_whole

@@ -6,8 +6,8 @@ from typing import TypedDict
 
 from crosslane.config.matrix import ARCHITECTURES
 from crosslane.formats.blocks import FORMATS
-from crosslane.protocol import constant
-from crosslane.results import Environment, Failure
+from crosslane.guest.protocol import constant
+from crosslane.results.schema import Environment, Failure
 
 FORMAT = "crosslane-bundle"
 VERSION = 1

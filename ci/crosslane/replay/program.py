@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from crosslane.config.matrix import Compiler, Matrix, Target
-from crosslane.protocol import constant
+from crosslane.guest.protocol import constant
 from crosslane.replay.bundle import Bundle
 from crosslane.subjects import Subject, load_ggml, load_library
 from crosslane.subjects.build import build_runner

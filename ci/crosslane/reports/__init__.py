@@ -6,7 +6,6 @@ from pathlib import Path
 
 from markupsafe import Markup
 
-from crosslane.findings import Finding
 from crosslane.reports.folder import publish
 from crosslane.reports.junit import render_junit
 from crosslane.reports.markdown import render_markdown
@@ -14,7 +13,8 @@ from crosslane.reports.page import PAGE_NAME
 from crosslane.reports.results_page import render_results_page
 from crosslane.reports.summary import Summary
 from crosslane.reports.terminal import print_report
-from crosslane.results import FILE_NAME, Results, dump_results, load_results
+from crosslane.results.findings import Finding
+from crosslane.results.schema import FILE_NAME, Results, dump_results, load_results
 from crosslane.support.console import say
 from crosslane.support.errors import FatalError, InputError, Status
 from crosslane.support.files import write_whole

@@ -4,9 +4,9 @@ import html
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from crosslane.findings import rerun_command
 from crosslane.reports.scope import ACCEPT_LOSSES, unjudged_targets
 from crosslane.reports.summary import Summary, describe_problem
+from crosslane.results.findings import rerun_command
 from crosslane.support.console import printable
 from crosslane.support.vocabulary import FAILURES, PASSES, Verdict
 

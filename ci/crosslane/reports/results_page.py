@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 from markupsafe import Markup
 
-from crosslane.findings import Finding
 from crosslane.reports import scope
 from crosslane.reports.page import TEMPLATES, render_page
 from crosslane.reports.summary import COUNT_HEADINGS, Summary, describe_problem
 from crosslane.reports.vectorization import vectorization_table
-from crosslane.results import Failure
+from crosslane.results.findings import Finding
+from crosslane.results.schema import Failure
 from crosslane.support.console import printable
 from crosslane.support.errors import Status
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from crosslane.results import CaseRecord, Results
+from crosslane.results.schema import CaseRecord, Results
 from crosslane.support.vocabulary import FAST_PATH, Symptom
 
 TITLE = "Vectorized kernels: the instructions that each one executed"

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from crosslane.config.matrix import Target
-from crosslane.guest import Guest
+from crosslane.guest.session import Guest
 from crosslane.toolchain.engines import Engine
 from crosslane.trace.binary import read_runner
 from crosslane.trace.blocks import parse_listing

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Self
 
 from crosslane.config.matrix import Target
-from crosslane.guest import Guest
+from crosslane.guest.session import Guest
 from crosslane.ops.call import Call, Reply
 from crosslane.support.errors import GuestError
 from crosslane.toolchain.engines import Engine

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from crosslane.findings import Finding
-from crosslane.known import wide_entry_warnings
 from crosslane.reports.summary import Summary
+from crosslane.results.findings import Finding
+from crosslane.results.known import wide_entry_warnings
 from crosslane.workflow.github import annotation
 
 MAX_ERRORS = 9  # GitHub shows ten of a step, and a comparison may add one

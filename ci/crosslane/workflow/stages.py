@@ -8,7 +8,7 @@ from pathlib import Path
 
 from crosslane.config.matrix import load_matrix
 from crosslane.reports.summary import Summary
-from crosslane.results import FILE_NAME, load_results
+from crosslane.results.schema import FILE_NAME, load_results
 from crosslane.support.errors import InputError, Status
 from crosslane.workflow import github, machine
 from crosslane.workflow.annotations import annotations, warnings

@@ -7,8 +7,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from crosslane.patterns import describe_pattern, find_pattern
-from crosslane.results import CaseRecord, Failure, Results, kernel_of
+from crosslane.results.patterns import describe_pattern, find_pattern
+from crosslane.results.schema import CaseRecord, Failure, Results, kernel_of
 from crosslane.support.vocabulary import PASSES, Condition, Symptom, Verdict
 
 _PRODUCTS = ("mul_mat", "mul_mat_id", "mul_mat_repack")

@@ -9,7 +9,7 @@ from typing import Any
 
 import msgspec
 
-from crosslane.results import FILE_NAME, Results, TargetResults
+from crosslane.results.schema import FILE_NAME, Results, TargetResults
 from crosslane.support.errors import InputError
 
 _MAX_DEPTH = 20  # of the fields that are joined, which a stranger may nest at will

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from crosslane.guest import Guest
-from crosslane.records import run_case
-from crosslane.suites.plan import Item, Plan
+from crosslane.audit.records import run_case
+from crosslane.audit.suites.plan import Item, Plan
+from crosslane.guest.session import Guest
 from crosslane.support.errors import FatalError
 
 FAILED_CASES = "These cases failed:"

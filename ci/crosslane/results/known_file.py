@@ -12,7 +12,7 @@ import yaml
 
 from crosslane.config.matrix import KnownFailure, load_matrix
 from crosslane.config.yaml_file import Value, read_text, read_yaml
-from crosslane.known import entry_of
+from crosslane.results.known import entry_of
 from crosslane.support.errors import InputError
 
 _KEY = "known_failures"

@@ -1,8 +1,8 @@
 """backend-ops: matrix products and the other operations of a graph."""
 
-from crosslane.suites import test_quantize_fns
-from crosslane.suites.plan import Item
-from crosslane.suites.worker import Worker
+from crosslane.audit.suites import test_quantize_fns
+from crosslane.audit.suites.plan import Item
+from crosslane.audit.suites.worker import Worker
 
 
 def covers(op: str) -> bool:

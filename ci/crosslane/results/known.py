@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from crosslane.config.matrix import KnownFailure
-from crosslane.results import CaseRecord, KnownEntry, Results, kernel_of
+from crosslane.results.schema import CaseRecord, KnownEntry, Results, kernel_of
 from crosslane.support.console import say
 from crosslane.support.vocabulary import PASSES, Condition, Verdict
 

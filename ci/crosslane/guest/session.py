@@ -8,9 +8,9 @@ from contextlib import ExitStack, suppress
 from functools import partial
 from typing import IO, Self
 
+from crosslane.guest.protocol import WALL_TO_CPU_TIME, Response, encode_request, response_size
 from crosslane.ops.call import Call, Ending, Reply, Tensor
 from crosslane.ops.description import Description
-from crosslane.protocol import WALL_TO_CPU_TIME, Response, encode_request, response_size
 from crosslane.support.errors import GuestError
 from crosslane.toolchain.engines.process import Launch
 

@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
-from crosslane.accumulator import with_accumulator
-from crosslane.guest import Guest
-from crosslane.judge import judge, judge_bits, output_digest
+from crosslane.audit.accumulator import with_accumulator
+from crosslane.audit.judge import judge, judge_bits, output_digest
+from crosslane.audit.outcome import Outcome
+from crosslane.guest.session import Guest
 from crosslane.ops.call import Arithmetic, Call, Ending, Reply
 from crosslane.ops.oracle import Expectation, expect
-from crosslane.outcome import Outcome
 
 
 class Trial:

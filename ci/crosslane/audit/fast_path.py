@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from crosslane.arch.instruction import Mark
+from crosslane.audit.records import build_call
 from crosslane.config.matrix import Target
 from crosslane.ops.cases import Case
-from crosslane.records import build_call
-from crosslane.results import CaseRecord, Executed
+from crosslane.results.schema import CaseRecord, Executed
 from crosslane.support.vocabulary import FAST_PATH, PASSES, Symptom, Verdict
 from crosslane.toolchain.engines import Engine
 from crosslane.trace.blocks import Counts

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from crosslane.suites.plan import Plan
-from crosslane.suites.worker import Worker
+from crosslane.audit.suites.plan import Plan
+from crosslane.audit.suites.worker import Worker
 
 _PLAN = pytest.StashKey[Plan]()
 

@@ -1,7 +1,7 @@
 """quantize-fns: quantizer bytes, round trips, dequantization and dot products."""
 
-from crosslane.suites.plan import Item
-from crosslane.suites.worker import Worker
+from crosslane.audit.suites.plan import Item
+from crosslane.audit.suites.worker import Worker
 
 
 def covers(op: str) -> bool:

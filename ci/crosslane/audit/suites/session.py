@@ -10,9 +10,9 @@ from pathlib import Path
 
 import pytest
 
-from crosslane.results import CaseRecord
-from crosslane.suites.plan import Plan
-from crosslane.suites.worker import FAILED_CASES
+from crosslane.audit.suites.plan import Plan
+from crosslane.audit.suites.worker import FAILED_CASES
+from crosslane.results.schema import CaseRecord
 from crosslane.support.progress import Bar, progress_bar
 
 # A worker takes a second to start, which this many cases repay.

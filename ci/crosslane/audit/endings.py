@@ -2,8 +2,8 @@
 
 import re
 
+from crosslane.audit.outcome import Outcome
 from crosslane.ops.call import Ending, Reply
-from crosslane.outcome import Outcome
 from crosslane.support.vocabulary import Symptom, Verdict
 
 # Linux's numbers, which the host need not share.

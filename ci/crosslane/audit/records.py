@@ -4,14 +4,14 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from crosslane.guest import Guest
-from crosslane.judge import judge, output_digest
+from crosslane.audit.judge import judge, output_digest
+from crosslane.audit.outcome import Outcome
+from crosslane.audit.trial import Trial
+from crosslane.guest.session import Guest
 from crosslane.ops.call import Call, Ending, Reply
 from crosslane.ops.cases import Case
-from crosslane.outcome import Outcome
-from crosslane.results import CaseRecord, Failure
+from crosslane.results.schema import CaseRecord, Failure
 from crosslane.support.vocabulary import Verdict
-from crosslane.trial import Trial
 
 WRONG_ELEMENTS_KEPT = 16
 

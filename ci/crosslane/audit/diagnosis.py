@@ -6,18 +6,18 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
-from crosslane.audit import Audit, Ready
-from crosslane.findings import find_findings
-from crosslane.guest import Guest
+from crosslane.audit.records import LendingError, build_call
+from crosslane.audit.run import Audit, Ready
+from crosslane.audit.trial import Trial
+from crosslane.guest.session import Guest
+from crosslane.guest.sites import Site
 from crosslane.ops.call import Call, Ending, Reply
 from crosslane.ops.cases.case import least_alignment
-from crosslane.records import LendingError, build_call
-from crosslane.sites import Site
+from crosslane.results.findings import find_findings
 from crosslane.support.errors import GuestError
 from crosslane.support.vocabulary import Symptom
 from crosslane.toolchain.engines import Engine
 from crosslane.toolchain.engines.base import finish
-from crosslane.trial import Trial
 
 MAX_DIAGNOSED = 60
 _MAX_REACH = 4096

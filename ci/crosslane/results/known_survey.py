@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from crosslane.config.matrix import KnownFailure
-from crosslane.known import cases_by_kernel, entry_of, excuses, family_of, is_wide, short_id
-from crosslane.patterns import find_pattern
-from crosslane.results import CaseRecord, Results, kernel_of
+from crosslane.results.known import cases_by_kernel, entry_of, excuses, family_of, is_wide, short_id
+from crosslane.results.patterns import find_pattern
+from crosslane.results.schema import CaseRecord, Results, kernel_of
 from crosslane.support.vocabulary import Condition
 
 OTHER_SEEDS = 4  # tried beside the user's, to learn which failures depend on the data

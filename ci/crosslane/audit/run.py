@@ -3,20 +3,20 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from crosslane.audit.fast_path import prove_fast_paths
+from crosslane.audit.suites.plan import Plan
+from crosslane.audit.suites.session import run_suites
 from crosslane.config.matrix import Compiler, Target
-from crosslane.fast_path import prove_fast_paths
 from crosslane.formats.model_sample import Sample
-from crosslane.guest import Guest
+from crosslane.guest.session import Guest
+from crosslane.guest.sites import Site
 from crosslane.ops.cases import Case, untestable_types, untested_kernels
 from crosslane.ops.cases.model_check import check_samples
 from crosslane.ops.description import Description
 from crosslane.ops.selection import ID_HINT, Selection
-from crosslane.results import SCHEMA, Results, TargetResults
-from crosslane.sites import Site
+from crosslane.results.schema import SCHEMA, Results, TargetResults
 from crosslane.subjects import Subject
 from crosslane.subjects.build import Runner, build_runner
-from crosslane.suites.plan import Plan
-from crosslane.suites.session import run_suites
 from crosslane.support.console import say
 from crosslane.support.errors import BuildError, GuestError, InputError, ToolchainError
 from crosslane.support.files import digest

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 
-from crosslane.results import CaseRecord, Executed, Loss, Results, route_of
+from crosslane.results.schema import CaseRecord, Executed, Loss, Results, route_of
 from crosslane.support.errors import InputError
 from crosslane.support.vocabulary import PASSES, Verdict
 

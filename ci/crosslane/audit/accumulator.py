@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from crosslane.formats.blocks import encode
-from crosslane.guest import Guest
+from crosslane.guest.session import Guest
 from crosslane.ops.call import Call, Ending, Reply, Tensor
 
 _FACTOR = 256.0  # its square is the first power of two that a half cannot hold

@@ -1,0 +1,1 @@
+"""Run the cases on a subject, and judge them."""

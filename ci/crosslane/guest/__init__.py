@@ -1,0 +1,1 @@
+"""A running runner: its protocol, and where it runs."""

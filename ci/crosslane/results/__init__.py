@@ -1,0 +1,1 @@
+"""What a run found: the schema, findings, known failures and merging."""
