@@ -111,7 +111,7 @@ runs:
         PYTHONPATH: ""
         PYTHONSAFEPATH: "1"
       run: |
-        "$RUNNER_TEMP/crosslane-venv/bin/python" -P -m crosslane.workflow prepare
+        "$RUNNER_TEMP/crosslane-venv/bin/python" -P -m crosslane.github prepare
 
     - id: toolchain
       if: steps.prepare.outputs.toolchain-key
@@ -144,7 +144,7 @@ runs:
         PYTHONPATH: ""
         PYTHONSAFEPATH: "1"
       run: |
-        "$RUNNER_TEMP/crosslane-venv/bin/python" -P -m crosslane.workflow run
+        "$RUNNER_TEMP/crosslane-venv/bin/python" -P -m crosslane.github run
 
     - if: always() && inputs.stage != 'plan' && steps.prepare.outputs.out
       uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1

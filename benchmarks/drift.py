@@ -11,10 +11,10 @@ from contextlib import suppress
 
 import psutil
 
-from crosslane.commands.drift import DEFAULT_MODEL
-from crosslane.drift.checkpoint import Checkpoint
-from crosslane.drift.gpt2 import load_gpt2
+from crosslane.cli.commands.drift import DEFAULT_MODEL
 from crosslane.formats.quantizers import quantize
+from crosslane.tools.drift.checkpoint import Checkpoint
+from crosslane.tools.drift.gpt2 import load_gpt2
 
 SAMPLE_SECONDS = 0.2
 

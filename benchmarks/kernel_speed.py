@@ -14,9 +14,9 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from crosslane.cost import bench_report
-from crosslane.cost.bench import GENERIC, GGML, TIME, TUNED, Bench, Row
 from crosslane.reports.markdown import table
+from crosslane.tools.cost import bench_report
+from crosslane.tools.cost.bench import GENERIC, GGML, TIME, TUNED, Bench, Row
 from machine_limits import limits_table
 from prediction import prediction_table
 

@@ -15,8 +15,8 @@ from pathlib import Path
 import numpy as np
 
 from crosslane import kernels
-from crosslane.cost.workloads import PLAIN, Workload
 from crosslane.reports.markdown import table
+from crosslane.tools.cost.workloads import PLAIN, Workload
 
 TYPES = ("q4_K", "q5_K", "q6_K")
 K = 4096

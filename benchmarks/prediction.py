@@ -14,8 +14,8 @@ from pathlib import Path
 
 import numpy as np
 
-from crosslane.cost.bench import GGML, TIME, TUNED, Bench
 from crosslane.reports.markdown import table
+from crosslane.tools.cost.bench import GGML, TIME, TUNED, Bench
 
 WORST_SHOWN = 3
 

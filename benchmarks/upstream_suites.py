@@ -20,21 +20,21 @@ from typing import cast
 
 from crosslane.audit.run import Job
 from crosslane.config.matrix import load_matrix
-from crosslane.mutation.campaign import Ground, prepared, run_campaign
-from crosslane.mutation.inputs import Inputs
-from crosslane.mutation.journal import Journal
-from crosslane.mutation.mutant import Kind, Mutant
-from crosslane.mutation.outcome import Fate, Result
-from crosslane.mutation.sites import Candidate, Scope, executes
-from crosslane.mutation.survey import Group
-from crosslane.mutation.syntax import lines_of
-from crosslane.mutation.workshop import Workshop
 from crosslane.reports.terminal import print_table
 from crosslane.subjects import Subject, load_ggml
 from crosslane.support.files import digest, write_whole
 from crosslane.support.paths import cache_dir
 from crosslane.toolchain.engines import Engine, choose_engine
 from crosslane.toolchain.engines.base import Finished, finish
+from crosslane.tools.mutation.campaign import Ground, prepared, run_campaign
+from crosslane.tools.mutation.candidates import Candidate, Scope, executes
+from crosslane.tools.mutation.inputs import Inputs
+from crosslane.tools.mutation.journal import Journal
+from crosslane.tools.mutation.mutant import Kind, Mutant
+from crosslane.tools.mutation.outcome import Fate, Result
+from crosslane.tools.mutation.survey import Group
+from crosslane.tools.mutation.syntax import lines_of
+from crosslane.tools.mutation.workshop import Workshop
 
 QUANTIZE_FNS, BACKEND_OPS = SUITES = "test-quantize-fns", "test-backend-ops"
 HANG_SECONDS = 600

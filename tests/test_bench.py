@@ -6,7 +6,7 @@ import random
 import pytest
 
 from cost_support import f16_dot
-from crosslane.cost.timing import median_interval
+from crosslane.tools.cost.timing import median_interval
 from support import crosslane
 
 

@@ -10,12 +10,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from crosslane.replay.bundle import MAX_BYTES
-from crosslane.replay.locate import find_bundles
-from crosslane.replay.manifest import VERSION
 from crosslane.support.errors import InputError
 from crosslane.support.files import digest
 from crosslane.toolchain.engines.base import finish
+from crosslane.tools.replay.bundle import MAX_BYTES
+from crosslane.tools.replay.locate import find_bundles
+from crosslane.tools.replay.manifest import VERSION
 from replay_support import members_of, with_fields, write_zip
 from support import ROOT, crosslane
 

@@ -6,10 +6,10 @@ import subprocess
 import pytest
 
 from cost_support import f16_dot, library_with
-from crosslane.compare.checks import compare_cases
-from crosslane.compare.verdict import decide
-from crosslane.cost.workloads import probe_workloads
 from crosslane.ops.description import Description
+from crosslane.tools.compare.checks import compare_cases
+from crosslane.tools.compare.verdict import decide
+from crosslane.tools.cost.workloads import probe_workloads
 from results_support import case
 from support import commit_all, copy_ggml, copy_library, crosslane, edit, run_test
 

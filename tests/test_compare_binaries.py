@@ -4,11 +4,11 @@ import shutil
 
 import pytest
 
-from crosslane.compare.functions import compare_functions
-from crosslane.compare.sources import reached_by_change
-from crosslane.compare.structs import compare_structs
 from crosslane.subjects import load_library
 from crosslane.subjects.build import build_runner
+from crosslane.tools.compare.functions import compare_functions
+from crosslane.tools.compare.sources import reached_by_change
+from crosslane.tools.compare.structs import compare_structs
 from crosslane.trace.binary import Binary
 from support import copy_library, edit
 

@@ -8,13 +8,13 @@ import numpy as np
 import pytest
 from safetensors.numpy import load_file, save_file
 
-from crosslane.drift import measures
-from crosslane.drift.checkpoint import Checkpoint
-from crosslane.drift.gpt2 import Decoder, load_gpt2
-from crosslane.drift.passage import BUNDLED_TEXT, Passage, choose_passage, read_text
-from crosslane.drift.weights import in_f32, quantize_model
 from crosslane.formats import quantizers
 from crosslane.support.errors import InputError
+from crosslane.tools.drift import measures
+from crosslane.tools.drift.checkpoint import Checkpoint
+from crosslane.tools.drift.gpt2 import Decoder, load_gpt2
+from crosslane.tools.drift.passage import BUNDLED_TEXT, Passage, choose_passage, read_text
+from crosslane.tools.drift.weights import in_f32, quantize_model
 from model_support import DISTILGPT2, write_tiny_gpt2
 from support import need
 

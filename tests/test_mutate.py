@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from crosslane.mutation.equivalents import BUNDLED, Label, load_labels
+from crosslane.tools.mutation.equivalents import BUNDLED, Label, load_labels
 from support import COMMAND, ROOT, copy_library, crosslane, environment, failed_cases, run_test
 
 PLANTED = """#include "avx2.h"

@@ -2,9 +2,9 @@
 
 import pytest
 
-from crosslane.mutation.mutant import Kind
-from crosslane.mutation.operators import mutants_of
-from crosslane.mutation.syntax import Compilation
+from crosslane.tools.mutation.mutant import Kind
+from crosslane.tools.mutation.operators import mutants_of
+from crosslane.tools.mutation.syntax import Compilation
 
 MACROS = """#define INLINE static inline
 #define JOIN(a, b) a##b

@@ -10,19 +10,19 @@ from crosslane.audit.records import build_call
 from crosslane.guest.session import Guest
 from crosslane.guest.sites import Emulator
 from crosslane.ops.cases import all_cases
-from crosslane.replay.archive import open_archive
-from crosslane.replay.attempt import attempt
-from crosslane.replay.breakpoints import kernel_functions, parse_symbols
-from crosslane.replay.bundle import pack
-from crosslane.replay.debugger import debug
-from crosslane.replay.program import Program
-from crosslane.replay.shapes import row_unit
-from crosslane.replay.shrink import EFFORT, shrink
-from crosslane.replay.stored_call import load_call, store_call
 from crosslane.subjects import load_ggml, load_library
 from crosslane.subjects.build import build_runner
 from crosslane.support.vocabulary import PASSES, Symptom, Verdict
 from crosslane.toolchain.engines.base import finish
+from crosslane.tools.replay.archive import open_archive
+from crosslane.tools.replay.attempt import attempt
+from crosslane.tools.replay.breakpoints import kernel_functions, parse_symbols
+from crosslane.tools.replay.bundle import pack
+from crosslane.tools.replay.debugger import debug
+from crosslane.tools.replay.program import Program
+from crosslane.tools.replay.shapes import row_unit
+from crosslane.tools.replay.shrink import EFFORT, shrink
+from crosslane.tools.replay.stored_call import load_call, store_call
 
 WRONG = Outcome(Verdict.MISMATCH, Symptom.WRONG_VALUE)
 

@@ -6,9 +6,9 @@ import sys
 
 import pytest
 
-from crosslane.replay.provenance import uncommitted_diff
 from crosslane.subjects import at_revision, load_library
 from crosslane.support.errors import InputError
+from crosslane.tools.replay.provenance import uncommitted_diff
 from support import COMMAND, ROOT, commit_all, copy_library, environment
 
 MODULES = "queue argparse json struct numpy pytest execnet xdist rich yaml nox conftest __future__"

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pytest
 
+from crosslane.github import machine
+from crosslane.github.inputs import Inputs
 from crosslane.subjects.git import resolve
-from crosslane.workflow import machine
-from crosslane.workflow.inputs import Inputs
 from support import commit_all, copy_library, need
 from workflow_support import ACTION, Run, relocated_python
 

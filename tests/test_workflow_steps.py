@@ -9,13 +9,13 @@ from pathlib import Path
 
 import pytest
 
+from crosslane.github import github, machine
+from crosslane.github.annotations import annotations
+from crosslane.github.history import merge_base
 from crosslane.reports.markdown import render_markdown
 from crosslane.reports.summary import Summary
 from crosslane.subjects.git import resolve
 from crosslane.support.errors import InputError
-from crosslane.workflow import github, machine
-from crosslane.workflow.annotations import annotations
-from crosslane.workflow.history import merge_base
 from results_support import HOSTILE, case, hostile_results, results, save, target
 from support import ROOT, commit_all, copy_library, edit
 from workflow_support import Run, run_workflow

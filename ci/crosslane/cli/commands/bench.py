@@ -1,0 +1,87 @@
+"""crosslane bench"""
+
+import argparse
+import json
+
+from crosslane.audit.run import Job, Ready, prepare
+from crosslane.cli.commands.cost_options import add_cost_options, engine_and_hardware
+from crosslane.cli.commands.site_options import targets_on
+from crosslane.config.matrix import load_matrix
+from crosslane.guest.sites import Emulator
+from crosslane.ops.description import Description
+from crosslane.ops.selection import parse_expression
+from crosslane.reports.folder import claim, publish
+from crosslane.subjects import load_ggml, load_library
+from crosslane.support.console import say
+from crosslane.support.errors import Status
+from crosslane.tools.cost.bench import GENERIC, GGML, GGML_UNPACKED, TUNED, Bench, bench_target
+from crosslane.tools.cost.bench_report import print_bench, render_markdown
+from crosslane.tools.cost.counting import Side
+from crosslane.tools.cost.timing import stopwatch_for
+from crosslane.tools.cost.workloads import (
+    Workload,
+    check_selection,
+    main_workloads,
+    probe_workloads,
+    select,
+)
+
+FILES = ("bench.json", "bench.md")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_cost_options(parser, ggml_help="also measure this ggml tree's kernels")
+    parser.add_argument("--paths", action="store_true", help="add single paths and remainders")
+
+
+def _offered(ready: Ready, with_probes: bool) -> list[Workload]:
+    description = Description.parse(ready.introduction)
+    return [*main_workloads(description), *(probe_workloads(description) if with_probes else ())]
+
+
+def run(arguments: argparse.Namespace) -> int:
+    matrix = load_matrix(arguments.matrix)
+    targets, compiler = matrix.select(arguments.targets), matrix.compiler(arguments.compiler)
+    parse_expression(arguments.expression)
+    library = Job(load_library(arguments.kernels), targets, compiler)
+    ggml = Job(load_ggml(arguments.ggml), targets, compiler) if arguments.ggml else None
+    claim(arguments.out, FILES)
+
+    origins = {job.subject.name: job.subject.origin for job in (library, ggml) if job}
+    bench: Bench = {
+        "schema": 1,
+        "generator": "crosslane",
+        "origins": origins,
+        "targets": {},
+        "rows": [],
+    }
+    with engine_and_hardware(arguments) as (engine, hardware):
+        chosen = targets_on(hardware, arguments, targets) if arguments.ssh else targets
+        built = [prepare(engine, Emulator(engine), library, target) for target in chosen]
+        offers = [_offered(ready, arguments.paths) for ready in built]
+        check_selection((one for offered in offers for one in offered), arguments.expression)
+        for target, ready, offered in zip(chosen, built, offers, strict=True):
+            if not (workloads := select(offered, arguments.expression)):
+                continue
+            sides = {
+                GENERIC: Side(ready.runner.path, portable=True),
+                TUNED: Side(ready.runner.path),
+            }
+            if ggml:
+                theirs = Side(prepare(engine, Emulator(engine), ggml, target).runner.path)
+                sides |= {GGML: theirs, GGML_UNPACKED: theirs}
+            stopwatch = stopwatch_for(hardware, target, sides)
+            bench["rows"] += bench_target(engine, target, sides, workloads, stopwatch)
+            bench["targets"][target.name] = {
+                "compiler": ready.runner.compiler,
+                "qemu": engine.version(target.qemu),
+                "core_model": target.core_model,
+                "timed_on": hardware.cpu(target) if stopwatch else None,
+            }
+
+    contents = json.dumps(bench, allow_nan=False) + "\n", render_markdown(bench)
+    print_bench(bench)
+    publish(arguments.out, dict(zip(FILES, contents, strict=True)))
+    say(f"Reports: {arguments.out}")
+    is_wrong = any(None in (row["generic"], row["tuned"]) for row in bench["rows"])
+    return Status.FAILED if is_wrong else Status.PASSED

@@ -1,0 +1,79 @@
+"""crosslane ctest"""
+
+import argparse
+from collections import Counter
+
+from crosslane.cli.commands import options
+from crosslane.config.matrix import load_matrix
+from crosslane.reports.terminal import print_table
+from crosslane.subjects.base import describe_origin
+from crosslane.subjects.git import has_changes, head_revision
+from crosslane.support.console import say, show
+from crosslane.support.errors import BuildError, InputError, Status
+from crosslane.tools.ctest import Project, run_project_tests
+
+
+def _definition(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not (name and equals):
+        raise argparse.ArgumentTypeError(f"'{text}' is not NAME=VALUE")
+    return name, value
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "Arguments after -- go to every test."
+    parser.set_defaults(rest=[])
+    parser.add_argument("folder", type=options.path, metavar="DIR", help="a CMake project")
+    options.add_targets(parser)
+    options.add_toolchain(parser)
+    parser.add_argument(
+        "-R", dest="pattern", default=".", metavar="REGEX", help="build and run only these tests"
+    )
+    parser.add_argument(
+        "-D",
+        dest="definitions",
+        type=_definition,
+        action="append",
+        metavar="NAME=VALUE",
+        help="a CMake option",
+    )
+
+
+def run(arguments: argparse.Namespace) -> int:
+    matrix = load_matrix(arguments.matrix)
+    targets, compiler = matrix.select(arguments.targets), matrix.compiler(arguments.compiler)
+    if not (arguments.folder / "CMakeLists.txt").is_file():
+        raise InputError(f"{arguments.folder} is no CMake project: it has no CMakeLists.txt")
+    definitions = dict(arguments.definitions or [])
+    project = Project(arguments.folder, definitions, arguments.pattern, arguments.rest)
+    folder = arguments.folder.resolve()
+    say(f"Sources: {describe_origin(str(folder), head_revision(folder), has_changes(folder))}")
+    rows = []
+    status = Status.PASSED
+    with options.engine_of(arguments, compiler) as engine:
+        for target in targets:
+            show(f"\n{target.name}", "bold")
+            try:
+                tests = run_project_tests(engine, project, target, compiler, _show_line)
+            except BuildError as error:
+                show(error.cause)
+                rows.append([target.name, "does not build", "-", "-", "-"])
+                status = max(status, error.status)
+                continue
+            counts = Counter(tests.values())
+            passed, failed = counts["run"], counts["fail"]
+            verdict = "FAIL" if failed else "PASS" if passed else "no test ran"
+            rows.append(
+                [target.name, verdict, *map(str, (passed, failed, len(tests) - passed - failed))]
+            )
+            status = max(
+                status, Status.FAILED if failed else Status.PASSED if passed else Status.BAD_INPUT
+            )
+    show()
+    print_table(["target", "result", "passed", "failed", "skipped"], rows, left=2)
+    return status
+
+
+def _show_line(line: str) -> None:
+    if not line.startswith(("Internal ctest", "Test project")):
+        show(line.rstrip("\n"))

@@ -1,0 +1,122 @@
+"""crosslane init"""
+
+import argparse
+from dataclasses import replace
+from pathlib import Path
+
+from crosslane.audit.run import Job, audit
+from crosslane.cli.commands import options
+from crosslane.config.matrix import FILE_NAME, Matrix, load_matrix
+from crosslane.github import PLACEHOLDER, WORKFLOW_PATH, action_reference, write_workflow
+from crosslane.guest.sites import Emulator
+from crosslane.ops.selection import Selection
+from crosslane.reports.summary import plural
+from crosslane.results.known_file import with_entries
+from crosslane.results.known_survey import OTHER_SEEDS, Revision, revise, suspects
+from crosslane.results.schema import Results
+from crosslane.subjects.ggml import find_ggml
+from crosslane.subjects.git import git
+from crosslane.subjects.library import find_library
+from crosslane.support.console import say, show
+from crosslane.support.errors import BuildError
+from crosslane.support.files import write_whole
+from crosslane.support.paths import bundled_dir
+from crosslane.toolchain.engines import Engine
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    options.add_targets(parser)
+    options.add_subject(parser)
+    options.add_toolchain(parser)
+    options.add_seed(parser)
+    parser.add_argument(
+        "--action",
+        metavar="OWNER/REPO@REF",
+        help="crosslane's address for the workflow (default: the one it was installed from)",
+    )
+
+
+def _results(engine: Engine, job: Job) -> Results:
+    results = audit(engine, Emulator(engine), job).results
+    for target, run in results["targets"].items():
+        if "error" in run:
+            raise BuildError(f"{target}: {run['error']}", "Mend it, or name the other targets.")
+    return results
+
+
+def _survey(arguments: argparse.Namespace, matrix: Matrix) -> Revision:
+    compiler, targets = matrix.compiler(arguments.compiler), matrix.select(arguments.targets)
+    job = Job(options.subject_of(arguments), targets, compiler, arguments.seed)
+    with options.engine_of(arguments, compiler) as engine:
+        own, others = _results(engine, job), []
+        failing = [
+            target
+            for target in targets
+            if any("failure" in case for case in own["targets"][target.name]["cases"])
+        ]
+        if failing:
+            say(f"Trying the failing kernels on {OTHER_SEEDS} more seeds")
+            again = replace(job, targets=failing, selection=Selection(suspects(own)))
+            seeds = range(job.seed + 1, job.seed + 1 + OTHER_SEEDS)
+            others = [_results(engine, replace(again, seed=seed)) for seed in seeds]
+    return revise(matrix.known_failures, own, others)
+
+
+def _write_matrix(path: Path, matrix: Matrix, revision: Revision) -> None:
+    existed = path.exists()
+    if revision.added or revision.removed or not existed:
+        write_whole(path, with_entries(matrix.path, revision.added, revision.removed))
+    new = {(one.target, one.kernel, one.symptom) for one in revision.added}
+    old = dict.fromkeys((one.target, one.kernel, one.symptom) for one in revision.removed)
+    for target, kernel, symptom in old:
+        change = "Narrowed" if (target, kernel, symptom) in new else "Removed"
+        show(f"{change} the known failure {kernel} {symptom} on {target}")
+    added = plural(len(new - old.keys()), "known failure")
+    show(f"Added {added} to {path}" if existed else f"Wrote {path}, with {added}")
+
+
+def _write_workflow(arguments: argparse.Namespace, action: str) -> None:
+    """Only one that repeats this audit, since no other is known to pass."""
+    if WORKFLOW_PATH.exists() or WORKFLOW_PATH.is_symlink():
+        show(f"Kept {WORKFLOW_PATH} as it is")
+        return
+    inputs, here = {}, Path.cwd().resolve()
+    for name in "ggml", "kernels", "matrix":
+        path = getattr(arguments, name)
+        if path and not path.resolve().is_relative_to(here):
+            say(f"Wrote no workflow: {path} is outside this folder, so CI would lack it", "yellow")
+            return
+        if path:
+            inputs[name] = path.resolve().relative_to(here).as_posix()
+    if arguments.compiler != "gcc":
+        inputs["compiler"] = arguments.compiler
+    if arguments.seed:
+        inputs["seed"] = str(arguments.seed)
+    write_workflow(Path(), action, inputs, arguments.targets)
+    show(f"Wrote {WORKFLOW_PATH}")
+    if action == PLACEHOLDER:
+        say(f"Replace {PLACEHOLDER} in it with crosslane's repository and commit", "yellow")
+    if (git(Path(), "rev-parse", "--show-prefix") or b"").strip():
+        say("GitHub reads workflows only at the top of a repository, and this is not", "yellow")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    action = action_reference(arguments.action)
+    path = arguments.matrix or Path(FILE_NAME)
+    matrix = load_matrix(path if path.exists() else bundled_dir() / FILE_NAME)
+    matrix.select(arguments.targets)
+    matrix.compiler(arguments.compiler)
+    if not (arguments.ggml or arguments.kernels):
+        arguments.kernels = find_library(Path())
+        arguments.ggml = Path() if find_ggml(Path()) and not arguments.kernels else None
+    if arguments.ggml or arguments.kernels:
+        _write_matrix(path, matrix, _survey(arguments, matrix))
+        _write_workflow(arguments, action)
+    else:
+        _write_matrix(path, matrix, Revision([], []))
+        say(
+            "Audited nothing and wrote no workflow: this folder is no ggml tree and no kernel "
+            "library. Run this at the top of one, or name it with --ggml or --kernels.",
+            "yellow",
+        )
+    return 0

@@ -1,0 +1,90 @@
+"""crosslane mutate"""
+
+import argparse
+from itertools import chain
+
+from crosslane.audit.run import Job
+from crosslane.cli.commands import options
+from crosslane.config.matrix import load_matrix
+from crosslane.ops.cases import all_cases
+from crosslane.ops.description import Description
+from crosslane.ops.selection import Selection, parse_expression
+from crosslane.reports.folder import check, claim
+from crosslane.support.console import say
+from crosslane.support.errors import Status
+from crosslane.tools.mutation.campaign import prepared, run_campaign
+from crosslane.tools.mutation.candidates import Scope
+from crosslane.tools.mutation.equivalents import BUNDLED, label, load_labels
+from crosslane.tools.mutation.inputs import Inputs
+from crosslane.tools.mutation.journal import JOURNAL, Journal
+from crosslane.tools.mutation.mutant import Kind
+from crosslane.tools.mutation.report import REPORT_FILES, Report, target_report, write_reports
+from crosslane.tools.mutation.survey import Surveyor
+from crosslane.tools.mutation.unreached import unreached
+
+
+def _count(text: str) -> int:
+    if not (count := options.whole_number(text)):
+        raise argparse.ArgumentTypeError("it takes at least one mutant")
+    return count
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    options.add_targets(parser)
+    options.add_subject(parser)
+    options.add_toolchain(parser)
+    add = parser.add_argument
+    add("--count", type=_count, default=40, metavar="N", help="over all targets (default: 40)")
+    options.add_seed(parser)
+    add("-k", dest="expression", default="", metavar="EXPR", help="use only these cases")
+    add("--file", action="append", default=[], metavar="GLOB", help="mutate only these sources")
+    add("--kind", action="append", default=[], choices=[*map(str, Kind)], help="only these faults")
+    add("--equivalents", type=options.path, metavar="FILE", help="your reasons for survivors")
+    add("--no-other-targets", action="store_true", help="do not ask what other targets execute")
+    options.add_out(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    matrix = load_matrix(arguments.matrix)
+    parse_expression(arguments.expression)
+    targets = matrix.select(arguments.targets)
+    job = Job(options.subject_of(arguments), targets, matrix.compiler(arguments.compiler))
+    others = [] if arguments.no_other_targets else matrix.select(["*"])
+    labels = [
+        one for path in filter(None, (arguments.equivalents, BUNDLED)) for one in load_labels(path)
+    ]
+    inputs = Inputs(arguments.seed, arguments.expression)
+    scope = Scope([Kind(name) for name in arguments.kind], arguments.file)
+    check(arguments.out, [JOURNAL])
+    claim(arguments.out, REPORT_FILES)
+
+    with (
+        options.engine_of(arguments, job.compiler) as engine,
+        prepared(engine, job, inputs, scope) as grounds,
+    ):
+        offers = (Description.parse(ground.ready.introduction) for ground in grounds)
+        Selection(arguments.expression).refuse_idle_words(chain(*map(all_cases, offers)))
+        results = run_campaign(grounds, arguments.count, arguments.seed, Journal(arguments.out))
+        surveyor = Surveyor(engine, job.subject, inputs)
+        idle = unreached(surveyor, grounds, [one for one in others if one not in targets])
+
+    report: Report = {
+        "generator": "crosslane",
+        "schema": 1,
+        "subject": job.subject.name,
+        "origin": job.subject.origin,
+        "source_digest": job.subject.source_digest,
+        "seed": arguments.seed,
+        "expression": arguments.expression,
+        "other_targets": bool(others),
+        "targets": {},
+    }
+    for ground in grounds:
+        name, instructions = ground.ready.target.name, ground.survey["kernel_instructions"]
+        label(results[name], labels)
+        population = len(ground.population)
+        report["targets"][name] = target_report(results[name], population, instructions, idle[name])
+        if not population:
+            say(f"{name} has no such SIMD code to mutate")
+    write_reports(report, arguments.out)
+    return Status.PASSED

@@ -1,0 +1,140 @@
+"""crosslane test"""
+
+import argparse
+import functools
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from crosslane.audit.diagnosis import diagnose
+from crosslane.audit.run import Audit, Job, audit
+from crosslane.cli.commands import options
+from crosslane.cli.commands.site_options import add_site, site_arguments, site_of, targets_on
+from crosslane.config.matrix import load_matrix
+from crosslane.formats.model_sample import sample_model
+from crosslane.guest.sites import Site
+from crosslane.ops.selection import Selection, parse_expression
+from crosslane.reports import REPORT_FILES, report
+from crosslane.reports.folder import claim, replaced
+from crosslane.reports.scope import ACCEPT_LOSSES
+from crosslane.results.baseline import check_comparable, mark_against_baseline, mark_lost_coverage
+from crosslane.results.known import mark_listed
+from crosslane.results.schema import FILE_NAME, Results, load_results, route_name
+from crosslane.subjects import Subject, at_revision
+from crosslane.support.console import say
+from crosslane.support.errors import BuildError, InputError
+from crosslane.toolchain.engines import Engine
+from crosslane.tools.replay.collect import write_bundles
+from crosslane.tools.replay.folder import claim_failures, remove_stale_bundles
+from crosslane.tools.replay.provenance import uncommitted_diff
+
+
+def _shard(text: str) -> tuple[int, int]:
+    match = re.fullmatch(r"(\d{1,4})/(\d{1,4})", text.strip())
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise argparse.ArgumentTypeError(f"'{text}' is no shard; write it like 2/4, from 1/4 on")
+    return int(match[1]), int(match[2])
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    options.add_targets(parser)
+    options.add_subject(parser)
+    parser.add_argument("--gguf", type=options.path, metavar="FILE", help="add a model's weights")
+    options.add_toolchain(parser)
+    parser.add_argument(
+        "-k", dest="expression", default="", metavar="EXPR", help="like 'q6_K and not mul_mat'"
+    )
+    options.add_seed(parser)
+    parser.add_argument("--shard", type=_shard, default=(1, 1), metavar="I/N", help="run one part")
+    add_site(parser)
+    parser.add_argument("--baseline", metavar="REV|RESULTS", help="fail only on what is new")
+    parser.add_argument(
+        ACCEPT_LOSSES, action="store_true", help="pass although the baseline tested more"
+    )
+    options.add_out(parser)
+
+
+def _rerun_arguments(arguments: argparse.Namespace) -> Iterator[str]:
+    defaults = {"compiler": "gcc", "seed": 0}
+    for name in "ggml", "kernels", "gguf", "matrix", "engine", "compiler", "seed":
+        if getattr(arguments, name) != defaults.get(name):
+            yield from (f"--{name}", str(getattr(arguments, name)))
+    yield from site_arguments(arguments)
+
+
+def _refuse_to_replace(baseline: Path, out: Path) -> None:
+    """The next run would take this one's faults for old ones."""
+    if any(path.exists() and path.samefile(baseline) for path in replaced(out, REPORT_FILES)):
+        raise InputError(
+            f"This run would replace its own baseline, {baseline}",
+            "Choose another folder with --out, or copy the baseline elsewhere.",
+        )
+
+
+def _load_baseline(name: str, job: Job, out: Path) -> Results | Subject:
+    # A folder counts as results only if it has them: a branch may share its name with a folder.
+    path = Path(name, FILE_NAME) if Path(name, FILE_NAME).is_file() else Path(name)
+    if path.is_file() or name.endswith(".json"):
+        results = load_results(path)
+        _refuse_to_replace(path, out.resolve())
+        check_comparable(results, job.subject.name, job.seed, (one.name for one in job.targets))
+        return results
+    return at_revision(job.subject, name)
+
+
+def _baseline_results(engine: Engine, site: Site, job: Job, baseline: Results | Subject) -> Results:
+    if not isinstance(baseline, Subject):
+        return baseline
+    say("Testing the baseline")
+    results = audit(engine, site, replace(job, subject=baseline, must_match=False)).results
+    if all("error" in run for run in results["targets"].values()):
+        raise BuildError(f"The baseline: {results['targets'][job.targets[0].name]['error']}")
+    for target, run in results["targets"].items():
+        if "error" in run:
+            say(f"The baseline has no result on {target}, so every failure there is new")
+    return results
+
+
+def _hold_against(done: Audit, before: Results, accept_losses: bool) -> None:
+    mark_against_baseline(done.results, before)
+    offered = {
+        target: {route_name(case.op, case.info.name, case.dimensions) for case in cases}
+        for target, cases in done.offered.items()
+    }
+    matches = parse_expression(done.job.selection.expression)
+    mark_lost_coverage(
+        done.results, before, offered, lambda case_id: matches(case_id.lower()), accept_losses
+    )
+
+
+def run(arguments: argparse.Namespace) -> int:
+    matrix = load_matrix(arguments.matrix)
+    parse_expression(arguments.expression)
+    job = Job(
+        targets=matrix.select(arguments.targets),
+        compiler=matrix.compiler(arguments.compiler),
+        subject=options.subject_of(arguments),
+        seed=arguments.seed,
+        selection=Selection(arguments.expression, *arguments.shard),
+        samples=sample_model(arguments.gguf, arguments.seed) if arguments.gguf else [],
+        arguments=list(_rerun_arguments(arguments)),
+        must_match=True,
+    )
+    baseline = (
+        _load_baseline(arguments.baseline, job, arguments.out) if arguments.baseline else None
+    )
+    claim_failures(arguments.out)
+    claim(arguments.out, REPORT_FILES)
+    diff = uncommitted_diff(job.subject)  # now, since the user may edit on while the cases run
+    with options.engine_of(arguments, job.compiler) as engine, site_of(arguments, engine) as site:
+        job = replace(job, targets=targets_on(site, arguments, job.targets))
+        done = audit(engine, site, job)
+        mark_listed(done.results, matrix.known_failures)
+        if baseline and done.ready:
+            before = _baseline_results(engine, site, job, baseline)
+            _hold_against(done, before, arguments.accept_lost_coverage)
+        diagnose(engine, site, done)
+        remove_stale_bundles(arguments.out, done.results)
+        add_bundles = functools.partial(write_bundles, done, diff, arguments.out)
+        return report(done.results, arguments.out, add_bundles)

@@ -1,0 +1,47 @@
+"""Findings as annotations on a check."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from crosslane.github.github import annotation
+from crosslane.reports.summary import Summary
+from crosslane.results.findings import Finding
+from crosslane.results.known import wide_entry_warnings
+
+MAX_ERRORS = 9  # GitHub shows ten of a step, and a comparison may add one
+
+
+def annotations(summary: Summary, sources: Path | None) -> list[str]:
+    """`sources` is the subject's folder, relative to the repository."""
+    errors = list(_errors(summary, sources))
+    if len(errors) > MAX_ERRORS:
+        more = f"{len(errors) - MAX_ERRORS + 1} more are in the summary."
+        errors[MAX_ERRORS - 1 :] = [annotation("error", more, title="More findings")]
+    return errors
+
+
+def warnings(summary: Summary) -> list[str]:
+    remarks = wide_entry_warnings(summary.results)
+    return [annotation("warning", remark, title="Wide known failures") for remark in remarks]
+
+
+def _errors(summary: Summary, sources: Path | None) -> Iterator[str]:
+    for target, error in summary.errors.items():
+        yield annotation("error", error, title=f"{target}: no result")
+    for finding in (finding for finding in summary.findings if not finding.is_known):
+        message = "\n".join(f"{label}: {text}" for label, text in summary.finding_fields(finding))
+        title = f"{finding.kernel}: {finding.symptom}"
+        yield annotation("error", message, title=title, **_place(finding, sources))
+    if summary.broken_promises:
+        ids = "\n".join(summary.broken_promises[:5])
+        yield annotation("error", ids, title="Other bits on other targets")
+
+
+def _place(finding: Finding, sources: Path | None) -> dict[str, str]:
+    """A fault's note names its line, by a path that starts with the subject's name."""
+    for note in finding.failure.get("notes", []):
+        found = re.match(r"at \w+/(\S+):(\d+),", note)
+        if found and sources and (sources / found[1]).is_file():
+            return {"file": (sources / found[1]).as_posix(), "line": found[2]}
+    return {}

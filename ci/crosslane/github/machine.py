@@ -1,0 +1,91 @@
+"""Make a job's machine ready: the sandbox, and the keys of its caches."""
+
+import os
+import platform
+import shutil
+import subprocess
+from dataclasses import replace
+from pathlib import Path
+
+from crosslane.config.matrix import load_matrix
+from crosslane.github.inputs import Inputs
+from crosslane.subjects import Subject, load_ggml, load_library
+from crosslane.support.files import digest_of
+from crosslane.support.paths import cache_dir
+from crosslane.toolchain.cmake import needs_llvm
+from crosslane.toolchain.engines.base import listed_packages
+from crosslane.toolchain.engines.docker import docker_problem
+from crosslane.toolchain.engines.rootfs import existing_root
+
+_APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
+
+
+def allow_sandbox(switch: Path = _APPARMOR_SWITCH) -> None:
+    """Ubuntu 24.04 forbids bubblewrap. Lift that only on a machine that ends with the job."""
+    is_disposable = os.environ.get("RUNNER_ENVIRONMENT") == "github-hosted"
+    if (
+        is_disposable
+        and shutil.which("sudo")
+        and switch.exists()
+        and switch.read_text().strip() == "1"
+    ):
+        # If this fails, the engine names the cause.
+        subprocess.run(["sudo", "-n", "sysctl", f"kernel.{switch.name}=0"], check=False)
+
+
+def with_engine(inputs: Inputs) -> Inputs:
+    """A job's container forbids the namespaces of a sandbox, and has the runner's Docker socket."""
+    if inputs.engine != "auto":
+        return inputs
+    probe = ["unshare", "--user", "--map-root-user", "--pid", "--fork", "--mount-proc", "true"]
+    can_isolate = (
+        shutil.which(probe[0])
+        and not subprocess.run(probe, capture_output=True, check=False).returncode
+    )
+    return replace(inputs, engine="rootfs" if can_isolate or docker_problem() else "docker")
+
+
+def subject_of(inputs: Inputs) -> Subject:
+    return load_library(Path(inputs.kernels)) if inputs.kernels else load_ggml(Path(inputs.ggml))
+
+
+def _groups(inputs: Inputs) -> tuple[str, ...]:
+    """The same in every shard, since only the first one saves."""
+    compiler = load_matrix(inputs.matrix_path).compiler(inputs.compiler)
+    return ("core", "llvm") if inputs.compare == "true" or needs_llvm(compiler) else ("core",)
+
+
+def _has_toolchain(inputs: Inputs) -> bool:
+    return existing_root(_groups(inputs)) is not None
+
+
+def restores_caches(inputs: Inputs) -> bool:
+    """Not over the cache of a machine that keeps its own, which another job may be using."""
+    is_kept = os.environ.get("RUNNER_ENVIRONMENT") == "self-hosted" and _has_toolchain(inputs)
+    return inputs.engine == "rootfs" and not is_kept
+
+
+def saves_caches(inputs: Inputs) -> bool:
+    """An entry is never replaced, so a failed download must not be saved.
+
+    What a merge queue saves belongs to a branch that no later run can read.
+    """
+    is_read_again = os.environ.get("GITHUB_EVENT_NAME") != "merge_group"
+    is_cached = inputs.engine == "rootfs" and inputs.is_first_shard
+    return is_read_again and is_cached and _has_toolchain(inputs)
+
+
+def cache_outputs(inputs: Inputs) -> dict[str, str]:
+    """Runners are left out: they pile up, and a warm build folder gives them back at once."""
+    subject = subject_of(inputs)
+    targets = load_matrix(inputs.matrix_path).select(inputs.target_list)
+    toolchain = f"{platform.machine()}-{digest_of(listed_packages(_groups(inputs)))}"
+    recipes = sorted({digest_of([one.arch, dict(subject.cmake_options(one))]) for one in targets})
+    builds = f"crosslane-builds-{digest_of([subject.name, inputs.compiler, recipes])}-"
+    return {
+        "toolchain_key": f"crosslane-toolchain-{toolchain}",
+        "toolchain_paths": "\n".join(str(cache_dir() / name) for name in ("toolchains", "tools")),
+        "builds_key": builds + digest_of([toolchain, subject.source_digest]),
+        "builds_prefix": builds,
+        "builds_path": str(cache_dir() / "work"),
+    }

@@ -1,0 +1,140 @@
+"""What the action does in each kind of job: plan, audit and merge."""
+
+import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+from crosslane.config.matrix import load_matrix
+from crosslane.github import github, machine
+from crosslane.github.annotations import annotations, warnings
+from crosslane.github.history import merge_base
+from crosslane.github.inputs import MERGE_BASE, Inputs, options
+from crosslane.reports.summary import Summary
+from crosslane.results.schema import FILE_NAME, load_results
+from crosslane.support.errors import InputError, Status
+
+MAX_JOBS = 256  # in one matrix, on GitHub
+_ROOM_FOR_LATER = 2**18  # in the step summary
+
+
+def _folder(inputs: Inputs, name: str) -> Path:
+    return Path(os.environ["RUNNER_TEMP"], "crosslane", inputs.artifact, name)
+
+
+def prepare(inputs: Inputs) -> int:
+    out, parts = _folder(inputs, "out"), _folder(inputs, "parts")
+    for folder in out, parts:
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir(parents=True)
+    github.set_outputs(artifact=inputs.artifact, out=out, parts=parts)
+    if inputs.stage == "audit" and inputs.engine in ("auto", "rootfs"):
+        machine.allow_sandbox()
+        if machine.restores_caches(machine.with_engine(inputs)):
+            github.set_outputs(**machine.cache_outputs(inputs))
+    return Status.PASSED
+
+
+def run(inputs: Inputs) -> int:
+    return {"plan": _plan, "audit": _audit, "merge": _merge}[inputs.stage](inputs)
+
+
+def _plan(inputs: Inputs) -> int:
+    chosen = _targets(inputs)
+    command = github.crosslane_command(["list", "--json", *options(matrix=inputs.matrix)])
+    listed = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
+    most = MAX_JOBS // len(chosen)
+    if inputs.shards not in map(str, range(1, most + 1)):
+        raise InputError(f"shards: '{inputs.shards}' is no number from 1 to {most}")
+    jobs = [
+        {"target": target["name"], "shard": f"{index + 1}/{inputs.shards}"}
+        for target in listed
+        if target["name"] in chosen
+        for index in range(int(inputs.shards))
+    ]
+    github.set_outputs(jobs=json.dumps(jobs))
+    return Status.PASSED
+
+
+def _audit(inputs: Inputs) -> int:
+    inputs = machine.with_engine(inputs)
+    out, baseline, base = _folder(inputs, "out"), inputs.baseline, None
+    if baseline == MERGE_BASE or inputs.compares:
+        base = merge_base(Path.cwd())
+        baseline = (base or "") if baseline == MERGE_BASE else baseline
+        if not base:
+            remark = "This event has no merge base: nothing is compared with one."
+            print(github.annotation("notice", remark, title="crosslane"), flush=True)
+    arguments = ["test", *inputs.shared_options, *options(k=inputs.select)]
+    arguments += options(seed=inputs.seed, shard=inputs.shard, baseline=baseline, out=out)
+    arguments += inputs.loss_options if baseline else []
+    status, ending = github.run_crosslane([*arguments, *_targets(inputs)])
+    _present(out, status, ending, _sources(inputs))
+    if base and inputs.compares and status in (Status.PASSED, Status.FAILED):
+        status = max(status, _compare(inputs, base, out / "compare"))
+    github.set_outputs(save=str(machine.saves_caches(inputs)).lower())
+    return status
+
+
+def _targets(inputs: Inputs) -> list[str]:
+    return [target.name for target in load_matrix(inputs.matrix_path).select(inputs.target_list)]
+
+
+def _sources(inputs: Inputs) -> Path | None:
+    folder, checkout = machine.subject_of(inputs).folder, Path.cwd().resolve()
+    return folder.relative_to(checkout) if folder.is_relative_to(checkout) else None
+
+
+def _present(out: Path, status: int, ending: str, sources: Path | None) -> None:
+    if not (out / FILE_NAME).exists():
+        github.report_error(f"crosslane gave no report (exit {status})", ending)
+        return
+    github.add_summary((out / "summary.md").read_text("utf-8"), reserve=_ROOM_FOR_LATER)
+    summary = Summary(load_results(out))
+    lines = annotations(summary, sources)
+    if status and not lines:
+        lines = [github.annotation("error", summary.headline, title="crosslane")]
+    for line in (*lines, *warnings(summary)):
+        print(line, flush=True)
+
+
+def _compare(inputs: Inputs, base: str, out: Path) -> int:
+    arguments = ["compare", base, "HEAD", *_targets(inputs), *inputs.shared_options]
+    arguments += options(k=inputs.workloads, fail_over=inputs.fail_over, out=out)
+    arguments += inputs.loss_options
+    status, ending = github.run_crosslane(arguments)
+    if not (out / "summary.md").exists():
+        github.report_error(f"crosslane compare gave no report (exit {status})", ending)
+        return status or Status.BROKEN_ENVIRONMENT
+    github.add_summary((out / "summary.md").read_text("utf-8"))
+    if status:
+        message = "The comparison with the merge base failed. The summary says why."
+        print(github.annotation("error", message, title="crosslane compare"), flush=True)
+    return status
+
+
+def _merge(inputs: Inputs) -> int:
+    """Only the plan knows of a target whose jobs all left nothing behind."""
+    try:
+        needs = json.loads(inputs.needs)
+        plans = [json.loads(job["outputs"].get("jobs") or "[]") for job in needs.values()]
+        targets = list(dict.fromkeys(job["target"] for plan in plans for job in plan))
+        unsuccessful = [
+            f"{name} ({job['result']})" for name, job in needs.items() if job["result"] != "success"
+        ]
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
+        raise InputError("The merge stage lacks `needs: ${{ toJSON(needs) }}`") from error
+    if not targets:
+        raise InputError(
+            "There is no plan to check the results against",
+            "The plan job must succeed, have the output `jobs`, and be among this job's needs.",
+        )
+    out = _folder(inputs, "out")
+    expected = [f"--expect={target}" for target in targets]
+    arguments = ["report", str(_folder(inputs, "parts")), *expected, *options(out=out)]
+    status, ending = github.run_crosslane(arguments)
+    if unsuccessful and not status:
+        github.report_error("The cases pass, but a job did not", ", ".join(unsuccessful))
+    _present(out, status, ending, None)
+    return status or (Status.FAILED if unsuccessful else Status.PASSED)

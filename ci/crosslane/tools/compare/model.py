@@ -1,0 +1,104 @@
+"""compare.json. docs/cost.md describes it."""
+
+from enum import StrEnum
+from typing import TypedDict
+
+from crosslane.results.schema import Loss
+from crosslane.tools.compare.structs import StructChange
+from crosslane.tools.cost.figures import Figures
+from crosslane.tools.cost.timing import Interval
+
+FILE_NAME = "compare.json"
+
+
+class Effect(StrEnum):
+    """In the order of the report."""
+
+    WRONG = "wrong"
+    REGRESSED = "regressed"
+    MIXED = "mixed"  # the count says one thing, and the estimate or the time another
+    IMPROVED = "improved"
+    FIXED = "fixed"  # the base's result is wrong, so its cost is no measure
+    NEW = "new"
+    REMOVED = "removed"
+    UNTOUCHED = "untouched"
+
+
+class Percentages(TypedDict):
+    """Of the base's figure: above 0 is dearer. None if there is none, or it is withheld."""
+
+    count: float | None
+    estimate: float | None
+    time: Interval | None
+
+
+class WorkloadChange(TypedDict):
+    workload: str
+    op: str
+    type: str
+    shape: dict[str, int]
+    path: str | None  # None if each side takes its cheapest
+    remainder: bool
+    effect: str
+    percent: Percentages
+    bits_changed: bool
+    base: Figures | None
+    head: Figures | None
+
+
+class FunctionChange(TypedDict):
+    name: str
+    source: str
+    change: str  # modified, new or removed; unchanged if only its cost changed
+    base_bytes: int
+    head_bytes: int
+    # Its own count, summed over the workloads.
+    base_cost: int
+    head_cost: int
+
+
+class Fault(TypedDict):
+    kernel: str
+    symptom: str
+    cases: int
+    example: str
+
+
+class Checks(TypedDict):
+    """What the test suites say of the two sides."""
+
+    types: list[str] | None  # those that the change can reach; None for all
+    cases: int
+    changed_bits: dict[str, int]  # cases, by kernel
+    new_faults: list[Fault]
+    old_faults: list[Fault]
+    fixed_faults: list[Fault]
+    left_fast_path: list[str]
+    lost: list[Loss]
+
+
+class TargetComparison(TypedDict):
+    metric: str
+    compiler: str
+    core_model: str
+    timed_on: str | None
+    workloads: list[WorkloadChange]
+    functions: list[FunctionChange]
+    unchanged_functions: int
+    base_code_bytes: int
+    head_code_bytes: int
+    structs: list[StructChange]
+    checks: Checks
+
+
+class Comparison(TypedDict):
+    schema: int
+    generator: str
+    subject: str
+    base: str
+    head: str
+    origins: dict[str, str]  # each side's folder and revision
+    fail_over: float | None
+    verdict: str
+    passed: bool
+    targets: dict[str, TargetComparison]

@@ -1,0 +1,163 @@
+"""The tables and sentences that every report of a comparison shows."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from crosslane.reports.scope import ACCEPT_LOSSES
+from crosslane.reports.summary import plural
+from crosslane.tools.compare.model import Checks, Effect, Fault, TargetComparison, WorkloadChange
+from crosslane.tools.compare.verdict import has_outputs, percentage
+from crosslane.tools.cost.figures import Figures
+
+MAX_FUNCTIONS = 20
+_MAX_FIELDS = 6
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    headings: list[str]
+    rows: list[list[str]]
+    notes: list[str]
+    left: int = 2  # the columns that hold names
+
+
+def touched(run: TargetComparison) -> list[WorkloadChange]:
+    order = list(map(str, Effect))
+    changes = [one for one in run["workloads"] if one["effect"] != Effect.UNTOUCHED]
+    return sorted(
+        changes, key=lambda c: (order.index(c["effect"]), -abs(c["percent"]["count"] or 0))
+    )
+
+
+def sections(run: TargetComparison) -> list[Section]:
+    return [_workloads(run), _functions(run), _structs(run), _results(run)]
+
+
+def _workloads(run: TargetComparison) -> Section:
+    def count(side: Figures | None) -> str:
+        return f"{side['counts']['weighted']:,}" if side and side["counts"] else "-"
+
+    rows = []
+    for change in touched(run):
+        percent, time = change["percent"], change["percent"]["time"]
+        is_withheld = percent["count"] is None and change["effect"] == Effect.WRONG
+        row = [_label(change), change["effect"], count(change["base"])]
+        row += ["-" if is_withheld else count(change["head"])]
+        row += [percentage(percent["count"]), percentage(percent["estimate"])]
+        timed = (
+            f"{percentage(time['median'])} ({time['low']:+.1f} to {time['high']:+.1f})"
+            if time
+            else "-"
+        )
+        rows.append(row + [timed] * bool(run["timed_on"]))
+    unit = "instructions" if run["metric"] == "instructions" else "LMUL-weighted instructions"
+    headings = [
+        "workload",
+        "effect",
+        "base",
+        "head",
+        unit,
+        f"estimated cycles ({run['core_model']})",
+    ]
+    headings += ["real time (95 % interval)"] * bool(run["timed_on"])
+    untouched = [one for one in run["workloads"] if one["effect"] == Effect.UNTOUCHED]
+    names = [one["workload"] for one in untouched if not (one["path"] or one["remainder"])]
+    listed = [_by_kind(names)] * bool(names)
+    if probes := len(untouched) - len(names):
+        listed.append(f"{plural(probes, 'workload')} of single paths and remainders")
+    notes = [f"Untouched, 0 %: {', and '.join(listed)}."] if listed else []
+    if any(one["effect"] == Effect.WRONG for one in run["workloads"]):
+        notes.append("A kernel whose result is wrong is given no speed-up.")
+    return Section("Workloads", headings, rows, notes)
+
+
+def _label(change: WorkloadChange) -> str:
+    if change["path"] or not change["op"].startswith("mul_mat"):
+        return change["workload"]
+    paths = dict.fromkeys(side["path"] for side in (change["base"], change["head"]) if side)
+    return f"{change['workload']} ({' → '.join(paths)})"
+
+
+def _by_kind(names: list[str]) -> str:
+    """vec_dot[q4_K] and vec_dot[q5_K] become vec_dot[q4_K, q5_K]."""
+    types: dict[tuple[str, str], list[str]] = {}
+    for kind, own, path in (re.split(r"[\[\]]", name) for name in names):
+        types.setdefault((kind, path), []).append(own)
+    return ", ".join(f"{kind}[{', '.join(own)}]{path}" for (kind, path), own in types.items())
+
+
+def _functions(run: TargetComparison) -> Section:
+    rows = [
+        [
+            one["name"],
+            one["change"],
+            _from_to(one["base_bytes"], one["head_bytes"]),
+            _from_to(one["base_cost"], one["head_cost"]),
+        ]
+        for one in run["functions"][:MAX_FUNCTIONS]
+    ]
+    changes = Counter(one["change"] for one in run["functions"])
+    tally = ", ".join(f"{changes[change]:,} {change}" for change in ("modified", "new", "removed"))
+    size = _from_to(run["base_code_bytes"], run["head_code_bytes"])
+    notes = [f"Functions: {tally}, {run['unchanged_functions']:,} unchanged. Code: {size} bytes."]
+    if (more := len(run["functions"]) - MAX_FUNCTIONS) > 0:
+        notes.append(f"compare.json lists {more:,} more, whose cost changed less.")
+    return Section(
+        "Functions", ["function", "change", "bytes", "count in all workloads"], rows, notes
+    )
+
+
+def _from_to(base: int, head: int) -> str:
+    return f"{base:,}" if base == head else f"{base:,} → {head:,}"
+
+
+def _structs(run: TargetComparison) -> Section:
+    notes = []
+    for struct in run["structs"]:
+        before, after, fields = struct["base_size"], struct["head_size"], struct["fields"]
+        size = f"{'grew' if after > before else 'shrank'} from {before:,} to {after:,} bytes"
+        size = f"has another layout in its {after:,} bytes" if before == after else size
+        more = [f"and {len(fields) - _MAX_FIELDS} more"] * (len(fields) > _MAX_FIELDS)
+        notes.append(f"Struct {struct['name']} {size}: {'; '.join(fields[:_MAX_FIELDS] + more)}.")
+    return Section("Structs", [], [], notes or ["No struct changed its size or layout."])
+
+
+def _results(run: TargetComparison) -> Section:
+    checks = run["checks"]
+    changed = [one["workload"] for one in run["workloads"] if one["bits_changed"]]
+    where = [_by_kind(changed)] * bool(changed)
+    where += [f"{kernel} ({plural(n, 'case')})" for kernel, n in checks["changed_bits"].items()]
+    same = "Output bits are the same." if has_outputs(run) else "No output was compared."
+    notes, old = [f"Output bits changed: {', '.join(where)}." if where else same], []
+    for change in run["workloads"]:
+        base, head = change["base"], change["head"]
+        if head and head["problem"] and base and base["problem"]:
+            old.append(change["workload"])
+        elif head and head["problem"]:
+            notes.append(f"Wrong: {change['workload']}: {head['problem']}.")
+    notes += [f"Wrong on both sides: {_by_kind(old)}."] * bool(old)
+    return Section("Results", [], [], [*notes, *_check_notes(checks)])
+
+
+def _check_notes(checks: Checks) -> Iterator[str]:
+    def described(label: str, faults: list[Fault]) -> Iterator[str]:
+        for fault in faults:
+            cases = f"{plural(fault['cases'], 'case')}, such as {fault['example']}"
+            yield f"{label}: {fault['kernel']} {fault['symptom']} ({cases})."
+
+    yield from described("New fault", checks["new_faults"])
+    yield from described("On both sides", checks["old_faults"])
+    yield from described("Fixed", checks["fixed_faults"])
+    for loss in checks["lost"]:
+        remedy = "Accepted." if loss["accepted"] else f"If that is meant, pass {ACCEPT_LOSSES}."
+        yield f"Lost coverage: {loss['kernel']} {loss['cause']}. {remedy}"
+    if checks["left_fast_path"]:
+        yield f"No longer on the fast path: {', '.join(checks['left_fast_path'])}."
+    if checks["types"] == []:
+        yield "The two binaries hold the same program, so no test case was run."
+    else:
+        types = ", ".join(checks["types"] or ["all types"])
+        yield f"Tested on both sides: {plural(checks['cases'], 'case')} of {types}."

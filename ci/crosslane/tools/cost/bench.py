@@ -1,0 +1,134 @@
+"""Measure each workload on one target: portable, tuned, and ggml's."""
+
+from collections.abc import Mapping, Sequence
+from typing import NotRequired, TypedDict
+
+from crosslane.config.matrix import Target
+from crosslane.support.progress import progress_bar
+from crosslane.toolchain.engines import Engine
+from crosslane.tools.cost.counting import (
+    Candidates,
+    Side,
+    cheapest,
+    count_metric,
+    count_side,
+    side_by_side,
+)
+from crosslane.tools.cost.estimate import estimate_cycles
+from crosslane.tools.cost.figures import Figures, demangle, executed_names, figures_of
+from crosslane.tools.cost.timing import Interval, Stopwatch, Timed
+from crosslane.tools.cost.workloads import REPACKED, Workload
+
+GENERIC, TUNED, GGML, GGML_UNPACKED = "generic", "tuned", "ggml", "ggml_without_repack"
+TIME = "nanoseconds"
+
+
+class Row(TypedDict):
+    target: str
+    workload: str
+    op: str
+    type: str
+    shape: dict[str, int]
+    metric: str
+    # None where a side lacks the kernel, or gives a wrong result.
+    generic: float | None
+    tuned: float | None
+    ggml: float | None
+    ggml_without_repack: float | None
+    ggml_over_tuned: Interval | None  # of real time, round by round
+    sides: dict[str, Figures]
+
+
+class BenchTarget(TypedDict):
+    compiler: str
+    qemu: str
+    core_model: str
+    timed_on: str | None
+
+
+class Bench(TypedDict):
+    schema: int
+    generator: str
+    origins: NotRequired[dict[str, str]]  # each subject's folder and revision
+    targets: dict[str, BenchTarget]
+    rows: list[Row]
+
+
+def bench_target(
+    engine: Engine,
+    target: Target,
+    sides: Mapping[str, Side],
+    workloads: Sequence[Workload],
+    stopwatch: Stopwatch | None,
+) -> list[Row]:
+    candidates = _count(engine, target, sides, workloads, is_timed=bool(stopwatch))
+    best = {key: cheapest(paths) for key, paths in candidates.items()}
+    profiles = [counted.profile if counted else None for counted in best.values()]
+    estimates = dict(zip(best, estimate_cycles(engine, target, profiles), strict=True))
+    names = demangle(engine, target, executed_names(list(best.values())))
+    times = stopwatch.time_all(candidates) if stopwatch else {}
+
+    rows = []
+    for workload in workloads:
+        timed = times.get(workload, {})
+        figures = {
+            side: figures_of(counted, estimates[workload, side], timed.get(side), names)
+            for side in sides
+            if (counted := best.get((workload, side)))
+        }
+        metric = TIME if stopwatch else count_metric(target)
+        rows.append(_row(target, workload, metric, figures, timed))
+    return rows
+
+
+def _count(
+    engine: Engine,
+    target: Target,
+    sides: Mapping[str, Side],
+    workloads: Sequence[Workload],
+    *,
+    is_timed: bool,
+) -> Candidates:
+    traced = [name for name in sides if name != GGML_UNPACKED]
+    # The fewest instructions need not be the least time, so the stopwatch gets a choice.
+    every = {GENERIC: False, TUNED: is_timed, GGML: True}
+    jobs = [count_side(engine, target, sides[s], workloads, every_path=every[s]) for s in traced]
+    with progress_bar(f"Counting {target.name}", len(jobs) * len(workloads)) as bar:
+        results = dict(zip(traced, side_by_side(jobs, bar), strict=True))
+    candidates: Candidates = {}
+    for index, workload in enumerate(workloads):
+        candidates |= {(workload, side): results[side][index] for side in traced}
+        if GGML in traced and workload.op.startswith("mul_mat"):
+            unpacked = [one for one in results[GGML][index] if one.path != REPACKED]
+            candidates[workload, GGML_UNPACKED] = unpacked
+    return candidates
+
+
+def _row(
+    target: Target,
+    workload: Workload,
+    metric: str,
+    figures: dict[str, Figures],
+    times: Mapping[str, Timed],
+) -> Row:
+    def cost(side: str) -> float | None:
+        found = figures.get(side)
+        if not found or found["problem"] or not found["counts"]:
+            return None
+        return round(found["time"]["median"], 1) if found["time"] else found["counts"]["weighted"]
+
+    has_both = GGML in times and TUNED in times
+    return {
+        "target": target.name,
+        "workload": workload.name,
+        "op": workload.op,
+        "type": workload.type,
+        "shape": workload.shape,
+        "metric": metric,
+        "generic": cost(GENERIC),
+        "tuned": cost(TUNED),
+        "ggml": cost(GGML),
+        "ggml_without_repack": cost(GGML_UNPACKED),
+        "ggml_over_tuned": times[GGML].over(times[TUNED]) if has_both else None,
+        "sides": figures,
+    }

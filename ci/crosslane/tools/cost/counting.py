@@ -1,0 +1,152 @@
+"""Count the instructions of workloads, each on its own path or on the cheapest."""
+
+import threading
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypedDict, TypeVar
+
+from crosslane.arch.instruction import Kind
+from crosslane.audit.accumulator import with_accumulator
+from crosslane.audit.judge import judge, output_digest
+from crosslane.audit.outcome import Outcome
+from crosslane.config.matrix import Target
+from crosslane.guest.session import Guest
+from crosslane.guest.sites import Emulator
+from crosslane.ops.call import Call, Ending
+from crosslane.support.progress import Bar
+from crosslane.toolchain.engines import Engine
+from crosslane.tools.cost.workloads import Workload
+from crosslane.trace.blocks import Counts
+from crosslane.trace.profile import Profile
+from crosslane.trace.tracer import Tracer
+
+_SIDES_AT_ONCE = 2
+# A path that costs this many times the cheapest one in miniature is not traced at full size.
+_HOPELESS = 1.5
+_Result = TypeVar("_Result")
+
+
+class CountFigures(TypedDict):
+    instructions: int
+    weighted: int  # by LMUL on RISC-V; elsewhere the same number
+    vector: int
+    scalar: int
+    load: int
+    store: int
+    branch: int
+
+
+def count_figures(counts: Counts) -> CountFigures:
+    return {
+        "instructions": counts.instructions,
+        "weighted": counts.weighted,
+        "vector": counts.kinds[Kind.VECTOR],
+        "scalar": counts.kinds[Kind.SCALAR],
+        "load": counts.kinds[Kind.LOAD],
+        "store": counts.kinds[Kind.STORE],
+        "branch": counts.kinds[Kind.BRANCH],
+    }
+
+
+def count_metric(target: Target) -> str:
+    return "weighted_instructions" if target.arch == "riscv64" else "instructions"
+
+
+@dataclass(frozen=True)
+class Side:
+    runner: Path
+    portable: bool = False  # the bundled library's portable tier
+
+
+@dataclass(frozen=True)
+class Counted:
+    path: str
+    outcome: Outcome
+    digest: str | None
+    profile: Profile | None  # None if the call did not return
+
+
+Candidates = dict[tuple[Workload, str], list[Counted]]  # by workload and side
+
+
+def cheapest(candidates: Sequence[Counted]) -> Counted | None:
+    """A path that gives the wrong answer is chosen only if there is no other."""
+
+    def cost(counted: Counted) -> tuple[bool, float]:
+        profile = counted.profile
+        return counted.outcome.failed, profile.total.weighted if profile else float("inf")
+
+    return min(candidates, key=cost, default=None)
+
+
+def count_side(
+    engine: Engine,
+    target: Target,
+    side: Side,
+    workloads: Sequence[Workload],
+    *,
+    every_path: bool = False,
+) -> Iterator[list[Counted]]:
+    """For each workload, its judged and counted paths; none if the subject lacks it."""
+    launch = Emulator(engine).launch(side.runner, target)
+    with Guest(launch) as guest, Tracer(engine, target, side.runner) as tracer:
+        margin = float("inf") if every_path else 1 if side.portable else _HOPELESS
+        counter = _Counter(guest, tracer, side.portable, margin)
+        for workload in workloads:
+            yield counter.count(workload)
+
+
+@dataclass(frozen=True)
+class _Counter:
+    guest: Guest  # survives a crash, so each call is tried here before it is traced
+    tracer: Tracer
+    portable: bool
+    margin: float
+    rehearsed: set[tuple[str, str]] = field(default_factory=set)  # kinds and paths
+
+    def count(self, workload: Workload) -> list[Counted]:
+        # The miniature also does whatever the subject sets up on first use.
+        paths = workload.paths(self.guest.description)
+        if not (workload.is_probe and {(workload.kind, path) for path in paths} <= self.rehearsed):
+            costs = {path: self._rehearse(workload.miniature.call(path)) for path in paths}
+            self.rehearsed.update((workload.kind, path) for path in paths if costs[path])
+            limit = self.margin * min(filter(None, costs.values()), default=1)
+            paths = [path for path in paths if costs[path] <= limit]
+        counted = (self._count(workload, path) for path in paths)
+        return [one for one in counted if one]
+
+    def _rehearse(self, call: Call) -> int:
+        if self.guest.call(call, portable=self.portable).ending is not Ending.DONE:
+            return 0
+        return self.tracer.trace(call, portable=self.portable)[1].total.weighted
+
+    def _count(self, workload: Workload, path: str) -> Counted | None:
+        call = workload.call(path)
+        reply = self.guest.call(call, portable=self.portable)
+        if reply.ending is Ending.UNSUPPORTED:
+            return None
+        profile = None
+        if reply.ending is Ending.DONE:
+            _, profile = self.tracer.trace(call, portable=self.portable, find_loops=True)
+        outcome = judge(call, with_accumulator(self.guest, call, reply))
+        return Counted(path, outcome, output_digest(call, reply), profile)
+
+
+def side_by_side(jobs: Sequence[Iterator[_Result]], bar: Bar) -> list[list[_Result]]:
+    """Exhaust the iterators in threads. An error or Ctrl-C stops each after its current step."""
+    stop = threading.Event()
+
+    def exhaust(job: Iterator[_Result]) -> list[_Result]:
+        results = []
+        while not stop.is_set() and (result := next(job, None)) is not None:
+            results.append(result)
+            bar.advance()
+        return results
+
+    with ThreadPoolExecutor(_SIDES_AT_ONCE) as pool:
+        try:
+            return list(pool.map(exhaust, jobs))
+        finally:
+            stop.set()

@@ -1,0 +1,62 @@
+"""The figures of one side on one workload, as bench.json and compare.json hold them."""
+
+from collections.abc import Mapping, Sequence
+from typing import TypedDict
+
+from crosslane.config.matrix import Target
+from crosslane.toolchain.engines import Engine
+from crosslane.toolchain.engines.base import finish
+from crosslane.tools.cost.counting import Counted, CountFigures, count_figures
+from crosslane.tools.cost.estimate import Estimate
+from crosslane.tools.cost.timing import Interval, Timed, median_interval
+
+_NAMES_PER_COMMAND = 200
+
+
+class Time(Interval):
+    """In nanoseconds."""
+
+    path: str
+
+
+class Figures(TypedDict):
+    path: str  # the one with the fewest instructions
+    problem: str | None  # why the output is wrong
+    digest: str | None
+    counts: CountFigures | None  # None if the call did not return
+    functions: dict[str, CountFigures]
+    estimate: Estimate | None
+    time: Time | None
+
+
+def figures_of(
+    counted: Counted, estimate: Estimate | None, timed: Timed | None, names: Mapping[str, str]
+) -> Figures:
+    profile = counted.profile
+    for loop in estimate["loops"] if estimate else []:
+        loop["function"] = names.get(loop["function"], loop["function"])
+    functions = profile.by_name() if profile else {}
+    return {
+        "path": counted.path,
+        "problem": counted.outcome.detail if counted.outcome.failed else None,
+        "digest": counted.digest,
+        "counts": count_figures(profile.total) if profile else None,
+        "functions": {names.get(n, n): count_figures(counts) for n, counts in functions.items()},
+        "estimate": estimate,
+        "time": {**median_interval(timed.samples), "path": timed.path} if timed else None,
+    }
+
+
+def executed_names(counted: Sequence[Counted | None]) -> set[str]:
+    return {f.name for one in counted if one and one.profile for f in one.profile.functions}
+
+
+def demangle(engine: Engine, target: Target, names: set[str]) -> dict[str, str]:
+    """The readable form of each C++ name."""
+    mangled = sorted(name for name in names if name.startswith("_Z"))
+    readable: dict[str, str] = {}
+    for start in range(0, len(mangled), _NAMES_PER_COMMAND):
+        batch = mangled[start : start + _NAMES_PER_COMMAND]
+        answer = finish(engine.sandbox([f"{target.arch}-linux-gnu-c++filt", *batch]))
+        readable |= zip(batch, answer.text.splitlines(), strict=False)
+    return readable

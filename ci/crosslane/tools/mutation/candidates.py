@@ -1,0 +1,86 @@
+"""The SIMD functions that a target's cases execute, and a seeded sample of their mutants."""
+
+import fnmatch
+import random
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+
+from tree_sitter import Node
+
+from crosslane.subjects import Subject
+from crosslane.tools.mutation.mutant import Kind, Mutant
+from crosslane.tools.mutation.operators import mutants_of
+from crosslane.tools.mutation.survey import ISA_FOLDER, Group, Survey
+from crosslane.tools.mutation.syntax import callee, function_name, lines_of, walk
+from crosslane.tools.mutation.workshop import Workshop
+
+_INTRINSIC = re.compile(r"_mm\d*_\w+|__riscv_\w+|s?v\w+_[suf](8|16|32|64)\w*|GGML_\w+_VEC_\w+")
+
+
+@dataclass(frozen=True)
+class Candidate:
+    mutant: Mutant
+    function: str
+    function_lines: range
+
+
+@dataclass(frozen=True)
+class Scope:
+    """Which mutants a user asks for. Nothing given means all."""
+
+    kinds: Collection[Kind] = ()
+    files: Sequence[str] = ()
+
+    def has_file(self, file: str) -> bool:
+        return not self.files or any(
+            fnmatch.fnmatchcase(f"/{file}", f"*/{pattern}") for pattern in self.files
+        )
+
+
+def executes(group: Group, file: str, lines: range) -> bool:
+    return any(line in lines for line in group["lines"].get(file, ()))
+
+
+def candidates(
+    subject: Subject, workshop: Workshop, survey: Survey, scope: Scope, vlen: int
+) -> list[Candidate]:
+    """A line that never runs is mutated too, if its function does."""
+    found: dict[Mutant, Candidate] = {}
+    parsed = set()
+    for unit in sorted({unit for group in survey["groups"] for unit in group["units"]}):
+        compilation = workshop.compilation(unit)
+        for file in filter(scope.has_file, compilation.lines):
+            groups = [group for group in survey["groups"] if file in group["lines"]]
+            if not groups or (file, compilation.lines[file]) in parsed:
+                continue
+            parsed.add((file, compilation.lines[file]))
+            for function in compilation.functions(file, subject.files[file]):
+                lines = lines_of(function)
+                if any(executes(one, file, lines) for one in groups) and _is_simd(file, function):
+                    name = function_name(function)
+                    for mutant in mutants_of(
+                        file, function, compilation, vlen=vlen, same_bits=subject.same_bits
+                    ):
+                        found[mutant] = Candidate(mutant, name, lines)
+    return [found[one] for one in sorted(found) if not scope.kinds or one.kind in scope.kinds]
+
+
+def _is_simd(file: str, function: Node) -> bool:
+    return bool(ISA_FOLDER.search(file)) or any(
+        _INTRINSIC.fullmatch(callee(node)) for node in walk(function)
+    )
+
+
+def shuffled(population: Sequence[Candidate], seed: str) -> Iterator[Candidate]:
+    """Every site is equally likely, however many ways it can be wrong. No mutant comes twice."""
+    sites: dict[object, list[Candidate]] = defaultdict(list)
+    for candidate in population:
+        mutant = candidate.mutant
+        sites[mutant.file, mutant.start, mutant.end, mutant.kind].append(candidate)
+    rng = random.Random(seed)
+    waiting = rng.sample(list(sites.values()), len(sites))
+    while waiting:
+        yield from (ways.pop(rng.randrange(len(ways))) for ways in waiting)
+        waiting = [ways for ways in waiting if ways]

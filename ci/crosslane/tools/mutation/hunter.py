@@ -1,0 +1,195 @@
+"""Build one mutant, and run the cases that reach it until one fails."""
+
+import tempfile
+import threading
+import time
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from crosslane.audit.judge import output_digest
+from crosslane.audit.run import Ready
+from crosslane.audit.trial import Trial
+from crosslane.guest.session import BASE_SECONDS_AFTER_A_HANG, SECONDS_PER_UNIT_OF_WORK, Guest
+from crosslane.guest.sites import Emulator
+from crosslane.ops.call import Call
+from crosslane.ops.cases import Case
+from crosslane.subjects import Subject
+from crosslane.support.errors import GuestError
+from crosslane.support.files import write_whole
+from crosslane.support.vocabulary import PASSES
+from crosslane.toolchain.engines import Engine
+from crosslane.tools.mutation.candidates import Candidate, executes
+from crosslane.tools.mutation.equivalents import label_by_rule
+from crosslane.tools.mutation.inputs import Inputs
+from crosslane.tools.mutation.outcome import Fate, Result
+from crosslane.tools.mutation.survey import Group, Survey
+from crosslane.tools.mutation.workshop import CompileError, Workshop
+from crosslane.trace.binary import read_runner
+
+
+@dataclass
+class _Hunt:
+    cases_run: int = 0
+    other_bits: int = 0  # cases that pass with another output than the unmutated one
+    failing_anyway: int = 0
+    killer: str = ""
+    symptom: str = ""
+    objects: dict[str, str | None] = field(default_factory=dict)  # None where the code is unchanged
+
+
+class Hunter:
+    """For one target. Several threads may each judge a mutant at once."""
+
+    def __init__(
+        self,
+        engine: Engine,
+        subject: Subject,
+        workshop: Workshop,
+        ready: Ready,
+        survey: Survey,
+        inputs: Inputs,
+        unmutated: Guest,
+    ) -> None:
+        self._engine, self._subject, self._workshop = engine, subject, workshop
+        self._ready, self._survey, self._inputs = ready, survey, inputs
+        self._unmutated, self._unmutated_lock = unmutated, threading.Lock()
+        self._cases = {case.id: case for case in inputs.cases(unmutated.description)}
+
+    def judge(self, candidate: Candidate) -> Result:
+        started = time.monotonic()
+        mutant, hunt = candidate.mutant, _Hunt()
+        source = self._subject.files[mutant.file]
+        with self._workshop.edited({mutant.file: mutant.applied_to(source)}):
+            try:
+                self._hunt(candidate, hunt)
+                fate, detail = _fate(hunt)
+            except CompileError:
+                fate, detail = Fate.EXCLUDED, "does not compile"
+        result: Result = {
+            "id": mutant.id,
+            "kind": mutant.kind,
+            "file": mutant.file,
+            "line": mutant.line_in(source),
+            "function": candidate.function,
+            "diff": mutant.diff(source),
+            "fate": fate,
+            "detail": detail,
+            "cases_run": hunt.cases_run,
+            "seconds": round(time.monotonic() - started, 2),
+        }
+        if hunt.killer:
+            result["case"] = hunt.killer
+        elif fate is Fate.SURVIVED and not hunt.other_bits:
+            label_by_rule(result, self._workshop.warnings)
+        return result
+
+    def groups(self, candidate: Candidate) -> list[Group]:
+        """Those that execute its function: first if on its very line, then if cheap to build."""
+        file, line = candidate.mutant.file, self._line(candidate)
+        groups = [g for g in self._survey["groups"] if executes(g, file, candidate.function_lines)]
+        return sorted(groups, key=lambda g: (not executes(g, file, line), len(self.units(g, file))))
+
+    def units(self, group: Group, file: str) -> list[str]:
+        """All that an edit to the file can change of the code that the group executes."""
+        return [unit for unit in group["units"] if file in self._workshop.compilation(unit).lines]
+
+    def _line(self, candidate: Candidate) -> range:
+        line = candidate.mutant.line_in(self._subject.files[candidate.mutant.file])
+        return range(line, line + 1)
+
+    def _suspects(self, candidate: Candidate, hunt: _Hunt) -> Iterator[Group]:
+        yield from (known := self.groups(candidate))
+        # An inlined helper can shape a kernel, through a constant, and leave no line in its trace.
+        if candidate.function not in read_runner(self._ready.runner.path).addresses:
+            changed = {unit for unit, path in hunt.objects.items() if path}
+            others = (group for group in self._survey["groups"] if group not in known)
+            yield from sorted(
+                (group for group in others if changed.intersection(group["units"])),
+                key=lambda group: len(group["units"]),
+            )
+
+    def _hunt(self, candidate: Candidate, hunt: _Hunt) -> None:
+        guest = None
+        with ExitStack() as running:
+            for group in self._suspects(candidate, hunt):
+                units = self.units(group, candidate.mutant.file)
+                for unit in (unit for unit in units if unit not in hunt.objects):
+                    hunt.objects[unit] = self._workshop.compile(unit)
+                    guest = None if hunt.objects[unit] else guest
+                if not any(hunt.objects[unit] for unit in units):
+                    continue
+                if guest is None:
+                    running.close()
+                    guest = running.enter_context(self._started(hunt))
+                for case in _likeliest_first([self._cases[name] for name in group["digests"]]):
+                    self._try(case, group["digests"][case.id], guest, hunt)
+                    if hunt.killer:
+                        return
+
+    @contextmanager
+    def _started(self, hunt: _Hunt) -> Iterator[Guest]:
+        with tempfile.TemporaryDirectory(prefix="crosslane-") as folder:
+            runner = Path(folder, "mutant")
+            write_whole(runner, self._workshop.link([*filter(None, hunt.objects.values())]), 0o777)
+            with Guest(Emulator(self._engine).launch(runner, self._ready.target)) as guest:
+                yield guest
+
+    def _try(self, case: Case, unmutated_digest: str, guest: Guest, hunt: _Hunt) -> None:
+        """Only a new output needs the oracle. Then the verdict is that of `crosslane test`."""
+        with self._unmutated_lock:
+            call = self._inputs.call(case, self._unmutated)
+        hunt.cases_run += 1
+        trial = Trial(call)
+        try:
+            reply = guest.call(call, cpu_seconds=_short_limit(call))
+            if output_digest(call, reply) == unmutated_digest:
+                return
+            outcome = trial.run(guest)[1]
+            symptom = f"{outcome.symptom}: {outcome.detail}" if outcome.failed else ""
+        except GuestError:
+            symptom = "the runner was lost"
+            guest.__exit__()
+            guest.__enter__()
+        if not symptom:
+            hunt.other_bits += 1
+            return
+        with self._unmutated_lock:
+            passes_unmutated = trial.run(self._unmutated)[1].verdict in PASSES
+        if passes_unmutated:
+            hunt.killer, hunt.symptom = case.id, symptom
+        else:
+            hunt.failing_anyway += 1
+
+
+def _fate(hunt: _Hunt) -> tuple[Fate, str]:
+    if hunt.killer:
+        return Fate.KILLED, hunt.symptom
+    if not any(hunt.objects.values()):
+        return Fate.EXCLUDED, "its machine code is unchanged"
+    remarks = []
+    if hunt.other_bits:
+        remarks.append(f"{hunt.other_bits:,} gave another output that is legal too")
+    if hunt.failing_anyway:
+        remarks.append(f"{hunt.failing_anyway:,} fail without the mutation too")
+    found = " and ".join(remarks) or "none saw a difference"
+    return Fate.SURVIVED, f"of {hunt.cases_run:,} cases, {found}"
+
+
+def _short_limit(call: Call) -> float:
+    """For the first try. A call that overruns it gets the full limit from the trial."""
+    return BASE_SECONDS_AFTER_A_HANG * call.threads + SECONDS_PER_UNIT_OF_WORK * call.work
+
+
+def _likeliest_first(cases: Sequence[Case]) -> list[Case]:
+    """Families take turns, since each finds what another cannot. Threads are dear, so go last."""
+    seen: Counter[object] = Counter()
+
+    def turn(case: Case) -> tuple[bool, int]:
+        family = case.family, case.shape["path"]
+        seen[family] += 1
+        return case.shape["threads"] != 1, seen[family]
+
+    return sorted(cases, key=turn)

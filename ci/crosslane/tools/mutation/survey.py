@@ -1,0 +1,159 @@
+"""Run the cases on the unmutated runner, and note what they return and which code they execute."""
+
+import json
+import os
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import TypedDict, TypeVar, cast
+
+from crosslane.audit.judge import output_digest
+from crosslane.audit.records import LendingError
+from crosslane.audit.run import Ready
+from crosslane.audit.suites.session import usable_cores
+from crosslane.guest.session import Guest
+from crosslane.ops.cases import Case
+from crosslane.ops.description import Description
+from crosslane.subjects import Subject
+from crosslane.support.errors import GuestError
+from crosslane.support.files import digest_of
+from crosslane.support.paths import cache_dir
+from crosslane.support.progress import progress_bar
+from crosslane.toolchain.cache import find_cached, keep_cached
+from crosslane.toolchain.engines import Engine
+from crosslane.tools.mutation.inputs import Inputs
+from crosslane.tools.mutation.source_lines import instructions, source_lines
+from crosslane.trace.binary import read_runner
+from crosslane.trace.coverage import covering
+
+ISA_FOLDER = re.compile(r"/(x86|arm|riscv)/")
+_SURVEYS_KEPT = 64
+_Kept = TypeVar("_Kept")
+
+
+class Group(TypedDict):
+    """The cases of one operation and one type."""
+
+    op: str
+    type: str
+    digests: dict[str, str]  # of the output of each case that returns one
+    units: list[str]  # the compiled sources whose code they execute
+    lines: dict[str, list[int]]  # by file, with the calls that were inlined
+
+
+class Survey(TypedDict):
+    groups: list[Group]
+    executed: list[int]
+    kernel_instructions: int
+    idle: list[tuple[int, str, int]]  # the address, file and line of those that never ran
+
+
+@dataclass(frozen=True)
+class Surveyor:
+    engine: Engine
+    subject: Subject
+    inputs: Inputs
+
+    def key(self, ready: Ready) -> str:
+        emulator = self.engine.version(ready.target.qemu)
+        return digest_of([ready.runner.path.name, ready.target.cpu, emulator, self.inputs.key])
+
+    def survey(self, ready: Ready) -> Survey:
+        return _remembered(f"{self.key(ready)}-lines", lambda: self._survey(ready))
+
+    def executed(self, ready: Ready) -> list[int]:
+        """Only the addresses, which takes one process where a survey takes one for each group."""
+
+        def trace() -> list[int]:
+            cases = self.inputs.cases(Description.parse(ready.introduction))
+            with progress_bar(f"Tracing {ready.target.name}"), Guest(ready.launch) as lender:
+                return sorted(self._trace(ready, cases, lender)[1])
+
+        return _remembered(f"{self.key(ready)}-addresses", trace)
+
+    def _trace(
+        self, ready: Ready, cases: Sequence[Case], lender: Guest
+    ) -> tuple[dict[str, str], set[int]]:
+        digests: dict[str, str] = {}
+        executed: set[int] = set()
+        waiting = list(reversed(cases))
+        while True:  # a crash ends a traced guest
+            with covering(self.engine, ready.target, ready.runner.path) as (guest, addresses):
+                while waiting:
+                    try:
+                        call = self.inputs.call(case := waiting.pop(), lender)
+                        if found := output_digest(call, guest.call(call)):
+                            digests[case.id] = found
+                    except (GuestError, LendingError):
+                        break
+            executed |= addresses
+            if not waiting:
+                return digests, executed
+
+    def _survey(self, ready: Ready) -> Survey:
+        by_kernel: dict[tuple[str, str], list[Case]] = defaultdict(list)
+        for case in self.inputs.cases(Description.parse(ready.introduction)):
+            by_kernel[case.op, case.info.name].append(case)
+        with (
+            progress_bar(f"Tracing {ready.target.name}", len(by_kernel) + 1) as bar,
+            Guest(ready.launch) as lender,
+            ThreadPoolExecutor(usable_cores()) as pool,
+        ):
+            traces = {}
+            # Leaving this loop early, as Ctrl-C does, cancels the groups that have not started.
+            for kernel, trace in zip(
+                by_kernel,
+                pool.map(lambda cases: self._trace(ready, cases, lender), by_kernel.values()),
+                strict=True,
+            ):
+                traces[kernel] = trace
+                bar.advance()
+            return self._locate(ready, traces, self._trace(ready, [], lender)[1])
+
+    def _locate(
+        self,
+        ready: Ready,
+        traces: dict[tuple[str, str], tuple[dict[str, str], set[int]]],
+        at_start: set[int],
+    ) -> Survey:
+        arch, runner = ready.target.arch, ready.runner.path
+        binary = read_runner(runner)
+        executed = at_start.union(*(addresses for _, addresses in traces.values()))
+        homes = {address: binary.function_at(address) for address in executed - at_start}
+        units = {at: posixpath.normpath(one.source) for at, one in homes.items() if one.in_subject}
+        kernels = [one for one in binary.functions if ISA_FOLDER.search(one.source)]
+        in_kernels = instructions(self.engine, arch, runner, kernels)
+        idle = in_kernels - executed
+        stacks = source_lines(self.engine, arch, runner, {*units, *idle}, self.subject.files)
+
+        groups: list[Group] = []
+        for (op, type_name), (digests, addresses) in traces.items():
+            own = addresses.intersection(units)
+            lines: dict[str, list[int]] = defaultdict(list)
+            for file, line in sorted({line for address in own for line in stacks[address]}):
+                lines[file].append(line)
+            used = sorted({units[address] for address in own})
+            groups.append(Group(op=op, type=type_name, digests=digests, units=used, lines=lines))
+        return {
+            "groups": groups,
+            "executed": sorted(executed),
+            "kernel_instructions": len(in_kernels),
+            "idle": [
+                (at, *(stacks[at] or [(binary.function_at(at).source, 0)])[0])
+                for at in sorted(idle)
+            ],
+        }
+
+
+def _remembered(name: str, make: Callable[[], _Kept]) -> _Kept:
+    key = cache_dir() / "surveys" / f"{name}.json"
+    if path := find_cached(key):
+        return cast(_Kept, json.loads(path.read_bytes()))
+    made = make()
+    path = keep_cached(key, json.dumps(made).encode())
+    for old in sorted(path.parent.glob("*.json"), key=os.path.getmtime)[:-_SURVEYS_KEPT]:
+        old.unlink(missing_ok=True)
+    return made

@@ -1,0 +1,198 @@
+"""A private copy of a finished build, in which one object is recompiled and the runner relinked."""
+
+import re
+import shlex
+import threading
+import uuid
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+from crosslane.config.matrix import Compiler, Target
+from crosslane.subjects import Subject
+from crosslane.subjects.build import built_folder
+from crosslane.support.errors import BuildError
+from crosslane.support.files import digest_of
+from crosslane.toolchain.cache import blaming_the_machine
+from crosslane.toolchain.engines import Engine
+from crosslane.toolchain.engines.base import Finished
+from crosslane.tools.mutation.machine_code import fingerprint
+from crosslane.tools.mutation.syntax import Compilation
+
+# Reading these is most of a small file's compile time. GCC 14 cannot precompile riscv_vector.h.
+_PRECOMPILED = {"x86_64": "immintrin.h", "aarch64": "arm_neon.h"}
+_USES_BEFORE_PRECOMPILING = 5
+_QUICK = ("-g0", "-Wno-error")
+_WITH_A_PATH = ("-MT", "-MF", "-o", "-c")
+_DIAGNOSTIC = re.compile(r":\d+: (internal compiler )?error: |: Error: ")
+_ABANDONED_AFTER_DAYS = 2
+
+
+class CompileError(BuildError):
+    """The compiler refused the source. Any other failure is one of the machine, and no verdict."""
+
+
+@dataclass(frozen=True)
+class _Unit:
+    command: Sequence[str]  # the compiler and its flags
+    built_object: str
+    is_cpp: bool
+
+
+class Workshop:
+    """Any thread may use it. Each gets sources of its own to edit."""
+
+    def __init__(
+        self, engine: Engine, subject: Subject, arch: str, original: str, root: PurePosixPath
+    ) -> None:
+        self._engine, self._subject, self._arch, self.root = engine, subject, arch, root
+        self._lock = threading.Lock()
+        self._uses: Counter[str] = Counter()
+        self._thread = threading.local()
+        self._compilations: dict[str, Compilation] = {}
+        self._fingerprints: dict[str, str] = {}
+        self._header_flags: dict[str, list[str]] = {}
+        self._units: dict[str, _Unit] = {}
+        listing = self.check(["ninja", "-t", "commands", "runner"]).text
+        commands = [shlex.split(line.replace(original, str(root))) for line in listing.splitlines()]
+        for words in (words for words in commands if "-c" in words):
+            source, built = (words[words.index(flag) + 1] for flag in ("-c", "-o"))
+            name = source.removeprefix(f"{root}/src/")
+            self._units[name] = _Unit(_without_files(words), built, not source.endswith(".c"))
+        # CMake puts the link command between two shell no-ops.
+        self._link = _without_files([word for word in commands[-1] if word not in (":", "&&")])
+
+    def run(self, argv: Sequence[str], stdin: bytes = b"") -> Finished:
+        return self._engine.run(["env", "-C", str(self.root / "build"), *argv], stdin=stdin)
+
+    def check(self, argv: Sequence[str], stdin: bytes = b"") -> Finished:
+        finished = self.run(argv, stdin)
+        if finished.status:
+            with blaming_the_machine(self._engine):
+                log = finished.log[-2000:]
+                raise BuildError(f"`{argv[0]}` failed in a copy of the build:\n{log}")
+        return finished
+
+    def compilation(self, unit: str) -> Compilation:
+        if unit not in self._compilations:
+            found, sources = self._units[unit], self.root / "src"
+            output = self.check([*found.command, "-E", "-fdirectives-only", f"{sources}/{unit}"])
+            parsed = Compilation.parse(output.stdout, str(sources), is_cpp=found.is_cpp)
+            self._compilations[unit] = parsed
+        return self._compilations[unit]
+
+    @contextmanager
+    def edited(self, files: Mapping[str, bytes]) -> Iterator[None]:
+        """Within this block, this thread compiles these contents."""
+        if getattr(self._thread, "edits", None) != files:
+            self._thread.edits, self._thread.objects, self._thread.warnings = files, {}, ""
+        try:
+            self._write(files)
+            yield
+        finally:
+            self._write({name: self._subject.files[name] for name in files})
+
+    def compile(self, unit: str) -> str | None:
+        """The path of the new object, or None if its code is the build's own."""
+        objects: dict[str, str | None] = self._thread.objects
+        if unit not in objects:
+            path = self._compile(unit, self._bench() / "src", self._precompiled_header(unit))
+            is_unchanged = self._fingerprint(path) == self._built_fingerprint(unit)
+            objects[unit] = None if is_unchanged else path
+        return objects[unit]
+
+    @property
+    def warnings(self) -> str:
+        """What the compiler has said of this thread's last edit."""
+        return str(self._thread.warnings)
+
+    def link(self, objects: Sequence[str], program: Sequence[str] | None = None) -> bytes:
+        """The runner, or another `program`, with these objects in place of the built ones."""
+        linker, *words = self._link
+        if program is not None:
+            words = [word for word in words if not word.endswith((".o", "@wrapped.options"))]
+        path = str(self._bench() / "program")
+        # The linker takes nothing from an archive for a name that it has already.
+        self.check([linker, *(program or ()), *objects, *words, "-s", "-o", path])
+        return self.check(["cat", path]).stdout
+
+    def _bench(self) -> PurePosixPath:
+        if not hasattr(self._thread, "bench"):
+            bench = self.root / f"bench-{uuid.uuid4().hex}"
+            self.check(["mkdir", str(bench)])
+            self.check(["cp", "-a", str(self.root / "src"), str(bench)])
+            self._thread.bench = bench
+        return PurePosixPath(self._thread.bench)
+
+    def _write(self, files: Mapping[str, bytes]) -> None:
+        for name, content in files.items():
+            self.check(["dd", f"of={self._bench() / 'src' / name}"], content)
+
+    def _compile(self, unit: str, sources: PurePosixPath, flags: Sequence[str]) -> str:
+        command = self._units[unit].command
+        command = [word.replace(f"{self.root}/src", str(sources)) for word in command]
+        path = str(self._bench() / f"{digest_of(unit)}-{PurePosixPath(unit).name}.o")
+        finished = self.run([*command, *flags, *_QUICK, "-c", str(sources / unit), "-o", path])
+        self._thread.warnings = getattr(self._thread, "warnings", "") + finished.stderr
+        if finished.status:
+            is_refusal = _DIAGNOSTIC.search(finished.stderr)
+            with blaming_the_machine(self._engine):
+                raise (CompileError if is_refusal else BuildError)(finished.log[-2000:])
+        return path
+
+    def _fingerprint(self, path: str) -> str:
+        return fingerprint(self.check(["cat", path]).stdout)
+
+    def _built_fingerprint(self, unit: str) -> str:
+        if unit not in self._fingerprints:
+            self._fingerprints[unit] = self._fingerprint(self._units[unit].built_object)
+        return self._fingerprints[unit]
+
+    def _precompiled_header(self, unit: str) -> list[str]:
+        """Flags that speed a compilation up. They are tried once, and must change no code."""
+        found = self._units[unit]
+        key = digest_of(found.command)
+        with self._lock:
+            self._uses[key] += 1
+            is_due = self._uses[key] == _USES_BEFORE_PRECOMPILING
+        if is_due and self._arch in _PRECOMPILED and "clang" not in found.command[0]:
+            with suppress(BuildError):
+                self._header_flags[key] = self._precompile(unit, self.root / f"{key}.h")
+        return self._header_flags.get(key, [])
+
+    def _precompile(self, unit: str, header: PurePosixPath) -> list[str]:
+        self.check(["dd", f"of={header}"], f"#include <{_PRECOMPILED[self._arch]}>\n".encode())
+        language = "c++-header" if self._units[unit].is_cpp else "c-header"
+        self.check([*self._units[unit].command, *_QUICK, "-x", language, str(header)])
+        flags = ["-include", str(header)]
+        tried = self._fingerprint(self._compile(unit, self.root / "src", flags))
+        return flags if tried == self._built_fingerprint(unit) else []
+
+
+def _without_files(words: Sequence[str]) -> list[str]:
+    return [
+        word
+        for previous, word in zip(["", *words], words, strict=False)
+        if word not in (*_WITH_A_PATH, "-MD")
+        and previous not in _WITH_A_PATH
+        and "--dependency-file" not in word
+    ]
+
+
+@contextmanager
+def open_workshop(
+    engine: Engine, subject: Subject, target: Target, compiler: Compiler
+) -> Iterator[Workshop]:
+    root = engine.work / f"mutants-{uuid.uuid4().hex}"
+    try:
+        with built_folder(engine, subject, target, compiler) as folder:
+            engine.check(["cp", "-a", str(folder), str(root)])
+            engine.check(["touch", str(root)])
+        # Only a run that was killed leaves its copy behind.
+        old = ["-maxdepth", "1", "-name", "mutants-*", "-mtime", f"+{_ABANDONED_AFTER_DAYS}"]
+        engine.run(["find", str(engine.work), *old, "-exec", "rm", "-rf", "{}", "+"])
+        yield Workshop(engine, subject, target.arch, str(folder), root)
+    finally:
+        engine.run(["rm", "-rf", str(root)])

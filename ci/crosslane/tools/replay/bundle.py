@@ -1,0 +1,98 @@
+"""The bundle: a zip file with all that a replay needs."""
+
+import io
+import json
+import zipfile
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import cast
+
+from crosslane.ops.call import Call
+from crosslane.results.schema import shape_problem
+from crosslane.support.errors import InputError
+from crosslane.support.files import digest
+from crosslane.tools.replay.archive import Archive, open_archive
+from crosslane.tools.replay.manifest import FORMAT, VERSION, Manifest, manifest_problems
+from crosslane.tools.replay.stored_call import load_call
+
+MANIFEST = "bundle.json"
+SOURCES = "sources/"
+MAX_BYTES = 256 * 2**20  # of all members, unpacked
+_MAX_MANIFEST_BYTES = 2**20
+
+
+@dataclass(frozen=True)
+class Bundle:
+    label: str
+    manifest: Manifest
+    call: Call
+    actual: bytes
+    runner: bytes
+    sources: dict[str, bytes]
+    has_diff: bool
+
+
+def pack(members: Mapping[str, bytes], onto: bytes = b"") -> bytes:
+    """Findings share their runner and sources, so those are packed once and then added to."""
+    buffer = io.BytesIO(onto)
+    with zipfile.ZipFile(buffer, "a") as archive:
+        for name, content in members.items():
+            member = zipfile.ZipInfo(name)  # with a fixed date
+            member.external_attr = 0o100644 << 16
+            archive.writestr(member, content, zipfile.ZIP_DEFLATED, compresslevel=1)
+    return buffer.getvalue()
+
+
+def _header(archive: Archive) -> dict[str, object]:
+    try:
+        loaded = json.loads(archive.read(MANIFEST, _MAX_MANIFEST_BYTES))
+    except (ValueError, RecursionError) as error:
+        archive.refuse(f"{MANIFEST} is truncated, or not JSON ({error})")
+    if not isinstance(loaded, dict) or loaded.get("format") != FORMAT:
+        archive.refuse(f"{MANIFEST} is not that of a crosslane bundle")
+    return loaded
+
+
+def read_bundle(archive: Archive) -> Bundle:
+    loaded = _header(archive)
+    if loaded.get("version") != VERSION or loaded["version"] is True:
+        version = repr(loaded.get("version"))[:50]
+        archive.refuse(
+            f"its version {version} is unknown; this crosslane reads version {VERSION}",
+            "Upgrade crosslane.",
+        )
+    if (total := sum(archive.sizes.values())) > MAX_BYTES:
+        archive.refuse(f"it is oversized: {total:,} bytes unpacked, and the limit is {MAX_BYTES:,}")
+    if problem := shape_problem(loaded, Manifest):
+        archive.refuse(f"in {MANIFEST}, {problem[:300]}")
+    manifest = cast(Manifest, loaded)
+    for problem in manifest_problems(manifest):
+        archive.refuse(problem)
+    call = load_call(archive, manifest["call"])
+    output_bytes = call.output.rows * call.output.row_bytes
+    outputs = {name: archive.read(name, output_bytes) for name in ("expected.bin", "actual.bin")}
+    for name, content in outputs.items():
+        if len(content) not in (0, output_bytes):
+            archive.refuse(f"{name} is truncated")
+    runner = archive.read("runner", MAX_BYTES)
+    if digest(runner) != manifest["environment"].get("runner"):
+        archive.refuse("its runner is truncated, or is not the one that it records")
+    sources = {
+        name.removeprefix(SOURCES): archive.read(name, MAX_BYTES)
+        for name in archive.sizes
+        if name.startswith(SOURCES)
+    }
+    has_diff = bool(archive.sizes.get("uncommitted.diff"))
+    return Bundle(archive.label, manifest, call, outputs["actual.bin"], runner, sources, has_diff)
+
+
+def is_own_bundle(path: Path) -> bool:
+    """Whether crosslane wrote this file under this name. A renamed copy is the user's."""
+    if path.is_symlink() or not path.is_file():
+        return False
+    try:
+        with open_archive(path, path.name) as archive:
+            return _header(archive).get("name") == path.name
+    except InputError:
+        return False

@@ -1,0 +1,94 @@
+"""Write one bundle for each finding of an audit."""
+
+import functools
+import json
+from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import Path
+
+from crosslane.audit.records import LendingError, build_call, describe_failure
+from crosslane.audit.run import Audit
+from crosslane.guest.protocol import constant
+from crosslane.guest.session import Guest
+from crosslane.ops.call import Call
+from crosslane.results.findings import Finding
+from crosslane.support.console import say
+from crosslane.support.errors import FatalError
+from crosslane.support.progress import progress_bar
+from crosslane.support.vocabulary import Symptom
+from crosslane.tools.replay.attempt import Attempt, attempt, provoke
+from crosslane.tools.replay.bundle import MANIFEST, SOURCES, pack
+from crosslane.tools.replay.folder import bundle_name, store_bundle
+from crosslane.tools.replay.manifest import FORMAT, VERSION, Manifest
+from crosslane.tools.replay.provenance import compiled_sources
+from crosslane.tools.replay.shapes import row_unit
+from crosslane.tools.replay.shrink import shrink
+from crosslane.tools.replay.stored_call import store_call
+
+
+def write_bundles(audit: Audit, diff: bytes, out: Path, findings: Iterable[Finding]) -> None:
+    """Put each bundle's path into the results, at the smallest case of its finding."""
+    by_target: dict[str, list[Finding]] = defaultdict(list)
+    for finding in findings:
+        if finding.symptom != Symptom.SCALAR_FALLBACK:
+            by_target[finding.smallest[0]].append(finding)
+    if not by_target:
+        return
+
+    @functools.cache
+    def shared_part(runner_path: Path) -> bytes:
+        runner = runner_path.read_bytes()
+        sources = compiled_sources(runner, audit.job.subject.build_files)
+        members = {f"{SOURCES}{name}": content for name, content in sources.items()}
+        return pack({"runner": runner, "uncommitted.diff": diff, **members})
+
+    with progress_bar("Shrinking the findings", sum(map(len, by_target.values()))) as bar:
+        for target, of_target in by_target.items():
+            ready = audit.ready[target]
+            try:
+                with Guest(ready.launch) as guest:
+                    for finding in of_target:
+                        _write(audit, finding, guest, shared_part(ready.runner.path), out)
+                        bar.advance()
+            except (FatalError, OSError) as error:
+                say(f"Some findings on {target} have no bundle. {error}", "yellow")
+
+
+def _write(audit: Audit, finding: Finding, guest: Guest, shared_part: bytes, out: Path) -> None:
+    target_name, record = finding.smallest
+    target = audit.ready[target_name].target
+    try:
+        call = build_call(audit.cases[target_name][record["id"]], audit.job.seed, guest)
+    except LendingError:
+        say(f"{finding.kernel} has no bundle: the subject fails while it makes the input", "yellow")
+        return
+    smallest = _smallest(guest, call)
+    name = bundle_name(out, f"{finding.kernel} {finding.symptom} {target_name}", record["id"])
+    entry, inputs = store_call(smallest.call)
+    outcome = smallest.outcome
+    manifest: Manifest = {
+        "format": FORMAT,
+        "version": VERSION,
+        "name": name,
+        "protocol": constant("VERSION"),
+        "subject": audit.results["subject"],
+        "revision": audit.results["revision"],
+        "source_digest": audit.results["source_digest"],
+        "case": record["id"],
+        "seed": audit.job.seed,
+        "target": {"name": target.name, "arch": target.arch, "cpu": target.cpu},
+        "compiler": audit.job.compiler.name,
+        "environment": audit.results["targets"][target_name]["environment"],
+        "failure": describe_failure(outcome) if outcome.failed else record["failure"],
+        "call": entry,
+    }
+    outputs = {"expected.bin": smallest.expected, "actual.bin": smallest.reply.output}
+    members = {MANIFEST: json.dumps(manifest, indent=1).encode(), **inputs, **outputs}
+    store_bundle(out, name, pack(members, onto=shared_part), record["failure"])
+
+
+def _smallest(guest: Guest, call: Call) -> Attempt:
+    first = provoke(guest, call)
+    if not first.outcome.failed:
+        return first
+    return shrink(first, row_unit(call, guest.description), functools.partial(attempt, guest))

@@ -1,0 +1,106 @@
+"""gdb and QEMU, both in the sandbox, with the user's input and output relayed to them."""
+
+import codecs
+import io
+import json
+import os
+import re
+import select
+import shutil
+import sys
+import tarfile
+import termios
+import tty
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+from crosslane.audit.trial import plainest
+from crosslane.guest.protocol import encode_request
+from crosslane.support.console import say
+from crosslane.toolchain.engines import Engine
+from crosslane.toolchain.engines.base import finish
+from crosslane.toolchain.engines.process import Process
+from crosslane.tools.replay.attempt import Attempt
+from crosslane.tools.replay.breakpoints import kernel_functions, parse_symbols
+from crosslane.tools.replay.program import Program
+
+GDB = "gdb-multiarch"
+_STDIN = 0
+# The runner and the sources are a stranger's, and must not steer the user's terminal.
+_UNSAFE = re.compile("[\x00-\x06\x0b\x0c\x0e-\x1f\x7f-\x9f]")
+
+
+def debug(engine: Engine, program: Program, tried: Attempt, scratch: Path) -> None:
+    engine.version(GDB)  # or say that it is missing
+    runner = engine.stage(program.path)
+    listing = finish(engine.sandbox([f"{program.arch}-linux-gnu-nm", runner])).text
+    call = plainest(tried.call) if tried.is_portable else tried.call
+    functions = kernel_functions(call, tried.reply, parse_symbols(listing))
+    say(f"\ngdb stops at {' or '.join(functions) or 'the start: the runner has no symbols'}")
+
+    is_interactive = os.isatty(_STDIN) and sys.stdout.isatty()
+    session = {
+        "qemu": program.qemu,
+        "functions": functions,
+        "terminal": list(shutil.get_terminal_size()) if is_interactive else None,
+    }
+    members = {f"sources/{name}": content for name, content in program.sources.items()}
+    members["request"] = encode_request(call, portable=tried.is_portable)
+    if program.arch == "riscv64":
+        members["setup.py"] = Path(__file__).with_name("gdb_locals.py").read_bytes()
+    members["session.json"] = json.dumps(session).encode()
+    (scratch / "session.tar").write_bytes(_tar(members))
+    script = engine.stage(Path(__file__).with_name("gdb_session.py"))
+    variables = f"SESSION={engine.stage(scratch / 'session.tar')}", f"RUNNER={runner}", "HOME=/tmp"
+    launch = engine.sandbox(["env", *variables, GDB, "-nx", "-batch", "-x", script])
+    with (scratch / "errors").open("w+b") as errors:
+        with launch.start(errors) as process, _raw_terminal(is_interactive):
+            _relay(process)
+        errors.seek(0)
+        for line in errors.read(4000).decode(errors="replace").splitlines():
+            if "Terminated via GDBstub" not in line:
+                say(line, "yellow")
+
+
+def _tar(members: Mapping[str, bytes]) -> bytes:
+    buffer = io.BytesIO()
+    with tarfile.open(fileobj=buffer, mode="w") as archive:
+        for name, content in members.items():
+            member = tarfile.TarInfo(name)
+            member.size = len(content)
+            archive.addfile(member, io.BytesIO(content))
+    return buffer.getvalue()
+
+
+@contextmanager
+def _raw_terminal(is_interactive: bool) -> Iterator[None]:
+    if not is_interactive:
+        yield
+        return
+    settings = termios.tcgetattr(_STDIN)
+    try:
+        tty.setraw(_STDIN, termios.TCSANOW)
+        yield
+    finally:
+        termios.tcsetattr(_STDIN, termios.TCSADRAIN, settings)
+
+
+def _relay(process: Process) -> None:
+    decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
+    output = process.stdout.fileno()
+    sources = [output, _STDIN]
+    while True:
+        if output in select.select(sources, [], [])[0]:
+            if not (shown := os.read(output, 65536)):
+                return
+            sys.stdout.write(_UNSAFE.sub("\ufffd", decoder.decode(shown)))
+            sys.stdout.flush()
+        elif typed := os.read(_STDIN, 4096):
+            try:
+                process.send(typed)
+            except OSError:  # gdb has quit, and its last output is still to come
+                sources.remove(_STDIN)
+        else:
+            sources.remove(_STDIN)
+            process.close_input()

@@ -1,0 +1,102 @@
+"""What `crosslane repro` prints."""
+
+import json
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from crosslane.audit.judge import canonical_output
+from crosslane.support.console import show
+from crosslane.support.vocabulary import Verdict
+from crosslane.tools.replay.attempt import Attempt
+from crosslane.tools.replay.bundle import Bundle
+from crosslane.tools.replay.shapes import describe_shape
+
+_SHOWN_ELEMENTS = 16
+_CONTEXT = 2
+_MAX_TEXT = 400
+
+
+def _field(label: str, text: object, style: str | None = None) -> None:
+    """On one line, so that a bundle's text cannot pass for a line of ours."""
+    show(f"  {label:<10}{' '.join(str(text).split())[:_MAX_TEXT]}", style)
+
+
+def show_bundle(bundle: Bundle) -> None:
+    manifest, call = bundle.manifest, bundle.call
+    environment, failure = manifest["environment"], manifest["failure"]
+    show(f"\n{call.op}/{call.type}", "bold")
+    _field("bundle", bundle.label)
+    _field("recorded", f"{failure['symptom']} on {manifest['target']['name']}: {failure['detail']}")
+    _field("from", f"{manifest['case']}, seed {manifest['seed']}")
+    _field("input", describe_shape(call))
+    revision = manifest["revision"] or "no revision"
+    _field("sources", f"{manifest['subject']}, {revision}{', with a diff' * bundle.has_diff}")
+    _field("compiler", environment["compiler"])
+    _field("cpu", environment["cpu"])
+
+
+def recorded_environment(bundle: Bundle) -> dict[str, object]:
+    manifest = bundle.manifest
+    environment: dict[str, object] = dict(manifest["environment"])
+    return environment | {"revision": manifest["revision"], "sources": manifest["source_digest"]}
+
+
+def differences(recorded: Mapping[str, object], here: Mapping[str, object]) -> Iterator[str]:
+    """Of the things that `here` names, since only those take part in the replay."""
+
+    def shown(value: object) -> str:
+        return "none" if value is None else value if isinstance(value, str) else json.dumps(value)
+
+    for key, now in here.items():
+        then = recorded.get(key)
+        if isinstance(then, dict) and isinstance(now, dict):
+            yield from differences(then, dict.fromkeys(then) | now)
+        elif then != now:
+            yield f"{key}: recorded {shown(then)}; here {shown(now)}"
+
+
+def show_differences(bundle: Bundle, here: Mapping[str, object]) -> None:
+    found = list(differences(recorded_environment(bundle), here))
+    for text in found[:40]:
+        _field("differs", text, "yellow")
+    if not found:
+        _field("here", "the environment is the recorded one")
+
+
+def show_outputs(tried: Attempt) -> None:
+    """The wrong elements with their neighbours, or else the first few."""
+    is_float = tried.call.output.type == "f32"
+    kind, style = ("<f4", ".9g") if is_float else ("u1", "#04x")
+    expected, actual = (np.frombuffer(side, kind) for side in (tried.expected, tried.reply.output))
+    size = max(len(expected), len(actual))
+    wrong = np.zeros(size, bool) if tried.outcome.wrong is None else tried.outcome.wrong
+    indices = np.arange(size)
+    if size > _SHOWN_ELEMENTS and wrong.any():
+        near = np.flatnonzero(wrong)[:_SHOWN_ELEMENTS, None] + np.arange(-_CONTEXT, _CONTEXT + 1)
+        indices = np.unique(near.clip(0, size - 1))
+    if size:
+        show(f"\n  {'element' if is_float else 'byte':>8} {'expected':>16} {'actual':>16}", "bold")
+    for index in indices[:_SHOWN_ELEMENTS]:
+        cells = (format(side[index], style) if len(side) else "-" for side in (expected, actual))
+        line = f"  {index:>8} " + " ".join(f"{cell:>16}" for cell in cells)
+        show(f"{line}  wrong" if wrong[index] else line, "red" if wrong[index] else None)
+    if size > len(indices[:_SHOWN_ELEMENTS]):
+        show(f"  {'':>8} of {size:,}", "dim")
+
+
+def show_verdict(bundle: Bundle, tried: Attempt, *, is_rebuilt: bool) -> None:
+    outcome = tried.outcome
+    detail = " ".join(outcome.detail.split())
+    if outcome.verdict is Verdict.UNSUPPORTED:
+        show(f"\nNOTHING TESTED: {detail}", "bold red")
+    elif not outcome.failed:
+        where = "with the current sources" if is_rebuilt else "here, unlike in the recorded run"
+        show(f"\nPASS: {outcome.verdict} {where}", "bold green")
+    else:
+        now, then = (canonical_output(tried.call, o) for o in (tried.reply.output, bundle.actual))
+        if outcome.symptom != bundle.manifest["failure"]["symptom"]:
+            how = "which is not the recorded symptom"
+        else:
+            how = "as recorded" if now == then else "with other output than recorded"
+        show(f"\nFAIL: {outcome.symptom}, {how}: {detail}", "bold red")

@@ -1,0 +1,91 @@
+"""The runner that a replay uses: the bundle's own, or one built from the current sources."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from crosslane.config.matrix import Compiler, Matrix, Target
+from crosslane.guest.protocol import constant
+from crosslane.subjects import Subject, load_ggml, load_library
+from crosslane.subjects.build import build_runner
+from crosslane.subjects.ggml import find_ggml
+from crosslane.subjects.git import head_revision
+from crosslane.subjects.library import find_library
+from crosslane.support.errors import InputError
+from crosslane.support.files import digest, write_whole
+from crosslane.toolchain.cmake import compiling_packages
+from crosslane.toolchain.engines import Engine
+from crosslane.tools.replay.bundle import Bundle
+
+
+@dataclass(frozen=True)
+class Program:
+    path: Path
+    arch: str
+    cpu: str
+    sources: Mapping[str, bytes]
+    build: Mapping[str, object]  # how it was made, if it was made here
+
+    @property
+    def qemu(self) -> list[str]:
+        return [f"qemu-{self.arch}", "-cpu", self.cpu]
+
+
+def unpack_program(bundle: Bundle, scratch: Path) -> Program:
+    if bundle.manifest["protocol"] != constant("VERSION"):
+        raise InputError(
+            f"The runner in {bundle.label} speaks another protocol version than this crosslane",
+            "Use the crosslane that wrote it, or --rebuild.",
+        )
+    path = scratch / digest(bundle.runner) / "runner"
+    if not path.exists():
+        write_whole(path, bundle.runner, mode=0o755)
+    target = bundle.manifest["target"]
+    return Program(path, target["arch"], target["cpu"], bundle.sources, {})
+
+
+@dataclass(frozen=True)
+class Rebuild:
+    """A bundle only picks a target and a compiler by name. Its own flags could run anything."""
+
+    subject: Subject
+    target: Target
+    compiler: Compiler
+
+    @staticmethod
+    def of(bundle: Bundle, matrix: Matrix, subject: Subject | None, compiler: str) -> "Rebuild":
+        manifest = bundle.manifest
+        subject = subject or _subject_here(manifest["subject"])
+        if subject.name != manifest["subject"]:
+            flag = "--ggml" if manifest["subject"] == "ggml" else "--kernels"
+            raise InputError(f"{bundle.label} is of another subject", f"Use {flag} DIR.")
+        name = manifest["target"]["name"]
+        if name not in matrix.targets:
+            raise InputError(
+                f"{matrix.path} has no target {name[:100]!r}",
+                "Give the matrix file of the recorded run with --matrix.",
+            )
+        compiler = compiler or manifest["compiler"][:100]
+        return Rebuild(subject, matrix.targets[name], matrix.compiler(compiler))
+
+    def program(self, engine: Engine) -> Program:
+        runner = build_runner(engine, self.subject, self.target, self.compiler)
+        build = {
+            "compiler": runner.compiler,
+            "options": runner.options,
+            "packages": compiling_packages(engine, self.compiler),
+            "revision": head_revision(self.subject.folder),
+            "sources": self.subject.source_digest,
+        }
+        return Program(
+            runner.path, self.target.arch, self.target.cpu, self.subject.build_files, build
+        )
+
+
+def _subject_here(name: str) -> Subject:
+    here = Path.cwd()
+    if name == "native":
+        return load_library(find_library(here))
+    if not find_ggml(here):
+        raise InputError("--rebuild needs the ggml tree to build", "Add --ggml DIR.")
+    return load_ggml(here)

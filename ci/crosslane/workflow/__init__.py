@@ -1,5 +1,0 @@
-"""GitHub Actions: the steps behind action.yml, and the workflow that `crosslane init` writes."""
-
-from crosslane.workflow.template import PLACEHOLDER, WORKFLOW_PATH, action_reference, write_workflow
-
-__all__ = ["PLACEHOLDER", "WORKFLOW_PATH", "action_reference", "write_workflow"]
