@@ -15,8 +15,9 @@ from pathlib import Path
 import numpy as np
 
 from crosslane import kernels
+from crosslane.ops.products import measured_product
+from crosslane.ops.workload import PLAIN, Workload
 from crosslane.reports.markdown import table
-from crosslane.tools.cost.workloads import PLAIN, Workload
 
 TYPES = ("q4_K", "q5_K", "q6_K")
 K = 4096
@@ -49,7 +50,8 @@ def best_seconds(jobs: Mapping[str, Callable[[], object]]) -> dict[str, float]:
 
 
 def repacked(type_name: str, rows: int) -> kernels.Repacked:
-    some = Workload("decode", type_name, K, 64).call(PLAIN).inputs[0].data
+    workload = Workload("mul_mat", type_name, K, 64, case=measured_product)
+    some = workload.call(PLAIN).inputs[0].data
     return kernels.repack(type_name, np.tile(some, (rows // len(some), 1)))
 
 

@@ -9,7 +9,7 @@ from crosslane.audit.outcome import Outcome
 from crosslane.audit.records import build_call
 from crosslane.guest.session import Guest
 from crosslane.guest.sites import Emulator
-from crosslane.ops.cases import all_cases
+from crosslane.ops.registry import all_cases, work_of
 from crosslane.subjects import load_ggml, load_library
 from crosslane.subjects.build import build_runner
 from crosslane.support.vocabulary import PASSES, Symptom, Verdict
@@ -20,8 +20,7 @@ from crosslane.tools.replay.breakpoints import kernel_functions, parse_symbols
 from crosslane.tools.replay.bundle import pack
 from crosslane.tools.replay.debugger import debug
 from crosslane.tools.replay.program import Program
-from crosslane.tools.replay.shapes import row_unit
-from crosslane.tools.replay.shrink import EFFORT, shrink
+from crosslane.tools.replay.shrink import EFFORT, row_unit, shrink
 from crosslane.tools.replay.stored_call import load_call, store_call
 
 WRONG = Outcome(Verdict.MISMATCH, Symptom.WRONG_VALUE)
@@ -63,7 +62,7 @@ def test_every_cut_passes_on_a_sound_subject(subject, tmp_path):
         call = shrink(replace(first, outcome=WRONG), unit, pretend_to_fail).call
         assert call.threads == 1, case.id
         assert case.op.startswith("ngram") or call.inputs[0].elements == unit, case.id
-        shrunk += call.work < first.call.work
+        shrunk += work_of(call) < first.work_of(call)
 
         entry, members = store_call(call)
         (tmp_path / "call.zip").write_bytes(pack(members))

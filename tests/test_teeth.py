@@ -8,17 +8,17 @@ import pytest
 from crosslane.audit.judge import judge
 from crosslane.formats.blocks import FORMATS
 from crosslane.ops.call import Arithmetic, Ending, Reply
-from crosslane.ops.cases import all_cases, untested_kernels
 from crosslane.ops.cases.products import product_case
-from crosslane.ops.cases.rows import ROW_OPERATIONS
 from crosslane.ops.description import Description, TypeInfo
-from crosslane.ops.oracle import Numbers, expect
+from crosslane.ops.oracle.expectation import Numbers
 from crosslane.ops.oracle.losses import SEARCHED, plainly_rounded
+from crosslane.ops.registry import all_cases, expect, untested_kernels
 from crosslane.results.findings import find_findings
 from crosslane.support.vocabulary import PASSES
 from support import copy_ggml, edit, failed_cases, run_test
 
 WEIGHTS = [name for name in FORMATS if name not in ("i32", "i64", "q8_1", "q8_K")]
+ROW_OPERATIONS = "add mul scale norm rms_norm soft_max silu gelu swiglu"
 EVERYTHING = "quantize dequantize vec_dot mul_mat mul_mat_repack mul_mat_id get_rows cpy tiled"
 
 
@@ -29,7 +29,7 @@ def offering(name, offers=EVERYTHING):
 
     small = "q8_1" if name[2:] == "_1" else "q8_0"
     activation = {1: name, 256: "q8_K"}.get(FORMATS[name].block, small)
-    offers += f" soft-max-mask {' '.join(ROW_OPERATIONS)}" if name == "f32" else " ngram_embed"
+    offers += f" soft-max-mask {ROW_OPERATIONS}" if name == "f32" else " ngram_embed"
     types = {activation: info(activation, "f32"), name: info(name, activation, offers)}
     return Description("", "", frozenset(), 0, "", False, frozenset(), types)
 

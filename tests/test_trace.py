@@ -2,11 +2,11 @@
 
 import pytest
 
+from crosslane.ops.workload import Workload
 from crosslane.subjects import load_library
 from crosslane.subjects.build import build_runner
 from crosslane.toolchain.engines.base import finish
 from crosslane.tools.cost.counting import count_figures
-from crosslane.tools.cost.workloads import Workload
 from crosslane.trace.binary import Binary
 from crosslane.trace.coverage import covering
 from crosslane.trace.log import LogReader

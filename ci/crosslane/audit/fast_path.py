@@ -7,9 +7,10 @@ from pathlib import Path
 from crosslane.arch.instruction import Mark
 from crosslane.audit.records import build_call
 from crosslane.config.matrix import Target
-from crosslane.ops.cases import Case
+from crosslane.ops.cases.case import Case
+from crosslane.ops.registry import OPS
 from crosslane.results.schema import CaseRecord, Executed
-from crosslane.support.vocabulary import FAST_PATH, PASSES, Symptom, Verdict
+from crosslane.support.vocabulary import FAST_PATH, PASSES, Symptom, Unit, Verdict
 from crosslane.toolchain.engines import Engine
 from crosslane.trace.blocks import Counts
 from crosslane.trace.profile import Profile
@@ -50,7 +51,7 @@ def _executed(case: Case, profile: Profile) -> Executed:
     kernel = {
         function: counts
         for function, counts in profile.functions.items()
-        if not (case.op.startswith("mul_mat") and _PREPARES_ACTIVATIONS.search(function.name))
+        if not (OPS[case.op].converts_activations and _PREPARES_ACTIVATIONS.search(function.name))
     }
     total = Counts()
     for counts in kernel.values():
@@ -70,11 +71,8 @@ def _executed(case: Case, profile: Profile) -> Executed:
 def expected_path(target: Target, case: Case) -> Mark:
     if target.tier == "avx2":
         return Mark.YMM
-    is_integer_product = case.op in ("vec_dot", "mul_mat_repack") and case.info.block > 1
-    if target.tier not in ("dotprod", "i8mm") or not is_integer_product:
-        return Mark.VECTOR
-    is_gemm = case.op == "mul_mat_repack" and case.shape["n"] != 1
-    return Mark.MATRIX if is_gemm and target.tier == "i8mm" else Mark.DOT
+    widest = {"dotprod": Unit.DOT, "i8mm": Unit.MATRIX}.get(target.tier, Unit.VECTOR)
+    return (Mark.VECTOR, Mark.DOT, Mark.MATRIX)[min(widest, OPS[case.op].unit(case))]
 
 
 def _problems(target: Target, case: Case, profile: Profile, executed: Executed) -> Iterator[str]:

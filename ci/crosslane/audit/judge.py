@@ -7,8 +7,9 @@ from crosslane.audit.endings import judge_ending
 from crosslane.audit.outcome import Outcome
 from crosslane.formats.blocks import Reals
 from crosslane.ops.call import Call, Ending, Reply
-from crosslane.ops.oracle import Expectation, LegalBytes, Numbers, Undefined, expect
 from crosslane.ops.oracle.activations import POISON
+from crosslane.ops.oracle.expectation import Expectation, LegalBytes, Numbers, Undefined
+from crosslane.ops.registry import expect
 from crosslane.support.files import digest
 from crosslane.support.vocabulary import Symptom, Verdict
 

@@ -9,7 +9,7 @@ from crosslane.audit.outcome import Outcome
 from crosslane.audit.trial import Trial
 from crosslane.guest.session import Guest
 from crosslane.ops.call import Call, Ending, Reply
-from crosslane.ops.cases import Case
+from crosslane.ops.cases.case import Case
 from crosslane.results.schema import CaseRecord, Failure
 from crosslane.support.vocabulary import Verdict
 

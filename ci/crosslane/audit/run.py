@@ -4,15 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from crosslane.audit.fast_path import prove_fast_paths
+from crosslane.audit.model_check import check_samples
 from crosslane.audit.suites.plan import Plan
 from crosslane.audit.suites.session import run_suites
 from crosslane.config.matrix import Compiler, Target
 from crosslane.formats.model_sample import Sample
 from crosslane.guest.session import Guest
 from crosslane.guest.sites import Site
-from crosslane.ops.cases import Case, untestable_types, untested_kernels
-from crosslane.ops.cases.model_check import check_samples
+from crosslane.ops.cases.case import Case
 from crosslane.ops.description import Description
+from crosslane.ops.registry import untestable_types, untested_kernels
 from crosslane.ops.selection import ID_HINT, Selection
 from crosslane.results.schema import SCHEMA, Results, TargetResults
 from crosslane.subjects import Subject

@@ -7,7 +7,8 @@ from crosslane.audit.judge import judge, judge_bits, output_digest
 from crosslane.audit.outcome import Outcome
 from crosslane.guest.session import Guest
 from crosslane.ops.call import Arithmetic, Call, Ending, Reply
-from crosslane.ops.oracle import Expectation, expect
+from crosslane.ops.oracle.expectation import Expectation
+from crosslane.ops.registry import OPS, expect
 
 
 class Trial:
@@ -48,4 +49,4 @@ class Trial:
 
 def plainest(call: Call) -> Call:
     """Neither threads nor repacking may change a bit, so the comparison has neither."""
-    return replace(call, threads=1, op="mul_mat" if call.op == "mul_mat_repack" else call.op)
+    return replace(call, threads=1, op=OPS[call.op].same_bits_as or call.op)

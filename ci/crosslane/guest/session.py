@@ -11,6 +11,7 @@ from typing import IO, Self
 from crosslane.guest.protocol import WALL_TO_CPU_TIME, Response, encode_request, response_size
 from crosslane.ops.call import Call, Ending, Reply, Tensor
 from crosslane.ops.description import Description
+from crosslane.ops.registry import work_of
 from crosslane.support.errors import GuestError
 from crosslane.toolchain.engines.process import Launch
 
@@ -89,7 +90,9 @@ class Guest:
         kernel = call.op, call.type
         if cpu_seconds is None:
             base = BASE_SECONDS_AFTER_A_HANG if kernel in self._hung else BASE_SECONDS
-            cpu_seconds = base * call.threads + SECONDS_PER_UNIT_OF_WORK * call.work * (repeat or 1)
+            cpu_seconds = base * call.threads + SECONDS_PER_UNIT_OF_WORK * work_of(call) * (
+                repeat or 1
+            )
         once = partial(self._call_once, call, portable, repeat, cpu_seconds)
         reply = self._undisturbed(once, kernel in self._hung)
         if reply.ending is Ending.STATIC_WRITE:  # the first call may have filled a table

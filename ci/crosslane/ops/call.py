@@ -70,13 +70,6 @@ class Call:
         header = [(tensor.type, tensor.data.shape) for tensor in self.inputs], self.parameters
         return digest(repr(header).encode(), *(tensor.data.tobytes() for tensor in self.inputs))
 
-    @property
-    def work(self) -> int:
-        """Roughly the number of multiplications, or else of elements."""
-        if self.op == "vec_dot" or self.op.startswith("mul_mat"):
-            return self.output.rows * self.output.elements * self.inputs[0].elements
-        return sum(tensor.rows * tensor.elements for tensor in self.inputs)
-
 
 class Ending(IntEnum):
     """In the order of protocol.h."""

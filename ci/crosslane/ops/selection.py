@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NoReturn
 
-from crosslane.ops.cases import Case
+from crosslane.ops.cases.case import Case
 from crosslane.support.errors import InputError
 
 MAX_NESTING = 50

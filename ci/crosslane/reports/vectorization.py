@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from crosslane.ops.registry import OPS
 from crosslane.results.schema import CaseRecord, Results
 from crosslane.support.vocabulary import FAST_PATH, Symptom
 
@@ -10,12 +11,8 @@ TITLE = "Vectorized kernels: the instructions that each one executed"
 
 
 def _operation(case: CaseRecord) -> str:
-    shape = case["shape"]
-    if case["op"] == "mul_mat_repack":
-        return "repacked gemv" if shape.get("n") == 1 else "repacked gemm"
-    if "act" in shape:
-        return f"{case['op']} with {shape['act']}"
-    return f"{case['op']}, two rows" if shape.get("path") == "two-rows" else case["op"]
+    op = OPS.get(case["op"])
+    return op.title(case["shape"]) if op and op.title else case["op"]
 
 
 def vectorization_table(results: Results) -> tuple[list[str], list[list[str]]]:

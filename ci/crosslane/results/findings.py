@@ -7,11 +7,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
+from crosslane.ops.op import Use
+from crosslane.ops.registry import OPS
 from crosslane.results.patterns import describe_pattern, find_pattern
 from crosslane.results.schema import CaseRecord, Failure, Results, kernel_of
 from crosslane.support.vocabulary import PASSES, Condition, Symptom, Verdict
 
-_PRODUCTS = ("mul_mat", "mul_mat_id", "mul_mat_repack")
 _SAME_CAUSE = {Symptom.BITS_DIFFER.value: Symptom.WRONG_VALUE.value}
 
 Failed = tuple[str, CaseRecord]  # with its target
@@ -142,7 +143,8 @@ def _shared_cause(key: _Key, pattern: tuple[Condition, ...]) -> object:
     """
     kernel, symptom, is_known, _ = key
     op = kernel.partition("/")[0]
-    if op in _PRODUCTS and pattern and pattern[0].key in ("strided", "threads"):
+    is_matrix_product = op in OPS and OPS[op].converts_activations
+    if is_matrix_product and pattern and pattern[0].key in ("strided", "threads"):
         return op, symptom, is_known, pattern[0]
     return kernel, symptom, is_known, pattern
 
@@ -169,20 +171,10 @@ def _finding(
 
 
 def _called_kernels(case: CaseRecord, has_plain_remainder: bool) -> Iterable[str]:
-    op, kind = case["op"], case["type"]
-    if op in _PRODUCTS:
-        is_repacked = "layout" in case
-        if case["shape"].get("path") != "tiled" and (has_plain_remainder or not is_repacked):
-            yield f"vec_dot/{kind}"
-        if is_repacked:
-            yield from (f"{base}/{kind}" for base in ("repack", "mul_mat_repack") if base != op)
-        elif op != "mul_mat":
-            yield f"mul_mat/{kind}"
-        yield f"quantize/{case.get('activation')}"
-    elif op in ("get_rows", "cpy", "round_trip", "ngram_embed"):
-        yield from (f"dequantize/{kind}", f"quantize/{kind}")
-        if op == "ngram_embed":
-            yield from ("vec_dot/f16", "ngram_rows/i64")
+    path, activation = str(case["shape"].get("path", "")), case.get("activation", "")
+    use = Use(case["type"], path, activation, "layout" in case, has_plain_remainder)
+    called = OPS[case["op"]].relies_on(use) if case["op"] in OPS else ()
+    return [kernel for kernel in called if kernel != kernel_of(case)]
 
 
 def _fits(pattern: Iterable[Condition], case: CaseRecord) -> bool:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from enum import StrEnum
+from enum import IntEnum, StrEnum
 
 
 class Verdict(StrEnum):
@@ -35,6 +35,14 @@ class Symptom(StrEnum):
     FLOAT_MODE = "float-mode-changed"
     STATIC_WRITE = "shared-static-write"
     SCALAR_FALLBACK = "scalar-fallback"
+
+
+class Unit(IntEnum):
+    """What a CPU can do in one instruction, from the narrowest to the widest."""
+
+    VECTOR = 0
+    DOT = 1
+    MATRIX = 2
 
 
 FAST_PATH = "fast-path"  # the family of the cases that are also traced

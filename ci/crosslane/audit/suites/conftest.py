@@ -6,6 +6,7 @@ import pytest
 
 from crosslane.audit.suites.plan import Plan
 from crosslane.audit.suites.worker import Worker
+from crosslane.ops.registry import OPS
 
 _PLAN = pytest.StashKey[Plan]()
 
@@ -18,7 +19,9 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     config = metafunc.config
     if _PLAN not in config.stash:
         config.stash[_PLAN] = Plan.load(Path(config.option.plan_folder))
-    items = [item for item in config.stash[_PLAN].items if metafunc.module.covers(item.op)]
+    items = [
+        item for item in config.stash[_PLAN].items if OPS[item.op].suite is metafunc.module.SUITE
+    ]
     metafunc.parametrize("item", items, ids=[item.name for item in items])
 
 

@@ -8,8 +8,9 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from crosslane.formats.model_sample import Sample, load_samples, save_samples
-from crosslane.ops.cases import Case, all_cases
+from crosslane.ops.cases.case import Case
 from crosslane.ops.description import Description
+from crosslane.ops.registry import all_cases
 from crosslane.ops.selection import Selection
 from crosslane.toolchain.engines.process import Launch
 

@@ -1,12 +1,10 @@
 """backend-ops: matrix products and the other operations of a graph."""
 
-from crosslane.audit.suites import test_quantize_fns
 from crosslane.audit.suites.plan import Item
 from crosslane.audit.suites.worker import Worker
+from crosslane.ops.op import Suite
 
-
-def covers(op: str) -> bool:
-    return not test_quantize_fns.covers(op)
+SUITE = Suite.BACKEND_OPS
 
 
 def test_backend_ops(item: Item, worker: Worker) -> None:

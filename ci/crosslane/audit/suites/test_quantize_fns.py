@@ -2,10 +2,9 @@
 
 from crosslane.audit.suites.plan import Item
 from crosslane.audit.suites.worker import Worker
+from crosslane.ops.op import Suite
 
-
-def covers(op: str) -> bool:
-    return op in ("quantize", "round_trip", "dequantize", "vec_dot")
+SUITE = Suite.QUANTIZE_FNS
 
 
 def test_quantize_fns(item: Item, worker: Worker) -> None:

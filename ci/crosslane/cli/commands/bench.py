@@ -10,6 +10,7 @@ from crosslane.config.matrix import load_matrix
 from crosslane.guest.sites import Emulator
 from crosslane.ops.description import Description
 from crosslane.ops.selection import parse_expression
+from crosslane.ops.workload import Workload
 from crosslane.reports.folder import claim, publish
 from crosslane.subjects import load_ggml, load_library
 from crosslane.support.console import say
@@ -18,13 +19,7 @@ from crosslane.tools.cost.bench import GENERIC, GGML, GGML_UNPACKED, TUNED, Benc
 from crosslane.tools.cost.bench_report import print_bench, render_markdown
 from crosslane.tools.cost.counting import Side
 from crosslane.tools.cost.timing import stopwatch_for
-from crosslane.tools.cost.workloads import (
-    Workload,
-    check_selection,
-    main_workloads,
-    probe_workloads,
-    select,
-)
+from crosslane.tools.cost.workloads import check_selection, main_workloads, probe_workloads, select
 
 FILES = ("bench.json", "bench.md")
 

@@ -6,8 +6,8 @@ from itertools import chain
 from crosslane.audit.run import Job
 from crosslane.cli.commands import options
 from crosslane.config.matrix import load_matrix
-from crosslane.ops.cases import all_cases
 from crosslane.ops.description import Description
+from crosslane.ops.registry import all_cases
 from crosslane.ops.selection import Selection, parse_expression
 from crosslane.reports.folder import check, claim
 from crosslane.support.console import say

@@ -14,6 +14,7 @@ from crosslane.support.vocabulary import Shape
 
 # Runs a call on the subject and returns its output, for types that only the subject knows.
 Lender = Callable[[Call], bytes]
+Made = tuple[tuple[Tensor, ...], Output]
 
 GUARDS = ("start", "misaligned")  # beside the default, "end"
 _DEFAULTS: Shape = {"m": 1, "n": 1, "threads": 1, "path": "", "guard": "end", "strided": 0}
@@ -33,7 +34,7 @@ class Case:
     family: str
     # k: elements in a row. m: weight rows, or just rows. n: activation rows.
     dimensions: Shape
-    recipe: Callable[[Source], tuple[tuple[Tensor, ...], Output]]
+    recipe: Callable[[Source], Made]
     parameters: tuple[float, ...] = ()
 
     @functools.cached_property

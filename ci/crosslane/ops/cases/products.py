@@ -3,10 +3,10 @@
 from dataclasses import replace
 
 from crosslane.formats.blocks import FORMATS
-from crosslane.ops.call import Output, Tensor
+from crosslane.ops.call import Output
 from crosslane.ops.cases import activations, weights
 from crosslane.ops.cases.activations import ActivationMaker
-from crosslane.ops.cases.case import Case, Source
+from crosslane.ops.cases.case import Case, Made, Source
 from crosslane.ops.cases.weights import WeightMaker
 from crosslane.ops.description import TypeInfo
 
@@ -26,6 +26,8 @@ _MAKERS: dict[str, tuple[WeightMaker, ActivationMaker]] = {
     "zero-blocks": (weights.random, activations.with_zero_blocks),
     "non-finite": (weights.non_finite, activations.random),
 }
+# The fewest activation rows that take each of ggml's special paths.
+SPECIAL_PATHS = {"llamafile": 2, "tiled": 8}
 SCALE_FAMILIES = ("large-scales", "tiny-weights", "tiny-activations", "zero-blocks")
 
 
@@ -53,7 +55,7 @@ def product_case(
     make_weights, make_activations = _MAKERS.get(family, (weights.random, activations.telling))
     kind = str(more.get("act", info.activation))
 
-    def recipe(source: Source) -> tuple[tuple[Tensor, ...], Output]:
+    def recipe(source: Source) -> Made:
         x = (given_weights or make_weights)(source, info, m, k)
         made = make_activations(source, kind, n, x)
         y = made.packed() if op == "vec_dot" else made.clear_of_ties(source)

@@ -9,6 +9,7 @@ _FLOAT_COUNTS = (
 )
 # Rows of real models: Llama 3 8B, Llama 2 7B, Llama 3 70B and Llama 3.1 405B.
 _MODEL_ROWS = (4096, 11008, 14336, 28672, 53248)
+FAST_PATH_ELEMENTS = 2048  # a length that every main loop takes whole
 
 
 def lengths(block: int) -> list[int]:

@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 
 from crosslane.formats.blocks import FORMATS, Q8_BLOCKS, Bytes, Floats, encode, pack_q8
+from crosslane.ops.call import Arithmetic, Call
+from crosslane.ops.oracle.expectation import Expectation, LegalBytes, Numbers
 
 _127 = np.float32(127)
 POISON = 0xFF
@@ -58,3 +60,11 @@ def legal_encodings(name: str, rows: Floats, same_bits: bool) -> list[Bytes]:
         if name == "q8_K":
             return _q8_super(blocks, same_bits)
         return _q8_small(name, blocks, same_bits)
+
+
+def convert(call: Call, arithmetic: Arithmetic) -> Expectation:
+    values, produced = call.inputs[0].values(), call.output.type
+    if produced == "f32":
+        return Numbers.exactly(values)
+    alternatives = legal_encodings(produced, values, arithmetic.same_bits)
+    return LegalBytes(tuple(alternatives), FORMATS[produced].size)

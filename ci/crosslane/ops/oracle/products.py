@@ -1,7 +1,5 @@
 """Dot products and matrix products."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from crosslane.formats.blocks import FLOAT_TYPES, FORMATS, Q8_BLOCKS, Reals, offsets
@@ -22,29 +20,12 @@ _LARGEST_HALF = 65504
 _LARGEST_INTEGER_TERM = 2**20  # sub-block scale x code x activation code
 
 
-def product(call: Call, arithmetic: Arithmetic) -> Expectation:
-    weights, activations = call.inputs[:2]
-    if call.op != "vec_dot":
-        encoded = legal_encodings(arithmetic.activation, activations.values(), same_bits=True)[0]
-        activations = Tensor.of(activations.name, arithmetic.activation, encoded)
+def converted_product(call: Call, arithmetic: Arithmetic) -> Expectation:
+    """The subject first converts the f32 activations to the type that it names."""
+    weights, floats = call.inputs[:2]
+    encoded = legal_encodings(arithmetic.activation, floats.values(), same_bits=True)[0]
+    activations = Tensor.of(floats.name, arithmetic.activation, encoded)
     return dot_products(weights, activations, arithmetic.accumulator)
-
-
-def routed_product(call: Call, arithmetic: Arithmetic) -> Expectation:
-    """Each token's rows meet the experts that its ids name."""
-    every_pair = product(replace(call, inputs=call.inputs[:2]), arithmetic)
-    if not isinstance(every_pair, Numbers):
-        return every_pair
-    ids = call.inputs[2].data.view("<i4")
-    tokens, used = ids.shape
-
-    def routed(pairs: Reals) -> Reals:
-        by_expert = pairs.reshape(tokens, -1, int(call.parameters[0]), call.output.elements)
-        row = np.arange(used) % by_expert.shape[1]
-        chosen: Reals = by_expert[np.arange(tokens)[:, None], row, ids]
-        return chosen.reshape(tokens * used, -1)
-
-    return Numbers(routed(every_pair.values), routed(every_pair.bounds))
 
 
 def split_terms(weights: Tensor) -> tuple[Reals, Reals, Reals]:

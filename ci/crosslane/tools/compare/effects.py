@@ -1,9 +1,9 @@
 """What the two sides' figures for a workload amount to."""
 
+from crosslane.ops.workload import Workload
 from crosslane.tools.compare.model import Checks, Effect, Percentages, WorkloadChange
 from crosslane.tools.cost.figures import Figures
 from crosslane.tools.cost.timing import Interval
-from crosslane.tools.cost.workloads import Workload
 
 # An estimate or a time must move this many percent to count. Any change of a count does.
 NOTICEABLE = 5.0

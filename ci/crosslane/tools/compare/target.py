@@ -12,6 +12,7 @@ from crosslane.config.matrix import Target
 from crosslane.guest.sites import Emulator, Site
 from crosslane.ops.description import Description
 from crosslane.ops.selection import Selection
+from crosslane.ops.workload import Workload
 from crosslane.support.errors import GuestError
 from crosslane.support.progress import progress_bar
 from crosslane.toolchain.engines import Engine
@@ -26,7 +27,6 @@ from crosslane.tools.cost.estimate import estimate_cycles
 from crosslane.tools.cost.figures import demangle, executed_names, figures_of
 from crosslane.tools.cost.timing import stopwatch_for
 from crosslane.tools.cost.workloads import (
-    Workload,
     check_selection,
     main_workloads,
     other_workloads,

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import NotRequired, TypedDict
 
 from crosslane.config.matrix import Target
+from crosslane.ops.workload import REPACKED, Workload
 from crosslane.support.progress import progress_bar
 from crosslane.toolchain.engines import Engine
 from crosslane.tools.cost.counting import (
@@ -17,7 +18,6 @@ from crosslane.tools.cost.counting import (
 from crosslane.tools.cost.estimate import estimate_cycles
 from crosslane.tools.cost.figures import Figures, demangle, executed_names, figures_of
 from crosslane.tools.cost.timing import Interval, Stopwatch, Timed
-from crosslane.tools.cost.workloads import REPACKED, Workload
 
 GENERIC, TUNED, GGML, GGML_UNPACKED = "generic", "tuned", "ggml", "ggml_without_repack"
 TIME = "nanoseconds"

@@ -15,9 +15,10 @@ from crosslane.config.matrix import Target
 from crosslane.guest.session import Guest
 from crosslane.guest.sites import Emulator
 from crosslane.ops.call import Call, Ending
+from crosslane.ops.workload import Workload
 from crosslane.support.progress import Bar
 from crosslane.toolchain.engines import Engine
-from crosslane.tools.cost.workloads import Workload
+from crosslane.tools.cost.workloads import paths_of
 from crosslane.trace.blocks import Counts
 from crosslane.trace.profile import Profile
 from crosslane.trace.tracer import Tracer
@@ -108,7 +109,7 @@ class _Counter:
 
     def count(self, workload: Workload) -> list[Counted]:
         # The miniature also does whatever the subject sets up on first use.
-        paths = workload.paths(self.guest.description)
+        paths = paths_of(workload, self.guest.description)
         if not (workload.is_probe and {(workload.kind, path) for path in paths} <= self.rehearsed):
             costs = {path: self._rehearse(workload.miniature.call(path)) for path in paths}
             self.rehearsed.update((workload.kind, path) for path in paths if costs[path])

@@ -14,11 +14,11 @@ from crosslane.guest.hardware import Board, Hardware
 from crosslane.guest.session import Guest
 from crosslane.guest.sites import Site
 from crosslane.ops.call import Call, Ending
+from crosslane.ops.workload import Workload
 from crosslane.support.console import say
 from crosslane.support.errors import GuestError
 from crosslane.support.progress import progress_bar
 from crosslane.tools.cost.counting import Candidates, Side
-from crosslane.tools.cost.workloads import Workload
 
 ROUNDS = 41
 _HEATS = 7

@@ -15,7 +15,8 @@ from crosslane.audit.trial import Trial
 from crosslane.guest.session import BASE_SECONDS_AFTER_A_HANG, SECONDS_PER_UNIT_OF_WORK, Guest
 from crosslane.guest.sites import Emulator
 from crosslane.ops.call import Call
-from crosslane.ops.cases import Case
+from crosslane.ops.cases.case import Case
+from crosslane.ops.registry import work_of
 from crosslane.subjects import Subject
 from crosslane.support.errors import GuestError
 from crosslane.support.files import write_whole
@@ -180,7 +181,7 @@ def _fate(hunt: _Hunt) -> tuple[Fate, str]:
 
 def _short_limit(call: Call) -> float:
     """For the first try. A call that overruns it gets the full limit from the trial."""
-    return BASE_SECONDS_AFTER_A_HANG * call.threads + SECONDS_PER_UNIT_OF_WORK * call.work
+    return BASE_SECONDS_AFTER_A_HANG * call.threads + SECONDS_PER_UNIT_OF_WORK * work_of(call)
 
 
 def _likeliest_first(cases: Sequence[Case]) -> list[Case]:

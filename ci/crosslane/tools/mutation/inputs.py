@@ -8,8 +8,9 @@ import crosslane
 from crosslane.audit.records import build_call
 from crosslane.guest.session import Guest
 from crosslane.ops.call import Call
-from crosslane.ops.cases import Case, all_cases
+from crosslane.ops.cases.case import Case
 from crosslane.ops.description import Description
+from crosslane.ops.registry import all_cases
 from crosslane.ops.selection import Selection
 from crosslane.support.files import digest, digest_of
 

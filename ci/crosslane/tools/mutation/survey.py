@@ -15,7 +15,7 @@ from crosslane.audit.records import LendingError
 from crosslane.audit.run import Ready
 from crosslane.audit.suites.session import usable_cores
 from crosslane.guest.session import Guest
-from crosslane.ops.cases import Case
+from crosslane.ops.cases.case import Case
 from crosslane.ops.description import Description
 from crosslane.subjects import Subject
 from crosslane.support.errors import GuestError

@@ -8,7 +8,8 @@ from crosslane.audit.outcome import Outcome
 from crosslane.audit.trial import Trial
 from crosslane.guest.session import Guest
 from crosslane.ops.call import Call, Ending, Reply
-from crosslane.ops.oracle import LegalBytes, Numbers, expect
+from crosslane.ops.oracle.expectation import LegalBytes, Numbers
+from crosslane.ops.registry import OPS, expect
 
 _TRIES_WITH_THREADS = 5
 
@@ -25,7 +26,7 @@ class Attempt:
         """In the output's type; empty if the oracle has no answer."""
         if self.outcome.expected is not None:
             return self._encoded(self.outcome.expected)
-        is_declared = self.reply.arithmetic.activation or not self.call.op.startswith("mul_mat")
+        is_declared = self.reply.arithmetic.activation or not OPS[self.call.op].converts_activations
         match expect(self.call, self.reply.arithmetic) if is_declared else None:
             case Numbers(values):
                 return self._encoded(values)

@@ -4,10 +4,9 @@ import re
 from collections.abc import Iterator, Mapping
 
 from crosslane.ops.call import Call, Reply
+from crosslane.ops.registry import OPS
 
 _BEFORE_THE_THREADS = ("cl_mul_mat", "ggml_graph_compute")
-_GGML_VECTOR_LOOPS = ("silu", "swiglu", "gelu")
-_GGML_OPERATORS = {"silu": "unary", "gelu": "unary", "swiglu": "glu", "cpy": "dup"}
 
 
 def parse_symbols(listing: str) -> dict[str, int]:
@@ -30,20 +29,9 @@ def kernel_functions(call: Call, reply: Reply, symbols: Mapping[str, int]) -> li
 
 def _patterns(call: Call, reply: Reply) -> Iterator[str]:
     """From the kernel itself out to the runner's own loop."""
-    op, kind = re.escape(call.op), re.escape(call.type)
-    kernel = re.escape(reply.kernel)
-    if reply.kernel and call.op == "mul_mat_repack":  # rows past the last tile go to plain dots
-        yield rf"{kernel}|cl_dot_{kind}_\w+"
-    yield kernel
-    yield f"cl_{op}"
-    if reply.layout:
-        yield rf"ggml_gem[mv]_{re.escape(reply.layout)}_q8_\w"
-    if call.path == "llamafile":
-        yield "llamafile_sgemm"
-    if call.path == "tiled":
-        yield f"ggml_compute_forward_{op}_tiled"
-    if call.op in _GGML_VECTOR_LOOPS:
-        yield f"ggml_vec_{op}_f32"
-    yield f"ggml_compute_forward_{_GGML_OPERATORS.get(call.op, op)}"
+    yield from OPS[call.op].stops(call, reply)
+    yield re.escape(reply.kernel)
+    yield f"cl_{call.op}"
+    yield f"ggml_compute_forward_{call.op}"
     yield "ggml_graph_compute"
     yield "xl_measure_begin"

@@ -21,8 +21,7 @@ from crosslane.tools.replay.bundle import MANIFEST, SOURCES, pack
 from crosslane.tools.replay.folder import bundle_name, store_bundle
 from crosslane.tools.replay.manifest import FORMAT, VERSION, Manifest
 from crosslane.tools.replay.provenance import compiled_sources
-from crosslane.tools.replay.shapes import row_unit
-from crosslane.tools.replay.shrink import shrink
+from crosslane.tools.replay.shrink import row_unit, shrink
 from crosslane.tools.replay.stored_call import store_call
 
 

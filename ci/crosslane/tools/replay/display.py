@@ -6,11 +6,11 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from crosslane.audit.judge import canonical_output
+from crosslane.ops.call import Call
 from crosslane.support.console import show
 from crosslane.support.vocabulary import Verdict
 from crosslane.tools.replay.attempt import Attempt
 from crosslane.tools.replay.bundle import Bundle
-from crosslane.tools.replay.shapes import describe_shape
 
 _SHOWN_ELEMENTS = 16
 _CONTEXT = 2
@@ -100,3 +100,9 @@ def show_verdict(bundle: Bundle, tried: Attempt, *, is_rebuilt: bool) -> None:
         else:
             how = "as recorded" if now == then else "with other output than recorded"
         show(f"\nFAIL: {outcome.symptom}, {how}: {detail}", "bold red")
+
+
+def describe_shape(call: Call) -> str:
+    shapes = [f"{t.name} {t.type} {t.rows} x {t.elements}" for t in call.inputs[:3]]
+    settings = [call.path, f"{call.threads} threads" * (call.threads > 1)]
+    return ", ".join(filter(None, [*shapes, *settings]))

@@ -3,15 +3,18 @@
 Every candidate is a legal call, or mending the kernel would not make it pass.
 """
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
 
+from crosslane.ops.axis import Axis, Indices
 from crosslane.ops.call import Call
+from crosslane.ops.description import Description
+from crosslane.ops.registry import OPS, work_of
 from crosslane.support.vocabulary import Symptom
 from crosslane.tools.replay.attempt import Attempt
-from crosslane.tools.replay.shapes import Axis, Indices, axes
 
 # Effort is counted in runs and not in seconds, so that the result repeats.
 EFFORT = 100
@@ -19,21 +22,28 @@ _HANG_EFFORT = 20
 _WORK_PER_EFFORT = 100_000
 _SMALL_COUNTS = (1, 2, 3, 4, 5, 8, 9, 16, 17)
 _ZEROING_DEPTH = 16
-# Indices are no values, and a quantizer's blocks are cut away instead.
-_NEVER_ZEROED = ("quantize", "round_trip", "cpy", "ngram_rows", "ngram_embed")
+
+
+def row_unit(call: Call, description: Description) -> int:
+    """A row is whole blocks of every type involved, that of converted activations too."""
+    names = {call.type, call.output.type, *(tensor.type for tensor in call.inputs)}
+    if OPS[call.op].converts_activations:
+        names.add(description.types[call.type].activation)
+    return math.lcm(*(info.block for name, info in description.types.items() if name in names))
 
 
 def shrink(failed: Attempt, unit: int, run: Callable[[Call], Attempt]) -> Attempt:
     """`unit` is the number of elements that a row must be a multiple of."""
+    op = OPS[failed.call.op]
     search = _Search(failed, unit, run)
     before = None
     while search.best is not before:
         before = search.best
         search.simplify_settings()
-        for axis in axes(search.best.call, unit):
+        for axis in op.axes(search.best.call, unit):
             while search.shorten(axis.name):
                 pass
-    if failed.call.op not in _NEVER_ZEROED:
+    if op.may_zero_inputs:
         for index, tensor in enumerate(failed.call.inputs):
             if tensor.type != "i32" and tensor.decoded is None:
                 search.zero(index)
@@ -80,7 +90,7 @@ class _Search:
         for _ in range(2 if call.threads > 1 else 1):
             tried = self._run(call)
             is_hang = tried.outcome.symptom is Symptom.HANG
-            self._effort_left -= _HANG_EFFORT if is_hang else 1 + call.work // _WORK_PER_EFFORT
+            self._effort_left -= _HANG_EFFORT if is_hang else 1 + work_of(call) // _WORK_PER_EFFORT
             if _signature(tried) != _signature(self.best):
                 return False
         self.best = tried
@@ -99,8 +109,9 @@ class _Search:
 
     def shorten(self, name: str) -> bool:
         call = self.best.call
-        axis = next(axis for axis in axes(call, self._unit) if axis.name == name)
-        return any(self._adopt(axis.keep(call, units)) for units in _subsets(axis))
+        op = OPS[call.op]
+        axis = next(axis for axis in op.axes(call, self._unit) if axis.name == name)
+        return any(self._adopt(op.with_inputs(call, axis.keep(call, at))) for at in _subsets(axis))
 
     def zero(self, index: int) -> None:
         """Whole blocks only: their stored sums stay true, and no new tie arises."""

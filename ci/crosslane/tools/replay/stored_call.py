@@ -6,13 +6,11 @@ from typing import cast
 import numpy as np
 
 from crosslane.ops.call import Arithmetic, Call, Output, Tensor
-from crosslane.ops.oracle import expect
+from crosslane.ops.registry import OPS, expect, work_of
 from crosslane.tools.replay.archive import Archive
 from crosslane.tools.replay.manifest import CallEntry, TensorEntry, fits_its_format
-from crosslane.tools.replay.shapes import PRODUCTS, output_shape
 
 MAX_WORK = 2**25
-_MAX_HASH_STEPS = 2**17
 # What the oracle raises when a call, or what a runner declares of it, makes no sense.
 NONSENSE = (
     ArithmeticError,
@@ -69,7 +67,9 @@ def load_call(archive: Archive, entry: CallEntry) -> Call:
         slack=entry["slack"],
     )
     try:
-        if output_shape(call) != (out["rows"], out["elements"]) or not fits_its_format(out):
+        if OPS[call.op].output_shape(call) != (out["rows"], out["elements"]) or not fits_its_format(
+            out
+        ):
             archive.refuse("the shape of its output does not follow from its inputs")
         if _is_oversized(call):
             archive.refuse("its call is oversized")
@@ -81,15 +81,10 @@ def load_call(archive: Archive, entry: CallEntry) -> Call:
 
 def _is_oversized(call: Call) -> bool:
     """Small inputs can still ask much of the oracle: by broadcasting, or by their parameters."""
-    first = call.inputs[0]
     tensors: list[Tensor | Output] = [*call.inputs, call.output]
     if max(t.rows for t in tensors) * max(t.elements for t in tensors) > MAX_WORK:
         return True
-    if call.op.startswith("ngram"):
-        order, splits = call.parameters[1:3]
-        return abs(first.elements * order * order * splits) > _MAX_HASH_STEPS
-    pairs = call.inputs[1].rows if call.op in PRODUCTS else 1
-    return max(call.work, pairs * first.rows * first.elements) > MAX_WORK
+    return max(work_of(call), OPS[call.op].oracle_work(call)) > MAX_WORK
 
 
 def _load_tensor(archive: Archive, index: int, entry: TensorEntry) -> Tensor:

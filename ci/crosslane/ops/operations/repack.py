@@ -1,42 +1,42 @@
-"""Operations that change the form of values and do no arithmetic across them."""
+"""Interleave rows of weights, in the layouts whose bytes are a contract."""
+
+from collections.abc import Iterator
 
 import numpy as np
 
-from crosslane.formats.blocks import FORMATS, Bytes
-from crosslane.ops.call import Arithmetic, Call
-from crosslane.ops.oracle.activations import legal_encodings
-from crosslane.ops.oracle.expectation import HALF_ROUNDOFF, Expectation, LegalBytes, Numbers
-from crosslane.ops.oracle.losses import searched_round_trip
+from crosslane.formats.blocks import (
+    FORMATS,
+    Bytes,
+)
+from crosslane.ops.axis import rows_and_blocks
+from crosslane.ops.call import Arithmetic, Call, Output
+from crosslane.ops.cases import weights
+from crosslane.ops.cases.case import Case, Made, Source
+from crosslane.ops.description import TypeInfo
+from crosslane.ops.op import Op
+from crosslane.ops.oracle.expectation import (
+    Expectation,
+    LegalBytes,
+)
 
 _TILE = 8
 
 
-def convert(call: Call, arithmetic: Arithmetic) -> Expectation:
-    values, produced = call.inputs[0].values(), call.output.type
-    if produced == "f32":
-        return Numbers.exactly(values)
-    alternatives = legal_encodings(produced, values, arithmetic.same_bits)
-    return LegalBytes(tuple(alternatives), FORMATS[produced].size)
+def _cases(info: TypeInfo) -> Iterator[Case]:
+    if info.name in ("q4_K", "q5_K", "q6_K"):
+        yield from (_layout_case(info, m, blocks) for m, blocks in ((8, 1), (16, 3), (24, 2)))
 
 
-def round_trip(call: Call, _: Arithmetic) -> Expectation:
-    row = FORMATS[call.type]
-    values = call.inputs[0].values().astype(np.float64)
-    if row.round_trip_loss is None:
-        return searched_round_trip(call.type, values)
-    largest = np.abs(values).reshape(len(values), -1, row.block).max(axis=-1)
-    # The scale and the offset are stored as halves, and reach 3 times the largest magnitude. A
-    # subnormal scale is off by up to 2^-25, times a code of up to 127.
-    bounds = largest * (row.round_trip_loss + 4 * HALF_ROUNDOFF) + 128 * 2.0**-25
-    return Numbers(values, np.repeat(bounds, row.block, axis=1))
+def _layout_case(info: TypeInfo, m: int, blocks: int) -> Case:
+    k = blocks * info.block
+
+    def recipe(source: Source) -> Made:
+        return (weights.random(source, info, m, k),), Output.of(info.name, m, k)
+
+    return Case("repack", info, "layout", {"k": k, "m": m}, recipe)
 
 
-def get_rows(call: Call, _: Arithmetic) -> Expectation:
-    table, ids = call.inputs
-    return Numbers.exactly(table.values()[ids.data.view("<i4")[0]])
-
-
-def repack(call: Call, _: Arithmetic) -> Expectation:
+def _expect(call: Call, _: Arithmetic) -> Expectation:
     """ggml's 8x8 layouts: each field of 8 rows, interleaved in chunks."""
     weights = call.inputs[0]
     size = FORMATS[call.type].size
@@ -68,3 +68,6 @@ def _transposed_scales(records: Bytes) -> Bytes:
         (scales[..., 4:] & 15) | ((mins[..., 4:] & 15) << 4),
     ]
     return np.concatenate(parts, axis=-1).reshape(*records.shape[:2], -1).astype(np.uint8)
+
+
+OPS = (Op("repack", _cases, _expect, axes=lambda call, unit: rows_and_blocks(call, unit, _TILE)),)

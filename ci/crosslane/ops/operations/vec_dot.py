@@ -1,19 +1,34 @@
 """Dot products. A case calls the kernel for every pair of a weight row and an activation row."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
-from crosslane.formats.blocks import FLOAT_TYPES
+from crosslane.formats.blocks import (
+    FLOAT_TYPES,
+)
 from crosslane.ops.cases.activations import SPARSE_TERMS
 from crosslane.ops.cases.case import GUARDS, Case
-from crosslane.ops.cases.products import SCALE_FAMILIES, can_underflow, product_case, row_unit
-from crosslane.ops.cases.sizes import lengths, long_lengths, short_lengths
+from crosslane.ops.cases.products import (
+    SCALE_FAMILIES,
+    can_underflow,
+    product_case,
+    row_unit,
+)
+from crosslane.ops.cases.sizes import FAST_PATH_ELEMENTS, lengths, long_lengths, short_lengths
 from crosslane.ops.cases.weights import EXTREME_ROWS, has_raw_blocks
 from crosslane.ops.description import TypeInfo
+from crosslane.ops.op import Suite
+from crosslane.ops.oracle.products import dot_products
+from crosslane.ops.products import product_op
+from crosslane.ops.workload import (
+    Workload,
+    with_remainder,
+)
+from crosslane.support.vocabulary import FAST_PATH, Shape, Unit
 
 
-def dot_cases(info: TypeInfo) -> Iterator[Case]:
-    if "vec_dot" in info.offers:
-        yield from _families(info, 1)
+def _cases(info: TypeInfo) -> Iterator[Case]:
+    yield from _families(info, 1)
     if "f16-activations" in info.offers:
         yield from _families(info, 1, act="f16")
     if "two-rows" in info.offers:
@@ -60,3 +75,38 @@ def _families(info: TypeInfo, step: int, **variant: str) -> Iterator[Case]:
             yield case("sparse", k, m=2, n=min(-(-k // SPARSE_TERMS), 5))
     if info.name in FLOAT_TYPES:
         yield from (case("non-finite", k, m=6) for k in (1, 33, mixed))
+    if info.is_decodable:
+        yield case(FAST_PATH, FAST_PATH_ELEMENTS)
+
+
+def _workloads(info: TypeInfo) -> Iterator[Workload]:
+    def case(one: Workload) -> Case:
+        taking = replace(info, activation=one.activation)
+        return product_case("vec_dot", taking, "workload", one.k, one.m, one.n)
+
+    for activation in (info.activation, *["f16"] * ("f16-activations" in info.offers)):
+        whole = Workload("vec_dot", info.name, activation=activation, headline=1, case=case)
+        yield from with_remainder(whole)
+        if "two-rows" in info.offers:
+            yield from with_remainder(replace(whole, m=2, n=2, path="two-rows", headline=0))
+
+
+def _title(shape: Shape) -> str:
+    if "act" in shape:
+        return f"vec_dot with {shape['act']}"
+    return "vec_dot, two rows" if shape.get("path") == "two-rows" else "vec_dot"
+
+
+OPS = (
+    product_op(
+        "vec_dot",
+        _cases,
+        lambda call, arithmetic: dot_products(
+            call.inputs[0], call.inputs[1], arithmetic.accumulator
+        ),
+        _workloads,
+        suite=Suite.QUANTIZE_FNS,
+        title=_title,
+        unit=lambda case: Unit.DOT if case.info.block > 1 else Unit.VECTOR,
+    ),
+)

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 
 from crosslane.formats.model_sample import Sample
-from crosslane.ops.cases import testable_samples
 from crosslane.ops.description import Description
+from crosslane.ops.registry import testable_samples
 from crosslane.support.console import say
 from crosslane.support.errors import InputError
 

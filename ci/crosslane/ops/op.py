@@ -1,0 +1,77 @@
+"""The record of an operation: all that the rest of crosslane knows of it."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+
+from crosslane.ops.axis import Axis, rows_and_blocks
+from crosslane.ops.call import Arithmetic, Call, Reply, Tensor
+from crosslane.ops.cases.case import Case
+from crosslane.ops.description import TypeInfo
+from crosslane.ops.oracle.expectation import Expectation
+from crosslane.ops.workload import Workload
+from crosslane.support.vocabulary import Shape, Unit
+
+
+class Suite(Enum):
+    QUANTIZE_FNS = auto()
+    BACKEND_OPS = auto()
+
+
+@dataclass(frozen=True)
+class Use:
+    """How a case used an operation, as far as results tell."""
+
+    type: str
+    path: str
+    activation: str
+    is_repacked: bool
+    has_plain_remainder: bool  # the subject gives rows that fill no tile to its dot product
+
+
+def conversion_kernels(use: Use) -> list[str]:
+    return [f"dequantize/{use.type}", f"quantize/{use.type}"]
+
+
+def _elements(call: Call) -> int:
+    return sum(tensor.rows * tensor.elements for tensor in call.inputs)
+
+
+@dataclass(frozen=True)
+class Op:
+    """The defaults suit an operation that works row by row."""
+
+    name: str
+    cases: Callable[[TypeInfo], Iterable[Case]]
+    expect: Callable[[Call, Arithmetic], Expectation]  # the oracle, with its bound
+    workloads: Callable[[TypeInfo], Iterable[Workload]] = lambda _: ()
+    is_offered: Callable[[TypeInfo], bool] | None = None  # by default, if the runner names it
+    suite: Suite = Suite.BACKEND_OPS
+    also_tests: tuple[str, ...] = ()  # operations that its cases vouch for
+    same_bits_as: str = ""  # the plainer operation whose portable tier it must match
+    converts_activations: bool = False  # to the type that the reply names
+
+    # Rows, and elements in a row.
+    output_shape: Callable[[Call], tuple[int, int]] = lambda call: (
+        call.inputs[0].rows,
+        call.inputs[0].elements,
+    )
+    axes: Callable[[Call, int], Iterable[Axis]] = rows_and_blocks  # given the unit of a row
+    may_zero_inputs: bool = True  # to shrink a failure
+    work: Callable[[Call], int] = _elements  # about the multiplications; it sets the time limit
+    oracle_work: Callable[[Call], float] = _elements  # a bundle may not ask for too much
+
+    relies_on: Callable[[Use], Iterable[str]] = lambda _: ()  # kernels whose faults it shares
+    stops: Callable[[Call, Reply], Iterable[str]] = lambda *_: ()  # patterns of functions, for gdb
+    unit: Callable[[Case], Unit] = lambda _: Unit.VECTOR  # the widest that its fast path can use
+    title: Callable[[Shape], str] | None = None  # of a traced case, if not the name
+
+    def is_offered_for(self, info: TypeInfo) -> bool:
+        return self.is_offered(info) if self.is_offered else self.name in info.offers
+
+    def with_inputs(self, call: Call, inputs: tuple[Tensor, ...]) -> Call:
+        """The same call on other inputs, with an output that fits them."""
+        rows, elements = self.output_shape(replace(call, inputs=inputs))
+        row_bytes = call.output.row_bytes * elements // call.output.elements
+        output = replace(call.output, rows=rows, elements=elements, row_bytes=row_bytes)
+        return replace(call, inputs=inputs, output=output)

@@ -1,0 +1,1 @@
+"""Each module here defines OPS, the records of some operations."""

@@ -1,0 +1,59 @@
+"""Dequantizers, whose values are exact."""
+
+from collections.abc import Iterator
+
+from crosslane.formats.blocks import (
+    as_bytes,
+)
+from crosslane.ops.call import Tensor
+from crosslane.ops.cases import weights
+from crosslane.ops.cases.case import GUARDS, Case, Source
+from crosslane.ops.cases.conversions import to_floats
+from crosslane.ops.cases.sizes import FAST_PATH_ELEMENTS, lengths, short_lengths
+from crosslane.ops.cases.weights import WeightMaker
+from crosslane.ops.description import TypeInfo
+from crosslane.ops.op import Op, Suite
+from crosslane.ops.oracle.activations import convert
+from crosslane.ops.workload import (
+    Workload,
+    row_workloads,
+)
+from crosslane.support.vocabulary import FAST_PATH
+
+
+def _any_bytes(source: Source, info: TypeInfo, m: int, k: int) -> Tensor:
+    """Every 16-bit pattern, for the float types that are 16 bits wide."""
+    patterns = source.rng.permutation(2**16).astype("<u2").reshape(m, k)
+    return Tensor.of("weights", info.name, as_bytes(patterns))
+
+
+def _cases(info: TypeInfo) -> Iterator[Case]:
+    if not info.is_decodable:
+        return
+
+    def case(family: str, make: WeightMaker, k: int, m: int = 1, **more: int | str) -> Case:
+        return to_floats("dequantize", info, family, make, k, m, **more)
+
+    for k in (*(lengths if info.block == 1 else short_lengths)(info.block), 14336):
+        yield case("random", weights.random, k)
+    for k in short_lengths(info.block)[:3]:
+        yield from (case("bounds", weights.random, k, guard=guard) for guard in GUARDS)
+    if info.block > 1:
+        yield case("every-code", weights.random, 4 * info.block, 128)
+        yield case("every-scale", weights.every_scale, info.block, 229)
+        yield case("extreme", weights.extreme, info.block, weights.EXTREME_ROWS)
+        yield case("tiny", weights.tiny, 3 * info.block, 4)
+    elif info.size == 2:
+        yield case("every-code", _any_bytes, 256, 256)
+    yield case(FAST_PATH, weights.random, FAST_PATH_ELEMENTS)
+
+
+def _workloads(info: TypeInfo) -> Iterator[Workload]:
+    return row_workloads(
+        "dequantize",
+        info,
+        lambda one: to_floats("dequantize", info, "workload", weights.random, one.k),
+    )
+
+
+OPS = (Op("dequantize", _cases, convert, _workloads, suite=Suite.QUANTIZE_FNS),)

@@ -1,0 +1,75 @@
+"""Every operation, found in operations/, and the cases that follow from what a subject offers."""
+
+import importlib
+import pkgutil
+from collections.abc import Iterable
+
+import numpy as np
+
+from crosslane.formats.blocks import FLOAT_TYPES, Q8_BLOCKS
+from crosslane.formats.model_sample import Sample
+from crosslane.ops import operations
+from crosslane.ops.call import Arithmetic, Call
+from crosslane.ops.cases.case import Case
+from crosslane.ops.cases.model import can_multiply, model_cases
+from crosslane.ops.description import Description, TypeInfo
+from crosslane.ops.op import Op
+from crosslane.ops.oracle.expectation import Expectation
+
+_FOUND: list[Op] = [
+    op
+    for module in pkgutil.iter_modules(operations.__path__, f"{operations.__name__}.")
+    for op in importlib.import_module(module.name).OPS
+]
+OPS = {op.name: op for op in sorted(_FOUND, key=lambda op: op.suite.value)}
+
+
+def expect(call: Call, arithmetic: Arithmetic) -> Expectation:
+    with np.errstate(all="ignore"):
+        return OPS[call.op].expect(call, arithmetic)
+
+
+def work_of(call: Call) -> int:
+    return OPS[call.op].work(call)
+
+
+def untestable_types(description: Description) -> list[str]:
+    """Those with a dot product whose activations, or whose weights, nothing here can decode."""
+
+    def is_testable(info: TypeInfo) -> bool:
+        activation = description.types[info.activation]
+        is_known = activation.name in (*FLOAT_TYPES, *Q8_BLOCKS) and activation.is_decodable
+        return is_known and (info.is_decodable or "dequantize" in info.offers)
+
+    with_dots = (info for info in description.types.values() if "vec_dot" in info.offers)
+    return [info.name for info in with_dots if not is_testable(info)]
+
+
+def testable_types(description: Description) -> list[TypeInfo]:
+    untestable = untestable_types(description)
+    return [info for info in description.types.values() if info.name not in untestable]
+
+
+def untested_kernels(description: Description, cases: Iterable[Case]) -> list[str]:
+    """Those that the subject offers and no case judges."""
+    called = {(case.op, case.info.name) for case in cases}
+    judged = called | {(other, kind) for op, kind in called for other in OPS[op].also_tests}
+    return [
+        f"{op}/{info.name}"
+        for op in OPS
+        for info in testable_types(description)
+        if op in info.offers and (op, info.name) not in judged
+    ]
+
+
+def testable_samples(description: Description, samples: list[Sample]) -> list[Sample]:
+    untestable = untestable_types(description)
+    return [one for one in samples if one.type not in untestable and can_multiply(description, one)]
+
+
+def all_cases(description: Description, samples: list[Sample] | None = None) -> list[Case]:
+    types = testable_types(description)
+    offered = [(op, info) for op in OPS.values() for info in types if op.is_offered_for(info)]
+    cases = [case for op, info in offered for case in op.cases(info)]
+    cases += model_cases(description, testable_samples(description, samples or []))
+    return list({case.id: case for case in cases}.values())
