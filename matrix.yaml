@@ -5,12 +5,12 @@ default: [x86-avx2, arm-i8mm, riscv-vl128, riscv-vl256]
 
 compilers:
   gcc:
-    c: "{arch}-linux-gnu-gcc"
-    cxx: "{arch}-linux-gnu-g++"
+    c: "{triple}-gcc"
+    cxx: "{triple}-g++"
   clang:
     c: clang-19
     cxx: clang++-19
-    flags: ["--target={arch}-linux-gnu"]
+    flags: ["--target={triple}"]
     link_flags: [-fuse-ld=lld-19]
 
 targets:

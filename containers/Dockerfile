@@ -1,12 +1,11 @@
 ARG BASE=debian:trixie-slim
 FROM ${BASE}
 
-# A regular expression for the groups of packages.txt to install.
-ARG PACKAGE_GROUPS=core
-COPY packages.txt /tmp/packages.txt
+# crosslane gives these: the packages of packages.txt, and the QEMU programs to keep.
+ARG PACKAGES
+ARG EMULATORS
 RUN apt-get update \
-    && sed -nE "s/^(${PACKAGE_GROUPS}) //p" /tmp/packages.txt \
-       | xargs apt-get install --yes --no-install-recommends -o Dpkg::Options::=--force-unsafe-io \
-    && find /usr/bin -name 'qemu-*' ! -name qemu-x86_64 ! -name qemu-aarch64 ! -name qemu-riscv64 -delete \
+    && apt-get install --yes --no-install-recommends -o Dpkg::Options::=--force-unsafe-io ${PACKAGES:?} \
+    && find /usr/bin -name 'qemu-*' $(printf '! -name %s ' ${EMULATORS:?}) -delete \
     && apt-get clean \
-    && rm -rf /var/lib/apt/lists/* /tmp/packages.txt
+    && rm -rf /var/lib/apt/lists/*

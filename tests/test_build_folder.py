@@ -45,7 +45,7 @@ TWO = {"parts/ones.c": "int ones(void) { return 2; }"}
 class Project:
     def __init__(self, engine, matrix):
         self.engine, self.slot = engine, f"test {uuid.uuid4().hex}"
-        self.options = cross_options(matrix.compiler("gcc"), "riscv64")
+        self.options = cross_options(matrix.compiler("gcc"), matrix.targets["riscv-scalar"].arch)
         self.inside = engine.work / self.slot
         self.path = cache_dir() / "work" / engine.name / self.slot
 

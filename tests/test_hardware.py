@@ -33,7 +33,7 @@ def test_silicon_gives_the_bits_that_qemu_gives(tmp_path, board):
 
 def test_a_report_sets_silicon_beside_qemu(tmp_path, matrix):
     own = matrix.targets[OWN]
-    twin = {"arch": own.arch, "cpu": own.cpu, "tier": own.tier, "features": own.features}
+    twin = {"arch": own.arch.name, "cpu": own.cpu, "tier": own.tier, "features": own.features}
     (tmp_path / "board.yaml").write_text(json.dumps({"targets": {"silicon": twin}}))
     run_test(tmp_path / "qemu", OWN, *FEW, expect=0)
     _, real = run_test(
@@ -53,14 +53,14 @@ def test_the_default_targets_narrow_to_the_architecture(tmp_path):
 @pytest.mark.parametrize("site", [["--native"], ["--ssh", "board"]], ids=["native", "ssh"])
 def test_a_cpu_that_is_not_the_target_is_refused(tmp_path, board, matrix, site):
     own = matrix.targets[OWN]
-    richer = {"arch": own.arch, "cpu": own.cpu, "tier": own.tier, "features": ["zvfh"]}
+    richer = {"arch": own.arch.name, "cpu": own.cpu, "tier": own.tier, "features": ["zvfh"]}
     foreign = {"arch": "riscv64", "cpu": "rv64", "tier": "generic"}
     file = tmp_path / "matrix.yaml"
     file.write_text(json.dumps({"targets": {"richer": richer, "foreign": foreign}}))
     arguments = "richer", "foreign", "--matrix", file, *site
     done, results = run_test(tmp_path, *arguments, expect=3, **board.environment)
     assert "the CPU lacks zvfh" in done.stdout
-    assert f"is {own.arch} Linux, and foreign needs riscv64 Linux" in done.stdout
+    assert f"is {own.arch.name} Linux, and foreign needs riscv64 Linux" in done.stdout
     assert not any(run["cases"] for run in results["targets"].values())
     assert not board.leftovers
 
@@ -90,7 +90,7 @@ sys.exit(main())
 def test_many_workers_and_targets_share_one_login(tmp_path, board, matrix, count):
     """A session that sshd refuses would log in again, and so ask for the password again."""
     own = matrix.targets[OWN]
-    twin = {"arch": own.arch, "cpu": own.cpu, "tier": own.tier, "features": own.features}
+    twin = {"arch": own.arch.name, "cpu": own.cpu, "tier": own.tier, "features": own.features}
     targets = {f"twin{index}": twin for index in range(count)}
     (tmp_path / "matrix.yaml").write_text(json.dumps({"targets": targets}))
     types = "q4_0 or q8_0 or q4_K or q6_K" if count < 8 else "q4_0"

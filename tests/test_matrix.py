@@ -45,7 +45,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path, matrix, conte
 
 def test_anchors_merge_and_options_stay_text(matrix):
     wide = matrix.targets["riscv-vl512"]
-    assert (wide.arch, wide.vlen, wide.ggml["GGML_RVV"]) == ("riscv64", 512, "ON")
+    assert (wide.arch.name, wide.vlen, wide.ggml["GGML_RVV"]) == ("riscv64", 512, "ON")
     assert matrix.default == ("x86-avx2", "arm-i8mm", "riscv-vl128", "riscv-vl256")
 
 

@@ -103,10 +103,10 @@ def test_a_loop_counts_as_its_listing_says(
     tmp_path, engine, matrix, name, listing, expected, marks
 ):
     target, program = matrix.targets[name], tmp_path / "loop"
-    assemble(engine, target.arch, listing, program)
+    assemble(engine, target.arch.name, listing, program)
     binary = Binary(program)
     options = log_options(binary, lambda function: function.name != "kernel")
-    command = [target.qemu, "-cpu", target.cpu, *options, engine.stage(program)]
+    command = [target.arch.qemu, "-cpu", target.cpu, *options, engine.stage(program)]
     log = finish(engine.sandbox(command)).stderr.encode()
 
     markers = binary.addresses[BEGIN], binary.addresses[END]

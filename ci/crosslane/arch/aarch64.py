@@ -1,6 +1,8 @@
-"""Classify A64 instructions by their encoding, since QEMU cannot name the newest ones."""
+"""64-bit Arm. Instructions are classified by encoding, since QEMU cannot name the newest ones."""
 
 from crosslane.arch.instruction import Instruction, Kind, Mark, Meaning
+from crosslane.arch.listing import without_page_offsets
+from crosslane.arch.record import Arch, Feature
 
 # Each pattern is a mask and the bits under it, from the encoding index of the Arm manual.
 _BRANCHES = (0x7C000000, 0x14000000), (0x7C000000, 0x34000000), (0xFE000000, 0x54000000)
@@ -47,3 +49,28 @@ def _access(word: int) -> Meaning:
     elif _is(word, _SINGLE) and word >> 23 & 1:  # a q register, or else a sign-extending load
         is_load, is_vector = is_load or not is_float, bool(is_float)
     return Meaning(Kind.LOAD if is_load else Kind.STORE, (Mark.VECTOR,) * is_vector)
+
+
+ARCH = Arch(
+    name="aarch64",
+    triple="aarch64-linux-gnu",
+    qemu="qemu-aarch64",
+    cmake_processor="aarch64",
+    uname="aarch64",
+    elf_machine=183,
+    byte_order="little",
+    packages=("g++-aarch64-linux-gnu",),
+    features=(Feature("neon"), Feature("dotprod"), Feature("i8mm"), Feature("sve", sets_vlen=True)),
+    tiers={
+        "neon": (Mark.VECTOR,),
+        "dotprod": (Mark.VECTOR, Mark.DOT),
+        "i8mm": (Mark.VECTOR, Mark.DOT, Mark.MATRIX),
+    },
+    intrinsics=("arm_neon.h", "arm_sve.h"),
+    classify=classify,
+    without_addresses=without_page_offsets,
+    llvm_triple="aarch64-linux-gnu",
+    nop=b"\x1f\x20\x03\xd5",
+    llvm_attributes="+dotprod,+i8mm,+fullfp16,+fp16fml,+bf16,+sve,+sve2,+lse,+rcpc",
+    precompiled="arm_neon.h",
+)

@@ -1,9 +1,11 @@
-"""Classify RISC-V instructions, and weight the vector ones by their register group."""
+"""64-bit RISC-V. A vector instruction is weighted by its register group."""
 
 import math
 import re
 
 from crosslane.arch.instruction import Instruction, Kind, Mark, Meaning
+from crosslane.arch.listing import without_page_offsets
+from crosslane.arch.record import Arch, Feature
 
 _BRANCH = re.compile(r"b(eq|ne|lt|ge|gt|le)[uz]?$|j(al)?r?$|ret$")
 _LOAD = re.compile(r"f?l[bhwdq]u?$|lr\.|amo")
@@ -54,3 +56,36 @@ def _largest_group(mnemonic: str, sew: int, lmul: float) -> float:
     if mnemonic.startswith("vrgatherei16"):
         return lmul * max(1, 16 / sew)
     return 2 * lmul if _DOUBLE_GROUP.match(mnemonic) else lmul
+
+
+def _mca_comments(flags: int) -> list[str]:
+    sew, lmul = vector_type(flags)
+    group = f"M{lmul:.0f}" if lmul >= 1 else f"MF{1 / lmul:.0f}"
+    return [f"# LLVM-MCA-RISCV-LMUL {group}", f"# LLVM-MCA-RISCV-SEW E{sew}"]
+
+
+ARCH = Arch(
+    name="riscv64",
+    triple="riscv64-linux-gnu",
+    qemu="qemu-riscv64",
+    cmake_processor="riscv64",
+    uname="riscv64",
+    elf_machine=243,
+    byte_order="little",
+    packages=("g++-riscv64-linux-gnu",),
+    features=(Feature("rvv", sets_vlen=True), Feature("zvfh", first_qemu=9)),
+    tiers={"rvv": (Mark.VECTOR,)},
+    intrinsics=("riscv_vector.h",),  # which GCC 14 cannot precompile
+    classify=classify,
+    without_addresses=without_page_offsets,
+    llvm_triple="riscv64-linux-gnu",
+    nop=b"\x13\0\0\0",
+    llvm_attributes="+m,+a,+f,+d,+c,+v,+zfh,+zvfh,+zba,+zbb,+zbs,+zvfbfwma",
+    mca_comments=_mca_comments,
+    has_register_groups=True,
+    has_sizeless_locals=True,
+    liberties={
+        "_all_1s": "only with agnostic lanes filled",
+        "rvv_vl_half_avl": "only when vsetvl splits the last two strips evenly",
+    },
+)

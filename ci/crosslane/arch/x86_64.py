@@ -1,8 +1,12 @@
-"""Classify x86-64 instructions by their AT&T text."""
+"""x86-64. Its instructions are classified by their AT&T text."""
 
 import re
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 from crosslane.arch.instruction import Instruction, Kind, Mark, Meaning
+from crosslane.arch.listing import Line
+from crosslane.arch.record import Arch, Feature
 
 _BRANCH = re.compile(r"j|call|ret|loop|notrack|bnd")
 _MOVE = re.compile(r"v?(mov|lddqu|p?broadcast|pmov[sz]x|p?maskmov|p?gather|p?extr)")
@@ -24,3 +28,31 @@ def classify(instruction: Instruction, _flags: int) -> Meaning:
         is_store = destination.endswith(")") or ":" in destination
         return Meaning(Kind.STORE if is_store else Kind.LOAD, marks)
     return Meaning(Kind.VECTOR if marks else Kind.SCALAR, marks)
+
+
+def _without_addresses(lines: list[Line], names: Mapping[int, str]) -> Iterator[Line]:
+    """The linker turns a load from the GOT into an immediate."""
+    for line in lines:
+        text = re.sub(r"-?\w+\(%rip\)", "(%rip)", line.text)
+        text = re.sub(r"\$(0x\w+)", lambda match: names.get(int(match[1], 16), match[0]), text)
+        yield replace(line, text=text)
+
+
+ARCH = Arch(
+    name="x86_64",
+    triple="x86_64-linux-gnu",
+    qemu="qemu-x86_64",
+    cmake_processor="x86_64",
+    uname="x86_64",
+    elf_machine=62,
+    byte_order="little",
+    packages=("g++-x86-64-linux-gnu",),
+    features=(Feature("avx2"), Feature("fma"), Feature("f16c")),
+    tiers={"avx2": (Mark.YMM,)},
+    intrinsics=("immintrin.h",),
+    classify=classify,
+    without_addresses=_without_addresses,
+    llvm_triple="x86_64-linux-gnu",
+    nop=b"\x90",
+    precompiled="immintrin.h",
+)

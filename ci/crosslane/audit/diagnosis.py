@@ -14,18 +14,13 @@ from crosslane.guest.sites import Site
 from crosslane.ops.call import Call, Ending, Reply
 from crosslane.ops.cases.case import least_alignment
 from crosslane.results.findings import find_findings
-from crosslane.support.errors import GuestError
+from crosslane.support.errors import GuestError, ToolchainError
 from crosslane.support.vocabulary import Symptom
+from crosslane.toolchain.binutils import binutil
 from crosslane.toolchain.engines import Engine
-from crosslane.toolchain.engines.base import finish
 
 MAX_DIAGNOSED = 60
 _MAX_REACH = 4096
-# QEMU options that take a liberty which the specification allows and most hardware does not take.
-_LIBERTIES = {
-    "_all_1s": "only with agnostic lanes filled",
-    "rvv_vl_half_avl": "only when vsetvl splits the last two strips evenly",
-}
 
 
 def diagnose(engine: Engine, site: Site, audit: Audit) -> None:
@@ -35,7 +30,7 @@ def diagnose(engine: Engine, site: Site, audit: Audit) -> None:
         if finding.symptom in (Symptom.HANG, Symptom.SCALAR_FALLBACK):
             continue
         ready = audit.ready[target]
-        with suppress(GuestError, LendingError), Guest(ready.launch) as guest:
+        with suppress(GuestError, ToolchainError, LendingError), Guest(ready.launch) as guest:
             call = build_call(audit.cases[target][record["id"]], audit.job.seed, guest)
             reply, outcome = Trial(call).run(guest)
             notes = ["it passed when run again: look for a race or for state left by another call"]
@@ -75,9 +70,8 @@ def _reach(guest: Guest, call: Call, fault: Reply) -> Iterator[str]:
 def _source_line(engine: Engine, ready: Ready, fault: Reply) -> Iterator[str]:
     if not fault.fault_pc:
         return
-    program = f"{ready.target.arch}-linux-gnu-addr2line"
-    command = [program, "-fiCe", engine.stage(ready.runner.path), hex(fault.fault_pc)]
-    lines = finish(engine.sandbox(command)).text.splitlines()
+    arguments = "-fiCe", ready.runner.path, hex(fault.fault_pc)
+    lines = binutil(engine, ready.target.arch, "addr2line", *arguments).splitlines()
     # The innermost frames may be the compiler's own intrinsics.
     for function, place in zip(lines[::2], lines[1::2], strict=False):
         if not place.startswith(("/", "?")):
@@ -87,7 +81,7 @@ def _source_line(engine: Engine, ready: Ready, fault: Reply) -> Iterator[str]:
 
 def _liberties(site: Site, ready: Ready, call: Call) -> Iterator[str]:
     options = ready.target.cpu.split(",")
-    for marker, note in _LIBERTIES.items():
+    for marker, note in ready.target.arch.liberties.items():
         kept = [option for option in options if marker not in option]
         if site.emulated and kept != options:
             gentler = replace(ready.target, cpu=",".join(kept))

@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
+from crosslane.arch import GENERIC
 from crosslane.arch.instruction import Mark
 from crosslane.audit.records import build_call
 from crosslane.config.matrix import Target
 from crosslane.ops.cases.case import Case
 from crosslane.ops.registry import OPS
 from crosslane.results.schema import CaseRecord, Executed
-from crosslane.support.vocabulary import FAST_PATH, PASSES, Symptom, Unit, Verdict
+from crosslane.support.vocabulary import FAST_PATH, PASSES, Symptom, Verdict
 from crosslane.toolchain.engines import Engine
 from crosslane.trace.blocks import Counts
 from crosslane.trace.profile import Profile
@@ -33,7 +34,7 @@ def prove_fast_paths(
     """Add what ran to the records. In a subject with tiers of its own, a fallback is a failure."""
     # A case with a digest has returned once, so it is safe in a runner without fault handlers.
     traced = [one for one in records if one["shape"]["family"] == FAST_PATH and one["digest"]]
-    if target.tier == "generic" or not traced:
+    if target.tier == GENERIC or not traced:
         return
     with Tracer(engine, target, runner, subject_only=True) as tracer:
         for record in traced:
@@ -69,10 +70,8 @@ def _executed(case: Case, profile: Profile) -> Executed:
 
 
 def expected_path(target: Target, case: Case) -> Mark:
-    if target.tier == "avx2":
-        return Mark.YMM
-    widest = {"dotprod": Unit.DOT, "i8mm": Unit.MATRIX}.get(target.tier, Unit.VECTOR)
-    return (Mark.VECTOR, Mark.DOT, Mark.MATRIX)[min(widest, OPS[case.op].unit(case))]
+    marks = target.arch.tiers[target.tier]
+    return marks[min(len(marks) - 1, OPS[case.op].unit(case))]
 
 
 def _problems(target: Target, case: Case, profile: Profile, executed: Executed) -> Iterator[str]:

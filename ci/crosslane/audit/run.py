@@ -141,7 +141,7 @@ def _empty_run(engine: Engine, site: Site, job: Job, target: Target) -> TargetRe
             "qemu": site.emulator(target),
             "cpu": site.cpu(target),
             "vlen": target.vlen,
-            "arch": target.arch,
+            "arch": target.arch.name,
             "packages": compiling_packages(engine, job.compiler),
         },
         "cases": [],

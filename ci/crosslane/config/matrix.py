@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from crosslane.arch import ARCHITECTURES, FEATURES, TIERS, Arch
 from crosslane.config.yaml_file import Value, read_yaml
 from crosslane.support.errors import InputError, suggestion
 from crosslane.support.paths import bundled_dir
@@ -13,9 +14,6 @@ from crosslane.support.vocabulary import Condition, Symptom
 
 VERSION = 1
 FILE_NAME = "matrix.yaml"
-ARCHITECTURES = ("x86_64", "aarch64", "riscv64")
-FEATURES = ("avx2", "fma", "f16c", "neon", "dotprod", "i8mm", "sve", "rvv", "zvfh")
-TIERS = ("generic", "avx2", "neon", "dotprod", "i8mm", "rvv")
 _NAME = re.compile(r"\w[\w.+-]{0,63}")
 _CASE_NAME = re.compile(r"[\w-]+(\[[^\s\[\]]*\])?")
 
@@ -23,7 +21,7 @@ _CASE_NAME = re.compile(r"[\w-]+(\[[^\s\[\]]*\])?")
 @dataclass(frozen=True)
 class Target:
     name: str
-    arch: str
+    arch: Arch
     cpu: str
     features: tuple[str, ...]
     vlen: int
@@ -32,14 +30,10 @@ class Target:
     ggml: Mapping[str, str]
     flags: tuple[str, ...] = ()  # for sources that do not choose their own instruction set
 
-    @property
-    def qemu(self) -> str:
-        return f"qemu-{self.arch}"
-
 
 @dataclass(frozen=True)
 class Compiler:
-    """Programs and flags in which `{arch}` stands for the target's architecture."""
+    """Programs and flags in which `{arch}` and `{triple}` stand for the target's."""
 
     name: str
     c: str
@@ -47,9 +41,11 @@ class Compiler:
     flags: tuple[str, ...]
     link_flags: tuple[str, ...]
 
-    def for_arch(self, arch: str) -> "Compiler":
+    def for_arch(self, arch: Arch) -> "Compiler":
         def fill(*words: str) -> tuple[str, ...]:
-            return tuple(word.replace("{arch}", arch) for word in words)
+            return tuple(
+                word.replace("{arch}", arch.name).replace("{triple}", arch.triple) for word in words
+            )
 
         c, cxx = fill(self.c, self.cxx)
         return Compiler(self.name, c, cxx, fill(*self.flags), fill(*self.link_flags))
@@ -152,9 +148,11 @@ def _target(name: str, entry: Value) -> Target:
     options = fields["ggml"].entries() if "ggml" in fields else {}
     return Target(
         name=name,
-        arch=fields["arch"].choice(ARCHITECTURES, "architecture"),
+        arch=ARCHITECTURES[fields["arch"].choice(tuple(ARCHITECTURES), "architecture")],
         cpu=fields["cpu"].text(),
-        features=tuple(item.choice(FEATURES, "feature") for item in _list(fields, "features")),
+        features=tuple(
+            item.choice(tuple(FEATURES), "feature") for item in _list(fields, "features")
+        ),
         vlen=fields["vlen"].number() if "vlen" in fields else 0,
         tier=fields["tier"].choice(TIERS, "tier"),
         core_model=fields["core_model"].text() if "core_model" in fields else "",

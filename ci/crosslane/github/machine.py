@@ -80,7 +80,9 @@ def cache_outputs(inputs: Inputs) -> dict[str, str]:
     subject = subject_of(inputs)
     targets = load_matrix(inputs.matrix_path).select(inputs.target_list)
     toolchain = f"{platform.machine()}-{digest_of(listed_packages(_groups(inputs)))}"
-    recipes = sorted({digest_of([one.arch, dict(subject.cmake_options(one))]) for one in targets})
+    recipes = sorted(
+        {digest_of([one.arch.name, dict(subject.cmake_options(one))]) for one in targets}
+    )
     builds = f"crosslane-builds-{digest_of([subject.name, inputs.compiler, recipes])}-"
     return {
         "toolchain_key": f"crosslane-toolchain-{toolchain}",

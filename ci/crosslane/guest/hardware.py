@@ -53,7 +53,7 @@ class Hardware:
 
     def admit(self, target: Target) -> None:
         # Left to itself, a kernel with binfmt handlers would quietly emulate a foreign runner.
-        if (self.machine.system, self.machine.arch) != ("Linux", target.arch):
+        if (self.machine.system, self.machine.arch) != ("Linux", target.arch.uname):
             raise GuestError(
                 f"{self.machine.name} is {self.machine.arch} {self.machine.system}, "
                 f"and {target.name} needs {target.arch} Linux"

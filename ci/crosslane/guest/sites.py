@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
+from crosslane.arch import FEATURES
 from crosslane.config.matrix import Target
 from crosslane.support.errors import GuestError
 from crosslane.toolchain.engines import Engine
@@ -13,8 +14,6 @@ from crosslane.toolchain.engines.base import finish
 from crosslane.toolchain.engines.process import Launch
 
 _REFUSED_CPU = re.compile(r"Property .* not found|unable to find CPU model.*")
-# The first major version whose hwprobe system call reports the feature.
-_FIRST_QEMU = {"zvfh": 9}
 
 
 class Site(Protocol):
@@ -43,15 +42,15 @@ class Emulator:
         """A QEMU that is too old is refused: a lesser CPU would be another target."""
         if self.engine.pins_versions:
             return
-        version = self.engine.version(target.qemu)
+        version = self.engine.version(target.arch.qemu)
         # QEMU makes the CPU before it looks at the program.
-        tried = finish(self.engine.sandbox([target.qemu, "-cpu", target.cpu, os.devnull]))
+        tried = finish(self.engine.sandbox([target.arch.qemu, "-cpu", target.cpu, os.devnull]))
         refusals = _REFUSED_CPU.findall(tried.stderr)
         if number := re.search(r"version (\d+)", version):
             refusals += [
-                f"it does not tell programs of {feature} before QEMU {first}"
-                for feature, first in _FIRST_QEMU.items()
-                if feature in target.features and int(number[1]) < first
+                f"it does not tell programs of {name} before QEMU {FEATURES[name].first_qemu}"
+                for name in target.features
+                if int(number[1]) < FEATURES[name].first_qemu
             ]
         if refusals:
             raise GuestError(
@@ -61,10 +60,12 @@ class Emulator:
             )
 
     def launch(self, runner: Path, target: Target) -> Launch:
-        return self.engine.sandbox([target.qemu, "-cpu", target.cpu, self.engine.stage(runner)])
+        return self.engine.sandbox(
+            [target.arch.qemu, "-cpu", target.cpu, self.engine.stage(runner)]
+        )
 
     def cpu(self, target: Target) -> str:
         return target.cpu
 
     def emulator(self, target: Target) -> str | None:
-        return self.engine.version(target.qemu)
+        return self.engine.version(target.arch.qemu)

@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from crosslane.arch import FEATURES
 from crosslane.config.matrix import Target
 from crosslane.formats.blocks import FORMATS
 
@@ -65,9 +66,11 @@ class Description:
             extra = sorted(self.features - wanted)
             problems += [f"the CPU has {feature}, which the target does not" for feature in extra]
         problems += [f"the build lacks {name}" for name in sorted(wanted & self.built_without)]
-        if self.arch != target.arch:
+        if self.arch != target.arch.name:
             problems.append(f"the CPU is {self.arch}, not {target.arch}")
-        if self.vlen != target.vlen and (emulated or wanted & {"rvv", "sve"}):
+        if self.vlen != target.vlen and (
+            emulated or any(FEATURES[name].sets_vlen for name in wanted)
+        ):
             problems.append(f"the vector length is {self.vlen} bits, not {target.vlen}")
         if self.tier != target.tier:
             problems.append(f"the subject chose its {self.tier} kernels, not {target.tier}")

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from crosslane.arch import GENERIC
 from crosslane.ops.registry import OPS
 from crosslane.results.schema import CaseRecord, Results
 from crosslane.support.vocabulary import FAST_PATH, Symptom
@@ -34,7 +35,7 @@ def fast_path_remarks(results: Results) -> Iterator[str]:
     for target, run in results["targets"].items():
         cases = [c for c in run["cases"] if c["shape"].get("family") == FAST_PATH and c["digest"]]
         traced = [case for case in cases if "executed" in case]
-        if len(traced) < len(cases) and run["environment"].get("tier") != "generic":
+        if len(traced) < len(cases) and run["environment"].get("tier") != GENERIC:
             yield f"Not traced on {target}, so nothing proves that its fast paths ran."
         elif traced and results["same_bits"]:
             symptoms = [case["failure"]["symptom"] for case in traced if "failure" in case]

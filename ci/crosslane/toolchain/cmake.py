@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 
+from crosslane.arch import Arch
 from crosslane.config.matrix import Compiler
 from crosslane.support.files import digest_of
 from crosslane.toolchain.engines import Engine
@@ -27,13 +28,13 @@ def compiling_packages(engine: Engine, compiler: Compiler) -> dict[str, str]:
     }
 
 
-def cross_options(compiler: Compiler, arch: str, flags: Sequence[str] = ()) -> dict[str, str]:
+def cross_options(compiler: Compiler, arch: Arch, flags: Sequence[str] = ()) -> dict[str, str]:
     compiler = compiler.for_arch(arch)
     all_flags = " ".join([*compiler.flags, *flags])
     return {
         "CMAKE_BUILD_TYPE": "Release",
         "CMAKE_SYSTEM_NAME": "Linux",
-        "CMAKE_SYSTEM_PROCESSOR": arch,
+        "CMAKE_SYSTEM_PROCESSOR": arch.cmake_processor,
         "CMAKE_C_COMPILER": compiler.c,
         "CMAKE_CXX_COMPILER": compiler.cxx,
         "CMAKE_C_FLAGS": all_flags,

@@ -80,12 +80,14 @@ class Project:
         # Linked as the project likes, shared libraries included.
         options["CMAKE_EXE_LINKER_FLAGS"] = " ".join(compiler.for_arch(target.arch).link_flags)
         options["CMAKE_SHARED_LINKER_FLAGS"] = options["CMAKE_EXE_LINKER_FLAGS"]
-        return options | {"CMAKE_CROSSCOMPILING_EMULATOR": target.qemu} | dict(self.definitions)
+        return (
+            options | {"CMAKE_CROSSCOMPILING_EMULATOR": target.arch.qemu} | dict(self.definitions)
+        )
 
 
 def guest_environment(target: Target) -> list[str]:
     """The start of a command under which QEMU is the target's CPU, and finds its libraries."""
-    return ["env", f"QEMU_CPU={target.cpu}", f"QEMU_LD_PREFIX=/usr/{target.arch}-linux-gnu"]
+    return ["env", f"QEMU_CPU={target.cpu}", f"QEMU_LD_PREFIX=/usr/{target.arch.triple}"]
 
 
 def run_project_tests(
@@ -143,7 +145,7 @@ def _driver(build: PurePosixPath, target: Target, project: Project) -> str:
         return '"' + "".join(f"\\{c}" if c in '\\"$' else c for c in str(text)) + '"'
 
     extra = " ".join(map(quoted, project.arguments))
-    settings = {"build": build, "qemu": target.qemu, "extra": extra, "replaced": ""}
+    settings = {"build": build, "qemu": target.arch.qemu, "extra": extra, "replaced": ""}
     lines = [f"set({name} {quoted(value)})" for name, value in settings.items()]
     lines += [_EMULATING_ADD_TEST, _BACKEND_OPS * project.has_backend_ops, 'subdirs("${build}")']
     return "\n".join(lines)

@@ -6,14 +6,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from crosslane.arch import aarch64, riscv64, x86_64
+from crosslane.arch import Arch
 from crosslane.arch.instruction import Instruction, Kind, Mark
 
-_CLASSIFIERS = {
-    "x86_64": x86_64.classify,
-    "aarch64": aarch64.classify,
-    "riscv64": riscv64.classify,
-}
 # Single bytes on x86, whose long instructions go on in a line without text; else one word.
 _LISTED = re.compile(r"0x([0-9a-f]+):  ((?:[0-9a-f]{2}(?: |$))+|[0-9a-f]+) *(\S*) *(.*)")
 _PADDING = re.compile(r"nop[wl]?")
@@ -39,7 +34,7 @@ class Counts:
 class Block:
     """Most blocks never run in a measured part, so the listing is read only when it is needed."""
 
-    arch: str
+    arch: Arch
     address: int
     flags: int  # the CPU state that QEMU translated it for
     listing: Sequence[bytes]
@@ -54,7 +49,7 @@ class Block:
     def counts(self) -> Counts:
         counts = Counts()
         for instruction in self.instructions:
-            meaning = _CLASSIFIERS[self.arch](instruction, self.flags)
+            meaning = self.arch.classify(instruction, self.flags)
             counts.kinds[meaning.kind] += 1
             counts.marks.update(meaning.marks)
             counts.weighted += meaning.weight

@@ -4,6 +4,7 @@ import re
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 
+from crosslane.arch import Arch
 from crosslane.trace.blocks import Block
 from crosslane.trace.profile import Profile
 
@@ -13,7 +14,9 @@ _EXECUTED = re.compile(rb"Trace \d+: \S+ \[\w+/(\w+)/(\w+)/\w+\]")
 class LogReader:
     """A measured part lies between a block at the address `begin` and one at `end`."""
 
-    def __init__(self, arch: str, begin: int, end: int, new_profile: Callable[[], Profile]) -> None:
+    def __init__(
+        self, arch: Arch, begin: int, end: int, new_profile: Callable[[], Profile]
+    ) -> None:
         self._arch, self._begin, self._end = arch, begin, end
         self._new_profile = new_profile
         self._blocks: dict[bytes, Block] = {}  # by the line that logs an execution

@@ -35,7 +35,7 @@ _LAST_WORDS_SECONDS = 0.2
 def logged_launch(engine: Engine, target: Target, runner: Path, options: Sequence[str]) -> Launch:
     """In one process, so that the log stays on standard error. A crash ends the runner."""
     program = [engine.stage(runner), "--direct"]
-    return engine.sandbox([target.qemu, "-cpu", target.cpu, *options, *program])
+    return engine.sandbox([target.arch.qemu, "-cpu", target.cpu, *options, *program])
 
 
 def with_room(call: Call) -> Call:

@@ -69,7 +69,7 @@ def run(arguments: argparse.Namespace) -> int:
             bench["rows"] += bench_target(engine, target, sides, workloads, stopwatch)
             bench["targets"][target.name] = {
                 "compiler": ready.runner.compiler,
-                "qemu": engine.version(target.qemu),
+                "qemu": engine.version(target.arch.qemu),
                 "core_model": target.core_model,
                 "timed_on": hardware.cpu(target) if stopwatch else None,
             }

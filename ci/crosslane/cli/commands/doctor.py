@@ -86,7 +86,7 @@ def _rootfs(groups: Sequence[str]) -> Check:
 def _host(matrix: Matrix, compiler: Compiler, groups: Sequence[str]) -> Check:
     programs = {"cmake", "ninja", "tar", "xargs"}
     for target in matrix.targets.values():
-        programs |= {target.qemu, compiler.for_arch(target.arch).c}
+        programs |= {target.arch.qemu, compiler.for_arch(target.arch).c}
     if missing := sorted(program for program in programs if not shutil.which(program)):
         install = f"sudo apt-get install {' '.join(listed_packages(groups))}  # on Debian 13"
         return Check("host", f"not on PATH: {', '.join(missing)}", install)
@@ -121,7 +121,7 @@ def _trials(engine: Engine, matrix: Matrix, compiler: Compiler) -> Iterator[Chec
                     program("c", own.c, *flags, *target.flags),
                     program("c++", own.cxx, *flags),
                 ):
-                    try_program(engine, [target.qemu, "-cpu", target.cpu], one)
+                    try_program(engine, [target.arch.qemu, "-cpu", target.cpu], one)
                 outcome = "compiled and ran a program", ""
             except FatalError as error:
                 mend = f"Check its cpu and flags in {matrix.path}. Or else: {engine.remedy()}"

@@ -10,7 +10,9 @@ from pathlib import Path
 
 from elftools.common.exceptions import ELFError
 from elftools.elf.elffile import ELFFile
+from elftools.elf.enums import ENUM_E_MACHINE
 
+from crosslane.arch import ARCHITECTURES
 from crosslane.cli.commands import options
 from crosslane.config.matrix import Compiler, Target, load_matrix
 from crosslane.support.errors import BuildError, InputError
@@ -20,7 +22,6 @@ from crosslane.toolchain.engines.base import finish
 from crosslane.toolchain.engines.process import Process
 from crosslane.tools.ctest import guest_environment
 
-_MACHINES = {"EM_X86_64": "x86_64", "EM_AARCH64": "aarch64", "EM_RISCV": "riscv64"}
 _SOURCES = (".c", ".cc", ".cpp")
 
 
@@ -38,10 +39,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def _check_executable(program: Path, target: Target) -> None:
     try:
         with program.open("rb") as file:
-            machine = ELFFile(file)["e_machine"]
+            elf = ELFFile(file)
     except ELFError as error:
         raise InputError(f"{program} is neither a Linux executable nor a C or C++ file") from error
-    if (arch := _MACHINES.get(machine, machine)) != target.arch:
+    known = {(one.elf_machine, one.byte_order == "little"): one for one in ARCHITECTURES.values()}
+    machine = ENUM_E_MACHINE.get(elf["e_machine"], 0), elf.little_endian
+    if (arch := known.get(machine, elf["e_machine"])) != target.arch:
         raise InputError(f"{program} is built for {arch}, and {target.name} is {target.arch}")
 
 
@@ -82,7 +85,7 @@ def run(arguments: argparse.Namespace) -> int:
         executable = Path(folder, program.stem if is_source else program.name)
         write_whole(executable, binary, mode=0o777)
         words = [engine.stage(Path(word)) if os.path.isfile(word) else word for word in words]  # noqa: PTH113
-        command = [*guest_environment(target), target.qemu, engine.stage(executable), *words]
+        command = [*guest_environment(target), target.arch.qemu, engine.stage(executable), *words]
         with engine.sandbox(command).start(sys.stderr.buffer) as process:
             threading.Thread(target=_forward_input, args=(process,), daemon=True).start()
             while data := os.read(process.stdout.fileno(), 2**16):

@@ -41,7 +41,7 @@ def targets_on(site: Site, arguments: argparse.Namespace, chosen: Sequence[Targe
     """Of the default targets, real hardware gets those of its architecture. Named ones all stay."""
     if arguments.targets or not isinstance(site, Hardware):
         return list(chosen)
-    fitting = [target for target in chosen if target.arch == site.machine.arch]
+    fitting = [target for target in chosen if target.arch.uname == site.machine.arch]
     if fitting:
         say(f"{site.machine.name} is {site.machine.arch}: {', '.join(t.name for t in fitting)}")
     return fitting or list(chosen)

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import ClassVar, Self
 
+from crosslane.arch import ARCHITECTURES
 from crosslane.support.errors import ToolchainError
 from crosslane.support.paths import containers_dir
 from crosslane.toolchain.engines.process import Launch
@@ -18,8 +19,10 @@ DPKG_QUERY = ("dpkg-query", "--show", "--showformat=${Package} ${Version}\n")
 
 
 def listed_packages(groups: Sequence[str]) -> list[str]:
-    rows = map(str.split, (containers_dir() / "packages.txt").read_text().splitlines())
-    return [row[1] for row in rows if row and row[0] in groups]
+    compilers = " ".join(name for arch in ARCHITECTURES.values() for name in arch.packages)
+    listing = (containers_dir() / "packages.txt").read_text().replace("{compilers}", compilers)
+    rows = map(str.split, listing.splitlines())
+    return [name for row in rows if row and row[0] in groups for name in row[1:]]
 
 
 def parse_versions(listing: str) -> dict[str, str]:

@@ -9,11 +9,13 @@ from typing import Any
 
 from docker.errors import DockerException
 
+from crosslane.arch import ARCHITECTURES
 from crosslane.support.console import say
 from crosslane.support.errors import ToolchainError
-from crosslane.support.files import digest, locked
+from crosslane.support.files import digest_of, locked
 from crosslane.support.paths import cache_dir, containers_dir
 from crosslane.support.progress import progress_bar
+from crosslane.toolchain.engines.base import listed_packages
 from crosslane.toolchain.engines.debian import mmdebstrap
 from crosslane.toolchain.engines.docker_host import docker_api
 
@@ -21,8 +23,13 @@ BASE = "debian:trixie-slim"
 HOME_MADE_BASE = "crosslane-base:trixie"
 
 
+def _arguments(groups: Sequence[str]) -> dict[str, str]:
+    emulators = (arch.qemu for arch in ARCHITECTURES.values())
+    return {"PACKAGES": " ".join(listed_packages(groups)), "EMULATORS": " ".join(emulators)}
+
+
 def image_tag(groups: Sequence[str]) -> str:
-    recipe = digest(*(file.read_bytes() for file in sorted(containers_dir().iterdir())))
+    recipe = digest_of([(containers_dir() / "Dockerfile").read_text(), _arguments(groups)])
     return f"crosslane:{recipe}-{groups[-1]}"
 
 
@@ -41,7 +48,7 @@ def ensure_image(groups: Sequence[str]) -> str:
 def _build(groups: Sequence[str]) -> str:
     tag = image_tag(groups)
     try:
-        arguments = {"BASE": _base_image(), "PACKAGE_GROUPS": "|".join(groups)}
+        arguments = {"BASE": _base_image(), **_arguments(groups)}
         _follow(
             docker_api().build(
                 path=str(containers_dir()),

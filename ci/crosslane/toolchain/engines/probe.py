@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from crosslane.arch import Arch
 from crosslane.support.errors import ToolchainError
 from crosslane.support.files import write_whole
 from crosslane.toolchain.engines.base import Engine, finish
@@ -33,17 +34,6 @@ int main(int count, char **words) {
 }
 """
 _ANSWER = "499500 3"
-_HEADERS = b"""
-#include <bits/stdc++.h>
-#if defined __x86_64__
-#include <immintrin.h>
-#elif defined __aarch64__
-#include <arm_neon.h>
-#include <arm_sve.h>
-#elif defined __riscv
-#include <riscv_vector.h>
-#endif
-"""
 
 
 def try_tools(engine: Engine) -> None:
@@ -51,9 +41,10 @@ def try_tools(engine: Engine) -> None:
         engine.version(tool)
 
 
-def try_headers(engine: Engine, gxx: str) -> None:
+def try_headers(engine: Engine, arch: Arch) -> None:
     """The whole standard library and the intrinsics. Only preprocessing them is quick."""
-    engine.check([gxx, "-M", "-x", "c++", "-"], stdin=_HEADERS)
+    source = "".join(f"#include <{name}>\n" for name in ("bits/stdc++.h", *arch.intrinsics))
+    engine.check([arch.tool("g++"), "-M", "-x", "c++", "-"], stdin=source.encode())
 
 
 @contextmanager

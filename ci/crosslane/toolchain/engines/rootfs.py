@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import unquote
 
-from crosslane.config.matrix import ARCHITECTURES
+from crosslane.arch import ARCHITECTURES
 from crosslane.support.console import say
 from crosslane.support.errors import ToolchainError
 from crosslane.support.files import digest, digest_of, locked
@@ -96,11 +96,11 @@ class RootfsEngine(Engine):
             return f"{_VERSIONS} is not whole"
         try:
             try_tools(self)
-            for arch in ARCHITECTURES:
-                try_headers(self, f"{arch}-linux-gnu-g++")
+            for arch in ARCHITECTURES.values():
+                try_headers(self, arch)
                 for driver, language in ("gcc", "c"), ("g++", "c++"):
-                    with compiled(self, [f"{arch}-linux-gnu-{driver}"], language) as program:
-                        try_program(self, [f"qemu-{arch}"], program)
+                    with compiled(self, [arch.tool(driver)], language) as program:
+                        try_program(self, [arch.qemu], program)
         except ToolchainError as error:
             return error.cause
         return None
@@ -142,7 +142,7 @@ def _unpack(groups: Sequence[str], root: Path, title: str) -> None:
     archives = [name.split("_") for name in (root / _VERSIONS).read_text().split()]
     versions = [f"{parts[0]} {unquote(parts[1])}\n" for parts in archives if len(parts) == 3]
     (root / _VERSIONS).write_text("".join(versions))
-    needed = {f"qemu-{arch}" for arch in ARCHITECTURES}
+    needed = {arch.qemu for arch in ARCHITECTURES.values()}
     for emulator in (root / "usr/bin").glob("qemu-*"):
         if emulator.name not in needed:
             emulator.unlink()

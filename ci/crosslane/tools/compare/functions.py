@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from crosslane.arch import Arch
 from crosslane.toolchain.engines import Engine
 from crosslane.tools.compare.listing import listings
 from crosslane.trace.binary import Binary, Function
@@ -22,7 +23,7 @@ class FunctionDifference:
 
 
 def compare_functions(
-    engine: Engine, arch: str, base: Binary, head: Binary, is_reached: Callable[[str], bool]
+    engine: Engine, arch: Arch, base: Binary, head: Binary, is_reached: Callable[[str], bool]
 ) -> FunctionDifference:
     own = [[one for one in binary.functions if one.in_subject] for binary in (base, head)]
     # A function may move to another file, so the file counts only where a name occurs twice.

@@ -52,7 +52,7 @@ def count_figures(counts: Counts) -> CountFigures:
 
 
 def count_metric(target: Target) -> str:
-    return "weighted_instructions" if target.arch == "riscv64" else "instructions"
+    return "weighted_instructions" if target.arch.has_register_groups else "instructions"
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TypedDict
 
-from crosslane.arch.riscv64 import vector_type
 from crosslane.config.matrix import Target
 from crosslane.support.console import say
 from crosslane.support.errors import ToolchainError
@@ -18,12 +17,6 @@ _LEAST_SHARE = 0.02
 # A short loop is repeated to this length, so that filling the pipeline counts for little.
 _LEAST_INSTRUCTIONS = 200
 _ITERATIONS = 8
-_ATTRIBUTES = {
-    "x86_64": "",
-    "aarch64": "+dotprod,+i8mm,+fullfp16,+fp16fml,+bf16,+sve,+sve2,+lse,+rcpc",
-    "riscv64": "+m,+a,+f,+d,+c,+v,+zfh,+zvfh,+zba,+zbb,+zbs,+zvfbfwma",
-}
-_NOPS = {"x86_64": b"\x90", "aarch64": b"\x1f\x20\x03\xd5", "riscv64": b"\x13\0\0\0"}
 _CALL = re.compile(r"(call|ret)q?\b|(blr?|jalr?)\b")  # llvm-mca charges a call 100 cycles
 _REGION = re.compile(r"Code Region - (\d+)\n.*?Total Cycles: +(\d+)", re.S)
 
@@ -117,10 +110,7 @@ def _simulate(engine: Engine, target: Target, loops: set[Loop]) -> dict[Loop, fl
 
 def _assembly(loop: Loop, texts: dict[bytes, str]) -> Iterator[str]:
     for block in loop:
-        if block.arch == "riscv64":
-            sew, lmul = vector_type(block.flags)
-            group = f"M{lmul:.0f}" if lmul >= 1 else f"MF{1 / lmul:.0f}"
-            yield from (f"# LLVM-MCA-RISCV-LMUL {group}", f"# LLVM-MCA-RISCV-SEW E{sew}")
+        yield from block.arch.mca_comments(block.flags)
         lines = (texts[one.encoding] for one in block.instructions)
         yield from (line for line in lines if not _CALL.match(line))
 
@@ -131,7 +121,7 @@ def _disassemble(engine: Engine, target: Target, encodings: Sequence[bytes]) -> 
     def group(encoding: Iterable[int]) -> str:
         return f"[{' '.join(map(hex, encoding))}]\n"
 
-    source = "".join(group(encoding) + group(_NOPS[target.arch]) for encoding in encodings)
+    source = "".join(group(encoding) + group(target.arch.nop) for encoding in encodings)
     listing = _run_llvm(engine, target, ["llvm-mc-19", "--disassemble"], source)
     pieces = re.split(r"(?m)^\s*nop$", listing.replace("\t.text\n", ""))[:-1]
     if len(pieces) != len(encodings):
@@ -140,8 +130,8 @@ def _disassemble(engine: Engine, target: Target, encodings: Sequence[bytes]) -> 
 
 
 def _run_llvm(engine: Engine, target: Target, command: Sequence[str], source: str) -> str:
-    machine = [f"-{'m' * ('mca' in command[0])}triple={target.arch}-linux-gnu"]
-    machine.append(f"-mattr={_ATTRIBUTES[target.arch]}")
+    machine = [f"-{'m' * ('mca' in command[0])}triple={target.arch.llvm_triple}"]
+    machine.append(f"-mattr={target.arch.llvm_attributes}")
     finished = finish(engine.sandbox([*command, *machine]), stdin=source.encode())
     if finished.status and not finished.text:
         raise ToolchainError(f"{command[0]}: {finished.stderr.strip()[:300]}")

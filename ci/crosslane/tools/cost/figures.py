@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from typing import TypedDict
 
 from crosslane.config.matrix import Target
+from crosslane.toolchain.binutils import binutil
 from crosslane.toolchain.engines import Engine
-from crosslane.toolchain.engines.base import finish
 from crosslane.tools.cost.counting import Counted, CountFigures, count_figures
 from crosslane.tools.cost.estimate import Estimate
 from crosslane.tools.cost.timing import Interval, Timed, median_interval
@@ -57,6 +57,6 @@ def demangle(engine: Engine, target: Target, names: set[str]) -> dict[str, str]:
     readable: dict[str, str] = {}
     for start in range(0, len(mangled), _NAMES_PER_COMMAND):
         batch = mangled[start : start + _NAMES_PER_COMMAND]
-        answer = finish(engine.sandbox([f"{target.arch}-linux-gnu-c++filt", *batch]))
-        readable |= zip(batch, answer.text.splitlines(), strict=False)
+        answer = binutil(engine, target.arch, "c++filt", *batch)
+        readable |= zip(batch, answer.splitlines(), strict=False)
     return readable

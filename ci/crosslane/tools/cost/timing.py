@@ -9,6 +9,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from typing import TypedDict
 
+from crosslane.arch import GENERIC
 from crosslane.config.matrix import Target
 from crosslane.guest.hardware import Board, Hardware
 from crosslane.guest.session import Guest
@@ -108,7 +109,7 @@ class Stopwatch:
             for name in (name for name in self.sides if paths.get(name)):
                 side = self.sides[name]
                 guest = guests.enter_context(Guest(self.site.launch(side.runner, self.target)))
-                portable = side.portable or self.target.tier == "generic"
+                portable = side.portable or self.target.tier == GENERIC
                 entries = [Contestant(guest, workload.call(p), portable) for p in paths[name]]
                 heats = [min(samples) for samples in race(entries, _HEATS)]
                 winner = heats.index(min(heats))
@@ -129,7 +130,7 @@ def stopwatch_for(site: Site, target: Target, sides: Mapping[str, Side]) -> Stop
             with Guest(site.launch(runner, target)) as guest:
                 found = guest.description
             # Any CPU runs the portable tier when it is asked to.
-            is_asked = found.same_bits and target.tier == "generic"
+            is_asked = found.same_bits and target.tier == GENERIC
             wanted = replace(target, tier=found.tier) if is_asked else target
             reasons += found.differences(wanted, emulated=False)
     except GuestError as error:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from crosslane.arch import GENERIC
 from crosslane.audit.run import Job, Ready, prepare
 from crosslane.config.matrix import Target
 from crosslane.formats.quantizers import WEIGHT_TYPES
@@ -44,7 +45,7 @@ def plan_routes(
         host = stand_in or ready
         key = host.runner.path, frozenset(host.target.features)
         portable.setdefault(key, Route(host, PORTABLE, [])).targets.append(target.name)
-        if target.tier == "generic":
+        if target.tier == GENERIC:
             absent.append(Absence(target.name, SIMD, "the target runs only portable code"))
         else:
             tuned.append(Route(ready, SIMD, [target.name]))

@@ -2,12 +2,12 @@
 
 import posixpath
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
-from crosslane.support.errors import ToolchainError
+from crosslane.arch import Arch
+from crosslane.toolchain.binutils import binutil
 from crosslane.toolchain.engines import Engine
-from crosslane.toolchain.engines.base import finish
 from crosslane.trace.binary import Function
 
 Line = tuple[str, int]
@@ -17,22 +17,15 @@ _INSTRUCTION = re.compile(r"^ *([0-9a-f]+):\t(?!.*\bnop|xchg +%ax,%ax)", re.MULT
 _ADDRESSES_PER_CALL = 4000  # they go on the command line
 
 
-def _binutil(engine: Engine, arch: str, tool: str, arguments: Sequence[str]) -> str:
-    finished = finish(engine.sandbox([f"{arch}-linux-gnu-{tool}", *arguments]))
-    if finished.status:
-        raise ToolchainError(f"{tool} could not read the runner: {finished.stderr.strip()}")
-    return finished.text
-
-
 def source_lines(
-    engine: Engine, arch: str, runner: Path, addresses: Iterable[int], files: Collection[str]
+    engine: Engine, arch: Arch, runner: Path, addresses: Iterable[int], files: Collection[str]
 ) -> dict[int, list[Line]]:
     """For each address its line in these files, and then those of the calls that inlined it."""
     stacks: dict[int, list[Line]] = {}
     words = [f"{address:x}" for address in sorted(addresses)]
     for start in range(0, len(words), _ADDRESSES_PER_CALL):
         arguments = ["-ai", "-e", engine.stage(runner), *words[start : start + _ADDRESSES_PER_CALL]]
-        for line in _binutil(engine, arch, "addr2line", arguments).splitlines():
+        for line in binutil(engine, arch, "addr2line", *arguments).splitlines():
             if line.startswith("0x"):
                 stack = stacks.setdefault(int(line, 16), [])
             elif (frame := _FRAME.fullmatch(line)) and (
@@ -43,7 +36,7 @@ def source_lines(
 
 
 def instructions(
-    engine: Engine, arch: str, runner: Path, functions: Collection[Function]
+    engine: Engine, arch: Arch, runner: Path, functions: Collection[Function]
 ) -> set[int]:
     """The address of each instruction of these functions, without padding."""
     inside = {at for one in functions for at in range(one.start, one.start + one.size)}
@@ -51,5 +44,5 @@ def instructions(
         return set()
     limits = f"--start-address={min(inside)}", f"--stop-address={max(inside) + 1}"
     arguments = ["-d", "--no-show-raw-insn", *limits, engine.stage(runner)]
-    listing = _binutil(engine, arch, "objdump", arguments)
+    listing = binutil(engine, arch, "objdump", *arguments)
     return inside.intersection(int(address, 16) for address in _INSTRUCTION.findall(listing))

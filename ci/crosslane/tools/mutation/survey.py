@@ -58,7 +58,7 @@ class Surveyor:
     inputs: Inputs
 
     def key(self, ready: Ready) -> str:
-        emulator = self.engine.version(ready.target.qemu)
+        emulator = self.engine.version(ready.target.arch.qemu)
         return digest_of([ready.runner.path.name, ready.target.cpu, emulator, self.inputs.key])
 
     def survey(self, ready: Ready) -> Survey:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import TypedDict
 
+from crosslane.arch import GENERIC
 from crosslane.audit.run import Ready
 from crosslane.config.matrix import Target
 from crosslane.guest.session import Guest
@@ -52,7 +53,7 @@ def _sharing_its_runner(
         if target.arch == own.target.arch and options(target) == options(own.target):
             launch = Emulator(surveyor.engine).launch(own.runner.path, target)
             with Guest(launch) as guest:
-                if guest.description.tier != "generic":
+                if guest.description.tier != GENERIC:
                     sharing.append(Ready(target, own.runner, launch, guest.introduction))
     return sharing
 

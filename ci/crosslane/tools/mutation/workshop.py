@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
+from crosslane.arch import Arch
 from crosslane.config.matrix import Compiler, Target
 from crosslane.subjects import Subject
 from crosslane.subjects.build import built_folder
@@ -21,8 +22,7 @@ from crosslane.toolchain.engines.base import Finished
 from crosslane.tools.mutation.machine_code import fingerprint
 from crosslane.tools.mutation.syntax import Compilation
 
-# Reading these is most of a small file's compile time. GCC 14 cannot precompile riscv_vector.h.
-_PRECOMPILED = {"x86_64": "immintrin.h", "aarch64": "arm_neon.h"}
+# Reading the intrinsics' header is most of a small file's compile time.
 _USES_BEFORE_PRECOMPILING = 5
 _QUICK = ("-g0", "-Wno-error")
 _WITH_A_PATH = ("-MT", "-MF", "-o", "-c")
@@ -45,7 +45,7 @@ class Workshop:
     """Any thread may use it. Each gets sources of its own to edit."""
 
     def __init__(
-        self, engine: Engine, subject: Subject, arch: str, original: str, root: PurePosixPath
+        self, engine: Engine, subject: Subject, arch: Arch, original: str, root: PurePosixPath
     ) -> None:
         self._engine, self._subject, self._arch, self.root = engine, subject, arch, root
         self._lock = threading.Lock()
@@ -157,13 +157,13 @@ class Workshop:
         with self._lock:
             self._uses[key] += 1
             is_due = self._uses[key] == _USES_BEFORE_PRECOMPILING
-        if is_due and self._arch in _PRECOMPILED and "clang" not in found.command[0]:
+        if is_due and self._arch.precompiled and "clang" not in found.command[0]:
             with suppress(BuildError):
                 self._header_flags[key] = self._precompile(unit, self.root / f"{key}.h")
         return self._header_flags.get(key, [])
 
     def _precompile(self, unit: str, header: PurePosixPath) -> list[str]:
-        self.check(["dd", f"of={header}"], f"#include <{_PRECOMPILED[self._arch]}>\n".encode())
+        self.check(["dd", f"of={header}"], f"#include <{self._arch.precompiled}>\n".encode())
         language = "c++-header" if self._units[unit].is_cpp else "c-header"
         self.check([*self._units[unit].command, *_QUICK, "-x", language, str(header)])
         flags = ["-include", str(header)]

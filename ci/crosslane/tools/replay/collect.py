@@ -75,7 +75,7 @@ def _write(audit: Audit, finding: Finding, guest: Guest, shared_part: bytes, out
         "source_digest": audit.results["source_digest"],
         "case": record["id"],
         "seed": audit.job.seed,
-        "target": {"name": target.name, "arch": target.arch, "cpu": target.cpu},
+        "target": {"name": target.name, "arch": target.arch.name, "cpu": target.cpu},
         "compiler": audit.job.compiler.name,
         "environment": audit.results["targets"][target_name]["environment"],
         "failure": describe_failure(outcome) if outcome.failed else record["failure"],

@@ -34,7 +34,7 @@ _UNSAFE = re.compile("[\x00-\x06\x0b\x0c\x0e-\x1f\x7f-\x9f]")
 def debug(engine: Engine, program: Program, tried: Attempt, scratch: Path) -> None:
     engine.version(GDB)  # or say that it is missing
     runner = engine.stage(program.path)
-    listing = finish(engine.sandbox([f"{program.arch}-linux-gnu-nm", runner])).text
+    listing = finish(engine.sandbox([program.arch.tool("nm"), runner])).text
     call = plainest(tried.call) if tried.is_portable else tried.call
     functions = kernel_functions(call, tried.reply, parse_symbols(listing))
     say(f"\ngdb stops at {' or '.join(functions) or 'the start: the runner has no symbols'}")
@@ -47,7 +47,7 @@ def debug(engine: Engine, program: Program, tried: Attempt, scratch: Path) -> No
     }
     members = {f"sources/{name}": content for name, content in program.sources.items()}
     members["request"] = encode_request(call, portable=tried.is_portable)
-    if program.arch == "riscv64":
+    if program.arch.has_sizeless_locals:
         members["setup.py"] = Path(__file__).with_name("gdb_locals.py").read_bytes()
     members["session.json"] = json.dumps(session).encode()
     (scratch / "session.tar").write_bytes(_tar(members))

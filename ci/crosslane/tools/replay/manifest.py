@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import TypedDict
 
-from crosslane.config.matrix import ARCHITECTURES
+from crosslane.arch import ARCHITECTURES
 from crosslane.formats.blocks import FORMATS
 from crosslane.guest.protocol import constant
 from crosslane.results.schema import Environment, Failure

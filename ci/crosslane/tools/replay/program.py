@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from crosslane.arch import ARCHITECTURES, Arch
 from crosslane.config.matrix import Compiler, Matrix, Target
 from crosslane.guest.protocol import constant
 from crosslane.subjects import Subject, load_ggml, load_library
@@ -21,14 +22,14 @@ from crosslane.tools.replay.bundle import Bundle
 @dataclass(frozen=True)
 class Program:
     path: Path
-    arch: str
+    arch: Arch
     cpu: str
     sources: Mapping[str, bytes]
     build: Mapping[str, object]  # how it was made, if it was made here
 
     @property
     def qemu(self) -> list[str]:
-        return [f"qemu-{self.arch}", "-cpu", self.cpu]
+        return [self.arch.qemu, "-cpu", self.cpu]
 
 
 def unpack_program(bundle: Bundle, scratch: Path) -> Program:
@@ -41,7 +42,7 @@ def unpack_program(bundle: Bundle, scratch: Path) -> Program:
     if not path.exists():
         write_whole(path, bundle.runner, mode=0o755)
     target = bundle.manifest["target"]
-    return Program(path, target["arch"], target["cpu"], bundle.sources, {})
+    return Program(path, ARCHITECTURES[target["arch"]], target["cpu"], bundle.sources, {})
 
 
 @dataclass(frozen=True)

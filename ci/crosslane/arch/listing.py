@@ -1,0 +1,50 @@
+"""Lines of a disassembly, and what load-store architectures share in them."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+
+_WRITES_NOTHING = re.compile(r"st[rpu1-4]|f?s[bhwd] |vs(s|[uo]x|seg\d)?e|cmp|tst|[ct]bn?z|b|j|prf")
+
+
+@dataclass(frozen=True)
+class Line:
+    address: int
+    text: str
+    place: int | None  # that it jumps to, or that objdump's comment names
+
+
+def without_page_offsets(lines: list[Line], _: Mapping[int, str]) -> Iterator[Line]:
+    """Arm and RISC-V build an address in two steps: a page, then an offset from that register."""
+    for line, pages in zip(lines, _page_registers(lines), strict=True):
+        text = line.text
+        if text.startswith("adrp"):
+            yield replace(line, place=None)
+            continue
+        for page in pages:
+            text = re.sub(rf"\[{page}(, #\w+)?\]|-?\w+\({page}\)", "[page]", text)
+            text = re.sub(rf"^(?:addi?|mv) (\w+), ?{page}(,-?\d+|, #\w+)?$", r"address \1", text)
+        # A linker shortens a call whose target is near.
+        text = re.sub(r"^jalr .*page.*", "jal", re.sub(r"^jr .*page.*", "j", text))
+        yield replace(line, text=text)
+
+
+def _page_registers(lines: list[Line]) -> list[set[str]]:
+    """For each line, the registers that may hold a page. The second pass follows backward jumps."""
+    arriving: dict[int | None, set[str]] = defaultdict(set)
+    for _ in range(2):
+        pages: set[str] = set()
+        held = []
+        for line in lines:
+            pages = pages | arriving[line.address] | {"gp"}
+            held.append(pages)
+            arriving[line.place] |= pages
+            mnemonic, destination, *_ = [*re.split(r"[ ,]+", line.text), ""]
+            if mnemonic in ("adrp", "auipc"):
+                pages = pages | {destination}
+            elif mnemonic in ("b", "j", "ret"):
+                pages = set()
+            elif not _WRITES_NOTHING.match(line.text):
+                pages = pages - {re.sub("^w", "x", destination)}
+    return held

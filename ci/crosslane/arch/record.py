@@ -1,0 +1,53 @@
+"""The record of an architecture: all that the rest of crosslane knows of it."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from crosslane.arch.instruction import Instruction, Mark, Meaning
+from crosslane.arch.listing import Line
+
+
+@dataclass(frozen=True)
+class Feature:
+    name: str
+    sets_vlen: bool = False  # code for it depends on the CPU's vector length
+    first_qemu: int = 0  # the first major version that tells programs of it
+
+
+@dataclass(frozen=True, eq=False)
+class Arch:
+    name: str  # in matrix files and results, and of its files in native/runner/cpu/
+    triple: str  # GNU's, which its compilers and binutils start with
+    qemu: str
+    cmake_processor: str
+    uname: str
+    elf_machine: int
+    byte_order: Literal["little", "big"]
+    packages: tuple[str, ...]  # Debian's
+
+    features: tuple[Feature, ...]
+    # For each tier, the mark of a kernel that can use vectors, dot products, and matrix products.
+    tiers: Mapping[str, tuple[Mark, ...]]
+    intrinsics: tuple[str, ...]  # headers
+    classify: Callable[[Instruction, int], Meaning]  # given the flags of QEMU's block
+    # A disassembled function without what moves with its address, given the binary's symbols.
+    without_addresses: Callable[[list[Line], Mapping[int, str]], Iterable[Line]]
+
+    llvm_triple: str
+    nop: bytes
+    llvm_attributes: str = ""
+    mca_comments: Callable[[int], Iterable[str]] = lambda _: ()  # for a block with these flags
+
+    has_register_groups: bool = False  # so an instruction counts by the registers that it takes
+    precompiled: str = ""  # the header that mutation gains most from precompiling
+    has_sizeless_locals: bool = False  # gdb dies when it prints one
+    # Parts of QEMU options that take a legal liberty which most hardware does not, and a
+    # finding's note for a case that fails only with it.
+    liberties: Mapping[str, str] = field(default_factory=dict)
+
+    def tool(self, program: str) -> str:
+        return f"{self.triple}-{program}"
+
+    def __str__(self) -> str:
+        return self.name
