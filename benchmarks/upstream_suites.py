@@ -21,7 +21,8 @@ from typing import cast
 from crosslane.audit.run import Job
 from crosslane.config.matrix import load_matrix
 from crosslane.reports.terminal import print_table
-from crosslane.subjects import Subject, load_ggml
+from crosslane.subjects import Subject
+from crosslane.subjects.kinds.ggml import Ggml
 from crosslane.support.files import digest, write_whole
 from crosslane.support.paths import cache_dir
 from crosslane.toolchain.engines import Engine, choose_engine
@@ -197,7 +198,7 @@ def main() -> None:
     parser.add_argument("--edits", type=Path)
     parser.add_argument("--out", type=Path, default=Path("reports/upstream-suites"))
     arguments = parser.parse_args()
-    matrix, subject = load_matrix(None), load_ggml(arguments.llama_cpp)
+    matrix, subject = load_matrix(None), Ggml.load(arguments.llama_cpp)
     job = Job(subject, matrix.select(["x86-avx2"]), matrix.compiler("gcc"))
     with (
         choose_engine(None) as engine,

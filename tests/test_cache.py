@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from crosslane.subjects import build, load_library
+from crosslane.subjects import build, default_subject
 from crosslane.support.files import digest, digest_of
 from crosslane.support.paths import cache_dir
 from crosslane.toolchain.engines.debian import bubblewrap
@@ -20,7 +20,7 @@ DAMAGE = {
 
 
 def test_only_a_whole_runner_is_used(engine, matrix, tmp_path, monkeypatch):
-    job = engine, load_library(), matrix.targets["x86-avx2"], matrix.compiler("gcc")
+    job = engine, default_subject(), matrix.targets["x86-avx2"], matrix.compiler("gcc")
     sound = build.build_runner(*job).path
     content = sound.read_bytes()
     monkeypatch.setattr(build, "cache_dir", lambda: tmp_path)

@@ -4,8 +4,9 @@ import shutil
 
 import pytest
 
-from crosslane.subjects import load_library
+from crosslane.subjects import default_subject
 from crosslane.subjects.build import build_runner
+from crosslane.subjects.kinds.library import Library
 from crosslane.tools.compare.functions import compare_functions
 from crosslane.tools.compare.sources import reached_by_change
 from crosslane.tools.compare.structs import compare_structs
@@ -26,7 +27,7 @@ def test_moved_addresses_are_no_change(tmp_path, engine, matrix, name):
     edit(library / "kernels/rows.c", "cl_status ", f"{BALLAST}\ncl_status ")
     target = matrix.targets[name]
     base, head = (
-        Binary(build_runner(engine, load_library(folder), target, matrix.compiler("gcc")).path)
+        Binary(build_runner(engine, Library.load(folder), target, matrix.compiler("gcc")).path)
         for folder in (None, library)
     )
     assert base.addresses["cl_dot"] != head.addresses["cl_dot"]
@@ -37,10 +38,10 @@ def test_moved_addresses_are_no_change(tmp_path, engine, matrix, name):
 def test_a_change_reaches_the_units_that_include_it(tmp_path):
     library = copy_library(tmp_path)
     edit(library / "kernels/pool.h", "#pragma", "// A remark.\n#pragma")
-    is_reached = reached_by_change(load_library(), load_library(library))
+    is_reached = reached_by_change(default_subject(), Library.load(library))
     assert is_reached("native/kernels/mul_mat.c") and not is_reached("native/kernels/rows.c")
     shutil.copy(library / "CMakeLists.txt", library / "flags.cmake")
-    assert reached_by_change(load_library(), load_library(library))("native/kernels/rows.c")
+    assert reached_by_change(default_subject(), Library.load(library))("native/kernels/rows.c")
 
 
 @pytest.mark.parametrize(

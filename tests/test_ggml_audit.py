@@ -6,7 +6,7 @@ import pytest
 
 from crosslane.config.matrix import load_matrix
 from crosslane.results.findings import find_findings
-from crosslane.subjects import load_ggml
+from crosslane.subjects.kinds.ggml import Ggml
 from crosslane.support.errors import InputError
 from ggml_faults import FAULTS, RISCV, X86
 from support import commit_all, copy_ggml, crosslane, edit, run_test
@@ -192,4 +192,4 @@ def test_what_is_no_usable_tree_is_refused(llama_cpp, tmp_path):
         tmp_path / "include/ggml-cpu.h", "ggml_get_type_traits_cpu", "ggml_internal_get_type_traits"
     )
     with pytest.raises(InputError, match=r"too old.*ggml_get_type_traits_cpu"):
-        load_ggml(tmp_path)
+        Ggml.load(tmp_path)

@@ -9,13 +9,13 @@ from cost_support import library_with
 from crosslane.audit.run import audit
 from crosslane.cli.commands import init
 from crosslane.config.matrix import KnownFailure, load_matrix
-from crosslane.github import PLACEHOLDER, WORKFLOW_PATH
 from crosslane.ops.selection import Selection
 from crosslane.results.known import mark_listed, stale_entries
 from crosslane.results.known_file import with_entries
 from crosslane.results.known_survey import revise
 from crosslane.support.errors import InputError
 from crosslane.support.vocabulary import Condition
+from crosslane.tools.workflow import PLACEHOLDER, WORKFLOW_PATH
 from results_support import case, results, target
 from support import crosslane
 from workflow_support import run_workflow

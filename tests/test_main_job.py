@@ -11,7 +11,7 @@ from xml.etree import ElementTree
 import psutil
 import pytest
 
-from crosslane.subjects import load_library
+from crosslane.subjects import default_subject
 from crosslane.subjects.build import build_runner
 from support import (
     COMMAND,
@@ -82,7 +82,7 @@ def test_clang_gives_the_same_bits_as_gcc(tmp_path):
 @pytest.mark.parametrize("target", ["x86-avx2", "arm-i8mm", "riscv-vl256"])
 def test_the_c_sources_compile_without_a_warning(engine, matrix, target):
     strict = replace(matrix.compiler("gcc"), flags=("-Werror",))
-    assert build_runner(engine, load_library(), matrix.targets[target], strict).path.is_file()
+    assert build_runner(engine, default_subject(), matrix.targets[target], strict).path.is_file()
 
 
 def test_the_seed_changes_every_input_and_a_filter_changes_none(tmp_path):

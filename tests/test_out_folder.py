@@ -12,7 +12,7 @@ import pytest
 from crosslane.cli import main
 from crosslane.reports import REPORT_FILES
 from crosslane.reports.folder import claim, publish
-from crosslane.subjects import at_revision, load_library
+from crosslane.subjects import at_revision, default_subject
 from crosslane.support.console import printable
 from crosslane.support.paths import native_dir
 from crosslane.toolchain.engines.debian import bubblewrap
@@ -87,17 +87,17 @@ def test_every_report_names_the_sources(cramped):
 def test_only_a_clone_replaces_the_bundled_library(tmp_path, monkeypatch):
     library = copy_library(tmp_path)
     monkeypatch.chdir(library)
-    assert load_library().folder == native_dir()
+    assert default_subject().folder == native_dir()
     (tmp_path / "ci/crosslane").mkdir(parents=True)
-    assert load_library().origin == f"{library}, which has no git revision"
+    assert default_subject().origin == f"{library}, which has no git revision"
     commit_all(tmp_path)
-    clean = load_library()
+    clean = default_subject()
     write(library / "reports", "test", "PASS")
-    assert load_library().source_digest == clean.source_digest
-    assert clean.revision and not load_library().uncommitted
+    assert default_subject().source_digest == clean.source_digest
+    assert clean.revision and not default_subject().uncommitted
     (library / "kernels/new.c").write_text("")
-    assert load_library().uncommitted
-    assert at_revision(load_library(), "HEAD").origin == clean.origin
+    assert default_subject().uncommitted
+    assert at_revision(default_subject(), "HEAD").origin == clean.origin
 
 
 @pytest.mark.parametrize(

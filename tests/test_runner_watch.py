@@ -18,8 +18,8 @@ from crosslane.guest.sites import Emulator
 from crosslane.ops.call import Call, Ending, Output, Tensor
 from crosslane.results.findings import find_findings
 from crosslane.subjects.build import build_runner
-from crosslane.subjects.ggml import load_ggml
-from crosslane.subjects.library import load_library
+from crosslane.subjects.kinds.ggml import Ggml
+from crosslane.subjects.kinds.library import Library
 from crosslane.support.errors import GuestError
 from ggml_faults import X86
 from support import ROOT, copy_ggml, copy_library, crosslane, edit, run_test
@@ -71,7 +71,7 @@ def failure(guest, call):
     return outcome.symptom, outcome.detail
 
 
-def launch_of(engine, matrix, folder, name, load=load_library, compiler="gcc"):
+def launch_of(engine, matrix, folder, name, load=Library.load, compiler="gcc"):
     target = matrix.targets[name]
     runner = build_runner(engine, load(folder), target, matrix.compilers[compiler])
     return Emulator(engine).launch(runner.path, target)
@@ -176,7 +176,7 @@ def test_ggmls_kernels_are_watched_inside_a_graph(engine, matrix, llama_cpp, tmp
             source.write(
                 f"{start}{parameters}) {{ right_{kind}(n, s, a, x_, b, y, c, r); {harm} }}\n"
             )
-    with Guest(launch_of(engine, matrix, ggml, "x86-avx2", load_ggml)) as guest:
+    with Guest(launch_of(engine, matrix, ggml, "x86-avx2", Ggml.load)) as guest:
         for kind, (_, words) in harms.items():
             for call in dot(kind), replace(product(kind, threads=2), path="plain"):
                 assert words in failure(guest, call)[1]

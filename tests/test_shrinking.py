@@ -10,8 +10,9 @@ from crosslane.audit.records import build_call
 from crosslane.guest.session import Guest
 from crosslane.guest.sites import Emulator
 from crosslane.ops.registry import all_cases, work_of
-from crosslane.subjects import load_ggml, load_library
+from crosslane.subjects import default_subject
 from crosslane.subjects.build import build_runner
+from crosslane.subjects.kinds.ggml import Ggml
 from crosslane.support.vocabulary import PASSES, Symptom, Verdict
 from crosslane.toolchain.engines.base import finish
 from crosslane.tools.replay.archive import open_archive
@@ -29,7 +30,7 @@ WRONG = Outcome(Verdict.MISMATCH, Symptom.WRONG_VALUE)
 @pytest.fixture(params=["native", "ggml"])
 def subject(request, engine, matrix):
     is_ggml = request.param == "ggml"
-    sources = load_ggml(request.getfixturevalue("llama_cpp")) if is_ggml else load_library()
+    sources = Ggml.load(request.getfixturevalue("llama_cpp")) if is_ggml else default_subject()
     target = matrix.targets["x86-avx2"]
     runner = build_runner(engine, sources, target, matrix.compiler("gcc")).path
     symbols = parse_symbols(finish(engine.sandbox(["nm", engine.stage(runner)])).text)
@@ -104,7 +105,7 @@ def test_the_effort_is_bounded_and_another_symptom_is_not_taken(subject):
 def test_gdb_reaches_ggml_graph_operations(
     engine, matrix, llama_cpp, tmp_path, capsys, start, path, function
 ):
-    sources, target = load_ggml(llama_cpp), matrix.targets["x86-avx2"]
+    sources, target = Ggml.load(llama_cpp), matrix.targets["x86-avx2"]
     runner = build_runner(engine, sources, target, matrix.compiler("gcc")).path
     with Guest(Emulator(engine).launch(runner, target)) as guest:
         cases = all_cases(guest.description)

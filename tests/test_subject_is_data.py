@@ -6,7 +6,8 @@ import sys
 
 import pytest
 
-from crosslane.subjects import at_revision, load_library
+from crosslane.subjects import at_revision
+from crosslane.subjects.kinds.library import Library
 from crosslane.support.errors import InputError
 from crosslane.tools.replay.provenance import uncommitted_diff
 from support import COMMAND, ROOT, commit_all, copy_library, environment
@@ -57,7 +58,7 @@ def test_git_runs_no_program_that_the_repository_names(tmp_path):
     (inner / ".gitattributes").write_text("* filter=inner diff=inner\n")
     commit_all(inner)
     commit_all(repository)
-    committed = load_library(library).files
+    committed = Library.load(library).files
     trap = program(tmp_path / "trap", marks)
     program(repository / ".git/hooks/post-index-change", marks)
     keys = "core.fsmonitor core.pager diff.external diff.mine.textconv diff.mine.command"
@@ -70,7 +71,7 @@ def test_git_runs_no_program_that_the_repository_names(tmp_path):
         os.utime(path, (1, 1))
     (library / "kernels/types.c").write_text("// edited\n")
 
-    subject = load_library(library)
+    subject = Library.load(library)
     diff, before = uncommitted_diff(subject), at_revision(subject, "HEAD")
     assert not marks.exists(), marks.read_text()
     assert b"+// edited" in diff
@@ -87,7 +88,7 @@ def test_a_partial_clone_runs_no_program_to_fetch(tmp_path):
     git(tmp_path, "clone", "--filter=blob:none", source.as_uri(), clone)
     git(clone, "config", "remote.origin.uploadpack", program(tmp_path / "trap", marks))
     with pytest.raises(InputError, match="partial clone"):
-        at_revision(load_library(clone), "HEAD^")
+        at_revision(Library.load(clone), "HEAD^")
     assert not marks.exists()
 
 
@@ -106,7 +107,7 @@ def test_a_link_brings_nothing_from_outside(tmp_path, capsys, is_repository):
         (library / name).symlink_to(destination)
     if is_repository:
         commit_all(library.parent)
-    subjects = [load_library(library)]
+    subjects = [Library.load(library)]
     subjects += [at_revision(subjects[0], "HEAD")] if is_repository else []
     for subject in subjects:
         assert b"a secret" not in subject.files.values()

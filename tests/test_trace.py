@@ -3,7 +3,7 @@
 import pytest
 
 from crosslane.ops.workload import Workload
-from crosslane.subjects import load_library
+from crosslane.subjects import default_subject
 from crosslane.subjects.build import build_runner
 from crosslane.toolchain.engines.base import finish
 from crosslane.tools.cost.counting import count_figures
@@ -121,7 +121,7 @@ def test_a_loop_counts_as_its_listing_says(
 @pytest.fixture(scope="module")
 def riscv(engine, matrix):
     target = matrix.targets["riscv-vl256"]
-    return target, build_runner(engine, load_library(), target, matrix.compiler("gcc")).path
+    return target, build_runner(engine, default_subject(), target, matrix.compiler("gcc")).path
 
 
 def test_two_runs_agree_and_hold_the_library_but_not_the_runner(engine, riscv):

@@ -10,10 +10,15 @@ from pathlib import Path
 import pytest
 import yaml
 
-from crosslane.github import PLACEHOLDER, WORKFLOW_PATH, action_reference, write_workflow
 from crosslane.github.inputs import Inputs
-from crosslane.github.template import render_workflow
 from crosslane.support.errors import InputError
+from crosslane.tools.workflow import (
+    PLACEHOLDER,
+    WORKFLOW_PATH,
+    action_reference,
+    render_workflow,
+    write_workflow,
+)
 from support import ROOT, commit_all, need
 from workflow_support import ACTION, Run
 

@@ -1,12 +1,13 @@
-# The runner for one subject: -DSUBJECT=native, or -DSUBJECT=ggml with the tree in ../../ggml.
+# The runner for one SUBJECT, whose sources lie in ../../${SUBJECT}.
 cmake_minimum_required(VERSION 3.20)
 project(runner C)
+set(ADAPTER ${SUBJECT} CACHE STRING "The folder here that holds its adapter")
 
 # No trace of the build's folder, so that every engine makes the same bytes.
 get_filename_component(sources ../.. ABSOLUTE)
 add_compile_options("-ffile-prefix-map=${sources}/=" "-ffile-prefix-map=${CMAKE_BINARY_DIR}=.")
 
-file(GLOB variable_parts CONFIGURE_DEPENDS ${SUBJECT}/*.c cpu/${CMAKE_SYSTEM_PROCESSOR}*.c)
+file(GLOB variable_parts CONFIGURE_DEPENDS ${ADAPTER}/*.c cpu/${CMAKE_SYSTEM_PROCESSOR}*.c)
 add_executable(runner buffer.c call.c entries.c faults.c heap.c kernel.c main.c proof.c request.c
   statics.c symbols.c wrapped.inc ${variable_parts})
 target_include_directories(runner PRIVATE . ${CMAKE_BINARY_DIR})
@@ -14,7 +15,7 @@ target_compile_definitions(runner PRIVATE _GNU_SOURCE XL_CPU_HEADER="cpu/${CMAKE
 target_compile_options(runner PRIVATE -O2 -g -Wall -Wextra -fno-strict-aliasing -fno-tree-vectorize
   -fno-pie -fno-lto)
 target_link_options(runner PRIVATE -static -no-pie)
-include(${SUBJECT}/subject.cmake)
+include(${ADAPTER}/subject.cmake)
 
 # The subject has named its KERNEL_LIBRARIES, the KERNEL_NAMES in them that entries.c is to wrap,
 # and the SYNCHRONIZING_FILES, whose static data threads may write.

@@ -11,6 +11,7 @@ from crosslane.config.matrix import Target
 from crosslane.ops.cases.case import Case
 from crosslane.ops.registry import OPS
 from crosslane.results.schema import CaseRecord, Executed
+from crosslane.subjects import SUBJECTS
 from crosslane.support.vocabulary import FAST_PATH, PASSES, Symptom, Verdict
 from crosslane.toolchain.engines import Engine
 from crosslane.trace.blocks import Counts
@@ -20,7 +21,6 @@ from crosslane.trace.tracer import Tracer
 # Scalar code has a few vector instructions too: a compiler clears and copies arrays with them.
 LEAST_VECTOR_SHARE = 0.08
 _PREPARES_ACTIVATIONS = re.compile(r"quantize|pack|fp32_to")
-_PORTABLE = re.compile(r"cl_\w+_generic")
 
 
 def prove_fast_paths(
@@ -37,12 +37,15 @@ def prove_fast_paths(
     if target.tier == GENERIC or not traced:
         return
     with Tracer(engine, target, runner, subject_only=True) as tracer:
+        subject = SUBJECTS[tracer.guest.description.subject]
         for record in traced:
             case = cases[record["id"]]
             _, profile = tracer.trace(build_call(case, seed, tracer.guest))
             executed = record["executed"] = _executed(case, profile)
-            problem = next(_problems(target, case, profile, executed), None)
-            if problem and tracer.guest.description.same_bits and record["verdict"] in PASSES:
+            problem = next(
+                _problems(subject.portable_functions, target, case, profile, executed), None
+            )
+            if problem and subject.has_every_fast_path and record["verdict"] in PASSES:
                 record["verdict"] = Verdict.MISMATCH
                 record["failure"] = {"symptom": Symptom.SCALAR_FALLBACK, "detail": problem}
 
@@ -74,9 +77,11 @@ def expected_path(target: Target, case: Case) -> Mark:
     return marks[min(len(marks) - 1, OPS[case.op].unit(case))]
 
 
-def _problems(target: Target, case: Case, profile: Profile, executed: Executed) -> Iterator[str]:
+def _problems(
+    portable: str, target: Target, case: Case, profile: Profile, executed: Executed
+) -> Iterator[str]:
     for function in profile.functions:
-        if _PORTABLE.fullmatch(function.name):
+        if re.fullmatch(portable, function.name):
             yield f"the {target.tier} tier ran the portable {function.name}"
     expected = expected_path(target, case)
     if executed["path"] == "scalar" or expected not in (executed["path"], Mark.VECTOR):

@@ -9,7 +9,8 @@ from pathlib import Path
 
 from crosslane.config.matrix import load_matrix
 from crosslane.github.inputs import Inputs
-from crosslane.subjects import Subject, load_ggml, load_library
+from crosslane.subjects import Subject, named
+from crosslane.subjects.kinds.ggml import Ggml
 from crosslane.support.files import digest_of
 from crosslane.support.paths import cache_dir
 from crosslane.toolchain.cmake import needs_llvm
@@ -46,7 +47,7 @@ def with_engine(inputs: Inputs) -> Inputs:
 
 
 def subject_of(inputs: Inputs) -> Subject:
-    return load_library(Path(inputs.kernels)) if inputs.kernels else load_ggml(Path(inputs.ggml))
+    return named(vars(inputs)) or Ggml.load(Path())
 
 
 def _groups(inputs: Inputs) -> tuple[str, ...]:

@@ -67,15 +67,15 @@ class Hardware:
 
 
 @dataclass(frozen=True)
-class Native(Hardware):
+class ThisMachine(Hardware):
     """The engine's sandbox without QEMU. On a Mac, that is Docker's Linux machine."""
 
     engine: Engine
 
     @staticmethod
-    def of(engine: Engine) -> "Native":
+    def of(engine: Engine) -> "ThisMachine":
         lines = finish(engine.sandbox(["sh", "-c", _DESCRIBE])).text.splitlines()
-        return Native(Machine.parse("This machine", lines), engine)
+        return ThisMachine(Machine.parse("This machine", lines), engine)
 
     def launch(self, runner: Path, target: Target) -> Launch:
         self.admit(target)

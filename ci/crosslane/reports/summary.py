@@ -12,7 +12,7 @@ from crosslane.reports.vectorization import fast_path_remarks
 from crosslane.results.findings import Finding, find_findings, rerun_command
 from crosslane.results.known import stale_entries
 from crosslane.results.schema import CaseRecord, Results, kernel_of
-from crosslane.subjects.base import describe_origin
+from crosslane.subjects.record import describe_origin
 from crosslane.support.errors import Status
 from crosslane.support.vocabulary import FAILURES, PASSES, Verdict
 

@@ -5,10 +5,10 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 
 from crosslane.results.schema import CaseRecord, Executed, Loss, Results, route_of
+from crosslane.subjects import SUBJECTS
 from crosslane.support.errors import InputError
 from crosslane.support.vocabulary import PASSES, Verdict
 
-_PORTABLE = re.compile(r"_(generic|ref)\b")
 # A compiler vectorizes scalar code too, and then only its cost tells. For the simplest dot
 # product, q8_0 on AVX2, that is 1.7 times the instructions of the written kernel.
 _FALLBACK_COST = 1.5
@@ -60,7 +60,13 @@ def mark_lost_coverage(
             if route_of(before) not in offered[target]:
                 lost[route_of(before), "is no longer offered"].append(before["id"])
             elif before["id"] in now:
-                for cause in _weakenings(before, now[before["id"]], same_compiler):
+                causes = list(_weakenings(before, case := now[before["id"]]))
+                if "executed" in before and "executed" in case and "failure" not in case:
+                    portable = SUBJECTS[results["subject"]].portable_functions
+                    causes += _fallback(
+                        before["executed"], case["executed"], portable, same_compiler
+                    )
+                for cause in causes:
                     lost[route_of(before), cause].append(before["id"])
         if lost:
             run["lost"] = [
@@ -69,7 +75,7 @@ def mark_lost_coverage(
             ]
 
 
-def _weakenings(before: CaseRecord, now: CaseRecord, same_compiler: bool) -> Iterator[str]:
+def _weakenings(before: CaseRecord, now: CaseRecord) -> Iterator[str]:
     # Where no accumulator is recorded, only a wide one can have passed a sum that overflows.
     overflows = now["verdict"] == Verdict.UNSUPPORTED and "overflow" in now["reason"]
     was_wide = before.get("accumulator", "f32" if overflows else "") == "f32"
@@ -79,17 +85,15 @@ def _weakenings(before: CaseRecord, now: CaseRecord, same_compiler: bool) -> Ite
         yield f"is now unsupported: {now['reason']}"
     if "oracle" in now and "oracle" not in before:
         yield "has a format that the oracle no longer knows"
-    if "executed" in before and "executed" in now and "failure" not in now:
-        yield from _fallback(before["executed"], now["executed"], same_compiler)
 
 
-def _fallback(before: Executed, now: Executed, same_compiler: bool) -> Iterator[str]:
+def _fallback(before: Executed, now: Executed, portable: str, same_compiler: bool) -> Iterator[str]:
     was, function = before["function"], now["function"]
-    if before["path"] == "scalar" or _PORTABLE.search(was):
+    if before["path"] == "scalar" or re.fullmatch(portable, was):
         return  # what vectors it had were the compiler's, and no one's promise
     if now["path"] == "scalar":
         yield f"fell back to scalar code, in {function}"
-    elif _PORTABLE.search(function) or ("vec_dot" in function and "vec_dot" not in was):
+    elif re.fullmatch(portable, function) or ("vec_dot" in function and "vec_dot" not in was):
         yield f"fell back to {function}"
     elif same_compiler and now["instructions"] >= _FALLBACK_COST * before["instructions"]:
         counts = f"{now['instructions']:,} instructions, where it took {before['instructions']:,}"

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from crosslane.ops.op import Use
 from crosslane.ops.registry import OPS
 from crosslane.results.patterns import describe_pattern, find_pattern
-from crosslane.results.schema import CaseRecord, Failure, Results, kernel_of
+from crosslane.results.schema import CaseRecord, Failure, Results, kernel_of, subject_of
 from crosslane.support.vocabulary import PASSES, Condition, Symptom, Verdict
 
 _SAME_CAUSE = {Symptom.BITS_DIFFER.value: Symptom.WRONG_VALUE.value}
@@ -110,7 +110,7 @@ def find_findings(results: Results) -> list[Finding]:
 
     def cause_of(key: _Key, failed: Failed) -> _Key:
         target, case = failed
-        for kernel in _called_kernels(case, results["same_bits"]):
+        for kernel in _called_kernels(case, subject_of(results).has_plain_remainder):
             cause = (kernel, *key[1:])
             if target in targets.get(cause, ()) and _fits(patterns[cause], case):
                 return cause

@@ -8,6 +8,7 @@ from typing import Any, NotRequired, TypedDict
 
 import msgspec
 
+from crosslane.subjects import SUBJECTS, Subject
 from crosslane.support.errors import InputError
 from crosslane.support.vocabulary import PASSES, Shape, Verdict
 
@@ -129,6 +130,11 @@ class Results(TypedDict):
     known_failures: list[KnownEntry]
     targets: dict[str, TargetResults]
     parts: NotRequired[int]  # how many results were merged into these
+
+
+def subject_of(results: Results) -> type[Subject]:
+    """A subject of a later release is taken to promise nothing."""
+    return SUBJECTS.get(results["subject"], Subject)
 
 
 def kernel_of(case: CaseRecord) -> str:

@@ -1,23 +1,43 @@
-"""A subject is the code under test: the bundled kernel library, or a ggml tree."""
+"""A subject is the code under test. Each kind has a file in kinds/."""
 
+import importlib
+import pkgutil
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from crosslane.subjects.base import Subject
-from crosslane.subjects.ggml import find_ggml, load_ggml
+from crosslane.subjects import kinds
 from crosslane.subjects.git import checked_out, resolve
-from crosslane.subjects.library import find_library, load_library
+from crosslane.subjects.record import Subject
 from crosslane.support.errors import InputError
 
-__all__ = ["Subject", "at_revision", "load_ggml", "load_library", "recognise"]
+__all__ = ["SUBJECTS", "Subject", "at_revision", "default_subject", "kind_in", "named", "recognise"]
+
+_FOUND: list[type[Subject]] = [
+    importlib.import_module(module.name).SUBJECT
+    for module in pkgutil.iter_modules(kinds.__path__, f"{kinds.__name__}.")
+]
+SUBJECTS = {kind.name: kind for kind in _FOUND}
+
+
+def kind_in(folder: Path) -> type[Subject] | None:
+    return next((kind for kind in reversed(_FOUND) if kind.find(folder)), None)
 
 
 def recognise(folder: Path) -> Subject:
-    if find_library(folder):
-        return load_library(folder)
-    if find_ggml(folder):
-        return load_ggml(folder)
-    raise InputError(f"{folder} holds neither a ggml tree nor crosslane's kernel library")
+    if kind := kind_in(folder):
+        return kind.load(folder)
+    raise InputError(f"{folder} holds neither {' nor '.join(kind.title for kind in _FOUND)}")
+
+
+def named(options: Mapping[str, str | Path | None]) -> Subject | None:
+    """The subject whose folder is among these flags or inputs."""
+    given = ((kind, options.get(kind.option)) for kind in reversed(_FOUND))
+    return next((kind.load(Path(folder)) for kind, folder in given if folder), None)
+
+
+def default_subject() -> Subject:
+    return next(kind.load(folder) for kind in _FOUND if (folder := kind.default_folder()))
 
 
 def at_revision(subject: Subject, revision: str) -> Subject:
@@ -26,7 +46,7 @@ def at_revision(subject: Subject, revision: str) -> Subject:
         try:
             commit = resolve(subject.folder, revision)
             return replace(
-                recognise(copy), folder=subject.folder, revision=commit, uncommitted=False
+                type(subject).load(copy), folder=subject.folder, revision=commit, uncommitted=False
             )
         except InputError as error:
             cause = error.cause.replace(str(copy), f"{subject.folder} at {revision}")

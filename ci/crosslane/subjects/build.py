@@ -69,6 +69,8 @@ def _recipe(
     engine: Engine, subject: Subject, target: Target, compiler: Compiler
 ) -> tuple[dict[str, str], str]:
     options = cross_options(compiler, target.arch, ["-g"]) | {"SUBJECT": subject.name}
+    if subject.adapter != subject.name:
+        options["ADAPTER"] = subject.adapter
     options |= subject.cmake_options(target)
     return options, recipe_key(engine, compiler, options)
 

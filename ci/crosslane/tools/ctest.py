@@ -8,8 +8,8 @@ from pathlib import Path, PurePosixPath
 from xml.etree import ElementTree
 
 from crosslane.config.matrix import Compiler, Target
-from crosslane.subjects.base import read_tree
-from crosslane.subjects.ggml import CMAKE_OPTIONS, find_ggml
+from crosslane.subjects.kinds.ggml import CMAKE_OPTIONS, Ggml
+from crosslane.subjects.snapshot import read_tree
 from crosslane.support.console import say
 from crosslane.support.errors import BuildError, InputError
 from crosslane.support.files import digest
@@ -68,10 +68,10 @@ class Project:
     @property
     def has_backend_ops(self) -> bool:
         source = self.folder / "tests/test-backend-ops.cpp"
-        return source.is_file() and find_ggml(self.folder) is not None
+        return source.is_file() and Ggml.find(self.folder) is not None
 
     def options(self, target: Target, compiler: Compiler) -> dict[str, str]:
-        if find_ggml(self.folder):
+        if Ggml.find(self.folder):
             options = cross_options(compiler, target.arch) | CMAKE_OPTIONS | dict(target.ggml)
             options |= {"GIT_EXE": "/bin/true"}  # some trees insist on git to number the build
             options |= {f"LLAMA_{extra}": "OFF" for extra in _LLAMA_EXTRAS}

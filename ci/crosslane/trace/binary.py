@@ -10,9 +10,11 @@ from typing import Any
 import numpy as np
 from elftools.elf.elffile import ELFFile
 
+from crosslane.subjects import SUBJECTS
+
 _RUNNER_SOURCES = "native/runner/"
 _RUNNER_NAMES = ("xl_", "__wrap_")  # its assembly may have no debug information
-_SUBJECT_SOURCES = ("native/", "ggml/")
+_SUBJECT_SOURCES = tuple(f"{name}/" for name in SUBJECTS)
 _SYMBOL = np.dtype("<u4,u1,u1,<u2,<u8,<u8")  # Elf64_Sym: name, info, other, section, value, size
 _OBJECT, _FUNCTION = 1, 2
 

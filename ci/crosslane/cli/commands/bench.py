@@ -12,7 +12,8 @@ from crosslane.ops.description import Description
 from crosslane.ops.selection import parse_expression
 from crosslane.ops.workload import Workload
 from crosslane.reports.folder import claim, publish
-from crosslane.subjects import load_ggml, load_library
+from crosslane.subjects.kinds.ggml import Ggml
+from crosslane.subjects.kinds.library import Library
 from crosslane.support.console import say
 from crosslane.support.errors import Status
 from crosslane.tools.cost.bench import GENERIC, GGML, GGML_UNPACKED, TUNED, Bench, bench_target
@@ -38,8 +39,8 @@ def run(arguments: argparse.Namespace) -> int:
     matrix = load_matrix(arguments.matrix)
     targets, compiler = matrix.select(arguments.targets), matrix.compiler(arguments.compiler)
     parse_expression(arguments.expression)
-    library = Job(load_library(arguments.kernels), targets, compiler)
-    ggml = Job(load_ggml(arguments.ggml), targets, compiler) if arguments.ggml else None
+    library = Job(Library.load(arguments.kernels or Library.default_folder()), targets, compiler)
+    ggml = Job(Ggml.load(arguments.ggml), targets, compiler) if arguments.ggml else None
     claim(arguments.out, FILES)
 
     origins = {job.subject.name: job.subject.origin for job in (library, ggml) if job}

@@ -50,7 +50,7 @@ def run(arguments: argparse.Namespace) -> int:
     jobs = {}
     for side, name in names.items():
         with blaming(side, name):
-            jobs[side] = Job(load_side(name, arguments.ggml, arguments.kernels), targets, compiler)
+            jobs[side] = Job(load_side(name, vars(arguments)), targets, compiler)
     base, head = jobs[BASE].subject, jobs[HEAD].subject
     if base.name != head.name:
         raise InputError(

@@ -6,8 +6,8 @@ from collections import Counter
 from crosslane.cli.commands import options
 from crosslane.config.matrix import load_matrix
 from crosslane.reports.terminal import print_table
-from crosslane.subjects.base import describe_origin
 from crosslane.subjects.git import has_changes, head_revision
+from crosslane.subjects.record import describe_origin
 from crosslane.support.console import say, show
 from crosslane.support.errors import BuildError, InputError, Status
 from crosslane.tools.ctest import Project, run_project_tests

@@ -7,21 +7,20 @@ from pathlib import Path
 from crosslane.audit.run import Job, audit
 from crosslane.cli.commands import options
 from crosslane.config.matrix import FILE_NAME, Matrix, load_matrix
-from crosslane.github import PLACEHOLDER, WORKFLOW_PATH, action_reference, write_workflow
 from crosslane.guest.sites import Emulator
 from crosslane.ops.selection import Selection
 from crosslane.reports.summary import plural
 from crosslane.results.known_file import with_entries
 from crosslane.results.known_survey import OTHER_SEEDS, Revision, revise, suspects
 from crosslane.results.schema import Results
-from crosslane.subjects.ggml import find_ggml
+from crosslane.subjects import kind_in
 from crosslane.subjects.git import git
-from crosslane.subjects.library import find_library
 from crosslane.support.console import say, show
 from crosslane.support.errors import BuildError
 from crosslane.support.files import write_whole
 from crosslane.support.paths import bundled_dir
 from crosslane.toolchain.engines import Engine
+from crosslane.tools.workflow import PLACEHOLDER, WORKFLOW_PATH, action_reference, write_workflow
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -81,7 +80,7 @@ def _write_workflow(arguments: argparse.Namespace, action: str) -> None:
         show(f"Kept {WORKFLOW_PATH} as it is")
         return
     inputs, here = {}, Path.cwd().resolve()
-    for name in "ggml", "kernels", "matrix":
+    for name in *options.SUBJECT_OPTIONS, "matrix":
         path = getattr(arguments, name)
         if path and not path.resolve().is_relative_to(here):
             say(f"Wrote no workflow: {path} is outside this folder, so CI would lack it", "yellow")
@@ -106,10 +105,10 @@ def run(arguments: argparse.Namespace) -> int:
     matrix = load_matrix(path if path.exists() else bundled_dir() / FILE_NAME)
     matrix.select(arguments.targets)
     matrix.compiler(arguments.compiler)
-    if not (arguments.ggml or arguments.kernels):
-        arguments.kernels = find_library(Path())
-        arguments.ggml = Path() if find_ggml(Path()) and not arguments.kernels else None
-    if arguments.ggml or arguments.kernels:
+    is_named = any(getattr(arguments, name) for name in options.SUBJECT_OPTIONS)
+    if kind := None if is_named else kind_in(Path()):
+        setattr(arguments, kind.option, kind.find(Path()) if kind.default_folder() else Path())
+    if is_named or kind:
         _write_matrix(path, matrix, _survey(arguments, matrix))
         _write_workflow(arguments, action)
     else:

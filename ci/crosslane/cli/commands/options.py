@@ -4,10 +4,12 @@ import argparse
 from pathlib import Path
 
 from crosslane.config.matrix import Compiler
-from crosslane.subjects import Subject, load_ggml, load_library
+from crosslane.subjects import SUBJECTS, Subject, default_subject, named
 from crosslane.support.console import say
 from crosslane.toolchain.cmake import needs_llvm
 from crosslane.toolchain.engines import ENGINES, Engine, choose_engine
+
+SUBJECT_OPTIONS = [kind.option for kind in SUBJECTS.values()]
 
 
 def path(text: str) -> Path:
@@ -45,15 +47,8 @@ def add_toolchain(parser: argparse.ArgumentParser) -> None:
 
 def add_subject(parser: argparse.ArgumentParser) -> None:
     choice = parser.add_mutually_exclusive_group()
-    choice.add_argument(
-        "--ggml", type=path, metavar="DIR", help="a ggml, llama.cpp or whisper.cpp checkout"
-    )
-    choice.add_argument(
-        "--kernels",
-        type=path,
-        metavar="DIR",
-        help="default: this clone's native/, or the bundled",
-    )
+    for kind in SUBJECTS.values():
+        choice.add_argument(f"--{kind.option}", type=path, metavar="DIR", help=kind.help)
 
 
 def add_seed(parser: argparse.ArgumentParser) -> None:
@@ -67,7 +62,7 @@ def add_out(parser: argparse.ArgumentParser) -> None:
 
 
 def subject_of(arguments: argparse.Namespace) -> Subject:
-    subject = load_ggml(arguments.ggml) if arguments.ggml else load_library(arguments.kernels)
+    subject = named(vars(arguments)) or default_subject()
     say(f"Sources: {subject.origin}")
     return subject
 

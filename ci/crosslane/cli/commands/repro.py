@@ -40,7 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _check_flags(arguments: argparse.Namespace) -> None:
-    for name in "ggml", "kernels", "compiler":
+    for name in *options.SUBJECT_OPTIONS, "compiler":
         if getattr(arguments, name) and not arguments.rebuild:
             raise InputError(f"--{name} has no effect without --rebuild")
     is_exposed = arguments.engine and not ENGINES[arguments.engine].isolates
@@ -73,7 +73,7 @@ class _Replays:
             cleanup.enter_context(tempfile.TemporaryDirectory(prefix="crosslane-"))
         )
         self._engines: dict[bool, Engine] = {}
-        is_named = arguments.ggml or arguments.kernels
+        is_named = any(getattr(arguments, name) for name in options.SUBJECT_OPTIONS)
         self._subject = options.subject_of(arguments) if is_named else None
 
     def _engine(self, *, llvm: bool) -> Engine:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from crosslane.config.matrix import Target
-from crosslane.guest.hardware import Hardware, Native, connect
+from crosslane.guest.hardware import Hardware, ThisMachine, connect
 from crosslane.guest.sites import Emulator, Site
 from crosslane.support.console import say
 from crosslane.toolchain.engines import Engine
@@ -34,7 +34,7 @@ def site_of(arguments: argparse.Namespace, engine: Engine) -> Iterator[Site]:
         with connect(arguments.ssh) as board:
             yield board
     else:
-        yield Native.of(engine) if arguments.native else Emulator(engine)
+        yield ThisMachine.of(engine) if arguments.native else Emulator(engine)
 
 
 def targets_on(site: Site, arguments: argparse.Namespace, chosen: Sequence[Target]) -> list[Target]:

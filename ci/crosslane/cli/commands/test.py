@@ -57,7 +57,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def _rerun_arguments(arguments: argparse.Namespace) -> Iterator[str]:
     defaults = {"compiler": "gcc", "seed": 0}
-    for name in "ggml", "kernels", "gguf", "matrix", "engine", "compiler", "seed":
+    for name in *options.SUBJECT_OPTIONS, "gguf", "matrix", "engine", "compiler", "seed":
         if getattr(arguments, name) != defaults.get(name):
             yield from (f"--{name}", str(getattr(arguments, name)))
     yield from site_arguments(arguments)

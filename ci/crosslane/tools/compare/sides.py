@@ -1,13 +1,11 @@
 """BASE and HEAD: folders, or revisions of a git repository."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
-from crosslane.subjects import Subject, at_revision, load_ggml, load_library, recognise
-from crosslane.subjects.ggml import find_ggml
+from crosslane.subjects import Subject, at_revision, default_subject, kind_in, named, recognise
 from crosslane.subjects.git import git, resolve
-from crosslane.subjects.library import find_library
 from crosslane.support.errors import FatalError, InputError
 
 BASE, HEAD = "base", "head"
@@ -22,14 +20,14 @@ def blaming(side: str, name: str) -> Iterator[None]:
         raise type(error)(f"{side.upper()} ({name}): {error.cause}", error.next_step) from error
 
 
-def load_side(name: str, ggml: Path | None, kernels: Path | None) -> Subject:
+def load_side(name: str, options: Mapping[str, Path | None]) -> Subject:
     """A name is a revision unless a folder of that name holds a subject."""
     if not name:
         raise InputError("the name is empty", "Give a git revision or a folder.")
     folder = Path(name).expanduser()
-    if folder.is_dir() and _holds_a_subject(folder):
+    if folder.is_dir() and kind_in(folder):
         return recognise(folder)
-    home = load_ggml(ggml) if ggml else load_library(kernels) if kernels else _subject_here()
+    home = named(options) or _subject_here()
     if resolve(home.folder, name):
         return at_revision(home, name)
     if folder.is_dir():
@@ -40,12 +38,8 @@ def load_side(name: str, ggml: Path | None, kernels: Path | None) -> Subject:
     )
 
 
-def _holds_a_subject(folder: Path) -> bool:
-    return bool(find_library(folder) or find_ggml(folder))
-
-
 def _subject_here() -> Subject:
     top = git(Path.cwd(), "rev-parse", "--show-toplevel")
     folders = [Path.cwd(), *([Path(top.decode().strip())] if top else [])]
-    found = next(filter(_holds_a_subject, folders), None)
-    return recognise(found) if found else load_library()
+    found = next(filter(kind_in, folders), None)
+    return recognise(found) if found else default_subject()

@@ -16,6 +16,7 @@ from crosslane.guest.session import Guest
 from crosslane.guest.sites import Site
 from crosslane.ops.call import Call, Ending
 from crosslane.ops.workload import Workload
+from crosslane.subjects import SUBJECTS
 from crosslane.support.console import say
 from crosslane.support.errors import GuestError
 from crosslane.support.progress import progress_bar
@@ -130,7 +131,7 @@ def stopwatch_for(site: Site, target: Target, sides: Mapping[str, Side]) -> Stop
             with Guest(site.launch(runner, target)) as guest:
                 found = guest.description
             # Any CPU runs the portable tier when it is asked to.
-            is_asked = found.same_bits and target.tier == GENERIC
+            is_asked = SUBJECTS[found.subject].has_portable_tier and target.tier == GENERIC
             wanted = replace(target, tier=found.tier) if is_asked else target
             reasons += found.differences(wanted, emulated=False)
     except GuestError as error:

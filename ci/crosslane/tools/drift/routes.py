@@ -35,7 +35,7 @@ def plan_routes(
     engine: Engine, site: Site, job: Job, kind: str, scalar: Target
 ) -> tuple[list[Route], list[Absence]]:
     """Portable routes come first. `scalar` runs them for a subject that has no portable tier."""
-    stand_in = None if job.subject.same_bits else prepare(engine, site, job, scalar)
+    stand_in = None if job.subject.has_portable_tier else prepare(engine, site, job, scalar)
     portable: dict[object, Route] = {}
     tuned, absent = [], []
     for target in job.targets:

@@ -5,8 +5,7 @@ from collections.abc import Iterator, Mapping
 
 from crosslane.ops.call import Call, Reply
 from crosslane.ops.registry import OPS
-
-_BEFORE_THE_THREADS = ("cl_mul_mat", "ggml_graph_compute")
+from crosslane.subjects import SUBJECTS
 
 
 def parse_symbols(listing: str) -> dict[str, int]:
@@ -18,7 +17,7 @@ def parse_symbols(listing: str) -> dict[str, int]:
 def kernel_functions(call: Call, reply: Reply, symbols: Mapping[str, int]) -> list[str]:
     """Several where the subject chooses at run time; gdb then stops at the one that it takes."""
     if call.threads > 1:  # QEMU's stub can fail when two threads reach a breakpoint together
-        return [name for name in _BEFORE_THE_THREADS if name in symbols]
+        return [kind.before_threads for kind in SUBJECTS.values() if kind.before_threads in symbols]
     if at_entry := [name for name, address in symbols.items() if address == reply.entry != 0]:
         return at_entry[:1]
     for pattern in _patterns(call, reply):
@@ -31,7 +30,5 @@ def _patterns(call: Call, reply: Reply) -> Iterator[str]:
     """From the kernel itself out to the runner's own loop."""
     yield from OPS[call.op].stops(call, reply)
     yield re.escape(reply.kernel)
-    yield f"cl_{call.op}"
-    yield f"ggml_compute_forward_{call.op}"
-    yield "ggml_graph_compute"
+    yield from (name.format(op=call.op) for kind in SUBJECTS.values() for name in kind.entry_points)
     yield "xl_measure_begin"

@@ -8,6 +8,7 @@ from crosslane.arch import ARCHITECTURES
 from crosslane.formats.blocks import FORMATS
 from crosslane.guest.protocol import constant
 from crosslane.results.schema import Environment, Failure
+from crosslane.subjects import SUBJECTS
 
 FORMAT = "crosslane-bundle"
 VERSION = 1
@@ -68,7 +69,7 @@ def manifest_problems(manifest: Manifest) -> Iterator[str]:
         yield f"its architecture {target['arch'][:50]!r} is unknown"
     if not _CPU.fullmatch(target["cpu"]):
         yield f"{target['cpu'][:200]!r} is no CPU string"
-    if manifest["subject"] not in ("native", "ggml"):
+    if manifest["subject"] not in SUBJECTS:
         yield f"its subject {manifest['subject'][:50]!r} is unknown"
     tensors = [*call["inputs"], call["output"]]
     words = [call["op"], call["type"], call["path"]]

@@ -7,11 +7,9 @@ from pathlib import Path
 from crosslane.arch import ARCHITECTURES, Arch
 from crosslane.config.matrix import Compiler, Matrix, Target
 from crosslane.guest.protocol import constant
-from crosslane.subjects import Subject, load_ggml, load_library
+from crosslane.subjects import SUBJECTS, Subject
 from crosslane.subjects.build import build_runner
-from crosslane.subjects.ggml import find_ggml
 from crosslane.subjects.git import head_revision
-from crosslane.subjects.library import find_library
 from crosslane.support.errors import InputError
 from crosslane.support.files import digest, write_whole
 from crosslane.toolchain.cmake import compiling_packages
@@ -58,7 +56,7 @@ class Rebuild:
         manifest = bundle.manifest
         subject = subject or _subject_here(manifest["subject"])
         if subject.name != manifest["subject"]:
-            flag = "--ggml" if manifest["subject"] == "ggml" else "--kernels"
+            flag = f"--{SUBJECTS[manifest['subject']].option}"
             raise InputError(f"{bundle.label} is of another subject", f"Use {flag} DIR.")
         name = manifest["target"]["name"]
         if name not in matrix.targets:
@@ -84,9 +82,8 @@ class Rebuild:
 
 
 def _subject_here(name: str) -> Subject:
-    here = Path.cwd()
-    if name == "native":
-        return load_library(find_library(here))
-    if not find_ggml(here):
-        raise InputError("--rebuild needs the ggml tree to build", "Add --ggml DIR.")
-    return load_ggml(here)
+    kind = SUBJECTS[name]
+    folder = kind.find(Path.cwd()) or kind.default_folder()
+    if not folder:
+        raise InputError(f"--rebuild needs {kind.title} to build", f"Add --{kind.option} DIR.")
+    return kind.load(folder)

@@ -1,56 +1,13 @@
-"""A snapshot of a subject's sources. The user's folder is read once and never written."""
+"""Read a subject's sources. The user's folder is read once and never written."""
 
-import functools
 import os
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable
 from pathlib import Path
 
-from crosslane.config.matrix import Target
-from crosslane.subjects.git import has_changes, head_revision
 from crosslane.support.console import say
 from crosslane.support.errors import InputError
-from crosslane.support.files import digest, digest_of
-from crosslane.support.paths import native_dir
 
 MAX_SOURCE_BYTES = 256 * 2**20
-
-
-@dataclass(frozen=True)
-class Subject:
-    name: str
-    folder: Path
-    # The sources by their path in the build, which starts with the subject's name.
-    files: Mapping[str, bytes]
-    cmake_options: Callable[[Target], Mapping[str, str]]
-    same_bits: bool = False  # it promises them on every target
-    revision: str | None = None
-    uncommitted: bool = False  # the sources differ from that revision
-
-    @property
-    def origin(self) -> str:
-        return describe_origin(str(self.folder), self.revision, self.uncommitted)
-
-    def with_revision(self) -> "Subject":
-        """Asked as the sources are read, since the user may edit or commit while the cases run."""
-        revision = head_revision(self.folder)
-        sources = {name.partition("/")[2] for name in self.files}
-        uncommitted = revision is not None and has_changes(self.folder, sources)
-        return replace(self, revision=revision, uncommitted=uncommitted)
-
-    @functools.cached_property
-    def source_digest(self) -> str:
-        return digest_of({name: digest(content) for name, content in self.files.items()})
-
-    @functools.cached_property
-    def build_files(self) -> dict[str, bytes]:
-        return dict(self.files) | read_tree(native_dir() / "runner", "native/runner")
-
-
-def describe_origin(folder: str, revision: str | None, uncommitted: bool) -> str:
-    if not revision:
-        return f"{folder}, which has no git revision"
-    return f"{folder} at {revision[:12]}{', with uncommitted changes' * uncommitted}"
 
 
 def read_tree(

@@ -1,0 +1,1 @@
+"""Each module here defines SUBJECT, the record of one kind of subject."""

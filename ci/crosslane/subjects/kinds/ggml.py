@@ -1,0 +1,102 @@
+"""A ggml tree: its own checkout, or the copy inside llama.cpp or whisper.cpp."""
+
+import functools
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+from crosslane.config.matrix import Target
+from crosslane.subjects.record import Subject
+from crosslane.subjects.snapshot import read_tree
+from crosslane.support.errors import InputError
+
+_REQUIRED = (
+    "ggml_get_type_traits_cpu",
+    "ggml_cpu_init",
+    "ggml_get_type_traits",
+    "ggml_graph_plan",
+    "ggml_threadpool_new",
+    "ggml_log_set",
+    "ggml_backend_cpu_reg",
+    "ggml_backend_reg_get_proc_address",
+    "ggml_backend_alloc_ctx_tensors_from_buft",
+)
+_OPTIONAL = ("ggml_cpu_has_dotprod", "ggml_scale_bias", "ggml_swiglu_split", "use_ref")
+
+# llamafile is on, as llama.cpp builds it. Release flags are ggml's own, plus debug information.
+CMAKE_OPTIONS = {
+    "BUILD_SHARED_LIBS": "OFF",
+    "GGML_CCACHE": "OFF",
+    "GGML_LLAMAFILE": "ON",
+    "GGML_NATIVE": "OFF",
+    "GGML_OPENMP": "OFF",
+}
+
+
+def _is_cpu_source(path: str) -> bool:
+    top = path.partition("/")[0]
+    is_other_backend = re.fullmatch(r"src/ggml-(?!cpu|amx)\w+", path)
+    is_part = top in ("CMakeLists.txt", "cmake", "include", "src") or top.endswith(".in")
+    return is_part and not is_other_backend
+
+
+def _declared(files: Mapping[str, bytes]) -> set[str]:
+    headers = b"\n".join(text for name, text in files.items() if name.startswith("ggml/include/"))
+    return set(re.findall(r"\w+", headers.decode(errors="replace")))
+
+
+class Ggml(Subject):
+    name = option = adapter = "ggml"
+    title = "a ggml tree"
+    help = "a ggml, llama.cpp or whisper.cpp checkout"
+    portable_functions = r".*_(generic|ref)\b.*"
+    entry_points = "ggml_compute_forward_{op}", "ggml_graph_compute"
+    before_threads = "ggml_graph_compute"
+
+    @classmethod
+    def find(cls, folder: Path) -> Path | None:
+        def is_ggml(at: Path) -> bool:
+            return (at / "include/ggml.h").is_file() and (at / "CMakeLists.txt").is_file()
+
+        return next(filter(is_ggml, (folder, folder / "ggml")), None)
+
+    @classmethod
+    def read(cls, folder: Path) -> tuple[Path, dict[str, bytes]]:
+        root = cls.find(folder)
+        if root is None and (folder / "ggml.h").is_file():
+            raise _too_old(folder, _REQUIRED[0])
+        if root is None:
+            cause = (
+                "has no include/ggml.h or ggml/include/ggml.h"
+                if folder.is_dir()
+                else "is no folder"
+            )
+            raise InputError(
+                f"{folder} is not a ggml tree: it {cause}",
+                "Give a ggml, llama.cpp or whisper.cpp checkout, or its ggml/ folder.",
+            )
+        files = read_tree(root, cls.name, _is_cpu_source)
+        if missing := sorted(set(_REQUIRED) - _declared(files), key=_REQUIRED.index):
+            raise _too_old(folder, missing[0])
+        return root, files
+
+    @functools.cached_property
+    def _has(self) -> list[str]:
+        declared = _declared(self.files)
+        has_tiles = any(b"GGML_CPU_TILED_MM" in text for text in self.files.values())
+        return [f"HAS_{name}" for name in _OPTIONAL if name in declared] + [
+            "HAS_TILED_PATH"
+        ] * has_tiles
+
+    def cmake_options(self, target: Target) -> Mapping[str, str]:
+        return CMAKE_OPTIONS | {"TREE_HAS": ";".join(self._has)} | dict(target.ggml)
+
+
+def _too_old(folder: Path, function: str) -> InputError:
+    return InputError(
+        f"The ggml in {folder} is too old: its headers lack {function}()",
+        "crosslane needs a tree from November 2024 or later.",
+    )
+
+
+SUBJECT = Ggml

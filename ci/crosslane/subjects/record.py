@@ -1,0 +1,85 @@
+"""The record of a subject: all that the rest of crosslane knows of it."""
+
+import functools
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar, Self
+
+from crosslane.config.matrix import Target
+from crosslane.subjects.git import has_changes, head_revision
+from crosslane.subjects.snapshot import read_tree
+from crosslane.support.files import digest, digest_of
+from crosslane.support.paths import native_dir
+
+
+@dataclass(frozen=True)
+class Subject(ABC):
+    """A subclass is one kind of subject, and an instance is a snapshot of its sources."""
+
+    name: ClassVar[str]  # in results and bundles
+    title: ClassVar[str]  # in a sentence
+    option: ClassVar[str]  # the flag, and the action's input, that names its folder
+    help: ClassVar[str]
+    adapter: ClassVar[str]  # its folder in native/runner/
+
+    # What it promises.
+    same_bits: ClassVar[bool] = False  # on every target
+    has_portable_tier: ClassVar[bool] = False  # that the runner can switch to
+    has_every_fast_path: ClassVar[bool] = False  # so a kernel that runs scalar code fails
+    has_plain_remainder: ClassVar[bool] = False  # rows that fill no tile go to its dot products
+
+    # Patterns for the names of its functions.
+    portable_functions: ClassVar[str]
+    entry_points: ClassVar[tuple[str, ...]]  # from the innermost out; {op} is the operation
+    before_threads: ClassVar[str]  # runs once, before a call's threads start
+
+    folder: Path
+    files: Mapping[str, bytes]  # by their path in the build, which starts with its name
+    revision: str | None = None
+    uncommitted: bool = False  # the sources differ from that revision
+
+    @classmethod
+    @abstractmethod
+    def find(cls, folder: Path) -> Path | None:
+        """Where in the folder it lies, if it does."""
+
+    @classmethod
+    @abstractmethod
+    def read(cls, folder: Path) -> tuple[Path, dict[str, bytes]]:
+        """Its root and its sources. An InputError says what the folder lacks."""
+
+    @classmethod
+    def default_folder(cls) -> Path | None:
+        """The one to test if none is named."""
+        return None
+
+    def cmake_options(self, target: Target) -> Mapping[str, str]:
+        return {}
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        """git is asked now, since the user may edit or commit while the cases run."""
+        root, files = cls.read(folder)
+        revision = head_revision(root := root.resolve())
+        sources = {name.partition("/")[2] for name in files}
+        return cls(root, files, revision, revision is not None and has_changes(root, sources))
+
+    @property
+    def origin(self) -> str:
+        return describe_origin(str(self.folder), self.revision, self.uncommitted)
+
+    @functools.cached_property
+    def source_digest(self) -> str:
+        return digest_of({name: digest(content) for name, content in self.files.items()})
+
+    @functools.cached_property
+    def build_files(self) -> dict[str, bytes]:
+        return dict(self.files) | read_tree(native_dir() / "runner", "native/runner")
+
+
+def describe_origin(folder: str, revision: str | None, uncommitted: bool) -> str:
+    if not revision:
+        return f"{folder}, which has no git revision"
+    return f"{folder} at {revision[:12]}{', with uncommitted changes' * uncommitted}"
