@@ -16,7 +16,7 @@ from crosslane.support.errors import BuildError, ToolchainError
 from crosslane.support.paths import native_dir
 from crosslane.toolchain.engines import choose_engine
 
-REPOSITORY = Path(__file__).parents[1]
+REPOSITORY = Path(__file__).parents[2]
 
 
 def documented_program(language):
