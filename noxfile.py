@@ -76,10 +76,11 @@ def full(session: nox.Session) -> None:
 
 @nox.session
 def lint(session: nox.Session) -> None:
-    """ruff, mypy and clang-format. `tests` compiles with -Werror."""
+    """ruff, mypy, import-linter and clang-format. `tests` compiles with -Werror."""
     run_tool(session, "-m", "ruff", "check", ".", "nox")
     run_tool(session, "-m", "ruff", "format", "--check", ".", "nox")
     run_tool(session, "-m", "mypy", "--strict")
+    session.run(str(Path(python("dev")).with_name("lint-imports")), "--no-cache", env=CHECKOUT)
     sources = [
         str(path) for top in ("native", "tests", "benchmarks") for path in Path(top).rglob("*.[ch]")
     ]

@@ -131,6 +131,10 @@ os._exit(0)
 
 
 def test_a_forked_child_starts_its_own_workers():
-    paths = [Path(__file__).parent, Path(__file__).parents[1] / "helpers", Path(kernels.__file__).parents[2]]
+    paths = [
+        Path(__file__).parent,
+        Path(__file__).parents[1] / "helpers",
+        Path(kernels.__file__).parents[2],
+    ]
     environment = {**os.environ, "PYTHONPATH": os.pathsep.join(map(str, paths))}
     subprocess.run([sys.executable, "-c", FORKS], env=environment, check=True, timeout=300)
