@@ -15,14 +15,7 @@ from crosslane.ops.selection import Selection
 from crosslane.support.files import digest, digest_of
 
 # The parts of crosslane that decide what a run of cases finds.
-_DECIDING = ("ops/**/*.py", "audit/*.py", "formats/blocks.py")
-    "cases/*.py",
-    "oracle/*.py",
-    "formats.py",
-    "judge.py",
-    "trial.py",
-    "mutation/survey.py",
-)
+_DECIDING = "ops/**/*.py", "audit/*.py", "formats/blocks.py", "tools/mutation/*.py"
 
 
 class Inputs:
