@@ -3,14 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from crosslane.arch import GENERIC
 from crosslane.audit.fast_path import prove_fast_paths
 from crosslane.audit.model_check import check_samples
 from crosslane.audit.suites.plan import Plan
 from crosslane.audit.suites.session import run_suites
-from crosslane.config.matrix import Compiler, Target
+from crosslane.config.matrix import Compiler, Place, Target
 from crosslane.formats.model_sample import Sample
 from crosslane.guest.session import Guest
-from crosslane.guest.sites import Site
+from crosslane.guest.sites import Placement, Site
 from crosslane.ops.cases.case import Case
 from crosslane.ops.description import Description
 from crosslane.ops.registry import untestable_types, untested_kernels
@@ -55,9 +56,16 @@ class Audit:
     ready: dict[str, Ready]
     cases: dict[str, dict[str, Case]]  # by target and id
     offered: dict[str, list[Case]]  # by target, whatever -k chose
+    sites: dict[str, Site]  # by target
 
 
 def prepare(engine: Engine, site: Site, job: Job, target: Target) -> Ready:
+    # Not when the matrix file is read, since `run` and `ctest` have no use for the tier.
+    if target.tier not in (tiers := (GENERIC, *target.arch.tiers)):
+        raise GuestError(
+            f"{target.name} has the tier {target.tier}, which {target.arch} does not have",
+            f"In the matrix file, choose from: {', '.join(tiers)}.",
+        )
     site.admit(target)
     runner = build_runner(engine, job.subject, target, job.compiler)
     launch = site.launch(runner.path, target)
@@ -67,13 +75,14 @@ def prepare(engine: Engine, site: Site, job: Job, target: Target) -> Ready:
         return Ready(target, runner, launch, guest.introduction)
 
 
-def audit(engine: Engine, site: Site, job: Job) -> Audit:
+def audit(engine: Engine, site_for: Placement, job: Job) -> Audit:
     """A target that does not build or start gets an error, and the others still run."""
-    runs = {target.name: _empty_run(engine, site, job, target) for target in job.targets}
-    ready = {}
+    sites = {target.name: site_for(target) for target in job.targets}
+    runs, ready = {}, {}
     for target in job.targets:
+        runs[target.name] = _empty_run(engine, sites[target.name], job, target)
         try:
-            ready[target.name] = prepare(engine, site, job, target)
+            ready[target.name] = prepare(engine, sites[target.name], job, target)
         except (BuildError, GuestError) as error:
             runs[target.name]["error"] = str(error)
 
@@ -91,7 +100,7 @@ def audit(engine: Engine, site: Site, job: Job) -> Audit:
             runs[name]["error"] = gathered.error
     cases = {name: {case.id: case for case in found} for name, found in plan.matching.items()}
     for name in (name for name in ready if "error" not in runs[name]):
-        _prove(engine, site, job, ready[name], runs[name], cases[name])
+        _prove(engine, sites[name], job, ready[name], runs[name], cases[name])
 
     results: Results = {
         "schema": SCHEMA,
@@ -109,17 +118,19 @@ def audit(engine: Engine, site: Site, job: Job) -> Audit:
         "known_failures": [],
         "targets": runs,
     }
-    return Audit(job, results, ready, cases, plan.offered)
+    return Audit(job, results, ready, cases, plan.offered, sites)
 
 
 def _prove(
     engine: Engine, site: Site, job: Job, ready: Ready, run: TargetResults, cases: dict[str, Case]
 ) -> None:
-    """The trace needs QEMU even if the cases ran on real hardware, which may have none."""
+    """QEMU stands in for a site that cannot trace, if the target allows it and QEMU is there."""
+    if not site.can_inspect and Place.QEMU not in ready.target.runs_on:
+        return
     try:
         prove_fast_paths(engine, ready.target, ready.runner.path, run["cases"], cases, job.seed)
     except (GuestError, ToolchainError) as error:
-        if site.emulated:
+        if site.can_inspect:
             run["error"] = f"The trace of the fast paths failed: {error}"
         else:
             say(f"No trace on {ready.target.name}: {error.cause}")

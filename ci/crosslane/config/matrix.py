@@ -4,18 +4,24 @@ import fnmatch
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from enum import StrEnum
 from pathlib import Path
 
 from crosslane.arch import ARCHITECTURES, FEATURES, TIERS, Arch
 from crosslane.config.yaml_file import Value, read_yaml
 from crosslane.support.errors import InputError, suggestion
-from crosslane.support.paths import bundled_dir
+from crosslane.support.paths import bundled_dir, clone_dir
 from crosslane.support.vocabulary import Condition, Symptom
 
 VERSION = 1
 FILE_NAME = "matrix.yaml"
 _NAME = re.compile(r"\w[\w.+-]{0,63}")
 _CASE_NAME = re.compile(r"[\w-]+(\[[^\s\[\]]*\])?")
+
+
+class Place(StrEnum):
+    QEMU = "qemu"
+    HARDWARE = "hardware"  # this machine's own CPU, or a board's
 
 
 @dataclass(frozen=True)
@@ -29,6 +35,7 @@ class Target:
     core_model: str
     ggml: Mapping[str, str]
     flags: tuple[str, ...] = ()  # for sources that do not choose their own instruction set
+    runs_on: tuple[Place, ...] = tuple(Place)  # the first, unless a flag says otherwise
 
 
 @dataclass(frozen=True)
@@ -94,12 +101,12 @@ class Matrix:
 
 
 def load_matrix(path: Path | None = None) -> Matrix:
-    """The given file, else the current folder's, else the bundled one.
+    """The given file, else the current folder's, else the clone's, else the bundled one.
 
     A file without targets or compilers takes the bundled ones.
     """
     bundled = bundled_dir() / FILE_NAME
-    path = path or (Path(FILE_NAME) if Path(FILE_NAME).exists() else bundled)
+    path = path or next(filter(Path.exists, (Path(FILE_NAME), clone_dir() / FILE_NAME)), bundled)
     keys = "version", "default", "targets", "compilers", "known_failures"
     fields = read_yaml(path).fields((), keys)
     if "version" in fields and fields["version"].number() != VERSION:
@@ -143,8 +150,11 @@ def _check_name(name: str, entry: Value) -> None:
 
 def _target(name: str, entry: Value) -> Target:
     _check_name(name, entry)
-    optional = "features", "vlen", "core_model", "flags", "ggml"
+    optional = "features", "vlen", "core_model", "flags", "ggml", "runs_on"
     fields = entry.fields(("arch", "cpu", "tier"), optional)
+    places = tuple(Place(item.choice(tuple(Place), "place")) for item in _list(fields, "runs_on"))
+    if "runs_on" in fields and not places:
+        fields["runs_on"].refuse("'runs_on' is empty", "Write qemu, hardware, or both.")
     options = fields["ggml"].entries() if "ggml" in fields else {}
     return Target(
         name=name,
@@ -158,6 +168,7 @@ def _target(name: str, entry: Value) -> Target:
         core_model=fields["core_model"].text() if "core_model" in fields else "",
         ggml={option: value.text() for option, value in options.items()},
         flags=tuple(item.text() for item in _list(fields, "flags")),
+        runs_on=places or tuple(Place),
     )
 
 

@@ -8,9 +8,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import IO, ClassVar
+from typing import IO
 
-from crosslane.config.matrix import Target
+from crosslane.config.matrix import Place, Target
 from crosslane.support.errors import GuestError
 from crosslane.support.files import digest
 from crosslane.toolchain.engines import Engine
@@ -49,9 +49,14 @@ class Machine:
 @dataclass(frozen=True)
 class Hardware:
     machine: Machine
-    emulated: ClassVar[bool] = False
+    emulated = can_inspect = False
 
     def admit(self, target: Target) -> None:
+        if Place.HARDWARE not in target.runs_on:
+            raise GuestError(
+                f"{target.name} runs only under QEMU",
+                "Leave out --native and --ssh, or add hardware to its runs_on.",
+            )
         # Left to itself, a kernel with binfmt handlers would quietly emulate a foreign runner.
         if (self.machine.system, self.machine.arch) != ("Linux", target.arch.uname):
             raise GuestError(

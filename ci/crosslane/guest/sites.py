@@ -2,13 +2,14 @@
 
 import os
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
 from crosslane.arch import FEATURES
-from crosslane.config.matrix import Target
-from crosslane.support.errors import GuestError
+from crosslane.config.matrix import Place, Target
+from crosslane.support.errors import GuestError, InputError
 from crosslane.toolchain.engines import Engine
 from crosslane.toolchain.engines.base import finish
 from crosslane.toolchain.engines.process import Launch
@@ -19,6 +20,10 @@ _REFUSED_CPU = re.compile(r"Property .* not found|unable to find CPU model.*")
 class Site(Protocol):
     @property
     def emulated(self) -> bool: ...
+
+    @property
+    def can_inspect(self) -> bool:
+        """Whether it can trace a runner, and stop it in a debugger."""
 
     def admit(self, target: Target) -> None:
         """Raise GuestError, before anything is built, if the target's runner could not start."""
@@ -31,15 +36,27 @@ class Site(Protocol):
         """QEMU's version, if it is used."""
 
 
+Placement = Callable[[Target], Site]
+
+
+def require_qemu(target: Target) -> None:
+    if Place.QEMU not in target.runs_on:
+        raise InputError(
+            f"This command needs QEMU, and {target.name} runs only on hardware",
+            f"Name another target. `crosslane test {target.name}` tests this one.",
+        )
+
+
 @dataclass(frozen=True)
 class Emulator:
     """QEMU user mode, in the engine's sandbox."""
 
     engine: Engine
-    emulated: bool = True
+    emulated = can_inspect = True
 
     def admit(self, target: Target) -> None:
         """A QEMU that is too old is refused: a lesser CPU would be another target."""
+        require_qemu(target)
         if self.engine.pins_versions:
             return
         version = self.engine.version(target.arch.qemu)
@@ -60,6 +77,7 @@ class Emulator:
             )
 
     def launch(self, runner: Path, target: Target) -> Launch:
+        require_qemu(target)
         return self.engine.sandbox(
             [target.arch.qemu, "-cpu", target.cpu, self.engine.stage(runner)]
         )

@@ -26,6 +26,15 @@ def native_dir() -> Path:
     return bundled_dir() / "native"
 
 
+def clone_dir() -> Path:
+    """The clone of crosslane that holds the working folder, or else the bundled folder."""
+    here = Path.cwd()
+    for at in (here, *here.parents):
+        if (at / "ci/crosslane").is_dir() and (at / "native/kernels").is_dir():
+            return at
+    return bundled_dir()
+
+
 def containers_dir() -> Path:
     return bundled_dir() / "containers"
 

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 from crosslane.cli.commands import options
 from crosslane.cli.commands.site_options import site_of, ssh_host
+from crosslane.guest.hardware import ThisMachine
 from crosslane.guest.sites import Site
 from crosslane.toolchain.engines import Engine, choose_engine
 
@@ -21,7 +22,7 @@ def add_cost_options(parser: argparse.ArgumentParser, *, ggml_help: str) -> None
     )
     options.add_toolchain(parser)
     parser.add_argument("--ssh", type=ssh_host, metavar="HOST", help="take real time on a board")
-    parser.set_defaults(native=True)
+    parser.set_defaults(this_cpu=False)
     options.add_out(parser)
 
 
@@ -29,4 +30,4 @@ def add_cost_options(parser: argparse.ArgumentParser, *, ggml_help: str) -> None
 def engine_and_hardware(arguments: argparse.Namespace) -> Iterator[tuple[Engine, Site]]:
     """The toolchain with llvm-mca, and the real CPU that gives times."""
     with choose_engine(arguments.engine, llvm=True) as engine, site_of(arguments, engine) as site:
-        yield engine, site
+        yield engine, site or ThisMachine.of(engine)

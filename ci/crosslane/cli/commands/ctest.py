@@ -4,6 +4,7 @@ import argparse
 from collections import Counter
 
 from crosslane.cli.commands import options
+from crosslane.cli.commands.site_options import emulated_targets
 from crosslane.config.matrix import load_matrix
 from crosslane.reports.terminal import print_table
 from crosslane.subjects.git import has_changes, head_revision
@@ -41,7 +42,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     matrix = load_matrix(arguments.matrix)
-    targets, compiler = matrix.select(arguments.targets), matrix.compiler(arguments.compiler)
+    targets = emulated_targets(matrix, arguments.targets)
+    compiler = matrix.compiler(arguments.compiler)
     if not (arguments.folder / "CMakeLists.txt").is_file():
         raise InputError(f"{arguments.folder} is no CMake project: it has no CMakeLists.txt")
     definitions = dict(arguments.definitions or [])

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from crosslane.cli.commands import options
-from crosslane.config.matrix import Compiler, Matrix, load_matrix
+from crosslane.config.matrix import Compiler, Matrix, Place, load_matrix
 from crosslane.guest.sites import Emulator
 from crosslane.support.console import show
 from crosslane.support.errors import FatalError, Status
@@ -27,6 +27,7 @@ from crosslane.toolchain.engines.probe import compiled, try_program, try_tools
 from crosslane.toolchain.engines.rootfs import bubblewrap_problem, existing_root
 
 _ROOM_NEEDED = 3 * 2**30
+_NOT_TRIED = "not tried: runs only on hardware, whose CPU `crosslane test` checks"
 _FIRST_USE = "not fetched yet; the first `crosslane test` fetches it"
 
 
@@ -86,7 +87,9 @@ def _rootfs(groups: Sequence[str]) -> Check:
 def _host(matrix: Matrix, compiler: Compiler, groups: Sequence[str]) -> Check:
     programs = {"cmake", "ninja", "tar", "xargs"}
     for target in matrix.targets.values():
-        programs |= {target.arch.qemu, compiler.for_arch(target.arch).c}
+        programs.add(compiler.for_arch(target.arch).c)
+        if Place.QEMU in target.runs_on:
+            programs.add(target.arch.qemu)
     if missing := sorted(program for program in programs if not shutil.which(program)):
         install = f"sudo apt-get install {' '.join(listed_packages(groups))}  # on Debian 13"
         return Check("host", f"not on PATH: {', '.join(missing)}", install)
@@ -113,6 +116,9 @@ def _trials(engine: Engine, matrix: Matrix, compiler: Compiler) -> Iterator[Chec
 
         try_tools(engine)
         for target in matrix.targets.values():
+            if Place.QEMU not in target.runs_on:
+                outcomes.setdefault((_NOT_TRIED, ""), []).append(target.name)
+                continue
             own = compiler.for_arch(target.arch)
             flags = *own.flags, *own.link_flags
             try:

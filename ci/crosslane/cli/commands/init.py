@@ -6,8 +6,8 @@ from pathlib import Path
 
 from crosslane.audit.run import Job, audit
 from crosslane.cli.commands import options
+from crosslane.cli.commands.site_options import placement
 from crosslane.config.matrix import FILE_NAME, Matrix, load_matrix
-from crosslane.guest.sites import Emulator
 from crosslane.ops.selection import Selection
 from crosslane.reports.summary import plural
 from crosslane.results.known_file import with_entries
@@ -36,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _results(engine: Engine, job: Job) -> Results:
-    results = audit(engine, Emulator(engine), job).results
+    results = audit(engine, placement(engine), job).results
     for target, run in results["targets"].items():
         if "error" in run:
             raise BuildError(f"{target}: {run['error']}", "Mend it, or name the other targets.")

@@ -2,10 +2,9 @@
 
 import argparse
 import json
-from dataclasses import asdict
 
 from crosslane.cli.commands import options
-from crosslane.config.matrix import load_matrix
+from crosslane.config.matrix import Place, Target, load_matrix
 from crosslane.reports.terminal import print_table
 
 
@@ -14,17 +13,26 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print a JSON array")
 
 
+def _cpu(target: Target) -> str:
+    return target.cpu if Place.QEMU in target.runs_on else "none: it runs only on hardware"
+
+
 def run(arguments: argparse.Namespace) -> int:
     matrix = load_matrix(arguments.matrix)
     targets = matrix.targets.values()
     if arguments.json:
-        print(
-            json.dumps([asdict(one) | {"default": one.name in matrix.default} for one in targets])
-        )
+        rows = [vars(one) | {"default": one.name in matrix.default} for one in targets]
+        print(json.dumps(rows, default=str))
         return 0
-    rows = [
-        [one.name, "yes" * (one.name in matrix.default), one.tier, " ".join(one.features), one.cpu]
+    table = [
+        [
+            one.name,
+            "yes" * (one.name in matrix.default),
+            one.tier,
+            " ".join(one.features),
+            _cpu(one),
+        ]
         for one in targets
     ]
-    print_table(["target", "default", "tier", "features", "QEMU CPU"], rows, left=5)
+    print_table(["target", "default", "tier", "features", "QEMU CPU"], table, left=5)
     return 0

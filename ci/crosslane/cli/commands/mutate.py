@@ -5,7 +5,8 @@ from itertools import chain
 
 from crosslane.audit.run import Job
 from crosslane.cli.commands import options
-from crosslane.config.matrix import load_matrix
+from crosslane.cli.commands.site_options import emulated_targets
+from crosslane.config.matrix import Place, load_matrix
 from crosslane.ops.description import Description
 from crosslane.ops.registry import all_cases
 from crosslane.ops.selection import Selection, parse_expression
@@ -47,9 +48,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     matrix = load_matrix(arguments.matrix)
     parse_expression(arguments.expression)
-    targets = matrix.select(arguments.targets)
+    targets = emulated_targets(matrix, arguments.targets)
     job = Job(options.subject_of(arguments), targets, matrix.compiler(arguments.compiler))
-    others = [] if arguments.no_other_targets else matrix.select(["*"])
+    emulated = [one for one in matrix.targets.values() if Place.QEMU in one.runs_on]
+    others = [] if arguments.no_other_targets else emulated
     labels = [
         one for path in filter(None, (arguments.equivalents, BUNDLED)) for one in load_labels(path)
     ]

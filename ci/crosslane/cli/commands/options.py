@@ -32,7 +32,10 @@ def add_targets(parser: argparse.ArgumentParser) -> None:
 
 def add_matrix(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--matrix", type=path, metavar="FILE", help="default: ./matrix.yaml, or the bundled one"
+        "--matrix",
+        type=path,
+        metavar="FILE",
+        help="default: ./matrix.yaml, or crosslane's own",
     )
 
 

@@ -14,6 +14,7 @@ from elftools.elf.enums import ENUM_E_MACHINE
 
 from crosslane.arch import ARCHITECTURES
 from crosslane.cli.commands import options
+from crosslane.cli.commands.site_options import emulated_targets
 from crosslane.config.matrix import Compiler, Target, load_matrix
 from crosslane.support.errors import BuildError, InputError
 from crosslane.support.files import write_whole
@@ -70,7 +71,7 @@ def _forward_input(process: Process) -> None:
 def run(arguments: argparse.Namespace) -> int:
     matrix = load_matrix(arguments.matrix)
     compiler = matrix.compiler(arguments.compiler)
-    target, *others = matrix.select([arguments.target])
+    target, *others = emulated_targets(matrix, [arguments.target])
     if others or not arguments.rest:
         raise InputError("Name one target and a program: crosslane run TARGET -- PROGRAM ...")
     program, words = Path(arguments.rest[0]), arguments.rest[1:]

@@ -1,12 +1,13 @@
-"""--native and --ssh."""
+"""Where each target runs: where its entry says, or where --native and --ssh send it."""
 
 import argparse
+import functools
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from crosslane.config.matrix import Target
+from crosslane.config.matrix import Matrix, Place, Target
 from crosslane.guest.hardware import Hardware, ThisMachine, connect
-from crosslane.guest.sites import Emulator, Site
+from crosslane.guest.sites import Emulator, Placement, Site, require_qemu
 from crosslane.support.console import say
 from crosslane.toolchain.engines import Engine
 
@@ -19,29 +20,54 @@ def ssh_host(text: str) -> str:
 
 def add_site(parser: argparse.ArgumentParser) -> None:
     choice = parser.add_mutually_exclusive_group()
-    choice.add_argument("--native", action="store_true", help="run on this CPU, without QEMU")
+    choice.add_argument(
+        "--native", dest="this_cpu", action="store_true", help="run on this CPU, without QEMU"
+    )
     choice.add_argument("--ssh", type=ssh_host, metavar="HOST", help="run on a board, without QEMU")
 
 
 def site_arguments(arguments: argparse.Namespace) -> list[str]:
     """Those that choose the same site again."""
-    return ["--ssh", arguments.ssh] if arguments.ssh else ["--native"] * arguments.native
+    return ["--ssh", arguments.ssh] if arguments.ssh else ["--native"] * arguments.this_cpu
 
 
 @contextmanager
-def site_of(arguments: argparse.Namespace, engine: Engine) -> Iterator[Site]:
+def site_of(arguments: argparse.Namespace, engine: Engine) -> Iterator[Site | None]:
+    """The one that a flag sends all targets to, if any does."""
     if arguments.ssh:
         with connect(arguments.ssh) as board:
             yield board
     else:
-        yield ThisMachine.of(engine) if arguments.native else Emulator(engine)
+        yield ThisMachine.of(engine) if arguments.this_cpu else None
 
 
-def targets_on(site: Site, arguments: argparse.Namespace, chosen: Sequence[Target]) -> list[Target]:
-    """Of the default targets, real hardware gets those of its architecture. Named ones all stay."""
+def placement(engine: Engine, sent_to: Site | None = None) -> Placement:
+    this_machine = functools.cache(lambda: ThisMachine.of(engine))
+    return lambda target: (
+        sent_to or (Emulator(engine) if target.runs_on[0] is Place.QEMU else this_machine())
+    )
+
+
+def emulated_targets(matrix: Matrix, patterns: Sequence[str]) -> list[Target]:
+    """For a command that needs QEMU. Others are refused if named, and else left out."""
+    chosen = matrix.select(patterns)
+    kept = [target for target in chosen if Place.QEMU in target.runs_on]
+    for target in (target for target in chosen if target not in kept):
+        if target.name in patterns or not kept:
+            require_qemu(target)
+        say(f"Left out: {target.name} runs only on hardware, and this command needs QEMU", "yellow")
+    return kept
+
+
+def targets_on(
+    site: Site | None, arguments: argparse.Namespace, chosen: Sequence[Target]
+) -> list[Target]:
+    """Of the default targets, real hardware gets those that can run on it. Named ones all stay."""
     if arguments.targets or not isinstance(site, Hardware):
         return list(chosen)
-    fitting = [target for target in chosen if target.arch.uname == site.machine.arch]
+    fitting = [
+        t for t in chosen if t.arch.uname == site.machine.arch and Place.HARDWARE in t.runs_on
+    ]
     if fitting:
         say(f"{site.machine.name} is {site.machine.arch}: {', '.join(t.name for t in fitting)}")
     return fitting or list(chosen)

@@ -10,10 +10,16 @@ from pathlib import Path
 from crosslane.audit.diagnosis import diagnose
 from crosslane.audit.run import Audit, Job, audit
 from crosslane.cli.commands import options
-from crosslane.cli.commands.site_options import add_site, site_arguments, site_of, targets_on
+from crosslane.cli.commands.site_options import (
+    add_site,
+    placement,
+    site_arguments,
+    site_of,
+    targets_on,
+)
 from crosslane.config.matrix import load_matrix
 from crosslane.formats.model_sample import sample_model
-from crosslane.guest.sites import Site
+from crosslane.guest.sites import Placement
 from crosslane.ops.selection import Selection, parse_expression
 from crosslane.reports import REPORT_FILES, report
 from crosslane.reports.folder import claim, replaced
@@ -83,11 +89,13 @@ def _load_baseline(name: str, job: Job, out: Path) -> Results | Subject:
     return at_revision(job.subject, name)
 
 
-def _baseline_results(engine: Engine, site: Site, job: Job, baseline: Results | Subject) -> Results:
+def _baseline_results(
+    engine: Engine, site_for: Placement, job: Job, baseline: Results | Subject
+) -> Results:
     if not isinstance(baseline, Subject):
         return baseline
     say("Testing the baseline")
-    results = audit(engine, site, replace(job, subject=baseline, must_match=False)).results
+    results = audit(engine, site_for, replace(job, subject=baseline, must_match=False)).results
     if all("error" in run for run in results["targets"].values()):
         raise BuildError(f"The baseline: {results['targets'][job.targets[0].name]['error']}")
     for target, run in results["targets"].items():
@@ -129,12 +137,13 @@ def run(arguments: argparse.Namespace) -> int:
     diff = uncommitted_diff(job.subject)  # now, since the user may edit on while the cases run
     with options.engine_of(arguments, job.compiler) as engine, site_of(arguments, engine) as site:
         job = replace(job, targets=targets_on(site, arguments, job.targets))
-        done = audit(engine, site, job)
+        site_for = placement(engine, site)
+        done = audit(engine, site_for, job)
         mark_listed(done.results, matrix.known_failures)
         if baseline and done.ready:
-            before = _baseline_results(engine, site, job, baseline)
+            before = _baseline_results(engine, site_for, job, baseline)
             _hold_against(done, before, arguments.accept_lost_coverage)
-        diagnose(engine, site, done)
+        diagnose(engine, site_for(job.targets[0]), done)
         remove_stale_bundles(arguments.out, done.results)
         add_bundles = functools.partial(write_bundles, done, diff, arguments.out)
         return report(done.results, arguments.out, add_bundles)

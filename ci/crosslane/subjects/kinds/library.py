@@ -6,7 +6,7 @@ from pathlib import Path
 from crosslane.subjects.record import Subject
 from crosslane.subjects.snapshot import read_tree
 from crosslane.support.errors import InputError
-from crosslane.support.paths import native_dir
+from crosslane.support.paths import clone_dir
 
 _MARKER = "include/crosslane_kernels.h"
 # The runner is always the installed one, which speaks this package's protocol. Reports lie among
@@ -40,12 +40,7 @@ class Library(Subject):
 
     @classmethod
     def default_folder(cls) -> Path:
-        """That of the clone which holds the working folder, or else the installed one."""
-        here = Path.cwd()
-        for at in (here, *here.parents):
-            if (at / "ci/crosslane").is_dir() and (at / "native/kernels").is_dir():
-                return at / "native"
-        return native_dir()
+        return clone_dir() / "native"
 
 
 SUBJECT = Library
