@@ -50,14 +50,14 @@ def test_a_slot_left_to_the_portable_kernel_fails_in_shards_too(tmp_path):
 
 def test_an_i8mm_gemm_without_smmla_fails(tmp_path):
     library = library_with(tmp_path, "i8mm", "cl_install_dotprod(kernels);")
-    arguments = "arm-i8mm", "--kernels", library, "-k", "fast-path and q6_K"
+    arguments = "arm-i8mm", "--kernels", library, "-k", "fast-path and q6_K", "--verbose"
     _, results = run_test(tmp_path, *arguments, expect=1)
     ((case, detail),) = fallbacks(results, "arm-i8mm").items()
     assert case.endswith("n=8]") and ": 0 of its" in detail and "smmla" in detail
 
 
 def test_a_ggml_tree_gets_a_table_and_passes(tmp_path, llama_cpp):
-    arguments = "riscv-vl256", "--ggml", llama_cpp, "-k", "fast-path and q6_K"
+    arguments = "riscv-vl256", "--ggml", llama_cpp, "-k", "fast-path and q6_K", "--verbose"
     done, _ = run_test(tmp_path, *arguments, expect=0)
     rows = [line.split() for line in done.stdout.splitlines()]
     assert ["vec_dot", "q6_K", "vector"] in rows and ["dequantize", "q6_K", "scalar"] in rows

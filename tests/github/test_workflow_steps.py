@@ -12,7 +12,8 @@ import pytest
 from crosslane.github import github, machine
 from crosslane.github.annotations import annotations
 from crosslane.github.history import merge_base
-from crosslane.reports.markdown import render_markdown
+from crosslane.reports import markdown
+from crosslane.reports.results_document import results_document
 from crosslane.reports.summary import Summary
 from crosslane.subjects.git import resolve
 from crosslane.support.errors import InputError
@@ -137,7 +138,7 @@ def test_annotations_name_the_line_of_a_fault_and_keep_to_the_limit():
 def test_a_long_summary_is_cut_outside_quoted_text(tmp_path, monkeypatch):
     monkeypatch.setenv("GITHUB_STEP_SUMMARY", str(tmp_path / "summary"))
     runs = {f"t{n}": target([], error=f"é```\n\n{HOSTILE}\n\n" * 1000) for n in range(20)}
-    github.add_summary(render_markdown(Summary(results(runs))))
+    github.add_summary(markdown.render(results_document(Summary(results(runs)))))
     github.add_summary("more " * 2**20)
     written = (tmp_path / "summary").read_text()
     assert 0.8 * 2**20 < len(written.encode()) <= 2**20

@@ -4,15 +4,15 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from markupsafe import Markup
-
+from crosslane.reports import markdown
+from crosslane.reports.document import Beside
 from crosslane.reports.folder import publish
 from crosslane.reports.junit import render_junit
-from crosslane.reports.markdown import render_markdown
 from crosslane.reports.page import PAGE_NAME
+from crosslane.reports.results_document import results_document
 from crosslane.reports.results_page import render_results_page
 from crosslane.reports.summary import Summary
-from crosslane.reports.terminal import print_report
+from crosslane.reports.terminal import print_document
 from crosslane.results.findings import Finding
 from crosslane.results.schema import FILE_NAME, Results, dump_results, load_results
 from crosslane.support.console import say
@@ -26,6 +26,8 @@ def report(
     results: Results,
     folder: Path,
     add_bundles: Callable[[Sequence[Finding]], None] = lambda _: None,
+    *,
+    verbose: bool = False,
 ) -> Status:
     """Write and print every report; return the exit status that the results call for.
 
@@ -36,7 +38,7 @@ def report(
 
     def write() -> None:
         page = render_results_page(summary)
-        contents = dump_results(results), render_markdown(summary), junit, page
+        contents = dump_results(results), markdown.render(results_document(summary)), junit, page
         publish(folder, dict(zip(REPORT_FILES, contents, strict=True)))
 
     try:
@@ -48,12 +50,12 @@ def report(
             except FatalError as error:
                 say(f"The reports do not name the bundles. {error.cause}", "yellow")
     finally:
-        print_report(summary)
+        print_document(results_document(summary), verbose=verbose)
     say(f"Reports: {folder}")
     return summary.status
 
 
-def show_beside_results(folder: Path, comparison: Markup | None) -> None:
+def show_beside_results(folder: Path, comparison: Beside | None) -> None:
     """If the folder has a test's results, put a comparison into their page, or take it out."""
     with suppress(InputError):
         page = render_results_page(Summary(load_results(folder)), comparison)

@@ -1,7 +1,6 @@
 """crosslane bench"""
 
 import argparse
-import json
 
 from crosslane.audit.run import Job, Ready, prepare
 from crosslane.cli.commands.cost_options import add_cost_options, engine_and_hardware
@@ -11,13 +10,13 @@ from crosslane.guest.sites import Emulator
 from crosslane.ops.description import Description
 from crosslane.ops.selection import parse_expression
 from crosslane.ops.workload import Workload
-from crosslane.reports.folder import claim, publish
+from crosslane.reports.delivery import deliver
+from crosslane.reports.folder import claim
 from crosslane.subjects.kinds.ggml import Ggml
 from crosslane.subjects.kinds.library import Library
-from crosslane.support.console import say
 from crosslane.support.errors import Status
 from crosslane.tools.cost.bench import GENERIC, GGML, GGML_UNPACKED, TUNED, Bench, bench_target
-from crosslane.tools.cost.bench_report import print_bench, render_markdown
+from crosslane.tools.cost.bench_report import bench_document
 from crosslane.tools.cost.counting import Side
 from crosslane.tools.cost.timing import stopwatch_for
 from crosslane.tools.cost.workloads import check_selection, main_workloads, probe_workloads, select
@@ -75,9 +74,6 @@ def run(arguments: argparse.Namespace) -> int:
                 "timed_on": hardware.cpu(target) if stopwatch else None,
             }
 
-    contents = json.dumps(bench, allow_nan=False) + "\n", render_markdown(bench)
-    print_bench(bench)
-    publish(arguments.out, dict(zip(FILES, contents, strict=True)))
-    say(f"Reports: {arguments.out}")
+    deliver(bench, bench_document(bench), arguments.out, FILES)
     is_wrong = any(None in (row["generic"], row["tuned"]) for row in bench["rows"])
     return Status.FAILED if is_wrong else Status.PASSED

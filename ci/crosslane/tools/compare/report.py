@@ -1,88 +1,197 @@
-"""A comparison on the terminal, in JSON, in Markdown and as a page."""
+"""The report of a comparison. A pure function of compare.json."""
 
-import json
+import re
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from markupsafe import Markup
-
-from crosslane.reports import markdown, show_beside_results
-from crosslane.reports.folder import publish
-from crosslane.reports.page import PAGE_NAME, render_page
-from crosslane.reports.terminal import print_table
-from crosslane.support.console import say, show
+from crosslane.reports import html, show_beside_results
+from crosslane.reports.delivery import deliver
+from crosslane.reports.document import (
+    Beside,
+    Block,
+    Bullets,
+    Document,
+    Heading,
+    Paragraph,
+    Table,
+    Tone,
+    Verdict,
+)
+from crosslane.reports.page import PAGE_NAME
+from crosslane.reports.scope import ACCEPT_LOSSES
+from crosslane.reports.summary import plural
 from crosslane.tools.compare.chart import chart_of
-from crosslane.tools.compare.model import FILE_NAME, Comparison
-from crosslane.tools.compare.sections import sections
+from crosslane.tools.compare.model import (
+    FILE_NAME,
+    Checks,
+    Comparison,
+    Effect,
+    Fault,
+    TargetComparison,
+    WorkloadChange,
+)
+from crosslane.tools.compare.verdict import has_outputs, percentage
+from crosslane.tools.cost.figures import Figures
 
 REPORT_FILES = (FILE_NAME, "summary.md", PAGE_NAME)
-_TEMPLATES = Path(__file__).parent
+MAX_FUNCTIONS = 20
+_MAX_FIELDS = 6
+_BADGES: dict[str, Tone] = {
+    Effect.WRONG: Tone.BAD,
+    Effect.REGRESSED: Tone.BAD,
+    Effect.MIXED: Tone.WARN,
+    Effect.IMPROVED: Tone.GOOD,
+    Effect.FIXED: Tone.GOOD,
+}
 
 
 def report(comparison: Comparison, folder: Path) -> None:
-    as_json = json.dumps(comparison, allow_nan=False) + "\n"
-    contents = as_json, "\n\n".join(_markdown(comparison)) + "\n", _page(comparison)
-    _print(comparison)
-    publish(folder, dict(zip(REPORT_FILES, contents, strict=True)))
-    caption = f"{_subtitle(comparison)}. {comparison['verdict']}"
-    show_beside_results(folder, _section(comparison, caption))
-    say(f"Reports: {folder}")
+    verdict, passed = comparison["verdict"], comparison["passed"]
+    subject = f"{comparison['subject']}: from {comparison['base']} to {comparison['head']}."
+    subject += "".join(f" {side.upper()} is {one}." for side, one in comparison["origins"].items())
+    blocks = [block for item in comparison["targets"].items() for block in _target(*item)]
+    document = Document(Verdict(verdict, passed), subject, blocks)
+    deliver(comparison, document, folder, REPORT_FILES, verdict_first=True)
+    part = html.render_blocks([Paragraph(subject), *blocks], "comparison")
+    show_beside_results(folder, Beside(verdict, passed, part))
 
 
-def _subtitle(comparison: Comparison) -> str:
-    return f"{comparison['subject']}: from {comparison['base']} to {comparison['head']}"
+def _target(name: str, run: TargetComparison) -> Iterator[Block]:
+    yield from (Heading(f"Cost on {name}"), chart_of(_touched(run)))
+    parts = {
+        "Workloads": _workloads,
+        "Functions": _functions,
+        "Structs": _structs,
+        "Results": _results,
+    }
+    for title, blocks in parts.items():
+        yield from (Heading(title, level=2), *blocks(run))
 
 
-def _origins(comparison: Comparison) -> list[str]:
-    return [f"{side.upper()} is {origin}." for side, origin in comparison["origins"].items()]
-
-
-def _stacked(row: list[str], left: int) -> list[str]:
-    """A figure's brackets go on a line of their own, which leaves room for long names."""
-    return [*row[:left], *(cell.replace(" (", "\n(") for cell in row[left:])]
-
-
-def _print(comparison: Comparison) -> None:
-    show(comparison["verdict"], "bold green" if comparison["passed"] else "bold red")
-    show("\n".join(_origins(comparison)))
-    for target, run in comparison["targets"].items():
-        show(f"\n{target}", "bold")
-        for section in sections(run):
-            if section.rows:
-                show()
-                headings, *rows = (
-                    _stacked(row, section.left) for row in (section.headings, *section.rows)
-                )
-                print_table(headings, rows, section.left)
-            for note in section.notes:
-                show(note)
-
-
-def _markdown(comparison: Comparison) -> Iterator[str]:
-    yield markdown.SIGNATURE
-    yield f"## {markdown.text(comparison['verdict'])}"
-    yield markdown.text(" ".join([f"{_subtitle(comparison)}.", *_origins(comparison)]))
-    for target, run in comparison["targets"].items():
-        yield f"### {markdown.text(target)}"
-        for section in sections(run):
-            if section.rows:
-                yield markdown.table(section.headings, section.rows, section.left)
-            if section.notes:
-                yield "\n".join(f"- {markdown.text(note)}" for note in section.notes)
-
-
-def _page(comparison: Comparison) -> str:
-    return render_page(
-        _TEMPLATES / "comparison.html",
-        comparison["verdict"],
-        passed=comparison["passed"],
-        subtitle=_subtitle(comparison),
-        targets=list(comparison["targets"]),
-        section=_section(comparison, ""),
+def _touched(run: TargetComparison) -> list[WorkloadChange]:
+    order = list(map(str, Effect))
+    changes = [one for one in run["workloads"] if one["effect"] != Effect.UNTOUCHED]
+    return sorted(
+        changes, key=lambda c: (order.index(c["effect"]), -abs(c["percent"]["count"] or 0))
     )
 
 
-def _section(comparison: Comparison, caption: str) -> Markup:
-    targets = [(name, chart_of(run), sections(run)) for name, run in comparison["targets"].items()]
-    template = _TEMPLATES / "section.html"
-    return Markup(render_page(template, "", passed=None, targets=targets, caption=caption))
+def _workloads(run: TargetComparison) -> list[Block]:
+    def count(side: Figures | None) -> str:
+        return f"{side['counts']['weighted']:,}" if side and side["counts"] else "-"
+
+    rows = []
+    for change in _touched(run):
+        percent, time = change["percent"], change["percent"]["time"]
+        is_withheld = percent["count"] is None and change["effect"] == Effect.WRONG
+        row = [_label(change), change["effect"], count(change["base"])]
+        row += ["-" if is_withheld else count(change["head"])]
+        row += [percentage(percent["count"]), percentage(percent["estimate"])]
+        timed = (
+            f"{percentage(time['median'])} ({time['low']:+.1f} to {time['high']:+.1f})"
+            if time
+            else "-"
+        )
+        rows.append(row + [timed] * bool(run["timed_on"]))
+    unit = "instructions" if run["metric"] == "instructions" else "LMUL-weighted instructions"
+    estimate = f"estimated cycles ({run['core_model']})"
+    headings = ["workload", "effect", "base", "head", unit, estimate]
+    headings += ["real time (95 % interval)"] * bool(run["timed_on"])
+    untouched = [one for one in run["workloads"] if one["effect"] == Effect.UNTOUCHED]
+    names = [one["workload"] for one in untouched if not (one["path"] or one["remainder"])]
+    listed = [_by_kind(names)] * bool(names)
+    if probes := len(untouched) - len(names):
+        listed.append(f"{plural(probes, 'workload')} of single paths and remainders")
+    notes = [f"Untouched, 0 %: {', and '.join(listed)}."] if listed else []
+    if any(one["effect"] == Effect.WRONG for one in run["workloads"]):
+        notes.append("A kernel whose result is wrong is given no speed-up.")
+    return [Table(headings, rows, left=2, badges=_BADGES), Bullets(notes)]
+
+
+def _label(change: WorkloadChange) -> str:
+    if change["path"] or not change["op"].startswith("mul_mat"):
+        return change["workload"]
+    paths = dict.fromkeys(side["path"] for side in (change["base"], change["head"]) if side)
+    return f"{change['workload']} ({' → '.join(paths)})"
+
+
+def _by_kind(names: list[str]) -> str:
+    """vec_dot[q4_K] and vec_dot[q5_K] become vec_dot[q4_K, q5_K]."""
+    types: dict[tuple[str, str], list[str]] = {}
+    for kind, own, path in (re.split(r"[\[\]]", name) for name in names):
+        types.setdefault((kind, path), []).append(own)
+    return ", ".join(f"{kind}[{', '.join(own)}]{path}" for (kind, path), own in types.items())
+
+
+def _functions(run: TargetComparison) -> list[Block]:
+    rows = [
+        [
+            one["name"],
+            one["change"],
+            _from_to(one["base_bytes"], one["head_bytes"]),
+            _from_to(one["base_cost"], one["head_cost"]),
+        ]
+        for one in run["functions"][:MAX_FUNCTIONS]
+    ]
+    changes = Counter(one["change"] for one in run["functions"])
+    tally = ", ".join(f"{changes[change]:,} {change}" for change in ("modified", "new", "removed"))
+    size = _from_to(run["base_code_bytes"], run["head_code_bytes"])
+    notes = [f"Functions: {tally}, {run['unchanged_functions']:,} unchanged. Code: {size} bytes."]
+    if (more := len(run["functions"]) - MAX_FUNCTIONS) > 0:
+        notes.append(f"compare.json lists {more:,} more, whose cost changed less.")
+    headings = ["function", "change", "bytes", "count in all workloads"]
+    return [Table(headings, rows, left=2), Bullets(notes)]
+
+
+def _from_to(base: int, head: int) -> str:
+    return f"{base:,}" if base == head else f"{base:,} → {head:,}"
+
+
+def _structs(run: TargetComparison) -> list[Block]:
+    notes = []
+    for struct in run["structs"]:
+        before, after, fields = struct["base_size"], struct["head_size"], struct["fields"]
+        size = f"{'grew' if after > before else 'shrank'} from {before:,} to {after:,} bytes"
+        size = f"has another layout in its {after:,} bytes" if before == after else size
+        more = [f"and {len(fields) - _MAX_FIELDS} more"] * (len(fields) > _MAX_FIELDS)
+        notes.append(f"Struct {struct['name']} {size}: {'; '.join(fields[:_MAX_FIELDS] + more)}.")
+    return [Bullets(notes or ["No struct changed its size or layout."])]
+
+
+def _results(run: TargetComparison) -> list[Block]:
+    checks = run["checks"]
+    changed = [one["workload"] for one in run["workloads"] if one["bits_changed"]]
+    where = [_by_kind(changed)] * bool(changed)
+    where += [f"{kernel} ({plural(n, 'case')})" for kernel, n in checks["changed_bits"].items()]
+    same = "Output bits are the same." if has_outputs(run) else "No output was compared."
+    notes, old = [f"Output bits changed: {', '.join(where)}." if where else same], []
+    for change in run["workloads"]:
+        base, head = change["base"], change["head"]
+        if head and head["problem"] and base and base["problem"]:
+            old.append(change["workload"])
+        elif head and head["problem"]:
+            notes.append(f"Wrong: {change['workload']}: {head['problem']}.")
+    notes += [f"Wrong on both sides: {_by_kind(old)}."] * bool(old)
+    return [Bullets([*notes, *_check_notes(checks)])]
+
+
+def _check_notes(checks: Checks) -> Iterator[str]:
+    def described(label: str, faults: list[Fault]) -> Iterator[str]:
+        for fault in faults:
+            cases = f"{plural(fault['cases'], 'case')}, such as {fault['example']}"
+            yield f"{label}: {fault['kernel']} {fault['symptom']} ({cases})."
+
+    yield from described("New fault", checks["new_faults"])
+    yield from described("On both sides", checks["old_faults"])
+    yield from described("Fixed", checks["fixed_faults"])
+    for loss in checks["lost"]:
+        remedy = "Accepted." if loss["accepted"] else f"If that is meant, pass {ACCEPT_LOSSES}."
+        yield f"Lost coverage: {loss['kernel']} {loss['cause']}. {remedy}"
+    if checks["left_fast_path"]:
+        yield f"No longer on the fast path: {', '.join(checks['left_fast_path'])}."
+    if checks["types"] == []:
+        yield "The two binaries hold the same program, so no test case was run."
+    else:
+        types = ", ".join(checks["types"] or ["all types"])
+        yield f"Tested on both sides: {plural(checks['cases'], 'case')} of {types}."

@@ -1,22 +1,29 @@
-"""The tables of `crosslane bench`. Pure functions of bench.json."""
+"""The report of `bench`. A pure function of bench.json."""
 
 import statistics
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
-from crosslane.reports import markdown
-from crosslane.reports.terminal import print_table
-from crosslane.support.console import show
+from crosslane.reports.document import Block, Bullets, Document, Heading, Table
 from crosslane.tools.cost.bench import GENERIC, GGML, TIME, TUNED, Bench, Row
 
-METRIC_WORDS = {
+_METRIC_WORDS = {
     TIME: "real time in nanoseconds",
     "instructions": "executed instructions (a count, not a time)",
     "weighted_instructions": "executed instructions, LMUL-weighted (a count, not a time)",
 }
 
 
-def rows_of(bench: Bench, target: str) -> list[Row]:
-    return [row for row in bench["rows"] if row["target"] == target]
+def bench_document(bench: Bench) -> Document:
+    origins = " ".join(f"{name} is {origin}." for name, origin in bench.get("origins", {}).items())
+    return Document(None, origins, list(_blocks(bench)))
+
+
+def _blocks(bench: Bench) -> Iterator[Block]:
+    for name, target in bench["targets"].items():
+        rows = [row for row in bench["rows"] if row["target"] == name]
+        machine = f", on {target['timed_on']}" if target["timed_on"] else ""
+        yield Heading(f"{name}: {_METRIC_WORDS[rows[0]['metric']]}{machine}")
+        yield from (_table(rows, target["core_model"]), Bullets(list(_remarks(rows))))
 
 
 def gain(row: Row) -> float | None:
@@ -26,43 +33,24 @@ def gain(row: Row) -> float | None:
     return row["ggml"] / row["tuned"] if row["ggml"] and row["tuned"] else None
 
 
-def mean_gain(rows: Sequence[Row]) -> float | None:
-    gains = list(filter(None, map(gain, rows)))
-    return statistics.geometric_mean(gains) if gains else None
-
-
-def misses(rows: Sequence[Row]) -> list[str]:
-    return [f"{row['workload']} {g:.2f}x" for row in rows if (g := gain(row)) and g < 1]
-
-
-def title(bench: Bench, target: str) -> str:
-    machine = bench["targets"][target]["timed_on"]
-    words = METRIC_WORDS[rows_of(bench, target)[0]["metric"]]
-    return f"{target}: {words}{f', on {machine}' if machine else ''}"
-
-
-def table(bench: Bench, target: str) -> tuple[list[str], list[list[str]]]:
-    rows = rows_of(bench, target)
-    model = bench["targets"][target]["core_model"]
-    headings = ["workload", "portable", "tuned", "portable/tuned"]
-    lines = [
-        [
-            row["workload"],
-            _cost(row, GENERIC),
-            _cost(row, TUNED),
-            _ratio(row["generic"], row["tuned"]),
-        ]
-        for row in rows
-    ]
-    if not any(GGML in row["sides"] for row in rows):
-        cycles = [_cycles(row, TUNED) for row in rows]
-        lines = [[*line, f"{c:,}" if c else "-"] for line, c in zip(lines, cycles, strict=True)]
-        return [*headings, f"estimated cycles ({model})"], lines
-    headings += ["ggml", "ggml's path", "ggml/tuned", f"by estimate ({model})"]
-    for line, row in zip(lines, rows, strict=True):
-        by_estimate = _ratio(_cycles(row, GGML), _cycles(row, TUNED))
-        line += [_cost(row, GGML), _path(row), _gain(row), by_estimate]
-    return headings, lines
+def _table(rows: Sequence[Row], model: str) -> Table:
+    columns: dict[str, Callable[[Row], str]] = {
+        "workload": lambda row: row["workload"],
+        "portable": lambda row: _cost(row, GENERIC),
+        "tuned": lambda row: _cost(row, TUNED),
+        "portable/tuned": lambda row: _ratio(row["generic"], row["tuned"]),
+    }
+    if any(GGML in row["sides"] for row in rows):
+        columns |= {
+            "ggml": lambda row: _cost(row, GGML),
+            "ggml's path": _path,
+            "ggml/tuned": _gain,
+            f"by estimate ({model})": lambda row: _ratio(_cycles(row, GGML), _cycles(row, TUNED)),
+        }
+    else:
+        estimate = f"estimated cycles ({model})"
+        columns[estimate] = lambda row: f"{n:,}" if (n := _cycles(row, TUNED)) else "-"
+    return Table(list(columns), [[cell(row) for cell in columns.values()] for row in rows])
 
 
 def _cost(row: Row, side: str) -> str:
@@ -95,43 +83,18 @@ def _path(row: Row) -> str:
     return figures["time"]["path"] if figures["time"] else figures["path"]
 
 
-def remarks(bench: Bench, target: str) -> Iterator[str]:
-    rows = rows_of(bench, target)
-    if mean := mean_gain(rows):
-        count = sum(1 for row in rows if gain(row))
+def _remarks(rows: Sequence[Row]) -> Iterator[str]:
+    if gains := {row["workload"]: found for row in rows if (found := gain(row))}:
+        mean = statistics.geometric_mean(gains.values())
+        misses = [f"{name} {found:.2f}x" for name, found in gains.items() if found < 1]
         is_time = rows[0]["metric"] == TIME
         meaning = "times as fast" if is_time else f"({100 * (1 / mean - 1):+.0f} % instructions)"
         figure = f"{mean:.2f} {meaning}" if is_time else f"{mean:.2f}x {meaning}"
-        yield f"Geometric mean against ggml over {count} workloads: {figure}."
-        yield f"Dearer than ggml: {', '.join(misses(rows)) or 'none'}."
+        yield f"Geometric mean against ggml over {len(gains)} workloads: {figure}."
+        yield f"Dearer than ggml: {', '.join(misses) or 'none'}."
         if is_time:
             yield "Times are medians; the brackets hold the ratio's 95 % confidence interval."
     for row in rows:
         for side, figures in row["sides"].items():
             if figures["problem"]:
                 yield f"Wrong, so not measured: {side} {row['workload']}: {figures['problem']}."
-
-
-def _origins(bench: Bench) -> str:
-    return " ".join(f"{name} is {origin}." for name, origin in bench.get("origins", {}).items())
-
-
-def print_bench(bench: Bench) -> None:
-    show(_origins(bench))
-    for target in bench["targets"]:
-        show(f"\n{title(bench, target)}", "bold")
-        print_table(*table(bench, target))
-        for remark in remarks(bench, target):
-            show(remark)
-
-
-def markdown_blocks(bench: Bench) -> Iterator[str]:
-    for target in bench["targets"]:
-        yield f"### {markdown.text(title(bench, target))}"
-        yield markdown.table(*table(bench, target))
-        yield "\n".join(f"- {markdown.text(remark)}" for remark in remarks(bench, target))
-
-
-def render_markdown(bench: Bench) -> str:
-    blocks = markdown.SIGNATURE, markdown.text(_origins(bench)), *markdown_blocks(bench)
-    return "\n\n".join(filter(None, blocks)) + "\n"

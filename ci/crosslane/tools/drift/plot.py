@@ -1,67 +1,52 @@
-"""The geometry of the plot of error by layer. The scale is logarithmic, with zero below it."""
+"""The plot of error by layer. The scale is logarithmic, with zero below it.
+
+An x is a percentage of the width and a y is in pixels, so text keeps its size on a narrow screen.
+"""
 
 import math
 from collections import defaultdict
-from dataclasses import dataclass
+from pathlib import Path
 
-from crosslane.tools.drift.results import Drift
-from crosslane.tools.drift.summary import label
+from crosslane.reports.document import Figure
+from crosslane.reports.html import fragment
+from crosslane.tools.drift.results import Drift, label
 
-WIDTH, HEIGHT = 1100, 400
-LEFT, RIGHT, TOP, LOWEST_DECADE, ZERO = 56, 1080, 14, 274, 306
-_MAX_LABELS = 40
-_MAX_DECADES_LABELLED = 12
-
-
-@dataclass(frozen=True)
-class Point:
-    x: float
-    y: float
-    layer: str
-    error: float | None
+_TOP, _LOWEST_DECADE, _ZERO = 14, 274, 306
+_MAX_LAYERS_LABELLED, _MAX_DECADES_LABELLED = 25, 12
 
 
-@dataclass(frozen=True)
-class Line:
-    name: str
-    points: list[Point]
-    is_loss: bool
-
-
-@dataclass(frozen=True)
-class Plot:
-    lines: list[Line]
-    layers: list[tuple[float, str]]
-    levels: list[tuple[float, str]]
-
-
-def plot_errors(drift: Drift) -> Plot:
+def plot_errors(drift: Drift) -> Figure:
     """Paths with equal errors share a line. An error that is not finite lies on the top edge."""
     paths = defaultdict(list)
     for row in drift["rows"]:
         if row["layer_errors"]:
             paths[tuple(row["layer_errors"])].append(label(row))
-    series = [(", ".join(names), list(errors), False) for errors, names in paths.items()]
-    series += [
-        (f"for scale: portable {loss['type']} against f32 weights", loss["layer_errors"], True)
+    lines = [
+        (", ".join(names), list(errors), f"pen-{index % 6}{' dashed' * (index % 12 >= 6)}")
+        for index, (errors, names) in enumerate(paths.items())
+    ]
+    lines += [
+        (f"for scale: portable {loss['type']} against f32 weights", loss["layer_errors"], "loss")
         for loss in drift["losses"]
         if loss["computed_by"] == "kernels"
     ]
-    decades = [math.log10(error) for _, errors, _ in series for error in errors if error]
+    decades = [math.log10(error) for _, errors, _ in lines for error in errors if error]
     low, high = math.floor(min(decades, default=-8)), math.floor(max(decades, default=-1)) + 1
 
     def height(error: float | None) -> float:
         if not error:
-            return TOP if error is None else ZERO
-        return round(TOP + (high - math.log10(error)) / (high - low) * (LOWEST_DECADE - TOP), 1)
+            return _TOP if error is None else _ZERO
+        return round(_TOP + (high - math.log10(error)) / (high - low) * (_LOWEST_DECADE - _TOP), 1)
 
     layers = drift["layers"]
-    xs = [round(LEFT + (RIGHT - LEFT) * (i + 0.5) / len(layers), 1) for i in range(len(layers))]
-    lines = [
-        Line(name, list(map(Point, xs, map(height, errors), layers, errors)), is_loss)
-        for name, errors, is_loss in series
-    ]
     labelled = range(low, high + 1, (high - low) // _MAX_DECADES_LABELLED + 1)
-    levels = [(height(10.0**decade), f"1e{decade}") for decade in labelled]
-    named = list(zip(xs, layers, strict=True))[:: -(len(layers) // _MAX_LABELS + 1)]
-    return Plot(lines, named, [*levels, (ZERO, "0")])
+    picture = fragment(
+        Path(__file__).with_name("plot.html"),
+        lines=lines,
+        layers=[(round(100 * (i + 0.5) / len(layers), 2), name) for i, name in enumerate(layers)],
+        step=math.ceil(len(layers) / _MAX_LAYERS_LABELLED) or 1,
+        levels={f"1e{decade}": height(10.0**decade) for decade in labelled} | {"0": _ZERO},
+        y=height,
+        text=drift["text"],
+    )
+    return Figure(picture, "Error by layer")

@@ -1,89 +1,145 @@
-"""drift.json, Markdown, the page and the terminal."""
+"""The report of `drift`. A pure function of drift.json."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from crosslane.reports import markdown
-from crosslane.reports.folder import publish
-from crosslane.reports.page import PAGE_NAME, render_page
-from crosslane.reports.terminal import print_table
-from crosslane.support.console import say, show
+from crosslane.reports.delivery import deliver
+from crosslane.reports.document import (
+    Block,
+    Bullets,
+    Document,
+    Fields,
+    Heading,
+    Paragraph,
+    Table,
+    Verdict,
+)
+from crosslane.reports.page import PAGE_NAME
 from crosslane.support.errors import Status
-from crosslane.tools.drift import plot, summary
-from crosslane.tools.drift.results import FILE_NAME, Drift
+from crosslane.tools.drift.plot import plot_errors
+from crosslane.tools.drift.results import FILE_NAME, Drift, Row, Scores, label
 
 REPORT_FILES = (FILE_NAME, "summary.md", PAGE_NAME)
+_SCORES = ("perplexity", "KL", "top-1")
+_PRODUCTS = {"host": "f32 on the host", "kernels": "portable kernels"}
 
 
 def report(drift: Drift, folder: Path) -> Status:
-    contents = (
-        json.dumps(drift, indent=1, allow_nan=False) + "\n",
-        "\n\n".join(_markdown_blocks(drift)) + "\n",
-        _page(drift),
+    subject = (
+        f"{drift['model']} in {drift['type']} on the {drift['subject']} subject. "
+        f"Sources: {drift['origin']}. Tokens scored: {drift['tokens']}."
     )
-    try:
-        publish(folder, dict(zip(REPORT_FILES, contents, strict=True)))
-    finally:
-        _print(drift)
-    say(f"Reports: {folder}")
-    return summary.status(drift)
+    verdict = _verdict(drift)
+    blocks = [*_paths(drift), plot_errors(drift), *_continuations(drift), *_losses(drift)]
+    deliver(drift, Document(verdict, subject, blocks), folder, REPORT_FILES, indent=1)
+    return Status.FAILED if verdict.passed is False else Status.PASSED
 
 
-def _verdict(drift: Drift) -> bool | None:
-    """None where differences are only measured."""
-    if summary.status(drift) is not Status.PASSED:
-        return False
+def _figure(value: float | None, form: str) -> str:
+    return "-" if value is None else format(value, form) if value else "0"
+
+
+def _verdict(drift: Drift) -> Verdict:
+    """Only a subject that promises the same bits fails by differing."""
     rows = drift["rows"]
-    return None if len(rows) == 1 or any(row["first_difference"] for row in rows) else True
+    if failed := sum(bool(row["failure"]) for row in rows):
+        return Verdict(f"{failed} of {len(rows)} paths failed", passed=False)
+    differing = [row for row in rows if row["first_difference"]]
+    if len(rows) == 1:
+        return Verdict("Only the portable path ran, so nothing was compared")
+    if not differing:
+        return Verdict(f"The logits are bit-identical on all {len(rows)} paths", passed=True)
+    worst = _figure(max(row["kl_divergence"] or 0 for row in differing), ".2g")
+    verb = "differs" if len(differing) == 1 else "differ"
+    text = f"{len(differing)} of {len(rows)} paths {verb} from the portable one: KL up to {worst}"
+    return Verdict(text, passed=False if drift["same_bits"] else None)
 
 
-def _continuation_lines(drift: Drift) -> list[str]:
-    return [f"{words}  {paths}" for words, paths in summary.continuations(drift)]
+def _scores(scores: Scores) -> list[str]:
+    value, error = scores["perplexity"], scores["standard_error"]
+    spread = "" if error is None else f" ± {error:.3g}"
+    return [
+        _figure(value, ".6g") + spread,
+        _figure(scores["kl_divergence"], ".2e"),
+        _figure(scores["top1_agreement"], ".1%"),
+    ]
 
 
-def _print(drift: Drift) -> None:
-    show(f"\n{summary.subtitle(drift)}\n")
-    for table in summary.losses_table(drift), summary.paths_table(drift):
-        show(table.title, "bold")
-        print_table(table.headings, table.rows, table.left)
-    if lines := _continuation_lines(drift):
-        show(f"Greedy continuation of {summary.prompt(drift)}", "bold")
-        show("".join(f"  {line}\n" for line in lines))
-    for note in summary.notes(drift):
-        show(note, "dim")
-    for finding in summary.findings(drift):
-        show(finding)
-    style = {True: "bold green", False: "bold red", None: "bold"}[_verdict(drift)]
-    show(summary.headline(drift), style)
+def _first_layer(row: Row) -> str:
+    if difference := row["first_difference"]:
+        return difference["layer"]
+    return "failed" if row["failure"] else "none" if row["layer_errors"] else "-"
 
 
-def _markdown_blocks(drift: Drift) -> Iterator[str]:
-    yield markdown.SIGNATURE
-    yield f"## {markdown.text(summary.headline(drift))}"
-    yield markdown.text(summary.subtitle(drift))
-    if remarks := [*summary.findings(drift), *summary.notes(drift)]:
-        yield "\n".join(f"- {markdown.text(remark)}" for remark in remarks)
-    for table in summary.paths_table(drift), summary.losses_table(drift):
-        yield f"### {markdown.text(table.title)}"
-        yield markdown.table(table.headings, table.rows, table.left)
-    if lines := _continuation_lines(drift):
-        yield "### Greedy continuation"
-        yield markdown.code_block("\n".join([f"After {summary.prompt(drift)}:", *lines]))
+def _paths(drift: Drift) -> Iterator[Block]:
+    reference = drift["reference"]
+    yield Heading(f"Against the portable path on {reference}" if reference else "Paths")
+    rows = [
+        [label(row), row["digest"] or "-", _first_layer(row), *_scores(row)]
+        for row in drift["rows"]
+    ]
+    yield Table(["target and path", "logits", "first difference", *_SCORES], rows, left=3)
+    yield Bullets([*_findings(drift), *_notes(drift)])
 
 
-def _page(drift: Drift) -> str:
-    return render_page(
-        Path(__file__).with_name("page.html"),
-        summary.headline(drift),
-        passed=_verdict(drift),
-        subtitle=summary.subtitle(drift),
-        findings=list(summary.findings(drift)),
-        notes=list(summary.notes(drift)),
-        paths=summary.paths_table(drift),
-        losses=summary.losses_table(drift),
-        text=drift["text"],
-        continuations=summary.continuations(drift),
-        plot=plot.plot_errors(drift),
-        frame=plot,
-    )
+def _losses(drift: Drift) -> Iterator[Block]:
+    rows = [
+        [
+            loss["type"],
+            _PRODUCTS[loss["computed_by"]],
+            f"{loss['bits_per_weight']:.4g}",
+            _figure(loss["weight_error"], ".2%"),
+            *_scores(loss),
+        ]
+        for loss in drift["losses"]
+    ]
+    yield Heading("Loss against f32 weights")
+    yield Table(["weights", "products", "bits", "weight error", *_SCORES], rows, left=2)
+
+
+def _continuations(drift: Drift) -> Iterator[Block]:
+    """Each distinct one in quotes, and the paths that gave it."""
+    paths = defaultdict(list)
+    for row in drift["rows"]:
+        if row["continuation"]:
+            paths[_quoted(row["continuation"])].append(label(row))
+    pairs = [
+        (words, "every path" if len(names) == len(drift["rows"]) else ", ".join(names))
+        for words, names in paths.items()
+    ]
+    if pairs:
+        prompt = _quoted("..." * (len(drift["text"]) > 60) + drift["text"][-60:])
+        yield from (Heading("Greedy continuation"), Paragraph(f"After {prompt}:"), Fields(pairs))
+
+
+def _quoted(words: str) -> str:
+    return json.dumps(words, ensure_ascii=False)
+
+
+def _findings(drift: Drift) -> Iterator[str]:
+    for row in drift["rows"]:
+        if row["failure"]:
+            yield f"{label(row)}: {row['failure']}"
+        if first := row["first_difference"]:
+            kernel = f" ({first['kernel']})" if first["kernel"] else ""
+            when = f" on token {first['step']} of the continuation" if first["step"] else ""
+            size = f", by {first['error']:.1e} of its size" if first["error"] else ""
+            yield f"{label(row)}: first differs in {first['layer']}{kernel}{when}{size}"
+
+
+def _notes(drift: Drift) -> Iterator[str]:
+    absent, shared = defaultdict(list), defaultdict(list)
+    for one in drift["absent"]:
+        absent[one["path"], one["reason"]].append(one["target"])
+    for row in drift["rows"]:
+        if row["ran_on"] != row["target"]:
+            shared[row["ran_on"]].append(row["target"])
+    for (path, reason), targets in absent.items():
+        yield f"No {path} path on {', '.join(targets)}: {reason}."
+    why = "which has the same binary" if drift["same_bits"] else "the build without SIMD code"
+    for host, targets in shared.items():
+        yield f"The portable path of {', '.join(targets)} ran on {host}, {why}."
+    if not drift["reference"]:
+        yield "No portable path finished, so there is nothing to compare with."

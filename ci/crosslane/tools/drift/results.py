@@ -57,3 +57,7 @@ class Drift(TypedDict):
     rows: list[Row]
     absent: list[dict[str, str]]
     losses: list[Loss]
+
+
+def label(row: Row) -> str:
+    return f"{row['target']} {row['path']}"

@@ -1,16 +1,22 @@
 """mutation.json, mutation.md, and the same on the terminal."""
 
 import itertools
-import json
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TypedDict
 
-from crosslane.reports import markdown
-from crosslane.reports.folder import publish
-from crosslane.reports.terminal import print_table
-from crosslane.support.console import show
+from crosslane.reports.delivery import deliver
+from crosslane.reports.document import (
+    Block,
+    Code,
+    Document,
+    Fold,
+    Heading,
+    Paragraph,
+    Table,
+    Verdict,
+)
 from crosslane.tools.mutation.mutant import Kind
 from crosslane.tools.mutation.outcome import Fate, Result
 from crosslane.tools.mutation.unreached import Unreached
@@ -18,7 +24,6 @@ from crosslane.tools.mutation.unreached import Unreached
 REPORT_FILES = ("mutation.json", "mutation.md")
 _COUNT_HEADINGS = (*Fate, "kill rate")
 _IDLE_HEADINGS = ("file", "lines", "reached by", "instructions")
-_DIFF_STYLES = {"+": "green", "-": "red"}
 
 
 class TargetReport(TypedDict):
@@ -59,11 +64,10 @@ def target_report(
 
 
 def write_reports(report: Report, folder: Path) -> None:
-    page = "\n\n".join(_markdown(report)) + "\n"
-    try:
-        publish(folder, dict(zip(REPORT_FILES, (json.dumps(report, indent=1), page), strict=True)))
-    finally:
-        _print(report, folder)
+    subject = f"Subject: {report['subject']} in {report['origin']}, seed {report['seed']}."
+    blocks = [*_tables(report), *_survivors(report), *_never_ran(report)]
+    document = Document(Verdict(_headline(report)), subject, blocks)
+    deliver(report, document, folder, REPORT_FILES, indent=1)
 
 
 def _all(report: Report) -> list[Result]:
@@ -87,30 +91,37 @@ def _headline(report: Report) -> str:
     )
 
 
-def _target_rows(report: Report) -> list[list[str]]:
-    return [[name, *_counts(target["mutants"])] for name, target in report["targets"].items()]
+def _tables(report: Report) -> Iterator[Block]:
+    rows = [[name, *_counts(target["mutants"])] for name, target in report["targets"].items()]
+    yield Table(["target", *_COUNT_HEADINGS], rows)
+    by_kind = {kind: [one for one in _all(report) if one["kind"] == kind] for kind in Kind}
+    rows = [[kind, *_counts(results)] for kind, results in by_kind.items() if results]
+    yield Table(["mutation", *_COUNT_HEADINGS], rows)
 
 
-def _survivors(report: Report) -> Iterator[tuple[str, str, str]]:
-    """The title, the diff and the remark of each."""
+def _survivors(report: Report) -> Iterator[Block]:
     for name, target in report["targets"].items():
         for one in (one for one in target["mutants"] if one["fate"] == Fate.SURVIVED):
             remark = f"{one['detail'].capitalize()}."
             if "equivalent" in one:
                 remark += f" Equivalent ({one['labelled_by']}-labelled): {one['equivalent']}"
             place = f"{one['file']}:{one['line']} in {one['function']}"
-            yield f"Survived on {name}: {one['kind']}, {place}", one["diff"], remark
+            yield Heading(f"Survived on {name}: {one['kind']}, {place}")
+            yield from (Code(one["diff"], is_diff=True), Paragraph(remark))
 
 
-def _idle_summary(report: Report, name: str) -> str:
-    target = report["targets"][name]
+def _never_ran(report: Report) -> Iterator[Block]:
+    yield Heading("Instructions that never ran")
     others = "other targets" if report["other_targets"] else "other targets of this run"
-    idle = sum(row["instructions"] for row in target["unreached"])
-    nowhere = sum(row["instructions"] for row in target["unreached"] if not row["reached_by"])
-    return (
-        f"{name}: no case executed {idle:,} of {target['kernel_instructions']:,} kernel "
-        f"instructions; {others} reach {idle - nowhere:,} of those"
-    )
+    for name, target in report["targets"].items():
+        idle = sum(row["instructions"] for row in target["unreached"])
+        elsewhere = sum(row["instructions"] for row in target["unreached"] if row["reached_by"])
+        title = (
+            f"{name}: no case executed {idle:,} of {target['kernel_instructions']:,} kernel "
+            f"instructions; {others} reach {elsewhere:,} of those"
+        )
+        table = Table(_IDLE_HEADINGS, list(_idle_rows(target["unreached"])), left=3)
+        yield Fold(title, [table], gist=f"{title} ({REPORT_FILES[1]} has their lines)")
 
 
 def _idle_rows(idle: Sequence[Unreached]) -> Iterator[list[str]]:
@@ -126,33 +137,3 @@ def _spans(numbers: Sequence[int]) -> str:
     runs = itertools.groupby(enumerate(numbers), lambda pair: pair[1] - pair[0])
     spans = ([number for _, number in run] for _, run in runs)
     return ", ".join(f"{s[0]}-{s[-1]}" if len(s) > 1 else str(s[0]) for s in spans)
-
-
-def _markdown(report: Report) -> Iterator[str]:
-    yield markdown.SIGNATURE
-    yield f"## {markdown.text(_headline(report))}"
-    subject = f"{report['subject']} in {report['origin']}"
-    yield markdown.text(f"Subject: {subject}, seed {report['seed']}.")
-    yield markdown.table(["target", *_COUNT_HEADINGS], _target_rows(report))
-    by_kind = {kind: [one for one in _all(report) if one["kind"] == kind] for kind in Kind}
-    rows = [[kind, *_counts(results)] for kind, results in by_kind.items() if results]
-    yield markdown.table(["mutation", *_COUNT_HEADINGS], rows)
-    for title, diff, remark in _survivors(report):
-        yield from (f"### {markdown.text(title)}", markdown.code_block(diff), markdown.text(remark))
-    yield "### Instructions that never ran"
-    for name, target in report["targets"].items():
-        table = markdown.table(_IDLE_HEADINGS, _idle_rows(target["unreached"]), left=3)
-        yield markdown.folded(markdown.text(_idle_summary(report, name)), table)
-
-
-def _print(report: Report, folder: Path) -> None:
-    for title, diff, remark in _survivors(report):
-        show(title, "bold")
-        for line in diff.split("\n")[2:]:
-            show(line, _DIFF_STYLES.get(line[:1]))
-        show(f"{remark}\n")
-    for name in report["targets"]:
-        show(_idle_summary(report, name))
-    show(f"They are listed by source line in {folder / 'mutation.md'}\n")
-    print_table(["target", *_COUNT_HEADINGS], _target_rows(report))
-    show(_headline(report), "bold")

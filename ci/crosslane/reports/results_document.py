@@ -1,0 +1,83 @@
+"""The report of `test` and `report`, for the terminal and summary.md. `Summary` has its figures."""
+
+import textwrap
+from collections.abc import Iterator
+
+from crosslane.reports import vectorization
+from crosslane.reports.document import (
+    Block,
+    Bullets,
+    Code,
+    Document,
+    Fields,
+    Fold,
+    Heading,
+    Table,
+    Tone,
+    Verdict,
+)
+from crosslane.reports.summary import COUNT_HEADINGS, Summary
+from crosslane.results.findings import Finding
+from crosslane.support.errors import Status
+
+_KNOWN_LENGTH = 140  # two lines of a small screen
+
+
+def results_document(summary: Summary) -> Document:
+    passed = summary.status is Status.PASSED
+    subject = f"Subject: {summary.origin}, seed {summary.results['seed']}."
+    notes = Bullets(list(summary.remarks()), brief=passed)
+    blocks = [_counts(summary), notes, *_failures(summary), *_details(summary)]
+    return Document(Verdict(summary.headline, passed), subject, blocks)
+
+
+def _counts(summary: Summary) -> Table:
+    reference = "= portable" if summary.results["same_bits"] else "= x86-scalar"
+    rows = [
+        [target, *(f"{n:,}" for n in summary.counts(target)), str(summary.with_portable(target))]
+        for target in summary.targets
+    ]
+    return Table(["target", *COUNT_HEADINGS, reference], rows)
+
+
+def _failures(summary: Summary) -> Iterator[Block]:
+    def described(finding: Finding) -> list[Block]:
+        title = f"{finding.kernel}: {finding.symptom}{' (known)' * finding.is_known}"
+        heading = Heading(title, tone=Tone.WARN if finding.is_known else Tone.BAD)
+        return [heading, Fields(summary.finding_fields(finding), commands=("rerun", "bundle"))]
+
+    if known := [finding for finding in summary.findings if finding.is_known]:
+        title = f"Known failures ({len(known):,})"
+        kernels = ", ".join(dict.fromkeys(finding.kernel for finding in known))
+        gist = textwrap.shorten(f"{title}: {kernels}", _KNOWN_LENGTH, placeholder=" ...")
+        yield Fold(title, [block for finding in known for block in described(finding)], gist)
+    for finding in (finding for finding in summary.findings if not finding.is_known):
+        yield from described(finding)
+    for target, error in summary.errors.items():
+        yield from (Heading(f"{target}: no result", tone=Tone.BAD), Code(error))
+
+
+def _details(summary: Summary) -> Iterator[Block]:
+    targets, groups = list(summary.targets), summary.tolerance_groups
+    pairs = [[a, *(str(summary.pairwise[a, b]) for b in targets)] for a in targets]
+    by_kernel = [[kernel, str(agreement)] for kernel, agreement in summary.across_targets.items()]
+    headings, paths = vectorization.vectorization_table(summary.results)
+    kernels = sorted({kernel for _, worst in groups for kernel in worst})
+    shares = [[kernel, *(str(worst.get(kernel, "-")) for _, worst in groups)] for kernel in kernels]
+    keys = "engine", "compiler", "qemu", "cpu", "tier", "vlen"
+    environments = [
+        [target, *(str(run["environment"].get(key) or "-") for key in keys)]
+        for target, run in summary.targets.items()
+    ]
+    tables = {
+        "Bit-exactness: identical outputs between targets": Table(
+            ["", *targets], pairs if len(targets) > 1 else []
+        ),
+        "Bit-exactness by kernel": Table(["kernel", "identical on all targets"], by_kernel),
+        vectorization.TITLE: Table(headings, paths, left=len(headings)),
+        "Tolerance: share of the bound used, and the worst error": Table(
+            ["kernel", *(", ".join(names) for names, _ in groups)], shares
+        ),
+        "Environment": Table(["target", *keys], environments, left=len(keys)),
+    }
+    return (Fold(title, [table]) for title, table in tables.items() if table.rows)
