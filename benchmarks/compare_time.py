@@ -14,7 +14,8 @@ from pathlib import Path
 
 import psutil
 
-GOAL_SECONDS, GOAL_BYTES = 30, 10**9
+from machine import machine_name
+
 NATIVE = Path(__file__).resolve().parents[1] / "native"
 # It has the same effect on every architecture: one dot product falls back to portable C.
 INSTALLED = "        tables[usable_tiers++] = kernels;"
@@ -56,7 +57,6 @@ def main() -> None:
 
         compare = "compare", NATIVE, head, target, "--out", scratch
         measure(*compare, "-k", "quantize[q8_0]")  # builds both sides
-        print(f"Goals: {GOAL_SECONDS} s and {GOAL_BYTES / 1e6:.0f} MB")
         print(f"Warm compare on {target}, one type: {measure(*compare, '-k', 'q6_K')}")
         print(f"Warm compare on {target}, all workloads and types: {measure(*compare)}")
         longest = measure("bench", target, "-k", "prefill[q5_K]", "--out", scratch)
@@ -64,4 +64,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
+    print(f"On {machine_name()}")
     main()

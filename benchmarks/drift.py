@@ -15,6 +15,7 @@ from crosslane.cli.commands.drift import DEFAULT_MODEL
 from crosslane.formats.quantizers import quantize
 from crosslane.tools.drift.checkpoint import Checkpoint
 from crosslane.tools.drift.gpt2 import load_gpt2
+from machine import machine_name
 
 SAMPLE_SECONDS = 0.2
 
@@ -53,9 +54,10 @@ def main(target: str = "riscv-vl256") -> None:
         subprocess.run(warm_up, check=True, stdout=subprocess.DEVNULL)
         # In a container the guests would not be among the command's children.
         seconds, cpu, peak = watch([*command, "--engine", "rootfs", "--tokens", "32"])
-    print(f"{target}, 32 tokens: {seconds:.0f} s (goal: 180), {cpu:.0f} CPU s")
-    print(f"peak memory: {peak / 1e9:.2f} GB (goal: 2)")
+    print(f"{target}, 32 tokens: {seconds:.0f} s, {cpu:.0f} CPU s")
+    print(f"peak memory: {peak / 1e9:.2f} GB")
 
 
 if __name__ == "__main__":
+    print(f"On {machine_name()}")
     main(*sys.argv[1:])

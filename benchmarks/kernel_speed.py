@@ -52,8 +52,9 @@ def main() -> None:
     tables = render_blocks(bench_document(bench).blocks)
     fill(DOCS / "kernel-speed.md", limits=limits, tables=tables)
     fill(DOCS / "cost.md", prediction=prediction)
-    print(f"On {machine_name()}", *map(html.unescape, [limits, prediction]), sep="\n\n")
+    print(*map(html.unescape, [limits, prediction]), sep="\n\n")
 
 
 if __name__ == "__main__":
+    print(f"On {machine_name()}")
     main()

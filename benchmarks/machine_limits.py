@@ -18,6 +18,7 @@ from crosslane import kernels
 from crosslane.ops.products import measured_product
 from crosslane.ops.workload import PLAIN, Workload
 from crosslane.reports.markdown import table
+from machine import machine_name
 
 TYPES = ("q4_K", "q5_K", "q6_K")
 K = 4096
@@ -98,4 +99,5 @@ def limits_table() -> str:
 
 
 if __name__ == "__main__":
+    print(f"On {machine_name()}")
     print(limits_table())

@@ -1,4 +1,4 @@
-"""Time `crosslane test` against its goals. Run it on an idle machine.
+"""Time `crosslane test`. Run it on an idle machine.
 
 python benchmarks/main_job.py [--engine NAME] [--first-run] [--ggml DIR]
 """
@@ -19,6 +19,7 @@ import psutil
 
 from crosslane.reports.terminal import print_table
 from crosslane.support.paths import native_dir
+from machine import machine_name
 
 RUNS = 3
 
@@ -82,10 +83,10 @@ def library_runs(folder: Path, engine: list[str]) -> dict[str, Run]:
     copy = Path(shutil.copytree(native_dir(), folder / "native"))
     edited = "riscv-vl256", *engine, "--kernels", str(copy), "-k", "vec_dot and q6_K"
     return {
-        "riscv-vl256, warm (15 s)": typical(folder, "riscv-vl256", *engine),
+        "riscv-vl256, warm": typical(folder, "riscv-vl256", *engine),
         "a tenth of its cases": typical(folder, "riscv-vl256", *engine, "--shard", "1/10"),
-        "the default four, warm (45 s)": typical(folder, *engine),
-        "edit to verdict (5 s)": after_an_edit(folder, copy / "kernels/riscv/vl256.c", *edited),
+        "the default four, warm": typical(folder, *engine),
+        "edit to verdict": after_an_edit(folder, copy / "kernels/riscv/vl256.c", *edited),
     }
 
 
@@ -95,10 +96,8 @@ def ggml_runs(folder: Path, engine: list[str], tree: Path) -> dict[str, Run]:
     timed(folder, *audit, "-k", "silu")
     kernels = copy / "src/ggml-cpu/arch/riscv/quants.c"
     return {
-        "ggml on riscv-vl256, warm (60 s)": typical(folder, *audit),
-        "ggml, edit to verdict (build + 5 s)": after_an_edit(
-            folder, kernels, *audit, "-k", "vec_dot and q6_K"
-        ),
+        "ggml on riscv-vl256, warm": typical(folder, *audit),
+        "ggml, edit to verdict": after_an_edit(folder, kernels, *audit, "-k", "vec_dot and q6_K"),
     }
 
 
@@ -113,9 +112,7 @@ def main() -> None:
         folder = Path(name)
         runs = library_runs(folder, engine)
         if arguments.first_run:
-            runs["first run (120 s)"] = timed(
-                folder, "riscv-vl256", *engine, cache=folder / "cache"
-            )
+            runs["first run"] = timed(folder, "riscv-vl256", *engine, cache=folder / "cache")
         if arguments.ggml:
             runs |= ggml_runs(folder, engine, arguments.ggml)
     rows = [
@@ -128,8 +125,9 @@ def main() -> None:
         ]
         for name, run in runs.items()
     ]
-    print_table(["run (goal)", "cases", "seconds", "of them building", "MB"], rows)
+    print_table(["run", "cases", "seconds", "of them building", "MB"], rows)
 
 
 if __name__ == "__main__":
+    print(f"On {machine_name()}")
     main()

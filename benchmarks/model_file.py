@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 
 from crosslane.formats.model_sample import sample_model
+from machine import machine_name
 
 ROW = 4096
 ARRAY, STRING, F16 = 9, 8, 1
@@ -36,4 +37,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
+    print(f"On {machine_name()}")
     main()

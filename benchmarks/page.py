@@ -13,6 +13,7 @@ from playwright.sync_api import sync_playwright
 from crosslane.reports.results_page import render_results_page
 from crosslane.reports.summary import Summary
 from crosslane.results.schema import Results, load_results
+from machine import machine_name
 
 CASES = 100_000
 # Each resolves once the browser has painted.
@@ -73,4 +74,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
+    print(f"On {machine_name()}")
     main()

@@ -16,6 +16,7 @@ import numpy as np
 
 from crosslane.reports.markdown import table
 from crosslane.tools.cost.bench import GGML, TIME, TUNED, Bench
+from machine import machine_name
 
 WORST_SHOWN = 3
 
@@ -96,6 +97,7 @@ def prediction_table(bench: Bench) -> str:
 
 
 if __name__ == "__main__":
+    print(f"On {machine_name()}")
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("bench", type=Path, metavar="BENCH_JSON")
     print(html.unescape(prediction_table(json.loads(parser.parse_args().bench.read_text()))))

@@ -1,4 +1,4 @@
-"""How long a warm `crosslane repro` takes. The goal is 2 s.
+"""How long a warm `crosslane repro` takes.
 
 python benchmarks/replay.py [BUNDLE] [--engine NAME]
 """
@@ -11,7 +11,8 @@ import sys
 import time
 from pathlib import Path
 
-GOAL_SECONDS = 2
+from machine import machine_name
+
 RUNS = 7
 STORED = Path(__file__).resolve().parents[1] / "tests/data/bundle-v1.zip"
 
@@ -41,10 +42,10 @@ def main() -> None:
     print(
         f"Warm replay of {arguments.bundle.name} ({arguments.bundle.stat().st_size / 1e6:.1f} MB) "
         f"on {arguments.engine}: median {statistics.median(times):.2f} s of {RUNS}, "
-        f"slowest {max(times):.2f} s, CPU {(cpu_seconds() - cpu_before) / RUNS:.2f} s each "
-        f"(goal: {GOAL_SECONDS} s)"
+        f"slowest {max(times):.2f} s, CPU {(cpu_seconds() - cpu_before) / RUNS:.2f} s each"
     )
 
 
 if __name__ == "__main__":
+    print(f"On {machine_name()}")
     main()

@@ -8,6 +8,7 @@ import tempfile
 from pathlib import Path
 
 from crosslane.results.schema import CaseRecord, Results, load_results
+from machine import machine_name
 
 CASES = 127_000
 FAILURE = {"symptom": "wrong-value", "detail": "1 of 4 values are wrong"}
@@ -66,4 +67,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
+    print(f"On {machine_name()}")
     main()

@@ -36,6 +36,7 @@ from crosslane.tools.mutation.outcome import Fate, Result
 from crosslane.tools.mutation.survey import Group
 from crosslane.tools.mutation.syntax import lines_of
 from crosslane.tools.mutation.workshop import Workshop
+from machine import machine_name
 
 QUANTIZE_FNS, BACKEND_OPS = SUITES = "test-quantize-fns", "test-backend-ops"
 HANG_SECONDS = 600
@@ -220,4 +221,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
+    print(f"On {machine_name()}")
     main()
