@@ -4,7 +4,7 @@ import argparse
 
 from crosslane.audit.run import Job, Ready, prepare
 from crosslane.cli.commands.cost_options import add_cost_options, engine_and_hardware
-from crosslane.cli.commands.site_options import targets_on
+from crosslane.cli.commands.site_options import emulated_targets, targets_on
 from crosslane.config.matrix import load_matrix
 from crosslane.guest.sites import Emulator
 from crosslane.ops.description import Description
@@ -36,7 +36,10 @@ def _offered(ready: Ready, with_probes: bool) -> list[Workload]:
 
 def run(arguments: argparse.Namespace) -> int:
     matrix = load_matrix(arguments.matrix)
-    targets, compiler = matrix.select(arguments.targets), matrix.compiler(arguments.compiler)
+    targets, compiler = (
+        emulated_targets(matrix, arguments.targets),
+        matrix.compiler(arguments.compiler),
+    )
     parse_expression(arguments.expression)
     library = Job(Library.load(arguments.kernels or Library.default_folder()), targets, compiler)
     ggml = Job(Ggml.load(arguments.ggml), targets, compiler) if arguments.ggml else None

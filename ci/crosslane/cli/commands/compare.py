@@ -5,7 +5,7 @@ import math
 
 from crosslane.audit.run import Job
 from crosslane.cli.commands.cost_options import add_cost_options, engine_and_hardware
-from crosslane.cli.commands.site_options import targets_on
+from crosslane.cli.commands.site_options import emulated_targets, targets_on
 from crosslane.config.matrix import load_matrix
 from crosslane.ops.selection import parse_expression
 from crosslane.reports import show_beside_results
@@ -44,7 +44,10 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.ggml and arguments.kernels:
         raise InputError("--ggml and --kernels each name the repository", "Give one of them.")
     matrix = load_matrix(arguments.matrix)
-    targets, compiler = matrix.select(arguments.targets), matrix.compiler(arguments.compiler)
+    targets, compiler = (
+        emulated_targets(matrix, arguments.targets),
+        matrix.compiler(arguments.compiler),
+    )
     parse_expression(arguments.expression)
     names = {BASE: arguments.base, HEAD: arguments.head}
     jobs = {}
