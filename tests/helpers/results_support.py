@@ -30,6 +30,17 @@ def case(number, verdict="within", op="vec_dot", kind="q8_0", **changes):
     return record | changes
 
 
+def ended(number, verdict, symptom, **changes):
+    failure = {"symptom": symptom, "detail": f"it ended: {symptom}"}
+    return case(number, verdict, ulps=None, digest=None, failure=failure, **changes)
+
+
+def shaped(family, fails, op="vec_dot", kind="f16", **sizes):
+    shape = {"family": family, "k": 32, "guard": "end"} | sizes
+    name = f"{op}-{kind}-{family}[{','.join(f'{key}={size}' for key, size in sizes.items())}]"
+    return case(1, "mismatch" if fails else "within", op, kind, id=name, shape=shape)
+
+
 def target(cases, **changes):
     environment = {"engine": "rootfs", "compiler": "gcc 14", "qemu": "10", "cpu": "max", "vlen": 0}
     return {"environment": environment, "cases": cases, "selected": len(cases)} | changes

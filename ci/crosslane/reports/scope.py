@@ -1,12 +1,13 @@
 """What a verdict does not cover: lost coverage, hazards, and kernels without cases."""
 
-from collections import defaultdict
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator
 
-from crosslane.results.schema import Results, route_of
+from crosslane.results.schema import Results, TargetResults, route_of
 from crosslane.support.vocabulary import Verdict
 
 ACCEPT_LOSSES = "--accept-lost-coverage"
+BLIND_SPOTS = "QEMU accepts misaligned vector loads and hides weak memory ordering."
 
 
 def unaccepted_losses(results: Results) -> set[str]:
@@ -40,17 +41,37 @@ def loss_remarks(results: Results) -> Iterator[str]:
         yield f"If that is meant, pass {ACCEPT_LOSSES}."
 
 
-def scope_remarks(results: Results) -> Iterator[str]:
-    narrow: dict[str, list[str]] = defaultdict(list)
-    untested: dict[str, list[str]] = defaultdict(list)
+def hazard_remarks(results: Results) -> Iterator[str]:
+    def narrow(run: TargetResults) -> list[str]:
+        return sorted({route_of(case) for case in run["cases"] if case.get("accumulator") == "f16"})
+
+    for targets, kernels in _shared(results, narrow):
+        yield f"Hazard on {targets}: sums are kept in f16, and overflow past 65504, in {kernels}."
+
+
+def gap_remarks(results: Results) -> Iterator[str]:
+    for targets, kernels in _shared(results, lambda run: run.get("untested", [])):
+        yield f"No cases on {targets} for {kernels}."
+    for targets, names in _shared(results, lambda run: run.get("untestable_types", [])):
+        yield f"Not tested on {targets}, since nothing can decode them: {names}."
+    cases = [case for run in results["targets"].values() for case in run["cases"]]
+    for reason, count in Counter(case["reason"] for case in cases if "reason" in case).items():
+        yield f"Unsupported ({plural(count, 'case')}): {reason}."
+    if weak := sorted({case["type"] for case in cases if "oracle" in case}):
+        yield f"Weaker oracle, the subject's own dequantizer: {', '.join(weak)}."
+    if any(run["environment"]["qemu"] for run in results["targets"].values()):
+        yield f"Blind spots: {BLIND_SPOTS}"
+
+
+def _shared(
+    results: Results, names_in: Callable[[TargetResults], Iterable[str]]
+) -> list[tuple[str, str]]:
+    """Targets and names, in words. Targets with the same names share an entry."""
+    groups: dict[str, list[str]] = defaultdict(list)
     for target, run in results["targets"].items():
-        routes = {route_of(case) for case in run["cases"] if case.get("accumulator") == "f16"}
-        narrow[", ".join(sorted(routes))].append(target)
-        untested[", ".join(run.get("untested", []))].append(target)
-    for kernels, targets in narrow.items():
-        if kernels:
-            hazard = "sums are kept in f16, and overflow past 65504"
-            yield f"Hazard on {', '.join(targets)}: {hazard}, in {kernels}."
-    for kernels, targets in untested.items():
-        if kernels:
-            yield f"No cases on {', '.join(targets)} for {kernels}."
+        groups[", ".join(names_in(run))].append(target)
+    return [(", ".join(targets), names) for names, targets in groups.items() if names]
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

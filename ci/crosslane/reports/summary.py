@@ -1,27 +1,30 @@
 """The figures and sentences that every report shows."""
 
 import functools
+import math
+import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from crosslane.reports import scope
+from crosslane.reports.scope import plural as plural
 from crosslane.reports.vectorization import fast_path_remarks
 from crosslane.results.findings import Finding, find_findings, rerun_command
 from crosslane.results.known import stale_entries
-from crosslane.results.schema import CaseRecord, Results, kernel_of
+from crosslane.results.schema import CaseRecord, Results, kernel_of, subject_of
 from crosslane.subjects.record import describe_origin
 from crosslane.support.errors import Status
-from crosslane.support.vocabulary import FAILURES, PASSES, Verdict
+from crosslane.support.vocabulary import FAILURES, PASSES, Symptom, Verdict
 
-BLIND_SPOTS = "QEMU accepts misaligned vector loads and hides weak memory ordering."
 COUNT_HEADINGS = ("cases", "exact", "within", "unsupported", "known", "failed")
 
 
-@dataclass(frozen=True)
-class Agreement:
+class Agreement(NamedTuple):
     identical: int = 0
     compared: int = 0
 
@@ -31,17 +34,27 @@ class Agreement:
 
 @dataclass(frozen=True)
 class Tolerance:
-    ulps: float
+    ulps: float | None
     bound_used: float
 
+    @property
+    def share(self) -> str:
+        return share_text(self.bound_used)
+
     def __str__(self) -> str:
-        return f"{self.ulps:.3g} ULP, {100.0 * self.bound_used:.2g} %".replace("e+0", "e")
+        return f"{self.share}, {figure_text(self.ulps)} ULP"
 
 
 class Summary:
     def __init__(self, results: Results) -> None:
         self.results = results
         self.targets = results["targets"]
+        self.subject = subject_of(results)
+        self.reference = "portable" if self.subject.has_portable_tier else "x86-scalar"
+        self._verdicts = {
+            target: Counter(case["verdict"] for case in run["cases"])
+            for target, run in self.targets.items()
+        }
 
     @functools.cached_property
     def findings(self) -> list[Finding]:
@@ -56,67 +69,100 @@ class Summary:
 
     def counts(self, target: str) -> tuple[int, ...]:
         """In the order of COUNT_HEADINGS."""
-        verdicts = Counter(case["verdict"] for case in self.targets[target]["cases"])
+        verdicts = self._verdicts[target]
         others = Verdict.EXACT, Verdict.WITHIN, Verdict.UNSUPPORTED, Verdict.KNOWN
         failed = sum(verdicts[verdict] for verdict in FAILURES)
         return verdicts.total(), *(verdicts[verdict] for verdict in others), failed
 
     @functools.cached_property
-    def _outputs(self) -> dict[tuple[str, str | None], dict[str, CaseRecord]]:
-        """For each input that gave an output, the targets' records."""
+    def _outputs(self) -> dict[str, list[dict[str, CaseRecord]]]:
+        """By kernel: for each input that gave an output, the targets' records."""
         outputs: dict[tuple[str, str | None], dict[str, CaseRecord]] = defaultdict(dict)
         for target, run in self.targets.items():
             for case in run["cases"]:
                 if case["digest"] and case["verdict"] != Verdict.UNSUPPORTED:
                     outputs[case["id"], case["input_digest"]][target] = case
-        return outputs
+        kernels = defaultdict(list)
+        for records in outputs.values():
+            kernels[kernel_of(next(iter(records.values())))].append(records)
+        return dict(kernels)
+
+    @functools.cached_property
+    def pairwise_by_kernel(self) -> dict[str, tuple[list[int], NDArray[np.int64]]]:
+        """Each target's group, and the agreement of each two groups. A group has equal outputs."""
+        rows, kernels = {target: row for row, target in enumerate(self.targets)}, {}
+        for kernel, inputs in self._outputs.items():
+            # Each input is a column of numbers, which are equal where the outputs are, or 0.
+            outputs = [[0] * len(inputs) for _ in rows]
+            for column, records in enumerate(inputs):
+                seen: dict[str | None, int] = {}
+                for target, case in records.items():
+                    outputs[rows[target]][column] = seen.setdefault(case["digest"], len(seen) + 1)
+            groups: dict[tuple[int, ...], int] = {}
+            members = [groups.setdefault(tuple(row), len(groups)) for row in outputs]
+            table = np.array(list(groups))
+            shared = ((row[row > 0], table[:, row > 0]) for row in table)
+            pairs = [[(other == own).sum(1), (other > 0).sum(1)] for own, other in shared]
+            kernels[kernel] = members, np.array(pairs).transpose(0, 2, 1)
+        return kernels
 
     @functools.cached_property
     def pairwise(self) -> dict[tuple[str, str], Agreement]:
-        """Each input is a column of numbers, which are equal where the outputs are, or 0."""
-        rows = {target: row for row, target in enumerate(self.targets)}
-        outputs = np.zeros((len(rows), len(self._outputs)), np.min_scalar_type(len(rows)))
-        for column, records in enumerate(self._outputs.values()):
-            numbers: dict[str | None, int] = {}
-            for target, case in records.items():
-                outputs[rows[target], column] = numbers.setdefault(case["digest"], len(numbers) + 1)
-        pairs = {}
-        for target, row in rows.items():
-            shared = outputs[:, outputs[row] > 0]
-            identical, compared = (shared == shared[row]).sum(axis=1), (shared > 0).sum(axis=1)
-            for other, *counts in zip(rows, identical.tolist(), compared.tolist(), strict=True):
-                pairs[target, other] = Agreement(*counts)
-        return pairs
+        sums = np.zeros((len(self.targets), len(self.targets), 2), np.int64)
+        for members, pairs in self.pairwise_by_kernel.values():
+            sums += pairs[members][:, members]
+        return {
+            (target, other): Agreement(*counts)
+            for target, row in zip(self.targets, sums.tolist(), strict=True)
+            for other, counts in zip(self.targets, row, strict=True)
+        }
+
+    @functools.cached_property
+    def portable_by_kernel(self) -> dict[str, dict[str, Agreement]]:
+        """By target and kernel: the outputs that have the bits of the portable tier."""
+        return {
+            target: _agreements(
+                (kernel_of(case), case["digest"] == case["portable_digest"])
+                for case in run["cases"]
+                if case.get("portable_digest")
+            )
+            for target, run in self.targets.items()
+        }
 
     def with_portable(self, target: str) -> Agreement:
         """With the portable tier or, for a subject that has none, with its x86-scalar build."""
-        if not self.results["same_bits"]:
-            return self.pairwise.get((target, "x86-scalar"), Agreement())
-        cases = [case for case in self.targets[target]["cases"] if case.get("portable_digest")]
-        same = sum(case["digest"] == case["portable_digest"] for case in cases)
-        return Agreement(same, len(cases))
+        if self.subject.has_portable_tier:
+            return _total(self.portable_by_kernel[target].values())
+        return self.pairwise.get((target, self.reference), Agreement())
 
     @functools.cached_property
     def across_targets(self) -> dict[str, Agreement]:
         """For each kernel, the outputs that are identical on all the targets that gave one."""
-        same: dict[str, list[bool]] = defaultdict(list)
-        for records in (found.values() for found in self._outputs.values() if len(found) > 1):
-            same[kernel_of(next(iter(records)))].append(len({c["digest"] for c in records}) == 1)
-        return {kernel: Agreement(sum(flags), len(flags)) for kernel, flags in same.items()}
+        return _agreements(
+            (kernel, len({case["digest"] for case in records.values()}) == 1)
+            for kernel, inputs in self._outputs.items()
+            for records in inputs
+            if len(records) > 1
+        )
+
+    @property
+    def promise(self) -> str:
+        title = getattr(self.subject, "title", self.results["subject"])
+        return "" if self.results["same_bits"] else f" ({title} does not promise that they are)"
 
     @functools.cached_property
     def broken_promises(self) -> list[str]:
         """Ids that pass on their own and yet differ between targets, where that is a failure."""
         return [
-            case_id
-            for (case_id, _), records in self._outputs.items()
-            if self.results["same_bits"]
-            and len({c["digest"] for c in records.values() if c["verdict"] in PASSES}) > 1
+            next(iter(records.values()))["id"]
+            for inputs in (self._outputs.values() if self.results["same_bits"] else ())
+            for records in inputs
+            if len({c["digest"] for c in records.values() if c["verdict"] in PASSES}) > 1
         ]
 
     @functools.cached_property
     def tolerances(self) -> dict[str, dict[str, Tolerance]]:
-        """By target and kernel: the worst passing case, in ULPs and as a share of its bound."""
+        """By target and kernel: the worst passing case, as a share of its bound and in ULPs."""
         return {target: _worst_errors(run["cases"]) for target, run in self.targets.items()}
 
     @functools.cached_property
@@ -165,35 +211,53 @@ class Summary:
             word[Status.BAD_INPUT] = "NOTHING TESTED"
         return f"{word.get(self.status, 'ERROR')}: {', '.join(parts)}"
 
-    def finding_fields(self, finding: Finding) -> list[tuple[str, str]]:
+    def finding_fields(self, finding: Finding, *, here: bool = False) -> list[tuple[str, str]]:
+        """A label may repeat. `here` is for a reader on this machine, who can use its paths."""
         target, case = finding.smallest
-        failure = finding.failure
+        alike = defaultdict(list)
+        for kernel in finding.also_fails:
+            alike[", ".join(finding.counts[kernel])].append(kernel)
+
+        def tally(*kernels: str) -> str:
+            return plural(sum(finding.counts[kernel].total() for kernel in kernels), "case")
+
         fields = [
-            (
-                "fails on",
-                f"{', '.join(finding.failing_targets)} ({plural(len(finding.own), 'case')})",
-            ),
+            ("cases", f"{len(finding.cases):,}"),
+            ("fails on", f"{', '.join(finding.failing_targets)} ({tally(finding.kernel)})"),
+            *(("also fails", f"{', '.join(k)} on {on} ({tally(*k)})") for on, k in alike.items()),
             ("passes on", ", ".join(finding.passing_targets)),
             ("pattern", "; ".join(finding.remarks)),
-            ("also fails", ", ".join(finding.also_fails)),
             ("smallest", f"{case['id']} on {target}"),
             ("layout", case.get("layout", "")),
             ("problem", describe_problem(case)),
-            ("rerun", rerun_command(self.results, target, case)),
-            ("bundle", failure.get("bundle", "")),
+            ("rerun", rerun_command(self.results, target, case, here=here)),
+            ("bundle", finding.failure.get("bundle", "")),
         ]
         return [(label, text) for label, text in fields if text]
 
-    def remarks(self) -> Iterator[str]:
-        """What a reader should know beside the tables."""
+    def remarks(self) -> list[str]:
+        """What a reader should know beside the tables, with the gravest last."""
+        return [*self.notes, *self.gaps, *self.warnings]
+
+    @functools.cached_property
+    def warnings(self) -> list[str]:
+        return [*scope.hazard_remarks(self.results), *scope.loss_remarks(self.results)]
+
+    @functools.cached_property
+    def gaps(self) -> list[str]:
+        """What was not tested."""
+        return [*self._fast_paths[1], *scope.gap_remarks(self.results)]
+
+    @functools.cached_property
+    def _fast_paths(self) -> tuple[list[str], list[str]]:
+        return fast_path_remarks(self.results)
+
+    @property
+    def notes(self) -> Iterator[str]:
         if self.across_targets:
-            agreements = self.across_targets.values()
-            total = Agreement(
-                sum(a.identical for a in agreements), sum(a.compared for a in agreements)
-            )
-            promise = "" if self.results["same_bits"] else " (ggml does not promise that they are)"
-            yield f"Bit-exactness: {total} outputs are identical on all targets{promise}."
-        yield from fast_path_remarks(self.results)
+            total = _total(self.across_targets.values())
+            yield f"Bit-exactness: {total} outputs are identical on all targets{self.promise}."
+        yield from self._fast_paths[0]
         for case_id in self.broken_promises[:5]:
             yield f"The portable tier gives other bits on other targets: {case_id}"
         for entry in stale_entries(self.results):
@@ -206,35 +270,52 @@ class Summary:
             fixed = Counter("/".join(case_id.split("-")[:2]) for case_id in run.get("fixed", []))
             for kernel, count in fixed.items():
                 yield f"Fixed since the baseline: {kernel} on {target} ({plural(count, 'case')})."
-            if "untestable_types" in run:
-                names = ", ".join(run["untestable_types"])
-                yield f"Not tested on {target}, since nothing can decode them: {names}."
-        cases = [case for run in self.targets.values() for case in run["cases"]]
-        for reason, count in Counter(case["reason"] for case in cases if "reason" in case).items():
-            yield f"Unsupported ({plural(count, 'case')}): {reason}."
-        if weak := sorted({case["type"] for case in cases if "oracle" in case}):
-            yield f"Weaker oracle, the subject's own dequantizer: {', '.join(weak)}."
-        yield from scope.scope_remarks(self.results)
-        if any(run["environment"]["qemu"] for run in self.targets.values()):
-            yield f"Blind spots: {BLIND_SPOTS}"
-        yield from scope.loss_remarks(self.results)
+
+
+def _agreements(outputs: Iterable[tuple[str, bool]]) -> dict[str, Agreement]:
+    counts = Counter(outputs)
+    return {k: Agreement(counts[k, True], counts[k, True] + counts[k, False]) for k, _ in counts}
+
+
+def _total(agreements: Iterable[Agreement]) -> Agreement:
+    return Agreement(*map(sum, zip(*agreements, strict=True)))
 
 
 def _worst_errors(cases: list[CaseRecord]) -> dict[str, Tolerance]:
-    passing: dict[str, list[CaseRecord]] = defaultdict(list)
+    shares, ulps = defaultdict(list), defaultdict(list)
     for case in cases:
-        if case["verdict"] in PASSES:
-            passing[kernel_of(case)].append(case)
-    return {
-        kernel: Tolerance(
-            max(case["ulps"] or 0 for case in found), max(case["bound_used"] or 0 for case in found)
-        )
-        for kernel, found in passing.items()
-    }
+        if case["verdict"] in PASSES and (share := case["bound_used"]) is not None:
+            shares[kernel := kernel_of(case)].append(share)
+            if (error := case["ulps"]) is not None:
+                ulps[kernel].append(error)
+    return {k: Tolerance(max(ulps[k], default=None), max(found)) for k, found in shares.items()}
 
 
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+def error_of(case: CaseRecord) -> tuple[float | None, float | None]:
+    """As a share of its bound, and in ULPs. A record holds only what is finite of either."""
+    share, ulps = case["bound_used"], case["ulps"]
+    if "failure" not in case:
+        return share, ulps
+    wrong = case["failure"].get("wrong", [])
+    values = {value.lstrip("-") for one in wrong for value in (one["actual"], one["expected"])}
+    if values & {"nan", "inf"}:
+        return (math.nan, math.nan) if "nan" in values else (math.inf, math.inf)
+    is_boundless = wrong and case["failure"]["symptom"] != Symptom.BITS_DIFFER
+    return share or (math.inf if is_boundless else None), ulps or None
+
+
+def figure_text(figure: float | None) -> str:
+    if figure is None or not math.isfinite(figure):
+        return "-" if figure is None else "NaN" if math.isnan(figure) else "∞"
+    return re.sub(r"e\+?(-?)0*", r"e\1", f"{float(f'{figure:.3g}'):g}")
+
+
+def share_text(share: float | None) -> str:
+    if share is None or not math.isfinite(share):
+        return figure_text(share)
+    if share > 1:
+        return f"{figure_text(share)} ×"  # noqa: RUF001
+    return f"{figure_text(float(f'{100 * share:.2g}'))} %"
 
 
 def describe_problem(case: CaseRecord) -> str:

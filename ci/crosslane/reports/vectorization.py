@@ -1,11 +1,10 @@
 """Which kernels ran vector code on which target. A pure function of the results."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 
 from crosslane.arch import GENERIC
 from crosslane.ops.registry import OPS
-from crosslane.results.schema import CaseRecord, Results
+from crosslane.results.schema import CaseRecord, Results, subject_of
 from crosslane.support.vocabulary import FAST_PATH, Symptom
 
 TITLE = "Vectorized kernels: the instructions that each one executed"
@@ -30,16 +29,17 @@ def vectorization_table(results: Results) -> tuple[list[str], list[list[str]]]:
     return ["kernel", "types", *targets], rows
 
 
-def fast_path_remarks(results: Results) -> Iterator[str]:
-    proven = []
+def fast_path_remarks(results: Results) -> tuple[list[str], list[str]]:
+    """What the traces prove, and where there are none."""
+    proven, untraced = [], []
     for target, run in results["targets"].items():
         cases = [c for c in run["cases"] if c["shape"].get("family") == FAST_PATH and c["digest"]]
         traced = [case for case in cases if "executed" in case]
         if len(traced) < len(cases) and run["environment"].get("tier") != GENERIC:
-            yield f"Not traced on {target}, so nothing proves that its fast paths ran."
-        elif traced and results["same_bits"]:
+            untraced.append(f"Not traced on {target}, so nothing proves that its fast paths ran.")
+        elif traced and subject_of(results).has_every_fast_path:
             symptoms = [case["failure"]["symptom"] for case in traced if "failure" in case]
             fast = len(traced) - symptoms.count(Symptom.SCALAR_FALLBACK)
             proven.append(f"{fast}/{len(traced)} on {target}")
-    if proven:
-        yield f"Fast path: kernels traced to their target's instructions: {', '.join(proven)}."
+    proof = f"Fast path: kernels traced to their target's instructions: {', '.join(proven)}."
+    return [proof] if proven else [], untraced

@@ -2,16 +2,18 @@
 
 import functools
 import math
+import os
 import shlex
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import PurePosixPath
 
 from crosslane.ops.op import Use
 from crosslane.ops.registry import OPS
 from crosslane.results.patterns import describe_pattern, find_pattern
 from crosslane.results.schema import CaseRecord, Failure, Results, kernel_of, subject_of
-from crosslane.support.vocabulary import PASSES, Condition, Symptom, Verdict
+from crosslane.support.vocabulary import PASSES, Condition, Shape, Symptom, Verdict
 
 _SAME_CAUSE = {Symptom.BITS_DIFFER.value: Symptom.WRONG_VALUE.value}
 
@@ -24,14 +26,27 @@ _ByKernel = Mapping[tuple[str, str], Sequence[CaseRecord]]  # by target and kern
 class Finding:
     kernel: str
     is_known: bool
-    own: Sequence[Failed]  # the cases of the kernel itself
+    own: Sequence[Failed]  # the cases of the kernel itself, and of those that share its fault
     dependent: Sequence[Failed]  # of the operations that call it
     passing_targets: Sequence[str]
-    pattern: tuple[Condition, ...]
+    pattern: str
+
+    @property
+    def cases(self) -> list[Failed]:
+        """Every failure of a run is among those of exactly one finding."""
+        return [*self.own, *self.dependent]
+
+    @functools.cached_property
+    def counts(self) -> dict[str, Counter[str]]:
+        """Its cases, by kernel and target."""
+        counts: dict[str, Counter[str]] = defaultdict(Counter)
+        for target, case in self.cases:
+            counts[kernel_of(case)][target] += 1
+        return dict(counts)
 
     @property
     def failing_targets(self) -> list[str]:
-        return list(dict.fromkeys(target for target, _ in self.own))
+        return list(self.counts[self.kernel])
 
     @functools.cached_property
     def smallest(self) -> Failed:
@@ -47,12 +62,11 @@ class Finding:
 
     @property
     def also_fails(self) -> list[str]:
-        kernels = dict.fromkeys(kernel_of(case) for _, case in (*self.own, *self.dependent))
-        return [kernel for kernel in kernels if kernel != self.kernel]
+        return [kernel for kernel in self.counts if kernel != self.kernel]
 
     @property
     def remarks(self) -> list[str]:
-        return [*filter(None, [describe_pattern(self.pattern)]), *self.failure.get("notes", [])]
+        return [*filter(None, [self.pattern]), *self.failure.get("notes", [])]
 
 
 def size_order(case: CaseRecord) -> tuple[bool, bool, int, bool, str]:
@@ -63,32 +77,31 @@ def size_order(case: CaseRecord) -> tuple[bool, bool, int, bool, str]:
     return is_mild, shape.get("guard") != "end", size, shape.get("family") != "random", case["id"]
 
 
-def rerun_command(results: Results, target: str, case: CaseRecord) -> str:
-    return shlex.join(["crosslane", "test", target, *results["arguments"], "-k", case["id"]])
+def rerun_prefix(results: Results, target: str, *, here: bool = False) -> str:
+    """An absolute path is cut to its last part, unless the reader is `here`, where it exists."""
+    arguments = [
+        PurePosixPath(one).name
+        if one[:1] == "/" and not (here and os.access(one, os.F_OK))
+        else one
+        for one in results["arguments"]
+    ]
+    return shlex.join(["crosslane", "test", target, *arguments, "-k"])
 
 
-def _by_kernel(results: Results, targets: Iterable[str]) -> _ByKernel:
-    cases = defaultdict(list)
-    for target in targets:
-        for case in results["targets"][target]["cases"]:
-            cases[target, kernel_of(case)].append(case)
-    return cases
+def rerun_command(results: Results, target: str, case: CaseRecord, *, here: bool = False) -> str:
+    return f"{rerun_prefix(results, target, here=here)} {shlex.quote(case['id'])}"
 
 
-def pattern_of(results: Results, failed: Sequence[Failed]) -> tuple[Condition, ...]:
-    """Of some failures of one kernel, against its cases that pass on all their targets."""
-    return _pattern(_by_kernel(results, {target for target, _ in failed}), failed)
-
-
-def _pattern(cases: _ByKernel, failed: Sequence[Failed]) -> tuple[Condition, ...]:
+def _shapes(cases: _ByKernel, failed: Sequence[Failed]) -> tuple[list[Shape], list[Shape]]:
+    """Of some failures, and of their kernels' cases that pass on all their targets."""
     failing = {case["id"]: case["shape"] for _, case in failed}
     passing = {
         case["id"]: case["shape"]
-        for target in {target for target, _ in failed}
-        for case in cases[target, kernel_of(failed[0][1])]
+        for place in {(target, kernel_of(case)) for target, case in failed}
+        for case in cases[place]
         if case["verdict"] in PASSES and case["id"] not in failing
     }
-    return find_pattern(list(failing.values()), list(passing.values()))
+    return list(failing.values()), list(passing.values())
 
 
 def find_findings(results: Results) -> list[Finding]:
@@ -104,8 +117,11 @@ def find_findings(results: Results) -> list[Finding]:
                 groups[kernel_of(case), symptom, is_known, arch].append((target, case))
     if not groups:
         return []
-    cases = _by_kernel(results, results["targets"])
-    patterns = {key: _pattern(cases, failed) for key, failed in groups.items()}
+    cases = defaultdict(list)
+    for target, run in results["targets"].items():
+        for case in run["cases"]:
+            cases[target, kernel_of(case)].append(case)
+    patterns = {key: find_pattern(*_shapes(cases, failed)) for key, failed in groups.items()}
     targets = {key: {target for target, _ in failed} for key, failed in groups.items()}
 
     def cause_of(key: _Key, failed: Failed) -> _Key:
@@ -123,12 +139,15 @@ def find_findings(results: Results) -> list[Finding]:
             cause = cause_of(key, failed)
             (own if cause == key else dependent)[cause].append(failed)
     for key in [key for key in dependent if key not in own]:  # its cause has a cause of its own
-        dependent[cause_of(key, groups[key][0])] += dependent.pop(key)
+        root = key
+        while root not in own:
+            root = cause_of(root, groups[root][0])
+        dependent[root] += dependent.pop(key)
 
     merged: dict[object, tuple[list[Failed], list[Failed], tuple[Condition, ...]]] = {}
     for key, failures in own.items():
         is_whole = len(failures) == len(groups[key])
-        pattern = patterns[key] if is_whole else _pattern(cases, failures)
+        pattern = patterns[key] if is_whole else find_pattern(*_shapes(cases, failures))
         together = merged.setdefault(_shared_cause(key, pattern), ([], [], pattern))
         together[0].extend(failures)
         together[1].extend(dependent[key])
@@ -166,8 +185,9 @@ def _finding(
         if verdicts and verdicts <= PASSES:
             passing.append(target)
     is_known = first["verdict"] == Verdict.KNOWN
-    common = tuple(one for one in pattern if all(one.holds(case["shape"]) for _, case in own))
-    return Finding(kernel_of(first), is_known, own, dependent, passing, common)
+    common = [one for one in pattern if all(one.holds(case["shape"]) for _, case in own)]
+    words = describe_pattern(common, *_shapes(cases, own))
+    return Finding(kernel_of(first), is_known, own, dependent, passing, words)
 
 
 def _called_kernels(case: CaseRecord, has_plain_remainder: bool) -> Iterable[str]:

@@ -1,11 +1,14 @@
 """What the failing cases of a kernel have in common, and the passing ones do not."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 
 from crosslane.support.vocabulary import Condition, Shape
 
 # A condition counts only if as many random cases would all meet it this rarely.
 _COINCIDENCE = 0.001
+_COINCIDENCE_IN_FAMILIES = 0.01  # a second test, on fewer cases
 _MAX_CONDITIONS = 3
 _WORDS = {
     "blocks % 2 == 1": "odd block counts",
@@ -56,8 +59,37 @@ def find_pattern(failing: Sequence[Shape], passing: Sequence[Shape]) -> tuple[Co
     return tuple(pattern)
 
 
-def describe_pattern(pattern: Sequence[Condition]) -> str:
-    return " and ".join(map(_in_words, pattern)) + " only" if pattern else ""
+def describe_pattern(
+    pattern: Sequence[Condition], failing: Sequence[Shape], passing: Sequence[Shape]
+) -> str:
+    """Without the conditions that only mirror which families have which shapes."""
+    words, failed = [], _families(failing)
+    for one in pattern:
+        if not _mirrors_families(one, failing, passing):
+            words.append(_in_words(one))
+            passing = [shape for shape in passing if one.holds(shape)]
+    kin = sum(count for family, count in _families(passing).items() if family in failed)
+    share = (len(failing) + kin) / (len(failing) + len(passing))
+    is_telling = kin <= len(failing) and share ** len(failing) <= _COINCIDENCE
+    if is_telling and len(failing) > 1 and len(failed) <= _MAX_CONDITIONS:
+        noun = "family" if len(failed) == 1 else "families"
+        words.append(f"the {' and '.join(sorted(failed))} {noun}")
+    return " and ".join(words) + " only" if words else ""
+
+
+def _families(shapes: Iterable[Shape]) -> Counter[str]:
+    return Counter(str(shape.get("family", "")) for shape in shapes)
+
+
+def _mirrors_families(one: Condition, failing: Sequence[Shape], passing: Sequence[Shape]) -> bool:
+    """Each family has its own data and its own sizes. So where few families fail, a size is
+    the cause only if it also tells failing from passing cases inside those families."""
+    if one.key not in _NOUNS and str(one) != "guard == end":
+        return False
+    failed, cases = _families(failing), [*failing, *passing]
+    everyone, meeting = _families(cases), _families(filter(one.holds, cases))
+    chance = math.prod((meeting[name] / everyone[name]) ** count for name, count in failed.items())
+    return 2 * len(failed) <= len(everyone) and chance > _COINCIDENCE_IN_FAMILIES
 
 
 def _in_words(condition: Condition) -> str:
