@@ -158,11 +158,9 @@ def _target(name: str, entry: Value) -> Target:
     options = fields["ggml"].entries() if "ggml" in fields else {}
     return Target(
         name=name,
-        arch=ARCHITECTURES[fields["arch"].choice(tuple(ARCHITECTURES), "architecture")],
+        arch=ARCHITECTURES[fields["arch"].choice(ARCHITECTURES, "architecture")],
         cpu=fields["cpu"].text(),
-        features=tuple(
-            item.choice(tuple(FEATURES), "feature") for item in _list(fields, "features")
-        ),
+        features=tuple(item.choice(FEATURES, "feature") for item in _list(fields, "features")),
         vlen=fields["vlen"].number() if "vlen" in fields else 0,
         tier=fields["tier"].choice(TIERS, "tier"),
         core_model=fields["core_model"].text() if "core_model" in fields else "",
@@ -174,14 +172,10 @@ def _target(name: str, entry: Value) -> Target:
 
 def _compiler(name: str, entry: Value) -> Compiler:
     _check_name(name, entry)
-    fields = entry.fields(("c", "cxx"), ("flags", "link_flags"))
-    return Compiler(
-        name=name,
-        c=fields["c"].text(),
-        cxx=fields["cxx"].text(),
-        flags=tuple(item.text() for item in _list(fields, "flags")),
-        link_flags=tuple(item.text() for item in _list(fields, "link_flags")),
-    )
+    lists = "flags", "link_flags"
+    fields = entry.fields(("c", "cxx"), lists)
+    flags, link_flags = (tuple(map(Value.text, _list(fields, key))) for key in lists)
+    return Compiler(name, fields["c"].text(), fields["cxx"].text(), flags, link_flags)
 
 
 def _known_failures(entry: Value, targets: tuple[str, ...]) -> list[KnownFailure]:

@@ -1,6 +1,8 @@
 """Read a YAML file that a person wrote: strictly, within limits, every scalar as text."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import NoReturn
 
@@ -11,6 +13,7 @@ from crosslane.support.errors import InputError, suggestion
 MAX_BYTES = 256 * 1024
 MAX_DEPTH = 20
 MAX_VALUES = 100_000  # with aliases expanded
+_TOO_DEEP = f"nested deeper than the limit of {MAX_DEPTH} levels"
 _NULL = "tag:yaml.org,2002:null"
 
 
@@ -43,7 +46,7 @@ class Value:
             self.refuse(f"{self.name} must be a whole number, not '{self.text()}'")
         return int(self.text())
 
-    def choice(self, choices: tuple[str, ...], noun: str) -> str:
+    def choice(self, choices: Collection[str], noun: str) -> str:
         if self.text() not in choices:
             self.refuse(f"unknown {noun} '{self.text()}'", suggestion(self.text(), choices))
         return self.text()
@@ -98,8 +101,9 @@ def read_text(path: Path) -> str:
 def read_yaml(path: Path) -> Value:
     text = read_text(path)
     try:
-        _check_limits(path, text)
         node = yaml.compose(text, yaml.SafeLoader)
+    except RecursionError as error:
+        raise InputError(f"{path}: {_TOO_DEEP}") from error
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         cause = ", ".join(part for part in (error.context, error.problem) if part)
@@ -108,34 +112,22 @@ def read_yaml(path: Path) -> Value:
         raise InputError(f"{path}: not valid YAML: {error}") from error
     if node is None or node.tag == _NULL:
         raise InputError(f"{path}: the file is empty", "`crosslane init` writes a matrix file.")
+    _check_limits(path, node)
     return Value(path, node, "the file")
 
 
-def _check_limits(path: Path, text: str) -> None:
-    """Measure the document from its events, as if aliases were expanded, without expanding them."""
-    anchors: dict[str | None, tuple[int, int]] = {}  # values and depth
-    open_nodes: list[tuple[str | None, int]] = []  # anchor, and values before it
-    deepest = [0]  # reached inside each open node
-    values = 0
-    for event in yaml.parse(text, yaml.SafeLoader):
-        depth = len(open_nodes)
-        if isinstance(event, yaml.CollectionStartEvent):
-            open_nodes.append((event.anchor, values))
-            deepest.append(depth + 1)
-            values += 1
-        elif isinstance(event, yaml.CollectionEndEvent):
-            (anchor, before), reached = open_nodes.pop(), deepest.pop()
-            anchors[anchor] = values - before, reached - depth + 1
-            deepest[-1] = max(deepest[-1], reached)
-        elif isinstance(event, yaml.AliasEvent):
-            if event.anchor in (anchor for anchor, _ in open_nodes):
-                raise InputError(f"{path}: the alias *{event.anchor} refers to itself")
-            size, height = anchors.get(event.anchor, (1, 0))
-            values += size
-            deepest[-1] = max(deepest[-1], depth + height)
-        else:
-            values += 1
-        if values > MAX_VALUES:
-            raise InputError(f"{path}: aliases expand to more than {MAX_VALUES:,} values")
-        if deepest[-1] > MAX_DEPTH:
-            raise InputError(f"{path}: nested deeper than the limit of {MAX_DEPTH} levels")
+def _check_limits(path: Path, root: yaml.Node) -> None:
+    """An alias shares its anchor's node, so this walk is the first to expand them."""
+    waiting: list[tuple[yaml.Node, tuple[yaml.Node, ...]]] = [(root, ())]
+    values = 1
+    while waiting:
+        node, above = waiting.pop()
+        if node in above:
+            raise InputError(f"{path}, line {node.start_mark.line + 1}: an alias refers to itself")
+        if isinstance(node, yaml.CollectionNode):
+            inside = [*chain(*node.value)] if isinstance(node, yaml.MappingNode) else node.value
+            waiting += [(child, (*above, node)) for child in inside]
+            if (values := values + len(inside)) > MAX_VALUES:
+                raise InputError(f"{path}: aliases expand to more than {MAX_VALUES:,} values")
+            if len(above) >= MAX_DEPTH:
+                raise InputError(f"{path}: {_TOO_DEEP}")

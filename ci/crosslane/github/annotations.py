@@ -7,7 +7,6 @@ from pathlib import Path
 from crosslane.github.github import annotation
 from crosslane.reports.summary import Summary
 from crosslane.results.findings import Finding
-from crosslane.results.known import wide_entry_warnings
 
 MAX_ERRORS = 9  # GitHub shows ten of a step, and a comparison may add one
 
@@ -19,11 +18,6 @@ def annotations(summary: Summary, sources: Path | None) -> list[str]:
         more = f"{len(errors) - MAX_ERRORS + 1} more are in the summary."
         errors[MAX_ERRORS - 1 :] = [annotation("error", more, title="More findings")]
     return errors
-
-
-def warnings(summary: Summary) -> list[str]:
-    remarks = wide_entry_warnings(summary.results)
-    return [annotation("warning", remark, title="Wide known failures") for remark in remarks]
 
 
 def _errors(summary: Summary, sources: Path | None) -> Iterator[str]:

@@ -69,7 +69,7 @@ def run_crosslane(arguments: Sequence[str]) -> tuple[int, str]:
     print(printable(" ".join(["crosslane", *arguments])), flush=True)
     ending: deque[str] = deque(maxlen=20)
     with subprocess.Popen(
-        crosslane_command(arguments),
+        [sys.executable, "-P", "-m", "crosslane", *arguments],  # -P: no module from the checkout
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         encoding="utf-8",
@@ -80,8 +80,3 @@ def run_crosslane(arguments: Sequence[str]) -> tuple[int, str]:
             print(ending[-1], flush=True)
     print(f"::{resume}::", flush=True)
     return process.returncode, "\n".join(ending)[-_MAX_MESSAGE:]
-
-
-def crosslane_command(arguments: Sequence[str]) -> list[str]:
-    # -P: no module comes from the checkout under test.
-    return [sys.executable, "-P", "-m", "crosslane", *arguments]

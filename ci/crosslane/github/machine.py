@@ -14,22 +14,15 @@ from crosslane.subjects.kinds.ggml import Ggml
 from crosslane.support.files import digest_of
 from crosslane.support.paths import cache_dir
 from crosslane.toolchain.cmake import needs_llvm
-from crosslane.toolchain.engines.base import listed_packages
-from crosslane.toolchain.engines.docker import docker_problem
-from crosslane.toolchain.engines.rootfs import existing_root
-
-_APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
+from crosslane.toolchain.engines.base import listed_packages, package_groups
+from crosslane.toolchain.engines.docker_host import docker_problem
+from crosslane.toolchain.engines.rootfs import APPARMOR_SWITCH, existing_root, is_on
 
 
-def allow_sandbox(switch: Path = _APPARMOR_SWITCH) -> None:
+def allow_sandbox(switch: Path = APPARMOR_SWITCH) -> None:
     """Ubuntu 24.04 forbids bubblewrap. Lift that only on a machine that ends with the job."""
     is_disposable = os.environ.get("RUNNER_ENVIRONMENT") == "github-hosted"
-    if (
-        is_disposable
-        and shutil.which("sudo")
-        and switch.exists()
-        and switch.read_text().strip() == "1"
-    ):
+    if is_disposable and shutil.which("sudo") and is_on(switch):
         # If this fails, the engine names the cause.
         subprocess.run(["sudo", "-n", "sysctl", f"kernel.{switch.name}=0"], check=False)
 
@@ -53,7 +46,7 @@ def subject_of(inputs: Inputs) -> Subject:
 def _groups(inputs: Inputs) -> tuple[str, ...]:
     """The same in every shard, since only the first one saves."""
     compiler = load_matrix(inputs.matrix_path).compiler(inputs.compiler)
-    return ("core", "llvm") if inputs.compare == "true" or needs_llvm(compiler) else ("core",)
+    return package_groups(llvm=inputs.compare == "true" or needs_llvm(compiler))
 
 
 def _has_toolchain(inputs: Inputs) -> bool:

@@ -3,20 +3,32 @@
 import json
 import os
 import shutil
-import subprocess
 from pathlib import Path
+from typing import TypedDict
+
+import msgspec
 
 from crosslane.config.matrix import load_matrix
 from crosslane.github import github, machine
-from crosslane.github.annotations import annotations, warnings
+from crosslane.github.annotations import annotations
 from crosslane.github.history import merge_base
 from crosslane.github.inputs import MERGE_BASE, Inputs, options
 from crosslane.reports.summary import Summary
+from crosslane.results.known import wide_entry_warnings
 from crosslane.results.schema import FILE_NAME, load_results
 from crosslane.support.errors import InputError, Status
 
 MAX_JOBS = 256  # in one matrix, on GitHub
 _ROOM_FOR_LATER = 2**18  # in the step summary
+
+
+class _Job(TypedDict):
+    target: str
+
+
+class _Need(TypedDict):
+    result: str
+    outputs: dict[str, str]
 
 
 def _folder(inputs: Inputs, name: str) -> Path:
@@ -42,15 +54,13 @@ def run(inputs: Inputs) -> int:
 
 def _plan(inputs: Inputs) -> int:
     chosen = _targets(inputs)
-    command = github.crosslane_command(["list", "--json", *options(matrix=inputs.matrix)])
-    listed = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
     most = MAX_JOBS // len(chosen)
     if inputs.shards not in map(str, range(1, most + 1)):
         raise InputError(f"shards: '{inputs.shards}' is no number from 1 to {most}")
     jobs = [
-        {"target": target["name"], "shard": f"{index + 1}/{inputs.shards}"}
-        for target in listed
-        if target["name"] in chosen
+        {"target": target, "shard": f"{index + 1}/{inputs.shards}"}
+        for target in load_matrix(inputs.matrix_path).targets
+        if target in chosen
         for index in range(int(inputs.shards))
     ]
     github.set_outputs(jobs=json.dumps(jobs))
@@ -95,7 +105,9 @@ def _present(out: Path, status: int, ending: str, sources: Path | None) -> None:
     lines = annotations(summary, sources)
     if status and not lines:
         lines = [github.annotation("error", summary.headline, title="crosslane")]
-    for line in (*lines, *warnings(summary)):
+    for remark in wide_entry_warnings(summary.results):
+        lines.append(github.annotation("warning", remark, title="Wide known failures"))
+    for line in lines:
         print(line, flush=True)
 
 
@@ -117,15 +129,12 @@ def _compare(inputs: Inputs, base: str, out: Path) -> int:
 def _merge(inputs: Inputs) -> int:
     """Only the plan knows of a target whose jobs all left nothing behind."""
     try:
-        needs = json.loads(inputs.needs)
-        plans = [json.loads(job["outputs"].get("jobs") or "[]") for job in needs.values()]
-        targets = list(dict.fromkeys(job["target"] for plan in plans for job in plan))
-        unsuccessful = [
-            f"{name} ({job['result']})" for name, job in needs.items() if job["result"] != "success"
-        ]
-    except (ValueError, LookupError, TypeError, AttributeError) as error:
+        needs = msgspec.json.decode(inputs.needs, type=dict[str, _Need])
+        plans = (job["outputs"].get("jobs") or "[]" for job in needs.values())
+        jobs = [job for plan in plans for job in msgspec.json.decode(plan, type=list[_Job])]
+    except msgspec.DecodeError as error:
         raise InputError("The merge stage lacks `needs: ${{ toJSON(needs) }}`") from error
-    if not targets:
+    if not (targets := dict.fromkeys(job["target"] for job in jobs)):
         raise InputError(
             "There is no plan to check the results against",
             "The plan job must succeed, have the output `jobs`, and be among this job's needs.",
@@ -134,6 +143,8 @@ def _merge(inputs: Inputs) -> int:
     expected = [f"--expect={target}" for target in targets]
     arguments = ["report", str(_folder(inputs, "parts")), *expected, *options(out=out)]
     status, ending = github.run_crosslane(arguments)
+    ends = {name: job["result"] for name, job in needs.items()}
+    unsuccessful = [f"{name} ({end})" for name, end in ends.items() if end != "success"]
     if unsuccessful and not status:
         github.report_error("The cases pass, but a job did not", ", ".join(unsuccessful))
     _present(out, status, ending, None)

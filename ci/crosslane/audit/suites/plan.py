@@ -1,13 +1,13 @@
 """What the workers of one run need to know. It reaches them as a file."""
 
 import functools
-import json
+import pickle
 import sys
 from collections import defaultdict
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from crosslane.formats.model_sample import Sample, load_samples, save_samples
+from crosslane.formats.model_sample import Sample
 from crosslane.ops.cases.case import Case
 from crosslane.ops.description import Description
 from crosslane.ops.registry import all_cases
@@ -65,18 +65,10 @@ class Plan:
         return [Item(key[0], "-".join(key), [*cases.values()]) for key, cases in families.items()]
 
     def save(self, folder: Path) -> None:
-        save_samples(self.samples, folder / "samples.npz")
-        launches = {target: asdict(launch) for target, launch in self.launches.items()}
-        fields = [self.seed, asdict(self.selection), launches, self.introductions]
-        (folder / "plan.json").write_text(json.dumps(fields))
+        """Without the cases, which each worker lists for itself."""
+        (folder / "plan").write_bytes(pickle.dumps(replace(self)))
 
     @staticmethod
     def load(folder: Path) -> "Plan":
-        seed, selection, launches, introductions = json.loads((folder / "plan.json").read_text())
-        return Plan(
-            seed,
-            Selection(**selection),
-            {target: Launch(**launch) for target, launch in launches.items()},
-            introductions,
-            load_samples(folder / "samples.npz"),
-        )
+        plan: Plan = pickle.loads((folder / "plan").read_bytes())
+        return plan

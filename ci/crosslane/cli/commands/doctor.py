@@ -19,7 +19,7 @@ from crosslane.support.paths import cache_dir
 from crosslane.support.progress import progress_bar
 from crosslane.toolchain.cmake import needs_llvm
 from crosslane.toolchain.engines import ENGINES, Engine
-from crosslane.toolchain.engines.base import listed_packages
+from crosslane.toolchain.engines.base import listed_packages, package_groups
 from crosslane.toolchain.engines.debian import bubblewrap, find_tool
 from crosslane.toolchain.engines.docker_host import docker_problem
 from crosslane.toolchain.engines.docker_image import existing_image
@@ -97,7 +97,7 @@ def _host(matrix: Matrix, compiler: Compiler, groups: Sequence[str]) -> Check:
 
 
 def _checks(matrix: Matrix, compiler: Compiler) -> Iterator[Check]:
-    groups = ("core", "llvm") if needs_llvm(compiler) else ("core",)
+    groups = package_groups(llvm=needs_llvm(compiler))
     yield Check("matrix", f"{matrix.path}, {len(matrix.targets)} targets")
     yield (cache := _cache())
     yield from (_docker(groups), _host(matrix, compiler, groups))

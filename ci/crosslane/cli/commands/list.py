@@ -4,17 +4,13 @@ import argparse
 import json
 
 from crosslane.cli.commands import options
-from crosslane.config.matrix import Place, Target, load_matrix
+from crosslane.config.matrix import Place, load_matrix
 from crosslane.reports.terminal import print_table
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_matrix(parser)
     parser.add_argument("--json", action="store_true", help="print a JSON array")
-
-
-def _cpu(target: Target) -> str:
-    return target.cpu if Place.QEMU in target.runs_on else "none: it runs only on hardware"
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -24,15 +20,10 @@ def run(arguments: argparse.Namespace) -> int:
         rows = [vars(one) | {"default": one.name in matrix.default} for one in targets]
         print(json.dumps(rows, default=str))
         return 0
-    table = [
-        [
-            one.name,
-            "yes" * (one.name in matrix.default),
-            one.tier,
-            " ".join(one.features),
-            _cpu(one),
-        ]
-        for one in targets
-    ]
+    table = []
+    for one in targets:
+        cpu = one.cpu if Place.QEMU in one.runs_on else "none: it runs only on hardware"
+        is_default = one.name in matrix.default
+        table.append([one.name, "yes" * is_default, one.tier, " ".join(one.features), cpu])
     print_table(["target", "default", "tier", "features", "QEMU CPU"], table, left=5)
     return 0

@@ -64,8 +64,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def _rerun_arguments(arguments: argparse.Namespace) -> Iterator[str]:
     defaults = {"compiler": "gcc", "seed": 0}
     for name in *options.SUBJECT_OPTIONS, "gguf", "matrix", "engine", "compiler", "seed":
-        if getattr(arguments, name) != defaults.get(name):
-            yield from (f"--{name}", str(getattr(arguments, name)))
+        value = getattr(arguments, name)
+        if isinstance(value, Path) and value.is_relative_to(Path.cwd()):  # so it holds elsewhere
+            value = value.relative_to(Path.cwd())
+        if value != defaults.get(name):
+            yield from (f"--{name}", str(value))
     yield from site_arguments(arguments)
 
 

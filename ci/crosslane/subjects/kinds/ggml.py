@@ -66,13 +66,9 @@ class Ggml(Subject):
         if root is None and (folder / "ggml.h").is_file():
             raise _too_old(folder, _REQUIRED[0])
         if root is None:
-            cause = (
-                "has no include/ggml.h or ggml/include/ggml.h"
-                if folder.is_dir()
-                else "is no folder"
-            )
+            lack = "has no include/ggml.h or ggml/include/ggml.h"
             raise InputError(
-                f"{folder} is not a ggml tree: it {cause}",
+                f"{folder} is not a ggml tree: it {lack if folder.is_dir() else 'is no folder'}",
                 "Give a ggml, llama.cpp or whisper.cpp checkout, or its ggml/ folder.",
             )
         files = read_tree(root, cls.name, _is_cpu_source)
@@ -84,9 +80,8 @@ class Ggml(Subject):
     def _has(self) -> list[str]:
         declared = _declared(self.files)
         has_tiles = any(b"GGML_CPU_TILED_MM" in text for text in self.files.values())
-        return [f"HAS_{name}" for name in _OPTIONAL if name in declared] + [
-            "HAS_TILED_PATH"
-        ] * has_tiles
+        names = [name for name in _OPTIONAL if name in declared] + ["TILED_PATH"] * has_tiles
+        return [f"HAS_{name}" for name in names]
 
     def cmake_options(self, target: Target) -> Mapping[str, str]:
         return CMAKE_OPTIONS | {"TREE_HAS": ";".join(self._has)} | dict(target.ggml)

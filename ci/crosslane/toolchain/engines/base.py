@@ -1,6 +1,5 @@
 """What every engine offers."""
 
-import subprocess
 import tempfile
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
@@ -15,7 +14,11 @@ from crosslane.support.paths import containers_dir
 from crosslane.toolchain.engines.process import Launch
 
 WORK = PurePosixPath("/crosslane")
-DPKG_QUERY = ("dpkg-query", "--show", "--showformat=${Package} ${Version}\n")
+_DPKG_QUERY = ("/bin/sh", "-c", "dpkg-query --show --showformat='${Package} ${Version}\\n'")
+
+
+def package_groups(*, llvm: bool) -> tuple[str, ...]:
+    return ("core", "llvm") if llvm else ("core",)
 
 
 def listed_packages(groups: Sequence[str]) -> list[str]:
@@ -57,9 +60,10 @@ class Engine(ABC):
     work: PurePosixPath = WORK
 
     def __init__(self, *, llvm: bool = False) -> None:
-        self.groups = ("core", "llvm") if llvm else ("core",)
+        self.groups = package_groups(llvm=llvm)
         self._cleanup = ExitStack()
         self._versions: dict[str, str] = {}
+        self._packages: dict[str, str] | None = None
 
     def __enter__(self) -> Self:
         with self._cleanup:
@@ -78,9 +82,11 @@ class Engine(ABC):
     def remedy(self) -> str:
         """What to do about a tool that does not work."""
 
-    @abstractmethod
     def packages(self) -> dict[str, str]:
-        """The installed version of each package."""
+        """The installed version of each package; none where there is no dpkg."""
+        if self._packages is None:
+            self._packages = parse_versions(finish(self.sandbox(_DPKG_QUERY)).text)
+        return self._packages
 
     @abstractmethod
     def workshop(self, argv: Sequence[str]) -> Launch: ...
@@ -137,7 +143,3 @@ def finish(
         status = process.wait()
         errors.seek(0)
         return Finished(status, b"".join(lines), errors.read().decode(errors="replace"))
-
-
-def host_output(argv: Sequence[str]) -> str:
-    return subprocess.run(argv, capture_output=True, text=True, check=False).stdout

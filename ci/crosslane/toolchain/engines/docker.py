@@ -12,13 +12,11 @@ from docker.errors import DockerException
 from crosslane.support.errors import ToolchainError
 from crosslane.support.files import digest
 from crosslane.support.paths import cache_dir
-from crosslane.toolchain.engines.base import DPKG_QUERY, WORK, Engine, finish, parse_versions
-from crosslane.toolchain.engines.docker_host import docker_api, docker_problem
+from crosslane.toolchain.engines.base import WORK, Engine, finish
+from crosslane.toolchain.engines.docker_host import docker_api
 from crosslane.toolchain.engines.docker_image import ensure_image
 from crosslane.toolchain.engines.docker_process import raw_socket
 from crosslane.toolchain.engines.process import Launch
-
-__all__ = ["DockerEngine", "docker_problem"]
 
 LABEL = "crosslane"
 
@@ -34,7 +32,6 @@ class DockerEngine(Engine):
         self._sandbox = self._container(
             read_only=True, tmpfs={"/tmp": "exec"}, cap_drop=["ALL"], pids_limit=4096
         )
-        self._packages = parse_versions(finish(self.sandbox(DPKG_QUERY)).text)
 
     def _container(self, **limits: Any) -> str:
         """A container that ends when this process does, even by SIGKILL: its input closes."""
@@ -56,9 +53,6 @@ class DockerEngine(Engine):
 
     def remedy(self) -> str:
         return "Remove the `crosslane` images (`docker image rm`); the next run builds one again."
-
-    def packages(self) -> dict[str, str]:
-        return self._packages
 
     def workshop(self, argv: Sequence[str]) -> Launch:
         with self._starting:

@@ -12,7 +12,7 @@ import docker
 from docker.errors import DockerException
 
 from crosslane.support.errors import ToolchainError
-from crosslane.toolchain.engines.docker_link import Link, LinkedClient, SshLink, TlsLink
+from crosslane.toolchain.engines.docker_link import LinkedClient, SshLink, TlsLink
 
 _ANSWER_SECONDS = 60
 _WORK_SECONDS = 600
@@ -25,7 +25,7 @@ class DockerHost:
     certificates: Path | None = None  # a folder, if TLS is used
     verify: bool = True
 
-    def link(self) -> Link | None:
+    def link(self) -> SshLink | TlsLink | None:
         if self.address.startswith("ssh://"):
             return SshLink(self.address)
         if self.certificates and not self.address.startswith("unix://"):

@@ -2,6 +2,7 @@
 
 A command's input ends when its socket is closed for writing. The SDK's own TLS and ssh sockets
 cannot do that, nor be read and written by two threads. One end of a socket pair can.
+A link carries bytes between the other end and the engine, and tells why a connection broke.
 """
 
 import select
@@ -10,7 +11,6 @@ import ssl
 import subprocess
 import tempfile
 import threading
-from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -30,17 +30,7 @@ _TLS_PORT = 2376
 _CONNECT_SECONDS = 20
 
 
-class Link(ABC):
-    @abstractmethod
-    def attach(self, end: socket.socket) -> None:
-        """Carry bytes between this socket and the engine, and close it afterwards."""
-
-    @abstractmethod
-    def trouble(self) -> str:
-        """Why a connection broke, which its socket cannot tell."""
-
-
-class SshLink(Link):
+class SshLink:
     """Runs `docker system dial-stdio` there, as the `docker` command does."""
 
     def __init__(self, address: str) -> None:
@@ -68,7 +58,7 @@ class SshLink(Link):
         return self._log.read_text(errors="replace").strip()[-2000:]
 
 
-class TlsLink(Link):
+class TlsLink:
     """`certificates` holds ca.pem, and cert.pem with key.pem if the engine asks for them."""
 
     def __init__(self, address: str, certificates: Path, *, verify: bool) -> None:
@@ -159,7 +149,7 @@ class _TlsStream:
 
 
 class LinkedClient(docker.APIClient):
-    def __init__(self, link: Link, timeout: int) -> None:
+    def __init__(self, link: SshLink | TlsLink, timeout: int) -> None:
         class Connection(urllib3.connection.HTTPConnection):
             def connect(self) -> None:
                 near, far = socket.socketpair()

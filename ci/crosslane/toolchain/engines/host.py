@@ -1,11 +1,10 @@
 """The tools on PATH, as inside a CI job's container. Nothing is isolated."""
 
-import shutil
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
 from crosslane.support.paths import cache_dir
-from crosslane.toolchain.engines.base import DPKG_QUERY, Engine, host_output, parse_versions
+from crosslane.toolchain.engines.base import Engine
 from crosslane.toolchain.engines.process import Launch
 
 
@@ -18,15 +17,9 @@ class HostEngine(Engine):
         work = cache_dir() / "work" / self.name
         work.mkdir(parents=True, exist_ok=True)
         self.work = PurePosixPath(work)
-        self._packages = parse_versions(
-            host_output(DPKG_QUERY) if shutil.which(DPKG_QUERY[0]) else ""
-        )
 
     def remedy(self) -> str:
         return "Install Debian 13's tools (GCC 14, QEMU 10), or use --engine rootfs."
-
-    def packages(self) -> dict[str, str]:
-        return self._packages
 
     def workshop(self, argv: Sequence[str]) -> Launch:
         return Launch(argv)

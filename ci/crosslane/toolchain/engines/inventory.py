@@ -1,12 +1,13 @@
 """Notice that an unpacked folder has lost a file, or a part of one."""
 
-import json
 import os
 import stat
 import struct
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
+
+import msgspec
 
 from crosslane.support.files import write_whole
 
@@ -17,7 +18,7 @@ _UNUSED = frozenset({"doc", "locale", "man", "info", "Help"})
 
 def take_inventory(root: Path) -> None:
     sizes = {name: _mark(os.lstat(f"{root}/{name}")) for name in _files(root)}
-    write_whole(root / INVENTORY, json.dumps(sizes))
+    write_whole(root / INVENTORY, msgspec.json.encode(sizes))
 
 
 def damage(root: Path, try_out: Callable[[], str | None]) -> str | None:
@@ -26,8 +27,8 @@ def damage(root: Path, try_out: Callable[[], str | None]) -> str | None:
     A folder without an inventory gets one, if its binaries are whole and `try_out` finds no fault.
     """
     try:
-        marks = dict(json.loads((root / INVENTORY).read_bytes()))
-    except (OSError, ValueError, TypeError):
+        marks = msgspec.json.decode((root / INVENTORY).read_bytes(), type=dict[str, int])
+    except (OSError, msgspec.DecodeError, UnicodeError):
         marks = {}
     if not marks:
         cut = next((name for name in _files(root) if _is_cut_short(root / name)), None)

@@ -20,7 +20,7 @@ from crosslane.toolchain.engines.process import Launch
 
 _ALL_GROUPS = "core", "llvm"
 _VERSIONS = "versions.txt"
-_APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
+APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
 _ISOLATION = ("--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL")
 
 
@@ -33,16 +33,20 @@ def existing_root(groups: Sequence[str]) -> Path | None:
     return next((root for root in roots if root.is_dir()), None)
 
 
+def is_on(switch: Path) -> bool:
+    return switch.exists() and switch.read_text().strip() == "1"
+
+
 def bubblewrap_problem(bwrap: str) -> ToolchainError | None:
     probe = [bwrap, *_ISOLATION, "--ro-bind", "/", "/", "--proc", "/proc", "true"]
     tried = subprocess.run(probe, capture_output=True, text=True, errors="replace", check=False)
     if tried.returncode == 0:
         return None
     cause = f"bubblewrap cannot make a sandbox here: {tried.stderr.strip()}"
-    if _APPARMOR_SWITCH.exists() and _APPARMOR_SWITCH.read_text().strip() == "1":
+    if is_on(APPARMOR_SWITCH):
         return ToolchainError(
             f"{cause}\nAppArmor forbids unprivileged user namespaces.",
-            f"sudo sysctl kernel.{_APPARMOR_SWITCH.name}=0",
+            f"sudo sysctl kernel.{APPARMOR_SWITCH.name}=0",
         )
     return ToolchainError(
         cause, "Allow user namespaces, or use --engine docker; inside a container, --engine host."
