@@ -64,6 +64,11 @@ def add_out(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_verbose(parser: argparse.ArgumentParser) -> None:
+    purpose = "also print the tolerance, vectorization and bit-exactness tables"
+    parser.add_argument("--verbose", action="store_true", help=purpose)
+
+
 def subject_of(arguments: argparse.Namespace) -> Subject:
     subject = named(vars(arguments)) or default_subject()
     say(f"Sources: {subject.origin}")

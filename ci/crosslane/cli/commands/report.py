@@ -27,6 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="fail if this target has no results; may be repeated",
     )
     options.add_out(parser)
+    options.add_verbose(parser)
 
 
 def _withdraw_earlier_merge(out: Path, inputs: Sequence[Path]) -> None:
@@ -57,6 +58,7 @@ def _merge_and_report(arguments: argparse.Namespace) -> int:
     claim_failures(out)
     is_in_place = (out / FILE_NAME).resolve() in map(Path.resolve, paths)
     (check if is_in_place else claim)(out, REPORT_FILES)
-    status = report(results, out, functools.partial(carry_bundles, bundles, out))
+    add_bundles = functools.partial(carry_bundles, bundles, out)
+    status = report(results, out, add_bundles, verbose=arguments.verbose)
     remove_stale_bundles(out, results)
     return status

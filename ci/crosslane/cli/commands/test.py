@@ -59,6 +59,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         ACCEPT_LOSSES, action="store_true", help="pass although the baseline tested more"
     )
     options.add_out(parser)
+    options.add_verbose(parser)
 
 
 def _rerun_arguments(arguments: argparse.Namespace) -> Iterator[str]:
@@ -149,4 +150,4 @@ def run(arguments: argparse.Namespace) -> int:
         diagnose(engine, site_for(job.targets[0]), done)
         remove_stale_bundles(arguments.out, done.results)
         add_bundles = functools.partial(write_bundles, done, diff, arguments.out)
-        return report(done.results, arguments.out, add_bundles)
+        return report(done.results, arguments.out, add_bundles, verbose=arguments.verbose)
