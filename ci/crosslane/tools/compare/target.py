@@ -14,7 +14,6 @@ from crosslane.ops.description import Description
 from crosslane.ops.selection import Selection
 from crosslane.ops.workload import Workload
 from crosslane.support.errors import GuestError
-from crosslane.support.progress import progress_bar
 from crosslane.toolchain.engines import Engine
 from crosslane.tools.compare.checks import compare_cases, have_same_program, types_to_check
 from crosslane.tools.compare.effects import workload_change
@@ -76,7 +75,7 @@ def _compare_target(
     workloads = select(_offered(ready), request.expression)
 
     sides = {side: counting.Side(one.runner.path) for side, one in ready.items()}
-    candidates = _count(engine, target, sides, workloads)
+    candidates = counting.count_all(engine, target, sides, workloads)
     best = {key: counting.cheapest(found) for key, found in candidates.items()}
     stopwatch = stopwatch_for(hardware, target, sides)
     # There are hundreds of probes, so only those whose count moved are also timed and simulated.
@@ -126,19 +125,6 @@ def _compare_target(
 def _count_moved(best: _Best, workload: Workload) -> bool:
     sides = best[workload, BASE], best[workload, HEAD]
     return len({one.profile.total.weighted for one in sides if one and one.profile}) > 1
-
-
-def _count(
-    engine: Engine, target: Target, sides: Mapping[str, counting.Side], workloads: list[Workload]
-) -> counting.Candidates:
-    jobs = [counting.count_side(engine, target, side, workloads) for side in sides.values()]
-    with progress_bar(f"Counting {target.name}", len(jobs) * len(workloads)) as bar:
-        results = counting.side_by_side(jobs, bar)
-    return {
-        (workload, side): found
-        for side, of_side in zip(sides, results, strict=True)
-        for workload, found in zip(workloads, of_side, strict=True)
-    }
 
 
 def _reached_types(

@@ -5,16 +5,8 @@ from typing import NotRequired, TypedDict
 
 from crosslane.config.matrix import Target
 from crosslane.ops.workload import REPACKED, Workload
-from crosslane.support.progress import progress_bar
 from crosslane.toolchain.engines import Engine
-from crosslane.tools.cost.counting import (
-    Candidates,
-    Side,
-    cheapest,
-    count_metric,
-    count_side,
-    side_by_side,
-)
+from crosslane.tools.cost.counting import Side, cheapest, count_all, count_metric
 from crosslane.tools.cost.estimate import estimate_cycles
 from crosslane.tools.cost.figures import Figures, demangle, executed_names, figures_of
 from crosslane.tools.cost.timing import Interval, Stopwatch, Timed
@@ -61,7 +53,14 @@ def bench_target(
     workloads: Sequence[Workload],
     stopwatch: Stopwatch | None,
 ) -> list[Row]:
-    candidates = _count(engine, target, sides, workloads, is_timed=bool(stopwatch))
+    traced = {name: side for name, side in sides.items() if name != GGML_UNPACKED}
+    # The fewest instructions need not be the least time, so the stopwatch gets a choice.
+    candidates = count_all(
+        engine, target, traced, workloads, [GGML, TUNED] if stopwatch else [GGML]
+    )
+    for workload in (one for one in workloads if GGML in sides and one.op.startswith("mul_mat")):
+        unpacked = [one for one in candidates[workload, GGML] if one.path != REPACKED]
+        candidates[workload, GGML_UNPACKED] = unpacked
     best = {key: cheapest(paths) for key, paths in candidates.items()}
     profiles = [counted.profile if counted else None for counted in best.values()]
     estimates = dict(zip(best, estimate_cycles(engine, target, profiles), strict=True))
@@ -79,29 +78,6 @@ def bench_target(
         metric = TIME if stopwatch else count_metric(target)
         rows.append(_row(target, workload, metric, figures, timed))
     return rows
-
-
-def _count(
-    engine: Engine,
-    target: Target,
-    sides: Mapping[str, Side],
-    workloads: Sequence[Workload],
-    *,
-    is_timed: bool,
-) -> Candidates:
-    traced = [name for name in sides if name != GGML_UNPACKED]
-    # The fewest instructions need not be the least time, so the stopwatch gets a choice.
-    every = {GENERIC: False, TUNED: is_timed, GGML: True}
-    jobs = [count_side(engine, target, sides[s], workloads, every_path=every[s]) for s in traced]
-    with progress_bar(f"Counting {target.name}", len(jobs) * len(workloads)) as bar:
-        results = dict(zip(traced, side_by_side(jobs, bar), strict=True))
-    candidates: Candidates = {}
-    for index, workload in enumerate(workloads):
-        candidates |= {(workload, side): results[side][index] for side in traced}
-        if GGML in traced and workload.op.startswith("mul_mat"):
-            unpacked = [one for one in results[GGML][index] if one.path != REPACKED]
-            candidates[workload, GGML_UNPACKED] = unpacked
-    return candidates
 
 
 def _row(

@@ -1,11 +1,12 @@
 """Count the instructions of workloads, each on its own path or on the cheapest."""
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from itertools import takewhile
 from pathlib import Path
-from typing import TypedDict, TypeVar
+from typing import TypedDict
 
 from crosslane.arch.instruction import Kind
 from crosslane.audit.accumulator import with_accumulator
@@ -16,7 +17,7 @@ from crosslane.guest.session import Guest
 from crosslane.guest.sites import Emulator
 from crosslane.ops.call import Call, Ending
 from crosslane.ops.workload import Workload
-from crosslane.support.progress import Bar
+from crosslane.support.progress import progress_bar
 from crosslane.toolchain.engines import Engine
 from crosslane.tools.cost.workloads import paths_of
 from crosslane.trace.blocks import Counts
@@ -26,7 +27,6 @@ from crosslane.trace.tracer import Tracer
 _SIDES_AT_ONCE = 2
 # A path that costs this many times the cheapest one in miniature is not traced at full size.
 _HOPELESS = 1.5
-_Result = TypeVar("_Result")
 
 
 class CountFigures(TypedDict):
@@ -82,21 +82,39 @@ def cheapest(candidates: Sequence[Counted]) -> Counted | None:
     return min(candidates, key=cost, default=None)
 
 
-def count_side(
+def count_all(
     engine: Engine,
     target: Target,
-    side: Side,
+    sides: Mapping[str, Side],
     workloads: Sequence[Workload],
-    *,
-    every_path: bool = False,
-) -> Iterator[list[Counted]]:
-    """For each workload, its judged and counted paths; none if the subject lacks it."""
-    launch = Emulator(engine).launch(side.runner, target)
-    with Guest(launch) as guest, Tracer(engine, target, side.runner) as tracer:
-        margin = float("inf") if every_path else 1 if side.portable else _HOPELESS
-        counter = _Counter(guest, tracer, side.portable, margin)
-        for workload in workloads:
-            yield counter.count(workload)
+    on_every_path: Collection[str] = (),
+) -> Candidates:
+    """The judged and counted paths; none where a side lacks the workload.
+
+    Each side has a thread. An error or Ctrl-C stops them after their current workload.
+    """
+    stop = threading.Event()
+
+    def count_side(name: str) -> dict[Workload, list[Counted]]:
+        side, counted = sides[name], {}
+        margin = float("inf") if name in on_every_path else 1 if side.portable else _HOPELESS
+        launch = Emulator(engine).launch(side.runner, target)
+        with Guest(launch) as guest, Tracer(engine, target, side.runner) as tracer:
+            counter = _Counter(guest, tracer, side.portable, margin)
+            for workload in takewhile(lambda _: not stop.is_set(), workloads):
+                counted[workload] = counter.count(workload)
+                bar.advance()
+        return counted
+
+    with (
+        progress_bar(f"Counting {target.name}", len(sides) * len(workloads)) as bar,
+        ThreadPoolExecutor(_SIDES_AT_ONCE) as pool,
+    ):
+        try:
+            found = dict(zip(sides, pool.map(count_side, sides), strict=True))
+        finally:
+            stop.set()
+    return {(workload, name): found[name][workload] for workload in workloads for name in sides}
 
 
 @dataclass(frozen=True)
@@ -133,21 +151,3 @@ class _Counter:
             _, profile = self.tracer.trace(call, portable=self.portable, find_loops=True)
         outcome = judge(call, with_accumulator(self.guest, call, reply))
         return Counted(path, outcome, output_digest(call, reply), profile)
-
-
-def side_by_side(jobs: Sequence[Iterator[_Result]], bar: Bar) -> list[list[_Result]]:
-    """Exhaust the iterators in threads. An error or Ctrl-C stops each after its current step."""
-    stop = threading.Event()
-
-    def exhaust(job: Iterator[_Result]) -> list[_Result]:
-        results = []
-        while not stop.is_set() and (result := next(job, None)) is not None:
-            results.append(result)
-            bar.advance()
-        return results
-
-    with ThreadPoolExecutor(_SIDES_AT_ONCE) as pool:
-        try:
-            return list(pool.map(exhaust, jobs))
-        finally:
-            stop.set()
