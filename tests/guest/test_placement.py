@@ -3,10 +3,12 @@
 import json
 import platform
 import shlex
+from dataclasses import replace
 
 import pytest
 
 from crosslane.cli import main
+from crosslane.cli.commands import doctor
 from crosslane.cli.commands.site_options import emulated_targets
 from crosslane.config.matrix import Place, load_matrix
 from crosslane.guest.sites import Emulator
@@ -57,7 +59,9 @@ def test_a_target_that_cannot_run_where_it_is_sent_says_why(folder):
     assert f"has the tier rvv, which {platform.machine()} does not have" in confused
 
 
-@pytest.mark.parametrize("command", ["mutate real", "ctest . real", "run real -- x.c"])
+@pytest.mark.parametrize(
+    "command", ["mutate real", "ctest . real", "run real -- x.c", "bench real", "compare a b real"]
+)
 def test_a_command_that_needs_qemu_refuses_a_named_target(folder, command, capfd):
     assert main(command.split()) == 2
     assert "needs QEMU, and real runs only on hardware" in capfd.readouterr().err
@@ -71,6 +75,13 @@ def test_it_is_left_out_of_a_glob_and_qemu_never_starts_it(folder, capfd):
         emulated_targets(matrix, ["rea*"])
     with pytest.raises(InputError, match="only on hardware"):
         Emulator(None).launch(folder, matrix.targets["real"])
+
+
+def test_doctor_says_that_it_did_not_try_it(folder, engine):
+    matrix = load_matrix()
+    alone = replace(matrix, targets={"real": matrix.targets["real"]})
+    [check] = doctor._trials(engine, alone, matrix.compiler("gcc"))
+    assert check.state.startswith("real: not tried") and not check.remedy
 
 
 @pytest.mark.parametrize(("value", "message"), [("[]", "is empty"), ("quemu", "mean 'qemu'")])
