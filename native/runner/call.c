@@ -9,6 +9,8 @@
 #include <time.h>
 #include <unistd.h>
 
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "see protocol.h on byte order");
+
 static xl_tensor slots[XL_MAX_SLOTS];
 
 static bool receive(int input, void *destination, size_t size) {
@@ -40,13 +42,34 @@ void xl_respond(int output, xl_response *response, const void *payload) {
         send_all(output, payload, response->payload_bytes);
 }
 
-// Dense rows travel in one piece, and strided ones row by row.
-static uint32_t piece_count(const xl_tensor_spec *spec) {
-    return spec->stride == spec->row_bytes ? 1 : spec->rows;
+// A tensor with gaps or in another order passes through a packed copy.
+static xl_buffer packed_buffer(const xl_tensor *tensor) {
+    return xl_buffer_map("packed copy", xl_wire_bytes(&tensor->spec), XL_GUARD_END, 0);
 }
 
-static size_t piece_bytes(const xl_tensor_spec *spec) {
-    return (size_t)spec->row_bytes * spec->rows / piece_count(spec);
+static bool receive_tensor(int input, const xl_tensor *tensor) {
+    if (xl_is_packed(&tensor->spec))
+        return receive(input, tensor->buffer.data, tensor->buffer.size);
+    xl_layout layout = xl_in_wire_order(&tensor->spec);
+    xl_buffer packed = packed_buffer(tensor);
+    bool is_whole = receive(input, packed.data, packed.size);
+    for (size_t i = 0, size = layout.piece_bytes; i < packed.size / size; i++)
+        memcpy(tensor->buffer.data + xl_piece_offset(&layout, i), packed.data + i * size, size);
+    xl_buffer_unmap(&packed);
+    return is_whole;
+}
+
+static void send_tensor(int output, const xl_tensor *tensor) {
+    if (xl_is_packed(&tensor->spec)) {
+        send_all(output, tensor->buffer.data, tensor->buffer.size);
+        return;
+    }
+    xl_layout layout = xl_in_wire_order(&tensor->spec);
+    xl_buffer packed = packed_buffer(tensor);
+    for (size_t i = 0, size = layout.piece_bytes; i < packed.size / size; i++)
+        memcpy(packed.data + i * size, tensor->buffer.data + xl_piece_offset(&layout, i), size);
+    send_all(output, packed.data, packed.size);
+    xl_buffer_unmap(&packed);
 }
 
 static xl_tensor *place(int input, const xl_request *request, const xl_tensor_spec *spec,
@@ -56,12 +79,14 @@ static xl_tensor *place(int input, const xl_request *request, const xl_tensor_sp
         errx(2, "bad request: slot %u is %s", spec->slot, tensor->buffer.pages ? "taken" : "empty");
     if (spec->role == XL_RESIDENT)
         return tensor;
-    *tensor = (xl_tensor){.spec = *spec};
+    *tensor = (xl_tensor){.spec = *spec,
+                          .elements = spec->shape[0],
+                          .rows = spec->shape[1],
+                          .stride = spec->strides[1]};
     tensor->buffer = xl_buffer_map(spec->name, xl_extent(spec), request->placement, spec->slack);
     if (spec->role == XL_INPUT) {
-        for (uint32_t piece = 0; piece < piece_count(spec); piece++)
-            if (!receive(input, xl_row(tensor, piece), piece_bytes(spec)))
-                errx(2, "bad request: it ends inside %s", spec->name);
+        if (!receive_tensor(input, tensor))
+            errx(2, "bad request: it ends inside %s", spec->name);
         xl_buffer_make_read_only(&tensor->buffer);
     }
     return tensor;
@@ -79,23 +104,42 @@ static void check_margins(xl_call *call, const xl_buffer *buffer) {
     check_canary(call, buffer, buffer->data + buffer->size, buffer->pages + buffer->page_bytes);
 }
 
-static void check_canaries(xl_call *call) {
-    const xl_tensor *output = call->output;
-    check_margins(call, &output->buffer);
-    for (uint32_t row = 1; row < piece_count(&output->spec); row++)
+static void check_gaps(xl_call *call, const xl_tensor *output) {
+    if (xl_wire_bytes(&output->spec) == output->buffer.size)
+        return;
+    xl_layout layout = xl_in_memory_order(&output->spec);
+    const uint8_t *data = output->buffer.data;
+    for (size_t i = 1, count = xl_piece_count(&layout); i < count; i++)
         check_canary(call, &output->buffer,
-                     (uint8_t *)xl_row(output, row - 1) + output->spec.row_bytes,
-                     xl_row(output, row));
+                     data + xl_piece_offset(&layout, i - 1) + layout.piece_bytes,
+                     data + xl_piece_offset(&layout, i));
+}
+
+static void check_canaries(xl_call *call) {
+    for (uint32_t i = 0; i < call->output_count; i++) {
+        check_margins(call, &call->outputs[i]->buffer);
+        check_gaps(call, call->outputs[i]);
+    }
     for (uint32_t i = 0; i < call->scratch_count; i++)
         check_margins(call, &call->scratch[i]);
+}
+
+static const char *why_unknown(const xl_call *call, const xl_operation *operation) {
+    if (!operation->op)
+        return "its adapter has no such operation";
+    for (uint32_t i = 0; i < call->request.tensor_count; i++)
+        if (operation->takes == XL_MATRICES && !xl_is_matrix(&call->inputs[i]->spec))
+            return "its adapter takes only matrices for it";
+    return NULL;
 }
 
 static void perform(xl_call *call) {
     const xl_operation *operation = xl_operations;
     while (operation->op && strcmp(operation->op, call->request.op))
         operation++;
-    if (!operation->op) {
-        xl_decline(call, XL_UNSUPPORTED, "the subject has no such operation");
+    const char *reason = why_unknown(call, operation);
+    if (reason) {
+        xl_decline(call, XL_UNKNOWN, reason);
         return;
     }
     xl_select_tier(call->request.options & XL_PORTABLE);
@@ -119,18 +163,22 @@ bool xl_serve(int input, int output, xl_response *response) {
     if (problem)
         errx(2, "bad request: %s", problem);
 
-    for (uint32_t i = 0; i < count; i++)
+    for (uint32_t i = 0; i < count; i++) {
         call.inputs[i] = place(input, &call.request, &specs[i], &transient[i]);
-    call.input_count = count - 1;
-    call.output = call.inputs[count - 1];
+        call.output_count += specs[i].role == XL_OUTPUT;
+    }
+    call.input_count = count - call.output_count;
+    call.outputs = call.inputs + call.input_count;
+    call.output = call.outputs[0];
     *response = (xl_response){.status = XL_DONE};
     perform(&call);
 
-    const xl_tensor_spec *result = &call.output->spec;
-    response->payload_bytes = response->status == XL_DONE ? result->rows * result->row_bytes : 0;
+    uint32_t answered = response->status == XL_DONE ? call.output_count : 0;
+    for (uint32_t i = 0; i < answered; i++)
+        response->payload_bytes += (uint32_t)xl_wire_bytes(&call.outputs[i]->spec);
     xl_respond(output, response, NULL);
-    for (uint32_t piece = 0; response->payload_bytes && piece < piece_count(result); piece++)
-        send_all(output, xl_row(call.output, piece), piece_bytes(result));
+    for (uint32_t i = 0; i < answered; i++)
+        send_tensor(output, call.outputs[i]);
 
     for (uint32_t i = 0; i < count; i++)
         if (!specs[i].slot)
@@ -138,6 +186,12 @@ bool xl_serve(int input, int output, xl_response *response) {
     for (uint32_t i = 0; i < call.scratch_count; i++)
         xl_buffer_unmap(&call.scratch[i]);
     return true;
+}
+
+void xl_list_operations(FILE *json, int type) {
+    for (const xl_operation *operation = xl_operations; operation->op; operation++)
+        if (operation->is_offered && operation->is_offered(type))
+            fprintf(json, " %s", operation->op);
 }
 
 bool xl_path_is(const xl_call *call, const char *path) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "buffer.h"
+#include "layout.h"
 
 #include <stdio.h>
 
@@ -9,6 +10,7 @@ enum { XL_MAX_SCRATCH = 4 };
 
 typedef struct {
     xl_tensor_spec spec;
+    uint32_t elements, rows, stride; // of a matrix: its shape[0], shape[1] and strides[1]
     xl_buffer buffer;
     void *prepared; // the adapter's own; it lasts as long as the tensor
 } xl_tensor;
@@ -16,17 +18,24 @@ typedef struct {
 typedef struct {
     xl_request request;
     xl_response *response;
-    xl_tensor *inputs[XL_MAX_TENSORS];
+    xl_tensor *inputs[XL_MAX_TENSORS]; // the outputs follow them
     uint32_t input_count;
-    xl_tensor *output;
+    xl_tensor **outputs;
+    uint32_t output_count;
+    xl_tensor *output; // the first
     xl_buffer scratch[XL_MAX_SCRATCH];
     uint32_t scratch_count;
     uint32_t repeats_left;
 } xl_call;
 
+// An operation that takes only XL_MATRICES never sees a tensor that fails xl_is_matrix.
+typedef enum { XL_MATRICES, XL_VIEWS } xl_takes;
+
 typedef struct {
     const char *op;
     void (*perform)(xl_call *call);
+    xl_takes takes;
+    bool (*is_offered)(int type); // by the adapter's own number; NULL leaves it out of the offers
 } xl_operation;
 
 // ---- Defined by the adapter ----
@@ -38,8 +47,12 @@ void xl_select_tier(bool portable);
 
 // ---- Offered by the runner ----
 
+// Writes the name of each operation that is offered for the type, after a space.
+void xl_list_operations(FILE *json, int type);
+
+// Of a matrix.
 static inline void *xl_row(const xl_tensor *tensor, size_t row) {
-    return tensor->buffer.data + row * tensor->spec.stride;
+    return tensor->buffer.data + row * tensor->stride;
 }
 
 bool xl_path_is(const xl_call *call, const char *path);
@@ -48,7 +61,7 @@ bool xl_path_is(const xl_call *call, const char *path);
 void *xl_scratch(xl_call *call, const char *name, size_t size, size_t alignment,
                  const xl_tensor *owner);
 
-// Ends the call as XL_UNSUPPORTED or XL_REFUSED.
+// Ends the call as XL_UNSUPPORTED, XL_REFUSED or XL_UNKNOWN.
 void xl_decline(xl_call *call, uint32_t status, const char *reason);
 
 void xl_copy_text(char *field, size_t size, const char *text); // NULL leaves the field empty

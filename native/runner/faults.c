@@ -29,7 +29,7 @@ void xl_record_access(xl_response *response, uint32_t status, const xl_buffer *b
 }
 
 static const xl_buffer *buffer_around(const xl_call *call, const void *address) {
-    for (uint32_t i = 0; i <= call->input_count; i++)
+    for (uint32_t i = 0; i < call->request.tensor_count; i++)
         if (xl_buffer_surrounds(&call->inputs[i]->buffer, address))
             return &call->inputs[i]->buffer;
     for (uint32_t i = 0; i < call->scratch_count; i++)

@@ -1,19 +1,26 @@
 // The protocol between crosslane and its runner. Python reads this file through cffi.
 //
 // The runner first writes a response whose payload describes it, in JSON. Then each request is an
-// xl_request, its xl_tensor_specs, and the rows of each XL_INPUT tensor with no gaps. Each response
-// is an xl_response and, if the status is XL_DONE, the rows of the output. All is little-endian.
+// xl_request, its xl_tensor_specs, and the rows of each XL_INPUT tensor. Each response is an
+// xl_response and, if the status is XL_DONE, the rows of each output. Rows travel in order and with
+// no gaps, whatever their strides.
+//
+// The wire is little-endian, and so is all that the host holds. Only call.c reads and writes it, so
+// that is the one place where a big-endian guest would convert.
+//
+// Bundles carry runners of every version, and all of them answer with this xl_response.
 #pragma once
 
 #include <stdint.h>
 
 enum {
     XL_MAGIC = 0x4e414c58,
-    XL_VERSION = 1,
+    XL_VERSION = 2,
+    XL_DIMENSIONS = 4,
     XL_NAME_BYTES = 24,
     XL_TEXT_BYTES = 400,
     XL_MAX_TENSORS = 40,
-    XL_MAX_PARAMETERS = 8,
+    XL_MAX_PARAMETERS = 32,
     XL_MAX_SLOTS = 1024,
     XL_MAX_THREADS = 64,
     XL_MAX_SLACK = 65536,
@@ -36,9 +43,10 @@ enum {
     XL_BAD_WRITE,
     XL_SIGNAL,
     XL_TIMEOUT,
-    XL_CLOBBERED,   // `kernel` changed the registers in `text`
-    XL_FLOAT_MODE,  // `kernel` changed the modes in `text`
-    XL_STATIC_WRITE // to the variable in `text`
+    XL_CLOBBERED,    // `kernel` changed the registers in `text`
+    XL_FLOAT_MODE,   // `kernel` changed the modes in `text`
+    XL_STATIC_WRITE, // to the variable in `text`
+    XL_UNKNOWN       // the adapter has no code for this call, which is no verdict on the subject
 };
 
 typedef struct {
@@ -46,10 +54,9 @@ typedef struct {
     char type[XL_NAME_BYTES];
     uint32_t role;
     uint32_t slot; // if not 0, an input stays in this slot, where XL_RESIDENT finds it
-    uint32_t rows;
-    uint32_t row_elements;
+    uint32_t shape[XL_DIMENSIONS];   // the elements in a row, then three counts of rows
+    uint32_t strides[XL_DIMENSIONS]; // in bytes; the first is 0 if a row lies in one piece
     uint32_t row_bytes;
-    uint32_t stride;
     uint32_t slack; // bytes between the buffer and its guard page
 } xl_tensor_spec;
 
@@ -58,7 +65,7 @@ typedef struct {
     uint32_t version;
     char op[XL_NAME_BYTES];
     char path[XL_NAME_BYTES]; // a variant of the operation, such as "two-rows"
-    uint32_t tensor_count;    // the last one is the output
+    uint32_t tensor_count;    // the inputs come first, then the outputs
     uint32_t placement;
     uint32_t scratch_slack;
     uint32_t threads;
@@ -83,7 +90,7 @@ typedef struct {
     uint64_t fault_extent; // the size of that buffer
     char fault_buffer[XL_NAME_BYTES];
     char activation[XL_NAME_BYTES];  // the type that the product converts f32 activations to
-    char accumulator[XL_NAME_BYTES]; // unused: the host finds it by a probe
+    char accumulator[XL_NAME_BYTES]; // only from version 1: the host probes for it
     char layout[XL_NAME_BYTES];      // of repacked weights
     char kernel[64];                 // the kernel's symbol, if the adapter knows it
     char text[XL_TEXT_BYTES];        // a reason, or what the subject last printed

@@ -1,14 +1,11 @@
 #include "request.h"
+#include "layout.h"
 
 #include <stdbool.h>
 #include <string.h>
 
 static bool is_name(const char name[XL_NAME_BYTES]) {
     return memchr(name, 0, XL_NAME_BYTES) != NULL;
-}
-
-uint64_t xl_extent(const xl_tensor_spec *tensor) {
-    return (uint64_t)(tensor->rows - 1) * tensor->stride + tensor->row_bytes;
 }
 
 const char *xl_check_request(const xl_request *request) {
@@ -25,25 +22,47 @@ const char *xl_check_request(const xl_request *request) {
     return NULL;
 }
 
+static const char *check_shape(const xl_tensor_spec *tensor) {
+    for (int i = 0; i < XL_DIMENSIONS; i++)
+        if (!tensor->shape[i] || !tensor->row_bytes)
+            return "a tensor is empty";
+    if (tensor->strides[0] && tensor->row_bytes % tensor->shape[0])
+        return "a row of blocks must lie in one piece";
+    xl_layout layout = xl_in_memory_order(tensor);
+    uint64_t extent = layout.piece_bytes;
+    for (int i = 0; i < XL_DIMENSIONS; i++) {
+        if (layout.counts[i] > 1 && layout.strides[i] < extent)
+            return "a tensor overlaps itself";
+        // The extent is below 2^32 here, so this cannot wrap.
+        extent += (uint64_t)(layout.counts[i] - 1) * layout.strides[i];
+        if (extent > XL_MAX_BYTES)
+            return "a tensor is too large";
+    }
+    return NULL;
+}
+
 const char *xl_check_tensors(const xl_request *request, const xl_tensor_spec *tensors) {
+    if (tensors[0].role == XL_OUTPUT || tensors[request->tensor_count - 1].role != XL_OUTPUT)
+        return "a call needs an input and an output";
     uint64_t total = 0;
     for (uint32_t i = 0; i < request->tensor_count; i++) {
         const xl_tensor_spec *tensor = &tensors[i];
-        bool is_last = i + 1 == request->tensor_count;
+        bool is_output = tensor->role == XL_OUTPUT;
         if (!is_name(tensor->name) || !is_name(tensor->type))
             return "a name has no end";
-        if (tensor->role > XL_OUTPUT || (tensor->role == XL_OUTPUT) != is_last)
-            return "the last tensor, and no other, must be the output";
-        if (tensor->slot >= XL_MAX_SLOTS || (is_last && tensor->slot) ||
+        if (tensor->role > XL_OUTPUT || (i && tensors[i - 1].role == XL_OUTPUT && !is_output))
+            return "the outputs must come last";
+        if (tensor->slot >= XL_MAX_SLOTS || (is_output && tensor->slot) ||
             (tensor->role == XL_RESIDENT && !tensor->slot))
             return "a slot is out of range";
-        if (!tensor->rows || !tensor->row_elements || !tensor->row_bytes)
-            return "a tensor is empty";
-        if (tensor->stride < tensor->row_bytes || tensor->slack > XL_MAX_SLACK)
-            return "a stride or a slack is out of range";
-        if (xl_extent(tensor) > XL_MAX_BYTES - total)
-            return "the tensors are too large";
+        if (tensor->slack > XL_MAX_SLACK)
+            return "a slack is out of range";
+        const char *problem = check_shape(tensor);
+        if (problem)
+            return problem;
         total += xl_extent(tensor);
+        if (total > XL_MAX_BYTES)
+            return "the tensors are too large";
     }
     return NULL;
 }

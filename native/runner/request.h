@@ -3,11 +3,6 @@
 
 #include "protocol.h"
 
-#include <stddef.h>
-
 // Each returns what is wrong, or NULL.
 const char *xl_check_request(const xl_request *request);
 const char *xl_check_tensors(const xl_request *request, const xl_tensor_spec *tensors);
-
-// From the first byte of the first row to the last byte of the last.
-uint64_t xl_extent(const xl_tensor_spec *tensor);

@@ -1,5 +1,5 @@
-// A libFuzzer harness for the runner's request parser: request.c, and the reading in call.c.
-// Buffers come from the heap here, so that AddressSanitizer sees each one's exact bounds.
+// A libFuzzer harness for the runner's request parser: request.c, layout.c, and the reading in
+// call.c. Buffers come from the heap here, so that AddressSanitizer sees each one's exact bounds.
 #include "call.c" // for its slots, which each input must find empty
 
 #include <fcntl.h>
@@ -63,20 +63,35 @@ void xl_select_tier(bool portable) {
     (void)portable;
 }
 
-// What any adapter relies on: names that end, and rows that lie inside their buffers.
+// What any adapter relies on: names that end, and pieces that lie inside their buffers, apart.
 static void touch_everything(xl_call *call) {
-    if (strlen(call->request.path) >= XL_NAME_BYTES)
+    if (strlen(call->request.path) >= XL_NAME_BYTES || !call->input_count || !call->output_count)
         abort();
-    for (uint32_t i = 0; i <= call->input_count; i++) {
+    for (uint32_t i = 0; i < call->input_count + call->output_count; i++) {
         const xl_tensor *tensor = call->inputs[i];
-        if (strlen(tensor->spec.type) >= XL_NAME_BYTES)
+        if (strlen(tensor->spec.type) >= XL_NAME_BYTES ||
+            (tensor->spec.role == XL_OUTPUT) != (i >= call->input_count))
             abort();
-        memset(xl_row(tensor, 0), 0, tensor->spec.row_bytes);
-        memset(xl_row(tensor, tensor->spec.rows - 1), 0, tensor->spec.row_bytes);
+        xl_layout layout = xl_in_wire_order(&tensor->spec);
+        memset(tensor->buffer.data, 0, tensor->buffer.size);
+        for (size_t piece = 0; piece < xl_piece_count(&layout); piece++) {
+            uint8_t *start = tensor->buffer.data + xl_piece_offset(&layout, piece);
+            if (memchr(start, 1, layout.piece_bytes))
+                abort();
+            memset(start, 1, layout.piece_bytes);
+        }
     }
 }
 
-const xl_operation xl_operations[] = {{"touch", touch_everything}, {NULL, NULL}};
+static void touch_rows(xl_call *call) {
+    for (uint32_t i = 0; i < call->input_count + call->output_count; i++) {
+        const xl_tensor *tensor = call->inputs[i];
+        memset(xl_row(tensor, tensor->rows - 1), 0, tensor->spec.row_bytes);
+    }
+}
+
+const xl_operation xl_operations[] = {
+    {"touch", touch_everything, XL_VIEWS, NULL}, {"rows", touch_rows, XL_MATRICES, NULL}, {0}};
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     static int input, output;

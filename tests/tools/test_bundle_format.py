@@ -4,6 +4,7 @@ import os
 import shutil
 import socket
 import stat
+import subprocess
 import zipfile
 
 import pytest
@@ -16,8 +17,8 @@ from crosslane.toolchain.engines.base import finish
 from crosslane.tools.replay.bundle import MAX_BYTES
 from crosslane.tools.replay.locate import find_bundles
 from crosslane.tools.replay.manifest import VERSION
-from replay_support import members_of, with_fields, write_zip
-from support import ROOT, crosslane
+from replay_support import manifest_of, members_of, with_fields, write_zip
+from support import COMMAND, ROOT, crosslane, environment
 
 STORED = ROOT / "tests/data/bundle-v1.zip"
 MEMBERS = members_of(STORED)
@@ -35,6 +36,14 @@ def test_a_bundle_of_each_version_replays(version, tmp_path):
     bundle = ROOT / f"tests/data/bundle-v{version}.zip"
     shown = crosslane("repro", bundle, "--engine", "rootfs", expect=1, cwd=tmp_path).stdout
     assert "FAIL: wrong-value, as recorded" in shown
+
+
+@pytest.mark.slow
+def test_a_runner_of_protocol_1_gets_its_own_request_under_gdb(tmp_path):
+    command = [*COMMAND, "repro", STORED, "--gdb", "--engine", "rootfs"]
+    options = {"env": environment(), "cwd": tmp_path, "capture_output": True, "text": True}
+    done = subprocess.run(command, input="continue\nquit\n", **options)
+    assert "exited normally" in done.stdout, done.stdout + done.stderr
 
 
 @pytest.mark.parametrize(
@@ -77,15 +86,22 @@ def test_a_truncated_or_missing_member_is_refused(tmp_path, name):
     ("field", "value", "message"),
     [
         ("version", VERSION + 1, f"version {VERSION + 1} is unknown"),
-        ("target.cpu", "rv64 -strace", "is no CPU string"),
+        ("target.cpu", "rv64 -strace", "at `$.target.cpu`"),
         ("target.arch", "../sh", "architecture"),
         ("call.op", "mul_mat_id", "no mul_mat_id that crosslane can judge"),
-        ("call.op", "a;b", "is no name"),
+        ("call.op", "a;b", "at `$.call.op`"),
         ("call.inputs.0.rows", True, "got `bool`"),
-        ("call.threads", 10**6, "thread count"),
+        ("call.threads", 10**6, "<= 64 - at `$.call.threads`"),
         ("call.parameters", [float("nan")], "parameters"),
         ("call.inputs.0.rows", 2**40, "oversized"),
-        ("call.inputs.0.rows", -1, "impossible"),
+        ("call.inputs.0.rows", -1, ">= 1 - at `$.call.inputs[0].rows`"),
+        ("target.cpu", "rv64\n", "at `$.target.cpu`"),
+        ("call.parameters", [0] * 33, "parameters"),
+        ("call.inputs.0.view", {"planes": [2, 1]}, "impossible"),
+        ("call.inputs.0.view", {"order": [0, 1, 1, 7]}, "impossible"),
+        ("call.inputs.0.view", {"order": [1, 0, 2, 3]}, "impossible"),  # it would split blocks
+        ("call.output.view", {"plane_gaps": [-4, 0]}, "plane_gaps"),
+        ("call.more_outputs", [manifest_of(STORED)["call"]["output"]], "does not follow"),
         ("call.inputs.0.elements", 97, "does not fit the type"),
         ("call.output.rows", 2, "does not follow"),
         ("call.inputs", "none", "got `str` - at `$.call.inputs`"),

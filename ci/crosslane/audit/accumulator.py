@@ -22,7 +22,7 @@ def with_accumulator(guest: Guest, call: Call, reply: Reply) -> Reply:
         return reply
     factors = [_filled(tensor) for tensor in call.inputs[:2]]
     probe = guest.call(replace(call, inputs=(*factors, *call.inputs[2:])))
-    sums = np.frombuffer(probe.output, "<f4")
+    sums = np.frombuffer(call.split(probe.output)[0], "<f4")
     overflowed = np.isposinf(sums)
     is_narrow = overflowed.any() and (sums[~overflowed] == factors[0].elements * _FACTOR**2).all()
     accumulator = "f16" if is_narrow else "f32"

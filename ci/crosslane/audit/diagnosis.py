@@ -52,7 +52,7 @@ def _reach(guest: Guest, call: Call, fault: Reply) -> Iterator[str]:
         is_elsewhere = reply.fault_buffer not in ("", fault.fault_buffer)
         return Ending.DONE if is_elsewhere else reply.ending
 
-    types = {tensor.name: tensor.type for tensor in call.inputs} | {"output": call.output.type}
+    types = {tensor.name: tensor.type for tensor in call.tensors}
     step = least_alignment(types.get(fault.fault_buffer, "f32"))
     slacks = range(0, _MAX_REACH + 1, step)
     reach = step * bisect.bisect_left(slacks, True, key=lambda one: ending(one) != fault.ending)

@@ -3,7 +3,7 @@
 import re
 
 from crosslane.audit.outcome import Outcome
-from crosslane.ops.call import Ending, Reply
+from crosslane.ops.call import Call, Ending, Reply
 from crosslane.support.vocabulary import Symptom, Verdict
 
 # Linux's numbers, which the host need not share.
@@ -11,7 +11,7 @@ _SIGNALS = {4: "SIGILL", 5: "SIGTRAP", 6: "SIGABRT", 7: "SIGBUS", 8: "SIGFPE", 1
 _SIGNAL_SYMPTOMS = {"SIGILL": Symptom.ILLEGAL_INSTRUCTION, "SIGABRT": Symptom.ABORT}
 
 
-def judge_ending(reply: Reply) -> Outcome:
+def judge_ending(call: Call, reply: Reply) -> Outcome:
     match reply.ending:
         case Ending.UNSUPPORTED:
             return Outcome(Verdict.UNSUPPORTED, detail=reply.text)
@@ -20,9 +20,9 @@ def judge_ending(reply: Reply) -> Outcome:
         case Ending.TIMEOUT:
             return Outcome(Verdict.TIMEOUT, Symptom.HANG, "did not return")
         case Ending.BAD_READ:
-            return Outcome(Verdict.CRASH, Symptom.BAD_READ, f"reads {_place(reply)}")
+            return Outcome(Verdict.CRASH, Symptom.BAD_READ, f"reads {_place(call, reply)}")
         case Ending.BAD_WRITE:
-            return Outcome(Verdict.CRASH, Symptom.BAD_WRITE, f"writes {_place(reply)}")
+            return Outcome(Verdict.CRASH, Symptom.BAD_WRITE, f"writes {_place(call, reply)}")
         case Ending.CLOBBERED | Ending.FLOAT_MODE:
             detail = f"{reply.kernel or 'the kernel'} does not restore {reply.text}"
             return Outcome(Verdict.MISMATCH, Symptom[reply.ending.name], detail)
@@ -36,11 +36,11 @@ def judge_ending(reply: Reply) -> Outcome:
     return Outcome(Verdict.CRASH, _SIGNAL_SYMPTOMS.get(name, Symptom.CRASH), detail)
 
 
-def _place(reply: Reply) -> str:
+def _place(call: Call, reply: Reply) -> str:
     if reply.fault_offset < 0:
         return f"before the {reply.fault_buffer}"
     if reply.fault_offset >= reply.fault_extent:
         return f"past the {reply.fault_buffer}"
-    if reply.fault_buffer == "output":
-        return "between the rows of the output"
+    if reply.fault_buffer in (output.name for output in call.outputs):
+        return f"between the rows of the {reply.fault_buffer}"
     return f"into the {reply.fault_buffer}, an input"

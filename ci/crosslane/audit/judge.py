@@ -1,41 +1,76 @@
 """A call and its reply -> a verdict. The suites, shrinking, replay and mutation all use this."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import NDArray
 
 from crosslane.audit.endings import judge_ending
 from crosslane.audit.outcome import Outcome
 from crosslane.formats.blocks import Reals
-from crosslane.ops.call import Call, Ending, Reply
+from crosslane.ops.call import Call, Ending, Output, Reply
 from crosslane.ops.oracle.activations import POISON
-from crosslane.ops.oracle.expectation import Expectation, LegalBytes, Numbers, Undefined
+from crosslane.ops.oracle.expectation import (
+    Expectation,
+    Expectations,
+    LegalBytes,
+    Numbers,
+    Undefined,
+    each_of,
+)
 from crosslane.ops.registry import expect
 from crosslane.support.files import digest
-from crosslane.support.vocabulary import Symptom, Verdict
+from crosslane.support.vocabulary import PASSES, Symptom, Verdict
 
 TOOTHLESS = "the bound is so wide that a zeroed, negated or shifted output would pass"
+_WORST_FIRST = Verdict.MISMATCH, Verdict.UNSUPPORTED, Verdict.WITHIN, Verdict.EXACT
 Mask = NDArray[np.bool_]
 
 
-def judge(call: Call, reply: Reply, expectation: Expectation | None = None) -> Outcome:
+def judge(call: Call, reply: Reply, expectation: Expectations | None = None) -> Outcome:
+    """Each output is judged alone. A call passes only if all of them do."""
     if reply.ending is not Ending.DONE:
-        return judge_ending(reply)
-    match expectation or expect(call, reply.arithmetic):
+        return judge_ending(call, reply)
+    expected = each_of(expectation or expect(call, reply.arithmetic))
+    outcomes = [
+        _of_output(call, index, _judge_output(*pair))
+        for index, pair in enumerate(zip(expected, call.split(reply.output), strict=True))
+    ]
+    worst = min(outcomes, key=lambda outcome: _WORST_FIRST.index(outcome.verdict))
+    if worst.verdict not in PASSES:
+        return worst
+    bound_used = max(outcome.bound_used or 0.0 for outcome in outcomes)
+    return Outcome(worst.verdict, bound_used=bound_used, ulps=max(o.ulps or 0.0 for o in outcomes))
+
+
+def _judge_output(expectation: Expectation, output: bytes) -> Outcome:
+    match expectation:
         case Undefined(reason):
             return Outcome(Verdict.UNSUPPORTED, detail=reason)
-        case Numbers() as numbers:
+        case Numbers():
             with np.errstate(all="ignore"):
-                return _judge_numbers(numbers, reply.output)
-        case LegalBytes() as legal:
-            return _judge_bytes(legal, reply.output)
+                return _judge_numbers(expectation, output)
+        case LegalBytes():
+            return _judge_bytes(expectation, output)
 
 
-def canonical_output(call: Call, output: bytes) -> bytes:
+def _of_output(call: Call, index: int, outcome: Outcome) -> Outcome:
+    if not call.more_outputs:
+        return outcome
+    detail = f"in the {call.outputs[index].name}: {outcome.detail}"
+    return replace(outcome, detail=detail, output=index)
+
+
+def _canonical(output: Output, content: bytes) -> bytes:
     """NaN payloads are no contract."""
-    if call.output.type != "f32":
-        return output
-    values = np.frombuffer(output, "<f4")
+    if output.type != "f32":
+        return content
+    values = np.frombuffer(content, "<f4")
     return np.where(np.isnan(values), np.float32("nan"), values).tobytes()
+
+
+def canonical_output(call: Call, content: bytes) -> bytes:
+    return b"".join(map(_canonical, call.outputs, call.split(content)))
 
 
 def output_digest(call: Call, reply: Reply) -> str | None:
@@ -46,19 +81,20 @@ def judge_bits(call: Call, reply: Reply, portable: Reply) -> Outcome | None:
     """A mismatch if the tuned kernel's output is not the portable one's, bit for bit."""
     if portable.ending is not Ending.DONE:
         return None
-    unit = "<u4" if call.output.type == "f32" else "u1"
-    actual, expected = (
-        np.frombuffer(canonical_output(call, side.output), unit) for side in (reply, portable)
-    )
-    wrong = actual != expected
-    if not wrong.any():
-        return None
-    if call.output.type == "f32":
-        actual, expected = actual.view("<f4").astype(float), expected.view("<f4").astype(float)
-    detail = "inside the bound, but not the bits of the portable tier on one thread"
-    return Outcome(
-        Verdict.MISMATCH, Symptom.BITS_DIFFER, detail, None, None, wrong, expected, actual
-    )
+    sides = [call.split(canonical_output(call, side.output)) for side in (reply, portable)]
+    for index, (output, ours, theirs) in enumerate(zip(call.outputs, *sides, strict=True)):
+        if ours == theirs:
+            continue
+        actual, expected = np.frombuffer(ours, output.unit), np.frombuffer(theirs, output.unit)
+        wrong = actual.view(f"u{actual.itemsize}") != expected.view(f"u{actual.itemsize}")
+        if output.type == "f32":
+            actual, expected = actual.astype(float), expected.astype(float)
+        detail = "inside the bound, but not the bits of the portable tier on one thread"
+        outcome = Outcome(
+            Verdict.MISMATCH, Symptom.BITS_DIFFER, detail, None, None, wrong, expected, actual
+        )
+        return _of_output(call, index, outcome)
+    return None
 
 
 def _deviations(numbers: Numbers, actual: Reals) -> tuple[Mask, Mask, Reals]:

@@ -19,6 +19,7 @@ class Outcome:
     wrong: NDArray[np.bool_] | None = None
     expected: NDArray[np.float64] | NDArray[np.uint8] | None = None
     actual: NDArray[np.float64] | NDArray[np.uint8] | None = None
+    output: int = 0  # which of the call's outputs those are of
 
     @property
     def failed(self) -> bool:

@@ -7,14 +7,14 @@ from crosslane.audit.judge import judge, judge_bits, output_digest
 from crosslane.audit.outcome import Outcome
 from crosslane.guest.session import Guest
 from crosslane.ops.call import Arithmetic, Call, Ending, Reply
-from crosslane.ops.oracle.expectation import Expectation
+from crosslane.ops.oracle.expectation import Expectations
 from crosslane.ops.registry import OPS, expect
 
 
 class Trial:
     def __init__(self, call: Call) -> None:
         self.call = call
-        self._expectations: dict[Arithmetic, Expectation] = {}
+        self._expectations: dict[Arithmetic, Expectations] = {}
         self._outcomes: dict[tuple[Arithmetic, bytes], Outcome] = {}
         self.portable: Reply | None = None  # the last portable run, on whichever guest
 

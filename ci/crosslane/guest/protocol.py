@@ -2,15 +2,27 @@
 
 import functools
 import re
+import struct
 from collections.abc import Mapping
 from typing import Any
 
 from cffi import FFI
 
-from crosslane.ops.call import Arithmetic, Call, Ending, Reply, Tensor
+from crosslane.ops.call import (
+    MATRIX,
+    Arithmetic,
+    Call,
+    Ending,
+    Output,
+    Reply,
+    Tensor,
+    shape_of,
+    strides_of,
+)
 from crosslane.support.paths import native_dir
 
 WALL_TO_CPU_TIME = 20
+_VERSION_1_PARAMETERS = 8
 
 
 @functools.cache
@@ -28,14 +40,38 @@ def response_size() -> int:
     return int(_declarations()[0].sizeof("xl_response"))
 
 
-def _pack(struct: str, **fields: object) -> bytes:
+def is_spoken(version: int) -> bool:
+    return 1 <= version <= constant("VERSION")
+
+
+def _pack(name: str, **fields: object) -> bytes:
     ffi, _ = _declarations()
-    return bytes(ffi.buffer(ffi.new(f"{struct} *", fields)))
+    return bytes(ffi.buffer(ffi.new(f"{name} *", fields)))
+
+
+def _spec(version: int, tensor: Tensor | Output, role: int, slot: int, slack: int) -> bytes:
+    name, kind, strides = tensor.name.encode(), tensor.type.encode(), strides_of(tensor)
+    if version == 1:
+        matrix = tensor.rows, tensor.elements, tensor.row_bytes, strides[1]
+        return struct.pack("<24s24s7I", name, kind, role, slot, *matrix, slack)
+    layout = {"shape": shape_of(tensor), "strides": strides, "row_bytes": tensor.row_bytes}
+    return _pack(
+        "xl_tensor_spec", name=name, type=kind, role=role, slot=slot, slack=slack, **layout
+    )
+
+
+def _header_of_version_1(call: Call, header: bytes) -> bytes:
+    """It ends after fewer parameters."""
+    has_views = any(tensor.view != MATRIX for tensor in call.tensors)
+    if has_views or call.more_outputs or len(call.parameters) > _VERSION_1_PARAMETERS:
+        raise ValueError("protocol version 1 cannot express this call")
+    return header[: -8 * (constant("MAX_PARAMETERS") - _VERSION_1_PARAMETERS)]
 
 
 def encode_request(
     call: Call,
     *,
+    version: int | None = None,
     portable: bool = False,
     bare: bool = False,
     repeat: int = 1,
@@ -43,30 +79,17 @@ def encode_request(
     slots: Mapping[Tensor, int] = {},
     already_resident: frozenset[Tensor] = frozenset(),
 ) -> bytes:
-    def spec(name: str, kind: str, role: str, slot: int, *shape: int, gap: int) -> bytes:
-        rows, row_bytes, elements = shape
-        return _pack(
-            "xl_tensor_spec",
-            name=name.encode(),
-            type=kind.encode(),
-            role=constant(role),
-            slot=slot,
-            rows=rows,
-            row_elements=elements,
-            row_bytes=row_bytes,
-            stride=row_bytes + gap,
-            slack=call.slack.get(name, 0),
-        )
-
+    version = version or constant("VERSION")
+    bare = bare and version > 1  # version 1 takes any option to mean the portable tier
     milliseconds = min(int(1000 * cpu_seconds), 10**8)
-    tensor_names = {tensor.name for tensor in call.inputs} | {"output"}
+    tensor_names = {tensor.name for tensor in call.tensors}
     header = _pack(
         "xl_request",
         magic=constant("MAGIC"),
-        version=constant("VERSION"),
+        version=version,
         op=call.op.encode(),
         path=call.path.encode(),
-        tensor_count=len(call.inputs) + 1,
+        tensor_count=len(call.tensors),
         placement=constant(f"GUARD_{call.guard.upper()}"),
         scratch_slack=max([0, *(call.slack[name] for name in call.slack.keys() - tensor_names)]),
         threads=call.threads,
@@ -76,19 +99,16 @@ def encode_request(
         wall_milliseconds=WALL_TO_CPU_TIME * milliseconds,
         parameters=call.parameters,
     )
-    specs, payloads = [], []
-    for tensor in call.inputs:
-        role = "RESIDENT" if tensor in already_resident else "INPUT"
-        shape = *tensor.data.shape, tensor.elements
-        specs.append(
-            spec(tensor.name, tensor.type, role, slots.get(tensor, 0), *shape, gap=tensor.gap)
-        )
-        if role == "INPUT":
-            payloads.append(tensor.data.tobytes())
-    out = call.output
-    shape = out.rows, out.row_bytes, out.elements
-    specs.append(spec("output", out.type, "OUTPUT", 0, *shape, gap=out.gap))
-    return b"".join([header, *specs, *payloads])
+    if version == 1:
+        header = _header_of_version_1(call, header)
+    sent = [tensor for tensor in call.inputs if tensor not in already_resident]
+    places = [("INPUT" if one in sent else "RESIDENT", slots.get(one, 0)) for one in call.inputs]
+    places += [("OUTPUT", 0)] * len(call.outputs)
+    specs = (
+        _spec(version, tensor, constant(role), slot, call.slack.get(tensor.name, 0))
+        for tensor, (role, slot) in zip(call.tensors, places, strict=True)
+    )
+    return b"".join([header, *specs, *(tensor.data.tobytes() for tensor in sent)])
 
 
 class Response:
@@ -97,8 +117,9 @@ class Response:
     def __init__(self, data: bytes) -> None:
         self._data = data
         self._fields = _declarations()[0].from_buffer("xl_response *", data)
-        if (self._fields.magic, self._fields.version) != (constant("MAGIC"), constant("VERSION")):
-            raise ValueError(f"it does not speak protocol version {constant('VERSION')}")
+        self.version: int = self._fields.version
+        if self._fields.magic != constant("MAGIC") or not is_spoken(self.version):
+            raise ValueError(f"it speaks no protocol version up to {constant('VERSION')}")
         self.ending = Ending(self._fields.status)
         self.payload_bytes: int = self._fields.payload_bytes
         self.restarted = bool(self._fields.restarted)

@@ -65,7 +65,8 @@ class Guest:
             self._process = self._cleanup.enter_context(self._launch.start(self._stderr))
             self._slots: dict[Tensor, int] = {}
             try:
-                _, payload = self._receive(_START_SECONDS, _MAX_DESCRIPTION_BYTES)
+                first, payload = self._receive(_START_SECONDS, _MAX_DESCRIPTION_BYTES)
+                self.protocol = first.version  # a bundle's runner may be an old one
                 self.introduction = payload.decode()
                 self.description = Description.parse(self.introduction)
             except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
@@ -95,6 +96,8 @@ class Guest:
             )
         once = partial(self._call_once, call, portable, repeat, cpu_seconds)
         reply = self._undisturbed(once, kernel in self._hung)
+        if reply.ending is Ending.UNKNOWN:
+            raise GuestError(f"The runner cannot perform {call.op}: {reply.text}")
         if reply.ending is Ending.STATIC_WRITE:  # the first call may have filled a table
             reply = self._undisturbed(once, kernel in self._hung)
         if reply.ending is Ending.TIMEOUT:
@@ -128,6 +131,7 @@ class Guest:
                 self._slots.setdefault(tensor, len(self._slots) + 1)
         request = encode_request(
             call,
+            version=self.protocol,
             portable=portable,
             bare=repeat is not None,
             repeat=repeat or 1,
@@ -135,7 +139,7 @@ class Guest:
             slots=self._slots,
             already_resident=already_resident,
         )
-        expected_bytes = call.output.rows * call.output.row_bytes
+        expected_bytes = call.output_bytes
         try:
             self._process.send(request)
             response, payload = self._receive(WALL_TO_CPU_TIME * cpu_seconds + 10, expected_bytes)

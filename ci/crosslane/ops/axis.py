@@ -1,5 +1,6 @@
 """The dimensions along which a failing call can be cut."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from crosslane.ops.call import Call, Tensor
+from crosslane.ops.call import Call, Tensor, shape_of
 
 Indices = NDArray[np.intp]
 
@@ -21,7 +22,7 @@ class Axis:
     is_along_rows: bool  # its units are parts of a row, and not whole rows
     units: int
     fewest: int = 1
-    groups: int = 1  # the rows repeat the axis this often, once for each expert
+    groups: int = 1  # the rows of a plane repeat the axis this often, once for each expert
 
     def keep(self, call: Call, units: Indices) -> tuple[Tensor, ...]:
         return tuple(
@@ -31,7 +32,8 @@ class Axis:
 
     def _cut(self, tensor: Tensor, units: Indices) -> Tensor:
         def cut(array: NDArray[Any]) -> NDArray[Any]:
-            outer = tensor.rows if self.is_along_rows else self.groups
+            groups = self.groups * math.prod(tensor.view.planes)
+            outer = tensor.rows if self.is_along_rows else groups
             kept = array.reshape(outer, self.units, -1)[:, units]
             shape = (tensor.rows, -1) if self.is_along_rows else (-1, array.shape[1])
             return np.ascontiguousarray(kept.reshape(shape))
@@ -47,7 +49,7 @@ class Axis:
 
 def rows_and_blocks(call: Call, unit: int, step: int = 1) -> Iterator[Axis]:
     """For an operation that works row by row, on `step` rows at a time."""
-    first = call.inputs[0]
-    alike = tuple(i for i, tensor in enumerate(call.inputs) if tensor.rows == first.rows)
-    yield Axis("rows", alike, False, first.rows // step)
-    yield Axis("blocks", tuple(range(len(call.inputs))), True, first.elements // unit)
+    elements, rows, *_ = shape_of(call.inputs[0])
+    alike = tuple(i for i, tensor in enumerate(call.inputs) if shape_of(tensor)[1] == rows)
+    yield Axis("rows", alike, False, rows // step)
+    yield Axis("blocks", tuple(range(len(call.inputs))), True, elements // unit)

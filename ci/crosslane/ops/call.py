@@ -1,13 +1,31 @@
 """One call of a kernel and its reply, as plain data."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
+from itertools import accumulate, pairwise
 
 import numpy as np
 
 from crosslane.formats.blocks import FORMATS, Bytes, Floats, as_bytes, decode
 from crosslane.support.files import digest
+
+
+@dataclass(frozen=True)
+class View:
+    """How rows make up four dimensions, and how those lie in the guest's memory.
+
+    As in ggml, dimension 0 runs along a row. On the host, rows are always packed and in order.
+    """
+
+    planes: tuple[int, int] = (1, 1)  # the sizes of dimensions 2 and 3
+    order: tuple[int, int, int, int] = (0, 1, 2, 3)  # from the least stride to the greatest
+    element_gap: int = 0  # bytes
+    plane_gaps: tuple[int, int] = (0, 0)
+
+
+MATRIX = View()
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +39,7 @@ class Tensor:
     decoded: Floats | None = None
     # Stays in the guest after its first use, for as long as this object is passed.
     resident: bool = False
+    view: View = MATRIX
 
     @staticmethod
     def of(name: str, type_name: str, data: Bytes, gap: int = 0) -> "Tensor":
@@ -35,6 +54,10 @@ class Tensor:
     def rows(self) -> int:
         return len(self.data)
 
+    @property
+    def row_bytes(self) -> int:
+        return int(self.data.shape[1])
+
     def values(self) -> Floats:
         return decode(self.type, self.data) if self.decoded is None else self.decoded
 
@@ -46,11 +69,34 @@ class Output:
     elements: int
     row_bytes: int
     gap: int = 0
+    view: View = MATRIX
+    name: str = "output"
 
     @staticmethod
     def of(type_name: str, rows: int, elements: int, gap: int = 0) -> "Output":
         row = FORMATS[type_name]
         return Output(type_name, rows, elements, elements // row.block * row.size, gap)
+
+    @property
+    def unit(self) -> str:
+        """NumPy's type for what is compared: floats, or else bytes."""
+        return "<f4" if self.type == "f32" else "u1"
+
+
+def shape_of(tensor: Tensor | Output) -> tuple[int, int, int, int]:
+    return tensor.elements, tensor.rows // math.prod(tensor.view.planes), *tensor.view.planes
+
+
+def strides_of(tensor: Tensor | Output) -> list[int]:
+    """In bytes. The first is 0 if a row lies in one piece, as a row of blocks must."""
+    view, shape, strides = tensor.view, shape_of(tensor), [0] * 4
+    gaps = view.element_gap, tensor.gap, *view.plane_gaps
+    is_split = view.order[0] != 0 or view.element_gap > 0
+    size = tensor.row_bytes // tensor.elements if is_split else tensor.row_bytes
+    for dimension in view.order if is_split else view.order[1:]:
+        strides[dimension] = size + gaps[dimension]
+        size = strides[dimension] * shape[dimension]
+    return strides
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,11 +110,33 @@ class Call:
     threads: int = 1
     guard: str = "end"  # which end of each buffer touches a guard page: "end" or "start"
     slack: Mapping[str, int] = field(default_factory=dict)  # between a named buffer and its guard
+    more_outputs: tuple[Output, ...] = ()  # each with a name of its own
+
+    @property
+    def outputs(self) -> tuple[Output, ...]:
+        return self.output, *self.more_outputs
+
+    @property
+    def tensors(self) -> tuple[Tensor | Output, ...]:
+        return *self.inputs, *self.outputs
+
+    @property
+    def output_bytes(self) -> int:
+        return sum(output.rows * output.row_bytes for output in self.outputs)
+
+    def split(self, content: bytes) -> list[bytes]:
+        """The outputs of a reply follow one another."""
+        ends = accumulate(output.rows * output.row_bytes for output in self.outputs)
+        return [content[start:end] for start, end in pairwise([0, *ends])]
 
     @property
     def input_digest(self) -> str:
-        header = [(tensor.type, tensor.data.shape) for tensor in self.inputs], self.parameters
-        return digest(repr(header).encode(), *(tensor.data.tobytes() for tensor in self.inputs))
+        shapes = [
+            (one.type, one.data.shape if one.view.planes == (1, 1) else shape_of(one))
+            for one in self.inputs
+        ]
+        header = repr((shapes, self.parameters)).encode()
+        return digest(header, *(tensor.data.tobytes() for tensor in self.inputs))
 
 
 class Ending(IntEnum):
@@ -84,6 +152,7 @@ class Ending(IntEnum):
     CLOBBERED = 7
     FLOAT_MODE = 8
     STATIC_WRITE = 9
+    UNKNOWN = 10
 
 
 @dataclass(frozen=True)

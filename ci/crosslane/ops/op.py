@@ -8,7 +8,7 @@ from crosslane.ops.axis import Axis, rows_and_blocks
 from crosslane.ops.call import Arithmetic, Call, Reply, Tensor
 from crosslane.ops.cases.case import Case
 from crosslane.ops.description import TypeInfo
-from crosslane.ops.oracle.expectation import Expectation
+from crosslane.ops.oracle.expectation import Expectations
 from crosslane.ops.workload import Workload
 from crosslane.support.vocabulary import Shape, Unit
 
@@ -43,7 +43,7 @@ class Op:
 
     name: str
     cases: Callable[[TypeInfo], Iterable[Case]]
-    expect: Callable[[Call, Arithmetic], Expectation]  # the oracle, with its bound
+    expect: Callable[[Call, Arithmetic], Expectations]  # the oracle, with its bound
     workloads: Callable[[TypeInfo], Iterable[Workload]] = lambda _: ()
     is_offered: Callable[[TypeInfo], bool] | None = None  # by default, if the runner names it
     suite: Suite = Suite.BACKEND_OPS
@@ -56,6 +56,7 @@ class Op:
         call.inputs[0].rows,
         call.inputs[0].elements,
     )
+    more_output_shapes: Callable[[Call], Iterable[tuple[int, int]]] = lambda _: ()
     axes: Callable[[Call, int], Iterable[Axis]] = rows_and_blocks  # given the unit of a row
     may_zero_inputs: bool = True  # to shrink a failure
     work: Callable[[Call], int] = _elements  # about the multiplications; it sets the time limit
@@ -69,9 +70,14 @@ class Op:
     def is_offered_for(self, info: TypeInfo) -> bool:
         return self.is_offered(info) if self.is_offered else self.name in info.offers
 
+    def output_shapes(self, call: Call) -> list[tuple[int, int]]:
+        return [self.output_shape(call), *self.more_output_shapes(call)]
+
     def with_inputs(self, call: Call, inputs: tuple[Tensor, ...]) -> Call:
-        """The same call on other inputs, with an output that fits them."""
-        rows, elements = self.output_shape(replace(call, inputs=inputs))
-        row_bytes = call.output.row_bytes * elements // call.output.elements
-        output = replace(call.output, rows=rows, elements=elements, row_bytes=row_bytes)
-        return replace(call, inputs=inputs, output=output)
+        """The same call on other inputs, with outputs that fit them."""
+        call = replace(call, inputs=inputs)
+        first, *more = (
+            replace(old, rows=m, elements=k, row_bytes=old.row_bytes * k // old.elements)
+            for old, (m, k) in zip(call.outputs, self.output_shapes(call), strict=True)
+        )
+        return replace(call, output=first, more_outputs=tuple(more))

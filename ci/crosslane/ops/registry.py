@@ -14,7 +14,7 @@ from crosslane.ops.cases.case import Case
 from crosslane.ops.cases.model import can_multiply, model_cases
 from crosslane.ops.description import Description, TypeInfo
 from crosslane.ops.op import Op
-from crosslane.ops.oracle.expectation import Expectation
+from crosslane.ops.oracle.expectation import Expectations
 
 _FOUND: list[Op] = [
     op
@@ -24,7 +24,7 @@ _FOUND: list[Op] = [
 OPS = {op.name: op for op in sorted(_FOUND, key=lambda op: op.suite.value)}
 
 
-def expect(call: Call, arithmetic: Arithmetic) -> Expectation:
+def expect(call: Call, arithmetic: Arithmetic) -> Expectations:
     with np.errstate(all="ignore"):
         return OPS[call.op].expect(call, arithmetic)
 

@@ -40,7 +40,7 @@ def logged_launch(engine: Engine, target: Target, runner: Path, options: Sequenc
 
 def with_room(call: Call) -> Call:
     """QEMU widens some x86 loads past a buffer's end, which only a fault handler could excuse."""
-    names = [*(tensor.name for tensor in call.inputs), "output", "scratch"]
+    names = [*(tensor.name for tensor in call.tensors), "scratch"]
     return replace(call, guard="end", slack=dict.fromkeys(names, _ROOM_BYTES))
 
 

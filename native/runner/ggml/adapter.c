@@ -3,28 +3,6 @@
 #include <err.h>
 #include <stdlib.h>
 
-const xl_operation xl_operations[] = {
-    {"quantize", xl_quantize},
-    {"dequantize", xl_dequantize},
-    {"round_trip", xl_round_trip},
-    {"vec_dot", xl_vec_dot},
-    {"mul_mat", xl_graph_operation},
-    {"mul_mat_repack", xl_graph_operation},
-    {"mul_mat_id", xl_graph_operation},
-    {"get_rows", xl_graph_operation},
-    {"cpy", xl_graph_operation},
-    {"add", xl_graph_operation},
-    {"mul", xl_graph_operation},
-    {"scale", xl_graph_operation},
-    {"norm", xl_graph_operation},
-    {"rms_norm", xl_graph_operation},
-    {"soft_max", xl_graph_operation},
-    {"silu", xl_graph_operation},
-    {"gelu", xl_graph_operation},
-    {"swiglu", xl_graph_operation},
-    {NULL, NULL},
-};
-
 #ifdef HAS_TILED_PATH
 static const bool has_tiled_path = true;
 #else
@@ -71,22 +49,17 @@ static const char *tier(void) {
     return ggml_cpu_has_riscv_v() ? "rvv" : "generic";
 }
 
-static void list_offers(FILE *json, enum ggml_type type) {
+static void list_variants(FILE *json, enum ggml_type type) {
     const struct ggml_type_traits *traits = ggml_get_type_traits(type);
     const struct ggml_type_traits_cpu *cpu = ggml_get_type_traits_cpu(type);
-    if (cpu->from_float)
-        fputs(" quantize", json);
-    if (traits->to_float)
-        fputs(" dequantize", json);
     if (type == GGML_TYPE_F32)
-        fputs(" add mul scale norm rms_norm soft_max soft-max-mask silu gelu swiglu", json);
+        fputs(" soft-max-mask", json);
     if (!cpu->vec_dot)
         return;
-    fputs(" vec_dot mul_mat mul_mat_id get_rows cpy", json);
     if (cpu->nrows == 2)
         fputs(" two-rows", json);
-    if (traits->is_quantized)
-        fputs(xl_can_repack(type) ? " mul_mat_repack" : " not-repacked", json);
+    if (traits->is_quantized && !xl_can_repack(type))
+        fputs(" not-repacked", json);
     if (ggml_cpu_has_llamafile() && traits->blck_size <= 32)
         fputs(" llamafile", json);
     if (has_tiled_path && ggml_cpu_has_avx() && traits->blck_size == 256)
@@ -103,7 +76,8 @@ void xl_describe_subject(FILE *json) {
                 type ? "," : "", ggml_type_name(type), (int)ggml_blck_size(type),
                 (int)ggml_type_size(type),
                 ggml_type_name(ggml_get_type_traits_cpu(type)->vec_dot_type));
-        list_offers(json, type);
+        xl_list_operations(json, type);
+        list_variants(json, type);
         fputs("\"}", json);
     }
     fputc('}', json);

@@ -21,7 +21,18 @@ void xl_round_trip(xl_call *call);
 void xl_vec_dot(xl_call *call);
 
 // graphs.c: one operation in a graph of its own
-void xl_graph_operation(xl_call *call);
+typedef struct {
+    xl_call *call;
+    struct ggml_context *context;
+    struct ggml_tensor *inputs[XL_MAX_TENSORS]; // NULL past the last
+} xl_graph;
+
+xl_graph xl_begin_graph(xl_call *call);
+// ggml computes straight on the guarded buffer.
+struct ggml_tensor *xl_view(const xl_graph *graph, const xl_tensor *source);
+// Computes `result` into the first output. NULL means that the tree is too old for the operation,
+// unless the call is declined already.
+void xl_finish_graph(xl_graph *graph, struct ggml_tensor *result);
 
 // repack.c
 bool xl_can_repack(enum ggml_type type);

@@ -15,11 +15,11 @@ void xl_quantize(xl_call *call) {
     const xl_tensor *source = call->inputs[0];
     enum ggml_type type = xl_ggml_type(call->output);
     ggml_from_float_t quantize = ggml_get_type_traits_cpu(type)->from_float;
-    int64_t n = source->spec.row_elements;
+    int64_t n = source->elements;
     call->response->entry = xl_unwrapped(quantize);
     quantize = XL_CHECKED(quantize);
     XL_MEASURED(call)
-        for (uint32_t i = 0; i < source->spec.rows; i++)
+        for (uint32_t i = 0; i < source->rows; i++)
             if (quantize)
                 quantize(xl_row(source, i), xl_row(call->output, i), n);
             else
@@ -32,8 +32,8 @@ void xl_dequantize(xl_call *call) {
     call->response->entry = xl_unwrapped(dequantize);
     dequantize = XL_CHECKED(dequantize);
     XL_MEASURED(call)
-        for (uint32_t i = 0; i < source->spec.rows; i++)
-            dequantize(xl_row(source, i), xl_row(call->output, i), source->spec.row_elements);
+        for (uint32_t i = 0; i < source->rows; i++)
+            dequantize(xl_row(source, i), xl_row(call->output, i), source->elements);
 }
 
 // The second input only gives the type and the size of the blocks in between.
@@ -46,9 +46,9 @@ void xl_round_trip(xl_call *call) {
     dequantize = XL_CHECKED(dequantize);
     quantize = XL_CHECKED(quantize);
     XL_MEASURED(call)
-        for (uint32_t i = 0; i < source->spec.rows; i++) {
-            quantize(xl_row(source, i), blocks, source->spec.row_elements);
-            dequantize(blocks, xl_row(call->output, i), source->spec.row_elements);
+        for (uint32_t i = 0; i < source->rows; i++) {
+            quantize(xl_row(source, i), blocks, source->elements);
+            dequantize(blocks, xl_row(call->output, i), source->elements);
         }
 }
 
@@ -60,16 +60,15 @@ void xl_vec_dot(xl_call *call) {
         xl_decline(call, XL_UNSUPPORTED, "the type's traits do not offer this dot product");
         return;
     }
-    size_t output_stride = step > 1 ? call->output->spec.stride / sizeof(float) : 0;
-    size_t weight_stride = step > 1 ? weights->spec.stride : 0;
-    size_t activation_stride = step > 1 ? activations->spec.stride : 0;
+    size_t output_stride = step > 1 ? call->output->stride / sizeof(float) : 0;
+    size_t weight_stride = step > 1 ? weights->stride : 0;
+    size_t activation_stride = step > 1 ? activations->stride : 0;
     xl_declare_arithmetic(call, xl_ggml_type(weights));
     call->response->entry = xl_unwrapped(traits->vec_dot);
     XL_MEASURED(call)
-        for (uint32_t j = 0; j < activations->spec.rows; j += step)
-            for (uint32_t i = 0; i < weights->spec.rows; i += step)
-                traits->vec_dot((int)weights->spec.row_elements,
-                                (float *)xl_row(call->output, j) + i, output_stride,
-                                xl_row(weights, i), weight_stride, xl_row(activations, j),
-                                activation_stride, (int)step);
+        for (uint32_t j = 0; j < activations->rows; j += step)
+            for (uint32_t i = 0; i < weights->rows; i += step)
+                traits->vec_dot((int)weights->elements, (float *)xl_row(call->output, j) + i,
+                                output_stride, xl_row(weights, i), weight_stride,
+                                xl_row(activations, j), activation_stride, (int)step);
 }

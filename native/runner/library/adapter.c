@@ -29,9 +29,9 @@ static void quantize(xl_call *call) {
     cl_type type = type_of(call->output);
     name_kernel(call, CL_OP_QUANTIZE, type);
     XL_MEASURED(call)
-        for (uint32_t i = 0; i < source->spec.rows; i++)
+        for (uint32_t i = 0; i < source->rows; i++)
             accepted(call, cl_quantize(type, xl_row(source, i), xl_row(call->output, i),
-                                       source->spec.row_elements));
+                                       source->elements));
 }
 
 static void dequantize(xl_call *call) {
@@ -39,9 +39,9 @@ static void dequantize(xl_call *call) {
     cl_type type = type_of(source);
     name_kernel(call, CL_OP_DEQUANTIZE, type);
     XL_MEASURED(call)
-        for (uint32_t i = 0; i < source->spec.rows; i++)
+        for (uint32_t i = 0; i < source->rows; i++)
             accepted(call, cl_dequantize(type, xl_row(source, i), xl_row(call->output, i),
-                                         source->spec.row_elements));
+                                         source->elements));
 }
 
 // The second input only gives the type and the size of the blocks in between.
@@ -51,8 +51,8 @@ static void round_trip(xl_call *call) {
     void *blocks = xl_scratch(call, "blocks", model->spec.row_bytes, 2, NULL);
     name_kernel(call, CL_OP_QUANTIZE, type);
     XL_MEASURED(call)
-        for (uint32_t i = 0; i < source->spec.rows; i++) {
-            int64_t n = source->spec.row_elements;
+        for (uint32_t i = 0; i < source->rows; i++) {
+            int64_t n = source->elements;
             if (accepted(call, cl_quantize(type, xl_row(source, i), blocks, n)))
                 accepted(call, cl_dequantize(type, blocks, xl_row(call->output, i), n));
         }
@@ -63,11 +63,10 @@ static void vec_dot(xl_call *call) {
     cl_type type = type_of(weights), activation = type_of(activations);
     name_kernel(call, activation == CL_F16 ? CL_OP_DOT_F16 : CL_OP_DOT, type);
     XL_MEASURED(call)
-        for (uint32_t j = 0; j < activations->spec.rows; j++)
-            for (uint32_t i = 0; i < weights->spec.rows; i++)
-                accepted(call,
-                         cl_dot(type, xl_row(weights, i), activation, xl_row(activations, j),
-                                weights->spec.row_elements, (float *)xl_row(call->output, j) + i));
+        for (uint32_t j = 0; j < activations->rows; j++)
+            for (uint32_t i = 0; i < weights->rows; i++)
+                accepted(call, cl_dot(type, xl_row(weights, i), activation, xl_row(activations, j),
+                                      weights->elements, (float *)xl_row(call->output, j) + i));
 }
 
 static void multiply(xl_call *call, const void *packed) {
@@ -76,15 +75,15 @@ static void multiply(xl_call *call, const void *packed) {
         .type = type_of(weights),
         .repacked = packed != NULL,
         .threads = (int32_t)call->request.threads,
-        .k = weights->spec.row_elements,
-        .m = weights->spec.rows,
-        .n = activations->spec.rows,
+        .k = weights->elements,
+        .m = weights->rows,
+        .n = activations->rows,
         .weights = packed ? packed : xl_row(weights, 0),
-        .weight_stride = weights->spec.stride,
+        .weight_stride = weights->stride,
         .activations = xl_row(activations, 0),
-        .activation_stride = activations->spec.stride,
+        .activation_stride = activations->stride,
         .output = xl_row(call->output, 0),
-        .output_stride = call->output->spec.stride,
+        .output_stride = call->output->stride,
     };
     const cl_type_info *info = cl_describe_type(product.type);
     if (info)
@@ -108,17 +107,17 @@ static void mul_mat(xl_call *call) {
 
 static bool repack_into(xl_call *call, void *packed) {
     const xl_tensor *weights = call->inputs[0];
-    return accepted(call, cl_repack(type_of(weights), xl_row(weights, 0), weights->spec.stride,
-                                    weights->spec.row_elements, weights->spec.rows, packed));
+    return accepted(call, cl_repack(type_of(weights), xl_row(weights, 0), weights->stride,
+                                    weights->elements, weights->rows, packed));
 }
 
 static void mul_mat_repack(xl_call *call) {
     xl_tensor *weights = call->inputs[0];
     cl_type type = type_of(weights);
     XL_SET_TEXT(call->response->layout, cl_repack_layout(type));
-    name_kernel(call, call->inputs[1]->spec.rows < 4 ? CL_OP_GEMV : CL_OP_GEMM, type);
+    name_kernel(call, call->inputs[1]->rows < 4 ? CL_OP_GEMV : CL_OP_GEMM, type);
     if (!weights->prepared) {
-        size_t size = cl_repack_size(type, weights->spec.row_elements, weights->spec.rows);
+        size_t size = cl_repack_size(type, weights->elements, weights->rows);
         void *packed = xl_scratch(call, "repacked weights", size, 4, weights);
         if (!repack_into(call, packed))
             return;
@@ -143,9 +142,8 @@ static void get_rows(xl_call *call) {
     cl_type type = type_of(table);
     name_kernel(call, CL_OP_DEQUANTIZE, type);
     XL_MEASURED(call)
-        accepted(call,
-                 cl_get_rows(type, xl_row(table, 0), table->spec.row_elements, table->spec.rows,
-                             xl_row(ids, 0), ids->spec.row_elements, xl_row(call->output, 0)));
+        accepted(call, cl_get_rows(type, xl_row(table, 0), table->elements, table->rows,
+                                   xl_row(ids, 0), ids->elements, xl_row(call->output, 0)));
 }
 
 static cl_status silu_row(const float *x, float *y, int64_t n, float unused) {
@@ -159,10 +157,10 @@ static void each_row(xl_call *call, cl_op op,
     bool in_place = xl_path_is(call, "in-place");
     name_kernel(call, op, CL_F32);
     XL_MEASURED(call)
-        for (uint32_t i = 0; i < source->spec.rows; i++) {
+        for (uint32_t i = 0; i < source->rows; i++) {
             float *x = xl_row(source, i), *y = xl_row(call->output, i);
             accepted(call, row(in_place ? memcpy(y, x, source->spec.row_bytes) : x, y,
-                               source->spec.row_elements, (float)call->request.parameters[0]));
+                               source->elements, (float)call->request.parameters[0]));
         }
 }
 
@@ -189,13 +187,13 @@ static void ngram(xl_call *call) {
     if (embeds) {
         for (uint32_t i = 2; i < call->input_count; i++)
             matrices[i - 2] = xl_row(call->inputs[i], 0);
-        model.hidden = call->inputs[1]->spec.row_elements;
+        model.hidden = call->inputs[1]->elements;
         model.table_type = type_of(call->inputs[1]);
         model.embeddings = xl_row(call->inputs[1], 0);
         model.tables = matrices;
         model.projections = matrices + (call->input_count - 2) / 2;
     }
-    int64_t total = call->inputs[0]->spec.row_elements, batch = (int64_t)p[5];
+    int64_t total = call->inputs[0]->elements, batch = (int64_t)p[5];
     XL_MEASURED(call) {
         cl_ngram_state state = {0};
         for (int64_t done = 0; done < total; done += batch) {
@@ -208,21 +206,37 @@ static void ngram(xl_call *call) {
     }
 }
 
+static bool has_quantizer(int type) {
+    return cl_kernel_name(CL_OP_QUANTIZE, type) != NULL;
+}
+
+static bool is_weight(int type) {
+    return cl_describe_type(type)->is_weight;
+}
+
+static bool can_repack(int type) {
+    return cl_describe_type(type)->can_repack;
+}
+
+static bool is_f32(int type) {
+    return type == CL_F32;
+}
+
 const xl_operation xl_operations[] = {
-    {"quantize", quantize},
-    {"dequantize", dequantize},
-    {"round_trip", round_trip},
-    {"vec_dot", vec_dot},
-    {"mul_mat", mul_mat},
-    {"mul_mat_repack", mul_mat_repack},
-    {"repack", repack},
-    {"get_rows", get_rows},
-    {"rms_norm", rms_norm},
-    {"soft_max", soft_max},
-    {"silu", silu},
-    {"ngram_rows", ngram},
-    {"ngram_embed", ngram},
-    {NULL, NULL},
+    {"quantize", quantize, XL_MATRICES, has_quantizer},
+    {"dequantize", dequantize, XL_MATRICES, is_weight},
+    {"round_trip", round_trip, XL_MATRICES, NULL},
+    {"vec_dot", vec_dot, XL_MATRICES, is_weight},
+    {"mul_mat", mul_mat, XL_MATRICES, is_weight},
+    {"mul_mat_repack", mul_mat_repack, XL_MATRICES, can_repack},
+    {"repack", repack, XL_MATRICES, can_repack},
+    {"get_rows", get_rows, XL_MATRICES, is_weight},
+    {"rms_norm", rms_norm, XL_MATRICES, is_f32},
+    {"soft_max", soft_max, XL_MATRICES, is_f32},
+    {"silu", silu, XL_MATRICES, is_f32},
+    {"ngram_rows", ngram, XL_MATRICES, NULL}, // offered for i64, which is no type of the library
+    {"ngram_embed", ngram, XL_MATRICES, is_weight},
+    {0},
 };
 
 #define CHECK(pointer) ((pointer) = XL_CHECKED(pointer))
@@ -275,17 +289,11 @@ void xl_describe_subject(FILE *json) {
         fprintf(json, ",\"%s\":{\"block\":%d,\"bytes\":%d,\"activation\":\"%s\",\"offers\":\"",
                 info->name, info->block_elements, info->block_bytes,
                 cl_describe_type(info->activation)->name);
-        if (cl_kernel_name(CL_OP_QUANTIZE, type))
-            fputs(" quantize", json);
+        xl_list_operations(json, type);
         if (info->is_weight)
-            fputs(" dequantize vec_dot mul_mat strided-output own-scratch get_rows ngram_embed",
-                  json);
-        if (info->can_repack)
-            fputs(" mul_mat_repack repack", json);
+            fputs(" strided-output own-scratch", json);
         if (type == CL_F16)
             fputs(" f16-activations", json);
-        if (type == CL_F32)
-            fputs(" rms_norm soft_max silu", json);
         fputs("\"}", json);
     }
     fputc('}', json);

@@ -110,7 +110,7 @@ class _Replays:
                 ) from error
         display.show_verdict(bundle, tried, is_rebuilt=self._arguments.rebuild)
         if self._arguments.gdb:
-            debug(engine, program, tried, self._scratch)
+            debug(engine, program, tried, self._scratch, guest.protocol)
         if tried.outcome.failed:
             return Status.FAILED
         return Status.PASSED if tried.outcome.verdict in PASSES else Status.BAD_INPUT

@@ -14,7 +14,7 @@ from crosslane.support.vocabulary import Shape
 
 # Runs a call on the subject and returns its output, for types that only the subject knows.
 Lender = Callable[[Call], bytes]
-Made = tuple[tuple[Tensor, ...], Output]
+Made = tuple[tuple[Tensor, ...], Output, *tuple[Output, ...]]
 
 GUARDS = ("start", "misaligned")  # beside the default, "end"
 _DEFAULTS: Shape = {"m": 1, "n": 1, "threads": 1, "path": "", "guard": "end", "strided": 0}
@@ -52,13 +52,15 @@ class Case:
     def build(self, seed: int, lender: Lender) -> Call:
         """The input depends on the seed and the id alone, so a filtered rerun sees the same."""
         entropy = hashlib.sha256(f"{seed} {self.id}".encode()).digest()
-        inputs, output = self.recipe(Source(np.random.default_rng(list(entropy[:16])), lender))
+        source = Source(np.random.default_rng(list(entropy[:16])), lender)
+        inputs, output, *more_outputs = self.recipe(source)
         shape = self.shape
         call = Call(
             op=self.op,
             type=self.info.name,
             inputs=inputs,
             output=output,
+            more_outputs=tuple(more_outputs),
             parameters=self.parameters,
             path=str(shape["path"]),
             threads=int(shape["threads"]),
@@ -66,8 +68,7 @@ class Case:
         )
         if shape["guard"] != "misaligned":
             return call
-        types = {tensor.name: tensor.type for tensor in inputs} | {"output": output.type}
-        slack = {name: least_alignment(kind) for name, kind in types.items()}
+        slack = {tensor.name: least_alignment(tensor.type) for tensor in call.tensors}
         return replace(call, slack=slack | {"scratch": 1})
 
 

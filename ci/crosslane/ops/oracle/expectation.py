@@ -45,6 +45,11 @@ class Undefined:
 
 
 Expectation = Numbers | LegalBytes | Undefined
+Expectations = Expectation | tuple[Expectation, ...]  # one for each output
+
+
+def each_of(expected: Expectations) -> tuple[Expectation, ...]:
+    return expected if isinstance(expected, tuple) else (expected,)
 
 
 def growth(operations: float, roundoff: float = ROUNDOFF) -> float:

@@ -8,7 +8,7 @@ from crosslane.audit.outcome import Outcome
 from crosslane.audit.trial import Trial
 from crosslane.guest.session import Guest
 from crosslane.ops.call import Call, Ending, Reply
-from crosslane.ops.oracle.expectation import LegalBytes, Numbers
+from crosslane.ops.oracle.expectation import Expectation, LegalBytes, Numbers, each_of
 from crosslane.ops.registry import OPS, expect
 
 _TRIES_WITH_THREADS = 5
@@ -23,21 +23,25 @@ class Attempt:
 
     @property
     def expected(self) -> bytes:
-        """In the output's type; empty if the oracle has no answer."""
-        if self.outcome.expected is not None:
-            return self._encoded(self.outcome.expected)
-        is_declared = self.reply.arithmetic.activation or not OPS[self.call.op].converts_activations
-        match expect(self.call, self.reply.arithmetic) if is_declared else None:
-            case Numbers(values):
-                return self._encoded(values)
-            case LegalBytes(alternatives):
-                is_legal = self.reply.ending is Ending.DONE
-                return self.reply.output if is_legal else alternatives[0].tobytes()
-        return b""
-
-    def _encoded(self, values: object) -> bytes:
+        """In the form of a reply; empty if the oracle has no answer."""
+        if OPS[self.call.op].converts_activations and not self.reply.arithmetic.activation:
+            return b""
+        expectations = each_of(expect(self.call, self.reply.arithmetic))
         with np.errstate(all="ignore"):
-            return np.asarray(values, "<f4" if self.call.output.type == "f32" else "u1").tobytes()
+            parts = [self._expected(*numbered) for numbered in enumerate(expectations)]
+        return b"".join(parts) if all(parts) else b""
+
+    def _expected(self, index: int, expectation: Expectation) -> bytes:
+        if self.outcome.expected is not None and self.outcome.output == index:
+            return self.outcome.expected.astype(self.call.outputs[index].unit).tobytes()
+        match expectation:
+            case Numbers(values):
+                return values.astype("<f4").tobytes()
+            case LegalBytes(alternatives):
+                is_legal = not self.outcome.failed and self.reply.ending is Ending.DONE
+                actual = self.call.split(self.reply.output)[index]
+                return actual if is_legal else alternatives[0].tobytes()
+        return b""
 
 
 def attempt(guest: Guest, call: Call) -> Attempt:

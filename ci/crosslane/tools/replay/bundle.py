@@ -6,14 +6,16 @@ import zipfile
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import cast
 
+import msgspec
+
+from crosslane.arch import ARCHITECTURES
 from crosslane.ops.call import Call
-from crosslane.results.schema import shape_problem
+from crosslane.subjects import SUBJECTS
 from crosslane.support.errors import InputError
 from crosslane.support.files import digest
 from crosslane.tools.replay.archive import Archive, open_archive
-from crosslane.tools.replay.manifest import FORMAT, VERSION, Manifest, manifest_problems
+from crosslane.tools.replay.manifest import FORMAT, VERSION, Manifest
 from crosslane.tools.replay.stored_call import load_call
 
 MANIFEST = "bundle.json"
@@ -56,21 +58,24 @@ def _header(archive: Archive) -> dict[str, object]:
 
 def read_bundle(archive: Archive) -> Bundle:
     loaded = _header(archive)
-    if loaded.get("version") != VERSION or loaded["version"] is True:
+    if loaded.get("version") not in range(1, VERSION + 1) or loaded["version"] is True:
         version = repr(loaded.get("version"))[:50]
         archive.refuse(
-            f"its version {version} is unknown; this crosslane reads version {VERSION}",
+            f"its version {version} is unknown; this crosslane reads up to version {VERSION}",
             "Upgrade crosslane.",
         )
     if (total := sum(archive.sizes.values())) > MAX_BYTES:
         archive.refuse(f"it is oversized: {total:,} bytes unpacked, and the limit is {MAX_BYTES:,}")
-    if problem := shape_problem(loaded, Manifest):
-        archive.refuse(f"in {MANIFEST}, {problem[:300]}")
-    manifest = cast(Manifest, loaded)
-    for problem in manifest_problems(manifest):
-        archive.refuse(problem)
+    try:
+        manifest = msgspec.convert(loaded, Manifest)
+    except (msgspec.ValidationError, UnicodeError) as error:
+        archive.refuse(f"in {MANIFEST}, {str(error)[:300]}")
+    if (arch := manifest["target"]["arch"]) not in ARCHITECTURES:
+        archive.refuse(f"its architecture {arch[:50]!r} is unknown")
+    if manifest["subject"] not in SUBJECTS:
+        archive.refuse(f"its subject {manifest['subject'][:50]!r} is unknown")
     call = load_call(archive, manifest["call"])
-    output_bytes = call.output.rows * call.output.row_bytes
+    output_bytes = call.output_bytes
     outputs = {name: archive.read(name, output_bytes) for name in ("expected.bin", "actual.bin")}
     for name, content in outputs.items():
         if len(content) not in (0, output_bytes):

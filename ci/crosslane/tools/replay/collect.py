@@ -6,9 +6,10 @@ from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
+import msgspec
+
 from crosslane.audit.records import LendingError, build_call, describe_failure
 from crosslane.audit.run import Audit
-from crosslane.guest.protocol import constant
 from crosslane.guest.session import Guest
 from crosslane.ops.call import Call
 from crosslane.results.findings import Finding
@@ -69,7 +70,7 @@ def _write(audit: Audit, finding: Finding, guest: Guest, shared_part: bytes, out
         "format": FORMAT,
         "version": VERSION,
         "name": name,
-        "protocol": constant("VERSION"),
+        "protocol": guest.protocol,
         "subject": audit.results["subject"],
         "revision": audit.results["revision"],
         "source_digest": audit.results["source_digest"],
@@ -82,7 +83,8 @@ def _write(audit: Audit, finding: Finding, guest: Guest, shared_part: bytes, out
         "call": entry,
     }
     outputs = {"expected.bin": smallest.expected, "actual.bin": smallest.reply.output}
-    members = {MANIFEST: json.dumps(manifest, indent=1).encode(), **inputs, **outputs}
+    text = json.dumps(manifest, indent=1, default=msgspec.to_builtins)
+    members = {MANIFEST: text.encode(), **inputs, **outputs}
     store_bundle(out, name, pack(members, onto=shared_part), record["failure"])
 
 

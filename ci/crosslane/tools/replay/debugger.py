@@ -31,7 +31,7 @@ _STDIN = 0
 _UNSAFE = re.compile("[\x00-\x06\x0b\x0c\x0e-\x1f\x7f-\x9f]")
 
 
-def debug(engine: Engine, program: Program, tried: Attempt, scratch: Path) -> None:
+def debug(engine: Engine, program: Program, tried: Attempt, scratch: Path, protocol: int) -> None:
     engine.version(GDB)  # or say that it is missing
     runner = engine.stage(program.path)
     listing = finish(engine.sandbox([program.arch.tool("nm"), runner])).text
@@ -46,7 +46,7 @@ def debug(engine: Engine, program: Program, tried: Attempt, scratch: Path) -> No
         "terminal": list(shutil.get_terminal_size()) if is_interactive else None,
     }
     members = {f"sources/{name}": content for name, content in program.sources.items()}
-    members["request"] = encode_request(call, portable=tried.is_portable)
+    members["request"] = encode_request(call, version=protocol, portable=tried.is_portable)
     if program.arch.has_sizeless_locals:
         members["setup.py"] = Path(__file__).with_name("gdb_locals.py").read_bytes()
     members["session.json"] = json.dumps(session).encode()

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from crosslane.audit.judge import canonical_output
-from crosslane.ops.call import Call
+from crosslane.ops.call import Call, Tensor, shape_of
 from crosslane.support.console import show
 from crosslane.support.vocabulary import Verdict
 from crosslane.tools.replay.attempt import Attempt
@@ -66,9 +66,11 @@ def show_differences(bundle: Bundle, here: Mapping[str, object]) -> None:
 
 def show_outputs(tried: Attempt) -> None:
     """The wrong elements with their neighbours, or else the first few."""
-    is_float = tried.call.output.type == "f32"
-    kind, style = ("<f4", ".9g") if is_float else ("u1", "#04x")
-    expected, actual = (np.frombuffer(side, kind) for side in (tried.expected, tried.reply.output))
+    which = tried.outcome.output
+    output = tried.call.outputs[which]
+    heading, style = ("element", ".9g") if output.type == "f32" else ("byte", "#04x")
+    sides = (tried.call.split(side)[which] for side in (tried.expected, tried.reply.output))
+    expected, actual = (np.frombuffer(side, output.unit) for side in sides)
     size = max(len(expected), len(actual))
     wrong = np.zeros(size, bool) if tried.outcome.wrong is None else tried.outcome.wrong
     indices = np.arange(size)
@@ -76,7 +78,7 @@ def show_outputs(tried: Attempt) -> None:
         near = np.flatnonzero(wrong)[:_SHOWN_ELEMENTS, None] + np.arange(-_CONTEXT, _CONTEXT + 1)
         indices = np.unique(near.clip(0, size - 1))
     if size:
-        show(f"\n  {'element' if is_float else 'byte':>8} {'expected':>16} {'actual':>16}", "bold")
+        show(f"\n  {heading:>8} {'expected':>16} {'actual':>16}", "bold")
     for index in indices[:_SHOWN_ELEMENTS]:
         cells = (format(side[index], style) if len(side) else "-" for side in (expected, actual))
         line = f"  {index:>8} " + " ".join(f"{cell:>16}" for cell in cells)
@@ -103,6 +105,10 @@ def show_verdict(bundle: Bundle, tried: Attempt, *, is_rebuilt: bool) -> None:
 
 
 def describe_shape(call: Call) -> str:
-    shapes = [f"{t.name} {t.type} {t.rows} x {t.elements}" for t in call.inputs[:3]]
+    def sizes(tensor: Tensor) -> str:
+        shape = shape_of(tensor)[: 2 if tensor.view.planes == (1, 1) else 4]
+        return " x ".join(map(str, reversed(shape)))
+
+    shapes = [f"{tensor.name} {tensor.type} {sizes(tensor)}" for tensor in call.inputs[:3]]
     settings = [call.path, f"{call.threads} threads" * (call.threads > 1)]
     return ", ".join(filter(None, [*shapes, *settings]))

@@ -1,48 +1,56 @@
 """bundle.json, and the checks that it must pass. docs/replay.md describes each field."""
 
-import re
-from collections.abc import Iterator
-from typing import TypedDict
+from typing import Annotated, Literal, TypedDict
 
-from crosslane.arch import ARCHITECTURES
-from crosslane.formats.blocks import FORMATS
+from msgspec import Meta, Struct
+
 from crosslane.guest.protocol import constant
 from crosslane.results.schema import Environment, Failure
-from crosslane.subjects import SUBJECTS
 
 FORMAT = "crosslane-bundle"
-VERSION = 1
-MAX_ELEMENTS = 2**24
+VERSION = 2  # added what has a default below, so version 1 reads the same way
 
-_WORD = re.compile(r"[\w -]{0,23}", re.A)
-_CPU = re.compile(r"\w[\w.,=+-]{0,1000}", re.A)
-
-
-class TensorEntry(TypedDict):
-    name: str
-    type: str
-    rows: int
-    elements: int
-    row_bytes: int
-    gap: int
+_Word = Annotated[str, Meta(pattern=r"(?a)\A[\w -]{0,23}\Z")]
+_Size = Annotated[int, Meta(gt=0)]
+_Margin = Annotated[int, Meta(ge=0, le=constant("MAX_SLACK"))]
+_EXACT = Meta(gt=-(2**53), lt=2**53)
+_Parameter = Annotated[int, _EXACT] | Annotated[float, _EXACT]
 
 
-class CallEntry(TypedDict):
-    op: str
-    type: str
-    inputs: list[TensorEntry]
+class ViewEntry(Struct, frozen=True):
+    planes: tuple[_Size, _Size] = (1, 1)
+    order: tuple[int, int, int, int] = (0, 1, 2, 3)
+    element_gap: _Margin = 0
+    plane_gaps: tuple[_Margin, _Margin] = (0, 0)
+
+
+class TensorEntry(Struct):
+    name: _Word
+    type: _Word
+    rows: _Size
+    elements: _Size
+    row_bytes: _Size
+    gap: _Margin
+    view: ViewEntry = ViewEntry()
+
+
+class CallEntry(Struct):
+    op: _Word
+    type: _Word
+    inputs: Annotated[tuple[TensorEntry, ...], Meta(min_length=1)]
     output: TensorEntry
-    parameters: list[float]
-    path: str
-    threads: int
-    guard: str
-    slack: dict[str, int]
+    parameters: Annotated[tuple[_Parameter, ...], Meta(max_length=constant("MAX_PARAMETERS"))]
+    path: _Word
+    threads: Annotated[int, Meta(ge=1, le=constant("MAX_THREADS"))]
+    guard: Literal["start", "end"]
+    slack: dict[str, _Margin]
+    more_outputs: tuple[TensorEntry, ...] = ()
 
 
 class TargetEntry(TypedDict):
     name: str
     arch: str
-    cpu: str
+    cpu: Annotated[str, Meta(pattern=r"(?a)\A\w[\w.,=+-]{0,1000}\Z")]
 
 
 class Manifest(TypedDict):
@@ -60,47 +68,3 @@ class Manifest(TypedDict):
     environment: Environment
     failure: Failure
     call: CallEntry
-
-
-def manifest_problems(manifest: Manifest) -> Iterator[str]:
-    """Of one whose fields have the right types."""
-    target, call = manifest["target"], manifest["call"]
-    if target["arch"] not in ARCHITECTURES:
-        yield f"its architecture {target['arch'][:50]!r} is unknown"
-    if not _CPU.fullmatch(target["cpu"]):
-        yield f"{target['cpu'][:200]!r} is no CPU string"
-    if manifest["subject"] not in SUBJECTS:
-        yield f"its subject {manifest['subject'][:50]!r} is unknown"
-    tensors = [*call["inputs"], call["output"]]
-    words = [call["op"], call["type"], call["path"]]
-    for word in words + [word for tensor in tensors for word in (tensor["name"], tensor["type"])]:
-        if not _WORD.fullmatch(word):
-            yield f"{word[:50]!r} is no name of an operation, a tensor or a type"
-    if not 2 <= len(tensors) <= constant("MAX_TENSORS"):
-        yield "its call has too few or too many tensors"
-    if not 1 <= call["threads"] <= constant("MAX_THREADS") or call["guard"] not in ("start", "end"):
-        yield "its thread count or its guard is out of range"
-    parameters = call["parameters"]
-    if len(parameters) > constant("MAX_PARAMETERS") or not all(abs(p) < 2**53 for p in parameters):
-        yield "its parameters are out of range"
-    margins = [*call["slack"].values(), *(tensor["gap"] for tensor in tensors)]
-    if not all(0 <= margin <= constant("MAX_SLACK") for margin in margins):
-        yield "a slack or a gap is out of range"
-    yield from (f"the shape of {t['name']} is impossible" for t in tensors if not _is_possible(t))
-    if sum(tensor["rows"] * tensor["elements"] for tensor in tensors) > MAX_ELEMENTS:
-        yield f"its tensors are oversized: the limit is {MAX_ELEMENTS:,} elements"
-    if sum(t["rows"] * (t["row_bytes"] + t["gap"]) for t in tensors) > 8 * MAX_ELEMENTS:
-        yield "its tensors are oversized"
-
-
-def _is_possible(tensor: TensorEntry) -> bool:
-    sizes = tensor["rows"], tensor["elements"], tensor["row_bytes"]
-    return all(size > 0 and size is not True for size in sizes)
-
-
-def fits_its_format(tensor: TensorEntry) -> bool:
-    known = FORMATS.get(tensor["type"])
-    if known is None:
-        return False
-    blocks, rest = divmod(tensor["elements"], known.block)
-    return (blocks * known.size, rest) == (tensor["row_bytes"], 0)

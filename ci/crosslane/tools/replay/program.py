@@ -6,7 +6,7 @@ from pathlib import Path
 
 from crosslane.arch import ARCHITECTURES, Arch
 from crosslane.config.matrix import Compiler, Matrix, Target
-from crosslane.guest.protocol import constant
+from crosslane.guest.protocol import is_spoken
 from crosslane.subjects import SUBJECTS, Subject
 from crosslane.subjects.build import build_runner
 from crosslane.subjects.git import head_revision
@@ -31,7 +31,7 @@ class Program:
 
 
 def unpack_program(bundle: Bundle, scratch: Path) -> Program:
-    if bundle.manifest["protocol"] != constant("VERSION"):
+    if not is_spoken(bundle.manifest["protocol"]):
         raise InputError(
             f"The runner in {bundle.label} speaks another protocol version than this crosslane",
             "Use the crosslane that wrote it, or --rebuild.",

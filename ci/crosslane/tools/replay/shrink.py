@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from crosslane.ops.axis import Axis, Indices
-from crosslane.ops.call import Call
+from crosslane.ops.call import Call, View
 from crosslane.ops.description import Description
 from crosslane.ops.registry import OPS, work_of
 from crosslane.support.vocabulary import Symptom
@@ -26,7 +26,7 @@ _ZEROING_DEPTH = 16
 
 def row_unit(call: Call, description: Description) -> int:
     """A row is whole blocks of every type involved, that of converted activations too."""
-    names = {call.type, call.output.type, *(tensor.type for tensor in call.inputs)}
+    names = {call.type, *(tensor.type for tensor in call.tensors)}
     if OPS[call.op].converts_activations:
         names.add(description.types[call.type].activation)
     return math.lcm(*(info.block for name, info in description.types.items() if name in names))
@@ -71,6 +71,17 @@ def _subsets(axis: Axis) -> Iterator[Indices]:
                 yield np.delete(everything, slice(start, start + chunk))
 
 
+def _key(call: Call) -> object:
+    layouts = tuple((tensor.gap, tensor.view) for tensor in call.tensors)
+    return call.input_digest, call.threads, bool(call.slack), layouts
+
+
+def _packed(call: Call) -> Call:
+    inputs = tuple(replace(one, gap=0, view=View(one.view.planes)) for one in call.inputs)
+    first, *more = (replace(one, gap=0, view=View(one.view.planes)) for one in call.outputs)
+    return replace(call, inputs=inputs, output=first, more_outputs=tuple(more))
+
+
 class _Search:
     def __init__(self, failed: Attempt, unit: int, run: Callable[[Call], Attempt]) -> None:
         self.best = failed
@@ -82,7 +93,7 @@ class _Search:
     def _adopt(self, call: Call) -> bool:
         if self._effort_left <= 0:
             return False
-        key = call.input_digest, call.threads, call.output.gap, bool(call.slack), call.inputs[0].gap
+        key = _key(call)
         if key in self._tried:
             return False
         self._tried.add(key)
@@ -103,9 +114,8 @@ class _Search:
         if self.best.call.slack:
             self._adopt(replace(self.best.call, slack={}))
         call = self.best.call
-        if call.output.gap or any(tensor.gap for tensor in call.inputs):
-            dense = tuple(replace(tensor, gap=0) for tensor in call.inputs)
-            self._adopt(replace(call, inputs=dense, output=replace(call.output, gap=0)))
+        if _key(packed := _packed(call)) != _key(call):
+            self._adopt(packed)
 
     def shorten(self, name: str) -> bool:
         call = self.best.call

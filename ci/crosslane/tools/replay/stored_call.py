@@ -1,15 +1,20 @@
 """A call as an entry of the manifest and one member for each input."""
 
-from dataclasses import asdict
-from typing import cast
+import math
+from collections.abc import Iterator
 
+import msgspec
 import numpy as np
+from msgspec.structs import asdict
 
-from crosslane.ops.call import Arithmetic, Call, Output, Tensor
+from crosslane.formats.blocks import FORMATS
+from crosslane.guest.protocol import constant
+from crosslane.ops.call import Arithmetic, Call, Output, Tensor, shape_of, strides_of
 from crosslane.ops.registry import OPS, expect, work_of
 from crosslane.tools.replay.archive import Archive
-from crosslane.tools.replay.manifest import CallEntry, TensorEntry, fits_its_format
+from crosslane.tools.replay.manifest import CallEntry, TensorEntry
 
+MAX_ELEMENTS = 2**24
 MAX_WORK = 2**25
 # What the oracle raises when a call, or what a runner declares of it, makes no sense.
 NONSENSE = (
@@ -23,53 +28,23 @@ NONSENSE = (
 
 
 def store_call(call: Call) -> tuple[CallEntry, dict[str, bytes]]:
-    inputs: list[TensorEntry] = []
     members = {}
     for index, tensor in enumerate(call.inputs):
-        inputs.append(
-            {
-                "name": tensor.name,
-                "type": tensor.type,
-                "rows": tensor.rows,
-                "elements": tensor.elements,
-                "row_bytes": tensor.data.shape[1],
-                "gap": tensor.gap,
-            }
-        )
         members[f"inputs/{index}.bin"] = tensor.data.tobytes()
         if tensor.decoded is not None:
             members[f"inputs/{index}.decoded.bin"] = tensor.decoded.astype("<f4").tobytes()
-    entry: CallEntry = {
-        "op": call.op,
-        "type": call.type,
-        "inputs": inputs,
-        "output": cast(TensorEntry, {"name": "output", **asdict(call.output)}),
-        "parameters": list(call.parameters),
-        "path": call.path,
-        "threads": call.threads,
-        "guard": call.guard,
-        "slack": dict(call.slack),
-    }
-    return entry, members
+    return msgspec.convert(call, CallEntry, from_attributes=True), members
 
 
 def load_call(archive: Archive, entry: CallEntry) -> Call:
-    out = entry["output"]
-    call = Call(
-        op=entry["op"],
-        type=entry["type"],
-        inputs=tuple(_load_tensor(archive, *numbered) for numbered in enumerate(entry["inputs"])),
-        output=Output(out["type"], out["rows"], out["elements"], out["row_bytes"], out["gap"]),
-        parameters=tuple(entry["parameters"]),
-        path=entry["path"],
-        threads=entry["threads"],
-        guard=entry["guard"],
-        slack=entry["slack"],
-    )
+    for problem in _problems([*entry.inputs, entry.output, *entry.more_outputs]):
+        archive.refuse(problem)
+    inputs = tuple(_load_tensor(archive, *numbered) for numbered in enumerate(entry.inputs))
+    outputs = {"output": _shape(entry.output), "more_outputs": (*map(_shape, entry.more_outputs),)}
+    call = Call(**asdict(entry) | outputs | {"inputs": inputs})
     try:
-        if OPS[call.op].output_shape(call) != (out["rows"], out["elements"]) or not fits_its_format(
-            out
-        ):
+        shapes = [(output.rows, output.elements) for output in call.outputs]
+        if OPS[call.op].output_shapes(call) != shapes or not all(map(_fits_format, call.outputs)):
             archive.refuse("the shape of its output does not follow from its inputs")
         if _is_oversized(call):
             archive.refuse("its call is oversized")
@@ -79,10 +54,38 @@ def load_call(archive: Archive, entry: CallEntry) -> Call:
     return call
 
 
+def _shape(entry: TensorEntry) -> Output:
+    """All of a tensor but its data."""
+    return msgspec.convert(entry, Output, from_attributes=True)
+
+
+def _problems(entries: list[TensorEntry]) -> Iterator[str]:
+    if len(entries) > constant("MAX_TENSORS"):
+        yield "its call has too many tensors"
+    tensors, extent = list(map(_shape, entries)), 0
+    for one in tensors:
+        is_ordered = sorted(one.view.order) == [0, 1, 2, 3]
+        is_whole = is_ordered and not (strides_of(one)[0] and one.row_bytes % one.elements)
+        if not is_whole or one.rows % math.prod(one.view.planes):
+            yield f"the shape of {one.name} is impossible"
+        extent += max(map(math.prod, zip(shape_of(one), strides_of(one), strict=True)))
+    if sum(one.rows * one.elements for one in tensors) > MAX_ELEMENTS:
+        yield f"its tensors are oversized: the limit is {MAX_ELEMENTS:,} elements"
+    if extent > 8 * MAX_ELEMENTS:
+        yield "its tensors are oversized"
+
+
+def _fits_format(tensor: Output | TensorEntry) -> bool:
+    known = FORMATS.get(tensor.type)
+    if known is None:
+        return False
+    blocks, rest = divmod(tensor.elements, known.block)
+    return (blocks * known.size, rest) == (tensor.row_bytes, 0)
+
+
 def _is_oversized(call: Call) -> bool:
     """Small inputs can still ask much of the oracle: by broadcasting, or by their parameters."""
-    tensors: list[Tensor | Output] = [*call.inputs, call.output]
-    if max(t.rows for t in tensors) * max(t.elements for t in tensors) > MAX_WORK:
+    if max(t.rows for t in call.tensors) * max(t.elements for t in call.tensors) > MAX_WORK:
         return True
     return max(work_of(call), OPS[call.op].oracle_work(call)) > MAX_WORK
 
@@ -94,12 +97,12 @@ def _load_tensor(archive: Archive, index: int, entry: TensorEntry) -> Tensor:
             archive.refuse(f"{name} is truncated: {len(content):,} of {size:,} bytes")
         return content
 
-    rows, decoded = entry["rows"], None
-    data = np.frombuffer(exactly(f"inputs/{index}.bin", rows * entry["row_bytes"]), np.uint8)
+    rows, decoded = entry.rows, None
+    data = np.frombuffer(exactly(f"inputs/{index}.bin", rows * entry.row_bytes), np.uint8)
     if (name := f"inputs/{index}.decoded.bin") in archive.sizes:
-        values = np.frombuffer(exactly(name, 4 * rows * entry["elements"]), np.float32)
+        values = np.frombuffer(exactly(name, 4 * rows * entry.elements), np.float32)
         decoded = values.reshape(rows, -1)
-    elif not fits_its_format(entry):
-        archive.refuse(f"the shape of {entry['name']} does not fit the type {entry['type']}")
-    data = data.reshape(rows, -1)
-    return Tensor(entry["name"], entry["type"], data, entry["elements"], entry["gap"], decoded)
+    elif not _fits_format(entry):
+        archive.refuse(f"the shape of {entry.name} does not fit the type {entry.type}")
+    data, view = data.reshape(rows, -1), _shape(entry).view
+    return Tensor(entry.name, entry.type, data, entry.elements, entry.gap, decoded, view=view)
