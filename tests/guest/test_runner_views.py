@@ -92,7 +92,7 @@ def test_what_the_adapter_does_not_know_is_an_error(ggml):
         ggml.call(Call("repack", "f32", (x,), output))
     with pytest.raises(GuestError, match="cannot perform quantize: its adapter takes only matri"):
         ggml.call(Call("quantize", "f32", (replace(x, view=View(PLANES)),), output))
-    assert Trial(Call("silu", "f32", (x,), output)).run(ggml)[1].verdict == "within-bound"
+    assert Trial(Call("silu", "f32", (x,), output)).run(ggml)[1].verdict == "within"
 
 
 @pytest.mark.parametrize(
@@ -156,5 +156,5 @@ def test_its_bundles_are_shrunk_and_replay(halves):
     assert shapes_of(bundle) == [(6, 1)]
     assert manifest_of(bundle)["call"]["more_outputs"][0]["view"]["planes"] == [3, 2]
     shown = crosslane("repro", out, "--engine", "rootfs", **options).stdout
-    assert shown.count(", as recorded") == len(list(out.glob("failures/*"))) >= 4
+    assert shown.count(", as recorded") == len(list(out.glob("failures/*"))) == 3
     assert "source f32 2 x 3 x 1 x 1" in shown

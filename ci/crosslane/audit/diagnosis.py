@@ -23,7 +23,7 @@ MAX_DIAGNOSED = 60
 _MAX_REACH = 4096
 
 
-def diagnose(engine: Engine, site: Site, audit: Audit) -> None:
+def diagnose(engine: Engine, audit: Audit) -> None:
     """Add notes to the results."""
     for finding in find_findings(audit.results)[:MAX_DIAGNOSED]:
         target, record = finding.smallest
@@ -36,7 +36,7 @@ def diagnose(engine: Engine, site: Site, audit: Audit) -> None:
             notes = ["it passed when run again: look for a race or for state left by another call"]
             if outcome.failed:
                 notes = [*_reach(guest, call, reply), *_source_line(engine, ready, reply)]
-                notes += _liberties(site, ready, call)
+                notes += _liberties(audit.sites[target], ready, call)
             record["failure"]["notes"] = notes
 
 

@@ -143,7 +143,8 @@ def _judge_numbers(numbers: Numbers, output: bytes) -> Outcome:
     detail = f"{wrong.sum()} of {wrong.size} values are wrong"
     if numbers.group > 1 and share:
         detail = f"loses {share:.3g} times as much as it may, in {wrong.sum()} values"
-    return Outcome(Verdict.MISMATCH, symptom, detail, share, worst_ulps, wrong, values, actual)
+    distance = worst_ulps if np.isfinite(actual[wrong]).all() else None
+    return Outcome(Verdict.MISMATCH, symptom, detail, share, distance, wrong, values, actual)
 
 
 def _judge_bytes(legal: LegalBytes, output: bytes) -> Outcome:

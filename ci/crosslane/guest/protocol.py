@@ -44,7 +44,7 @@ def is_spoken(version: int) -> bool:
     return 1 <= version <= constant("VERSION")
 
 
-def _pack(name: str, **fields: object) -> bytes:
+def _pack(name: str, /, **fields: object) -> bytes:
     ffi, _ = _declarations()
     return bytes(ffi.buffer(ffi.new(f"{name} *", fields)))
 

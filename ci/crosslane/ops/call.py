@@ -24,6 +24,10 @@ class View:
     element_gap: int = 0  # bytes
     plane_gaps: tuple[int, int] = (0, 0)
 
+    @property
+    def splits_rows(self) -> bool:
+        return self.order[0] != 0 or self.element_gap > 0
+
 
 MATRIX = View()
 
@@ -91,9 +95,8 @@ def strides_of(tensor: Tensor | Output) -> list[int]:
     """In bytes. The first is 0 if a row lies in one piece, as a row of blocks must."""
     view, shape, strides = tensor.view, shape_of(tensor), [0] * 4
     gaps = view.element_gap, tensor.gap, *view.plane_gaps
-    is_split = view.order[0] != 0 or view.element_gap > 0
-    size = tensor.row_bytes // tensor.elements if is_split else tensor.row_bytes
-    for dimension in view.order if is_split else view.order[1:]:
+    size = tensor.row_bytes // tensor.elements if view.splits_rows else tensor.row_bytes
+    for dimension in view.order if view.splits_rows else view.order[1:]:
         strides[dimension] = size + gaps[dimension]
         size = strides[dimension] * shape[dimension]
     return strides

@@ -147,7 +147,7 @@ def run(arguments: argparse.Namespace) -> int:
         if baseline and done.ready:
             before = _baseline_results(engine, site_for, job, baseline)
             _hold_against(done, before, arguments.accept_lost_coverage)
-        diagnose(engine, site_for(job.targets[0]), done)
+        diagnose(engine, done)
         remove_stale_bundles(arguments.out, done.results)
         add_bundles = functools.partial(write_bundles, done, diff, arguments.out)
         return report(done.results, arguments.out, add_bundles, verbose=arguments.verbose)

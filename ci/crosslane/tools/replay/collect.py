@@ -50,7 +50,7 @@ def write_bundles(audit: Audit, diff: bytes, out: Path, findings: Iterable[Findi
                     for finding in of_target:
                         _write(audit, finding, guest, shared_part(ready.runner.path), out)
                         bar.advance()
-            except (FatalError, OSError) as error:
+            except (FatalError, OSError, msgspec.ValidationError) as error:
                 say(f"Some findings on {target} have no bundle. {error}", "yellow")
 
 

@@ -64,9 +64,9 @@ def _problems(entries: list[TensorEntry]) -> Iterator[str]:
         yield "its call has too many tensors"
     tensors, extent = list(map(_shape, entries)), 0
     for one in tensors:
+        splits_blocks = one.view.splits_rows and one.row_bytes % one.elements
         is_ordered = sorted(one.view.order) == [0, 1, 2, 3]
-        is_whole = is_ordered and not (strides_of(one)[0] and one.row_bytes % one.elements)
-        if not is_whole or one.rows % math.prod(one.view.planes):
+        if splits_blocks or not is_ordered or one.rows % math.prod(one.view.planes):
             yield f"the shape of {one.name} is impossible"
         extent += max(map(math.prod, zip(shape_of(one), strides_of(one), strict=True)))
     if sum(one.rows * one.elements for one in tensors) > MAX_ELEMENTS:
