@@ -101,6 +101,7 @@ def test_a_truncated_or_missing_member_is_refused(tmp_path, name):
         ("call.inputs.0.view", {"order": [0, 1, 1, 7]}, "impossible"),
         ("call.inputs.0.view", {"order": [1, 0, 2, 3]}, "impossible"),  # it would split blocks
         ("call.output.view", {"plane_gaps": [-4, 0]}, "plane_gaps"),
+        ("call.output.view", {"plane_gaps": [0, 2**40]}, "oversized"),
         ("call.more_outputs", [manifest_of(STORED)["call"]["output"]], "does not follow"),
         ("call.inputs.0.elements", 97, "does not fit the type"),
         ("call.output.rows", 2, "does not follow"),

@@ -5,11 +5,18 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
 from itertools import accumulate, pairwise
+from typing import Annotated
 
 import numpy as np
+from msgspec import Meta
 
 from crosslane.formats.blocks import FORMATS, Bytes, Floats, as_bytes, decode
 from crosslane.support.files import digest
+
+# The limits are checked where a call is read from a file.
+Word = Annotated[str, Meta(pattern=r"(?a)\A[\w -]{0,23}\Z")]
+Size = Annotated[int, Meta(gt=0)]
+Gap = Annotated[int, Meta(ge=0)]  # in bytes
 
 
 @dataclass(frozen=True)
@@ -19,10 +26,10 @@ class View:
     As in ggml, dimension 0 runs along a row. On the host, rows are always packed and in order.
     """
 
-    planes: tuple[int, int] = (1, 1)  # the sizes of dimensions 2 and 3
+    planes: tuple[Size, Size] = (1, 1)  # the sizes of dimensions 2 and 3
     order: tuple[int, int, int, int] = (0, 1, 2, 3)  # from the least stride to the greatest
-    element_gap: int = 0  # bytes
-    plane_gaps: tuple[int, int] = (0, 0)
+    element_gap: Gap = 0
+    plane_gaps: tuple[Gap, Gap] = (0, 0)
 
     @property
     def splits_rows(self) -> bool:
@@ -68,13 +75,15 @@ class Tensor:
 
 @dataclass(frozen=True)
 class Output:
-    type: str
-    rows: int
-    elements: int
-    row_bytes: int
-    gap: int = 0
+    """All of a tensor but its data."""
+
+    type: Word
+    rows: Size
+    elements: Size
+    row_bytes: Size
+    gap: Gap = 0
     view: View = MATRIX
-    name: str = "output"
+    name: Word = "output"
 
     @staticmethod
     def of(type_name: str, rows: int, elements: int, gap: int = 0) -> "Output":

@@ -52,7 +52,7 @@ def _case(info: TypeInfo, k: int, m: int, tokens: int, used: int, **more: int | 
     dense = product_case("mul_mat", info, "routed", k, m * _EXPERTS, rows)
 
     def recipe(source: Source) -> Made:
-        inputs, _ = dense.recipe(source)
+        inputs, *_ = dense.recipe(source)
         ids = source.rng.random((tokens, _EXPERTS)).argsort()[:, :used].astype(np.int32)
         return (*inputs, Tensor.of("ids", "i32", as_bytes(ids))), Output.of("f32", tokens * used, m)
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 import msgspec
 import numpy as np
@@ -12,7 +13,7 @@ from crosslane.guest.protocol import constant
 from crosslane.ops.call import Arithmetic, Call, Output, Tensor, shape_of, strides_of
 from crosslane.ops.registry import OPS, expect, work_of
 from crosslane.tools.replay.archive import Archive
-from crosslane.tools.replay.manifest import CallEntry, TensorEntry
+from crosslane.tools.replay.manifest import CallEntry
 
 MAX_ELEMENTS = 2**24
 MAX_WORK = 2**25
@@ -40,8 +41,7 @@ def load_call(archive: Archive, entry: CallEntry) -> Call:
     for problem in _problems([*entry.inputs, entry.output, *entry.more_outputs]):
         archive.refuse(problem)
     inputs = tuple(_load_tensor(archive, *numbered) for numbered in enumerate(entry.inputs))
-    outputs = {"output": _shape(entry.output), "more_outputs": (*map(_shape, entry.more_outputs),)}
-    call = Call(**asdict(entry) | outputs | {"inputs": inputs})
+    call = replace(Call(**asdict(entry)), inputs=inputs)
     try:
         shapes = [(output.rows, output.elements) for output in call.outputs]
         if OPS[call.op].output_shapes(call) != shapes or not all(map(_fits_format, call.outputs)):
@@ -54,15 +54,10 @@ def load_call(archive: Archive, entry: CallEntry) -> Call:
     return call
 
 
-def _shape(entry: TensorEntry) -> Output:
-    """All of a tensor but its data."""
-    return msgspec.convert(entry, Output, from_attributes=True)
-
-
-def _problems(entries: list[TensorEntry]) -> Iterator[str]:
-    if len(entries) > constant("MAX_TENSORS"):
+def _problems(tensors: list[Output]) -> Iterator[str]:
+    if len(tensors) > constant("MAX_TENSORS"):
         yield "its call has too many tensors"
-    tensors, extent = list(map(_shape, entries)), 0
+    extent = 0
     for one in tensors:
         splits_blocks = one.view.splits_rows and one.row_bytes % one.elements
         is_ordered = sorted(one.view.order) == [0, 1, 2, 3]
@@ -75,7 +70,7 @@ def _problems(entries: list[TensorEntry]) -> Iterator[str]:
         yield "its tensors are oversized"
 
 
-def _fits_format(tensor: Output | TensorEntry) -> bool:
+def _fits_format(tensor: Output) -> bool:
     known = FORMATS.get(tensor.type)
     if known is None:
         return False
@@ -90,7 +85,7 @@ def _is_oversized(call: Call) -> bool:
     return max(work_of(call), OPS[call.op].oracle_work(call)) > MAX_WORK
 
 
-def _load_tensor(archive: Archive, index: int, entry: TensorEntry) -> Tensor:
+def _load_tensor(archive: Archive, index: int, entry: Output) -> Tensor:
     def exactly(name: str, size: int) -> bytes:
         content = archive.read(name, size)
         if len(content) < size:
@@ -104,5 +99,5 @@ def _load_tensor(archive: Archive, index: int, entry: TensorEntry) -> Tensor:
         decoded = values.reshape(rows, -1)
     elif not _fits_format(entry):
         archive.refuse(f"the shape of {entry.name} does not fit the type {entry.type}")
-    data, view = data.reshape(rows, -1), _shape(entry).view
+    data, view = data.reshape(rows, -1), entry.view
     return Tensor(entry.name, entry.type, data, entry.elements, entry.gap, decoded, view=view)
