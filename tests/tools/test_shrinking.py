@@ -63,7 +63,7 @@ def test_every_cut_passes_on_a_sound_subject(subject, tmp_path):
         call = shrink(replace(first, outcome=WRONG), unit, pretend_to_fail).call
         assert call.threads == 1, case.id
         assert case.op.startswith("ngram") or call.inputs[0].elements == unit, case.id
-        shrunk += work_of(call) < first.work_of(call)
+        shrunk += work_of(call) < work_of(first.call)
 
         entry, members = store_call(call)
         (tmp_path / "call.zip").write_bytes(pack(members))
