@@ -1,24 +1,20 @@
 """index.html, in headless Chromium."""
 
-import shutil
+import html
+import re
 from xml.etree import ElementTree
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from markupsafe import Markup
+from playwright.sync_api import expect
 
 from crosslane.reports import report
-from results_support import HOSTILE, case, hostile_results, results, target
-from support import need
+from crosslane.reports.document import Beside
+from crosslane.reports.results_page import render_results_page
+from crosslane.reports.summary import Summary
+from results_support import HOSTILE, case, ended, hostile_results, results, target
 
 pytestmark = pytest.mark.xdist_group("browser")
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    need(chromium, "chromium")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
 
 
 @pytest.fixture
@@ -30,14 +26,23 @@ def show(browser, tmp_path):
     for event in "console", "pageerror", "dialog":
         page.on(event, lambda problem: problems.append(problem))
 
-    def show(content):
-        report(content, tmp_path)
-        page.goto((tmp_path / "index.html").as_uri())
+    path = tmp_path / "index.html"
+
+    def show(content, width=1280, comparison=None):
+        report(content, tmp_path, verbose=True)
+        if comparison:
+            path.write_text(render_results_page(Summary(content), comparison), "utf-8")
+        page.set_viewport_size({"width": width, "height": 720})
+        page.goto(path.as_uri())
         return page
 
     yield show
     context.close()
-    assert (requests, problems) == ([(tmp_path / "index.html").as_uri()], [])
+    assert ({url.partition("?")[0] for url in requests}, problems) == ({path.as_uri()}, [])
+
+
+def texts(page, selector):
+    return [" ".join(text.split()) for text in page.locator(selector).all_inner_texts()]
 
 
 def two_targets():
@@ -70,10 +75,8 @@ def test_bit_exactness_and_plots(show):
         "75.0 % same3/4",
     ]
     bars = sorted(page.locator("#histogram rect").all_text_contents())
-    assert bars == ["1 over the bound", "2 with no error", "4 up to 32 %"]
-    expect(page.locator("#closest svg")).to_have_attribute(
-        "aria-label", "vec_dot/iq4_nl 25 %, vec_dot/q6_K 25 %"
-    )
+    assert bars == ["2 over the bound", "2 with no error", "4 up to 32 %"]
+    assert texts(page, "#closest tr") == ["vec_dot/iq4_nl 25 %", "vec_dot/q6_K 25 %"]
 
 
 def test_a_finding_marks_its_wrong_elements_and_its_command_can_be_copied(show):
@@ -130,12 +133,6 @@ def test_dark_mode_follows_the_system_and_the_button(show):
     expect(body).to_have_css("background-color", light)
 
 
-def test_a_phone_needs_no_sideways_scrolling(show):
-    page = show(two_targets())
-    page.set_viewport_size({"width": 380, "height": 700})
-    assert page.evaluate("document.documentElement.scrollWidth") == 380
-
-
 def test_names_and_compiler_output_stay_text(show, tmp_path):
     page = show(hostile_results())
     shown = HOSTILE.partition("\n")[0]
@@ -169,3 +166,173 @@ def test_100_000_cases_make_a_small_file_and_a_small_document(show, tmp_path):
     page.get_by_label("Id", exact=True).fill("t39")
     page.get_by_role("button", name="Next").click()
     expect(page.locator("#range")).to_contain_text("26 to 50")
+
+
+def thirteen_targets():
+    """With a crash, a timeout, a NaN, a hazard, lost coverage, and a target without a result."""
+
+    def cases(number):
+        return [
+            case(1, kind="iq4_nl", bound_used=0.031, digest=f"bits{number % 2}"),
+            case(2, kind="iq4_nl", bound_used=0.02),
+            case(1, op="mul_mat", kind="f16", bound_used=0.16, accumulator="f16"),
+            case(2, "exact", op="mul_mat", kind="f16", bound_used=0.304),
+            case(1, op="quantize", bound_used=0.998),
+            case(1, "exact", op="dequantize"),
+            case(1, "unsupported", op="mul_mat_repack"),
+        ]
+
+    runs = {
+        f"riscv-vl{128 * n}": target(cases(n), untested=["quantize/q1_0"]) for n in range(1, 13)
+    }
+    nan = case(5, "mismatch", kind="iq4_nl", bound_used=None, ulps=0.0)
+    nan["failure"]["wrong"][0]["actual"] = "nan"
+    runs["riscv-vl128"]["cases"] += [
+        case(3, "mismatch", kind="iq4_nl", bound_used=2.5),
+        case(4, "mismatch", kind="iq4_nl", bound_used=1.2e6, ulps=1.64e7),
+        nan,
+        case(6, "mismatch", kind="iq4_nl", bound_used=None, ulps=7.0),
+        case(5, "mismatch", op="mul_mat", kind="iq4_nl"),
+        ended(1, "timeout", "hang", kind="q6_K"),
+        ended(1, "crash", "illegal-instruction", kind="q4_K"),
+    ]
+    loss = {"kernel": "mul_mat/q5_K", "cause": "has no cases", "cases": ["x"], "accepted": True}
+    runs["riscv-vl256"]["lost"] = [loss]
+    runs["arm-i8mm"] = target([], error="a.c:1: error: " + "a_long_name" * 20)
+    return results(runs, arguments=["--ggml", "/home/runner/work/llama.cpp"])
+
+
+REGRESSED = Beside("FAIL: 2 workloads regressed", False, Markup('<p id="comparison">Cost</p>'))
+
+
+@pytest.mark.parametrize("width", [390, 1280])
+def test_a_troubled_run_can_be_read(show, width):
+    page = show(thirteen_targets(), width, REGRESSED)
+    assert page.evaluate("document.documentElement.scrollWidth") == width
+    for words in "no result for arm-i8mm", REGRESSED.verdict:
+        expect(page.locator("h1", has_text=words)).to_be_in_viewport()
+    for words in "Hazard on", "Lost coverage", "quantize/q1_0":
+        assert page.locator("li", has_text=words).bounding_box()["y"] < 720
+    for words in "exact", "within", "known", "share of bound", "ULP":
+        expect(page.locator("#words dt", has_text=words)).to_be_visible()
+    expect(page.locator(".no-result")).to_contain_text("a.c:1: error")
+    expect(page.locator("#agreement tbody tr")).to_have_count(13)
+    assert page.locator("#rows summary").first.bounding_box()["width"] > 250
+    for cell in page.locator("#rows tr").first.locator("td").all():
+        assert (box := cell.bounding_box())["x"] + box["width"] <= width
+    assert page.locator("#histogram text").first.bounding_box()["height"] >= 11
+
+
+def test_a_failing_comparison_leaves_nothing_green_at_the_top(show):
+    page = show(results({"x86": target([case(1)])}), comparison=REGRESSED)
+    expect(page.locator("h1")).to_contain_text([REGRESSED.verdict, "PASS"])
+    assert page.locator("header .good").count() == 0
+    assert "FAIL" in page.title()
+
+
+def test_the_worst_come_first_and_no_error_is_shown_as_zero(show):
+    rows = [
+        (row.locator(".badge").inner_text()[2:], *row.locator(".number").all_text_contents())
+        for row in show(thirteen_targets()).locator("#rows tr").all()[:8]
+    ]
+    times = "\N{MULTIPLICATION SIGN}"
+    assert rows == [
+        ("crash", "-", "-"),
+        ("timeout", "-", "-"),
+        ("mismatch", "NaN", "NaN"),
+        ("mismatch", "∞", "7"),
+        ("mismatch", f"1.2e6 {times}", "1.64e7"),
+        ("mismatch", f"40 {times}", "1"),
+        ("mismatch", f"2.5 {times}", "1"),
+        ("within", "100 %", "1"),
+    ]
+
+
+def test_the_page_the_summary_and_the_terminal_give_the_same_figures(show, tmp_path, capsys):
+    page = show(thirteen_targets())
+    markdown = html.unescape((tmp_path / "summary.md").read_text()).replace("|", " ")
+    others = [" ".join(text.split()) for text in (markdown, capsys.readouterr().out)]
+    closest = texts(page, "#closest tr")
+    assert closest == ["quantize/q8_0 100 %", "mul_mat/f16 30 %", "vec_dot/iq4_nl 3.1 %"]
+    counts = [
+        " ".join(texts(row, "th, .number")) for row in page.locator("#targets tbody tr").all()
+    ]
+    for card in page.locator(".finding:not([open]) summary").element_handles():
+        card.click()
+    labels, values = texts(page, ".finding dt"), texts(page, ".finding dd")
+    fields = [f"{label} {value}" for label, value in zip(labels, values, strict=True)]
+    assert sum(int(field[6:]) for field in fields if field.startswith("cases ")) == 7
+    (everywhere,) = re.findall(r"\d+/\d+ outputs are identical", page.inner_text("#bits-of"))
+    headline = page.locator("h1 span").last.inner_text()
+    for figure in headline, everywhere, *closest, *counts, *fields, *texts(page, "li"):
+        assert all(figure in other for other in others), figure
+    pairs = texts(page, "#agreement tbody tr:first-child small")
+    assert len(pairs) == 11 and " ".join(pairs) in others[0]
+    assert "/home/runner" not in page.content() + markdown
+
+
+def test_bit_exactness_narrows_to_a_kernel(show):
+    page = show(thirteen_targets())
+    pair = page.locator("#agreement small").first
+    expect(pair).to_have_text("5/6")
+    page.get_by_label("Type", exact=True).select_option("f16")
+    expect(pair).to_have_text("2/2")
+    page.get_by_role("button", name="Clear").click()
+    page.get_by_label("Id", exact=True).fill("vec_dot/iq4_nl")
+    expect(pair).to_have_text("1/2")
+    expect(page.locator("#bits-of")).to_contain_text("vec_dot/iq4_nl: 1/2 outputs")
+
+
+def test_the_portable_tier_narrows_too(show):
+    cases = [case(1, portable_digest="out1"), case(1, kind="f16", portable_digest="other")]
+    page = show(results({"x86": target(cases)}, subject="native", same_bits=True))
+    expect(page.locator("#agreement small")).to_have_text("1/2")
+    page.get_by_label("Type", exact=True).select_option("f16")
+    expect(page.locator("#agreement small")).to_have_text("0/1")
+
+
+def test_typing_and_tabbing_in_the_filters_does_not_scroll(show):
+    page = show(thirteen_targets())
+    page.get_by_label("Verdict", exact=True).focus()
+    page.evaluate("document.getElementById('errors').scrollIntoView()")
+    before = page.evaluate("scrollY")
+    for key in "Tab", "k", "=", "Tab", "Shift+Tab":
+        page.keyboard.press(key)
+        assert page.evaluate("new Promise(requestAnimationFrame).then(() => scrollY)") == before
+
+
+def test_the_address_holds_the_filters(show):
+    page = show(two_targets())
+    rows, search = page.locator("#rows tr"), page.get_by_label("Id", exact=True)
+    page.get_by_label("Target", exact=True).select_option("riscv")
+    search.press_sequentially("q6_K")
+    assert page.url.endswith("?target=riscv&search=q6_K")
+    for move, count in (page.go_back, 4), (page.go_back, 8), (page.go_forward, 4):
+        move()
+        expect(rows).to_have_count(count)
+    page.goto(page.url.replace("target=riscv", "type=iq4_nl&verdict=failed"))
+    expect(rows).to_have_count(1)
+    page.go_back()
+    expect(page.get_by_label("Target", exact=True)).to_have_value("riscv")
+    expect(rows).to_have_count(4)
+    page.goto(page.url.replace("riscv", "gone"))
+    expect(page.locator("#grid")).to_have_text("No case matches.")
+
+
+def test_a_kernel_is_found_by_its_name_and_each_case_can_be_run_again(show):
+    page = show(thirteen_targets())
+    page.get_by_label("Id", exact=True).fill("quantize/q8_0")
+    expect(page.locator("#rows tr")).to_have_count(12)
+    page.locator("#rows summary").first.click()
+    expect(page.locator("#rows .command code:visible")).to_have_text(
+        "crosslane test riscv-vl128 --ggml llama.cpp -k 'quantize-q8_0-random[k=32]'"
+    )
+
+
+def test_only_a_bundle_beside_the_page_is_a_link(show):
+    names = "failures/a b.zip", "../a.zip", "a/../../b.zip", "/a.zip", "//a/b.zip", "data:a.zip"
+    cases = [case(1, "mismatch", kind=f"t{n}") for n in range(len(names))]
+    for one, name in zip(cases, names, strict=True):
+        one["failure"]["bundle"] = name
+    links = show(results({"x86": target(cases)})).locator(".finding a")
+    assert [link.get_attribute("href") for link in links.all()] == ["failures/a%20b.zip"]

@@ -50,7 +50,7 @@ def report(
             except FatalError as error:
                 say(f"The reports do not name the bundles. {error.cause}", "yellow")
     finally:
-        print_document(results_document(summary), verbose=verbose)
+        print_document(results_document(summary, here=True), verbose=verbose)
     say(f"Reports: {folder}")
     return summary.status
 

@@ -18,6 +18,7 @@ def render_page(template: Path, headline: str, *, passed: bool | None, **context
 
     A .css and a .js file of the template's name are inlined, if they are there. Everything in
     `context` is escaped. `passed` marks the headline; None is for a page without a verdict.
+    A `comparison` in the context has its verdict shown beside the headline.
     frame.css lists the classes and colours that a template can use.
     """
     environment = jinja2.Environment(

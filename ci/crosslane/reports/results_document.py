@@ -23,28 +23,29 @@ from crosslane.support.errors import Status
 _KNOWN_LENGTH = 140  # two lines of a small screen
 
 
-def results_document(summary: Summary) -> Document:
+def results_document(summary: Summary, *, here: bool = False) -> Document:
+    """`here` is for a reader on this machine, who can use its paths."""
     passed = summary.status is Status.PASSED
     subject = f"Subject: {summary.origin}, seed {summary.results['seed']}."
     notes = Bullets(list(summary.remarks()), brief=passed)
-    blocks = [_counts(summary), notes, *_failures(summary), *_details(summary)]
+    blocks = [_counts(summary), notes, *_failures(summary, here), *_details(summary)]
     return Document(Verdict(summary.headline, passed), subject, blocks)
 
 
 def _counts(summary: Summary) -> Table:
-    reference = "= portable" if summary.results["same_bits"] else "= x86-scalar"
     rows = [
         [target, *(f"{n:,}" for n in summary.counts(target)), str(summary.with_portable(target))]
         for target in summary.targets
     ]
-    return Table(["target", *COUNT_HEADINGS, reference], rows)
+    return Table(["target", *COUNT_HEADINGS, f"= {summary.reference}"], rows)
 
 
-def _failures(summary: Summary) -> Iterator[Block]:
+def _failures(summary: Summary, here: bool) -> Iterator[Block]:
     def described(finding: Finding) -> list[Block]:
         title = f"{finding.kernel}: {finding.symptom}{' (known)' * finding.is_known}"
         heading = Heading(title, tone=Tone.WARN if finding.is_known else Tone.BAD)
-        return [heading, Fields(summary.finding_fields(finding), commands=("rerun", "bundle"))]
+        fields = summary.finding_fields(finding, here=here)
+        return [heading, Fields(fields, commands=("rerun", "bundle"))]
 
     if known := [finding for finding in summary.findings if finding.is_known]:
         title = f"Known failures ({len(known):,})"

@@ -1,21 +1,45 @@
 """index.html of `test` and `report`. Its script draws what depends on the filters."""
 
+import math
+import re
 import shlex
-from collections.abc import Hashable, Iterable, Sequence
+import sys
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
+from urllib.parse import quote
 
-from markupsafe import Markup
+import numpy as np
+from numpy.typing import NDArray
 
 from crosslane.reports import scope
+from crosslane.reports.document import Beside
 from crosslane.reports.page import TEMPLATES, render_page
-from crosslane.reports.summary import COUNT_HEADINGS, Summary, describe_problem
+from crosslane.reports.summary import (
+    COUNT_HEADINGS,
+    Agreement,
+    Summary,
+    describe_problem,
+    error_of,
+    figure_text,
+    share_text,
+)
 from crosslane.reports.vectorization import vectorization_table
-from crosslane.results.findings import Finding
+from crosslane.results.findings import Finding, rerun_prefix
 from crosslane.results.schema import Failure
 from crosslane.support.console import printable
 from crosslane.support.errors import Status
+from crosslane.support.vocabulary import Verdict
 
 _STRIP_LENGTH = 96
+_BESIDE_THE_PAGE = re.compile(r"(\w[\w .+-]*/)*\w[\w .+-]*\.zip")
+# Cases that pass are ordered by their error alone.
+_GRAVITY: dict[str, int] = {
+    Verdict.CRASH: 4,
+    Verdict.TIMEOUT: 3,
+    Verdict.MISMATCH: 2,
+    Verdict.KNOWN: 1,
+}
 
 
 @dataclass(frozen=True)
@@ -23,11 +47,12 @@ class _Card:
     finding: Finding
     fields: list[tuple[str, str]]
     commands: list[str]
+    link: str  # to its bundle
     strip: list[tuple[int, str]]  # index, and right, wrong or unlisted
     wrong: list[tuple[int, str, str, str]]  # index, expected, and actual where it agrees and not
 
 
-def render_results_page(summary: Summary, comparison: Markup | None = None) -> str:
+def render_results_page(summary: Summary, comparison: Beside | None = None) -> str:
     return render_page(
         TEMPLATES / "results.html",
         summary.headline,
@@ -36,35 +61,27 @@ def render_results_page(summary: Summary, comparison: Markup | None = None) -> s
         comparison=comparison,
         results=summary.results,
         count_headings=COUNT_HEADINGS,
-        gaps=_gaps(summary),
+        plural=scope.plural,
+        unjudged=scope.unjudged_targets(summary.results),
+        has_lost=scope.unaccepted_losses(summary.results),
         cards=[_card(summary, finding) for finding in summary.findings],
         vectorization=vectorization_table(summary.results),
-        data=_case_columns(summary),
+        data=_case_columns(summary) | _bits(summary),
     )
 
 
-def _gaps(summary: Summary) -> list[tuple[str, str]]:
-    """What keeps the run from passing, although no case fails."""
-    results = summary.results
-    gaps = [("nothing judged", target) for target in scope.unjudged_targets(results)]
-    if scope.unaccepted_losses(results):
-        gaps.append(("lost coverage", " ".join(scope.loss_remarks(results))))
-    return gaps
-
-
 def _card(summary: Summary, finding: Finding) -> _Card:
-    fields = dict(summary.finding_fields(finding))
-    commands = [fields.pop("rerun")]
-    if bundle := fields.pop("bundle", ""):
-        commands.insert(
-            0, shlex.join(["crosslane", "repro", finding.failure.get("bundle", bundle)])
-        )
+    fields = summary.finding_fields(finding)
+    commands = [dict(fields)["rerun"]]
+    if bundle := finding.failure.get("bundle", ""):
+        commands.insert(0, shlex.join(["crosslane", "repro", bundle]))
+    link = quote(bundle) if _BESIDE_THE_PAGE.fullmatch(bundle) else ""
     wrong = []
     for element in finding.failure.get("wrong", []):
         expected, actual = element["expected"], element["actual"]
         same = next(actual[:n] for n in range(len(actual), -1, -1) if expected[:n] == actual[:n])
         wrong.append((element["index"], expected, same, actual.removeprefix(same)))
-    return _Card(finding, list(fields.items()), commands, _strip(finding.failure), wrong)
+    return _Card(finding, fields, commands, link, _strip(finding.failure), wrong)
 
 
 def _strip(failure: Failure) -> list[tuple[int, str]]:
@@ -84,31 +101,70 @@ def _strip(failure: Failure) -> list[tuple[int, str]]:
 
 
 def _case_columns(summary: Summary) -> dict[str, object]:
-    """Each column as its distinct values, and for each case an index into them."""
+    """Each column as its distinct values, and for each case, worst first, an index into them."""
     owners = {
         (target, case["id"]): number
         for number, finding in enumerate(summary.findings)
-        for target, case in (*finding.own, *finding.dependent)
+        for target, case in finding.cases
     }
     runs = summary.targets.items()
     targets = [target for target, run in runs for _ in run["cases"]]
     cases = [case for _, run in runs for case in run["cases"]]
     ids = [case["id"] for case in cases]
     notes = [describe_problem(c) if "failure" in c else c.get("reason", "") for c in cases]
+    errors = [*map(error_of, cases)]
+    shares, ulps = ([error[side] for error in errors] for side in (0, 1))
+    gravity = [_GRAVITY.get(case["verdict"], 0) for case in cases]
+    order = np.lexsort(-np.array([_sizes(ulps), _sizes(shares), gravity]))
+
+    def column(
+        cells: Sequence[Hashable],
+        first: Iterable[Hashable] = (),
+        shown: Callable[[Any], object] = printable,
+    ) -> dict[str, object]:
+        indices = {value: index for index, value in enumerate(dict.fromkeys([*first, *cells]))}
+        of = np.array([*map(indices.get, cells)])[order]
+        return {"values": [*map(shown, indices)], "of": of.tolist()}
+
+    def share(value: float | None) -> tuple[float | None, str]:
+        """For a plot, and for the reader."""
+        return value if value is None or math.isfinite(value) else sys.float_info.max, share_text(
+            value
+        )
+
     return {
-        "target": _column(targets, first=summary.targets),
-        "id": _column(ids),
-        "op": _column([case["op"] for case in cases]),
-        "type": _column([case["type"] for case in cases]),
-        "verdict": _column([case["verdict"] for case in cases]),
-        "share": _column([case["bound_used"] for case in cases]),
-        "ulps": _column([case["ulps"] for case in cases]),
-        "note": _column(notes),
-        "finding": _column([*map(owners.get, zip(targets, ids, strict=True))]),
+        "target": column(targets, first=summary.targets),
+        "id": column(ids),
+        "op": column([case["op"] for case in cases]),
+        "type": column([case["type"] for case in cases]),
+        "verdict": column([case["verdict"] for case in cases]),
+        "share": column(shares, shown=share),
+        "ulps": column(ulps, shown=figure_text),
+        "note": column(notes),
+        "finding": column([*map(owners.get, zip(targets, ids, strict=True))], shown=lambda n: n),
+        "rerun": [printable(rerun_prefix(summary.results, target)) for target in summary.targets],
     }
 
 
-def _column(cells: Sequence[Hashable], first: Iterable[Hashable] = ()) -> dict[str, object]:
-    indices = {value: index for index, value in enumerate(dict.fromkeys([*first, *cells]))}
-    values = [printable(value) if isinstance(value, str) else value for value in indices]
-    return {"values": values, "of": [*map(indices.get, cells)]}
+def _sizes(errors: Iterable[float | None]) -> NDArray[np.float64]:
+    """A NaN is the greatest, then infinity, and a missing error the least."""
+    sizes = np.array([-1.0 if error is None else error for error in errors])
+    return np.where(np.isnan(sizes), np.inf, sizes.clip(max=sys.float_info.max))
+
+
+def _bits(summary: Summary) -> dict[str, object]:
+    kernels = {
+        printable(kernel): {
+            "group": group,
+            "pairs": pairs.tolist(),
+            "portable": [by.get(kernel, Agreement()) for by in summary.portable_by_kernel.values()],
+            "everywhere": summary.across_targets.get(kernel, Agreement()),
+        }
+        for kernel, (group, pairs) in summary.pairwise_by_kernel.items()
+    }
+    has_portable = summary.subject.has_portable_tier
+    return {
+        "bits": [*kernels.items()],
+        "promise": printable(summary.promise),
+        "hasPortable": has_portable,
+    }

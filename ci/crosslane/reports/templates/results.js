@@ -1,14 +1,12 @@
-// Cases are numbers: data.type.values[data.type.of[n]] is the type of case n. Only one page of
-// them is ever in the document, and text enters it only as text nodes.
+// Cases are numbers, worst first: data.type.values[data.type.of[n]] is the type of case n. Only one
+// page of them is ever in the document, and text enters it only as text nodes. Every figure comes
+// from summary.py: this script only chooses among them, and adds up what the filters let through.
 const byId = (id) => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);
 const reader = ({ values, of }) => (n) => values[of[n]];
 const valueOf = (column, n) => reader(data[column])(n);
-const shareOf = reader(data.share);
 const filters = byId("filters").elements;
 const count = new Intl.NumberFormat("en").format;
-const figure = (number) => (number < 1e5 ? `${number}` : number.toExponential(1).replace("+", ""));
-const percent = (share) => (share < 10 ? `${Number((100 * share).toPrecision(2))} %` : `${figure(share)} ×`);
 
 // Worst first.
 const SIGNS = { crash: "✕", timeout: "✕", mismatch: "✕", known: "!", within: "≈", exact: "=", unsupported: "–" };
@@ -20,11 +18,13 @@ const isFailed = (n) => rankOf(n) < VERDICTS.indexOf("known");
 const kernelOf = (n) => data.op.of[n] * data.type.values.length + data.type.of[n];
 const kernelName = (n) => `${valueOf("op", n)}/${valueOf("type", n)}`;
 const everyCase = Array.from(data.id.of.keys());
-const byRank = groupBy(everyCase, rankOf);
-const worstFirst = [].concat(...VERDICTS.map((_, rank) => byRank.get(rank) ?? []));
 const lowerIds = data.id.values.map((id) => id.toLowerCase());
+const isChosen = (target) => ["", data.target.values[target]].includes(filters.target.value);
 const PAGE_LENGTH = 25;
+const CHOICES = ["target", "op", "type", "verdict"];
+const FIELDS = [...CHOICES, "search"];
 let shown = [];
+let kernels = []; // the shown cases of each
 let pageStart = 0;
 
 function fill(node, attributes, children) {
@@ -50,19 +50,48 @@ function groupBy(items, keyOf) {
 
 // The filters
 
-function applyFilters() {
-  let cases = worstFirst;
-  for (const column of ["target", "op", "type", "verdict"]) {
-    const choice = filters[column].value;
-    const [{ of }, wanted] = [data[column], Number(choice)];
-    if (choice) cases = cases.filter(choice === FAILED ? isFailed : (n) => of[n] === wanted);
+const addressOfFilters = () => {
+  const url = new URL(location);
+  for (const name of FIELDS) url.searchParams.delete(name);
+  for (const name of FIELDS) if (filters[name].value) url.searchParams.set(name, filters[name].value);
+  return url;
+};
+
+// A word that is being typed is one step of the history.
+function changeFilters(event) {
+  const isTyping = event?.target === filters.search;
+  applyFilters();
+  history[isTyping && history.state?.isTyping ? "replaceState" : "pushState"]({ isTyping }, "", addressOfFilters());
+}
+
+function followAddress(event) {
+  const wanted = new URLSearchParams(location.search);
+  if (event && FIELDS.every((name) => filters[name].value === (wanted.get(name) ?? ""))) return;
+  for (const name of FIELDS) {
+    const value = (filters[name].value = wanted.get(name) ?? "");
+    if (filters[name].value !== value) filters[name].add?.(new Option(value, value, false, true));
   }
+  applyFilters();
+}
+
+function applyFilters() {
+  shown = everyCase;
+  for (const column of CHOICES) {
+    const choice = filters[column].value;
+    const [{ of }, wanted] = [data[column], data[column].values.indexOf(choice)];
+    if (choice) shown = shown.filter(column === "verdict" && choice === FAILED ? isFailed : (n) => of[n] === wanted);
+  }
+  // The kernel op/type has the ids that start with op-type.
   const words = filters.search.value.trim().toLowerCase();
-  const matches = lowerIds.map((id) => id.includes(words));
-  shown = words ? cases.filter((n) => matches[data.id.of[n]]) : cases;
+  const isKernel = data.op.values.some((op) => words.startsWith(`${op}/`));
+  const part = words.replace("/", "-");
+  const matches = lowerIds.map((id) => (isKernel ? id.startsWith(part) : id.includes(part)));
+  if (words) shown = shown.filter((n) => matches[data.id.of[n]]);
+  kernels = [...groupBy(shown, kernelOf)].sort(([a], [b]) => a - b).map(([, cases]) => cases);
   byId("case-count").value = `${count(shown.length)} of ${count(everyCase.length)} cases`;
+  drawAgreement();
   for (const row of document.querySelectorAll("tr[data-target]")) {
-    row.hidden = !["", row.dataset.target].includes(filters.target.value);
+    row.hidden = !isChosen(row.dataset.target);
   }
   showFindings();
   drawGrid();
@@ -86,8 +115,7 @@ const CELL_WIDTH = 22;
 const LETTER_WIDTH = 7.2;
 
 function drawGrid() {
-  const targets = [...data.target.values.keys()].filter((t) => ["", `${t}`].includes(filters.target.value));
-  const kernels = [...groupBy(shown, kernelOf)].sort(([a], [b]) => a - b).map(([, cases]) => cases);
+  const targets = [...data.target.values.keys()].filter(isChosen);
   const nameWidth = LETTER_WIDTH * Math.max(...targets.map((t) => data.target.values[t].length));
   const room = Math.max(byId("grid").clientWidth - nameWidth - 48, 8 * CELL_WIDTH);
   const bands = [];
@@ -129,15 +157,16 @@ function gridBand(groups, targets) {
 
 function gridCell(cases) {
   if (!cases) return "";
-  const [worst] = cases;
+  const byRank = [...groupBy(cases, rankOf)].sort(([a], [b]) => a - b);
+  const [worst] = byRank[0][1];
   const verdict = valueOf("verdict", worst);
-  const tally = [...groupBy(cases, rankOf)].map(([rank, some]) => `${count(some.length)} ${VERDICTS[rank]}`);
+  const tally = byRank.map(([rank, some]) => `${count(some.length)} ${VERDICTS[rank]}`);
   const label = `${kernelName(worst)} on ${valueOf("target", worst)}: ${tally.join(", ")}`;
   const attributes = { type: "button", class: `cell ${verdict}`, tabindex: -1, title: label, "aria-label": label };
   const cell = html("button", attributes, SIGNS[verdict]);
   cell.addEventListener("click", () => {
-    for (const column of ["target", "op", "type"]) filters[column].value = data[column].of[worst];
-    applyFilters();
+    for (const column of ["target", "op", "type"]) filters[column].value = valueOf(column, worst);
+    changeFilters();
     byId("cases").scrollIntoView();
     byId("cases-heading").focus();
   });
@@ -173,9 +202,9 @@ function moveInGrid(event) {
 
 const LOWEST = -4; // power of ten; smaller shares join its bin, and those above 1 the last
 const BINS_PER_DECADE = 4;
-const plot = (label, ...marks) => svg("svg", { viewBox: "0 0 560 230", role: "img", "aria-label": label }, ...marks);
 const text = (x, y, anchor, words) => svg("text", { x, y, "text-anchor": anchor }, words);
 const line = (kind, x1, y1, x2, y2) => svg("line", { class: kind, x1, y1, x2, y2 });
+const percent = (share) => `${Number((100 * share).toPrecision(2))} %`; // on an axis
 const bar = (kind, x, y, width, height, title) =>
   svg("rect", { class: kind, x, y, width, height, rx: 2 }, svg("title", {}, title));
 
@@ -183,21 +212,24 @@ function drawHistogram() {
   const inside = -LOWEST * BINS_PER_DECADE;
   const binOf = (share) =>
     share > 1 ? inside + 1 : share > 0 ? Math.max(Math.ceil((Math.log10(share) - LOWEST) * BINS_PER_DECADE), 1) : 0;
-  const measured = shown.map(shareOf).filter((share) => share !== null);
-  const bins = groupBy(measured, binOf);
+  const binOfValue = data.share.values.map(([share]) => (share === null ? null : binOf(share)));
+  const bins = groupBy(shown, (n) => binOfValue[data.share.of[n]]);
+  const measured = shown.length - (bins.get(null)?.length ?? 0);
+  bins.delete(null);
   const over = bins.get(inside + 1)?.length ?? 0;
-  const label = `${count(measured.length)} cases have a measured share; ${count(over)} are over the bound.`;
+  const label = `${count(measured)} cases have a share; ${count(over)} are over the bound.`;
   byId("plotted").replaceChildren(label);
-  if (!measured.length) return byId("histogram").replaceChildren(nothing("No case with a bound matches."));
+  if (!measured) return byId("histogram").replaceChildren(nothing("No case with a bound matches."));
 
-  const [step, floor] = [25, 195];
+  const width = byId("histogram").clientWidth;
+  const [step, floor] = [(width - 96) / (inside + 2), 195];
   const left = (bin) => 48 + bin * step + (bin > 0) * 14 + (bin > inside) * 30;
   const decades = Math.max(Math.ceil(Math.log10(Math.max(...[...bins.values()].map((b) => b.length)))), 1);
   const top = (cases) => floor - 10 - (170 * Math.log10(cases)) / decades;
-  const marks = [text(left(0) + 12, 210, "middle", "0"), text(left(inside + 1) + 12, 210, "middle", "over")];
+  const marks = [text(left(0) + step / 2, 210, "middle", "0"), text(left(inside + 1) + step / 2, 210, "middle", "over")];
   for (let power = 0; power <= decades; power++) {
     const y = top(10 ** power);
-    marks.push(line("rule", 46, y, 556, y), text(42, y + 4, "end", count(10 ** power)));
+    marks.push(line("rule", 46, y, width, y), text(42, y + 4, "end", count(10 ** power)));
   }
   for (let power = LOWEST + 1; power <= 0; power++) {
     marks.push(text(left((power - LOWEST) * BINS_PER_DECADE) + step, 210, "middle", percent(10 ** power)));
@@ -209,31 +241,45 @@ function drawHistogram() {
     marks.push(bar(kind, left(bin), top(length), step - 2, floor - top(length), `${count(length)} ${range}`));
   }
   const bound = left(inside) + step;
-  marks.push(line("bound", bound, 8, bound, floor), text(300, 227, "middle", "share of the bound; both axes are logarithmic"));
-  byId("histogram").replaceChildren(plot(label, ...marks));
+  marks.push(line("bound", bound, 8, bound, floor), text(width / 2, 227, "middle", "share of the bound; both axes are logarithmic"));
+  byId("histogram").replaceChildren(svg("svg", { viewBox: `0 0 ${width} 230`, role: "img", "aria-label": label }, ...marks));
 }
 
 function drawClosest() {
-  const passing = shown.filter((n) => VERDICTS[rankOf(n)] === "within" && shareOf(n) > 0);
-  const worst = [...groupBy(passing, kernelOf).values()]
-    .map((cases) => cases.reduce((a, b) => (shareOf(b) > shareOf(a) ? b : a)))
-    .sort((a, b) => shareOf(b) - shareOf(a))
-    .slice(0, 10);
-  if (!worst.length) return byId("closest").replaceChildren(nothing("No passing case with an error matches."));
+  const isClose = (n) => ["exact", "within"].includes(valueOf("verdict", n)) && valueOf("share", n)[0] > 0;
+  const worst = kernels.flatMap((cases) => cases.find(isClose) ?? []).sort((a, b) => a - b).slice(0, 10);
+  const rows = worst.map((n) =>
+    html("tr", { title: `${valueOf("id", n)} on ${valueOf("target", n)}` },
+      html("th", { scope: "row" }, kernelName(n)),
+      html("td", { class: "track", style: `--share: ${100 * valueOf("share", n)[0]}%` }),
+      html("td", { class: "number" }, valueOf("share", n)[1])));
+  byId("closest").replaceChildren(...(rows.length ? rows : [html("caption", { class: "muted" }, "No passing case with an error matches.")]));
+}
 
-  const x = (part) => 160 + 350 * Math.min(part, 1);
-  const marks = [0, 0.25, 0.5, 0.75, 1].flatMap((part) => [
-    line(part < 1 ? "rule" : "bound", x(part), 2, x(part), 195),
-    text(x(part), 210, "middle", percent(part)),
-  ]);
-  worst.forEach((n, row) => {
-    const [y, title] = [5 + 19 * row, `${valueOf("id", n)} on ${valueOf("target", n)}`];
-    marks.push(text(152, y + 10, "end", kernelName(n)), text(556, y + 10, "end", percent(shareOf(n))));
-    marks.push(bar("bar", x(0), y, Math.max(x(shareOf(n)) - x(0), 1), 12, title));
-  });
-  marks.push(text(x(0.5), 227, "middle", "the worst passing case's share of its bound"));
-  const label = worst.map((n) => `${kernelName(n)} ${percent(shareOf(n))}`).join(", ");
-  byId("closest").replaceChildren(plot(label, ...marks));
+// Bit-exactness. An agreement is [identical, compared].
+
+const bitsByKernel = new Map(data.bits);
+let drawnKernels;
+
+function drawAgreement() {
+  const names = kernels.map(([n]) => kernelName(n));
+  if (drawnKernels === (drawnKernels = JSON.stringify(names))) return;
+  const chosen = names.flatMap((name) => bitsByKernel.get(name) ?? []);
+  const total = (pick) => chosen.map(pick).reduce((a, b) => [a[0] + b[0], a[1] + b[1]], [0, 0]);
+  const cell = ([same, all]) => {
+    if (!all) return html("td", { class: "muted" }, "-");
+    const share = Math.floor((1000 * same) / all) / 1000;
+    const look = { class: same === all ? "good" : data.promise ? "differs" : "bad", style: `--share: ${share ** 2}` };
+    return html("td", look, `${same === all ? "all" : `${(100 * share).toFixed(1)} %`} same`, html("small", {}, `${count(same)}/${count(all)}`));
+  };
+  const targets = data.target.values;
+  byId("pairs")?.replaceChildren(...targets.map((name, a) =>
+    html("tr", { "data-target": a }, html("th", { scope: "row" }, name),
+      ...targets.map((_, b) => a === b ? html("td", { class: "muted" }, "·") : cell(total(({ group, pairs }) => pairs[group[a]][group[b]]))),
+      ...(data.hasPortable ? [cell(total(({ portable }) => portable[a]))] : []))));
+  const everywhere = total(({ everywhere }) => everywhere);
+  const figure = everywhere[1] ? `: ${everywhere.map(count).join("/")} outputs are identical on all targets${data.promise}` : "";
+  byId("bits-of").replaceChildren(`In all cases of ${names.length === 1 ? names[0] : `${count(names.length)} kernels`}${figure}.`);
 }
 
 // The list of cases
@@ -249,37 +295,35 @@ function showPage(start) {
 }
 
 function caseRow(n) {
-  const [verdict, share, ulps] = ["verdict", "share", "ulps"].map((column) => valueOf(column, n));
+  const [verdict, id] = [valueOf("verdict", n), valueOf("id", n)];
+  const rerun = `${data.rerun[data.target.of[n]]} '${id.replaceAll("'", `'"'"'`)}'`;
+  const command = html("div", { class: "command" }, html("code", {}, rerun), html("button", { class: "copy", type: "button" }, "Copy"));
   return html("tr", {},
     html("td", {}, html("span", { class: `badge ${verdict}` }, `${SIGNS[verdict]} ${verdict}`)),
     html("td", {}, valueOf("target", n)),
-    html("td", {}, html("code", {}, valueOf("id", n)), html("small", {}, valueOf("note", n))),
-    html("td", { class: "number" }, share === null ? "-" : percent(share)),
-    html("td", { class: "number" }, ulps === null ? "-" : figure(ulps)));
+    html("td", {}, html("details", {}, html("summary", {}, html("code", {}, id)), command), html("small", {}, valueOf("note", n))),
+    html("td", { class: "number", title: "share of bound" }, valueOf("share", n)[1]),
+    html("td", { class: "number", title: "ULP" }, valueOf("ulps", n)));
 }
 
 // Start
 
 filters.verdict.append(html("option", { value: FAILED }, "any failure"));
-for (const column of ["target", "op", "type", "verdict"]) {
-  filters[column].append(...data[column].values.map((name, value) => html("option", { value }, name)));
-}
-for (const verdict of ["exact", "within", "known", "mismatch", "unsupported"]) {
-  const sign = html("span", { class: `cell ${verdict}` }, SIGNS[verdict]);
-  byId("legend").append(sign, verdict === "mismatch" ? FAILED : verdict, " ");
-}
-byId("filters").addEventListener("input", applyFilters);
+for (const column of CHOICES) filters[column].append(...data[column].values.map((name) => new Option(name, name)));
+addEventListener("popstate", followAddress);
+byId("filters").addEventListener("input", changeFilters);
 byId("filters").addEventListener("submit", (event) => event.preventDefault());
 byId("clear").addEventListener("click", () => {
   byId("filters").reset();
-  applyFilters();
+  changeFilters();
 });
 byId("grid").addEventListener("keydown", moveInGrid);
 byId("previous").addEventListener("click", () => showPage(pageStart - PAGE_LENGTH));
 byId("next").addEventListener("click", () => showPage(pageStart + PAGE_LENGTH));
-let gridWidth = innerWidth;
+let drawnWidth = innerWidth;
 addEventListener("resize", () => {
-  if (innerWidth !== gridWidth) drawGrid();
-  gridWidth = innerWidth;
+  if (drawnWidth === (drawnWidth = innerWidth)) return;
+  drawGrid();
+  drawHistogram();
 });
-applyFilters();
+followAddress();
