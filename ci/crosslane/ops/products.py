@@ -4,21 +4,14 @@ import functools
 import re
 from collections.abc import Iterator
 
-from crosslane.formats.blocks import (
-    FORMATS,
-)
+from crosslane.formats.blocks import FORMATS
 from crosslane.ops.axis import Axis
 from crosslane.ops.call import Call, Reply
 from crosslane.ops.cases.case import Case
-from crosslane.ops.cases.products import (
-    SPECIAL_PATHS,
-    product_case,
-)
+from crosslane.ops.cases.products import SPECIAL_PATHS, product_case
 from crosslane.ops.description import TypeInfo
 from crosslane.ops.op import Op, Use
-from crosslane.ops.workload import (
-    Workload,
-)
+from crosslane.ops.workload import Workload
 
 
 def _axes(call: Call, unit: int) -> Iterator[Axis]:

@@ -4,22 +4,15 @@ from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
-from crosslane.formats.blocks import (
-    Reals,
-)
+from crosslane.formats.blocks import Reals
 from crosslane.ops.call import Arithmetic, Call, Reply
 from crosslane.ops.cases.case import GUARDS, Case
 from crosslane.ops.cases.rows import row_case
 from crosslane.ops.cases.sizes import FAST_PATH_ELEMENTS, lengths, short_lengths
 from crosslane.ops.description import TypeInfo
 from crosslane.ops.op import Op
-from crosslane.ops.oracle.expectation import (
-    Expectation,
-)
-from crosslane.ops.workload import (
-    Workload,
-    row_workloads,
-)
+from crosslane.ops.oracle.expectation import Expectation
+from crosslane.ops.workload import Workload, row_workloads
 from crosslane.support.vocabulary import FAST_PATH
 
 EXP_ROUNDINGS = 4  # 2 ULP

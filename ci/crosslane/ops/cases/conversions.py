@@ -2,11 +2,7 @@
 
 import numpy as np
 
-from crosslane.formats.blocks import (
-    FLOAT_TYPES,
-    Q8_BLOCKS,
-    RULE_QUANTIZED,
-)
+from crosslane.formats.blocks import FLOAT_TYPES, Q8_BLOCKS, RULE_QUANTIZED
 from crosslane.ops.call import Output, Tensor
 from crosslane.ops.cases import floats
 from crosslane.ops.cases.case import Case, Made, Source

@@ -4,9 +4,7 @@ import math
 
 import numpy as np
 
-from crosslane.formats.blocks import (
-    Reals,
-)
+from crosslane.formats.blocks import Reals
 from crosslane.ops.call import Output, Tensor
 from crosslane.ops.cases.case import Case, Made, Source
 from crosslane.ops.cases.weights import powers

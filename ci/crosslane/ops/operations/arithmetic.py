@@ -3,11 +3,7 @@
 import numpy as np
 
 from crosslane.ops.call import Arithmetic, Call
-from crosslane.ops.oracle.expectation import (
-    SMALLEST_SUBNORMAL,
-    Numbers,
-    growth,
-)
+from crosslane.ops.oracle.expectation import SMALLEST_SUBNORMAL, Numbers, growth
 from crosslane.ops.rows import row_input, row_op, row_parameter
 
 

@@ -2,9 +2,7 @@
 
 from collections.abc import Iterator
 
-from crosslane.formats.blocks import (
-    as_bytes,
-)
+from crosslane.formats.blocks import as_bytes
 from crosslane.ops.call import Tensor
 from crosslane.ops.cases import weights
 from crosslane.ops.cases.case import GUARDS, Case, Source
@@ -14,10 +12,7 @@ from crosslane.ops.cases.weights import WeightMaker
 from crosslane.ops.description import TypeInfo
 from crosslane.ops.op import Op, Suite
 from crosslane.ops.oracle.activations import convert
-from crosslane.ops.workload import (
-    Workload,
-    row_workloads,
-)
+from crosslane.ops.workload import Workload, row_workloads
 from crosslane.support.vocabulary import FAST_PATH
 
 

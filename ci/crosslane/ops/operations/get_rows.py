@@ -5,9 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from crosslane.formats.blocks import (
-    as_bytes,
-)
+from crosslane.formats.blocks import as_bytes
 from crosslane.ops.axis import Axis
 from crosslane.ops.call import Arithmetic, Call, Output, Tensor
 from crosslane.ops.cases import weights
@@ -15,10 +13,7 @@ from crosslane.ops.cases.case import Case, Made, Source
 from crosslane.ops.cases.conversions import row_sizes
 from crosslane.ops.description import TypeInfo
 from crosslane.ops.op import Op, conversion_kernels
-from crosslane.ops.oracle.expectation import (
-    Expectation,
-    Numbers,
-)
+from crosslane.ops.oracle.expectation import Expectation, Numbers
 
 _TABLE_ROWS = 7
 

@@ -17,12 +17,7 @@ from crosslane.ops.cases.products import (
 from crosslane.ops.description import TypeInfo
 from crosslane.ops.oracle.products import converted_product
 from crosslane.ops.products import matrix_op, measured_product
-from crosslane.ops.workload import (
-    PLAIN,
-    REPACKED,
-    Workload,
-    odd_length,
-)
+from crosslane.ops.workload import PLAIN, REPACKED, Workload, odd_length
 from crosslane.support.vocabulary import FAST_PATH, Unit
 
 # On both sides of tiles of 2, 4, 8 and 16 rows.

@@ -5,30 +5,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from crosslane.formats.blocks import (
-    Reals,
-    as_bytes,
-)
+from crosslane.formats.blocks import Reals, as_bytes
 from crosslane.ops.axis import Axis
 from crosslane.ops.call import Arithmetic, Call, Output, Tensor
 from crosslane.ops.cases.case import Case, Made, Source
-from crosslane.ops.cases.products import (
-    SPECIAL_PATHS,
-    product_case,
-    row_unit,
-)
+from crosslane.ops.cases.products import SPECIAL_PATHS, product_case, row_unit
 from crosslane.ops.description import TypeInfo
-from crosslane.ops.oracle.expectation import (
-    Expectation,
-    Numbers,
-)
+from crosslane.ops.oracle.expectation import Expectation, Numbers
 from crosslane.ops.oracle.products import converted_product
 from crosslane.ops.products import matrix_op, measured_product
-from crosslane.ops.workload import (
-    PLAIN,
-    REPACKED,
-    Workload,
-)
+from crosslane.ops.workload import PLAIN, REPACKED, Workload
 
 _EXPERTS = 4
 _MEASURED_EXPERTS = 2  # every token uses them all

@@ -9,21 +9,14 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from crosslane.formats.blocks import (
-    as_bytes,
-)
+from crosslane.formats.blocks import as_bytes
 from crosslane.ops.axis import Axis
 from crosslane.ops.call import Arithmetic, Call, Output, Tensor
 from crosslane.ops.cases import weights
 from crosslane.ops.cases.case import Case, Made, Source
 from crosslane.ops.description import TypeInfo
 from crosslane.ops.op import Op, conversion_kernels
-from crosslane.ops.oracle.expectation import (
-    SMALLEST_SUBNORMAL,
-    LegalBytes,
-    Numbers,
-    growth,
-)
+from crosslane.ops.oracle.expectation import SMALLEST_SUBNORMAL, LegalBytes, Numbers, growth
 
 _HASH_STEP_WORK = 256  # the oracle hashes in Python's own integers
 _EOS = 2

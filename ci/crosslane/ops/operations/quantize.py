@@ -4,11 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from crosslane.formats.blocks import (
-    FORMATS,
-    Q8_BLOCKS,
-    RULE_QUANTIZED,
-)
+from crosslane.formats.blocks import FORMATS, Q8_BLOCKS, RULE_QUANTIZED
 from crosslane.ops.call import Arithmetic, Call
 from crosslane.ops.cases import floats
 from crosslane.ops.cases.case import GUARDS, Case
@@ -18,16 +14,9 @@ from crosslane.ops.cases.sizes import FAST_PATH_ELEMENTS, lengths, short_lengths
 from crosslane.ops.description import TypeInfo
 from crosslane.ops.op import Op, Suite, conversion_kernels
 from crosslane.ops.oracle.activations import convert
-from crosslane.ops.oracle.expectation import (
-    HALF_ROUNDOFF,
-    Expectation,
-    Numbers,
-)
+from crosslane.ops.oracle.expectation import HALF_ROUNDOFF, Expectation, Numbers
 from crosslane.ops.oracle.losses import SEARCHED, searched_round_trip
-from crosslane.ops.workload import (
-    Workload,
-    row_workloads,
-)
+from crosslane.ops.workload import Workload, row_workloads
 from crosslane.support.vocabulary import FAST_PATH
 
 _Q8_FAMILIES: dict[str, FloatMaker] = {

@@ -4,20 +4,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from crosslane.formats.blocks import (
-    FORMATS,
-    Bytes,
-)
+from crosslane.formats.blocks import FORMATS, Bytes
 from crosslane.ops.axis import rows_and_blocks
 from crosslane.ops.call import Arithmetic, Call, Output
 from crosslane.ops.cases import weights
 from crosslane.ops.cases.case import Case, Made, Source
 from crosslane.ops.description import TypeInfo
 from crosslane.ops.op import Op
-from crosslane.ops.oracle.expectation import (
-    Expectation,
-    LegalBytes,
-)
+from crosslane.ops.oracle.expectation import Expectation, LegalBytes
 
 _TILE = 8
 

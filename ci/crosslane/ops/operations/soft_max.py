@@ -4,12 +4,7 @@ import numpy as np
 
 from crosslane.ops.call import Arithmetic, Call
 from crosslane.ops.description import TypeInfo
-from crosslane.ops.oracle.expectation import (
-    ROUNDOFF,
-    SMALLEST_NORMAL,
-    Numbers,
-    growth,
-)
+from crosslane.ops.oracle.expectation import ROUNDOFF, SMALLEST_NORMAL, Numbers, growth
 from crosslane.ops.rows import EXP_ROUNDINGS, row_input, row_op, row_parameter
 
 

@@ -3,27 +3,17 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from crosslane.formats.blocks import (
-    FLOAT_TYPES,
-)
+from crosslane.formats.blocks import FLOAT_TYPES
 from crosslane.ops.cases.activations import SPARSE_TERMS
 from crosslane.ops.cases.case import GUARDS, Case
-from crosslane.ops.cases.products import (
-    SCALE_FAMILIES,
-    can_underflow,
-    product_case,
-    row_unit,
-)
+from crosslane.ops.cases.products import SCALE_FAMILIES, can_underflow, product_case, row_unit
 from crosslane.ops.cases.sizes import FAST_PATH_ELEMENTS, lengths, long_lengths, short_lengths
 from crosslane.ops.cases.weights import EXTREME_ROWS, has_raw_blocks
 from crosslane.ops.description import TypeInfo
 from crosslane.ops.op import Suite
 from crosslane.ops.oracle.products import dot_products
 from crosslane.ops.products import product_op
-from crosslane.ops.workload import (
-    Workload,
-    with_remainder,
-)
+from crosslane.ops.workload import Workload, with_remainder
 from crosslane.support.vocabulary import FAST_PATH, Shape, Unit
 
 
