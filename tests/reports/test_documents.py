@@ -51,7 +51,9 @@ def tags(page):
     return found
 
 
-@pytest.mark.parametrize("text", [HOSTILE, "- a", "---", "# a\n\n```\n    b", "*a* __b__ ~~c~~"])
+@pytest.mark.parametrize(
+    "text", [HOSTILE, "- a", "12. a", "---", "# a\n\n```\n    b", "*a* __b__ ~~c~~"]
+)
 @pytest.mark.parametrize(
     "render",
     [

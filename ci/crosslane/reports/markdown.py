@@ -9,7 +9,7 @@ from crosslane.support.console import printable
 SIGNATURE = "<!-- written by crosslane -->"
 _SPECIAL = re.compile(
     r"[\\`*\[\]<>|&~#@!$]|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|(?<=www)\."
-    r"|^[-+](?=[- ])"  # at the start, a list or a rule
+    r"|^[-+](?=[- ])|^\d(?=\d*[.)] )"  # at the start, a list or a rule
 )
 
 
