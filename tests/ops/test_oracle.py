@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from crosslane.audit.judge import judge
 from crosslane.formats.blocks import FORMATS, Q8_BLOCKS, decode, encode, offsets
 from crosslane.ops.call import Arithmetic, Call, Ending, Output, Reply, Tensor
-from crosslane.ops.cases.products import product_case
 from crosslane.ops.description import Description, TypeInfo
 from crosslane.ops.oracle.activations import legal_encodings
+from crosslane.ops.products import product_case
 from crosslane.ops.registry import all_cases, expect
 from crosslane.ops.selection import parse_expression
 from crosslane.support.errors import InputError

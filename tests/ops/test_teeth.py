@@ -8,10 +8,10 @@ import pytest
 from crosslane.audit.judge import judge
 from crosslane.formats.blocks import FORMATS
 from crosslane.ops.call import Arithmetic, Ending, Reply
-from crosslane.ops.cases.products import product_case
 from crosslane.ops.description import Description, TypeInfo
 from crosslane.ops.oracle.expectation import Numbers
 from crosslane.ops.oracle.losses import SEARCHED, plainly_rounded
+from crosslane.ops.products import product_case
 from crosslane.ops.registry import all_cases, expect, untested_kernels
 from crosslane.results.findings import find_findings
 from crosslane.support.vocabulary import PASSES

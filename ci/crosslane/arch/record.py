@@ -17,10 +17,10 @@ class Feature:
 
 @dataclass(frozen=True, eq=False)
 class Arch:
-    name: str  # in matrix files and results, and of its files in native/runner/cpu/
+    name: str  # in matrix files and results
     triple: str  # GNU's, which its compilers and binutils start with
     qemu: str
-    cmake_processor: str
+    cmake_processor: str  # also names its files in native/runner/cpu/
     uname: str
     elf_machine: int
     byte_order: Literal["little", "big"]

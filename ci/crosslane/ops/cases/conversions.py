@@ -1,6 +1,5 @@
 """What the cases that convert rows share."""
 
-import numpy as np
 
 from crosslane.formats.blocks import FLOAT_TYPES, Q8_BLOCKS, RULE_QUANTIZED
 from crosslane.ops.call import Output, Tensor
@@ -12,22 +11,12 @@ from crosslane.ops.description import TypeInfo
 
 
 def from_floats(
-    op: str,
-    info: TypeInfo,
-    family: str,
-    make: FloatMaker,
-    k: int,
-    m: int = 1,
-    goes_round: bool = False,
-    **more: int | str,
+    op: str, info: TypeInfo, family: str, make: FloatMaker, k: int, m: int = 1, **more: int | str
 ) -> Case:
     def recipe(source: Source) -> Made:
         values = make(source, (m, k // info.block, info.block)).reshape(m, k)
         floats_in = Tensor.floats("source", values, gap=12 * int(more.get("strided", 0)))
-        if not goes_round:
-            return (floats_in,), Output.of(info.name, m, k)
-        blocks = np.zeros((1, k // info.block * info.size), np.uint8)
-        return (floats_in, Tensor.of("model row", info.name, blocks)), Output.of("f32", m, k)
+        return (floats_in,), Output.of(info.name, m, k)
 
     return Case(op, info, family, {"k": k, "m": m, **more}, recipe)
 

@@ -11,8 +11,8 @@ from crosslane.ops.call import Tensor
 from crosslane.ops.cases import weights
 from crosslane.ops.cases.case import Case, Source
 from crosslane.ops.cases.conversions import from_floats, to_floats
-from crosslane.ops.cases.products import product_case, row_unit
 from crosslane.ops.description import Description, TypeInfo
+from crosslane.ops.products import product_case, row_unit
 
 # Outside these, a quantizer's reciprocal or its half-float fields may overflow.
 _QUANTIZABLE_PEAKS = (2.0**-100, 2.0**10)

@@ -16,9 +16,8 @@ def _cases(info: TypeInfo) -> Iterator[Case]:
     for k, more in ((k, more) for k in sizes for more in variants):
         yield to_floats("cpy", info, "to-f32", weights.random, k, 5, **more)
         if (make := source_maker(info)) and "quantize" in info.offers:
-            yield from_floats(
-                "cpy", info, "from-f32", make, k, 5, False, strided=int(k > sizes[0]), **more
-            )
+            strided = int(k > sizes[0])
+            yield from_floats("cpy", info, "from-f32", make, k, 5, strided=strided, **more)
 
 
 OPS = (

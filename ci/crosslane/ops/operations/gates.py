@@ -1,13 +1,10 @@
 """The activation functions: silu, swiglu and gelu."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 import numpy as np
 
 from crosslane.ops.call import Arithmetic, Call, Reply
-from crosslane.ops.cases.case import Case
-from crosslane.ops.cases.rows import row_case
-from crosslane.ops.description import TypeInfo
 from crosslane.ops.oracle.expectation import (
     HALF_ROUNDOFF,
     SMALLEST_NORMAL,
@@ -18,6 +15,8 @@ from crosslane.ops.oracle.expectation import (
 from crosslane.ops.rows import EXP_ROUNDINGS, row_input, row_op
 
 _GELU_STEEPEST_SLOPE = 1.13
+# A rounding early in a polynomial changes about one result in 20,000.
+_LAST_BITS = ("exponents", 4096, 16), ("half-powers", 4096, 64)
 
 
 def silu(call: Call, _: Arithmetic) -> Numbers:
@@ -44,18 +43,12 @@ def gelu(call: Call, _: Arithmetic) -> Numbers:
     return Numbers(y, np.where(np.abs(x) < 10, table, 0) + growth(8) * np.abs(x))
 
 
-def _last_bits(info: TypeInfo) -> Iterator[Case]:
-    """A rounding early in a polynomial changes about one result in 20,000."""
-    yield row_case("silu", info, "exponents", 4096, 16)
-    yield row_case("silu", info, "half-powers", 4096, 64)
-
-
 def _stops(operator: str) -> Callable[[Call, Reply], list[str]]:
     return lambda call, _: [f"ggml_vec_{call.op}_f32", f"ggml_compute_forward_{operator}"]
 
 
 OPS = (
-    row_op("silu", silu, more_cases=_last_bits, stops=_stops("unary")),
+    row_op("silu", silu, more_cases=_LAST_BITS, stops=_stops("unary")),
     row_op("gelu", gelu, stops=_stops("unary")),
     row_op("swiglu", swiglu, is_binary=True, stops=_stops("glu")),
 )

@@ -7,16 +7,17 @@ from dataclasses import replace
 from crosslane.ops.call import Call
 from crosslane.ops.cases import weights
 from crosslane.ops.cases.case import GUARDS, Case
-from crosslane.ops.cases.products import (
+from crosslane.ops.description import TypeInfo
+from crosslane.ops.oracle.products import converted_product
+from crosslane.ops.products import (
     SCALE_FAMILIES,
     SPECIAL_PATHS,
     can_underflow,
+    matrix_op,
+    measured_product,
     product_case,
     row_unit,
 )
-from crosslane.ops.description import TypeInfo
-from crosslane.ops.oracle.products import converted_product
-from crosslane.ops.products import matrix_op, measured_product
 from crosslane.ops.workload import PLAIN, REPACKED, Workload, odd_length
 from crosslane.support.vocabulary import FAST_PATH, Unit
 

@@ -9,11 +9,16 @@ from crosslane.formats.blocks import Reals, as_bytes
 from crosslane.ops.axis import Axis
 from crosslane.ops.call import Arithmetic, Call, Output, Tensor
 from crosslane.ops.cases.case import Case, Made, Source
-from crosslane.ops.cases.products import SPECIAL_PATHS, product_case, row_unit
 from crosslane.ops.description import TypeInfo
 from crosslane.ops.oracle.expectation import Expectation, Numbers
 from crosslane.ops.oracle.products import converted_product
-from crosslane.ops.products import matrix_op, measured_product
+from crosslane.ops.products import (
+    SPECIAL_PATHS,
+    matrix_op,
+    measured_product,
+    product_case,
+    row_unit,
+)
 from crosslane.ops.workload import PLAIN, REPACKED, Workload
 
 _EXPERTS = 4
@@ -22,7 +27,7 @@ _MEASURED_EXPERTS = 2  # every token uses them all
 
 def _cases(info: TypeInfo) -> Iterator[Case]:
     unit = max(row_unit(info), 32)
-    for path in ("plain", *(["repacked"] if "mul_mat_repack" in info.offers else [])):
+    for path in (PLAIN, REPACKED) if "mul_mat_repack" in info.offers else (PLAIN,):
         yield _case(info, unit, 16, 1, 2, path=path)
         yield _case(info, 3 * unit, 16, 3, 2, shared=1, path=path)
         yield _case(info, 2 * unit, 16, 5, 1, threads=2, path=path)
@@ -89,23 +94,11 @@ def _workloads(info: TypeInfo) -> Iterator[Workload]:
             path=path,
         )
 
-    for path, offer, m, n in (
-        (PLAIN, "mul_mat", 8, 2),
-        (REPACKED, "mul_mat_repack", 32, 5),
-        ("tiled", "tiled", 8, 8),
-    ):
+    experts = Workload("mul_mat_id", info.name, 256, case=measured_product, taking=routed)
+    sizes = (PLAIN, "mul_mat", 8, 2), (REPACKED, "mul_mat_repack", 32, 5), ("tiled", "tiled", 8, 8)
+    for path, offer, m, n in sizes:
         if offer in info.offers:
-            yield Workload(
-                "mul_mat_id",
-                info.name,
-                256,
-                m,
-                n,
-                "experts",
-                path=path,
-                case=measured_product,
-                taking=routed,
-            )
+            yield replace(experts, scene="experts", m=m, n=n, path=path)
 
 
 OPS = (

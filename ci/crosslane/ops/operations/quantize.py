@@ -1,11 +1,12 @@
 """Quantizers: their bytes where a rule fixes those, and the loss of a round trip."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from crosslane.formats.blocks import FORMATS, Q8_BLOCKS, RULE_QUANTIZED
-from crosslane.ops.call import Arithmetic, Call
+from crosslane.ops.call import Arithmetic, Call, Output, Tensor
 from crosslane.ops.cases import floats
 from crosslane.ops.cases.case import GUARDS, Case
 from crosslane.ops.cases.conversions import from_floats, source_maker
@@ -50,13 +51,11 @@ def _cases(info: TypeInfo) -> Iterator[Case]:
 
 
 def _workloads(info: TypeInfo) -> Iterator[Workload]:
+    def case(one: Workload) -> Case:
+        return from_floats("quantize", info, "workload", floats.random, one.k)
+
     if info.name in Q8_BLOCKS or info.block == 1:
-        yield from row_workloads(
-            "quantize",
-            info,
-            lambda one: from_floats("quantize", info, "workload", floats.random, one.k),
-            headline=2 if info.name in Q8_BLOCKS else 0,
-        )
+        yield from row_workloads("quantize", info, case, headline=2 if info.block > 1 else 0)
 
 
 def _can_go_round(info: TypeInfo) -> bool:
@@ -64,27 +63,28 @@ def _can_go_round(info: TypeInfo) -> bool:
     return has_both_ways and bool(info.name in SEARCHED or FORMATS[info.name].round_trip_loss)
 
 
+def _trip(info: TypeInfo, family: str, make: FloatMaker, k: int, m: int, **more: str) -> Case:
+    """The second input only gives the type and the size of the blocks in between."""
+    there = from_floats("round_trip", info, family, make, k, m, **more)
+    model = Tensor.of("model row", info.name, np.zeros((1, k // info.block * info.size), np.uint8))
+    return replace(
+        there, recipe=lambda source: ((*there.recipe(source)[0], model), Output.of("f32", m, k))
+    )
+
+
 def _round_trip_cases(info: TypeInfo) -> Iterator[Case]:
-    if info.name not in SEARCHED:
-        for k in short_lengths(info.block):
-            yield from_floats("round_trip", info, "random", floats.random, k, 2, goes_round=True)
-        return
-
-    def case(family: str, make: FloatMaker, blocks: int, **more: int | str) -> Case:
-        rows = 2 * 256 // info.block  # so that the loss is always averaged over 256 values
-        k = blocks * info.block
-        return from_floats("round_trip", info, family, make, k, rows, True, **more)
-
-    yield from (case("random", floats.weight_like, blocks) for blocks in (1, 2, 3, 5, 8))
-    yield from (case("bounds", floats.weight_like, 1, guard=guard) for guard in GUARDS)
-    yield case("zero-blocks", floats.weight_like_with_zeros, 4)
+    k, m = info.block, 2 * 256 // info.block  # so that a loss is always averaged over 256 values
+    if info.name in SEARCHED:
+        yield from (_trip(info, "random", floats.weight_like, n * k, m) for n in (1, 2, 3, 5, 8))
+        yield from (_trip(info, "bounds", floats.weight_like, k, m, guard=g) for g in GUARDS)
+        yield _trip(info, "zero-blocks", floats.weight_like_with_zeros, 4 * k, m)
+    else:
+        yield from (_trip(info, "random", floats.random, length, 2) for length in short_lengths(k))
 
 
 def _round_trip_workloads(info: TypeInfo) -> Iterator[Workload]:
     def case(one: Workload) -> Case:
-        return from_floats(
-            "round_trip", info, "workload", floats.weight_like, one.k, goes_round=True
-        )
+        return _trip(info, "workload", floats.weight_like, one.k, 1)
 
     if info.name not in Q8_BLOCKS:
         yield Workload("round_trip", info.name, k=512, case=case)

@@ -4,15 +4,16 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from crosslane.formats.blocks import FLOAT_TYPES
+from crosslane.ops.call import Arithmetic, Call
 from crosslane.ops.cases.activations import SPARSE_TERMS
 from crosslane.ops.cases.case import GUARDS, Case
-from crosslane.ops.cases.products import SCALE_FAMILIES, can_underflow, product_case, row_unit
 from crosslane.ops.cases.sizes import FAST_PATH_ELEMENTS, lengths, long_lengths, short_lengths
 from crosslane.ops.cases.weights import EXTREME_ROWS, has_raw_blocks
 from crosslane.ops.description import TypeInfo
 from crosslane.ops.op import Suite
+from crosslane.ops.oracle.expectation import Expectation
 from crosslane.ops.oracle.products import dot_products
-from crosslane.ops.products import product_op
+from crosslane.ops.products import SCALE_FAMILIES, can_underflow, product_case, product_op, row_unit
 from crosslane.ops.workload import Workload, with_remainder
 from crosslane.support.vocabulary import FAST_PATH, Shape, Unit
 
@@ -81,6 +82,10 @@ def _workloads(info: TypeInfo) -> Iterator[Workload]:
             yield from with_remainder(replace(whole, m=2, n=2, path="two-rows", headline=0))
 
 
+def _expect(call: Call, arithmetic: Arithmetic) -> Expectation:
+    return dot_products(call.inputs[0], call.inputs[1], arithmetic.accumulator)
+
+
 def _title(shape: Shape) -> str:
     if "act" in shape:
         return f"vec_dot with {shape['act']}"
@@ -91,9 +96,7 @@ OPS = (
     product_op(
         "vec_dot",
         _cases,
-        lambda call, arithmetic: dot_products(
-            call.inputs[0], call.inputs[1], arithmetic.accumulator
-        ),
+        _expect,
         _workloads,
         suite=Suite.QUANTIZE_FNS,
         title=_title,
