@@ -1,6 +1,5 @@
 """index.html of `test` and `report`. Its script draws what depends on the filters."""
 
-import math
 import re
 import shlex
 import sys
@@ -33,13 +32,8 @@ from crosslane.support.vocabulary import Verdict
 
 _STRIP_LENGTH = 96
 _BESIDE_THE_PAGE = re.compile(r"(\w[\w .+-]*/)*\w[\w .+-]*\.zip")
-# Cases that pass are ordered by their error alone.
-_GRAVITY: dict[str, int] = {
-    Verdict.CRASH: 4,
-    Verdict.TIMEOUT: 3,
-    Verdict.MISMATCH: 2,
-    Verdict.KNOWN: 1,
-}
+_FAILING: tuple[str, ...] = Verdict.KNOWN, Verdict.MISMATCH, Verdict.TIMEOUT, Verdict.CRASH
+_GRAVITY = {verdict: rank for rank, verdict in enumerate(_FAILING, 1)}  # the others have none
 
 
 @dataclass(frozen=True)
@@ -126,24 +120,23 @@ def _case_columns(summary: Summary) -> dict[str, object]:
         of = np.array([*map(indices.get, cells)])[order]
         return {"values": [*map(shown, indices)], "of": of.tolist()}
 
-    def share(value: float | None) -> tuple[float | None, str]:
-        """For a plot, and for the reader."""
-        return value if value is None or math.isfinite(value) else sys.float_info.max, share_text(
-            value
-        )
-
     return {
         "target": column(targets, first=summary.targets),
         "id": column(ids),
         "op": column([case["op"] for case in cases]),
         "type": column([case["type"] for case in cases]),
         "verdict": column([case["verdict"] for case in cases]),
-        "share": column(shares, shown=share),
+        "share": column(shares, shown=_share),
         "ulps": column(ulps, shown=figure_text),
         "note": column(notes),
         "finding": column([*map(owners.get, zip(targets, ids, strict=True))], shown=lambda n: n),
         "rerun": [printable(rerun_prefix(summary.results, target)) for target in summary.targets],
     }
+
+
+def _share(share: float | None) -> tuple[float | None, str]:
+    """For a plot, which takes all that are over the bound alike, and for the reader."""
+    return share if share is None or share <= 1 else 2, share_text(share)
 
 
 def _sizes(errors: Iterable[float | None]) -> NDArray[np.float64]:

@@ -37,12 +37,8 @@ class Tolerance:
     ulps: float | None
     bound_used: float
 
-    @property
-    def share(self) -> str:
-        return share_text(self.bound_used)
-
     def __str__(self) -> str:
-        return f"{self.share}, {figure_text(self.ulps)} ULP"
+        return f"{share_text(self.bound_used)}, {figure_text(self.ulps)} ULP"
 
 
 class Summary:
@@ -51,6 +47,7 @@ class Summary:
         self.targets = results["targets"]
         self.subject = subject_of(results)
         self.reference = "portable" if self.subject.has_portable_tier else "x86-scalar"
+        self._proven, self._untraced = fast_path_remarks(results)
         self._verdicts = {
             target: Counter(case["verdict"] for case in run["cases"])
             for target, run in self.targets.items()
@@ -246,18 +243,14 @@ class Summary:
     @functools.cached_property
     def gaps(self) -> list[str]:
         """What was not tested."""
-        return [*self._fast_paths[1], *scope.gap_remarks(self.results)]
-
-    @functools.cached_property
-    def _fast_paths(self) -> tuple[list[str], list[str]]:
-        return fast_path_remarks(self.results)
+        return [*self._untraced, *scope.gap_remarks(self.results)]
 
     @property
     def notes(self) -> Iterator[str]:
         if self.across_targets:
             total = _total(self.across_targets.values())
             yield f"Bit-exactness: {total} outputs are identical on all targets{self.promise}."
-        yield from self._fast_paths[0]
+        yield from self._proven
         for case_id in self.broken_promises[:5]:
             yield f"The portable tier gives other bits on other targets: {case_id}"
         for entry in stale_entries(self.results):

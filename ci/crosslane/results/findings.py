@@ -79,13 +79,11 @@ def size_order(case: CaseRecord) -> tuple[bool, bool, int, bool, str]:
 
 def rerun_prefix(results: Results, target: str, *, here: bool = False) -> str:
     """An absolute path is cut to its last part, unless the reader is `here`, where it exists."""
-    arguments = [
-        PurePosixPath(one).name
-        if one[:1] == "/" and not (here and os.access(one, os.F_OK))
-        else one
-        for one in results["arguments"]
-    ]
-    return shlex.join(["crosslane", "test", target, *arguments, "-k"])
+    words = ["crosslane", "test", target]
+    for word in results["arguments"]:
+        is_foreign = word.startswith("/") and not (here and os.access(word, os.F_OK))
+        words.append(PurePosixPath(word).name if is_foreign else word)
+    return shlex.join([*words, "-k"])
 
 
 def rerun_command(results: Results, target: str, case: CaseRecord, *, here: bool = False) -> str:

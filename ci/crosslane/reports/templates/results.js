@@ -3,18 +3,17 @@
 // from summary.py: this script only chooses among them, and adds up what the filters let through.
 const byId = (id) => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);
-const reader = ({ values, of }) => (n) => values[of[n]];
-const valueOf = (column, n) => reader(data[column])(n);
+const valueOf = (column, n) => data[column].values[data[column].of[n]];
 const filters = byId("filters").elements;
 const count = new Intl.NumberFormat("en").format;
 
 // Worst first.
 const SIGNS = { crash: "✕", timeout: "✕", mismatch: "✕", known: "!", within: "≈", exact: "=", unsupported: "–" };
 const VERDICTS = Object.keys(SIGNS);
-const FAILED = "failed";
+const [KNOWN, FAILED] = [VERDICTS.indexOf("known"), "failed"];
 const ranks = data.verdict.values.map((verdict) => VERDICTS.indexOf(verdict));
 const rankOf = (n) => ranks[data.verdict.of[n]];
-const isFailed = (n) => rankOf(n) < VERDICTS.indexOf("known");
+const isFailed = (n) => rankOf(n) < KNOWN;
 const kernelOf = (n) => data.op.of[n] * data.type.values.length + data.type.of[n];
 const kernelName = (n) => `${valueOf("op", n)}/${valueOf("type", n)}`;
 const everyCase = Array.from(data.id.of.keys());
@@ -26,6 +25,9 @@ const FIELDS = [...CHOICES, "search"];
 let shown = [];
 let kernels = []; // the shown cases of each
 let pageStart = 0;
+// Asking between two changes of the document would lay it out twice.
+const measure = () => ({ grid: byId("grid").clientWidth, plot: byId("histogram").clientWidth });
+let widths = measure();
 
 function fill(node, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
@@ -102,8 +104,7 @@ function applyFilters() {
 
 function showFindings() {
   const cards = document.querySelectorAll(".finding");
-  const present = new Set(shown.map(reader(data.finding)));
-  present.delete(null);
+  const present = new Set(shown.filter((n) => rankOf(n) <= KNOWN).map((n) => valueOf("finding", n)));
   cards.forEach((card, number) => (card.hidden = !present.has(number)));
   if (present.size === 1) cards[[...present][0]].open = true;
   byId("finding-count")?.replaceChildren(`${present.size} of ${cards.length} shown`);
@@ -112,12 +113,12 @@ function showFindings() {
 // The grid: kernels run from left to right, in as many bands as the window needs.
 
 const CELL_WIDTH = 22;
-const LETTER_WIDTH = 7.2;
+const LETTER_WIDTH = 8;
 
 function drawGrid() {
   const targets = [...data.target.values.keys()].filter(isChosen);
   const nameWidth = LETTER_WIDTH * Math.max(...targets.map((t) => data.target.values[t].length));
-  const room = Math.max(byId("grid").clientWidth - nameWidth - 48, 8 * CELL_WIDTH);
+  const room = Math.max(widths.grid - nameWidth - 48, 8 * CELL_WIDTH);
   const bands = [];
   let used = Infinity;
   for (const ofOp of groupBy(kernels, ([n]) => data.op.of[n]).values()) {
@@ -212,19 +213,18 @@ function drawHistogram() {
   const inside = -LOWEST * BINS_PER_DECADE;
   const binOf = (share) =>
     share > 1 ? inside + 1 : share > 0 ? Math.max(Math.ceil((Math.log10(share) - LOWEST) * BINS_PER_DECADE), 1) : 0;
-  const binOfValue = data.share.values.map(([share]) => (share === null ? null : binOf(share)));
-  const bins = groupBy(shown, (n) => binOfValue[data.share.of[n]]);
-  const measured = shown.length - (bins.get(null)?.length ?? 0);
-  bins.delete(null);
-  const over = bins.get(inside + 1)?.length ?? 0;
+  const tally = new Uint32Array(data.share.values.length);
+  for (const n of shown) tally[data.share.of[n]]++;
+  const bins = Array(inside + 2).fill(0);
+  data.share.values.forEach(([share], index) => share !== null && (bins[binOf(share)] += tally[index]));
+  const [measured, over] = [bins.reduce((a, b) => a + b), bins.at(-1)];
   const label = `${count(measured)} cases have a share; ${count(over)} are over the bound.`;
   byId("plotted").replaceChildren(label);
   if (!measured) return byId("histogram").replaceChildren(nothing("No case with a bound matches."));
 
-  const width = byId("histogram").clientWidth;
-  const [step, floor] = [(width - 96) / (inside + 2), 195];
+  const [width, step, floor] = [widths.plot, (widths.plot - 96) / (inside + 2), 195];
   const left = (bin) => 48 + bin * step + (bin > 0) * 14 + (bin > inside) * 30;
-  const decades = Math.max(Math.ceil(Math.log10(Math.max(...[...bins.values()].map((b) => b.length)))), 1);
+  const decades = Math.max(Math.ceil(Math.log10(Math.max(...bins))), 1);
   const top = (cases) => floor - 10 - (170 * Math.log10(cases)) / decades;
   const marks = [text(left(0) + step / 2, 210, "middle", "0"), text(left(inside + 1) + step / 2, 210, "middle", "over")];
   for (let power = 0; power <= decades; power++) {
@@ -234,7 +234,7 @@ function drawHistogram() {
   for (let power = LOWEST + 1; power <= 0; power++) {
     marks.push(text(left((power - LOWEST) * BINS_PER_DECADE) + step, 210, "middle", percent(10 ** power)));
   }
-  for (const [bin, { length }] of bins) {
+  for (const [bin, length] of [...bins.entries()].filter(([, length]) => length)) {
     const upTo = percent(10 ** (LOWEST + bin / BINS_PER_DECADE));
     const range = bin > inside ? "over the bound" : bin ? `up to ${upTo}` : "with no error";
     const kind = bin > inside ? "over" : "bar";
@@ -246,8 +246,8 @@ function drawHistogram() {
 }
 
 function drawClosest() {
-  const isClose = (n) => ["exact", "within"].includes(valueOf("verdict", n)) && valueOf("share", n)[0] > 0;
-  const worst = kernels.flatMap((cases) => cases.find(isClose) ?? []).sort((a, b) => a - b).slice(0, 10);
+  const firstPassing = kernels.flatMap((cases) => cases.find((n) => rankOf(n) > KNOWN) ?? []);
+  const worst = firstPassing.filter((n) => valueOf("share", n)[0] > 0).sort((a, b) => a - b).slice(0, 10);
   const rows = worst.map((n) =>
     html("tr", { title: `${valueOf("id", n)} on ${valueOf("target", n)}` },
       html("th", { scope: "row" }, kernelName(n)),
@@ -263,9 +263,10 @@ let drawnKernels;
 
 function drawAgreement() {
   const names = kernels.map(([n]) => kernelName(n));
-  if (drawnKernels === (drawnKernels = JSON.stringify(names))) return;
+  if (drawnKernels === names.join()) return;
+  drawnKernels = names.join();
   const chosen = names.flatMap((name) => bitsByKernel.get(name) ?? []);
-  const total = (pick) => chosen.map(pick).reduce((a, b) => [a[0] + b[0], a[1] + b[1]], [0, 0]);
+  const total = (pick) => [0, 1].map((side) => chosen.reduce((sum, kernel) => sum + pick(kernel)[side], 0));
   const cell = ([same, all]) => {
     if (!all) return html("td", { class: "muted" }, "-");
     const share = Math.floor((1000 * same) / all) / 1000;
@@ -320,9 +321,9 @@ byId("clear").addEventListener("click", () => {
 byId("grid").addEventListener("keydown", moveInGrid);
 byId("previous").addEventListener("click", () => showPage(pageStart - PAGE_LENGTH));
 byId("next").addEventListener("click", () => showPage(pageStart + PAGE_LENGTH));
-let drawnWidth = innerWidth;
 addEventListener("resize", () => {
-  if (drawnWidth === (drawnWidth = innerWidth)) return;
+  if (widths.grid === measure().grid) return;
+  widths = measure();
   drawGrid();
   drawHistogram();
 });
