@@ -1,0 +1,35 @@
+"""What crosslane knows of an architecture is in its record, and the record is true."""
+
+import ast
+
+import pytest
+from elftools.elf.elffile import ELFFile
+from elftools.elf.enums import ENUM_E_MACHINE
+
+from crosslane.arch import ARCHITECTURES
+from support import ROOT
+
+
+def test_no_other_code_names_an_architecture():
+    named = {
+        (path.name, name)
+        for path in (ROOT / "ci/crosslane").rglob("*.py")
+        if path.parent.name != "arch"
+        for node in ast.walk(ast.parse(path.read_text()))
+        if isinstance(node, ast.Constant) and isinstance(node.value, str)
+        for name in ARCHITECTURES
+        if name in node.value
+    }
+    assert not named
+
+
+@pytest.mark.parametrize("arch", ARCHITECTURES.values(), ids=str)
+def test_the_record_agrees_with_the_toolchain(arch, engine):
+    assert engine.check([arch.tool("gcc"), "-dumpmachine"]).text.strip() == arch.triple
+    assert engine.version(arch.qemu).startswith(arch.qemu)
+    assert set(arch.packages) <= engine.packages().keys()
+    with next(engine.root.glob(f"usr/lib/gcc*/{arch.triple}/*/crtbegin.o")).open("rb") as file:
+        elf = ELFFile(file)
+    assert ENUM_E_MACHINE[elf["e_machine"]] == arch.elf_machine
+    assert elf.little_endian == (arch.byte_order == "little")
+    assert (ROOT / f"native/runner/cpu/{arch.cmake_processor}.c").is_file()
