@@ -1,6 +1,5 @@
 """What the cases that convert rows share."""
 
-
 from crosslane.formats.blocks import FLOAT_TYPES, Q8_BLOCKS, RULE_QUANTIZED
 from crosslane.ops.call import Output, Tensor
 from crosslane.ops.cases import floats
