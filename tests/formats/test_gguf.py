@@ -10,7 +10,7 @@ from gguf import GGUFReader
 from safetensors import safe_open
 
 from crosslane.formats.blocks import as_bytes, decode, encode
-from crosslane.formats.model_sample import load_samples, sample_model, save_samples
+from crosslane.formats.model_sample import sample_model
 from crosslane.formats.quantizers import quantize
 from crosslane.support.errors import InputError
 from model_support import distilgpt2_weights, library_with_faulty_dot, write_gguf
@@ -77,10 +77,9 @@ def test_a_planted_fault_fails_on_the_models_weights(distilgpt2_gguf, tmp_path):
     assert {case["type"] for case in failed_cases(results, "x86-avx2")} == {"q6_K"}
 
 
-def test_samples_are_seeded_rows_of_matrices(distilgpt2_gguf, tmp_path):
+def test_samples_are_seeded_rows_of_matrices(distilgpt2_gguf):
     stored = {tensor.name[-36:]: tensor.data for tensor in GGUFReader(distilgpt2_gguf).tensors}
-    save_samples(sample_model(distilgpt2_gguf, 1), tmp_path / "samples.npz")
-    samples = load_samples(tmp_path / "samples.npz")
+    samples = sample_model(distilgpt2_gguf, 1)
     assert {sample.type for sample in samples} == set(TYPES)
     for sample, again in zip(samples, sample_model(distilgpt2_gguf, 1), strict=True):
         assert {bytes(row) for row in sample.rows} <= {bytes(row) for row in stored[sample.name]}

@@ -13,9 +13,8 @@ from gguf import GGML_QUANT_SIZES, GGMLQuantizationType, GGUFValueType
 
 from crosslane.formats.blocks import FORMATS
 
-MAX_TENSORS = 100_000
-MAX_KEYS = 100_000  # and arrays within arrays
-MAX_STRINGS = 4_000_000
+# In a whole file. Arrays within arrays count as keys.
+_LIMITS = {"keys": 100_000, "strings": 4_000_000, "tensors": 100_000}
 MAX_NESTING = 8
 MAX_DIMENSIONS = 4
 _MAX_NAME_BYTES = 256  # what is kept of a name
@@ -50,8 +49,7 @@ class _Cursor:
     def __init__(self, data: mmap.mmap) -> None:
         self._data = data
         self.position = 0
-        self._left = {"keys": MAX_KEYS, "strings": MAX_STRINGS, "tensors": MAX_TENSORS}
-        self._limits = dict(self._left)
+        self._left = dict(_LIMITS)
 
     def skip(self, size: int) -> int:
         start, self.position = self.position, self.position + size
@@ -71,7 +69,7 @@ class _Cursor:
         self._left[what] -= count
         if self._left[what] < 0:
             raise MalformedError(
-                f"it claims {count:,} {what}, and a file may have {self._limits[what]:,} in all"
+                f"it claims {count:,} {what}, and a file may have {_LIMITS[what]:,} in all"
             )
         return range(count)
 

@@ -1,15 +1,14 @@
 """A few rows from a few tensors of a GGUF file. The rest of the file is never read."""
 
-import json
 import mmap
 import re
 import stat
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from more_itertools import map_reduce
 from numpy.typing import NDArray
 
 from crosslane.formats.blocks import FLOAT_TYPES, FORMATS, Bytes, Floats, decode
@@ -65,10 +64,7 @@ def usable_rows(values: Floats) -> NDArray[np.bool_]:
 
 def _candidates(tensors: list[Stored]) -> dict[str, list[Stored]]:
     """By type. Vectors of floats are norms and biases, which say nothing of a model's products."""
-    by_type = defaultdict(list)
-    for tensor in tensors:
-        if all(tensor.shape):
-            by_type[tensor.type].append(tensor)
+    by_type = map_reduce((one for one in tensors if all(one.shape)), lambda one: one.type)
     matrices = {kind: [one for one in found if one.rows > 1] for kind, found in by_type.items()}
     return {
         kind: matrices[kind] or found
@@ -125,17 +121,3 @@ def _screened(where: str, kind: str, rows: Bytes) -> Bytes:
     elif not values.any():
         say(f"{where}: the sampled rows are all zero, so they test little", "yellow")
     return rows[usable]
-
-
-def save_samples(samples: list[Sample], path: Path) -> None:
-    fields = json.dumps([(one.file, one.name, one.type, one.elements) for one in samples])
-    np.savez(path, fields, *(sample.rows for sample in samples))
-
-
-def load_samples(path: Path) -> list[Sample]:
-    with np.load(path) as archive:
-        fields, *arrays = archive.values()
-    return [
-        Sample(file, name, kind, elements, rows)
-        for (file, name, kind, elements), rows in zip(json.loads(str(fields)), arrays, strict=True)
-    ]
