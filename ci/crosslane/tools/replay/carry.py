@@ -8,8 +8,7 @@ from crosslane.results.findings import Finding, size_order
 from crosslane.results.merging import Part
 from crosslane.support.console import say
 from crosslane.support.errors import InputError
-from crosslane.tools.replay.bundle import is_own_bundle
-from crosslane.tools.replay.folder import FOLDER, store_bundle
+from crosslane.tools.replay.folder import FOLDER, is_users, store_bundle
 
 
 def carry_bundles(
@@ -21,7 +20,7 @@ def carry_bundles(
         keys = [(target, case["id"]) for target, case in (*candidates, *finding.dependent)]
         if source := next((sources[key] for key in keys if key in sources), None):
             name, number = source.name, 1
-            while name in taken or _is_users(out / FOLDER / name):
+            while name in taken or is_users(out / FOLDER / name):
                 number += 1
                 name = f"{source.stem}-{number}{source.suffix}"
             taken.add(name)
@@ -29,10 +28,6 @@ def carry_bundles(
                 finding.failure["bundle"] = f"{FOLDER}/{name}"
             else:
                 store_bundle(out, name, source.read_bytes(), finding.failure)
-
-
-def _is_users(path: Path) -> bool:
-    return os.path.lexists(path) and not is_own_bundle(path)
 
 
 def detach_bundles(parts: Sequence[Part]) -> Iterator[tuple[tuple[str, str], Path]]:

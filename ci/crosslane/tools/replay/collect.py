@@ -2,22 +2,21 @@
 
 import functools
 import json
-from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
 import msgspec
+from more_itertools import map_reduce
 
 from crosslane.audit.records import LendingError, build_call, describe_failure
 from crosslane.audit.run import Audit
 from crosslane.guest.session import Guest
-from crosslane.ops.call import Call
 from crosslane.results.findings import Finding
 from crosslane.support.console import say
 from crosslane.support.errors import FatalError
 from crosslane.support.progress import progress_bar
 from crosslane.support.vocabulary import Symptom
-from crosslane.tools.replay.attempt import Attempt, attempt, provoke
+from crosslane.tools.replay.attempt import attempt, provoke
 from crosslane.tools.replay.bundle import MANIFEST, SOURCES, pack
 from crosslane.tools.replay.folder import bundle_name, store_bundle
 from crosslane.tools.replay.manifest import FORMAT, VERSION, Manifest
@@ -28,10 +27,8 @@ from crosslane.tools.replay.stored_call import store_call
 
 def write_bundles(audit: Audit, diff: bytes, out: Path, findings: Iterable[Finding]) -> None:
     """Put each bundle's path into the results, at the smallest case of its finding."""
-    by_target: dict[str, list[Finding]] = defaultdict(list)
-    for finding in findings:
-        if finding.symptom != Symptom.SCALAR_FALLBACK:
-            by_target[finding.smallest[0]].append(finding)
+    failures = (finding for finding in findings if finding.symptom != Symptom.SCALAR_FALLBACK)
+    by_target = map_reduce(failures, lambda finding: finding.smallest[0])
     if not by_target:
         return
 
@@ -62,7 +59,10 @@ def _write(audit: Audit, finding: Finding, guest: Guest, shared_part: bytes, out
     except LendingError:
         say(f"{finding.kernel} has no bundle: the subject fails while it makes the input", "yellow")
         return
-    smallest = _smallest(guest, call)
+    smallest = provoke(guest, call)
+    if smallest.outcome.failed:
+        unit = row_unit(call, guest.description)
+        smallest = shrink(smallest, unit, functools.partial(attempt, guest))
     name = bundle_name(out, f"{finding.kernel} {finding.symptom} {target_name}", record["id"])
     entry, inputs = store_call(smallest.call)
     outcome = smallest.outcome
@@ -86,10 +86,3 @@ def _write(audit: Audit, finding: Finding, guest: Guest, shared_part: bytes, out
     text = json.dumps(manifest, indent=1, default=msgspec.to_builtins)
     members = {MANIFEST: text.encode(), **inputs, **outputs}
     store_bundle(out, name, pack(members, onto=shared_part), record["failure"])
-
-
-def _smallest(guest: Guest, call: Call) -> Attempt:
-    first = provoke(guest, call)
-    if not first.outcome.failed:
-        return first
-    return shrink(first, row_unit(call, guest.description), functools.partial(attempt, guest))

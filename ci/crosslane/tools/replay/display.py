@@ -36,12 +36,6 @@ def show_bundle(bundle: Bundle) -> None:
     _field("cpu", environment["cpu"])
 
 
-def recorded_environment(bundle: Bundle) -> dict[str, object]:
-    manifest = bundle.manifest
-    environment: dict[str, object] = dict(manifest["environment"])
-    return environment | {"revision": manifest["revision"], "sources": manifest["source_digest"]}
-
-
 def differences(recorded: Mapping[str, object], here: Mapping[str, object]) -> Iterator[str]:
     """Of the things that `here` names, since only those take part in the replay."""
 
@@ -57,7 +51,8 @@ def differences(recorded: Mapping[str, object], here: Mapping[str, object]) -> I
 
 
 def show_differences(bundle: Bundle, here: Mapping[str, object]) -> None:
-    found = list(differences(recorded_environment(bundle), here))
+    sources = {"revision": bundle.manifest["revision"], "sources": bundle.manifest["source_digest"]}
+    found = list(differences({**bundle.manifest["environment"], **sources}, here))
     for text in found[:40]:
         _field("differs", text, "yellow")
     if not found:

@@ -23,10 +23,14 @@ def claim_failures(out: Path) -> None:
         )
 
 
+def is_users(path: Path) -> bool:
+    return os.path.lexists(path) and not is_own_bundle(path)
+
+
 def bundle_name(out: Path, title: str, case_id: str) -> str:
     """A name that differs between shards, and that no file of the user's has."""
     stem = f"{re.sub(r'[^A-Za-z0-9_]+', '-', title)}-{digest(case_id.encode())[:6]}"
-    while os.path.lexists(path := out / FOLDER / f"{stem}{SUFFIX}") and not is_own_bundle(path):
+    while is_users(path := out / FOLDER / f"{stem}{SUFFIX}"):
         stem += "-new"
     return path.name
 

@@ -91,10 +91,8 @@ class _Search:
         self._tried: set[object] = set()
 
     def _adopt(self, call: Call) -> bool:
-        if self._effort_left <= 0:
-            return False
         key = _key(call)
-        if key in self._tried:
+        if self._effort_left <= 0 or key in self._tried:
             return False
         self._tried.add(key)
         # With threads, one failure may be luck that a replay would not have.

@@ -18,14 +18,7 @@ from crosslane.tools.replay.manifest import CallEntry
 MAX_ELEMENTS = 2**24
 MAX_WORK = 2**25
 # What the oracle raises when a call, or what a runner declares of it, makes no sense.
-NONSENSE = (
-    ArithmeticError,
-    AssertionError,
-    LookupError,
-    NotImplementedError,
-    TypeError,
-    ValueError,
-)
+NONSENSE = ArithmeticError, AssertionError, LookupError, NotImplementedError, TypeError, ValueError
 
 
 def store_call(call: Call) -> tuple[CallEntry, dict[str, bytes]]:
