@@ -27,12 +27,12 @@ from crosslane.support.files import digest, write_whole
 from crosslane.support.paths import cache_dir
 from crosslane.toolchain.engines import Engine, choose_engine
 from crosslane.toolchain.engines.base import Finished, finish
-from crosslane.tools.mutation.campaign import Ground, prepared, run_campaign
+from crosslane.tools.mutation.campaign import prepared, run_campaign
 from crosslane.tools.mutation.candidates import Candidate, Scope, executes
+from crosslane.tools.mutation.ground import Ground
 from crosslane.tools.mutation.inputs import Inputs
 from crosslane.tools.mutation.journal import Journal
-from crosslane.tools.mutation.mutant import Kind, Mutant
-from crosslane.tools.mutation.outcome import Fate, Result
+from crosslane.tools.mutation.mutant import Fate, Kind, Mutant, Result
 from crosslane.tools.mutation.survey import Group
 from crosslane.tools.mutation.syntax import lines_of
 from crosslane.tools.mutation.workshop import Workshop
@@ -88,12 +88,12 @@ class Suites:
         return path
 
     def judge(self, ground: Ground, candidate: Candidate) -> Compared:
-        result, mutant = ground.hunter.judge(candidate), candidate.mutant
+        result, mutant = ground.judge(candidate), candidate.mutant
         compared: Compared = {**result, "caught_by": []}
         if result["fate"] == Fate.EXCLUDED:
             return compared
-        groups = ground.hunter.groups(candidate)
-        units = {unit for group in groups for unit in ground.hunter.units(group, mutant.file)}
+        groups = ground.groups(candidate)
+        units = {unit for group in groups for unit in ground.units(group, mutant.file)}
         source = mutant.applied_to(self._subject.files[mutant.file])
         with self._workshop.edited({mutant.file: source}):
             objects = [*filter(None, map(self._workshop.compile, sorted(units)))]
@@ -160,7 +160,7 @@ def given_edits(path: Path, subject: Subject, ground: Ground) -> Iterator[tuple[
 
 def _function_around(mutant: Mutant, source: bytes, ground: Ground) -> range:
     for group in ground.survey["groups"]:
-        for unit in ground.hunter.units(group, mutant.file):
+        for unit in ground.units(group, mutant.file):
             for function in ground.workshop.compilation(unit).functions(mutant.file, source):
                 lines = lines_of(function)
                 if mutant.line_in(source) in lines and executes(group, mutant.file, lines):

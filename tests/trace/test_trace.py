@@ -8,10 +8,9 @@ from crosslane.subjects.build import build_runner
 from crosslane.toolchain.engines.base import finish
 from crosslane.tools.cost.counting import count_figures
 from crosslane.trace.binary import Binary
-from crosslane.trace.coverage import covering
 from crosslane.trace.log import LogReader
 from crosslane.trace.profile import Profile
-from crosslane.trace.tracer import BEGIN, END, Tracer, log_options
+from crosslane.trace.tracer import BEGIN, END, Tracer, covering, log_options
 
 # Each listing goes on to the end marker and exits. The comments give the class and, on RISC-V,
 # the weight, of the instructions that run between the markers.

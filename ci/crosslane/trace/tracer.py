@@ -1,8 +1,9 @@
-"""A runner under QEMU, whose calls each return the profile of their measured part."""
+"""A runner under QEMU's log: the profile of each call's measured part, or all that it ran."""
 
 import fcntl
 import os
 import queue
+import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -18,6 +19,7 @@ from crosslane.support.errors import GuestError
 from crosslane.toolchain.engines import Engine
 from crosslane.toolchain.engines.process import Launch
 from crosslane.trace.binary import Binary, Function, read_runner
+from crosslane.trace.blocks import parse_listing
 from crosslane.trace.log import LogReader
 from crosslane.trace.profile import Profile
 
@@ -32,7 +34,7 @@ _LOG_SECONDS = 120
 _LAST_WORDS_SECONDS = 0.2
 
 
-def logged_launch(engine: Engine, target: Target, runner: Path, options: Sequence[str]) -> Launch:
+def _logged_launch(engine: Engine, target: Target, runner: Path, options: Sequence[str]) -> Launch:
     """In one process, so that the log stays on standard error. A crash ends the runner."""
     program = [engine.stage(runner), "--direct"]
     return engine.sandbox([target.arch.qemu, "-cpu", target.cpu, *options, *program])
@@ -72,7 +74,7 @@ class Tracer:
             return is_own or (subject_only and not function.in_subject)
 
         self._arch = target.arch
-        self._launch = logged_launch(engine, target, runner, log_options(self.binary, is_left_out))
+        self._launch = _logged_launch(engine, target, runner, log_options(self.binary, is_left_out))
         self._find_loops = False
         self._cleanup = ExitStack()
 
@@ -136,3 +138,21 @@ def _chunks(descriptor: int) -> Iterator[bytes]:
             yield chunk
             if len(chunk) < _PIPE_BYTES // 32:  # or each line that QEMU writes would wake us
                 time.sleep(_GATHER_SECONDS)
+
+
+@contextmanager
+def covering(engine: Engine, target: Target, runner: Path) -> Iterator[tuple[Guest, set[int]]]:
+    """A guest, and a set that holds the address of each executed instruction after the block.
+
+    QEMU logs a block once, as it translates it, so this is cheap.
+    Code that lies before or after all of the subject's is left out.
+    The guest does not survive a crash, so give it only calls that are known to return.
+    """
+    addresses: set[int] = set()
+    own = [function for function in read_runner(runner).functions if function.in_subject]
+    options = ["-d", "in_asm", "-dfilter", f"{own[0].start:#x}..{own[-1].start + own[-1].size:#x}"]
+    with tempfile.TemporaryFile() as log:
+        with Guest(_logged_launch(engine, target, runner, options), log) as guest:
+            yield guest, addresses
+        log.seek(0)
+        addresses.update(one.address for one in parse_listing(log.read().splitlines()))

@@ -3,10 +3,11 @@
 import fnmatch
 import random
 import re
-from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 
+from more_itertools import map_reduce
 from tree_sitter import Node
 
 from crosslane.subjects import Subject
@@ -75,12 +76,10 @@ def _is_simd(file: str, function: Node) -> bool:
 
 def shuffled(population: Sequence[Candidate], seed: str) -> Iterator[Candidate]:
     """Every site is equally likely, however many ways it can be wrong. No mutant comes twice."""
-    sites: dict[object, list[Candidate]] = defaultdict(list)
-    for candidate in population:
-        mutant = candidate.mutant
-        sites[mutant.file, mutant.start, mutant.end, mutant.kind].append(candidate)
+    site = attrgetter("mutant.file", "mutant.start", "mutant.end", "mutant.kind")
+    sites = list(map_reduce(population, site).values())
     rng = random.Random(seed)
-    waiting = rng.sample(list(sites.values()), len(sites))
+    waiting = rng.sample(sites, len(sites))
     while waiting:
         yield from (ways.pop(rng.randrange(len(ways))) for ways in waiting)
         waiting = [ways for ways in waiting if ways]

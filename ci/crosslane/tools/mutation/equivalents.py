@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from crosslane.config.yaml_file import read_yaml
-from crosslane.tools.mutation.mutant import Kind
-from crosslane.tools.mutation.outcome import Fate, Result
+from crosslane.tools.mutation.mutant import Fate, Kind, Result
 
 BUNDLED = Path(__file__).with_name("equivalents.yaml")
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from crosslane.support.files import write_whole
-from crosslane.tools.mutation.outcome import Result
+from crosslane.tools.mutation.mutant import Result
 
 JOURNAL = "mutation-journal.jsonl"
 _HEADER = json.dumps({"generator": "crosslane"})

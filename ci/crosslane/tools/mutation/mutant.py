@@ -1,8 +1,11 @@
-"""One small edit to one source file."""
+"""One small edit to one source file, and what became of it."""
 
 import difflib
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import NotRequired, TypedDict
+
+from tree_sitter import Node
 
 from crosslane.support.files import digest_of
 
@@ -21,6 +24,9 @@ class Kind(StrEnum):
     ROUNDING = "rounding"
     POLICY = "policy"
     VECTOR_LENGTH = "vector-length"
+
+
+Edit = tuple[Kind, Node, str]  # the node, and the text that takes its place
 
 
 @dataclass(frozen=True, order=True)
@@ -45,6 +51,27 @@ class Mutant:
         before, after = (
             text.decode(errors="replace").split("\n") for text in (source, self.applied_to(source))
         )
-        return "\n".join(
-            difflib.unified_diff(before, after, self.file, self.file, n=1, lineterm="")
-        )
+        lines = difflib.unified_diff(before, after, self.file, self.file, n=1, lineterm="")
+        return "\n".join(lines)
+
+
+class Fate(StrEnum):
+    KILLED = "killed"
+    SURVIVED = "survived"
+    EXCLUDED = "excluded"
+
+
+class Result(TypedDict):
+    id: str
+    kind: str
+    file: str
+    line: int
+    function: str
+    diff: str
+    fate: str
+    detail: str
+    cases_run: int
+    seconds: float
+    case: NotRequired[str]  # the one that killed it
+    equivalent: NotRequired[str]  # why no input can kill it
+    labelled_by: NotRequired[str]

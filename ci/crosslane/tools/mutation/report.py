@@ -17,8 +17,7 @@ from crosslane.reports.document import (
     Table,
     Verdict,
 )
-from crosslane.tools.mutation.mutant import Kind
-from crosslane.tools.mutation.outcome import Fate, Result
+from crosslane.tools.mutation.mutant import Fate, Kind, Result
 from crosslane.tools.mutation.unreached import Unreached
 
 REPORT_FILES = ("mutation.json", "mutation.md")

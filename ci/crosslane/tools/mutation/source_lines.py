@@ -1,9 +1,11 @@
 """From a runner's addresses to its instructions and their source lines, through binutils."""
 
-import posixpath
 import re
 from collections.abc import Collection, Iterable
 from pathlib import Path
+from posixpath import normpath
+
+from more_itertools import chunked
 
 from crosslane.arch import Arch
 from crosslane.toolchain.binutils import binutil
@@ -22,16 +24,12 @@ def source_lines(
 ) -> dict[int, list[Line]]:
     """For each address its line in these files, and then those of the calls that inlined it."""
     stacks: dict[int, list[Line]] = {}
-    words = [f"{address:x}" for address in sorted(addresses)]
-    for start in range(0, len(words), _ADDRESSES_PER_CALL):
-        arguments = ["-ai", "-e", engine.stage(runner), *words[start : start + _ADDRESSES_PER_CALL]]
-        for line in binutil(engine, arch, "addr2line", *arguments).splitlines():
+    for chunk in chunked(map(hex, sorted(addresses)), _ADDRESSES_PER_CALL):
+        for line in binutil(engine, arch, "addr2line", "-ai", "-e", runner, *chunk).splitlines():
             if line.startswith("0x"):
                 stack = stacks.setdefault(int(line, 16), [])
-            elif (frame := _FRAME.fullmatch(line)) and (
-                file := posixpath.normpath(frame[1])
-            ) in files:
-                stack.append((file, int(frame[2])))
+            elif (frame := _FRAME.fullmatch(line)) and normpath(frame[1]) in files:
+                stack.append((normpath(frame[1]), int(frame[2])))
     return stacks
 
 
@@ -43,6 +41,5 @@ def instructions(
     if not inside:
         return set()
     limits = f"--start-address={min(inside)}", f"--stop-address={max(inside) + 1}"
-    arguments = ["-d", "--no-show-raw-insn", *limits, engine.stage(runner)]
-    listing = binutil(engine, arch, "objdump", *arguments)
+    listing = binutil(engine, arch, "objdump", "-d", "--no-show-raw-insn", *limits, runner)
     return inside.intersection(int(address, 16) for address in _INSTRUCTION.findall(listing))

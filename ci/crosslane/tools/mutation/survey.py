@@ -4,11 +4,14 @@ import json
 import os
 import posixpath
 import re
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
+from operator import itemgetter
 from typing import TypedDict, TypeVar, cast
+
+from more_itertools import map_reduce
 
 from crosslane.audit.judge import output_digest
 from crosslane.audit.records import LendingError
@@ -27,11 +30,12 @@ from crosslane.toolchain.engines import Engine
 from crosslane.tools.mutation.inputs import Inputs
 from crosslane.tools.mutation.source_lines import instructions, source_lines
 from crosslane.trace.binary import read_runner
-from crosslane.trace.coverage import covering
+from crosslane.trace.tracer import covering
 
 ISA_FOLDER = re.compile(r"/(x86|arm|riscv)/")
 _SURVEYS_KEPT = 64
 _Kept = TypeVar("_Kept")
+_Trace = tuple[dict[str, str], set[int]]  # the digest of each case, and the executed addresses
 
 
 class Group(TypedDict):
@@ -70,13 +74,11 @@ class Surveyor:
         def trace() -> list[int]:
             cases = self.inputs.cases(Description.parse(ready.introduction))
             with progress_bar(f"Tracing {ready.target.name}"), Guest(ready.launch) as lender:
-                return sorted(self._trace(ready, cases, lender)[1])
+                return sorted(self._trace(ready, lender, cases)[1])
 
         return _remembered(f"{self.key(ready)}-addresses", trace)
 
-    def _trace(
-        self, ready: Ready, cases: Sequence[Case], lender: Guest
-    ) -> tuple[dict[str, str], set[int]]:
+    def _trace(self, ready: Ready, lender: Guest, cases: Sequence[Case]) -> _Trace:
         digests: dict[str, str] = {}
         executed: set[int] = set()
         waiting = list(reversed(cases))
@@ -94,30 +96,22 @@ class Surveyor:
                 return digests, executed
 
     def _survey(self, ready: Ready) -> Survey:
-        by_kernel: dict[tuple[str, str], list[Case]] = defaultdict(list)
-        for case in self.inputs.cases(Description.parse(ready.introduction)):
-            by_kernel[case.op, case.info.name].append(case)
+        cases = self.inputs.cases(Description.parse(ready.introduction))
+        by_kernel = map_reduce(cases, lambda case: (case.op, case.info.name))
         with (
             progress_bar(f"Tracing {ready.target.name}", len(by_kernel) + 1) as bar,
             Guest(ready.launch) as lender,
             ThreadPoolExecutor(usable_cores()) as pool,
         ):
-            traces = {}
+            traces, run = {}, partial(self._trace, ready, lender)
             # Leaving this loop early, as Ctrl-C does, cancels the groups that have not started.
-            for kernel, trace in zip(
-                by_kernel,
-                pool.map(lambda cases: self._trace(ready, cases, lender), by_kernel.values()),
-                strict=True,
-            ):
+            for kernel, trace in zip(by_kernel, pool.map(run, by_kernel.values()), strict=True):
                 traces[kernel] = trace
                 bar.advance()
-            return self._locate(ready, traces, self._trace(ready, [], lender)[1])
+            return self._locate(ready, traces, run([])[1])
 
     def _locate(
-        self,
-        ready: Ready,
-        traces: dict[tuple[str, str], tuple[dict[str, str], set[int]]],
-        at_start: set[int],
+        self, ready: Ready, traces: dict[tuple[str, str], _Trace], at_start: set[int]
     ) -> Survey:
         arch, runner = ready.target.arch, ready.runner.path
         binary = read_runner(runner)
@@ -132,9 +126,8 @@ class Surveyor:
         groups: list[Group] = []
         for (op, type_name), (digests, addresses) in traces.items():
             own = addresses.intersection(units)
-            lines: dict[str, list[int]] = defaultdict(list)
-            for file, line in sorted({line for address in own for line in stacks[address]}):
-                lines[file].append(line)
+            places = sorted({line for address in own for line in stacks[address]})
+            lines = map_reduce(places, itemgetter(0), itemgetter(1))
             used = sorted({units[address] for address in own})
             groups.append(Group(op=op, type=type_name, digests=digests, units=used, lines=lines))
         return {

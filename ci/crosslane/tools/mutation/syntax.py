@@ -8,7 +8,7 @@ defined inside a function becomes a statement of that function.
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import tree_sitter_c
@@ -23,6 +23,8 @@ _MACRO_HEAD = re.compile(rb"\s*#\s*define \w+(\([^)]*\))?")
 _PASTE = re.compile(rb" *## *")
 _LONE_CALL = re.compile(rb"[; ] *(\w+)\(.*\)\s*")
 _WORD = re.compile(rb"\w+")
+_INTEGER = re.compile(r"(-?(?:0[xX][\da-fA-F]+|0[bB][01]+|[1-9]\d*|0))[uUlL]*")
+_LOOSE = {"binary_expression", "conditional_expression", "assignment_expression"}
 
 
 @dataclass(frozen=True)
@@ -98,9 +100,8 @@ class Compilation:
     def pastes(self, name: str, position: int, depth: int = 0) -> bool:
         """Whether a macro makes this argument part of a name, itself or through another macro."""
         macro = self.macros.get(name)
-        if not macro or position >= len(macro.parameters or ()) or depth > 4:
+        if not macro or not macro.parameters or position >= len(macro.parameters) or depth > 4:
             return False
-        assert macro.parameters
         parameter = macro.parameters[position]
         return bool(re.search(rf"##\s*{parameter}\b|\b{parameter}\s*##", macro.body)) or any(
             self.pastes(callee, index, depth + 1)
@@ -187,3 +188,17 @@ def function_name(function: Node) -> str:
 
 def lines_of(node: Node) -> range:
     return range(node.start_point.row + 1, node.end_point.row + 2)
+
+
+def integer(node: Node) -> int | None:
+    match = _INTEGER.fullmatch(text(node)) if node.type == "number_literal" else None
+    return int(match[1], 0) if match else None
+
+
+def operand(node: Node) -> str:
+    """Its text, safe to put beside any operator."""
+    return f"({text(node)})" if node.type in _LOOSE else text(node)
+
+
+def call(name: str, arguments: Iterable[str]) -> str:
+    return f"{name}({', '.join(arguments)})"

@@ -5,9 +5,8 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from crosslane.tools.mutation.mutant import Kind
-from crosslane.tools.mutation.operators.edit import Edit, integer, written_like
-from crosslane.tools.mutation.syntax import ancestors, arguments_of, callee, field, text
+from crosslane.tools.mutation.mutant import Edit, Kind
+from crosslane.tools.mutation.syntax import ancestors, arguments_of, callee, field, integer, text
 
 _WRAPPERS = {"parenthesized_expression", "cast_expression", "unary_expression"}
 # The bound of an inequality is moved with the whole comparison.
@@ -32,11 +31,14 @@ _OTHER_LAST = re.compile(r"_mm\d*_cvtps_ph|__riscv_(?!vget|vset_).*")
 
 def wrong_constants(node: Node) -> Iterator[Edit]:
     value = integer(node)
-    kind = None if value is None else _role(node)
-    if value is None or kind is None:
-        return
-    for wrong in _neighbours(value, kind):
-        yield kind, node, written_like(node, wrong)
+    if value is not None and (kind := _role(node)):
+        for wrong in _neighbours(value, kind):
+            yield kind, node, _written_like(text(node), wrong)
+
+
+def _written_like(literal: str, value: int) -> str:
+    suffix = literal.removeprefix(literal.rstrip("uUlL"))
+    return (hex(value) if "x" in literal.lower() else str(value)) + suffix
 
 
 def _neighbours(value: int, kind: Kind) -> list[int]:

@@ -5,9 +5,8 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from crosslane.tools.mutation.mutant import Kind
-from crosslane.tools.mutation.operators.edit import Edit, operand
-from crosslane.tools.mutation.syntax import declared_name, field, text
+from crosslane.tools.mutation.mutant import Edit, Kind
+from crosslane.tools.mutation.syntax import declared_name, field, operand, text
 
 # A comparison moves by one with another operator, and the other way with another bound.
 _OFF_BY_ONE = {"<": ("<=", "-"), "<=": ("<", "+"), ">": (">=", "+"), ">=": (">", "-")}

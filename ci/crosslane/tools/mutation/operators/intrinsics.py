@@ -6,9 +6,8 @@ from contextlib import suppress
 
 from tree_sitter import Node
 
-from crosslane.tools.mutation.mutant import Kind
-from crosslane.tools.mutation.operators.edit import Edit, call, operand
-from crosslane.tools.mutation.syntax import arguments_of, callee, text
+from crosslane.tools.mutation.mutant import Edit, Kind
+from crosslane.tools.mutation.syntax import arguments_of, call, callee, operand, text
 
 
 def _both_ways(kind: Kind, before: str, a: str, b: str, after: str) -> list[tuple[Kind, str, str]]:
@@ -97,13 +96,12 @@ def wrong_intrinsics(node: Node) -> Iterator[Edit]:
         if match := re.fullmatch(pattern, name):
             yield kind, node.children[0], match.expand(other)
     yield from _rewritten(node, _REWRITTEN)
-    arguments = arguments_of(node)
+    arguments = [text(argument) for argument in arguments_of(node)]
     for pattern, a, b in _ORDERED:
-        if re.fullmatch(pattern, name) and b < len(arguments):
+        if re.fullmatch(pattern, name) and b < len(arguments) and arguments[a] != arguments[b]:
             swapped = list(arguments)
             swapped[a], swapped[b] = arguments[b], arguments[a]
-            if text(arguments[a]) != text(arguments[b]):
-                yield Kind.OPERANDS, node, call(name, swapped)
+            yield Kind.OPERANDS, node, call(name, swapped)
 
 
 def unfused(node: Node) -> Iterator[Edit]:

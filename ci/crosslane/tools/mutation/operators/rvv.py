@@ -5,9 +5,8 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from crosslane.tools.mutation.mutant import Kind
-from crosslane.tools.mutation.operators.edit import Edit, call, integer
-from crosslane.tools.mutation.syntax import arguments_of, callee
+from crosslane.tools.mutation.mutant import Edit, Kind
+from crosslane.tools.mutation.syntax import arguments_of, call, callee, integer, text
 
 _SETS_LENGTH = re.compile(r"__riscv_vsetvl(?:max)?_e(\d+)m(f?)(\d)")
 _SVE_COUNTS = {"svcntb": 8, "svcnth": 16, "svcntw": 32, "svcntd": 64}
@@ -37,4 +36,4 @@ def wrong_lengths_and_policies(node: Node, vlen: int) -> Iterator[Edit]:
         if not _KEEPS_DESTINATION.fullmatch(name):
             del arguments[is_masked : is_masked + 1]
         suffix = "_m" if is_masked and _HAS_TYPES.fullmatch(match[1]) else ""
-        yield Kind.POLICY, node, call(match[1] + suffix, arguments)
+        yield Kind.POLICY, node, call(match[1] + suffix, map(text, arguments))

@@ -5,8 +5,7 @@ from collections.abc import Iterator, Mapping
 
 from tree_sitter import Node
 
-from crosslane.tools.mutation.mutant import Kind
-from crosslane.tools.mutation.operators.edit import Edit
+from crosslane.tools.mutation.mutant import Edit, Kind
 from crosslane.tools.mutation.syntax import ancestors, field, text, walk
 
 _HALVES = ("low", "high"), ("lo", "hi"), ("lower", "upper"), ("even", "odd"), ("first", "second")
@@ -60,11 +59,10 @@ def _is_index(node: Node) -> bool:
 
 def _is_side_step(node: Node) -> bool:
     """A loop's step of a variable that its condition does not read, such as a second pointer."""
-    stepped = field(node, "argument") or field(node, "left")
-    loop = next((one for one in ancestors(node) if one.type != "comma_expression"), None)
-    if node.type not in ("update_expression", "assignment_expression") or loop is None:
+    if node.type not in ("update_expression", "assignment_expression"):
         return False
+    loop = next(one for one in ancestors(node) if one.type != "comma_expression")
     steps = loop.child_by_field_name("update")
-    return bool(steps and steps.start_byte <= node.start_byte < steps.end_byte) and not re.search(
-        rf"\b{re.escape(stepped)}\b", field(loop, "condition")
-    )
+    is_step = steps is not None and steps.start_byte <= node.start_byte < steps.end_byte
+    stepped = re.escape(field(node, "argument") or field(node, "left"))
+    return is_step and not re.search(rf"\b{stepped}\b", field(loop, "condition"))

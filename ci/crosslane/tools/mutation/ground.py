@@ -25,7 +25,7 @@ from crosslane.toolchain.engines import Engine
 from crosslane.tools.mutation.candidates import Candidate, executes
 from crosslane.tools.mutation.equivalents import label_by_rule
 from crosslane.tools.mutation.inputs import Inputs
-from crosslane.tools.mutation.outcome import Fate, Result
+from crosslane.tools.mutation.mutant import Fate, Result
 from crosslane.tools.mutation.survey import Group, Survey
 from crosslane.tools.mutation.workshop import CompileError, Workshop
 from crosslane.trace.binary import read_runner
@@ -41,29 +41,29 @@ class _Hunt:
     objects: dict[str, str | None] = field(default_factory=dict)  # None where the code is unchanged
 
 
-class Hunter:
-    """For one target. Several threads may each judge a mutant at once."""
+@dataclass
+class Ground:
+    """A target that is ready for mutants. Several threads may each judge one at once."""
 
-    def __init__(
-        self,
-        engine: Engine,
-        subject: Subject,
-        workshop: Workshop,
-        ready: Ready,
-        survey: Survey,
-        inputs: Inputs,
-        unmutated: Guest,
-    ) -> None:
-        self._engine, self._subject, self._workshop = engine, subject, workshop
-        self._ready, self._survey, self._inputs = ready, survey, inputs
-        self._unmutated, self._unmutated_lock = unmutated, threading.Lock()
-        self._cases = {case.id: case for case in inputs.cases(unmutated.description)}
+    engine: Engine
+    subject: Subject
+    inputs: Inputs
+    ready: Ready
+    workshop: Workshop
+    survey: Survey
+    key: str  # in the journal
+    population: Sequence[Candidate]
+    unmutated: Guest
+
+    def __post_init__(self) -> None:
+        self._unmutated_lock = threading.Lock()
+        self._cases = {case.id: case for case in self.inputs.cases(self.unmutated.description)}
 
     def judge(self, candidate: Candidate) -> Result:
         started = time.monotonic()
         mutant, hunt = candidate.mutant, _Hunt()
-        source = self._subject.files[mutant.file]
-        with self._workshop.edited({mutant.file: mutant.applied_to(source)}):
+        source = self.subject.files[mutant.file]
+        with self.workshop.edited({mutant.file: mutant.applied_to(source)}):
             try:
                 self._hunt(candidate, hunt)
                 fate, detail = _fate(hunt)
@@ -84,33 +84,29 @@ class Hunter:
         if hunt.killer:
             result["case"] = hunt.killer
         elif fate is Fate.SURVIVED and not hunt.other_bits:
-            label_by_rule(result, self._workshop.warnings)
+            label_by_rule(result, self.workshop.warnings)
         return result
 
     def groups(self, candidate: Candidate) -> list[Group]:
         """Those that execute its function: first if on its very line, then if cheap to build."""
-        file, line = candidate.mutant.file, self._line(candidate)
-        groups = [g for g in self._survey["groups"] if executes(g, file, candidate.function_lines)]
+        file = candidate.mutant.file
+        number = candidate.mutant.line_in(self.subject.files[file])
+        line = range(number, number + 1)
+        groups = [g for g in self.survey["groups"] if executes(g, file, candidate.function_lines)]
         return sorted(groups, key=lambda g: (not executes(g, file, line), len(self.units(g, file))))
 
     def units(self, group: Group, file: str) -> list[str]:
         """All that an edit to the file can change of the code that the group executes."""
-        return [unit for unit in group["units"] if file in self._workshop.compilation(unit).lines]
-
-    def _line(self, candidate: Candidate) -> range:
-        line = candidate.mutant.line_in(self._subject.files[candidate.mutant.file])
-        return range(line, line + 1)
+        return [unit for unit in group["units"] if file in self.workshop.compilation(unit).lines]
 
     def _suspects(self, candidate: Candidate, hunt: _Hunt) -> Iterator[Group]:
         yield from (known := self.groups(candidate))
         # An inlined helper can shape a kernel, through a constant, and leave no line in its trace.
-        if candidate.function not in read_runner(self._ready.runner.path).addresses:
+        if candidate.function not in read_runner(self.ready.runner.path).addresses:
             changed = {unit for unit, path in hunt.objects.items() if path}
-            others = (group for group in self._survey["groups"] if group not in known)
-            yield from sorted(
-                (group for group in others if changed.intersection(group["units"])),
-                key=lambda group: len(group["units"]),
-            )
+            others = (group for group in self.survey["groups"] if group not in known)
+            touched = (group for group in others if changed.intersection(group["units"]))
+            yield from sorted(touched, key=lambda group: len(group["units"]))
 
     def _hunt(self, candidate: Candidate, hunt: _Hunt) -> None:
         guest = None
@@ -118,7 +114,7 @@ class Hunter:
             for group in self._suspects(candidate, hunt):
                 units = self.units(group, candidate.mutant.file)
                 for unit in (unit for unit in units if unit not in hunt.objects):
-                    hunt.objects[unit] = self._workshop.compile(unit)
+                    hunt.objects[unit] = self.workshop.compile(unit)
                     guest = None if hunt.objects[unit] else guest
                 if not any(hunt.objects[unit] for unit in units):
                     continue
@@ -134,14 +130,14 @@ class Hunter:
     def _started(self, hunt: _Hunt) -> Iterator[Guest]:
         with tempfile.TemporaryDirectory(prefix="crosslane-") as folder:
             runner = Path(folder, "mutant")
-            write_whole(runner, self._workshop.link([*filter(None, hunt.objects.values())]), 0o777)
-            with Guest(Emulator(self._engine).launch(runner, self._ready.target)) as guest:
+            write_whole(runner, self.workshop.link([*filter(None, hunt.objects.values())]), 0o777)
+            with Guest(Emulator(self.engine).launch(runner, self.ready.target)) as guest:
                 yield guest
 
     def _try(self, case: Case, unmutated_digest: str, guest: Guest, hunt: _Hunt) -> None:
         """Only a new output needs the oracle. Then the verdict is that of `crosslane test`."""
         with self._unmutated_lock:
-            call = self._inputs.call(case, self._unmutated)
+            call = self.inputs.call(case, self.unmutated)
         hunt.cases_run += 1
         trial = Trial(call)
         try:
@@ -158,7 +154,7 @@ class Hunter:
             hunt.other_bits += 1
             return
         with self._unmutated_lock:
-            passes_unmutated = trial.run(self._unmutated)[1].verdict in PASSES
+            passes_unmutated = trial.run(self.unmutated)[1].verdict in PASSES
         if passes_unmutated:
             hunt.killer, hunt.symptom = case.id, symptom
         else:
