@@ -15,6 +15,7 @@ from crosslane.kernels import _build
 from crosslane.support.errors import BuildError, ToolchainError
 from crosslane.support.paths import native_dir
 from crosslane.toolchain.engines import choose_engine
+from crosslane.toolchain.mirror import send
 
 REPOSITORY = Path(__file__).parents[2]
 
@@ -57,7 +58,7 @@ def test_the_documented_c_program_links_against_the_installed_package(tmp_path):
     with choose_engine(None) as engine:
         root = engine.check(["mktemp", "-d", "-p", str(engine.work), "with space.XXXXXX"]).text[:-1]
         try:
-            engine.check(["tar", "-xmf", "-", "-C", root], stdin=_build._archive(files))
+            send(engine, root, files)
             engine.check(["cmake", "-S", root, "-B", f"{root}/build", *options])
             engine.check(["cmake", "--build", f"{root}/build", "-j2"])
             engine.check(["cmake", "--install", f"{root}/build", "--prefix", f"{root}/prefix"])

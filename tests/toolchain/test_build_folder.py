@@ -61,15 +61,6 @@ class Project:
         compiled = {path.name[:-4] for path, _ in self.objects() - before}
         return int(self.engine.check(["qemu-riscv64", f"{self.inside}/build/sum"]).text), compiled
 
-    def build_by_times(self, changes):
-        """As earlier versions do."""
-        manifest = self.path / "manifest.json"
-        for name, content in self.files(changes).items():
-            if (self.path / "src" / name).read_bytes() != content:
-                (self.path / "src" / name).write_bytes(content)
-        manifest.touch()
-        return self.engine.check(["ninja", "-C", f"{self.inside}/build"]).text.count("Building C")
-
     def objects(self):
         return {(path, path.stat().st_mtime_ns) for path in self.path.rglob("*.c.o")}
 
@@ -173,14 +164,26 @@ def test_a_failed_build_forgets_no_change(project):
     assert "main" not in compiled
 
 
-def test_a_killed_build_keeps_its_finished_objects_only(project):
+def test_no_object_is_kept_that_the_ledger_does_not_vouch_for(project):
     changes = TWO | {"second/tens.h": "#define TENS 20"}
     with open_build_folder(project.engine, project.slot) as folder:
         folder.configure(project.files(changes), "p", project.options)
     objects = "CMakeFiles/parts.dir/parts"
     project.engine.check(["ninja", "-C", f"{project.inside}/build", f"{objects}/ones.c.o"])
     (project.path / "build" / objects / "tens.c.o").write_bytes(b"\x7fELF")
-    assert project.build(changes) == (1022, {"tens"})
+    assert project.build(changes) == (1022, {"ones", "tens"})
+
+
+def test_an_interrupted_build_keeps_its_finished_objects(project, monkeypatch):
+    def interrupt_after_the_archive(bar, done, total):
+        if done == 3:
+            raise KeyboardInterrupt
+
+    changes = TWO | {"second/tens.h": "#define TENS 20"}
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(progress.Bar, "move_to", interrupt_after_the_archive)
+        project.build(changes)
+    assert project.build(changes) == (1022, set())
 
 
 def test_a_run_that_was_killed_after_it_sent_the_sources(project):
@@ -189,20 +192,10 @@ def test_a_run_that_was_killed_after_it_sent_the_sources(project):
     assert project.build(TWO) == (1012, {"ones"})
 
 
-def test_versions_take_turns(project):
-    assert project.build_by_times(TWO) == 1
-    assert project.build(TWO) == (1012, set())
-    assert project.build_by_times({}) == 1
-    assert project.build(TWO) == (1012, {"ones"})
-
-
-def test_an_object_that_fooled_an_earlier_version_is_not_adopted(project):
-    project.build_by_times(TWO)
-    project.shift_times(HOUR)
-    assert project.build_by_times({}) == 0
-    project.shift_times(-HOUR)  # the hour has passed
-    (project.path / "ledger.json").unlink()
-    assert project.build()[0] == 1011
+def test_no_manifest_is_left_for_an_earlier_release_to_trust(project):
+    (project.path / "manifest.json").write_text("{}")
+    assert project.build() == (1011, set())
+    assert not (project.path / "manifest.json").exists()
 
 
 def test_a_log_names_the_file_that_is_being_compiled(project, monkeypatch):

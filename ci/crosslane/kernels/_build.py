@@ -1,13 +1,11 @@
 """Builds the library for this machine, once for each state of its sources."""
 
-import io
 import json
 import os
 import platform
 import re
 import shlex
 import shutil
-import tarfile
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
@@ -17,12 +15,7 @@ from crosslane.support.errors import BuildError, ToolchainError
 from crosslane.support.files import digest, digest_of, locked
 from crosslane.support.paths import cache_dir
 from crosslane.support.progress import progress_bar
-from crosslane.toolchain.cache import (
-    blaming_the_machine,
-    find_cached,
-    keep_cached,
-    require_writable_cache,
-)
+from crosslane.toolchain import cache
 
 if TYPE_CHECKING:
     from crosslane.toolchain.engines import Engine
@@ -60,11 +53,11 @@ def shared_library(sources: Sources) -> Path:
     host = platform.system(), platform.machine(), os.environ.get("CC", "")
     key = digest_of([contents, host, _SHARED, _ANY_GLIBC])
     library = cache_dir() / "kernels" / f"libcrosslane_kernels-{key}.so"
-    if found := find_cached(library):
+    if found := cache.find_cached(library):
         return found
-    require_writable_cache(to_build=True)
+    cache.require_writable_cache(to_build=True)
     with locked("kernels"):
-        return find_cached(library) or keep_cached(library, _build(sources))
+        return cache.find_cached(library) or cache.keep_cached(library, _build(sources))
 
 
 def _choose_compiler() -> _Compiler:
@@ -84,16 +77,6 @@ def _choose_compiler() -> _Compiler:
     return _Compiler(engines.choose_engine(None), [gcc], _ANY_GLIBC)
 
 
-def _archive(sources: Sources) -> bytes:
-    stream = io.BytesIO()
-    with tarfile.open(fileobj=stream, mode="w") as archive:
-        for name, content in sources.items():
-            member = tarfile.TarInfo(name)
-            member.size = len(content)
-            archive.addfile(member, io.BytesIO(content))
-    return stream.getvalue()
-
-
 def _parts(sources: Sources) -> Iterator[tuple[list[str], list[str]]]:
     """The files and the flags of each tier for this machine, and then of the common code."""
 
@@ -111,17 +94,18 @@ def _parts(sources: Sources) -> Iterator[tuple[list[str], list[str]]]:
 
 
 def _build(sources: Sources) -> bytes:
+    from crosslane.toolchain.mirror import send  # it imports the engines too
+
     compiler = _choose_compiler()
     units = [(file, flags) for files, flags in _parts(sources) for file in files]
     with (
         compiler.engine as engine,
-        blaming_the_machine(engine),
+        cache.blaming_the_machine(engine),
         progress_bar("Building the kernels", len(units)) as bar,
     ):
         folder = engine.work / "host-kernels"
         engine.check(["rm", "-rf", str(folder)])
-        engine.check(["mkdir", "-p", str(folder)])
-        engine.check(["tar", "-xmf", "-", "-C", str(folder)], stdin=_archive(sources))
+        send(engine, folder, sources)
         includes = [f"-I{folder / 'include'}", f"-I{folder / 'kernels'}"]
         objects = [folder / f"{file}.o" for file, _ in units]
         for (file, flags), output in zip(units, objects, strict=True):

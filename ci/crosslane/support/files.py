@@ -1,10 +1,12 @@
-"""Writes that are whole or absent, locks, and digests."""
+"""Writes that are whole or absent, locks, archives and digests."""
 
 import hashlib
+import io
 import json
 import os
+import tarfile
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -59,6 +61,16 @@ def locked(name: str) -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+def tar_of(files: Mapping[str, bytes], executable: Collection[str] = ()) -> bytes:
+    archive = io.BytesIO()
+    with tarfile.open(fileobj=archive, mode="w") as tar:
+        for name, content in files.items():
+            member = tarfile.TarInfo(name)
+            member.size, member.mode = len(content), 0o755 if name in executable else 0o644
+            tar.addfile(member, io.BytesIO(content))
+    return archive.getvalue()
 
 
 def digest(*parts: bytes) -> str:

@@ -7,29 +7,25 @@ Whatever the ledger does not vouch for is deleted before Ninja runs, and Ninja s
 import json
 import os
 import re
-from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import PurePosixPath
 from posixpath import basename
 
-from crosslane.support.errors import BuildError
+from more_itertools import map_reduce
+
+from crosslane.support.errors import BuildError, ToolchainError
 from crosslane.support.files import digest, digest_of, locked
 from crosslane.support.progress import progress_bar
+from crosslane.toolchain import ninja
 from crosslane.toolchain.cache import blaming_the_machine, require_writable_cache
 from crosslane.toolchain.engines import Engine
-from crosslane.toolchain.mirror import MANIFEST, Entry, mirror, remove, send, survey
-from crosslane.toolchain.ninja import (
-    LOGS,
-    Step,
-    declared_inputs,
-    recorded_steps,
-    run_ninja,
-    set_times,
-)
+from crosslane.toolchain.mirror import mirror, remove, send, survey
 
 _LEDGER = "ledger.json"
+# An earlier release would take this file's word for what src/ holds. Without it, it starts afresh.
+_OLD_MANIFEST = "manifest.json"
 _OBJECTS = (".o", ".gch", ".pch")
 _CODE = (".c", ".cc", ".cpp", ".cxx", ".h", ".hh", ".hpp", ".inc", ".inl", ".S", ".s")
 # Files that decide what is compiled, but that a compiler does not list as read.
@@ -57,15 +53,16 @@ class BuildFolder:
         executable: Collection[str] = (),
     ) -> None:
         """Bring the sources in, and delete all that was not made from just these."""
-        found = survey(self._engine, self.path)
+        self._contents = survey(self._engine, self.path).contents
+        self._delete({_OLD_MANIFEST})
         now = int(self._engine.check(["date", "+%s%N"]).text)
-        ledger = self._read_ledger()
+        ledger = self._ledger = self._read_ledger()
         self._unlisted = {
             f"src/{name}": {basename(os.fsdecode(path)) for path in _UNLISTED.findall(content)}
             for name, content in files.items()
             if name.endswith(_CODE)
         }
-        self._contents = mirror(self._engine, files, self.path, _contents(found), executable)
+        self._contents = mirror(self._engine, files, self.path, self._contents, executable)
 
         present = self._plain_files()
         built = {name for name in present if name.startswith("build/")} - {*ledger.configured}
@@ -79,46 +76,48 @@ class BuildFolder:
         # Linking is cheap, so any change has all but the objects made again.
         self._delete(built if changed else built - {*ledger.files})
 
-        steps = recorded_steps(self._engine, self.path)
-        adopted = self._adoptable(steps, found, now)
+        steps = ninja.recorded_steps(self._engine, self.path)
+        if not steps:  # a damaged log can make Ninja abort
+            self._delete({*ninja.LOGS})
         while stale := {
             name
-            for name, key in self._object_keys(steps, self._contents).items()
-            if not key or key not in (ledger.objects.get(name), adopted.get(name))
+            for name, key in self._object_keys(steps).items()
+            if not key or key != ledger.objects.get(name)
         }:
             self._delete(stale | built)
-        self._ledger = ledger
         self._record(steps, self._contents)
         # Ninja forgets the headers of an object that is newer than its record.
         finished = [step.finished for name, step in steps.items() if name in self._contents]
-        set_times(self._engine, self.path, min([now, *finished]) // 10**9 - 2)
+        ninja.set_times(self._engine, self.path, min([now, *finished]) // 10**9 - 2)
 
     def build(self, title: str, goals: Sequence[str] = ()) -> None:
         try:
-            run_ninja(self._engine, self.path / "build", title, goals, self._launcher)
-        except BuildError:
-            self._record_build(is_whole=False)
+            ninja.run_ninja(self._engine, self.path / "build", title, goals, self._launcher)
+        except BaseException:  # Ctrl-C too, so that the finished objects are kept
+            with suppress(ToolchainError):  # it would hide why the build stopped
+                self._record_build(is_whole=False)
             raise
         self._record_build(is_whole=True)
 
     def _record_build(self, *, is_whole: bool) -> None:
-        found, steps = survey(self._engine, self.path), recorded_steps(self._engine, self.path)
-        # A step that failed may have left half of its output.
+        found = survey(self._engine, self.path)
+        steps = ninja.recorded_steps(self._engine, self.path)
+        # A step that failed or was interrupted may have left half of its output.
         sound = {
             name
-            for name, entry in found.items()
+            for name, content in found.contents.items()
             if is_whole
-            or entry.content == self._contents.get(name)
-            or (name in steps and entry.modified == steps[name].finished)
+            or content == self._contents.get(name)
+            or (name in steps and found.times[name] == steps[name].finished)
         }
-        self._contents = _contents(found)
+        self._contents = found.contents
         self._record(steps, sound)
 
     def _plain_files(self) -> dict[str, str]:
         return {
             name: content
             for name, content in self._contents.items()
-            if name.startswith(("src/", "build/")) and not (_is_object(name) or name in LOGS)
+            if name.startswith(("src/", "build/")) and not (_is_object(name) or name in ninja.LOGS)
         }
 
     def _needs_cmake(self, ledger: _Ledger, changed: set[str]) -> bool:
@@ -126,7 +125,7 @@ class BuildFolder:
             return True
         sources = {name for name in changed if name.startswith("src/")}
         edited = {name for name in sources if name in ledger.files and name in self._contents}
-        read = declared_inputs(self._engine, self.path, ["build.ninja"]).get("build.ninja", ())
+        read = ninja.read_by_cmake(self._engine, self.path)
         return any(
             name not in edited or name in read or not name.endswith(_CODE) for name in sources
         )
@@ -141,69 +140,37 @@ class BuildFolder:
             finished = self._engine.run([*cmake, *definitions, *folders])
         if finished.status:
             raise BuildError(finished.stderr.strip())
-        send(self._engine, self.path, {"build/configured": b""})  # for earlier versions
-        self._contents = _contents(survey(self._engine, self.path))
+        self._contents = survey(self._engine, self.path).contents
 
     def _delete(self, names: set[str]) -> None:
         remove(self._engine, self.path, names & {*self._contents})
         self._contents = {name: mark for name, mark in self._contents.items() if name not in names}
 
-    def _ingredients(
-        self, steps: Mapping[str, Step], files: Collection[str]
-    ) -> Iterator[tuple[str, set[str], set[str]]]:
-        """Each object, the files that it was made from, and those that could hide one of them."""
-        by_basename = defaultdict(set)
-        for name in files:
-            by_basename[basename(name)].add(name)
-        for name in filter(_is_object, steps.keys() & files):
+    def _object_keys(self, steps: Mapping[str, ninja.Step]) -> dict[str, str]:
+        """Empty for an object of which Ninja has no record."""
+        keys = dict.fromkeys(filter(_is_object, self._contents), "")
+        by_basename = map_reduce(self._contents, basename)
+        for name in keys.keys() & steps.keys():
             inputs = steps[name].inputs
             unlisted = {base for path in inputs for base in self._unlisted.get(path, ())}
             read = {path for path in inputs if not path.startswith("/")}
-            read |= {path for base in unlisted for path in by_basename[base]}
-            yield name, read, {other for path in inputs for other in by_basename[basename(path)]}
-
-    def _object_keys(self, steps: Mapping[str, Step], files: Mapping[str, str]) -> dict[str, str]:
-        """Empty for an object of which Ninja has no record."""
-        keys = dict.fromkeys(filter(_is_object, files), "")
-        for name, read, namesakes in self._ingredients(steps, files):
-            contents = {path: files.get(path) for path in (name, *read)}
+            read |= {path for base in unlisted for path in by_basename.get(base, ())}
+            # Any of these could hide a file that was read.
+            namesakes = {other for path in inputs for other in by_basename.get(basename(path), ())}
+            contents = {path: self._contents.get(path) for path in (name, *read)}
             keys[name] = digest_of([steps[name].command, contents, sorted(namesakes)])
         return keys
-
-    def _adoptable(
-        self, steps: Mapping[str, Step], found: Mapping[str, Entry], now: int
-    ) -> dict[str, str]:
-        """The keys of objects that a killed run or an earlier version made after the ledger.
-
-        Only times that the kernel set count as evidence, and none if the clock has stepped back.
-        """
-        sources = [entry.modified for name, entry in found.items() if name.startswith("src/")]
-        if (
-            MANIFEST not in found
-            or max(sources, default=0) > found[MANIFEST].modified
-            or any(max(entry.modified, entry.changed) > now for entry in found.values())
-        ):
-            return {}
-        keys, ledger = self._object_keys(steps, _contents(found)), found.keys() & {_LEDGER}
-        return {
-            name: keys[name]
-            for name, read, namesakes in self._ingredients(steps, found)
-            if found.keys() >= read
-            and found[name].modified == found[name].changed == steps[name].finished
-            and all(found[at].changed <= found[name].changed for at in read | namesakes | ledger)
-        }
 
     def _read_ledger(self) -> _Ledger:
         stored = self._engine.run(["cat", str(self.path / _LEDGER)]).stdout
         check, _, text = stored.partition(b"\n")
         return _Ledger(**json.loads(text)) if check == digest(text).encode() else _Ledger()
 
-    def _record(self, steps: Mapping[str, Step], sound: Collection[str]) -> None:
-        keys = self._object_keys(steps, self._contents)
+    def _record(self, steps: Mapping[str, ninja.Step], sound: Collection[str]) -> None:
         ledger = _Ledger(
             {name: content for name, content in self._plain_files().items() if name in sound},
             self._ledger.configured,
-            {name: key for name, key in keys.items() if name in sound},
+            {name: key for name, key in self._object_keys(steps).items() if name in sound},
         )
         text = json.dumps(asdict(ledger)).encode()
         send(self._engine, self.path, {f"{_LEDGER}.new": digest(text).encode() + b"\n" + text})
@@ -218,10 +185,6 @@ def open_build_folder(
     require_writable_cache(to_build=True)
     with locked(f"{engine.name}-{slot}"), blaming_the_machine(engine):
         yield BuildFolder(engine, engine.work / slot, launcher)
-
-
-def _contents(found: Mapping[str, Entry]) -> dict[str, str]:
-    return {name: entry.content for name, entry in found.items()}
 
 
 def _is_object(name: str) -> bool:

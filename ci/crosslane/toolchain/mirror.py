@@ -1,42 +1,33 @@
 """See what a folder in an engine really holds, and make it hold some sources."""
 
-import io
-import json
 import os
-import tarfile
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-from crosslane.support.files import digest
-from crosslane.toolchain.engines import Engine
+from more_itertools import chunked
 
-# Earlier versions, which may share the folder, take this file's word for what src/ holds.
-MANIFEST = "manifest.json"
+from crosslane.support.files import digest, tar_of
+from crosslane.toolchain.engines import Engine
 
 
 @dataclass(frozen=True)
-class Entry:
-    content: str  # a digest, with a mark if the file can be run
-    modified: int  # in nanoseconds
-    changed: int  # the ctime, which no program can set
+class Survey:
+    contents: dict[str, str]  # a digest, with a mark if the file can be run
+    times: dict[str, int]  # of the last modification, in nanoseconds
 
 
-def survey(engine: Engine, folder: PurePosixPath) -> dict[str, Entry]:
+def survey(engine: Engine, folder: PurePosixPath) -> Survey:
     """Every file and link below the folder, read afresh."""
     find = ["env", "-C", str(folder), "find", "."]
     sums = engine.run([*find, "-type", "f", "-exec", "sha256sum", "--zero", "{}", "+"]).stdout
     digests = {line[68:]: line[:16] for line in os.fsdecode(sums).split("\0")}
-    listing = engine.run([*find, "!", "-type", "d", "-printf", r"%P\0%M\0%T@\0%C@\0%l\0"]).stdout
-    fields = iter(os.fsdecode(listing).split("\0")[:-1])
-    return {
-        name: Entry(
-            _content(digests.get(name, f"->{link}"), can_run=mode[3] == "x"),
-            _nanoseconds(modified),
-            _nanoseconds(changed),
-        )
-        for name, mode, modified, changed, link in zip(*[fields] * 5, strict=True)
-    }
+    listing = engine.run([*find, "!", "-type", "d", "-printf", r"%P\0%M\0%T@\0%l\0"]).stdout
+    found = Survey({}, {})
+    for name, mode, modified, link in chunked(os.fsdecode(listing).split("\0")[:-1], 4):
+        found.contents[name] = _content(digests.get(name, f"->{link}"), can_run=mode[3] == "x")
+        found.times[name] = _nanoseconds(modified)
+    return found
 
 
 def mirror(
@@ -47,20 +38,14 @@ def mirror(
     executable: Collection[str] = (),
 ) -> dict[str, str]:
     """Make `folder`/src hold exactly these files. Takes and returns the folder's contents."""
-    digests = {name: digest(content) for name, content in files.items()}
-    wanted = {f"src/{name}": _content(digests[name], can_run=name in executable) for name in files}
-    changed = [name for name in files if present.get(f"src/{name}") != wanted[f"src/{name}"]]
-    gone = {name for name in present if name.startswith("src/") and name not in wanted}
-    manifest = json.dumps(digests).encode()
-    if changed or gone or present.get(MANIFEST) != digest(manifest):
-        # Until the last member lands, the manifest distrusts every file that is about to change.
-        in_doubt = [*changed, *(name.removeprefix("src/") for name in gone)]
-        send(engine, folder, {MANIFEST: json.dumps(digests | dict.fromkeys(in_doubt, "")).encode()})
-        if gone:
-            remove(engine, folder, gone)
-            engine.check(["find", str(folder / "src"), "-type", "d", "-empty", "-delete"])
-        members = {f"src/{name}": files[name] for name in changed} | {MANIFEST: manifest}
-        send(engine, folder, members, {f"src/{name}" for name in executable})
+    sources = {f"src/{name}": content for name, content in files.items()}
+    programs = {f"src/{name}" for name in executable}
+    wanted = {name: _content(digest(sources[name]), can_run=name in programs) for name in sources}
+    if gone := {name for name in present if name.startswith("src/") and name not in wanted}:
+        remove(engine, folder, gone)
+        engine.check(["find", str(folder / "src"), "-type", "d", "-empty", "-delete"])
+    if changed := {name: sources[name] for name in sources if present.get(name) != wanted[name]}:
+        send(engine, folder, changed, programs)
     return {name: content for name, content in present.items() if name not in gone} | wanted
 
 
@@ -70,15 +55,9 @@ def send(
     files: Mapping[str, bytes],
     executable: Collection[str] = (),
 ) -> None:
-    archive = io.BytesIO()
-    with tarfile.open(fileobj=archive, mode="w") as tar:
-        for name, content in files.items():
-            member = tarfile.TarInfo(name)
-            member.size, member.mode = len(content), 0o755 if name in executable else 0o644
-            tar.addfile(member, io.BytesIO(content))
     # Short options, which the tar of macOS knows too.
     extract = ["sh", "-c", 'mkdir -p "$0" && exec tar -xmof - -C "$0"', str(folder)]
-    engine.check(extract, stdin=archive.getvalue())
+    engine.check(extract, stdin=tar_of(files, executable))
 
 
 def remove(engine: Engine, folder: PurePosixPath, names: Iterable[str]) -> None:

@@ -67,7 +67,7 @@ def recorded_steps(engine: Engine, folder: PurePosixPath) -> dict[str, Step]:
     )
     log = os.fsdecode(engine.run(["cat", str(folder / LOGS[0])]).stdout)
     commands = dict(re.findall(r"(?m)^\d+\t\d+\t\d+\t(.*)\t(\w+)$", log))
-    declared = declared_inputs(engine, folder, [output for output, _, _ in records])
+    declared = _declared_inputs(engine, folder, [output for output, _, _ in records])
     return {
         _name(folder, output): Step(
             commands.get(output, ""),
@@ -79,7 +79,11 @@ def recorded_steps(engine: Engine, folder: PurePosixPath) -> dict[str, Step]:
     }
 
 
-def declared_inputs(
+def read_by_cmake(engine: Engine, folder: PurePosixPath) -> frozenset[str]:
+    return _declared_inputs(engine, folder, ["build.ninja"]).get("build.ninja", frozenset())
+
+
+def _declared_inputs(
     engine: Engine, folder: PurePosixPath, outputs: Sequence[str]
 ) -> dict[str, frozenset[str]]:
     """What build.ninja says that each output is made from."""
@@ -99,7 +103,7 @@ def set_times(engine: Engine, folder: PurePosixPath, seconds: int) -> None:
     touch = ["touch", "--no-dereference", f"--date=@{seconds}"]
     engine.check(["find", str(folder), "!", "-type", "d", "-exec", *touch, "{}", "+"])
     # If CMake's own files looked newer, Ninja would run it again and again.
-    read = declared_inputs(engine, folder, ["build.ninja"]).get("build.ninja", ())
+    read = read_by_cmake(engine, folder)
     times = engine.run(["stat", "-Lc%Y", *(path for path in read if path.startswith("/"))]).text
     if (newest := max(map(int, times.split()), default=0)) >= seconds:
         engine.check(["touch", f"--date=@{newest + 1}", str(folder / "build/build.ninja")])

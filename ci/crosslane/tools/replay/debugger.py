@@ -1,23 +1,22 @@
 """gdb and QEMU, both in the sandbox, with the user's input and output relayed to them."""
 
 import codecs
-import io
 import json
 import os
 import re
 import select
 import shutil
 import sys
-import tarfile
 import termios
 import tty
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from crosslane.audit.trial import plainest
 from crosslane.guest.protocol import encode_request
 from crosslane.support.console import say
+from crosslane.support.files import tar_of
 from crosslane.toolchain.engines import Engine
 from crosslane.toolchain.engines.base import finish
 from crosslane.toolchain.engines.process import Process
@@ -50,7 +49,7 @@ def debug(engine: Engine, program: Program, tried: Attempt, scratch: Path, proto
     if program.arch.has_sizeless_locals:
         members["setup.py"] = Path(__file__).with_name("gdb_locals.py").read_bytes()
     members["session.json"] = json.dumps(session).encode()
-    (scratch / "session.tar").write_bytes(_tar(members))
+    (scratch / "session.tar").write_bytes(tar_of(members))
     script = engine.stage(Path(__file__).with_name("gdb_session.py"))
     variables = f"SESSION={engine.stage(scratch / 'session.tar')}", f"RUNNER={runner}", "HOME=/tmp"
     launch = engine.sandbox(["env", *variables, GDB, "-nx", "-batch", "-x", script])
@@ -61,16 +60,6 @@ def debug(engine: Engine, program: Program, tried: Attempt, scratch: Path, proto
         for line in errors.read(4000).decode(errors="replace").splitlines():
             if "Terminated via GDBstub" not in line:
                 say(line, "yellow")
-
-
-def _tar(members: Mapping[str, bytes]) -> bytes:
-    buffer = io.BytesIO()
-    with tarfile.open(fileobj=buffer, mode="w") as archive:
-        for name, content in members.items():
-            member = tarfile.TarInfo(name)
-            member.size = len(content)
-            archive.addfile(member, io.BytesIO(content))
-    return buffer.getvalue()
 
 
 @contextmanager
