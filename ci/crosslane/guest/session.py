@@ -91,9 +91,8 @@ class Guest:
         kernel = call.op, call.type
         if cpu_seconds is None:
             base = BASE_SECONDS_AFTER_A_HANG if kernel in self._hung else BASE_SECONDS
-            cpu_seconds = base * call.threads + SECONDS_PER_UNIT_OF_WORK * work_of(call) * (
-                repeat or 1
-            )
+            work_seconds = SECONDS_PER_UNIT_OF_WORK * work_of(call) * (repeat or 1)
+            cpu_seconds = base * call.threads + work_seconds
         once = partial(self._call_once, call, portable, repeat, cpu_seconds)
         reply = self._undisturbed(once, kernel in self._hung)
         if reply.ending is Ending.UNKNOWN:

@@ -78,9 +78,8 @@ class Emulator:
 
     def launch(self, runner: Path, target: Target) -> Launch:
         require_qemu(target)
-        return self.engine.sandbox(
-            [target.arch.qemu, "-cpu", target.cpu, self.engine.stage(runner)]
-        )
+        staged = self.engine.stage(runner)
+        return self.engine.sandbox([target.arch.qemu, "-cpu", target.cpu, staged])
 
     def cpu(self, target: Target) -> str:
         return target.cpu

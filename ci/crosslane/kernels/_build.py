@@ -63,14 +63,11 @@ def shared_library(sources: Sources) -> Path:
 def _choose_compiler() -> _Compiler:
     from crosslane.toolchain import engines  # slow to import, and needed only for a build
 
-    if chosen := shlex.split(os.environ.get("CC", "")):
-        if not shutil.which(chosen[0]):
-            raise ToolchainError(
-                f"CC names `{chosen[0]}`, which is not found.", "Unset or mend CC."
-            )
-        return _Compiler(engines.ENGINES["host"](), chosen, ["-pthread"])
-    if found := next(filter(shutil.which, _HOST_COMPILERS), None):
-        return _Compiler(engines.ENGINES["host"](), [found], ["-pthread"])
+    chosen = shlex.split(os.environ.get("CC", ""))
+    if chosen and not shutil.which(chosen[0]):
+        raise ToolchainError(f"CC names `{chosen[0]}`, which is not found.", "Unset or mend CC.")
+    if command := chosen or [name for name in _HOST_COMPILERS if shutil.which(name)][:1]:
+        return _Compiler(engines.ENGINES["host"](), command, ["-pthread"])
     if platform.libc_ver()[0] != "glibc":
         raise ToolchainError("There is no C compiler on PATH.", _INSTALL_A_COMPILER)
     gcc = f"{platform.machine()}-linux-gnu-gcc"

@@ -1,5 +1,6 @@
 """Operations that treat each row by itself."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -41,7 +42,7 @@ def quantize(
         )
     target = output_rows(out, info, source.shape_with(blocks * info.block_bytes), values)
     require_below("values", values, np.inf, f"to be quantized to {info.name}")
-    return _each_row(library().c.cl_quantize, source, target, before=(info.id,))
+    return _each_row(partial(library().c.cl_quantize, info.id), source, target)
 
 
 def dequantize(type: TypeLike, blocks: Array, *, out: Floats | None = None) -> Floats:
@@ -49,7 +50,7 @@ def dequantize(type: TypeLike, blocks: Array, *, out: Floats | None = None) -> F
     info = weight_type(type)
     source = rows_of("blocks", blocks, info)
     target = output_rows(out, types()["f32"], source.shape_with(source.length), blocks)
-    return _each_row(library().c.cl_dequantize, source, target, before=(info.id,))
+    return _each_row(partial(library().c.cl_dequantize, info.id), source, target)
 
 
 def get_rows(type: TypeLike, table: Array, ids: Ids) -> Floats:
@@ -84,17 +85,11 @@ def silu(x: Floats, *, out: Floats | None = None) -> Floats:
 def _map_floats(function: Any, x: Floats, out: Floats | None, *parameters: float) -> Floats:
     source = float_rows("x", x)
     target = output_rows(out, types()["f32"], x.shape, *([] if out is x else [x]))
-    return _each_row(function, source, target, after=parameters)
+    return _each_row(function, source, target, *parameters)
 
 
-def _each_row(
-    function: Any,
-    source: Rows,
-    target: Rows,
-    before: tuple[int, ...] = (),
-    after: tuple[float, ...] = (),
-) -> Array:
+def _each_row(function: Any, source: Rows, target: Rows, *parameters: float) -> Array:
     for row in range(source.count):
         buffers = source.pointer(row), target.pointer(row)
-        library().check(function(*before, *buffers, source.length, *after))
+        library().check(function(*buffers, source.length, *parameters))
     return target.array

@@ -76,9 +76,8 @@ def has_changes(folder: Path, sources: Collection[str] | None = None) -> bool:
     ignoring = ["--exclude-standard"] * (sources is None)
     untracked = os.fsdecode(git(folder, "ls-files", "-z", "--others", *ignoring) or b"")
     is_edited = git(folder, "diff", "--quiet", "HEAD", "--", ".") is None
-    return is_edited or any(
-        sources is None or name in sources for name in untracked.split("\0")[:-1]
-    )
+    new_files = untracked.split("\0")[:-1]
+    return is_edited or any(sources is None or name in sources for name in new_files)
 
 
 @contextmanager
@@ -113,9 +112,8 @@ def _files_at(folder: Path, commit: str) -> dict[str, bytes] | None:
             link = b"%s:./%s" % (commit.encode(), name)
             requests[os.fsdecode(name)] = link if mode == _LINK_MODE else blob
     batch = b"".join(request + b"\n" for request in requests.values())
-    replies = io.BytesIO(
-        git(folder, "cat-file", "--batch", "--follow-symlinks", stdin=batch) or b""
-    )
+    output = git(folder, "cat-file", "--batch", "--follow-symlinks", stdin=batch)
+    replies = io.BytesIO(output or b"")
     files = {}
     for path in requests:
         header = replies.readline().split()

@@ -22,11 +22,10 @@ def write_all(files: Mapping[Path, bytes | str], mode: int = 0o666) -> None:
     try:
         for path, content in files.items():
             path.parent.mkdir(parents=True, exist_ok=True)
+            data = content.encode(errors="replace") if isinstance(content, str) else content
             descriptor = os.open(partials[path], os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
             with os.fdopen(descriptor, "wb") as file:
-                file.write(
-                    content.encode(errors="replace") if isinstance(content, str) else content
-                )
+                file.write(data)
         for path, partial in partials.items():
             partial.replace(path)
     except OSError as error:

@@ -5,7 +5,6 @@ import re
 import shutil
 import subprocess
 import tempfile
-from collections import deque
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -15,9 +14,10 @@ from crosslane.support.files import lock_file, locked
 from crosslane.support.paths import cache_dir
 from crosslane.support.progress import progress_bar
 from crosslane.toolchain.engines import apt
+from crosslane.toolchain.engines.base import Finished, finish
 from crosslane.toolchain.engines.inventory import damage, take_inventory
 from crosslane.toolchain.engines.keyring import completed
-from crosslane.toolchain.engines.pipes import LocalProcess
+from crosslane.toolchain.engines.process import Launch
 
 SUITE = "trixie"
 # Held by mmdebstrap and its children, which can outlive a crosslane that was killed.
@@ -93,12 +93,12 @@ def mmdebstrap(options: Sequence[str], destination: Path, title: str) -> None:
     mirror = os.environ.get("CROSSLANE_DEBIAN_MIRROR", "").split()
     keyring = completed(_tool(KEYRING).read_bytes(), (*mirror, DEFAULT_MIRROR)[0], SUITE)
     # mmdebstrap writes paths into apt's configuration unquoted, so it gets plain ones.
-    with tempfile.TemporaryDirectory() as plain, tempfile.TemporaryFile() as errors:
+    with tempfile.TemporaryDirectory() as plain:
         Path(plain).chmod(0o755)
         Path(plain, "keyring.gpg").write_bytes(keyring)
         Path(plain, "keyring.gpg").chmod(0o644)
-        (Path(plain) / "tools").symlink_to(tools)
-        unpacked = Path(plain) / "tools"
+        unpacked = Path(plain, "tools")
+        unpacked.symlink_to(tools)
         perl = [*unpacked.glob("usr/share/perl/*"), *unpacked.glob("usr/lib/*/perl/*")]
         command = [
             *("flock", str(lock_file(DOWNLOAD_LOCK))),
@@ -108,24 +108,21 @@ def mmdebstrap(options: Sequence[str], destination: Path, title: str) -> None:
             *(f"--keyring={plain}/keyring.gpg", "--aptopt=Acquire::Retries 3"),
             *(SUITE, str(destination), *mirror),
         ]
-        with LocalProcess(command, errors) as process:
-            process.close_input()
-            log = _follow(process, title)
-            if process.wait():
-                errors.seek(0)
-                log += errors.read().decode(errors="replace")
-                raise ToolchainError(f"mmdebstrap could not fetch Debian {SUITE}:\n{log}", _RETRY)
+        finished = _run_with_bar(command, title)
+    if finished.status:
+        log = "".join(finished.text.splitlines(keepends=True)[-15:]) + finished.stderr
+        raise ToolchainError(f"mmdebstrap could not fetch Debian {SUITE}:\n{log}", _RETRY)
 
 
-def _follow(process: LocalProcess, title: str) -> str:
-    """Move a bar with apt's downloads; return the log's end."""
-    log: deque[str] = deque(maxlen=15)
+def _run_with_bar(command: Sequence[str], title: str) -> Finished:
     packages = 0
+
+    def follow_downloads(line: str) -> None:
+        nonlocal packages
+        if planned := re.search(r"(\d+) newly installed", line):
+            packages = int(planned[1])
+        elif packages and (fetched := re.match(r"Get:(\d+)", line)):
+            bar.move_to(int(fetched[1]), 1.5 * packages)
+
     with progress_bar(title) as bar:
-        for line in (raw.decode(errors="replace") for raw in process.stdout):
-            log.append(line)
-            if planned := re.search(r"(\d+) newly installed", line):
-                packages = int(planned[1])
-            elif packages and (fetched := re.match(r"Get:(\d+)", line)):
-                bar.move_to(int(fetched[1]), 1.5 * packages)
-    return "".join(log)
+        return finish(Launch(command), on_line=follow_downloads)

@@ -49,16 +49,15 @@ def _build(groups: Sequence[str]) -> str:
     tag = image_tag(groups)
     try:
         arguments = {"BASE": _base_image(), **_arguments(groups)}
-        _follow(
-            docker_api().build(
-                path=str(containers_dir()),
-                tag=tag,
-                buildargs=arguments,
-                network_mode="host",
-                forcerm=True,
-                decode=True,
-            )
+        events = docker_api().build(
+            path=str(containers_dir()),
+            tag=tag,
+            buildargs=arguments,
+            network_mode="host",
+            forcerm=True,
+            decode=True,
         )
+        _follow(events)
     except DockerException as error:
         raise ToolchainError(f"Docker could not build the toolchain image: {error}") from error
     return tag

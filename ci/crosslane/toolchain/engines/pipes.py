@@ -3,15 +3,15 @@
 import os
 import signal
 import subprocess
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Sequence
-from contextlib import suppress
-from typing import IO, Self
+from contextlib import AbstractContextManager, suppress
+from typing import IO
 
 from crosslane.support.errors import ToolchainError
 
 
-class Process(ABC):
+class Process(AbstractContextManager["Process"]):
     """Leaving its `with` block ends the command."""
 
     stdout: IO[bytes]
@@ -33,9 +33,6 @@ class Process(ABC):
         with suppress(OSError):
             self.send(data)
         self.close_input()
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
