@@ -32,11 +32,8 @@ def mark_against_baseline(results: Results, baseline: Results) -> None:
         for case in run["cases"]:
             if "failure" in case and before.get(case["id"]) == case["failure"]["symptom"]:
                 case["verdict"] = Verdict.KNOWN
-        run["fixed"] = [
-            case["id"]
-            for case in run["cases"]
-            if case["verdict"] in PASSES and case["id"] in before
-        ]
+        passing = (case["id"] for case in run["cases"] if case["verdict"] in PASSES)
+        run["fixed"] = [case_id for case_id in passing if case_id in before]
 
 
 def mark_lost_coverage(

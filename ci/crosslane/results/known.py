@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from crosslane.config.matrix import KnownFailure
-from crosslane.results.schema import CaseRecord, KnownEntry, Results, kernel_of
+from crosslane.results.schema import CaseRecord, KnownEntry, Results, cases_of, kernel_of
 from crosslane.support.console import say
 from crosslane.support.vocabulary import PASSES, Condition, Verdict
 
@@ -38,9 +38,8 @@ def short_id(case: CaseRecord) -> str:
 def cases_by_kernel(results: Results) -> dict[tuple[str, str], list[CaseRecord]]:
     """By target and kernel. It has an empty list for any that did not run."""
     by_kernel = defaultdict(list)
-    for target, run in results["targets"].items():
-        for case in run["cases"]:
-            by_kernel[target, kernel_of(case)].append(case)
+    for target, case in cases_of(results):
+        by_kernel[target, kernel_of(case)].append(case)
     return by_kernel
 
 
@@ -116,15 +115,11 @@ def stale_entries(results: Results) -> list[KnownEntry]:
     by_kernel, seed = cases_by_kernel(results), results["seed"]
     broken = {target for target, run in results["targets"].items() if "error" in run}
 
-    def is_stale(entry: KnownEntry, cases: Sequence[CaseRecord]) -> bool:
+    def is_stale(entry: KnownEntry) -> bool:
+        cases = [] if entry["target"] in broken else by_kernel[entry["target"], entry["kernel"]]
         if not cases or any(excuses(entry, case, seed) for case in cases):
             return False
         may_be_luck = results["expression"] or "on_other_seeds" in entry
         return not may_be_luck or any(_should_fail(entry, case, seed) for case in cases)
 
-    return [
-        entry
-        for entry in results["known_failures"]
-        if entry["target"] not in broken
-        and is_stale(entry, by_kernel[entry["target"], entry["kernel"]])
-    ]
+    return list(filter(is_stale, results["known_failures"]))

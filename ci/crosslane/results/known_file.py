@@ -64,9 +64,7 @@ def _without(text: str, entry: yaml.Node) -> str:
 def _scalars(node: yaml.Node) -> list[yaml.Node]:
     if isinstance(node, yaml.ScalarNode):
         return [node]
-    children = (
-        [pair[1] for pair in node.value] if isinstance(node, yaml.MappingNode) else node.value
-    )
+    children = dict(node.value).values() if isinstance(node, yaml.MappingNode) else node.value
     return [scalar for child in children for scalar in _scalars(child)]
 
 
@@ -85,7 +83,8 @@ def _appended(text: str, document: Value, entries: Iterable[KnownFailure]) -> st
     else:  # `known_failures:` alone, or with [] or null
         start, end = listed.node.start_mark.index, listed.node.end_mark.index
         text = text[:start] + text[end:]
-        position, indent = _line_end(text, start), " " * (document.node.start_mark.column + 2)
+        rest_of_line = (text[start:].splitlines() or [""])[0]
+        position, indent = start + len(rest_of_line), " " * (document.node.start_mark.column + 2)
     added = "".join(newline + f"{indent}{line}".rstrip() for line in lines)
     return text[:position] + added + text[position:]
 
@@ -101,10 +100,6 @@ def _end_of(node: yaml.Node, text: str) -> int:
     while lines and lines[-1].strip()[:1] in ("", "#"):
         lines.pop()
     return len("".join(lines).rstrip("\r\n"))
-
-
-def _line_end(text: str, index: int) -> int:
-    return index + len((text[index:].splitlines() or [""])[0])
 
 
 def _lines(entries: Iterable[KnownFailure]) -> list[str]:

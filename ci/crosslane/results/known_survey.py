@@ -1,14 +1,13 @@
 """Work out known failures that cover what fails today, and nothing else."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from crosslane.config.matrix import KnownFailure
 from crosslane.results.known import cases_by_kernel, entry_of, excuses, family_of, is_wide, short_id
 from crosslane.results.patterns import find_pattern
-from crosslane.results.schema import CaseRecord, Results, kernel_of
-from crosslane.support.vocabulary import Condition
+from crosslane.results.schema import CaseRecord, Results, cases_of, kernel_of
 
 OTHER_SEEDS = 4  # tried beside the user's, to learn which failures depend on the data
 
@@ -32,8 +31,7 @@ def suspects(results: Results) -> str:
     """A -k expression for the failing kernels. One that is no product may have callers."""
     words = {
         f"{case['op'] * case['op'].startswith('mul_mat')}-{case['type']}-"
-        for run in results["targets"].values()
-        for case in run["cases"]
+        for _, case in cases_of(results)
         if "failure" in case
     }
     return " or ".join(sorted(words))
@@ -58,10 +56,9 @@ def revise(listed: Sequence[KnownFailure], own: Results, others: Sequence[Result
         cases = by_kernel[target, kernel]
         ever = [case["shape"] for case in cases if case["id"] in fault.ever]
         never = [case["shape"] for case in cases if case["id"] not in fault.ever]
-        forms = (
-            _entry(replace(blank, when=when), cases, fault)
-            for when in ((), _without_families(find_pattern(ever, never)))
-        )
+        # A list of cases names families more plainly than a condition does.
+        pattern = tuple(one for one in find_pattern(ever, never) if one.key != "family")
+        forms = (_entry(replace(blank, when=when), cases, fault) for when in ((), pattern))
         added.append(min(forms, key=_length))
     return Revision(removed, added)
 
@@ -75,19 +72,13 @@ def _faults(
         entries[known.target, known.kernel].append(entry_of(known))
     failing: dict[tuple[str, str, str], list[set[str]]] = defaultdict(lambda: [set() for _ in runs])
     for index, results in enumerate(runs):
-        for target, run in results["targets"].items():
-            for case in (case for case in run["cases"] if "failure" in case):
-                key = target, kernel_of(case)
-                if not any(excuses(entry, case, results["seed"]) for entry in entries[key]):
-                    failing[*key, case["failure"]["symptom"]][index].add(case["id"])
+        for target, case in cases_of(results):
+            key, seed = (target, kernel_of(case)), results["seed"]
+            if "failure" in case and not any(excuses(one, case, seed) for one in entries[key]):
+                failing[*key, case["failure"]["symptom"]][index].add(case["id"])
     return {
         key: _Fault(ids[0], set.union(*ids), set.intersection(*ids)) for key, ids in failing.items()
     }
-
-
-def _without_families(pattern: Iterable[Condition]) -> tuple[Condition, ...]:
-    """A list of cases says that more plainly."""
-    return tuple(condition for condition in pattern if condition.key != "family")
 
 
 def _entry(known: KnownFailure, cases: Sequence[CaseRecord], fault: _Fault) -> KnownFailure:

@@ -1,7 +1,7 @@
 """Join the results of shards and targets, if they are the whole of one run."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
@@ -66,8 +66,7 @@ def merge(parts: Sequence[Part], expected: Sequence[str] = ()) -> Results:
 
 
 def _run_facts(results: Results) -> dict[str, object]:
-    arguments = results["arguments"]
-    values = dict(pairwise(arguments))
+    values = dict(pairwise(results["arguments"]))
     return {
         "subject": results["subject"],
         "promise of the same bits": results["same_bits"],
@@ -104,7 +103,7 @@ def _refuse_differences(what: str, facts: Sequence[tuple[Part, Mapping[str, obje
 def _merge_target(target: str, parts: Sequence[Part]) -> TargetResults:
     unlike = f"of different runs of {target}"
     _refuse_differences(unlike, [(part, _target_facts(part, target)) for part in parts])
-    parts = list(_in_shard_order(target, parts))
+    parts = _in_shard_order(target, parts)
     finished = [part for part in parts if "error" not in part.results["targets"][target]]
     runs = [part.results["targets"][target] for part in finished]
     facts = [
@@ -127,7 +126,7 @@ def _merge_target(target: str, parts: Sequence[Part]) -> TargetResults:
     return merged
 
 
-def _in_shard_order(target: str, parts: Sequence[Part]) -> Iterator[Part]:
+def _in_shard_order(target: str, parts: Sequence[Part]) -> list[Part]:
     count = parts[0].results["shard"][1]
     found: dict[int, Part] = {}
     for part in parts:
@@ -145,7 +144,7 @@ def _in_shard_order(target: str, parts: Sequence[Part]) -> Iterator[Part]:
             f"A shard of {target} is missing: {listing}",
             f"Run `crosslane test {target} --shard {missing[0]}` with the options of the others.",
         )
-    return (found[index] for index in sorted(found))
+    return [found[index] for index in sorted(found)]
 
 
 def _check_count(part: Part, target: str) -> None:

@@ -137,6 +137,11 @@ def subject_of(results: Results) -> type[Subject]:
     return SUBJECTS.get(results["subject"], Subject)
 
 
+def cases_of(results: Results) -> Iterator[tuple[str, CaseRecord]]:
+    """Each with its target."""
+    return ((target, case) for target, run in results["targets"].items() for case in run["cases"])
+
+
 def kernel_of(case: CaseRecord) -> str:
     return f"{case['op']}/{case['type']}"
 
@@ -174,7 +179,7 @@ def load_results(path: Path) -> Results:
         raise InputError(f"{path}: truncated, or not JSON ({error})") from error
     if isinstance(loaded, dict) and loaded.get("schema", SCHEMA) != SCHEMA:
         raise InputError(f"{path}: schema {loaded['schema']!r} is unknown", "Upgrade crosslane.")
-    if problem := shape_problem(loaded, Results) or next(_nonsense(loaded), None):
+    if problem := next(_nonsense(loaded), None):
         raise InputError(f"{path}: not results of crosslane: {problem[:500]}")
     results: Results = loaded  # and not what msgspec made of it, which lacks the unknown fields
     return results
@@ -193,26 +198,21 @@ def _finite(text: str) -> float:
     raise OverflowError(text[:50])
 
 
-def shape_problem(value: object, expected: Any) -> str | None:
-    """Where a JSON value departs from a type."""
-    try:
-        msgspec.convert(value, expected)
-    except (msgspec.ValidationError, UnicodeError) as error:
-        return str(error)
-    return None
-
-
 def _nonsense(results: Results) -> Iterator[str]:
-    """What no run writes, although its types are right."""
+    """Where it departs from its types, or else holds what no run writes."""
+    try:
+        msgspec.convert(results, Results)
+    except (msgspec.ValidationError, UnicodeError) as error:
+        yield str(error)
+        return
     shard = results["shard"]
     if len(shard) != 2 or not 1 <= shard[0] <= shard[1] <= _MAX_SHARDS:
         yield f"{shard} is no shard"
     if not results["targets"]:
         yield "it has no target"
-    for target, run in results["targets"].items():
-        for case in run["cases"]:
-            if problem := _case_problem(case):
-                yield f"{case['id']} on {target} {problem}"
+    for target, case in cases_of(results):
+        if problem := _case_problem(case):
+            yield f"{case['id']} on {target} {problem}"
 
 
 def _case_problem(case: CaseRecord) -> str | None:
