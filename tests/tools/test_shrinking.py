@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from crosslane.audit.outcome import Outcome
+from crosslane.audit.judge import Outcome
 from crosslane.audit.records import build_call
 from crosslane.guest.session import Guest
 from crosslane.guest.sites import Emulator

@@ -1,7 +1,7 @@
 """Prove that each kernel executed its target's instructions, and not a scalar stand-in."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from crosslane.arch import GENERIC
@@ -42,9 +42,7 @@ def prove_fast_paths(
             case = cases[record["id"]]
             _, profile = tracer.trace(build_call(case, seed, tracer.guest))
             executed = record["executed"] = _executed(case, profile)
-            problem = next(
-                _problems(subject.portable_functions, target, case, profile, executed), None
-            )
+            problem = _problem(subject.portable_functions, target, case, profile, executed)
             if problem and subject.has_every_fast_path and record["verdict"] in PASSES:
                 record["verdict"] = Verdict.MISMATCH
                 record["failure"] = {"symptom": Symptom.SCALAR_FALLBACK, "detail": problem}
@@ -72,18 +70,16 @@ def _executed(case: Case, profile: Profile) -> Executed:
     }
 
 
-def expected_path(target: Target, case: Case) -> Mark:
-    marks = target.arch.tiers[target.tier]
-    return marks[min(len(marks) - 1, OPS[case.op].unit(case))]
-
-
-def _problems(
+def _problem(
     portable: str, target: Target, case: Case, profile: Profile, executed: Executed
-) -> Iterator[str]:
+) -> str | None:
     for function in profile.functions:
         if re.fullmatch(portable, function.name):
-            yield f"the {target.tier} tier ran the portable {function.name}"
-    expected = expected_path(target, case)
+            return f"the {target.tier} tier ran the portable {function.name}"
+    marks = target.arch.tiers[target.tier]
+    expected = marks[min(len(marks) - 1, OPS[case.op].unit(case))]
     if executed["path"] == "scalar" or expected not in (executed["path"], Mark.VECTOR):
+        busiest = executed["function"]
         share = f"{executed['marks'].get(expected, 0):,} of its {executed['instructions']:,}"
-        yield f"{executed['function']} left the fast path: {share} instructions are {expected} ones"
+        return f"{busiest} left the fast path: {share} instructions are {expected} ones"
+    return None

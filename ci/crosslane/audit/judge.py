@@ -1,12 +1,11 @@
 """A call and its reply -> a verdict. The suites, shrinking, replay and mutation all use this."""
 
-from dataclasses import replace
+import re
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from crosslane.audit.endings import judge_ending
-from crosslane.audit.outcome import Outcome
 from crosslane.formats.blocks import Reals
 from crosslane.ops.call import Call, Ending, Output, Reply
 from crosslane.ops.oracle.activations import POISON
@@ -20,17 +19,40 @@ from crosslane.ops.oracle.expectation import (
 )
 from crosslane.ops.registry import expect
 from crosslane.support.files import digest
-from crosslane.support.vocabulary import PASSES, Symptom, Verdict
+from crosslane.support.vocabulary import FAILURES, PASSES, Symptom, Verdict
 
 TOOTHLESS = "the bound is so wide that a zeroed, negated or shifted output would pass"
 _WORST_FIRST = Verdict.MISMATCH, Verdict.UNSUPPORTED, Verdict.WITHIN, Verdict.EXACT
+# Linux's numbers, which the host need not share.
+_SIGNALS = {4: "SIGILL", 5: "SIGTRAP", 6: "SIGABRT", 7: "SIGBUS", 8: "SIGFPE", 11: "SIGSEGV"}
+_SIGNAL_SYMPTOMS = {"SIGILL": Symptom.ILLEGAL_INSTRUCTION, "SIGABRT": Symptom.ABORT}
 Mask = NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What the judge says of one call."""
+
+    verdict: Verdict
+    symptom: Symptom | None = None
+    detail: str = ""
+    bound_used: float | None = None
+    ulps: float | None = None
+    # Of a mismatch, flat: f32 elements, or bytes for other outputs.
+    wrong: Mask | None = None
+    expected: NDArray[np.float64] | NDArray[np.uint8] | None = None
+    actual: NDArray[np.float64] | NDArray[np.uint8] | None = None
+    output: int = 0  # which of the call's outputs those are of
+
+    @property
+    def failed(self) -> bool:
+        return self.verdict in FAILURES
 
 
 def judge(call: Call, reply: Reply, expectation: Expectations | None = None) -> Outcome:
     """Each output is judged alone. A call passes only if all of them do."""
     if reply.ending is not Ending.DONE:
-        return judge_ending(call, reply)
+        return _judge_ending(call, reply)
     expected = each_of(expectation or expect(call, reply.arithmetic))
     outcomes = [
         _of_output(call, index, _judge_output(*pair))
@@ -41,6 +63,42 @@ def judge(call: Call, reply: Reply, expectation: Expectations | None = None) -> 
         return worst
     bound_used = max(outcome.bound_used or 0.0 for outcome in outcomes)
     return Outcome(worst.verdict, bound_used=bound_used, ulps=max(o.ulps or 0.0 for o in outcomes))
+
+
+def _judge_ending(call: Call, reply: Reply) -> Outcome:
+    """The verdict on a call that gave no output."""
+    match reply.ending:
+        case Ending.UNSUPPORTED:
+            return Outcome(Verdict.UNSUPPORTED, detail=reply.text)
+        case Ending.REFUSED:
+            return Outcome(Verdict.MISMATCH, Symptom.REFUSED, f"refused a legal call: {reply.text}")
+        case Ending.TIMEOUT:
+            return Outcome(Verdict.TIMEOUT, Symptom.HANG, "did not return")
+        case Ending.BAD_READ:
+            return Outcome(Verdict.CRASH, Symptom.BAD_READ, f"reads {_place(call, reply)}")
+        case Ending.BAD_WRITE:
+            return Outcome(Verdict.CRASH, Symptom.BAD_WRITE, f"writes {_place(call, reply)}")
+        case Ending.CLOBBERED | Ending.FLOAT_MODE:
+            detail = f"{reply.kernel or 'the kernel'} does not restore {reply.text}"
+            return Outcome(Verdict.MISMATCH, Symptom[reply.ending.name], detail)
+        case Ending.STATIC_WRITE:
+            # GCC numbers the statics of a function.
+            variable = re.sub(r"\.\d+$", "", reply.text) or "data"
+            detail = f"every call writes through the static {variable}, which all threads share"
+            return Outcome(Verdict.MISMATCH, Symptom.STATIC_WRITE, detail)
+    name = _SIGNALS.get(reply.signal, f"signal {reply.signal}" if reply.signal else "exit")
+    detail = f"{name}: {reply.text}" if reply.text else name
+    return Outcome(Verdict.CRASH, _SIGNAL_SYMPTOMS.get(name, Symptom.CRASH), detail)
+
+
+def _place(call: Call, reply: Reply) -> str:
+    if reply.fault_offset < 0:
+        return f"before the {reply.fault_buffer}"
+    if reply.fault_offset >= reply.fault_extent:
+        return f"past the {reply.fault_buffer}"
+    if reply.fault_buffer in (output.name for output in call.outputs):
+        return f"between the rows of the {reply.fault_buffer}"
+    return f"into the {reply.fault_buffer}, an input"
 
 
 def _judge_output(expectation: Expectation, output: bytes) -> Outcome:

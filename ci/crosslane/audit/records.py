@@ -4,8 +4,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from crosslane.audit.judge import judge, output_digest
-from crosslane.audit.outcome import Outcome
+from crosslane.audit.judge import Outcome, judge, output_digest
 from crosslane.audit.trial import Trial
 from crosslane.guest.session import Guest
 from crosslane.ops.call import Call, Ending, Reply
@@ -44,8 +43,7 @@ def run_case(
                 trial = Trial(build_call(case, seed, guest))
                 input_digest = trial.call.input_digest
         except LendingError as error:
-            record = _record(case, error.call, error.reply, judge(error.call, error.reply))
-            yield target, record
+            yield target, _record(case, error.call, error.reply, judge(error.call, error.reply))
             continue
         reply, outcome = trial.run(guest)
         record = _record(case, trial.call, reply, outcome)

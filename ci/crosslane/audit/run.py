@@ -1,11 +1,10 @@
 """Build a subject for some targets, run the suites on them, and return the results."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from crosslane.arch import GENERIC
 from crosslane.audit.fast_path import prove_fast_paths
-from crosslane.audit.model_check import check_samples
 from crosslane.audit.suites.plan import Plan
 from crosslane.audit.suites.session import run_suites
 from crosslane.config.matrix import Compiler, Place, Target
@@ -14,7 +13,7 @@ from crosslane.guest.session import Guest
 from crosslane.guest.sites import Placement, Site
 from crosslane.ops.cases.case import Case
 from crosslane.ops.description import Description
-from crosslane.ops.registry import untestable_types, untested_kernels
+from crosslane.ops.registry import testable_samples, untestable_types, untested_kernels
 from crosslane.ops.selection import ID_HINT, Selection
 from crosslane.results.schema import SCHEMA, Results, TargetResults
 from crosslane.subjects import Subject
@@ -88,7 +87,7 @@ def audit(engine: Engine, site_for: Placement, job: Job) -> Audit:
 
     launches = {name: one.launch for name, one in ready.items()}
     introductions = {name: one.introduction for name, one in ready.items()}
-    check_samples(job.samples, map(Description.parse, introductions.values()))
+    _check_samples(job.samples, map(Description.parse, introductions.values()))
     plan = Plan(job.seed, job.selection, launches, introductions, job.samples)
     if job.must_match:
         _refuse_an_empty_selection(plan, job)
@@ -134,6 +133,25 @@ def _prove(
             run["error"] = f"The trace of the fast paths failed: {error}"
         else:
             say(f"No trace on {ready.target.name}: {error.cause}")
+
+
+def _check_samples(samples: list[Sample], descriptions: Iterable[Description]) -> None:
+    """Say which of a model's types the subject lacks. A run must not pass without using any."""
+    notes = set()
+    for description in descriptions if samples else ():
+        used = {sample.type for sample in testable_samples(description, samples)}
+        lacking = ", ".join(sorted({sample.type for sample in samples} - used))
+        cause = f"the {description.subject} subject cannot multiply {lacking}"
+        if not used:
+            offered = [name for name, info in description.types.items() if "vec_dot" in info.offers]
+            raise InputError(
+                f"{samples[0].file}: no usable weights, since {cause}",
+                f"It multiplies {', '.join(offered)}.",
+            )
+        if lacking:
+            notes.add(f"{samples[0].file}: some tensors are left out, since {cause}")
+    for note in sorted(notes):
+        say(note, "yellow")
 
 
 def _refuse_an_empty_selection(plan: Plan, job: Job) -> None:

@@ -1,20 +1,19 @@
 """Run one call on one or more guests, working out its right answer only once."""
 
+import functools
 from dataclasses import replace
 
 from crosslane.audit.accumulator import with_accumulator
-from crosslane.audit.judge import judge, judge_bits, output_digest
-from crosslane.audit.outcome import Outcome
+from crosslane.audit.judge import Outcome, judge, judge_bits, output_digest
 from crosslane.guest.session import Guest
 from crosslane.ops.call import Arithmetic, Call, Ending, Reply
-from crosslane.ops.oracle.expectation import Expectations
 from crosslane.ops.registry import OPS, expect
 
 
 class Trial:
     def __init__(self, call: Call) -> None:
         self.call = call
-        self._expectations: dict[Arithmetic, Expectations] = {}
+        self._expected = functools.cache(functools.partial(expect, call))
         self._outcomes: dict[tuple[Arithmetic, bytes], Outcome] = {}
         self.portable: Reply | None = None  # the last portable run, on whichever guest
 
@@ -41,9 +40,7 @@ class Trial:
             return judge(self.call, reply)
         key = reply.arithmetic, reply.output
         if key not in self._outcomes:
-            if reply.arithmetic not in self._expectations:
-                self._expectations[reply.arithmetic] = expect(self.call, reply.arithmetic)
-            self._outcomes[key] = judge(self.call, reply, self._expectations[reply.arithmetic])
+            self._outcomes[key] = judge(self.call, reply, self._expected(reply.arithmetic))
         return self._outcomes[key]
 
 

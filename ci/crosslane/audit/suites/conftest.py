@@ -19,9 +19,8 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     config = metafunc.config
     if _PLAN not in config.stash:
         config.stash[_PLAN] = Plan.load(Path(config.option.plan_folder))
-    items = [
-        item for item in config.stash[_PLAN].items if OPS[item.op].suite is metafunc.module.SUITE
-    ]
+    plan = config.stash[_PLAN]
+    items = [item for item in plan.items if OPS[item.op].suite is metafunc.module.SUITE]
     metafunc.parametrize("item", items, ids=[item.name for item in items])
 
 

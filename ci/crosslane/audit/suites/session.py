@@ -3,8 +3,6 @@
 import json
 import os
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -87,26 +85,15 @@ def run_suites(plan: Plan) -> dict[str, Gathered]:
     return gathered
 
 
-@contextmanager
-def _own_environment() -> Iterator[None]:
-    """The user's pytest settings and plugins have no say, and their folder is not imported from."""
-    users = os.environ.copy()
-    for name in (name for name in users if "PYTEST_" in name):
-        del os.environ[name]
-    os.environ.update(
-        PYTEST_DISABLE_PLUGIN_AUTOLOAD="1", PYTHONSAFEPATH="1", OPENBLAS_NUM_THREADS="1"
-    )
-    try:
-        yield
-    finally:
-        os.environ.clear()
-        os.environ.update(users)
-
-
 def _run_pytest(folder: str, workers: int, observer: _Observer) -> None:
+    """The user's pytest settings and plugins have no say, and their folder is not imported from."""
     arguments = [str(_SUITES), "-c", str(_SUITES / "pytest.ini"), f"--confcutdir={_SUITES}"]
     arguments += ["-p", "xdist.plugin", "-n", str(workers), "--dist=worksteal", "--capture=no"]
     for plugin in "terminal", "cacheprovider", "faulthandler", "logging", "junitxml", "warnings":
         arguments += ["-p", f"no:{plugin}"]
-    with _own_environment():
+    with pytest.MonkeyPatch.context() as environment:
+        for name in [name for name in os.environ if "PYTEST_" in name]:
+            environment.delenv(name)
+        for name in "PYTEST_DISABLE_PLUGIN_AUTOLOAD", "PYTHONSAFEPATH", "OPENBLAS_NUM_THREADS":
+            environment.setenv(name, "1")
         pytest.main([*arguments, "--assert=plain", f"--plan-folder={folder}"], plugins=[observer])

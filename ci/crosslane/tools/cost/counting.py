@@ -10,8 +10,7 @@ from typing import TypedDict
 
 from crosslane.arch.instruction import Kind
 from crosslane.audit.accumulator import with_accumulator
-from crosslane.audit.judge import judge, output_digest
-from crosslane.audit.outcome import Outcome
+from crosslane.audit.judge import Outcome, judge, output_digest
 from crosslane.config.matrix import Target
 from crosslane.guest.session import Guest
 from crosslane.guest.sites import Emulator

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from crosslane.audit.outcome import Outcome
+from crosslane.audit.judge import Outcome
 from crosslane.audit.trial import Trial
 from crosslane.guest.session import Guest
 from crosslane.ops.call import Call, Ending, Reply
