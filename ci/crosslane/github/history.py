@@ -14,8 +14,7 @@ def merge_base(checkout: Path) -> str | None:
     pull_request = event.get("pull_request")
     # GitHub checks out its own merge of a pull request, whose first parent is the base. The
     # event's base may be older, and would charge the change with other people's commits.
-    is_trial_merge = pull_request and resolve(checkout, "HEAD^2") == pull_request["head"]["sha"]
-    if is_trial_merge:
+    if pull_request and resolve(checkout, "HEAD^2") == pull_request["head"]["sha"]:
         return resolve(checkout, "HEAD^1")
     if pull_request:
         earlier = pull_request["base"]["sha"]

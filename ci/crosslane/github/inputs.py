@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from crosslane.config.matrix import Matrix, load_matrix
 from crosslane.reports.scope import ACCEPT_LOSSES
 from crosslane.support.errors import InputError, suggestion
 from crosslane.support.files import digest_of
@@ -47,11 +48,9 @@ class Inputs:
         for key in given.keys() - known:
             raise InputError(f"The action has no input '{key}'", suggestion(key, known))
         for key, choices in _CHOICES.items():
-            if given[key] not in choices:
-                raise InputError(
-                    f"{key.replace('_', '-')}: '{given[key]}' is unknown",
-                    suggestion(given[key], choices),
-                )
+            name, value = key.replace("_", "-"), given[key]
+            if value not in choices:
+                raise InputError(f"{name}: '{value}' is unknown", suggestion(value, choices))
         if not re.fullmatch(r"\w[\w.-]{0,63}", given["name"], re.ASCII):
             raise InputError(f"name: '{given['name']}' is not up to 64 letters, digits and _ . -")
         if given["fail_over"] and given["compare"] == "false":
@@ -64,9 +63,8 @@ class Inputs:
     def target_list(self) -> list[str]:
         return self.targets.replace(",", " ").split()
 
-    @property
-    def matrix_path(self) -> Path | None:
-        return Path(self.matrix) if self.matrix else None
+    def load_matrix(self) -> Matrix:
+        return load_matrix(Path(self.matrix) if self.matrix else None)
 
     @property
     def is_first_shard(self) -> bool:

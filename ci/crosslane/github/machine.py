@@ -7,7 +7,6 @@ import subprocess
 from dataclasses import replace
 from pathlib import Path
 
-from crosslane.config.matrix import load_matrix
 from crosslane.github.inputs import Inputs
 from crosslane.subjects import Subject, named
 from crosslane.subjects.kinds.ggml import Ggml
@@ -45,7 +44,7 @@ def subject_of(inputs: Inputs) -> Subject:
 
 def _groups(inputs: Inputs) -> tuple[str, ...]:
     """The same in every shard, since only the first one saves."""
-    compiler = load_matrix(inputs.matrix_path).compiler(inputs.compiler)
+    compiler = inputs.load_matrix().compiler(inputs.compiler)
     return package_groups(llvm=inputs.compare == "true" or needs_llvm(compiler))
 
 
@@ -72,12 +71,10 @@ def saves_caches(inputs: Inputs) -> bool:
 def cache_outputs(inputs: Inputs) -> dict[str, str]:
     """Runners are left out: they pile up, and a warm build folder gives them back at once."""
     subject = subject_of(inputs)
-    targets = load_matrix(inputs.matrix_path).select(inputs.target_list)
+    targets = inputs.load_matrix().select(inputs.target_list)
     toolchain = f"{platform.machine()}-{digest_of(listed_packages(_groups(inputs)))}"
-    recipes = sorted(
-        {digest_of([one.arch.name, dict(subject.cmake_options(one))]) for one in targets}
-    )
-    builds = f"crosslane-builds-{digest_of([subject.name, inputs.compiler, recipes])}-"
+    recipes = {digest_of([one.arch.name, dict(subject.cmake_options(one))]) for one in targets}
+    builds = f"crosslane-builds-{digest_of([subject.name, inputs.compiler, sorted(recipes)])}-"
     return {
         "toolchain_key": f"crosslane-toolchain-{toolchain}",
         "toolchain_paths": "\n".join(str(cache_dir() / name) for name in ("toolchains", "tools")),

@@ -8,7 +8,6 @@ from typing import TypedDict
 
 import msgspec
 
-from crosslane.config.matrix import load_matrix
 from crosslane.github import github, machine
 from crosslane.github.annotations import annotations
 from crosslane.github.history import merge_base
@@ -59,7 +58,7 @@ def _plan(inputs: Inputs) -> int:
         raise InputError(f"shards: '{inputs.shards}' is no number from 1 to {most}")
     jobs = [
         {"target": target, "shard": f"{index + 1}/{inputs.shards}"}
-        for target in load_matrix(inputs.matrix_path).targets
+        for target in inputs.load_matrix().targets
         if target in chosen
         for index in range(int(inputs.shards))
     ]
@@ -88,7 +87,7 @@ def _audit(inputs: Inputs) -> int:
 
 
 def _targets(inputs: Inputs) -> list[str]:
-    return [target.name for target in load_matrix(inputs.matrix_path).select(inputs.target_list)]
+    return [target.name for target in inputs.load_matrix().select(inputs.target_list)]
 
 
 def _sources(inputs: Inputs) -> Path | None:
