@@ -12,12 +12,12 @@ import yaml
 
 from crosslane.github.inputs import Inputs
 from crosslane.support.errors import InputError
+from crosslane.support.files import write_whole
 from crosslane.tools.workflow import (
     PLACEHOLDER,
     WORKFLOW_PATH,
     action_reference,
     render_workflow,
-    write_workflow,
 )
 from support import ROOT, commit_all, need
 from workflow_support import ACTION, Run
@@ -98,7 +98,8 @@ def test_the_written_workflow_passes_the_linters_and_plans_its_targets(tmp_path)
     repository = tmp_path / "repository"
     repository.mkdir()
     shutil.copy(ROOT / "matrix.yaml", repository / "ci: #1.yaml")
-    write_workflow(repository, PLACEHOLDER, {"matrix": "ci: #1.yaml"}, ["riscv-vl*"])
+    workflow = render_workflow(PLACEHOLDER, {"matrix": "ci: #1.yaml"}, ["riscv-vl*"])
+    write_whole(repository / WORKFLOW_PATH, workflow)
     commit_all(repository)
     assert objections(repository, "--persona=pedantic", ".") == []
     run = Run(repository, tmp_path).workflow(repository / WORKFLOW_PATH, only=["plan"])
@@ -125,6 +126,6 @@ def test_the_address_is_the_one_that_pip_installed_from(tmp_path, monkeypatch, u
     assert action_reference() == reference
 
 
-def test_a_folder_name_cannot_become_an_expression(tmp_path):
+def test_a_folder_name_cannot_become_an_expression():
     with pytest.raises(InputError, match="plain text"):
-        write_workflow(tmp_path, PLACEHOLDER, {"ggml": "${{ github.token }}"})
+        render_workflow(PLACEHOLDER, {"ggml": "${{ github.token }}"})

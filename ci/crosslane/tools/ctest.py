@@ -80,9 +80,8 @@ class Project:
         # Linked as the project likes, shared libraries included.
         options["CMAKE_EXE_LINKER_FLAGS"] = " ".join(compiler.for_arch(target.arch).link_flags)
         options["CMAKE_SHARED_LINKER_FLAGS"] = options["CMAKE_EXE_LINKER_FLAGS"]
-        return (
-            options | {"CMAKE_CROSSCOMPILING_EMULATOR": target.arch.qemu} | dict(self.definitions)
-        )
+        options["CMAKE_CROSSCOMPILING_EMULATOR"] = target.arch.qemu
+        return options | dict(self.definitions)
 
 
 def guest_environment(target: Target) -> list[str]:
@@ -98,14 +97,11 @@ def run_project_tests(
     on_line: Callable[[str], None],
 ) -> dict[str, str]:
     """The status of each test: "run", "fail", "notrun" or "disabled"."""
-    files = read_tree(project.folder, "project", project.is_source)
-    programs = {
-        name for name in files if os.access(project.folder / name.partition("/")[2], os.X_OK)
-    }
+    root = project.folder
+    files = read_tree(root, "project", project.is_source)
+    programs = {name for name in files if os.access(root / name.partition("/")[2], os.X_OK)}
     options = project.options(target, compiler)
-    slot = (
-        f"ctest-{digest(bytes(project.folder.resolve()))}-{recipe_key(engine, compiler, options)}"
-    )
+    slot = f"ctest-{digest(bytes(root.resolve()))}-{recipe_key(engine, compiler, options)}"
     folder = engine.work / slot
     build, driver = folder / "build", folder / "driver"
     launcher = guest_environment(target)
@@ -118,18 +114,15 @@ def run_project_tests(
             goals = _programs_needed(engine, ctest, build) if project.pattern != "." else []
             built.build(f"Building for {target.name}", goals)
         except BuildError as error:
-            raise BuildError(
-                error.cause.replace(f"{folder}/src/project", str(project.folder))
-            ) from error
+            raise BuildError(error.cause.replace(f"{folder}/src/project", str(root))) from error
         junit = str(driver / "junit.xml")
         engine.check(["rm", "-f", junit])
         ran = engine.run([*ctest, "--output-on-failure", "--output-junit", junit], on_line=on_line)
         report = engine.run(["cat", junit]).stdout
     if not report:
-        raise InputError(f"CTest ran no test of {project.folder}: {ran.stderr.strip()}")
-    return {
-        test.get("name", ""): _status(test) for test in ElementTree.XML(report).iter("testcase")
-    }
+        raise InputError(f"CTest ran no test of {root}: {ran.stderr.strip()}")
+    tests = ElementTree.XML(report).iter("testcase")
+    return {test.get("name", ""): _status(test) for test in tests}
 
 
 def _status(test: ElementTree.Element) -> str:

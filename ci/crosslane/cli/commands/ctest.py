@@ -13,6 +13,8 @@ from crosslane.support.console import say, show
 from crosslane.support.errors import BuildError, InputError, Status
 from crosslane.tools.ctest import Project, run_project_tests
 
+_RESULTS = {Status.PASSED: "PASS", Status.FAILED: "FAIL", Status.BAD_INPUT: "no test ran"}
+
 
 def _definition(text: str) -> tuple[str, str]:
     name, equals, value = text.partition("=")
@@ -64,13 +66,10 @@ def run(arguments: argparse.Namespace) -> int:
                 continue
             counts = Counter(tests.values())
             passed, failed = counts["run"], counts["fail"]
-            verdict = "FAIL" if failed else "PASS" if passed else "no test ran"
-            rows.append(
-                [target.name, verdict, *map(str, (passed, failed, len(tests) - passed - failed))]
-            )
-            status = max(
-                status, Status.FAILED if failed else Status.PASSED if passed else Status.BAD_INPUT
-            )
+            skipped = len(tests) - passed - failed
+            result = Status.FAILED if failed else Status.PASSED if passed else Status.BAD_INPUT
+            rows.append([target.name, _RESULTS[result], *map(str, (passed, failed, skipped))])
+            status = max(status, result)
     show()
     print_table(["target", "result", "passed", "failed", "skipped"], rows, left=2)
     return status

@@ -12,7 +12,7 @@ from crosslane.ops.selection import Selection
 from crosslane.reports.summary import plural
 from crosslane.results.known_file import with_entries
 from crosslane.results.known_survey import OTHER_SEEDS, Revision, revise, suspects
-from crosslane.results.schema import Results
+from crosslane.results.schema import Results, cases_of
 from crosslane.subjects import kind_in
 from crosslane.subjects.git import git
 from crosslane.support.console import say, show
@@ -20,7 +20,7 @@ from crosslane.support.errors import BuildError
 from crosslane.support.files import write_whole
 from crosslane.support.paths import bundled_dir
 from crosslane.toolchain.engines import Engine
-from crosslane.tools.workflow import PLACEHOLDER, WORKFLOW_PATH, action_reference, write_workflow
+from crosslane.tools.workflow import PLACEHOLDER, WORKFLOW_PATH, action_reference, render_workflow
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -48,12 +48,8 @@ def _survey(arguments: argparse.Namespace, matrix: Matrix) -> Revision:
     job = Job(options.subject_of(arguments), targets, compiler, arguments.seed)
     with options.engine_of(arguments, compiler) as engine:
         own, others = _results(engine, job), []
-        failing = [
-            target
-            for target in targets
-            if any("failure" in case for case in own["targets"][target.name]["cases"])
-        ]
-        if failing:
+        names = {target for target, case in cases_of(own) if "failure" in case}
+        if failing := [target for target in targets if target.name in names]:
             say(f"Trying the failing kernels on {OTHER_SEEDS} more seeds")
             again = replace(job, targets=failing, selection=Selection(suspects(own)))
             seeds = range(job.seed + 1, job.seed + 1 + OTHER_SEEDS)
@@ -91,7 +87,7 @@ def _write_workflow(arguments: argparse.Namespace, action: str) -> None:
         inputs["compiler"] = arguments.compiler
     if arguments.seed:
         inputs["seed"] = str(arguments.seed)
-    write_workflow(Path(), action, inputs, arguments.targets)
+    write_whole(WORKFLOW_PATH, render_workflow(action, inputs, arguments.targets))
     show(f"Wrote {WORKFLOW_PATH}")
     if action == PLACEHOLDER:
         say(f"Replace {PLACEHOLDER} in it with crosslane's repository and commit", "yellow")
@@ -105,7 +101,7 @@ def run(arguments: argparse.Namespace) -> int:
     matrix = load_matrix(path if path.exists() else bundled_dir() / FILE_NAME)
     matrix.select(arguments.targets)
     matrix.compiler(arguments.compiler)
-    is_named = any(getattr(arguments, name) for name in options.SUBJECT_OPTIONS)
+    is_named = options.names_subject(arguments)
     if kind := None if is_named else kind_in(Path()):
         setattr(arguments, kind.option, kind.find(Path()) if kind.default_folder() else Path())
     if is_named or kind:

@@ -32,10 +32,7 @@ def add_targets(parser: argparse.ArgumentParser) -> None:
 
 def add_matrix(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--matrix",
-        type=path,
-        metavar="FILE",
-        help="default: ./matrix.yaml, or crosslane's own",
+        "--matrix", type=path, metavar="FILE", help="default: ./matrix.yaml, or crosslane's own"
     )
 
 
@@ -67,6 +64,10 @@ def add_out(parser: argparse.ArgumentParser) -> None:
 def add_verbose(parser: argparse.ArgumentParser) -> None:
     purpose = "also print the tolerance, vectorization and bit-exactness tables"
     parser.add_argument("--verbose", action="store_true", help=purpose)
+
+
+def names_subject(arguments: argparse.Namespace) -> bool:
+    return any(getattr(arguments, name) for name in SUBJECT_OPTIONS)
 
 
 def subject_of(arguments: argparse.Namespace) -> Subject:

@@ -1,13 +1,17 @@
 """crosslane repro"""
 
 import argparse
+import functools
 import tempfile
+from collections.abc import Callable
 from contextlib import ExitStack
+from dataclasses import dataclass
 from pathlib import Path
 
 from crosslane.cli.commands import options
 from crosslane.config.matrix import load_matrix
 from crosslane.guest.session import Guest
+from crosslane.subjects import Subject
 from crosslane.support.console import say, show
 from crosslane.support.errors import GuestError, InputError, Status
 from crosslane.support.vocabulary import PASSES
@@ -63,34 +67,21 @@ def _chosen(arguments: argparse.Namespace) -> list[Found]:
     return chosen
 
 
+@dataclass(frozen=True)
 class _Replays:
-    """The engine starts only once a bundle has passed its checks."""
-
-    def __init__(self, arguments: argparse.Namespace, cleanup: ExitStack) -> None:
-        self._arguments = arguments
-        self._cleanup = cleanup
-        self._scratch = Path(
-            cleanup.enter_context(tempfile.TemporaryDirectory(prefix="crosslane-"))
-        )
-        self._engines: dict[bool, Engine] = {}
-        is_named = any(getattr(arguments, name) for name in options.SUBJECT_OPTIONS)
-        self._subject = options.subject_of(arguments) if is_named else None
-
-    def _engine(self, *, llvm: bool) -> Engine:
-        if llvm not in self._engines:
-            engine = choose_engine(self._arguments.engine, llvm=llvm)
-            self._engines[llvm] = self._cleanup.enter_context(engine)
-        return self._engines[llvm]
+    arguments: argparse.Namespace
+    subject: Subject | None
+    scratch: Path
+    start_engine: Callable[[bool], Engine]  # with LLVM or not, once a bundle has passed its checks
 
     def _prepare(self, bundle: Bundle) -> tuple[Engine, Program]:
-        arguments = self._arguments
-        if not arguments.rebuild:
-            program = unpack_program(bundle, self._scratch)
-            return self._engine(llvm=arguments.gdb), program
-        matrix = load_matrix(arguments.matrix)
-        rebuild = Rebuild.of(bundle, matrix, self._subject, arguments.compiler)
-        engine = self._engine(llvm=arguments.gdb or needs_llvm(rebuild.compiler))
-        if not self._subject:
+        if not self.arguments.rebuild:
+            program = unpack_program(bundle, self.scratch)
+            return self.start_engine(self.arguments.gdb), program
+        matrix = load_matrix(self.arguments.matrix)
+        rebuild = Rebuild.of(bundle, matrix, self.subject, self.arguments.compiler)
+        engine = self.start_engine(self.arguments.gdb or needs_llvm(rebuild.compiler))
+        if not self.subject:
             say(f"Sources: {rebuild.subject.origin}")
         return engine, rebuild.program(engine)
 
@@ -108,9 +99,9 @@ class _Replays:
                 raise InputError(
                     f"{bundle.label}: its reply cannot be judged ({error!r})"
                 ) from error
-        display.show_verdict(bundle, tried, is_rebuilt=self._arguments.rebuild)
-        if self._arguments.gdb:
-            debug(engine, program, tried, self._scratch, guest.protocol)
+        display.show_verdict(bundle, tried, is_rebuilt=self.arguments.rebuild)
+        if self.arguments.gdb:
+            debug(engine, program, tried, self.scratch, guest.protocol)
         if tried.outcome.failed:
             return Status.FAILED
         return Status.PASSED if tried.outcome.verdict in PASSES else Status.BAD_INPUT
@@ -120,8 +111,14 @@ def run(arguments: argparse.Namespace) -> int:
     _check_flags(arguments)
     chosen = _chosen(arguments)
     statuses = []
-    with ExitStack() as cleanup:
-        replays = _Replays(arguments, cleanup)
+    subject = options.subject_of(arguments) if options.names_subject(arguments) else None
+    with tempfile.TemporaryDirectory(prefix="crosslane-") as scratch, ExitStack() as engines:
+
+        @functools.cache
+        def start_engine(llvm: bool) -> Engine:
+            return engines.enter_context(choose_engine(arguments.engine, llvm=llvm))
+
+        replays = _Replays(arguments, subject, Path(scratch), start_engine)
         for one in chosen:
             try:
                 statuses.append(replays.replay(one.load()))

@@ -18,19 +18,6 @@ def ssh_host(text: str) -> str:
     return text
 
 
-def add_site(parser: argparse.ArgumentParser) -> None:
-    choice = parser.add_mutually_exclusive_group()
-    choice.add_argument(
-        "--native", dest="this_cpu", action="store_true", help="run on this CPU, without QEMU"
-    )
-    choice.add_argument("--ssh", type=ssh_host, metavar="HOST", help="run on a board, without QEMU")
-
-
-def site_arguments(arguments: argparse.Namespace) -> list[str]:
-    """Those that choose the same site again."""
-    return ["--ssh", arguments.ssh] if arguments.ssh else ["--native"] * arguments.this_cpu
-
-
 @contextmanager
 def site_of(arguments: argparse.Namespace, engine: Engine) -> Iterator[Site | None]:
     """The one that a flag sends all targets to, if any does."""

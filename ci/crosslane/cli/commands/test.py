@@ -10,13 +10,7 @@ from pathlib import Path
 from crosslane.audit.diagnosis import diagnose
 from crosslane.audit.run import Audit, Job, audit
 from crosslane.cli.commands import options
-from crosslane.cli.commands.site_options import (
-    add_site,
-    placement,
-    site_arguments,
-    site_of,
-    targets_on,
-)
+from crosslane.cli.commands.site_options import placement, site_of, ssh_host, targets_on
 from crosslane.config.matrix import load_matrix
 from crosslane.formats.model_sample import sample_model
 from crosslane.guest.sites import Placement
@@ -53,7 +47,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     options.add_seed(parser)
     parser.add_argument("--shard", type=_shard, default=(1, 1), metavar="I/N", help="run one part")
-    add_site(parser)
+    site = parser.add_mutually_exclusive_group()
+    site.add_argument(
+        "--native", dest="this_cpu", action="store_true", help="run on this CPU, without QEMU"
+    )
+    site.add_argument("--ssh", type=ssh_host, metavar="HOST", help="run on a board, without QEMU")
     parser.add_argument("--baseline", metavar="REV|RESULTS", help="fail only on what is new")
     parser.add_argument(
         ACCEPT_LOSSES, action="store_true", help="pass although the baseline tested more"
@@ -70,7 +68,7 @@ def _rerun_arguments(arguments: argparse.Namespace) -> Iterator[str]:
             value = value.relative_to(Path.cwd())
         if value != defaults.get(name):
             yield from (f"--{name}", str(value))
-    yield from site_arguments(arguments)
+    yield from ["--ssh", arguments.ssh] if arguments.ssh else ["--native"] * arguments.this_cpu
 
 
 def _refuse_to_replace(baseline: Path, out: Path) -> None:
@@ -133,9 +131,7 @@ def run(arguments: argparse.Namespace) -> int:
         arguments=list(_rerun_arguments(arguments)),
         must_match=True,
     )
-    baseline = (
-        _load_baseline(arguments.baseline, job, arguments.out) if arguments.baseline else None
-    )
+    baseline = arguments.baseline and _load_baseline(arguments.baseline, job, arguments.out)
     claim_failures(arguments.out)
     claim(arguments.out, REPORT_FILES)
     diff = uncommitted_diff(job.subject)  # now, since the user may edit on while the cases run

@@ -9,7 +9,6 @@ from pathlib import Path
 import jinja2
 
 from crosslane.support.errors import InputError
-from crosslane.support.files import write_whole
 
 WORKFLOW_PATH = Path(".github/workflows/crosslane.yml")
 PLACEHOLDER = "REPLACE-WITH-OWNER/crosslane@" + "0" * 40
@@ -50,9 +49,3 @@ def render_workflow(action: str, inputs: Mapping[str, str], targets: Sequence[st
         return {key: json.dumps(text, ensure_ascii=False) for key, text in values.items() if text}
 
     return template.render(action=action, plan=quoted(plan), audit=quoted(inputs))
-
-
-def write_workflow(
-    repository: Path, action: str, inputs: Mapping[str, str], targets: Sequence[str] = ()
-) -> None:
-    write_whole(repository / WORKFLOW_PATH, render_workflow(action, inputs, targets))
