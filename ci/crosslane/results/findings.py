@@ -11,6 +11,7 @@ from pathlib import PurePosixPath
 
 from crosslane.ops.op import Use
 from crosslane.ops.registry import OPS
+from crosslane.results.known import cases_by_kernel
 from crosslane.results.patterns import describe_pattern, find_pattern
 from crosslane.results.schema import CaseRecord, Failure, Results, kernel_of, subject_of
 from crosslane.support.vocabulary import PASSES, Condition, Shape, Symptom, Verdict
@@ -115,10 +116,7 @@ def find_findings(results: Results) -> list[Finding]:
                 groups[kernel_of(case), symptom, is_known, arch].append((target, case))
     if not groups:
         return []
-    cases = defaultdict(list)
-    for target, run in results["targets"].items():
-        for case in run["cases"]:
-            cases[target, kernel_of(case)].append(case)
+    cases = cases_by_kernel(results)
     patterns = {key: find_pattern(*_shapes(cases, failed)) for key, failed in groups.items()}
     targets = {key: {target for target, _ in failed} for key, failed in groups.items()}
 

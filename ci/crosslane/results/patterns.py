@@ -99,9 +99,8 @@ def _in_words(condition: Condition) -> str:
     if condition.modulus and (condition.relation, condition.value) == ("!=", 0):
         return f"a count of {noun} that is no multiple of {condition.modulus}"
     if condition.modulus:
-        return (
-            f"a count of {noun} that leaves {condition.value} when divided by {condition.modulus}"
-        )
+        remainder = f"{condition.value} when divided by {condition.modulus}"
+        return f"a count of {noun} that leaves {remainder}"
     if condition.relation in (">=", "<="):
         return f"{condition.value} or {'more' if condition.relation == '>=' else 'fewer'} {noun}"
     if condition.key in ("path", "family"):

@@ -36,10 +36,8 @@ def _offered(ready: Ready, with_probes: bool) -> list[Workload]:
 
 def run(arguments: argparse.Namespace) -> int:
     matrix = load_matrix(arguments.matrix)
-    targets, compiler = (
-        emulated_targets(matrix, arguments.targets),
-        matrix.compiler(arguments.compiler),
-    )
+    targets = emulated_targets(matrix, arguments.targets)
+    compiler = matrix.compiler(arguments.compiler)
     parse_expression(arguments.expression)
     library = Job(Library.load(arguments.kernels or Library.default_folder()), targets, compiler)
     ggml = Job(Ggml.load(arguments.ggml), targets, compiler) if arguments.ggml else None

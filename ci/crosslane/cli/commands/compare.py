@@ -44,10 +44,8 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.ggml and arguments.kernels:
         raise InputError("--ggml and --kernels each name the repository", "Give one of them.")
     matrix = load_matrix(arguments.matrix)
-    targets, compiler = (
-        emulated_targets(matrix, arguments.targets),
-        matrix.compiler(arguments.compiler),
-    )
+    targets = emulated_targets(matrix, arguments.targets)
+    compiler = matrix.compiler(arguments.compiler)
     parse_expression(arguments.expression)
     names = {BASE: arguments.base, HEAD: arguments.head}
     jobs = {}
