@@ -155,9 +155,8 @@ def _bits(summary: Summary) -> dict[str, object]:
         }
         for kernel, (group, pairs) in summary.pairwise_by_kernel.items()
     }
-    has_portable = summary.subject.has_portable_tier
     return {
         "bits": [*kernels.items()],
         "promise": printable(summary.promise),
-        "hasPortable": has_portable,
+        "hasPortable": summary.subject.has_portable_tier,
     }

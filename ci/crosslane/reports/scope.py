@@ -2,6 +2,9 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from operator import itemgetter
+
+from more_itertools import map_reduce
 
 from crosslane.results.schema import Results, TargetResults, route_of
 from crosslane.support.vocabulary import Verdict
@@ -29,11 +32,10 @@ def loss_remarks(results: Results) -> Iterator[str]:
     """Targets that lost the same share a sentence, and so do kernels with one cause."""
     groups: dict[tuple[str, bool, str], list[str]] = defaultdict(list)
     for target, run in results["targets"].items():
-        kernels: dict[tuple[str, bool], dict[str, None]] = defaultdict(dict)
-        for loss in run.get("lost", []):
-            kernels[loss["cause"], loss["accepted"]][loss["kernel"]] = None
+        lost = run.get("lost", [])
+        kernels = map_reduce(lost, itemgetter("cause", "accepted"), itemgetter("kernel"))
         for (cause, accepted), names in kernels.items():
-            groups[cause, accepted, ", ".join(names)].append(target)
+            groups[cause, accepted, ", ".join(dict.fromkeys(names))].append(target)
     for (cause, accepted, listed), targets in groups.items():
         lead = "Lost coverage, accepted," if accepted else "Lost coverage"
         yield f"{lead} on {', '.join(targets)}: {listed} {cause}."
@@ -67,9 +69,8 @@ def _shared(
     results: Results, names_in: Callable[[TargetResults], Iterable[str]]
 ) -> list[tuple[str, str]]:
     """Targets and names, in words. Targets with the same names share an entry."""
-    groups: dict[str, list[str]] = defaultdict(list)
-    for target, run in results["targets"].items():
-        groups[", ".join(names_in(run))].append(target)
+    runs = results["targets"]
+    groups = map_reduce(runs, lambda target: ", ".join(names_in(runs[target])))
     return [(", ".join(targets), names) for names, targets in groups.items() if names]
 
 

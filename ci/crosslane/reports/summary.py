@@ -9,10 +9,11 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from more_itertools import first, map_reduce
 from numpy.typing import NDArray
 
 from crosslane.reports import scope
-from crosslane.reports.scope import plural as plural
+from crosslane.reports.scope import plural
 from crosslane.reports.vectorization import fast_path_remarks
 from crosslane.results.findings import Finding, find_findings, rerun_command
 from crosslane.results.known import stale_entries
@@ -79,10 +80,7 @@ class Summary:
             for case in run["cases"]:
                 if case["digest"] and case["verdict"] != Verdict.UNSUPPORTED:
                     outputs[case["id"], case["input_digest"]][target] = case
-        kernels = defaultdict(list)
-        for records in outputs.values():
-            kernels[kernel_of(next(iter(records.values())))].append(records)
-        return dict(kernels)
+        return dict(map_reduce(outputs.values(), lambda by: kernel_of(first(by.values()))))
 
     @functools.cached_property
     def pairwise_by_kernel(self) -> dict[str, tuple[list[int], NDArray[np.int64]]]:
@@ -151,7 +149,7 @@ class Summary:
     def broken_promises(self) -> list[str]:
         """Ids that pass on their own and yet differ between targets, where that is a failure."""
         return [
-            next(iter(records.values()))["id"]
+            first(records.values())["id"]
             for inputs in (self._outputs.values() if self.results["same_bits"] else ())
             for records in inputs
             if len({c["digest"] for c in records.values() if c["verdict"] in PASSES}) > 1
@@ -211,9 +209,7 @@ class Summary:
     def finding_fields(self, finding: Finding, *, here: bool = False) -> list[tuple[str, str]]:
         """A label may repeat. `here` is for a reader on this machine, who can use its paths."""
         target, case = finding.smallest
-        alike = defaultdict(list)
-        for kernel in finding.also_fails:
-            alike[", ".join(finding.counts[kernel])].append(kernel)
+        alike = map_reduce(finding.also_fails, lambda kernel: ", ".join(finding.counts[kernel]))
 
         def tally(*kernels: str) -> str:
             return plural(sum(finding.counts[kernel].total() for kernel in kernels), "case")
@@ -253,10 +249,8 @@ class Summary:
         yield from self._proven
         for case_id in self.broken_promises[:5]:
             yield f"The portable tier gives other bits on other targets: {case_id}"
+        extent = " in the selected cases" if self.results["expression"] else "; remove the entry"
         for entry in stale_entries(self.results):
-            extent = (
-                " in the selected cases" if self.results["expression"] else "; remove the entry"
-            )
             known = f"{entry['kernel']} {entry['symptom']} on {entry['target']}"
             yield f"Known failure {known} no longer fails{extent}."
         for target, run in self.targets.items():
@@ -315,6 +309,6 @@ def describe_problem(case: CaseRecord) -> str:
     failure = case["failure"]
     if not failure.get("wrong"):
         return failure["detail"]
-    first = failure["wrong"][0]
-    values = f"expected {first['expected']}, actual {first['actual']}"
-    return f"{failure['detail']}; first at index {first['index']}: {values}"
+    wrong = failure["wrong"][0]
+    values = f"expected {wrong['expected']}, actual {wrong['actual']}"
+    return f"{failure['detail']}; first at index {wrong['index']}: {values}"

@@ -9,7 +9,7 @@ from crosslane.cli.commands import options
 from crosslane.cli.commands.site_options import placement
 from crosslane.config.matrix import FILE_NAME, Matrix, load_matrix
 from crosslane.ops.selection import Selection
-from crosslane.reports.summary import plural
+from crosslane.reports.scope import plural
 from crosslane.results.known_file import with_entries
 from crosslane.results.known_survey import OTHER_SEEDS, Revision, revise, suspects
 from crosslane.results.schema import Results, cases_of
