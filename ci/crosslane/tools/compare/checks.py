@@ -1,11 +1,12 @@
 """Is the change right? The suites run on both sides, for the types that it can reach."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import cast
 
 from elftools.elf.elffile import ELFFile
+from more_itertools import map_reduce
 
 from crosslane.results.baseline import mark_lost_coverage
 from crosslane.results.findings import size_order
@@ -105,12 +106,9 @@ def _fell_back(before: CaseRecord, after: CaseRecord) -> bool:
 
 
 def _faults(cases: Iterable[CaseRecord]) -> list[Fault]:
-    groups: dict[tuple[str, str], list[CaseRecord]] = defaultdict(list)
-    for case in cases:
-        groups[kernel_of(case), case["failure"]["symptom"]].append(case)
+    groups = map_reduce(cases, lambda case: (kernel_of(case), case["failure"]["symptom"]))
+    smallest = {key: min(own, key=size_order)["id"] for key, own in groups.items()}
     return [
-        Fault(
-            kernel=kernel, symptom=symptom, cases=len(own), example=min(own, key=size_order)["id"]
-        )
+        Fault(kernel=kernel, symptom=symptom, cases=len(own), example=smallest[kernel, symptom])
         for (kernel, symptom), own in groups.items()
     ]

@@ -35,13 +35,7 @@ def compare_functions(
     before = listings(engine, arch, base, [pair[0] for pair in suspects])
     after = listings(engine, arch, head, [pair[1] for pair in suspects])
     modified = [(a, b) for a, b in suspects if before[a] != after[b]]
-    return FunctionDifference(
-        [
-            *modified,
-            *((None, new[key]) for key in new if key not in old),
-            *((old[key], None) for key in old if key not in new),
-        ],
-        len(common) - len(modified),
-        sum(one.size for one in own[0]),
-        sum(one.size for one in own[1]),
-    )
+    added = [(None, new[key]) for key in new if key not in old]
+    removed = [(old[key], None) for key in old if key not in new]
+    sizes = (sum(one.size for one in side) for side in own)
+    return FunctionDifference([*modified, *added, *removed], len(common) - len(modified), *sizes)

@@ -5,29 +5,18 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
+from crosslane.ops.registry import OPS
+from crosslane.reports import document as doc
 from crosslane.reports import html, show_beside_results
 from crosslane.reports.delivery import deliver
-from crosslane.reports.document import (
-    Beside,
-    Block,
-    Bullets,
-    Document,
-    Heading,
-    Paragraph,
-    Table,
-    Tone,
-    Verdict,
-)
 from crosslane.reports.page import PAGE_NAME
-from crosslane.reports.scope import ACCEPT_LOSSES
-from crosslane.reports.summary import plural
+from crosslane.reports.scope import ACCEPT_LOSSES, plural
 from crosslane.tools.compare.chart import chart_of
 from crosslane.tools.compare.model import (
     FILE_NAME,
     Checks,
     Comparison,
     Effect,
-    Fault,
     TargetComparison,
     WorkloadChange,
 )
@@ -37,12 +26,12 @@ from crosslane.tools.cost.figures import Figures
 REPORT_FILES = (FILE_NAME, "summary.md", PAGE_NAME)
 MAX_FUNCTIONS = 20
 _MAX_FIELDS = 6
-_BADGES: dict[str, Tone] = {
-    Effect.WRONG: Tone.BAD,
-    Effect.REGRESSED: Tone.BAD,
-    Effect.MIXED: Tone.WARN,
-    Effect.IMPROVED: Tone.GOOD,
-    Effect.FIXED: Tone.GOOD,
+_BADGES: dict[str, doc.Tone] = {
+    Effect.WRONG: doc.Tone.BAD,
+    Effect.REGRESSED: doc.Tone.BAD,
+    Effect.MIXED: doc.Tone.WARN,
+    Effect.IMPROVED: doc.Tone.GOOD,
+    Effect.FIXED: doc.Tone.GOOD,
 }
 
 
@@ -51,22 +40,18 @@ def report(comparison: Comparison, folder: Path) -> None:
     subject = f"{comparison['subject']}: from {comparison['base']} to {comparison['head']}."
     subject += "".join(f" {side.upper()} is {one}." for side, one in comparison["origins"].items())
     blocks = [block for item in comparison["targets"].items() for block in _target(*item)]
-    document = Document(Verdict(verdict, passed), subject, blocks)
+    document = doc.Document(doc.Verdict(verdict, passed), subject, blocks)
     deliver(comparison, document, folder, REPORT_FILES, verdict_first=True)
-    part = html.render_blocks([Paragraph(subject), *blocks], "comparison")
-    show_beside_results(folder, Beside(verdict, passed, part))
+    part = html.render_blocks([doc.Paragraph(subject), *blocks], "comparison")
+    show_beside_results(folder, doc.Beside(verdict, passed, part))
 
 
-def _target(name: str, run: TargetComparison) -> Iterator[Block]:
-    yield from (Heading(f"Cost on {name}"), chart_of(_touched(run)))
-    parts = {
-        "Workloads": _workloads,
-        "Functions": _functions,
-        "Structs": _structs,
-        "Results": _results,
-    }
-    for title, blocks in parts.items():
-        yield from (Heading(title, level=2), *blocks(run))
+def _target(name: str, run: TargetComparison) -> Iterator[doc.Block]:
+    yield from (doc.Heading(f"Cost on {name}"), chart_of(_touched(run)))
+    yield from (doc.Heading("Workloads", level=2), *_workloads(run))
+    yield from (doc.Heading("Functions", level=2), *_functions(run))
+    yield from (doc.Heading("Structs", level=2), _structs(run))
+    yield from (doc.Heading("Results", level=2), _results(run))
 
 
 def _touched(run: TargetComparison) -> list[WorkloadChange]:
@@ -77,7 +62,7 @@ def _touched(run: TargetComparison) -> list[WorkloadChange]:
     )
 
 
-def _workloads(run: TargetComparison) -> list[Block]:
+def _workloads(run: TargetComparison) -> list[doc.Block]:
     def count(side: Figures | None) -> str:
         return f"{side['counts']['weighted']:,}" if side and side["counts"] else "-"
 
@@ -88,12 +73,10 @@ def _workloads(run: TargetComparison) -> list[Block]:
         row = [_label(change), change["effect"], count(change["base"])]
         row += ["-" if is_withheld else count(change["head"])]
         row += [percentage(percent["count"]), percentage(percent["estimate"])]
-        timed = (
-            f"{percentage(time['median'])} ({time['low']:+.1f} to {time['high']:+.1f})"
-            if time
-            else "-"
-        )
-        rows.append(row + [timed] * bool(run["timed_on"]))
+        spread = f" ({time['low']:+.1f} to {time['high']:+.1f})" if time else ""
+        if run["timed_on"]:
+            row.append(percentage(time["median"] if time else None) + spread)
+        rows.append(row)
     unit = "instructions" if run["metric"] == "instructions" else "LMUL-weighted instructions"
     estimate = f"estimated cycles ({run['core_model']})"
     headings = ["workload", "effect", "base", "head", unit, estimate]
@@ -106,11 +89,11 @@ def _workloads(run: TargetComparison) -> list[Block]:
     notes = [f"Untouched, 0 %: {', and '.join(listed)}."] if listed else []
     if any(one["effect"] == Effect.WRONG for one in run["workloads"]):
         notes.append("A kernel whose result is wrong is given no speed-up.")
-    return [Table(headings, rows, left=2, badges=_BADGES), Bullets(notes)]
+    return [doc.Table(headings, rows, left=2, badges=_BADGES), doc.Bullets(notes)]
 
 
 def _label(change: WorkloadChange) -> str:
-    if change["path"] or not change["op"].startswith("mul_mat"):
+    if change["path"] or not OPS[change["op"]].converts_activations:
         return change["workload"]
     paths = dict.fromkeys(side["path"] for side in (change["base"], change["head"]) if side)
     return f"{change['workload']} ({' → '.join(paths)})"
@@ -124,7 +107,7 @@ def _by_kind(names: list[str]) -> str:
     return ", ".join(f"{kind}[{', '.join(own)}]{path}" for (kind, path), own in types.items())
 
 
-def _functions(run: TargetComparison) -> list[Block]:
+def _functions(run: TargetComparison) -> list[doc.Block]:
     rows = [
         [
             one["name"],
@@ -141,14 +124,14 @@ def _functions(run: TargetComparison) -> list[Block]:
     if (more := len(run["functions"]) - MAX_FUNCTIONS) > 0:
         notes.append(f"compare.json lists {more:,} more, whose cost changed less.")
     headings = ["function", "change", "bytes", "count in all workloads"]
-    return [Table(headings, rows, left=2), Bullets(notes)]
+    return [doc.Table(headings, rows, left=2), doc.Bullets(notes)]
 
 
 def _from_to(base: int, head: int) -> str:
     return f"{base:,}" if base == head else f"{base:,} → {head:,}"
 
 
-def _structs(run: TargetComparison) -> list[Block]:
+def _structs(run: TargetComparison) -> doc.Bullets:
     notes = []
     for struct in run["structs"]:
         before, after, fields = struct["base_size"], struct["head_size"], struct["fields"]
@@ -156,10 +139,10 @@ def _structs(run: TargetComparison) -> list[Block]:
         size = f"has another layout in its {after:,} bytes" if before == after else size
         more = [f"and {len(fields) - _MAX_FIELDS} more"] * (len(fields) > _MAX_FIELDS)
         notes.append(f"Struct {struct['name']} {size}: {'; '.join(fields[:_MAX_FIELDS] + more)}.")
-    return [Bullets(notes or ["No struct changed its size or layout."])]
+    return doc.Bullets(notes or ["No struct changed its size or layout."])
 
 
-def _results(run: TargetComparison) -> list[Block]:
+def _results(run: TargetComparison) -> doc.Bullets:
     checks = run["checks"]
     changed = [one["workload"] for one in run["workloads"] if one["bits_changed"]]
     where = [_by_kind(changed)] * bool(changed)
@@ -173,18 +156,18 @@ def _results(run: TargetComparison) -> list[Block]:
         elif head and head["problem"]:
             notes.append(f"Wrong: {change['workload']}: {head['problem']}.")
     notes += [f"Wrong on both sides: {_by_kind(old)}."] * bool(old)
-    return [Bullets([*notes, *_check_notes(checks)])]
+    return doc.Bullets([*notes, *_check_notes(checks)])
 
 
 def _check_notes(checks: Checks) -> Iterator[str]:
-    def described(label: str, faults: list[Fault]) -> Iterator[str]:
+    for label, faults in (
+        ("New fault", checks["new_faults"]),
+        ("On both sides", checks["old_faults"]),
+        ("Fixed", checks["fixed_faults"]),
+    ):
         for fault in faults:
             cases = f"{plural(fault['cases'], 'case')}, such as {fault['example']}"
             yield f"{label}: {fault['kernel']} {fault['symptom']} ({cases})."
-
-    yield from described("New fault", checks["new_faults"])
-    yield from described("On both sides", checks["old_faults"])
-    yield from described("Fixed", checks["fixed_faults"])
     for loss in checks["lost"]:
         remedy = "Accepted." if loss["accepted"] else f"If that is meant, pass {ACCEPT_LOSSES}."
         yield f"Lost coverage: {loss['kernel']} {loss['cause']}. {remedy}"

@@ -42,14 +42,12 @@ def compare_structs(
 ) -> list[StructChange]:
     old, new = _layouts(base, is_reached), _layouts(head, is_reached)
     changes: list[StructChange] = []
-    for key in sorted(old.keys() & new.keys()):
-        before, after = old[key], new[key]
+    for name, unit in sorted(old.keys() & new.keys()):
+        before, after = old[name, unit], new[name, unit]
         fields = list(_field_changes(before.fields, after.fields))
         if not fields and before.size != after.size:
             fields = ["its alignment changed"]
-        change = StructChange(
-            name=key[0], base_size=before.size, head_size=after.size, fields=fields
-        )
+        change = StructChange(name=name, base_size=before.size, head_size=after.size, fields=fields)
         if fields and change not in changes:
             changes.append(change)
     return changes
@@ -149,9 +147,8 @@ def _size(kind: Any) -> int:
         return _number(kind, "byte_size") if kind else 0
     if kind.tag.endswith(("pointer_type", "reference_type")):
         return _POINTER_BYTES
-    return _size(_type(kind)) * (
-        math.prod(_extents(kind)) if kind.tag.endswith("array_type") else 1
-    )
+    count = math.prod(_extents(kind)) if kind.tag.endswith("array_type") else 1
+    return count * _size(_type(kind))
 
 
 def _spell(kind: Any) -> str:

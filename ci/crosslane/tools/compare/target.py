@@ -86,7 +86,7 @@ def _compare_target(
 
     binaries = read_runner(paths[0]), read_runner(paths[1])
     functions = compare_functions(engine, target.arch, *binaries, request.is_reached)
-    names = demangle(engine, target, functions.names | executed_names(list(best.values())))
+    names = demangle(engine, target, functions.names | executed_names(best.values()))
     types = [] if have_same_program(*paths) else _reached_types(request, offers, functions, best)
     checks = _check(engine, request, ready, types)
 

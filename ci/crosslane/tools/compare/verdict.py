@@ -29,12 +29,9 @@ def _new_faults(targets: Targets) -> Iterator[str]:
 
 
 def _slowdown(change: WorkloadChange) -> tuple[float, str]:
-    time = change["percent"]["time"]
-    return (
-        (time["median"], "time")
-        if time
-        else (change["percent"]["estimate"] or 0, "estimated cycles")
-    )
+    if time := change["percent"]["time"]:
+        return time["median"], "time"
+    return change["percent"]["estimate"] or 0, "estimated cycles"
 
 
 def _worst_regression(targets: Targets) -> str:
@@ -61,8 +58,9 @@ def has_outputs(run: TargetComparison) -> bool:
 
 
 def decide(targets: Targets, fail_over: float | None) -> tuple[bool, str]:
-    growth = max((one["percent"]["count"] or 0 for _, one in _changes(targets)), default=0)
-    is_over = fail_over is not None and growth > fail_over
+    changes = [one for _, one in _changes(targets)]
+    growths = [one["percent"]["count"] or 0 for one in changes]
+    is_over = fail_over is not None and max(growths, default=0) > fail_over
     fault = next(_new_faults(targets), None)
 
     parts = [f"new fault in {fault}"] if fault else []
@@ -75,13 +73,11 @@ def decide(targets: Targets, fail_over: float | None) -> tuple[bool, str]:
     if lost := next(losses, None):
         parts.append(f"lost coverage of {lost}")
     parts.append(_worst_regression(targets) + f", over the limit of {fail_over or 0:g} %" * is_over)
-    effects = Counter(one["effect"] for _, one in _changes(targets))
+    effects = Counter(one["effect"] for one in changes)
     parts.append(", ".join(f"{effects[e]} {e}" for e in Effect if effects[e]))
-    if set(effects) == {Effect.UNTOUCHED} and not any(
-        one["percent"]["count"] for _, one in _changes(targets)
-    ):
+    if set(effects) == {Effect.UNTOUCHED} and not any(growths):
         parts[-1] += " (0 %)"
-    has_other_bits = any(one["bits_changed"] for _, one in _changes(targets))
+    has_other_bits = any(one["bits_changed"] for one in changes)
     has_other_bits |= any(run["checks"]["changed_bits"] for run in targets.values())
     same = "same output bits" if any(map(has_outputs, targets.values())) else "no output compared"
     parts.append("output bits changed" if has_other_bits else same)

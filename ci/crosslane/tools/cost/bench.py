@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import NotRequired, TypedDict
 
 from crosslane.config.matrix import Target
+from crosslane.ops.registry import OPS
 from crosslane.ops.workload import REPACKED, Workload
 from crosslane.toolchain.engines import Engine
 from crosslane.tools.cost.counting import Side, cheapest, count_all, count_metric
@@ -55,16 +56,16 @@ def bench_target(
 ) -> list[Row]:
     traced = {name: side for name, side in sides.items() if name != GGML_UNPACKED}
     # The fewest instructions need not be the least time, so the stopwatch gets a choice.
-    candidates = count_all(
-        engine, target, traced, workloads, [GGML, TUNED] if stopwatch else [GGML]
-    )
-    for workload in (one for one in workloads if GGML in sides and one.op.startswith("mul_mat")):
-        unpacked = [one for one in candidates[workload, GGML] if one.path != REPACKED]
-        candidates[workload, GGML_UNPACKED] = unpacked
+    on_every_path = [GGML, TUNED] if stopwatch else [GGML]
+    candidates = count_all(engine, target, traced, workloads, on_every_path)
+    for workload in workloads:
+        if GGML in sides and OPS[workload.op].converts_activations:
+            unpacked = [one for one in candidates[workload, GGML] if one.path != REPACKED]
+            candidates[workload, GGML_UNPACKED] = unpacked
     best = {key: cheapest(paths) for key, paths in candidates.items()}
     profiles = [counted.profile if counted else None for counted in best.values()]
     estimates = dict(zip(best, estimate_cycles(engine, target, profiles), strict=True))
-    names = demangle(engine, target, executed_names(list(best.values())))
+    names = demangle(engine, target, executed_names(best.values()))
     times = stopwatch.time_all(candidates) if stopwatch else {}
 
     rows = []

@@ -3,6 +3,7 @@
 import statistics
 from collections.abc import Callable, Iterator, Sequence
 
+from crosslane.ops.registry import OPS
 from crosslane.reports.document import Block, Bullets, Document, Heading, Table
 from crosslane.tools.cost.bench import GENERIC, GGML, TIME, TUNED, Bench, Row
 
@@ -78,7 +79,7 @@ def _gain(row: Row) -> str:
 
 def _path(row: Row) -> str:
     figures = row["sides"].get(GGML)
-    if not figures or not row["op"].startswith("mul_mat"):
+    if not figures or not OPS[row["op"]].converts_activations:
         return ""
     return figures["time"]["path"] if figures["time"] else figures["path"]
 

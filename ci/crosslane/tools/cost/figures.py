@@ -1,7 +1,9 @@
 """The figures of one side on one workload, as bench.json and compare.json hold them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import TypedDict
+
+from more_itertools import chunked
 
 from crosslane.config.matrix import Target
 from crosslane.toolchain.binutils import binutil
@@ -47,7 +49,7 @@ def figures_of(
     }
 
 
-def executed_names(counted: Sequence[Counted | None]) -> set[str]:
+def executed_names(counted: Iterable[Counted | None]) -> set[str]:
     return {f.name for one in counted if one and one.profile for f in one.profile.functions}
 
 
@@ -55,8 +57,7 @@ def demangle(engine: Engine, target: Target, names: set[str]) -> dict[str, str]:
     """The readable form of each C++ name."""
     mangled = sorted(name for name in names if name.startswith("_Z"))
     readable: dict[str, str] = {}
-    for start in range(0, len(mangled), _NAMES_PER_COMMAND):
-        batch = mangled[start : start + _NAMES_PER_COMMAND]
+    for batch in chunked(mangled, _NAMES_PER_COMMAND):
         answer = binutil(engine, target.arch, "c++filt", *batch)
         readable |= zip(batch, answer.splitlines(), strict=False)
     return readable

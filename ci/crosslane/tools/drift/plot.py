@@ -4,8 +4,9 @@ An x is a percentage of the width and a y is in pixels, so text keeps its size o
 """
 
 import math
-from collections import defaultdict
 from pathlib import Path
+
+from more_itertools import map_reduce
 
 from crosslane.reports.document import Figure
 from crosslane.reports.html import fragment
@@ -17,10 +18,8 @@ _MAX_LAYERS_LABELLED, _MAX_DECADES_LABELLED = 25, 12
 
 def plot_errors(drift: Drift) -> Figure:
     """Paths with equal errors share a line. An error that is not finite lies on the top edge."""
-    paths = defaultdict(list)
-    for row in drift["rows"]:
-        if row["layer_errors"]:
-            paths[tuple(row["layer_errors"])].append(label(row))
+    measured = (row for row in drift["rows"] if row["layer_errors"])
+    paths = map_reduce(measured, lambda row: tuple(row["layer_errors"]), label)
     lines = [
         (", ".join(names), list(errors), f"pen-{index % 6}{' dashed' * (index % 12 >= 6)}")
         for index, (errors, names) in enumerate(paths.items())

@@ -1,21 +1,14 @@
 """The report of `drift`. A pure function of drift.json."""
 
 import json
-from collections import defaultdict
 from collections.abc import Iterator
+from operator import itemgetter
 from pathlib import Path
 
+from more_itertools import map_reduce
+
+from crosslane.reports import document as doc
 from crosslane.reports.delivery import deliver
-from crosslane.reports.document import (
-    Block,
-    Bullets,
-    Document,
-    Fields,
-    Heading,
-    Paragraph,
-    Table,
-    Verdict,
-)
 from crosslane.reports.page import PAGE_NAME
 from crosslane.support.errors import Status
 from crosslane.tools.drift.plot import plot_errors
@@ -33,7 +26,7 @@ def report(drift: Drift, folder: Path) -> Status:
     )
     verdict = _verdict(drift)
     blocks = [*_paths(drift), plot_errors(drift), *_continuations(drift), *_losses(drift)]
-    deliver(drift, Document(verdict, subject, blocks), folder, REPORT_FILES, indent=1)
+    deliver(drift, doc.Document(verdict, subject, blocks), folder, REPORT_FILES, indent=1)
     return Status.FAILED if verdict.passed is False else Status.PASSED
 
 
@@ -41,20 +34,20 @@ def _figure(value: float | None, form: str) -> str:
     return "-" if value is None else format(value, form) if value else "0"
 
 
-def _verdict(drift: Drift) -> Verdict:
+def _verdict(drift: Drift) -> doc.Verdict:
     """Only a subject that promises the same bits fails by differing."""
     rows = drift["rows"]
     if failed := sum(bool(row["failure"]) for row in rows):
-        return Verdict(f"{failed} of {len(rows)} paths failed", passed=False)
+        return doc.Verdict(f"{failed} of {len(rows)} paths failed", passed=False)
     differing = [row for row in rows if row["first_difference"]]
     if len(rows) == 1:
-        return Verdict("Only the portable path ran, so nothing was compared")
+        return doc.Verdict("Only the portable path ran, so nothing was compared")
     if not differing:
-        return Verdict(f"The logits are bit-identical on all {len(rows)} paths", passed=True)
+        return doc.Verdict(f"The logits are bit-identical on all {len(rows)} paths", passed=True)
     worst = _figure(max(row["kl_divergence"] or 0 for row in differing), ".2g")
     verb = "differs" if len(differing) == 1 else "differ"
     text = f"{len(differing)} of {len(rows)} paths {verb} from the portable one: KL up to {worst}"
-    return Verdict(text, passed=False if drift["same_bits"] else None)
+    return doc.Verdict(text, passed=False if drift["same_bits"] else None)
 
 
 def _scores(scores: Scores) -> list[str]:
@@ -73,18 +66,18 @@ def _first_layer(row: Row) -> str:
     return "failed" if row["failure"] else "none" if row["layer_errors"] else "-"
 
 
-def _paths(drift: Drift) -> Iterator[Block]:
+def _paths(drift: Drift) -> Iterator[doc.Block]:
     reference = drift["reference"]
-    yield Heading(f"Against the portable path on {reference}" if reference else "Paths")
+    yield doc.Heading(f"Against the portable path on {reference}" if reference else "Paths")
     rows = [
         [label(row), row["digest"] or "-", _first_layer(row), *_scores(row)]
         for row in drift["rows"]
     ]
-    yield Table(["target and path", "logits", "first difference", *_SCORES], rows, left=3)
-    yield Bullets([*_findings(drift), *_notes(drift)])
+    yield doc.Table(["target and path", "logits", "first difference", *_SCORES], rows, left=3)
+    yield doc.Bullets([*_findings(drift), *_notes(drift)])
 
 
-def _losses(drift: Drift) -> Iterator[Block]:
+def _losses(drift: Drift) -> Iterator[doc.Block]:
     rows = [
         [
             loss["type"],
@@ -95,23 +88,22 @@ def _losses(drift: Drift) -> Iterator[Block]:
         ]
         for loss in drift["losses"]
     ]
-    yield Heading("Loss against f32 weights")
-    yield Table(["weights", "products", "bits", "weight error", *_SCORES], rows, left=2)
+    yield doc.Heading("Loss against f32 weights")
+    yield doc.Table(["weights", "products", "bits", "weight error", *_SCORES], rows, left=2)
 
 
-def _continuations(drift: Drift) -> Iterator[Block]:
+def _continuations(drift: Drift) -> Iterator[doc.Block]:
     """Each distinct one in quotes, and the paths that gave it."""
-    paths = defaultdict(list)
-    for row in drift["rows"]:
-        if row["continuation"]:
-            paths[_quoted(row["continuation"])].append(label(row))
+    continued = (row for row in drift["rows"] if row["continuation"])
+    paths = map_reduce(continued, itemgetter("continuation"), label)
     pairs = [
-        (words, "every path" if len(names) == len(drift["rows"]) else ", ".join(names))
+        (_quoted(words), "every path" if len(names) == len(drift["rows"]) else ", ".join(names))
         for words, names in paths.items()
     ]
     if pairs:
         prompt = _quoted("..." * (len(drift["text"]) > 60) + drift["text"][-60:])
-        yield from (Heading("Greedy continuation"), Paragraph(f"After {prompt}:"), Fields(pairs))
+        yield doc.Heading("Greedy continuation")
+        yield from (doc.Paragraph(f"After {prompt}:"), doc.Fields(pairs))
 
 
 def _quoted(words: str) -> str:
@@ -130,12 +122,9 @@ def _findings(drift: Drift) -> Iterator[str]:
 
 
 def _notes(drift: Drift) -> Iterator[str]:
-    absent, shared = defaultdict(list), defaultdict(list)
-    for one in drift["absent"]:
-        absent[one["path"], one["reason"]].append(one["target"])
-    for row in drift["rows"]:
-        if row["ran_on"] != row["target"]:
-            shared[row["ran_on"]].append(row["target"])
+    absent = map_reduce(drift["absent"], itemgetter("path", "reason"), itemgetter("target"))
+    hosted = (row for row in drift["rows"] if row["ran_on"] != row["target"])
+    shared = map_reduce(hosted, itemgetter("ran_on"), itemgetter("target"))
     for (path, reason), targets in absent.items():
         yield f"No {path} path on {', '.join(targets)}: {reason}."
     why = "which has the same binary" if drift["same_bits"] else "the build without SIMD code"

@@ -1,22 +1,14 @@
 """mutation.json, mutation.md, and the same on the terminal."""
 
-import itertools
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TypedDict
 
+from more_itertools import consecutive_groups, map_reduce
+
+from crosslane.reports import document as doc
 from crosslane.reports.delivery import deliver
-from crosslane.reports.document import (
-    Block,
-    Code,
-    Document,
-    Fold,
-    Heading,
-    Paragraph,
-    Table,
-    Verdict,
-)
 from crosslane.tools.mutation.mutant import Fate, Kind, Result
 from crosslane.tools.mutation.unreached import Unreached
 
@@ -65,7 +57,7 @@ def target_report(
 def write_reports(report: Report, folder: Path) -> None:
     subject = f"Subject: {report['subject']} in {report['origin']}, seed {report['seed']}."
     blocks = [*_tables(report), *_survivors(report), *_never_ran(report)]
-    document = Document(Verdict(_headline(report)), subject, blocks)
+    document = doc.Document(doc.Verdict(_headline(report)), subject, blocks)
     deliver(report, document, folder, REPORT_FILES, indent=1)
 
 
@@ -90,27 +82,27 @@ def _headline(report: Report) -> str:
     )
 
 
-def _tables(report: Report) -> Iterator[Block]:
+def _tables(report: Report) -> Iterator[doc.Block]:
     rows = [[name, *_counts(target["mutants"])] for name, target in report["targets"].items()]
-    yield Table(["target", *_COUNT_HEADINGS], rows)
+    yield doc.Table(["target", *_COUNT_HEADINGS], rows)
     by_kind = {kind: [one for one in _all(report) if one["kind"] == kind] for kind in Kind}
     rows = [[kind, *_counts(results)] for kind, results in by_kind.items() if results]
-    yield Table(["mutation", *_COUNT_HEADINGS], rows)
+    yield doc.Table(["mutation", *_COUNT_HEADINGS], rows)
 
 
-def _survivors(report: Report) -> Iterator[Block]:
+def _survivors(report: Report) -> Iterator[doc.Block]:
     for name, target in report["targets"].items():
         for one in (one for one in target["mutants"] if one["fate"] == Fate.SURVIVED):
             remark = f"{one['detail'].capitalize()}."
             if "equivalent" in one:
                 remark += f" Equivalent ({one['labelled_by']}-labelled): {one['equivalent']}"
             place = f"{one['file']}:{one['line']} in {one['function']}"
-            yield Heading(f"Survived on {name}: {one['kind']}, {place}")
-            yield from (Code(one["diff"], is_diff=True), Paragraph(remark))
+            yield doc.Heading(f"Survived on {name}: {one['kind']}, {place}")
+            yield from (doc.Code(one["diff"], is_diff=True), doc.Paragraph(remark))
 
 
-def _never_ran(report: Report) -> Iterator[Block]:
-    yield Heading("Instructions that never ran")
+def _never_ran(report: Report) -> Iterator[doc.Block]:
+    yield doc.Heading("Instructions that never ran")
     others = "other targets" if report["other_targets"] else "other targets of this run"
     for name, target in report["targets"].items():
         idle = sum(row["instructions"] for row in target["unreached"])
@@ -119,20 +111,17 @@ def _never_ran(report: Report) -> Iterator[Block]:
             f"{name}: no case executed {idle:,} of {target['kernel_instructions']:,} kernel "
             f"instructions; {others} reach {elsewhere:,} of those"
         )
-        table = Table(_IDLE_HEADINGS, list(_idle_rows(target["unreached"])), left=3)
-        yield Fold(title, [table], gist=f"{title} ({REPORT_FILES[1]} has their lines)")
+        table = doc.Table(_IDLE_HEADINGS, list(_idle_rows(target["unreached"])), left=3)
+        yield doc.Fold(title, [table], gist=f"{title} ({REPORT_FILES[1]} has their lines)")
 
 
 def _idle_rows(idle: Sequence[Unreached]) -> Iterator[list[str]]:
-    together: dict[tuple[str, str], list[Unreached]] = defaultdict(list)
-    for row in idle:
-        together[row["file"], ", ".join(row["reached_by"]) or "none"].append(row)
+    together = map_reduce(idle, lambda row: (row["file"], ", ".join(row["reached_by"]) or "none"))
     for (file, targets), rows in sorted(together.items()):
         lines = _spans([row["line"] for row in rows])
         yield [file, lines, targets, str(sum(row["instructions"] for row in rows))]
 
 
 def _spans(numbers: Sequence[int]) -> str:
-    runs = itertools.groupby(enumerate(numbers), lambda pair: pair[1] - pair[0])
-    spans = ([number for _, number in run] for _, run in runs)
+    spans = map(list, consecutive_groups(numbers))
     return ", ".join(f"{s[0]}-{s[-1]}" if len(s) > 1 else str(s[0]) for s in spans)
