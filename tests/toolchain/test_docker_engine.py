@@ -61,8 +61,8 @@ def test_an_interrupted_run_leaves_no_container_and_no_report(
         text=True,
         process_group=0,
     )
-    assert run.stderr.readline() == "Engine: docker\n"  # the default, since an engine answers
-    assert any(line.startswith("Running") for line in run.stderr)
+    assert "Engine: docker\n" in run.stderr  # the default, since an engine answers
+    assert any(line.endswith(" cases ...\n") for line in run.stderr)
     wait_until(lambda: any(one["ExecIDs"] for one in containers()))
     for container in containers():
         assert container["HostConfig"]["NetworkMode"] == "none"

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from crosslane.config.matrix import KnownFailure
+from crosslane.ops.registry import OPS
 from crosslane.results.known import cases_by_kernel, entry_of, excuses, family_of, is_wide, short_id
 from crosslane.results.patterns import find_pattern
 from crosslane.results.schema import CaseRecord, Results, cases_of, kernel_of
@@ -30,7 +31,7 @@ class _Fault:
 def suspects(results: Results) -> str:
     """A -k expression for the failing kernels. One that is no product may have callers."""
     words = {
-        f"{case['op'] * case['op'].startswith('mul_mat')}-{case['type']}-"
+        f"{case['op'] * OPS[case['op']].converts_activations}-{case['type']}-"
         for _, case in cases_of(results)
         if "failure" in case
     }
