@@ -175,7 +175,7 @@ def test_ctrl_c_leaves_no_process_and_no_report(tmp_path):
         text=True,
         process_group=0,
     )
-    assert any(line.startswith("Running") for line in run.stderr)
+    assert any(line.endswith(" cases ...\n") for line in run.stderr)
     wait_until(lambda: len(psutil.Process(run.pid).children(recursive=True)) > 6)
     family = psutil.Process(run.pid).children(recursive=True)
     os.killpg(run.pid, signal.SIGINT)

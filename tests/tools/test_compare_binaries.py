@@ -28,7 +28,7 @@ def test_moved_addresses_are_no_change(tmp_path, engine, matrix, name):
     target = matrix.targets[name]
     base, head = (
         Binary(build_runner(engine, Library.load(folder), target, matrix.compiler("gcc")).path)
-        for folder in (None, library)
+        for folder in (Library.default_folder(), library)
     )
     assert base.addresses["cl_dot"] != head.addresses["cl_dot"]
     difference = compare_functions(engine, target.arch, base, head, lambda _: True)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from crosslane.ops.workload import Workload
+from crosslane.ops.products import product_case
 from crosslane.subjects import default_subject
 from crosslane.subjects.build import build_runner
 from crosslane.toolchain.engines.base import finish
@@ -126,10 +126,12 @@ def riscv(engine, matrix):
 def test_two_runs_agree_and_hold_the_library_but_not_the_runner(engine, riscv):
     def trace(*workloads):
         with Tracer(engine, *riscv) as tracer:
-            return [tracer.trace(one.call("repacked"))[1] for one in workloads][-1]
+            types = tracer.guest.description.types
+            cases = [product_case("mul_mat_repack", types[t], "shapes", *s) for t, *s in workloads]
+            return [tracer.trace(case.build(0, None))[1] for case in cases][-1]
 
-    decode = Workload("decode", "q6_K", k=512, m=32)
-    first, second = trace(decode), trace(Workload("prefill", "q4_K", 256, 32, 4), decode)
+    decode, prefill = ("q6_K", 512, 32, 1), ("q4_K", 256, 32, 4)
+    first, second = trace(decode), trace(prefill, decode)
     assert first.by_name() == second.by_name()
     assert {"cl_mul_mat", "memset"} <= first.by_name().keys()
     assert not any(one.in_runner or "clock" in one.name for one in first.functions)
@@ -138,7 +140,8 @@ def test_two_runs_agree_and_hold_the_library_but_not_the_runner(engine, riscv):
 
 def test_coverage_has_the_kernel_that_ran_and_no_other(engine, riscv):
     with covering(engine, *riscv) as (guest, addresses):
-        kernel = guest.call(Workload("vec_dot", "q6_K", activation="q8_K").call("plain")).kernel
+        dot = product_case("vec_dot", guest.description.types["q6_K"], "random", 4096)
+        kernel = guest.call(dot.build(0, None)).kernel
     binary = Binary(riscv[1])
     assert binary.addresses[kernel] in addresses
     assert binary.addresses["cl_dot_q6_K_generic"] not in addresses
