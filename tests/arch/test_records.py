@@ -7,6 +7,7 @@ from elftools.elf.elffile import ELFFile
 from elftools.elf.enums import ENUM_E_MACHINE
 
 from crosslane.arch import ARCHITECTURES
+from crosslane.arch.listing import Line
 from support import ROOT
 
 
@@ -33,3 +34,12 @@ def test_the_record_agrees_with_the_toolchain(arch, engine):
     assert ENUM_E_MACHINE[elf["e_machine"]] == arch.elf_machine
     assert elf.little_endian == (arch.byte_order == "little")
     assert (ROOT / f"native/runner/cpu/{arch.cmake_processor}.c").is_file()
+
+
+def test_a_page_address_that_the_linker_rewrote_reads_the_same():
+    def listing(instruction, place):
+        lines = [Line(0xFFC, f"{instruction} x2,", place), Line(0x1000, "ldr q1, [x2, #16]", None)]
+        return list(ARCHITECTURES["aarch64"].without_addresses(lines, {}))
+
+    assert listing("adr", 0x5000) == listing("adrp", 0x6000)
+    assert listing("adr", 0x5008) != listing("adrp", 0x6000)

@@ -17,6 +17,7 @@ class Line:
 
 def without_page_offsets(lines: list[Line], _: Mapping[int, str]) -> Iterator[Line]:
     """Arm and RISC-V build an address in two steps: a page, then an offset from that register."""
+    lines = [_as_written(line) for line in lines]
     for line, pages in zip(lines, _page_registers(lines), strict=True):
         text = line.text
         if text.startswith("adrp"):
@@ -28,6 +29,12 @@ def without_page_offsets(lines: list[Line], _: Mapping[int, str]) -> Iterator[Li
         # A linker shortens a call whose target is near.
         text = re.sub(r"^jalr .*page.*", "jal", re.sub(r"^jr .*page.*", "j", text))
         yield replace(line, text=text)
+
+
+def _as_written(line: Line) -> Line:
+    """For an erratum of the Cortex-A53, the linker turns an adrp at a page's end into an adr."""
+    is_page = line.text.startswith("adr ") and line.place is not None and line.place % 4096 == 0
+    return replace(line, text=line.text.replace("adr", "adrp")) if is_page else line
 
 
 def _page_registers(lines: list[Line]) -> list[set[str]]:
