@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from crosslane.audit.judge import judge
+from crosslane.audit.judge import admits_a_wrong_answer, judge
+from crosslane.audit.records import build_call
 from crosslane.formats.blocks import FORMATS
 from crosslane.ops.call import Arithmetic, Ending, Reply
 from crosslane.ops.description import Description, TypeInfo
@@ -75,6 +76,27 @@ def test_a_long_sum_never_cancels_into_its_bound(seed):
     check_teeth([case for case in cases if case.id.endswith("long[k=53248]")], seed)
 
 
+@pytest.mark.parametrize("name", ["iq2_xxs", "iq2_xs", "iq3_xxs", "q6_K"])
+def test_a_product_that_should_vanish_does(name):
+    cases = [case for case in all_cases(offering(name)) if case.family == "negative-zero"]
+    for seed in range(12):
+        check_teeth(cases, seed)
+
+
+@pytest.mark.parametrize(
+    ("name", "case_id"),
+    [("f32", "rms_norm-f32-random[k=1,m=2]"), ("f16", "vec_dot-f16-extreme[k=4096,m=2]")],
+)
+def test_two_answers_that_agree_by_chance_are_drawn_again(name, case_id):
+    (case,) = (case for case in all_cases(offering(name)) if case.id == case_id)
+
+    def toothless(call):
+        return admits_a_wrong_answer(expect(call, Arithmetic()))
+
+    assert any(toothless(case.build(seed, None)) for seed in range(60))
+    assert not any(toothless(build_call(case, seed, None)) for seed in range(60))
+
+
 def test_a_case_whose_bound_admits_zero_is_no_pass_and_can_still_fail():
     info = offering("f16").types["f16"]
     call = product_case("vec_dot", info, "long", 4096).build(0, None)
@@ -139,7 +161,7 @@ def test_an_f16_accumulator_is_found_by_probe_and_hides_nothing(whisper_cpp, tmp
 
     source.write_text(text)
     wide = "float sum = 0; for (int i = 0; i < n; i++) sum += (float)((__fp16 *)x)[i] * (float)((__fp16 *)y)[i];"  # noqa: E501
-    edit(source, "{", "{" + wide + "*s = sum; return;", function)
+    edit(source, "{", "{{" + wide + "*s = sum; return; }", function)
     done, results = run_test(tmp_path / "wide", *arguments, expect=0)
     assert "Hazard" not in done.stdout
     assert all(case["verdict"] in PASSES for case in results["targets"]["arm-i8mm"]["cases"])

@@ -167,7 +167,7 @@ def _deviations(numbers: Numbers, actual: Reals) -> tuple[Mask, Mask, Reals]:
     return equal, ~(equal | ((shares <= 1) & np.isfinite(values))), shares
 
 
-def _admits_a_wrong_answer(numbers: Numbers) -> bool:
+def admits_a_wrong_answer(numbers: Numbers) -> bool:
     """Whether the bounds would pass a zeroed, negated or shifted output that is wrong."""
     right = numbers.values.ravel().astype(np.float32).astype(np.float64)
     # One output that is clear of zero and of its neighbour settles it, and there nearly always is.
@@ -191,7 +191,7 @@ def _judge_numbers(numbers: Numbers, output: bytes) -> Outcome:
     bound_used = float(shares[np.isfinite(shares)].max(initial=0))
     worst_ulps = float(ulps[np.isfinite(ulps)].max(initial=0))
     if not wrong.any():
-        if _admits_a_wrong_answer(numbers):
+        if admits_a_wrong_answer(numbers):
             return Outcome(Verdict.UNSUPPORTED, detail=TOOTHLESS)
         verdict = Verdict.EXACT if equal.all() else Verdict.WITHIN
         return Outcome(verdict, bound_used=bound_used, ulps=worst_ulps)

@@ -4,15 +4,19 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from crosslane.audit.judge import Outcome, judge, output_digest
+from crosslane.audit.judge import Outcome, admits_a_wrong_answer, judge, output_digest
 from crosslane.audit.trial import Trial
+from crosslane.formats.blocks import FLOAT_TYPES
 from crosslane.guest.session import Guest
-from crosslane.ops.call import Call, Ending, Reply
+from crosslane.ops.call import Arithmetic, Call, Ending, Reply
 from crosslane.ops.cases.case import Case
+from crosslane.ops.oracle.expectation import Numbers
+from crosslane.ops.registry import OPS, expect
 from crosslane.results.schema import CaseRecord, Failure
 from crosslane.support.vocabulary import Verdict
 
 WRONG_ELEMENTS_KEPT = 16
+_DRAWS = 6
 
 
 class LendingError(Exception):
@@ -29,7 +33,18 @@ def build_call(case: Case, seed: int, guest: Guest) -> Call:
             raise LendingError(call, reply)
         return reply.output
 
-    return case.build(seed, lender)
+    draws = (case.build(seed, lender, draw) for draw in range(_DRAWS))
+    return next(filter(_has_telling_answer, draws), None) or case.build(seed, lender)
+
+
+def _has_telling_answer(call: Call) -> bool:
+    """Two results of alike rows can agree by chance, and then nothing could tell them swapped."""
+    first = call.inputs[0]
+    if call.output_bytes != 8 or first.type not in FLOAT_TYPES or OPS[call.op].converts_activations:
+        return True
+    expected = expect(call, Arithmetic())
+    with np.errstate(all="ignore"):
+        return not (isinstance(expected, Numbers) and admits_a_wrong_answer(expected))
 
 
 def run_case(

@@ -145,7 +145,8 @@ def _nearly_cancelling(block: Reals) -> Reals:
     order = np.delete(order, equal)
     gaps = np.diff(sizes[order])
     closest = np.where(gaps > 0, gaps, np.inf).argmin() + np.arange(2)
-    codes[order[closest]] = 1, -1
+    if gaps[closest[0]] <= 2.0**-23:  # or the product is not -0, yet too small for any bound
+        codes[order[closest]] = 1, -1
     return codes * np.copysign(1, block)
 
 

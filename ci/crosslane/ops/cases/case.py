@@ -49,9 +49,9 @@ class Case:
             shape["blocks"] = int(shape["k"]) // self.info.block
         return shape
 
-    def build(self, seed: int, lender: Lender) -> Call:
+    def build(self, seed: int, lender: Lender, draw: int = 0) -> Call:
         """The input depends on the seed and the id alone, so a filtered rerun sees the same."""
-        entropy = hashlib.sha256(f"{seed} {self.id}".encode()).digest()
+        entropy = hashlib.sha256(f"{seed} {self.id}{'+' * draw}".encode()).digest()
         source = Source(np.random.default_rng(list(entropy[:16])), lender)
         inputs, output, *more_outputs = self.recipe(source)
         shape = self.shape
