@@ -1,5 +1,6 @@
 """junit.xml: a suite for each target, and a test for each case."""
 
+import functools
 import html
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -17,8 +18,9 @@ _COUNTED = {"failures": "failure", "errors": "error", "skipped": "skipped"}
 _Test = tuple[str, str]  # the tag of its outcome, if it did not pass, and its XML
 
 
-def _text(words: object) -> str:
-    return html.escape(printable(str(words))).replace("\n", "&#10;")
+@functools.lru_cache(maxsize=2**16)  # every target has the same names
+def _text(words: str) -> str:
+    return html.escape(printable(words)).replace("\n", "&#10;")
 
 
 def _test(
@@ -63,7 +65,9 @@ def _properties(summary: Summary, target: str) -> str:
     for other in (other for other in summary.targets if other != target):
         figures[f"same bits as {other}"] = summary.pairwise[target, other]
     figures |= {f"worst error {name}": worst for name, worst in summary.tolerances[target].items()}
-    each = (f'<property name="{_text(key)}" value="{_text(figures[key])}"/>' for key in figures)
+    each = (
+        f'<property name="{_text(key)}" value="{_text(str(figures[key]))}"/>' for key in figures
+    )
     return f"<properties>{''.join(each)}</properties>"
 
 

@@ -110,7 +110,7 @@ def wide_entry_warnings(results: Results) -> Iterator[str]:
 
 def stale_entries(results: Results) -> list[KnownEntry]:
     """Listed failures whose kernel ran and did not fail. One shard alone cannot tell."""
-    if results["shard"][1] > 1:
+    if results["shard"][1] > 1 or not results["known_failures"]:
         return []
     by_kernel, seed = cases_by_kernel(results), results["seed"]
     broken = {target for target, run in results["targets"].items() if "error" in run}
