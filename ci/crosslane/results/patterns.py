@@ -46,16 +46,19 @@ def find_pattern(failing: Sequence[Shape], passing: Sequence[Shape]) -> tuple[Co
     candidates = [one for one in _candidates(failing) if all(map(one.holds, failing))]
     pattern: list[Condition] = []
     while candidates and passing and len(pattern) < _MAX_CONDITIONS:
-        remaining = [[shape for shape in passing if one.holds(shape)] for one in candidates]
-        best = min(range(len(candidates)), key=lambda index: len(remaining[index]))
-        share = (len(failing) + len(remaining[best])) / (len(failing) + len(passing))
-        is_decisive = not remaining[best] and len(failing) > 1
+        # Counted by value, since many shapes share each.
+        keys = {one.key for one in candidates}
+        values = {key: Counter(s.get(key, "") for s in passing).items() for key in keys}
+        left = [sum(n for v, n in values[c.key] if c.holds({c.key: v})) for c in candidates]
+        best = left.index(min(left))
+        share = (len(failing) + left[best]) / (len(failing) + len(passing))
+        is_decisive = not left[best] and len(failing) > 1
         if share ** len(failing) > _COINCIDENCE and not is_decisive:
             break
-        if len(remaining[best]) > len(passing) / 2:
+        if left[best] > len(passing) / 2:
             break
         pattern.append(candidates.pop(best))
-        passing = remaining[best]
+        passing = list(filter(pattern[-1].holds, passing))
     return tuple(pattern)
 
 
