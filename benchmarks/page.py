@@ -2,8 +2,6 @@
 
 import shutil
 import statistics
-import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
@@ -12,8 +10,8 @@ from playwright.sync_api import sync_playwright
 
 from crosslane.reports.results_page import render_results_page
 from crosslane.reports.summary import Summary
-from crosslane.results.schema import Results, load_results
 from machine import machine_name
+from report_time import real_results
 
 CASES = 100_000
 # Each resolves once the browser has painted.
@@ -27,15 +25,6 @@ FILTERED = f"""async (id) => {{
     await {PAINTED};
     return performance.now() - start;
 }}"""
-
-
-def real_results(folder: Path) -> Results:
-    """Those named on the command line, or else a run of the bundled library."""
-    if sys.argv[1:]:
-        return load_results(Path(sys.argv[1]))
-    command = [sys.executable, "-m", "crosslane", "test", "x86-avx2", "--out", str(folder)]
-    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-    return load_results(folder)
 
 
 def main() -> None:
