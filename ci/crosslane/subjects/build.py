@@ -17,6 +17,8 @@ from crosslane.toolchain.cmake import cross_options, recipe_key
 from crosslane.toolchain.engines import Engine
 
 MAX_CACHED_RUNNER_BYTES = 2 * 2**30
+# The protector sees an overrun inside a stack frame, which no guard page can.
+_FLAGS = ("-g", "-fstack-protector-strong")
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,7 @@ def built_folder(
 def _recipe(
     engine: Engine, subject: Subject, target: Target, compiler: Compiler
 ) -> tuple[dict[str, str], str]:
-    options = cross_options(compiler, target.arch, ["-g"]) | {"SUBJECT": subject.name}
+    options = cross_options(compiler, target.arch, _FLAGS) | {"SUBJECT": subject.name}
     if subject.adapter != subject.name:
         options["ADAPTER"] = subject.adapter
     options |= subject.cmake_options(target)

@@ -58,6 +58,10 @@ class Subject(ABC):
     def cmake_options(self, target: Target) -> Mapping[str, str]:
         return {}
 
+    def generated_files(self) -> dict[str, bytes]:
+        """The part of its adapter that depends on its sources, by path in the build."""
+        return {}
+
     @classmethod
     def load(cls, folder: Path) -> Self:
         """git is asked now, since the user may edit or commit while the cases run."""
@@ -76,7 +80,8 @@ class Subject(ABC):
 
     @functools.cached_property
     def build_files(self) -> dict[str, bytes]:
-        return dict(self.files) | read_tree(native_dir() / "runner", "native/runner")
+        runner = read_tree(native_dir() / "runner", "native/runner")
+        return dict(self.files) | runner | self.generated_files()
 
 
 def describe_origin(folder: str, revision: str | None, uncommitted: bool) -> str:

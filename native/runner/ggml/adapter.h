@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernel.h"
+#include "tree_has.h"
 
 #include "ggml-alloc.h"
 #include "ggml-backend.h"

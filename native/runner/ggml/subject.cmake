@@ -6,7 +6,6 @@ endif()
 # Trees of early 2025 insist on git to number the build. The copy of the sources has no history.
 set(GIT_EXE /bin/true)
 add_subdirectory(../../ggml ggml EXCLUDE_FROM_ALL)
-target_compile_definitions(runner PRIVATE ${TREE_HAS})
 target_link_libraries(runner PRIVATE ggml m)
 set_target_properties(runner PROPERTIES LINKER_LANGUAGE CXX)
 

@@ -1,6 +1,5 @@
 """A ggml tree: its own checkout, or the copy inside llama.cpp or whisper.cpp."""
 
-import functools
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -76,15 +75,16 @@ class Ggml(Subject):
             raise _too_old(folder, missing[0])
         return root, files
 
-    @functools.cached_property
-    def _has(self) -> list[str]:
+    def generated_files(self) -> dict[str, bytes]:
+        """A header, and no option, so that trees of any age share their build folders."""
         declared = _declared(self.files)
         has_tiles = any(b"GGML_CPU_TILED_MM" in text for text in self.files.values())
         names = [name for name in _OPTIONAL if name in declared] + ["TILED_PATH"] * has_tiles
-        return [f"HAS_{name}" for name in names]
+        header = "".join(f"#define HAS_{name}\n" for name in names)
+        return {"native/runner/ggml/tree_has.h": header.encode()}
 
     def cmake_options(self, target: Target) -> Mapping[str, str]:
-        return CMAKE_OPTIONS | {"TREE_HAS": ";".join(self._has)} | dict(target.ggml)
+        return CMAKE_OPTIONS | dict(target.ggml)
 
 
 def _too_old(folder: Path, function: str) -> InputError:
