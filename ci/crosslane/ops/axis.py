@@ -1,14 +1,14 @@
 """The dimensions along which a failing call can be cut."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from crosslane.ops.call import Call, Tensor, shape_of
+from crosslane.ops.call import MATRIX, Call, Tensor, shape_of
 
 Indices = NDArray[np.intp]
 
@@ -47,9 +47,46 @@ class Axis:
         )
 
 
+@dataclass(frozen=True)
+class _Across(Axis):
+    dimensions: tuple[int, ...] = ()  # for each of the inputs
+
+    def keep(self, call: Call, units: Indices) -> tuple[Tensor, ...]:
+        inputs = list(call.inputs)
+        for index, dimension in zip(self.inputs, self.dimensions, strict=True):
+            tensor = inputs[index]
+            outer = math.prod(shape_of(tensor)[dimension + 1 :])
+            planes = list(tensor.view.planes)
+            if dimension > 1:
+                planes[dimension - 2] = planes[dimension - 2] // self.units * len(units)
+            flat = replace(tensor, view=MATRIX)
+            cut = Axis(self.name, (), dimension == 0, self.units, groups=outer)._cut(flat, units)
+            inputs[index] = replace(cut, view=replace(tensor.view, planes=(planes[0], planes[1])))
+        return tuple(inputs)
+
+
+def across(name: str, dimensions: Mapping[int, int], units: int, fewest: int = 1) -> Axis:
+    """An axis that is any dimension, 0 to 3, of each input: `dimensions` maps input to dimension.
+
+    Each of those is a whole number of `units`, so heads that share a key stay together.
+    """
+    return _Across(name, tuple(dimensions), False, units, fewest, 1, tuple(dimensions.values()))
+
+
+def planes_of(call: Call, leader: int = 0) -> Iterator[Axis]:
+    """Dimensions 2 and 3 of one input, and of those that are no smaller there."""
+    for name, dimension in ("planes", 2), ("batches", 3):
+        sizes = [shape_of(tensor)[dimension] for tensor in call.inputs]
+        alike = {i: dimension for i, size in enumerate(sizes) if size % sizes[leader] == 0}
+        # An input that repeats a few planes would no longer fit.
+        is_free = all(i in alike or size == 1 for i, size in enumerate(sizes))
+        yield across(name, alike, sizes[leader] if is_free else 1)
+
+
 def rows_and_blocks(call: Call, unit: int, step: int = 1) -> Iterator[Axis]:
     """For an operation that works row by row, on `step` rows at a time."""
     elements, rows, *_ = shape_of(call.inputs[0])
     alike = tuple(i for i, tensor in enumerate(call.inputs) if shape_of(tensor)[1] == rows)
+    yield from planes_of(call)
     yield Axis("rows", alike, False, rows // step)
     yield Axis("blocks", tuple(range(len(call.inputs))), True, elements // unit)

@@ -7,6 +7,7 @@ from enum import Enum, auto
 from crosslane.ops.axis import Axis, rows_and_blocks
 from crosslane.ops.call import Arithmetic, Call, Reply, Tensor
 from crosslane.ops.cases.case import Case
+from crosslane.ops.cases.space import Space
 from crosslane.ops.description import TypeInfo
 from crosslane.ops.oracle.expectation import Expectations
 from crosslane.ops.workload import Workload
@@ -45,6 +46,7 @@ class Op:
     cases: Callable[[TypeInfo], Iterable[Case]]
     expect: Callable[[Call, Arithmetic], Expectations]  # the oracle, with its bound
     workloads: Callable[[TypeInfo], Iterable[Workload]] = lambda _: ()
+    spaces: Callable[[TypeInfo], Iterable[Space]] = lambda _: ()  # of its legal calls
     is_offered: Callable[[TypeInfo], bool] | None = None  # by default, if the runner names it
     suite: Suite = Suite.BACKEND_OPS
     also_tests: tuple[str, ...] = ()  # operations that its cases vouch for
@@ -57,6 +59,8 @@ class Op:
         call.inputs[0].elements,
     )
     more_output_shapes: Callable[[Call], Iterable[tuple[int, int]]] = lambda _: ()
+    # Dimensions 2 and 3 of each output. By default those that were the first input's stay so.
+    output_planes: Callable[[Call], Iterable[tuple[int, int]]] | None = None
     axes: Callable[[Call, int], Iterable[Axis]] = rows_and_blocks  # given the unit of a row
     may_zero_inputs: bool = True  # to shrink a failure
     work: Callable[[Call], int] = _elements  # about the multiplications; it sets the time limit
@@ -75,9 +79,22 @@ class Op:
 
     def with_inputs(self, call: Call, inputs: tuple[Tensor, ...]) -> Call:
         """The same call on other inputs, with outputs that fit them."""
+        following = {call.inputs[0].view.planes: inputs[0].view.planes}
         call = replace(call, inputs=inputs)
+        planes = [following.get(old.view.planes, old.view.planes) for old in call.outputs]
         first, *more = (
-            replace(old, rows=m, elements=k, row_bytes=old.row_bytes * k // old.elements)
-            for old, (m, k) in zip(call.outputs, self.output_shapes(call), strict=True)
+            replace(
+                old,
+                rows=m,
+                elements=k,
+                row_bytes=old.row_bytes * k // old.elements,
+                view=replace(old.view, planes=new),
+            )
+            for old, (m, k), new in zip(
+                call.outputs,
+                self.output_shapes(call),
+                self.output_planes(call) if self.output_planes else planes,
+                strict=True,
+            )
         )
         return replace(call, output=first, more_outputs=tuple(more))

@@ -2,7 +2,7 @@
 
 import importlib
 import pkgutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from crosslane.ops.cases.model import can_multiply, model_cases
 from crosslane.ops.description import Description, TypeInfo
 from crosslane.ops.op import Op
 from crosslane.ops.oracle.expectation import Expectations
+from crosslane.ops.spaces import drawn_cases, named_cases, paired_cases
 
 _FOUND: list[Op] = [
     op
@@ -67,9 +68,21 @@ def testable_samples(description: Description, samples: list[Sample]) -> list[Sa
     return [one for one in samples if one.type not in untestable and can_multiply(description, one)]
 
 
-def all_cases(description: Description, samples: list[Sample] | None = None) -> list[Case]:
+def offered_kernels(description: Description) -> list[tuple[Op, TypeInfo]]:
     types = testable_types(description)
-    offered = [(op, info) for op in OPS.values() for info in types if op.is_offered_for(info)]
-    cases = [case for op, info in offered for case in op.cases(info)]
+    return [(op, info) for op in OPS.values() for info in types if op.is_offered_for(info)]
+
+
+def all_cases(
+    description: Description,
+    samples: list[Sample] | None = None,
+    seed: int = 0,
+    ids: Sequence[str] = (),
+) -> list[Case]:
+    """With those of the `ids` that are legal calls, whether or not the seed draws them."""
+    cases: list[Case] = []
+    for op, info in offered_kernels(description):
+        cases += [*op.cases(info), *paired_cases(op, info), *drawn_cases(op, info, seed)]
+        cases += named_cases(op, info, ids)
     cases += model_cases(description, testable_samples(description, samples or []))
     return list({case.id: case for case in cases}.values())

@@ -23,6 +23,10 @@ class Selection:
     shard: int = 1
     shards: int = 1
 
+    @property
+    def whole_ids(self) -> list[str]:
+        return [word for word in _TOKEN.findall(self.expression) if _WHOLE_ID.fullmatch(word)]
+
     def matching(self, cases: Sequence[Case]) -> list[Case]:
         matches = parse_expression(self.expression)
         return [case for case in cases if matches(case.id.lower())]

@@ -39,7 +39,8 @@ class Plan:
             description = Description.parse(introduction)
             offer = tuple(description.types.values())
             if offer not in shared:
-                shared[offer] = all_cases(description, self.samples)
+                ids = self.selection.whole_ids
+                shared[offer] = all_cases(description, self.samples, self.seed, ids)
             offered[target] = shared[offer]
         return offered
 

@@ -17,7 +17,7 @@ Lender = Callable[[Call], bytes]
 Made = tuple[tuple[Tensor, ...], Output, *tuple[Output, ...]]
 
 GUARDS = ("start", "misaligned")  # beside the default, "end"
-_DEFAULTS: Shape = {"m": 1, "n": 1, "threads": 1, "path": "", "guard": "end", "strided": 0}
+DEFAULTS: Shape = {"m": 1, "n": 1, "threads": 1, "path": "", "guard": "end", "strided": 0}
 _ALIGNMENTS = {"f32": 4, "i32": 4, "i64": 8, "q8_K": 4, "mxfp4": 1}
 
 
@@ -39,12 +39,12 @@ class Case:
 
     @functools.cached_property
     def id(self) -> str:
-        shown = (f"{k}={v}" for k, v in self.dimensions.items() if _DEFAULTS.get(k) != v)
+        shown = (f"{k}={v}" for k, v in self.dimensions.items() if DEFAULTS.get(k) != v)
         return f"{self.op}-{self.info.name}-{self.family}[{','.join(shown)}]"
 
     @property
     def shape(self) -> dict[str, int | str]:
-        shape = {**_DEFAULTS, **self.dimensions, "family": self.family}
+        shape = {**DEFAULTS, **self.dimensions, "family": self.family}
         if self.info.block > 1:
             shape["blocks"] = int(shape["k"]) // self.info.block
         return shape

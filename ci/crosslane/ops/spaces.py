@@ -1,0 +1,41 @@
+"""The cases that come from an operation's spaces: the pairs, the seed's draws, and any by id."""
+
+import functools
+import re
+from collections.abc import Iterable, Iterator
+from random import Random
+
+from crosslane.ops.cases.case import Case
+from crosslane.ops.cases.covering import covering
+from crosslane.ops.cases.space import DRAWN, PAIRS
+from crosslane.ops.description import TypeInfo
+from crosslane.ops.op import Op
+
+
+@functools.cache
+def paired_cases(op: Op, info: TypeInfo) -> list[Case]:
+    return [
+        space.case(point, PAIRS)
+        for space in op.spaces(info)
+        for point in covering(space, Random(f"{op.name} {info.name}"))
+    ]
+
+
+def drawn_cases(op: Op, info: TypeInfo, seed: int) -> Iterator[Case]:
+    for space in op.spaces(info):
+        # Not one stream for all, since another target may lack one of the spaces.
+        rng = Random(f"{seed} {op.name} {info.name} {space.dimensions.get('path')}")
+        points = (space.draw(rng) for _ in range(space.draws))
+        yield from (space.case(point) for point in points if point)
+
+
+def named_cases(op: Op, info: TypeInfo, ids: Iterable[str]) -> Iterator[Case]:
+    """An id holds its whole point, so it needs no list to be found in."""
+    start = f"{op.name}-{info.name}-".lower()
+    for one in (one.lower() for one in ids if one.lower().startswith(start)):
+        if found := re.fullmatch(rf"({PAIRS}|{DRAWN})\[(.*)\]", one.removeprefix(start)):
+            shown = dict(part.partition("=")[::2] for part in found[2].split(","))
+            for space in op.spaces(info):
+                point = space.point_of(shown)
+                if point and (case := space.case(point, found[1])).id.lower() == one:
+                    yield case
