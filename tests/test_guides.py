@@ -72,10 +72,9 @@ def test_an_architecture_takes_one_file_to_reach_the_matrix_and_the_toolchain(to
     script = """
 from crosslane.config.matrix import load_matrix
 from crosslane.toolchain.cmake import cross_options
-from crosslane.toolchain.engines.base import listed_packages
 matrix = load_matrix()
 print(*cross_options(matrix.compiler("gcc"), matrix.targets["ppc-power9"].arch).values())
-print(*listed_packages(["core"]))
+print(*matrix.targets["ppc-power9"].arch.packages)
 """
     said = subprocess.check_output(
         [sys.executable, "-c", script], cwd=top, env=environment(PYTHONPATH=top / "ci"), text=True

@@ -163,6 +163,7 @@ def _refuse_an_empty_selection(plan: Plan, job: Job) -> None:
 
 
 def _empty_run(engine: Engine, site: Site, job: Job, target: Target) -> TargetResults:
+    engine.provide(target.arch)
     return {
         "environment": {
             "engine": engine.name,
@@ -171,7 +172,7 @@ def _empty_run(engine: Engine, site: Site, job: Job, target: Target) -> TargetRe
             "cpu": site.cpu(target),
             "vlen": target.vlen,
             "arch": target.arch.name,
-            "packages": compiling_packages(engine, job.compiler),
+            "packages": compiling_packages(engine, job.compiler, target.arch),
         },
         "cases": [],
     }

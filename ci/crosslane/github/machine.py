@@ -7,15 +7,16 @@ import subprocess
 from dataclasses import replace
 from pathlib import Path
 
+from crosslane.arch import Arch
 from crosslane.github.inputs import Inputs
 from crosslane.subjects import Subject, named
 from crosslane.subjects.kinds.ggml import Ggml
 from crosslane.support.files import digest_of
 from crosslane.support.paths import cache_dir
 from crosslane.toolchain.cmake import needs_llvm
-from crosslane.toolchain.engines.base import listed_packages, package_groups
+from crosslane.toolchain.engines.base import core_architectures, listed_packages, package_groups
 from crosslane.toolchain.engines.docker_host import docker_problem
-from crosslane.toolchain.engines.rootfs import APPARMOR_SWITCH, existing_root, is_on
+from crosslane.toolchain.engines.rootfs import APPARMOR_SWITCH, RootfsEngine, existing_root, is_on
 
 
 def allow_sandbox(switch: Path = APPARMOR_SWITCH) -> None:
@@ -48,6 +49,11 @@ def _groups(inputs: Inputs) -> tuple[str, ...]:
     return package_groups(llvm=inputs.compare == "true" or needs_llvm(compiler))
 
 
+def _added_architectures(inputs: Inputs) -> list[Arch]:
+    used = {target.arch for target in inputs.load_matrix().select(inputs.target_list)}
+    return sorted(used.difference(core_architectures()), key=str)
+
+
 def _has_toolchain(inputs: Inputs) -> bool:
     return existing_root(_groups(inputs)) is not None
 
@@ -65,14 +71,17 @@ def saves_caches(inputs: Inputs) -> bool:
     """
     is_read_again = os.environ.get("GITHUB_EVENT_NAME") != "merge_group"
     is_cached = inputs.engine == "rootfs" and inputs.is_first_shard
-    return is_read_again and is_cached and _has_toolchain(inputs)
+    llvm = "llvm" in _groups(inputs)
+    is_whole = all(RootfsEngine.is_fetched(one, llvm=llvm) for one in _added_architectures(inputs))
+    return is_read_again and is_cached and _has_toolchain(inputs) and is_whole
 
 
 def cache_outputs(inputs: Inputs) -> dict[str, str]:
     """Runners are left out: they pile up, and a warm build folder gives them back at once."""
     subject = subject_of(inputs)
     targets = inputs.load_matrix().select(inputs.target_list)
-    toolchain = f"{platform.machine()}-{digest_of(listed_packages(_groups(inputs)))}"
+    added = [name for arch in _added_architectures(inputs) for name in arch.packages]
+    toolchain = f"{platform.machine()}-{digest_of(listed_packages(_groups(inputs)) + added)}"
     recipes = {digest_of([one.arch.name, dict(subject.cmake_options(one))]) for one in targets}
     builds = f"crosslane-builds-{digest_of([subject.name, inputs.compiler, sorted(recipes)])}-"
     return {

@@ -57,6 +57,7 @@ class Emulator:
     def admit(self, target: Target) -> None:
         """A QEMU that is too old is refused: a lesser CPU would be another target."""
         require_qemu(target)
+        self.engine.provide(target.arch)
         if self.engine.pins_versions:
             return
         version = self.engine.version(target.arch.qemu)
@@ -78,6 +79,7 @@ class Emulator:
 
     def launch(self, runner: Path, target: Target) -> Launch:
         require_qemu(target)
+        self.engine.provide(target.arch)
         staged = self.engine.stage(runner)
         return self.engine.sandbox([target.arch.qemu, "-cpu", target.cpu, staged])
 

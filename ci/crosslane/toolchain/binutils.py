@@ -9,6 +9,7 @@ from crosslane.toolchain.engines.base import finish
 
 
 def binutil(engine: Engine, arch: Arch, tool: str, *arguments: str | Path) -> str:
+    engine.provide(arch)
     words = [engine.stage(word) if isinstance(word, Path) else word for word in arguments]
     finished = finish(engine.sandbox([arch.tool(tool), *words]))
     if finished.status:

@@ -3,13 +3,15 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from crosslane.arch import Arch
+from crosslane.arch import ARCHITECTURES, Arch
 from crosslane.config.matrix import Compiler
 from crosslane.support.files import digest_of
 from crosslane.toolchain.engines import Engine
+from crosslane.toolchain.engines.base import core_architectures
 
 _COMPILING_PACKAGES = re.compile(
-    r"(gcc|g\+\+)-\d+-.*|binutils-.*-gnu|libc6-dev(-.*-cross)?|libstdc\+\+-\d+-dev.*|cmake"
+    r"(gcc|g\+\+)-\d+-(?!cross-base-).*|binutils-.*-gnu\w*|libc6-dev(-.*-cross)?"
+    r"|libstdc\+\+-\d+-dev.*|cmake"
 )
 _CLANG_PACKAGES = re.compile(r"(clang|lld)-\d+")
 
@@ -18,11 +20,14 @@ def needs_llvm(compiler: Compiler) -> bool:
     return "clang" in compiler.c
 
 
-def compiling_packages(engine: Engine, compiler: Compiler) -> dict[str, str]:
-    """The versions that decide what a build produces."""
+def compiling_packages(engine: Engine, compiler: Compiler, arch: Arch) -> dict[str, str]:
+    """The versions that decide what a build produces. Fetching another compiler changes none."""
+    engine.provide(arch)
+    others = set(ARCHITECTURES.values()) - {arch, *core_architectures()}
     return {
         name: version
         for name, version in sorted(engine.packages().items())
+        if not any(other.triple in name or name in other.packages for other in others)
         if _COMPILING_PACKAGES.fullmatch(name)
         or (needs_llvm(compiler) and _CLANG_PACKAGES.fullmatch(name))
     }
@@ -45,5 +50,6 @@ def cross_options(compiler: Compiler, arch: Arch, flags: Sequence[str] = ()) -> 
 
 def recipe_key(engine: Engine, compiler: Compiler, options: Mapping[str, str]) -> str:
     """Builds with equal keys can share a build folder."""
-    version = engine.version(options["CMAKE_C_COMPILER"])
-    return digest_of([options, version, compiling_packages(engine, compiler)])
+    by_processor = {arch.cmake_processor: arch for arch in ARCHITECTURES.values()}
+    packages = compiling_packages(engine, compiler, by_processor[options["CMAKE_SYSTEM_PROCESSOR"]])
+    return digest_of([options, engine.version(options["CMAKE_C_COMPILER"]), packages])

@@ -19,7 +19,7 @@ from crosslane.support.paths import cache_dir
 from crosslane.support.progress import progress_bar
 from crosslane.toolchain.cmake import needs_llvm
 from crosslane.toolchain.engines import ENGINES, Engine
-from crosslane.toolchain.engines.base import listed_packages, package_groups
+from crosslane.toolchain.engines.base import core_architectures, listed_packages, package_groups
 from crosslane.toolchain.engines.debian import bubblewrap, find_tool
 from crosslane.toolchain.engines.docker_host import docker_problem
 from crosslane.toolchain.engines.docker_image import existing_image
@@ -28,6 +28,7 @@ from crosslane.toolchain.engines.rootfs import bubblewrap_problem, existing_root
 
 _ROOM_NEEDED = 3 * 2**30
 _NOT_TRIED = "not tried: runs only on hardware, whose CPU `crosslane test` checks"
+_NO_COMPILER = "not tried: the compiler is not there yet; a run on the target fetches it"
 _FIRST_USE = "not fetched yet; the first `crosslane test` fetches it"
 
 
@@ -86,7 +87,7 @@ def _rootfs(groups: Sequence[str]) -> Check:
 
 def _host(matrix: Matrix, compiler: Compiler, groups: Sequence[str]) -> Check:
     programs = {"cmake", "ninja", "tar", "xargs"}
-    for target in matrix.targets.values():
+    for target in (one for one in matrix.targets.values() if one.arch in core_architectures()):
         programs.add(compiler.for_arch(target.arch).c)
         if Place.QEMU in target.runs_on:
             programs.add(target.arch.qemu)
@@ -118,6 +119,13 @@ def _trials(engine: Engine, matrix: Matrix, compiler: Compiler) -> Iterator[Chec
         for target in matrix.targets.values():
             if Place.QEMU not in target.runs_on:
                 outcomes.setdefault((_NOT_TRIED, ""), []).append(target.name)
+                continue
+            if target.arch not in core_architectures() and not engine.is_fetched(
+                target.arch, llvm=needs_llvm(compiler)
+            ):
+                install = f"not tried: needs {target.arch.packages[0]}"
+                state = _NO_COMPILER if engine.pins_versions else install
+                outcomes.setdefault((state, ""), []).append(target.name)
                 continue
             own = compiler.for_arch(target.arch)
             flags = *own.flags, *own.link_flags

@@ -87,6 +87,7 @@ class _Replays:
 
     def replay(self, bundle: Bundle) -> Status:
         engine, program = self._prepare(bundle)
+        engine.provide(program.arch)
         display.show_bundle(bundle)
         here = {"engine": engine.name, "qemu": engine.version(program.qemu[0]), "cpu": program.cpu}
         with Guest(engine.sandbox([*program.qemu, engine.stage(program.path)])) as guest:

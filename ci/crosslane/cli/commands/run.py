@@ -81,6 +81,7 @@ def run(arguments: argparse.Namespace) -> int:
         _check_executable(program, target)
 
     with options.engine_of(arguments, compiler) as engine, tempfile.TemporaryDirectory() as folder:
+        engine.provide(target.arch)
         is_source = program.suffix in _SOURCES
         binary = _compile(engine, program, target, compiler) if is_source else program.read_bytes()
         executable = Path(folder, program.stem if is_source else program.name)

@@ -1,5 +1,6 @@
 """Engines run commands in the toolchain. They know nothing of kernels or targets."""
 
+from crosslane.arch import Arch
 from crosslane.support.console import say
 from crosslane.toolchain.engines.base import Engine
 from crosslane.toolchain.engines.docker import DockerEngine
@@ -7,11 +8,17 @@ from crosslane.toolchain.engines.docker_host import docker_problem
 from crosslane.toolchain.engines.host import HostEngine
 from crosslane.toolchain.engines.rootfs import RootfsEngine
 
-__all__ = ["ENGINES", "Engine", "choose_engine"]
+__all__ = ["ENGINES", "Engine", "choose_engine", "is_fetched"]
 
 ENGINES: dict[str, type[Engine]] = {
     engine.name: engine for engine in (DockerEngine, RootfsEngine, HostEngine)
 }
+
+
+def is_fetched(name: str | None, arch: Arch | None = None, *, llvm: bool = False) -> bool:
+    """Whether the engine that `choose_engine` would give has these tools. It fetches nothing."""
+    name = name or ("rootfs" if docker_problem() else "docker")
+    return ENGINES[name].is_fetched(arch, llvm=llvm)
 
 
 def choose_engine(name: str | None, *, llvm: bool = False) -> Engine:

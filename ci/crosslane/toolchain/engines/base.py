@@ -1,6 +1,7 @@
 """What every engine offers."""
 
 import tempfile
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
@@ -8,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import ClassVar, Self
 
-from crosslane.arch import ARCHITECTURES
+from crosslane.arch import ARCHITECTURES, Arch
 from crosslane.support.errors import ToolchainError
 from crosslane.support.paths import containers_dir
 from crosslane.toolchain.engines.process import Launch
@@ -22,10 +23,14 @@ def package_groups(*, llvm: bool) -> tuple[str, ...]:
 
 
 def listed_packages(groups: Sequence[str]) -> list[str]:
-    compilers = " ".join(name for arch in ARCHITECTURES.values() for name in arch.packages)
-    listing = (containers_dir() / "packages.txt").read_text().replace("{compilers}", compilers)
-    rows = map(str.split, listing.splitlines())
+    rows = map(str.split, (containers_dir() / "packages.txt").read_text().splitlines())
     return [name for row in rows if row and row[0] in groups for name in row[1:]]
+
+
+def core_architectures() -> list[Arch]:
+    """Those that every toolchain has from the start."""
+    core = set(listed_packages(["core"]))
+    return [arch for arch in ARCHITECTURES.values() if core.issuperset(arch.packages)]
 
 
 def parse_versions(listing: str) -> dict[str, str]:
@@ -64,6 +69,8 @@ class Engine(ABC):
         self._cleanup = ExitStack()
         self._versions: dict[str, str] = {}
         self._packages: dict[str, str] | None = None
+        self._provided = set(core_architectures())
+        self._providing = threading.RLock()
 
     def __enter__(self) -> Self:
         with self._cleanup:
@@ -77,6 +84,23 @@ class Engine(ABC):
     @abstractmethod
     def _start(self) -> None:
         """Fetch the toolchain if it is not there yet."""
+
+    @classmethod
+    @abstractmethod
+    def is_fetched(cls, arch: Arch | None = None, *, llvm: bool = False) -> bool:
+        """Whether such an engine could start, and build for `arch`, without a download."""
+
+    def provide(self, *architectures: Arch) -> None:
+        """Make their compilers, binutils and QEMU ready, and fetch those that are not there yet."""
+        for arch in architectures:
+            if arch not in self._provided:
+                with self._providing:
+                    self._add(arch)
+                    self._packages = None
+                    self._provided.add(arch)
+
+    @abstractmethod
+    def _add(self, arch: Arch) -> None: ...
 
     @abstractmethod
     def remedy(self) -> str:

@@ -9,12 +9,18 @@ from typing import Any
 
 from docker.errors import DockerException
 
+from crosslane.arch import Arch
 from crosslane.support.errors import ToolchainError
 from crosslane.support.files import digest
 from crosslane.support.paths import cache_dir
-from crosslane.toolchain.engines.base import WORK, Engine, finish
-from crosslane.toolchain.engines.docker_host import docker_api
-from crosslane.toolchain.engines.docker_image import ensure_image
+from crosslane.toolchain.engines.base import WORK, Engine, finish, package_groups
+from crosslane.toolchain.engines.docker_host import docker_api, docker_problem
+from crosslane.toolchain.engines.docker_image import (
+    ensure_image,
+    existing_image,
+    has_architecture,
+    image_with,
+)
 from crosslane.toolchain.engines.docker_process import raw_socket
 from crosslane.toolchain.engines.process import Launch
 
@@ -29,9 +35,29 @@ class DockerEngine(Engine):
         self._workshop: str | None = None
         self._starting = threading.Lock()
         self._staged: set[str] = set()
-        self._sandbox = self._container(
+        self._sandbox = self._new_sandbox()
+
+    def _new_sandbox(self) -> str:
+        return self._container(
             read_only=True, tmpfs={"/tmp": "exec"}, cap_drop=["ALL"], pids_limit=4096
         )
+
+    @classmethod
+    def is_fetched(cls, arch: Arch | None = None, *, llvm: bool = False) -> bool:
+        image = None if docker_problem() else existing_image(package_groups(llvm=llvm))
+        return image is not None and (arch is None or has_architecture(image, arch))
+
+    def _add(self, arch: Arch) -> None:
+        """Later commands run in new containers. Those that are running end in the old ones."""
+        if has_architecture(self.image, arch):
+            return
+        self.image = image_with(self.image, arch)
+        sandbox = self._new_sandbox()
+        with self._starting:
+            if self._staged:
+                files = finish(self.sandbox(["tar", "-c", *self._staged])).stdout
+                finish(Launch(["tar", "-x", "-C", "/"], sandbox), stdin=files)
+            self._sandbox, self._workshop = sandbox, None
 
     def _container(self, **limits: Any) -> str:
         """A container that ends when this process does, even by SIGKILL: its input closes."""
@@ -68,11 +94,12 @@ class DockerEngine(Engine):
     def stage(self, file: Path) -> str:
         content = file.read_bytes()
         staged = f"/tmp/{digest(content)}/{file.name}"
-        if staged not in self._staged:
-            copy = finish(self.sandbox(["install", "-D", "/dev/stdin", staged]), stdin=content)
-            if copy.status:
-                raise ToolchainError(f"Could not copy {file} into the container: {copy.log}")
-            self._staged.add(staged)
+        with self._starting:
+            if staged not in self._staged:
+                copy = finish(self.sandbox(["install", "-D", "/dev/stdin", staged]), stdin=content)
+                if copy.status:
+                    raise ToolchainError(f"Could not copy {file} into the container: {copy.log}")
+                self._staged.add(staged)
         return staged
 
 

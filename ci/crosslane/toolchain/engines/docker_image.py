@@ -9,13 +9,13 @@ from typing import Any
 
 from docker.errors import DockerException
 
-from crosslane.arch import ARCHITECTURES
+from crosslane.arch import ARCHITECTURES, Arch
 from crosslane.support.console import say
 from crosslane.support.errors import ToolchainError
 from crosslane.support.files import digest_of, locked
 from crosslane.support.paths import cache_dir, containers_dir
 from crosslane.support.progress import progress_bar
-from crosslane.toolchain.engines.base import listed_packages
+from crosslane.toolchain.engines.base import core_architectures, listed_packages
 from crosslane.toolchain.engines.debian import mmdebstrap
 from crosslane.toolchain.engines.docker_host import docker_api
 
@@ -23,50 +23,81 @@ BASE = "debian:trixie-slim"
 HOME_MADE_BASE = "crosslane-base:trixie"
 
 
-def _arguments(groups: Sequence[str]) -> dict[str, str]:
-    emulators = (arch.qemu for arch in ARCHITECTURES.values())
+def _arguments(groups: Sequence[str], architectures: Iterable[Arch]) -> dict[str, str]:
+    emulators = (arch.qemu for arch in architectures)
     return {"PACKAGES": " ".join(listed_packages(groups)), "EMULATORS": " ".join(emulators)}
 
 
 def image_tag(groups: Sequence[str]) -> str:
-    recipe = digest_of([(containers_dir() / "Dockerfile").read_text(), _arguments(groups)])
+    """A new architecture's record outdates no image."""
+    arguments = _arguments(groups, core_architectures())
+    recipe = digest_of([(containers_dir() / "Dockerfile").read_text(), arguments])
     return f"crosslane:{recipe}-{groups[-1]}"
 
 
 def existing_image(groups: Sequence[str]) -> str | None:
-    tags = image_tag(("core", "llvm")), image_tag(groups)
-    return next((tag for tag in tags if docker_api().images(tag)), None)
+    return _widest(image_tag(("core", "llvm"))) or _widest(image_tag(groups))
+
+
+def _widest(tag: str) -> str | None:
+    """Each added architecture is one more layer, and one more suffix of the tag."""
+    tags = [name for image in docker_api().images("crosslane") for name in image["RepoTags"] or ()]
+    # Podman puts a registry's name in front.
+    own = (name.rpartition("/")[2] for name in tags)
+    return max((name for name in own if f"{name}.".startswith(f"{tag}.")), key=len, default=None)
+
+
+def has_architecture(image: str, arch: Arch) -> bool:
+    return arch in core_architectures() or _suffix(arch) in image.split(".")
+
+
+def _suffix(arch: Arch) -> str:
+    return f"{arch}-{digest_of(arch.packages)[:4]}"
+
+
+def image_with(image: str, arch: Arch) -> str:
+    """An image that has all that this one has, and the architecture's tools."""
+    with locked("docker-image"):
+        image = _widest(image) or image
+        if has_architecture(image, arch):
+            return image
+        arguments = {"BASE": image, "PACKAGES": " ".join(arch.packages), "EMULATOR": arch.qemu}
+        title = f"Adding the compiler for {arch} to the image (first use only)"
+        return _build("architecture.Dockerfile", f"{image}.{_suffix(arch)}", arguments, title)
 
 
 def ensure_image(groups: Sequence[str]) -> str:
     if tag := existing_image(groups):
         return tag
     with locked("docker-image"):
-        return existing_image(groups) or _build(groups)
+        if tag := existing_image(groups):
+            return tag
+        arguments = _arguments(groups, ARCHITECTURES.values())
+        title = "Building the toolchain image (first use only)"
+        return _build("Dockerfile", image_tag(groups), arguments, title)
 
 
-def _build(groups: Sequence[str]) -> str:
-    tag = image_tag(groups)
+def _build(dockerfile: str, tag: str, arguments: dict[str, str], title: str) -> str:
     try:
-        arguments = {"BASE": _base_image(), **_arguments(groups)}
         events = docker_api().build(
             path=str(containers_dir()),
+            dockerfile=dockerfile,
             tag=tag,
-            buildargs=arguments,
+            buildargs=arguments if "BASE" in arguments else {"BASE": _base_image(), **arguments},
             network_mode="host",
             forcerm=True,
             decode=True,
         )
-        _follow(events)
+        _follow(events, title)
     except DockerException as error:
         raise ToolchainError(f"Docker could not build the toolchain image: {error}") from error
     return tag
 
 
-def _follow(events: Iterable[dict[str, Any]]) -> None:
+def _follow(events: Iterable[dict[str, Any]], title: str) -> None:
     log = ""
     steps = 0
-    with progress_bar("Building the toolchain image (first use only)") as bar:
+    with progress_bar(title) as bar:
         for event in events:
             text = event.get("stream", "")
             log = (log + text)[-2000:]

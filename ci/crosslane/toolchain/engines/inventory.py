@@ -26,17 +26,47 @@ def damage(root: Path, try_out: Callable[[], str | None]) -> str | None:
 
     A folder without an inventory gets one, if its binaries are whole and `try_out` finds no fault.
     """
-    try:
-        marks = msgspec.json.decode((root / INVENTORY).read_bytes(), type=dict[str, int])
-    except (OSError, msgspec.DecodeError, UnicodeError):
-        marks = {}
-    if not marks:
+    if not (marks := _read(root / INVENTORY)):
         cut = next((name for name in _files(root) if _is_cut_short(root / name)), None)
         fault = f"{cut} is cut short" if cut else try_out()
         if not fault:
             with suppress(OSError):  # a read-only cache is still of use
                 take_inventory(root)
         return fault
+    return _difference(root, marks)
+
+
+def add_part(root: Path, part: str, unpacked: Path) -> None:
+    """Move in the files that the folder's own inventory lacks, and list them as a part of it.
+
+    The list comes last, so a part that was added by half counts as absent.
+    """
+    present = _read(root / INVENTORY)
+    marks = {}
+    for name in [name for name in _files(unpacked) if name not in present]:
+        marks[name] = _mark(os.lstat(unpacked / name))
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (unpacked / name).replace(root / name)
+    write_whole(part_inventory(root, part), msgspec.json.encode(marks))
+
+
+def part_inventory(root: Path, part: str) -> Path:
+    return root / f"{part}.{INVENTORY}"
+
+
+def part_damage(root: Path, part: str) -> str | None:
+    marks = _read(part_inventory(root, part))
+    return _difference(root, marks) if marks else "its list of files is not whole"
+
+
+def _read(inventory: Path) -> dict[str, int]:
+    try:
+        return msgspec.json.decode(inventory.read_bytes(), type=dict[str, int])
+    except (OSError, msgspec.DecodeError, UnicodeError):
+        return {}
+
+
+def _difference(root: Path, marks: dict[str, int]) -> str | None:
     folder = os.open(root, os.O_RDONLY)
     try:
         for name, mark in marks.items():
@@ -64,7 +94,7 @@ def _files(root: Path) -> Iterator[str]:
             folders[:] = (name for name in folders if name == "usr" or (root / name).is_symlink())
         links = [name for name in folders if Path(path, name).is_symlink()]
         prefix = f"{inside}/" if inside.parts else ""
-        yield from (prefix + name for name in files + links if name != INVENTORY)
+        yield from (prefix + name for name in files + links if not name.endswith(INVENTORY))
 
 
 def _is_cut_short(file: Path) -> bool:

@@ -3,18 +3,27 @@
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import unquote
 
-from crosslane.arch import ARCHITECTURES
+from crosslane.arch import ARCHITECTURES, Arch
 from crosslane.support.console import say
 from crosslane.support.errors import ToolchainError
 from crosslane.support.files import digest, digest_of, locked
 from crosslane.support.paths import cache_dir
-from crosslane.toolchain.engines.base import WORK, Engine, listed_packages, parse_versions
+from crosslane.toolchain.cache import require_writable_cache
+from crosslane.toolchain.engines.base import (
+    WORK,
+    Engine,
+    core_architectures,
+    listed_packages,
+    package_groups,
+    parse_versions,
+)
 from crosslane.toolchain.engines.debian import DOWNLOAD_LOCK, bubblewrap, install, mmdebstrap
-from crosslane.toolchain.engines.inventory import damage
+from crosslane.toolchain.engines.inventory import add_part, damage, part_damage, part_inventory
 from crosslane.toolchain.engines.probe import compiled, try_headers, try_program, try_tools
 from crosslane.toolchain.engines.process import Launch
 
@@ -75,16 +84,46 @@ class RootfsEngine(Engine):
                     return
                 say(f"The toolchain in {self.root} is damaged: {fault}", "yellow")
                 title = "Fetching the toolchain again"
-            with locked(DOWNLOAD_LOCK):
-                for abandoned in self.root.parent.glob("partial-*"):
-                    shutil.rmtree(abandoned, ignore_errors=True)
-            self.root.parent.mkdir(exist_ok=True)
-            with tempfile.TemporaryDirectory(
-                prefix="partial-", dir=self.root.parent, ignore_cleanup_errors=True
-            ) as partial:
-                _unpack(self._root_groups(), Path(partial, "root"), title)
-                install(Path(partial, "root"), self.root)
+            with self._unpacked(listed_packages(self._root_groups()), title) as unpacked:
+                install(unpacked, self.root)
         self._versions.clear()
+
+    @contextmanager
+    def _unpacked(self, packages: Sequence[str], title: str) -> Iterator[Path]:
+        with locked(DOWNLOAD_LOCK):
+            for abandoned in self.root.parent.glob("partial-*"):
+                shutil.rmtree(abandoned, ignore_errors=True)
+        self.root.parent.mkdir(exist_ok=True)
+        with tempfile.TemporaryDirectory(
+            prefix="partial-", dir=self.root.parent, ignore_cleanup_errors=True
+        ) as partial:
+            _unpack(packages, Path(partial, "root"), title)
+            yield Path(partial, "root")
+
+    @classmethod
+    def is_fetched(cls, arch: Arch | None = None, *, llvm: bool = False) -> bool:
+        root = existing_root(package_groups(llvm=llvm))
+        if root is None or arch is None or arch in core_architectures():
+            return root is not None
+        return part_inventory(root, arch.name).exists()
+
+    def _add(self, arch: Arch) -> None:
+        """The folder grows in place: no two cross compilers have a file in common."""
+        if not part_damage(self.root, arch.name):
+            return
+        require_writable_cache(to_build=True)
+        with locked("rootfs"):
+            if not (fault := part_damage(self.root, arch.name)):
+                return
+            title = f"Fetching the compiler for {arch} (first use only)"
+            if is_repair := part_inventory(self.root, arch.name).exists():
+                say(f"The compiler for {arch} in {self.root} is damaged: {fault}", "yellow")
+                title = f"Fetching the compiler for {arch} again"
+            # A folder that is older than the architecture's record did not keep its QEMU.
+            needs_qemu = is_repair or not (self.root / "usr/bin" / arch.qemu).exists()
+            with self._unpacked([*arch.packages, *["qemu-user"] * needs_qemu], title) as unpacked:
+                (unpacked / _VERSIONS).rename(unpacked / f"{arch}.{_VERSIONS}")
+                add_part(self.root, arch.name, unpacked)
 
     def _root_groups(self) -> Sequence[str]:
         return _ALL_GROUPS if self.root == _root_for(_ALL_GROUPS) else self.groups
@@ -100,7 +139,7 @@ class RootfsEngine(Engine):
             return f"{_VERSIONS} is not whole"
         try:
             try_tools(self)
-            for arch in ARCHITECTURES.values():
+            for arch in core_architectures():
                 try_headers(self, arch)
                 for driver, language in ("gcc", "c"), ("g++", "c++"):
                     with compiled(self, [arch.tool(driver)], language) as program:
@@ -113,7 +152,10 @@ class RootfsEngine(Engine):
         return f"Delete {cache_dir() / 'toolchains'}; the next run fetches the toolchain again."
 
     def packages(self) -> dict[str, str]:
-        return parse_versions((self.root / _VERSIONS).read_text())
+        """A part lists all that it depends on, of which the folder kept its own versions."""
+        added = self._provided.difference(core_architectures())
+        listings = [*(f"{arch}.{_VERSIONS}" for arch in added), _VERSIONS]
+        return parse_versions("".join((self.root / name).read_text() for name in listings))
 
     def _enter(self, mounts: Sequence[str], argv: Sequence[str]) -> Launch:
         system = ["--ro-bind", str(self.root), "/", "--dev", "/dev", "--proc", "/proc"]
@@ -136,10 +178,10 @@ class RootfsEngine(Engine):
         return staged
 
 
-def _unpack(groups: Sequence[str], root: Path, title: str) -> None:
+def _unpack(packages: Sequence[str], root: Path, title: str) -> None:
     root.mkdir()
     options = ["--mode=chrootless", "--variant=extract", "--skip=check/chrootless"]
-    options += [f"--include={','.join(listed_packages(groups))}"]
+    options += [f"--include={','.join(packages)}"]
     options += [f'--extract-hook=ls "$1/var/cache/apt/archives" > "$1/{_VERSIONS}"']
     mmdebstrap(options, root, title)
 

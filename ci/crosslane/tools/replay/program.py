@@ -72,7 +72,7 @@ class Rebuild:
         build = {
             "compiler": runner.compiler,
             "options": runner.options,
-            "packages": compiling_packages(engine, self.compiler),
+            "packages": compiling_packages(engine, self.compiler, self.target.arch),
             "revision": head_revision(self.subject.folder),
             "sources": self.subject.source_digest,
         }
