@@ -13,7 +13,7 @@ from crosslane.support.files import digest, digest_of, locked
 from crosslane.support.paths import cache_dir
 from crosslane.toolchain.build_folder import open_build_folder
 from crosslane.toolchain.cache import find_cached, keep_cached, require_writable_cache
-from crosslane.toolchain.cmake import cross_options, recipe_key
+from crosslane.toolchain.cmake import cross_options, recipe_key, toolchain_key
 from crosslane.toolchain.engines import Engine
 
 MAX_CACHED_RUNNER_BYTES = 2 * 2**30
@@ -57,7 +57,8 @@ def built_folder(
     """The folder in the engine whose src/ and build/ hold this subject, while it is held."""
     options, recipe = _recipe(engine, subject, target, compiler)
     slot = f"{workspace}-{subject.name}-{target.arch}-{recipe}"
-    with open_build_folder(engine, slot) as folder:
+    toolchain = toolchain_key(engine, compiler, target.arch)
+    with open_build_folder(engine, slot, toolchain=toolchain) as folder:
         try:
             folder.configure(subject.build_files, "native/runner", options)
             folder.build(f"Building {subject.name} for {target.name}")

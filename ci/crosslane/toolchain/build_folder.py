@@ -22,6 +22,8 @@ from crosslane.toolchain import ninja
 from crosslane.toolchain.cache import blaming_the_machine, require_writable_cache
 from crosslane.toolchain.engines import Engine
 from crosslane.toolchain.mirror import mirror, remove, send, survey
+from crosslane.toolchain.ninja_plan import PLAN, NinjaPlan
+from crosslane.toolchain.object_store import InputsKey, ObjectStore, Stored
 
 _LEDGER = "ledger.json"
 # An earlier release would take this file's word for what src/ holds. Without it, it starts afresh.
@@ -42,8 +44,11 @@ class _Ledger:
 class BuildFolder:
     """`path` holds src/ and build/."""
 
-    def __init__(self, engine: Engine, path: PurePosixPath, launcher: Sequence[str]) -> None:
+    def __init__(
+        self, engine: Engine, path: PurePosixPath, launcher: Sequence[str], toolchain: str | None
+    ) -> None:
         self._engine, self.path, self._launcher = engine, path, launcher
+        self._store = ObjectStore(engine, path, toolchain) if toolchain else None
 
     def configure(
         self,
@@ -62,6 +67,7 @@ class BuildFolder:
             for name, content in files.items()
             if name.endswith(_CODE)
         }
+        self._sizes = {f"src/{name}": len(content) for name, content in files.items()}
         self._contents = mirror(self._engine, files, self.path, self._contents, executable)
 
         present = self._plain_files()
@@ -91,15 +97,34 @@ class BuildFolder:
         ninja.set_times(self._engine, self.path, min([now, *finished]) // 10**9 - 2)
 
     def build(self, title: str, goals: Sequence[str] = ()) -> None:
+        plan = NinjaPlan(self._engine, self.path, self._sizes)
+        shared = self._take_shared_objects(plan)
+        unshared = {name: plan.commands[name] for name in plan.commands.keys() - shared}
         try:
-            ninja.run_ninja(self._engine, self.path / "build", title, goals, self._launcher)
+            arguments = ["-f", PLAN, *goals]
+            ninja.run_ninja(self._engine, self.path / "build", title, arguments, self._launcher)
         except BaseException:  # Ctrl-C too, so that the finished objects are kept
             with suppress(ToolchainError):  # it would hide why the build stopped
-                self._record_build(is_whole=False)
+                self._record_build(unshared, is_whole=False)
             raise
-        self._record_build(is_whole=True)
+        self._record_build(unshared, is_whole=True)
 
-    def _record_build(self, *, is_whole: bool) -> None:
+    def _take_shared_objects(self, plan: NinjaPlan) -> set[str]:
+        """Returns the objects that the store has, whether or not they were needed."""
+        stored: dict[str, Stored] = {}
+        given: set[str] = set()
+        if self._store:
+            stored, due = self._store.find(plan.commands, self._inputs_key()), plan.due()
+            offered = {name: stored[name] for name in due & stored.keys()}
+            given = {name for name in offered if self._contents.get(name) == offered[name].content}
+            # So that no object of another command is left to be stored under the present one.
+            self._delete(due - given)
+            given |= self._store.fetch({name: offered[name] for name in offered.keys() - given})
+            stored = {name: stored[name] for name in stored.keys() - (due - given)}
+        plan.write({name: stored[name].inputs for name in given})
+        return {*stored}
+
+    def _record_build(self, unshared: Mapping[str, str], *, is_whole: bool) -> None:
         found = survey(self._engine, self.path)
         steps = ninja.recorded_steps(self._engine, self.path)
         # A step that failed or was interrupted may have left half of its output.
@@ -112,6 +137,10 @@ class BuildFolder:
         }
         self._contents = found.contents
         self._record(steps, sound)
+        if self._store:
+            new = {name: unshared[name] for name in unshared.keys() & sound & steps.keys()}
+            inputs = {name: steps[name].inputs for name in new}
+            self._store.keep(new, inputs, self._contents, self._inputs_key())
 
     def _plain_files(self) -> dict[str, str]:
         return {
@@ -151,15 +180,24 @@ class BuildFolder:
         keys = dict.fromkeys(filter(_is_object, self._contents), "")
         by_basename = map_reduce(self._contents, basename)
         for name in keys.keys() & steps.keys():
-            inputs = steps[name].inputs
-            unlisted = {base for path in inputs for base in self._unlisted.get(path, ())}
-            read = {path for path in inputs if not path.startswith("/")}
-            read |= {path for base in unlisted for path in by_basename.get(base, ())}
-            # Any of these could hide a file that was read.
-            namesakes = {other for path in inputs for other in by_basename.get(basename(path), ())}
-            contents = {path: self._contents.get(path) for path in (name, *read)}
-            keys[name] = digest_of([steps[name].command, contents, sorted(namesakes)])
+            contents, namesakes = self._seen_through(steps[name].inputs, by_basename)
+            contents[name] = self._contents[name]
+            keys[name] = digest_of([steps[name].command, contents, namesakes])
         return keys
+
+    def _inputs_key(self) -> InputsKey:
+        by_basename = map_reduce(self._contents, basename)
+        return lambda inputs: digest_of([sorted(inputs), *self._seen_through(inputs, by_basename)])
+
+    def _seen_through(
+        self, inputs: Collection[str], by_basename: Mapping[str, list[str]]
+    ) -> tuple[dict[str, str | None], list[str]]:
+        """The contents of what a compiler read, and the files that could hide any of it."""
+        unlisted = {base for path in inputs for base in self._unlisted.get(path, ())}
+        read = {path for path in inputs if not path.startswith("/")}
+        read |= {path for base in unlisted for path in by_basename.get(base, ())}
+        namesakes = {other for path in inputs for other in by_basename.get(basename(path), ())}
+        return {path: self._contents.get(path) for path in read}, sorted(namesakes)
 
     def _read_ledger(self) -> _Ledger:
         stored = self._engine.run(["cat", str(self.path / _LEDGER)]).stdout
@@ -179,12 +217,15 @@ class BuildFolder:
 
 @contextmanager
 def open_build_folder(
-    engine: Engine, slot: str, launcher: Sequence[str] = ()
+    engine: Engine, slot: str, launcher: Sequence[str] = (), toolchain: str | None = None
 ) -> Iterator[BuildFolder]:
-    """Other runs wait until the block ends. `launcher` starts the commands of CMake and Ninja."""
+    """Other runs wait until the block ends. `launcher` starts the commands of CMake and Ninja.
+
+    Folders that give the same `toolchain` share their objects, which must not name the folder.
+    """
     require_writable_cache(to_build=True)
     with locked(f"{engine.name}-{slot}"), blaming_the_machine(engine):
-        yield BuildFolder(engine, engine.work / slot, launcher)
+        yield BuildFolder(engine, engine.work / slot, launcher, toolchain)
 
 
 def _is_object(name: str) -> bool:

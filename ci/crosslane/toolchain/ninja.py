@@ -43,7 +43,7 @@ class Step:
 
 
 def run_ninja(
-    engine: Engine, build: PurePosixPath, title: str, goals: Sequence[str], launcher: Sequence[str]
+    engine: Engine, build: PurePosixPath, title: str, words: Sequence[str], launcher: Sequence[str]
 ) -> None:
     with progress_bar(title) as bar:
 
@@ -54,7 +54,7 @@ def run_ninja(
                 names = " and ".join(running[1].split()[:3])
                 bar.describe(names and f"compiling {names}")
 
-        command = [*launcher, "sh", "-c", _WATCHED_NINJA, str(build), *goals]
+        command = [*launcher, "sh", "-c", _WATCHED_NINJA, str(build), *words]
         finished = engine.run(command, on_line=follow)
     if finished.status:
         raise BuildError(_compiler_message(_COMPILING.sub("", finished.text) + finished.stderr))

@@ -9,6 +9,10 @@ add_subdirectory(../../ggml ggml EXCLUDE_FROM_ALL)
 target_link_libraries(runner PRIVATE ggml m)
 set_target_properties(runner PROPERTIES LINKER_LANGUAGE CXX)
 
+# These hold no kernel, and no kernel calls them. Optimizing them takes a quarter of a cold build.
+file(GLOB plumbing ../../ggml/src/ggml-backend*.cpp ../../ggml/src/ggml-opt.cpp ../../ggml/src/gguf.cpp)
+set_property(SOURCE ${plumbing} TARGET_DIRECTORY ggml APPEND PROPERTY COMPILE_OPTIONS -O0 -g1)
+
 set(KERNEL_LIBRARIES ggml-cpu ggml-base)
 set(KERNEL_NAMES "(ggml_(vec|gemm|gemv|quantize_mat|compute_forward)_|(de)?quantize_row_|ggml_cpu_(fp32|fp16|bf16)_to_|ggml_[a-z0-9_]*[0-9]_row)[A-Za-z0-9_]*|llamafile_sgemm|ggml_graph_compute")
 set(SYNCHRONIZING_FILES ggml-threading.cpp)
