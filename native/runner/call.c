@@ -133,7 +133,20 @@ static const char *why_unknown(const xl_call *call, const xl_operation *operatio
     return NULL;
 }
 
+int xl_marks = STDERR_FILENO;
+
+// Puts a number into QEMU's log. A new server has none of the code that this one made QEMU
+// translate.
+static void mark(xl_call *call) {
+    dprintf(xl_marks, "\n@mark %.0f\n", call->request.parameters[0]);
+    call->response->restarted = call->request.parameters[1] != 0;
+}
+
 static void perform(xl_call *call) {
+    if (!strcmp(call->request.op, "mark")) {
+        mark(call);
+        return;
+    }
     const xl_operation *operation = xl_operations;
     while (operation->op && strcmp(operation->op, call->request.op))
         operation++;

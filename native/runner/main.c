@@ -34,9 +34,12 @@ static void introduce(int output) {
     free(text);
 }
 
+enum { ASKS_FOR_RESTART = 77 };
+
 static int serve(int output, xl_response *response) {
-    while (xl_serve(STDIN_FILENO, output, response)) {
-    }
+    while (xl_serve(STDIN_FILENO, output, response))
+        if (response->restarted)
+            return ASKS_FOR_RESTART;
     return 0;
 }
 
@@ -68,6 +71,8 @@ static int supervise(int output) {
         read_last_words(log, response->text);
         close(log);
         if (!shared->in_call) {
+            if (WIFEXITED(status) && WEXITSTATUS(status) == ASKS_FOR_RESTART)
+                continue;
             if (status)
                 fputs(response->text, stderr);
             return WIFEXITED(status) ? WEXITSTATUS(status) : 1;
@@ -86,6 +91,7 @@ int main(int argc, char **argv) {
     // What the subject prints must stay out of the protocol.
     int output = dup(STDOUT_FILENO);
     dup2(STDERR_FILENO, STDOUT_FILENO);
+    xl_marks = dup(STDERR_FILENO);
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
     bool is_direct = argc > 1 && !strcmp(argv[1], "--direct");
     if (!is_direct)

@@ -1,6 +1,6 @@
 """Build a subject for some targets, run the suites on them, and return the results."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from crosslane.arch import GENERIC
@@ -24,6 +24,7 @@ from crosslane.support.files import digest
 from crosslane.toolchain.cmake import compiling_packages
 from crosslane.toolchain.engines import Engine
 from crosslane.toolchain.engines.process import Launch
+from crosslane.trace.reach import Executed, Watch, watched
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,7 @@ class Job:
     samples: list[Sample] = field(default_factory=list)
     arguments: Sequence[str] = ()  # those that a rerun needs beside the target and -k
     must_match: bool = False  # each word of -k must choose a case, which a baseline may lack
+    watch: Callable[["Ready"], Watch] | None = None  # the code whose execution is to be noted
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,7 @@ class Audit:
     cases: dict[str, dict[str, Case]]  # by target and id
     offered: dict[str, list[Case]]  # by target, whatever -k chose
     sites: dict[str, Site]  # by target
+    executed: dict[str, Executed] = field(default_factory=dict)  # by target, if it was watched
 
 
 def prepare(engine: Engine, site: Site, job: Job, target: Target) -> Ready:
@@ -88,13 +91,21 @@ def audit(engine: Engine, site_for: Placement, job: Job) -> Audit:
     launches = {name: one.launch for name, one in ready.items()}
     introductions = {name: one.introduction for name, one in ready.items()}
     _check_samples(job.samples, map(Description.parse, introductions.values()))
-    plan = Plan(job.seed, job.selection, launches, introductions, job.samples)
+    watches = {
+        name: watched(engine, one.target, one.runner.path, job.watch(one))
+        for name, one in ready.items()
+        if job.watch and sites[name].emulated
+    }
+    plan = Plan(job.seed, job.selection, launches, introductions, job.samples, watches)
+    executed = {}
     if job.must_match:
         _refuse_an_empty_selection(plan, job)
     for name, gathered in (run_suites(plan) if ready else {}).items():
         _describe(runs[name], ready[name], plan.offered[name])
         runs[name]["cases"] = list(gathered.records.values())
         runs[name]["selected"] = len(plan.matching[name])
+        if name in watches:
+            executed[name] = gathered.executed
         if gathered.error:
             runs[name]["error"] = gathered.error
     cases = {name: {case.id: case for case in found} for name, found in plan.matching.items()}
@@ -117,7 +128,7 @@ def audit(engine: Engine, site_for: Placement, job: Job) -> Audit:
         "known_failures": [],
         "targets": runs,
     }
-    return Audit(job, results, ready, cases, plan.offered, sites)
+    return Audit(job, results, ready, cases, plan.offered, sites, executed)
 
 
 def _prove(

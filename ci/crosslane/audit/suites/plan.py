@@ -4,7 +4,7 @@ import functools
 import pickle
 import sys
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from crosslane.formats.model_sample import Sample
@@ -13,6 +13,7 @@ from crosslane.ops.description import Description
 from crosslane.ops.registry import all_cases
 from crosslane.ops.selection import Selection
 from crosslane.toolchain.engines.process import Launch
+from crosslane.trace.reach import Watched
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class Plan:
     launches: dict[str, Launch]  # by target
     introductions: dict[str, str]  # what each target's runner says of itself
     samples: list[Sample]
+    watched: dict[str, Watched] = field(default_factory=dict)  # these take a launch's place
 
     @functools.cached_property
     def offered(self) -> dict[str, list[Case]]:

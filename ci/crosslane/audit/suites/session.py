@@ -12,6 +12,7 @@ from crosslane.audit.suites.plan import Plan
 from crosslane.audit.suites.worker import FAILED_CASES
 from crosslane.results.schema import CaseRecord
 from crosslane.support.progress import Bar, progress_bar
+from crosslane.trace.reach import Executed
 
 # A worker takes a second to start, which this many cases repay.
 _CASES_PER_WORKER = 300
@@ -22,6 +23,7 @@ _SUITES = Path(__file__).parent
 @dataclass
 class Gathered:
     records: dict[str, CaseRecord] = field(default_factory=dict)
+    executed: Executed = field(default_factory=dict)
     error: str = ""
 
 
@@ -73,6 +75,8 @@ def run_suites(plan: Plan) -> dict[str, Gathered]:
             for target, kind, content in map(json.loads, log.read_text().split("\n")[:-1]):
                 if kind == "case":
                     gathered[target].records[content["id"]] = content
+                elif kind == "executed":
+                    gathered[target].executed |= content
                 else:
                     gathered[target].error = content
     for target, cases in expected.items():

@@ -10,7 +10,10 @@ import pytest
 from crosslane.audit.records import run_case
 from crosslane.audit.suites.plan import Item, Plan
 from crosslane.guest.session import Guest
+from crosslane.ops.cases.case import Case
 from crosslane.support.errors import FatalError
+from crosslane.support.vocabulary import PASSES
+from crosslane.trace.reach import START, Witness
 
 FAILED_CASES = "These cases failed:"
 
@@ -20,6 +23,8 @@ class Worker:
         self._plan = plan
         self._cleanup = cleanup
         self._guests: dict[str, Guest] = {}
+        self._witnesses: dict[str, Witness] = {}
+        self._last_kernel: dict[str, tuple[str, str]] = {}
         self._lost: set[str] = set()
         self._log = cleanup.enter_context((folder / f"{os.getpid()}.jsonl").open("a"))
 
@@ -29,8 +34,11 @@ class Worker:
             waiting = [target for target in targets if target not in self._lost]
             while waiting:
                 try:
-                    guests = ((target, self._guest(target)) for target in waiting.copy())
+                    guests = ((target, self._guest(target, case)) for target in waiting.copy())
                     for target, record in run_case(case, self._plan.seed, guests):
+                        if witness := self._witnesses.get(target):
+                            # Or a case that proves nothing would hide what later ones execute.
+                            witness.credit(case.id, forget=record["verdict"] not in PASSES)
                         waiting.remove(target)
                         self._write(target, "case", record)
                         if "failure" in record:
@@ -42,12 +50,25 @@ class Worker:
         if failures:
             pytest.fail("\n".join([FAILED_CASES, *failures]), pytrace=False)
 
-    def _guest(self, target: str) -> Guest:
+    def _guest(self, target: str, case: Case) -> Guest:
+        if target in self._plan.watched:
+            return self._witness(target, (case.op, case.info.name)).guest
         if target not in self._guests:
             if len(self._guests) >= self._plan.sessions:  # more targets than a board has sessions
                 self._guests.popitem()[1].__exit__()
             self._guests[target] = self._cleanup.enter_context(Guest(self._plan.launches[target]))
         return self._guests[target]
+
+    def _witness(self, target: str, kernel: tuple[str, str]) -> Witness:
+        watched = self._plan.watched[target]
+        if target not in self._witnesses:
+            witness = Witness(watched.launch)
+            self._cleanup.callback(lambda: self._write(target, "executed", witness.executed))
+            self._witnesses[target] = self._cleanup.enter_context(witness)
+        elif watched.by_kernel and kernel != self._last_kernel[target]:
+            self._witnesses[target].credit(START, forget=True)
+        self._last_kernel[target] = kernel
+        return self._witnesses[target]
 
     def _write(self, target: str, kind: str, content: object) -> None:
         self._log.write(json.dumps([target, kind, content]) + "\n")
