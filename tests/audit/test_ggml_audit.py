@@ -39,6 +39,11 @@ def test_it_finds_the_faults_that_the_tree_has(llama_cpp, tmp_path):
         assert findings[kernel].remarks == ["odd block counts only"]
         assert findings[kernel].smallest[1]["shape"]["blocks"] == 1
         assert kernel.replace("vec_dot", "mul_mat") in findings[kernel].also_fails
+    assert findings["vec_dot/iq4_nl"].code == {
+        "function": "ggml_vec_dot_iq4_nl_q8_0_vl256",  # and not its dispatcher
+        "file": "ggml/src/ggml-cpu/arch/riscv/quants.c",
+        "line": 5534,
+    }
     q3_k = findings["vec_dot/q3_K"]
     assert (q3_k.failing_targets, q3_k.passing_targets) == (["riscv-vl512"], ["riscv-vl256"])
     assert q3_k.remarks == ["only with agnostic lanes filled"]

@@ -45,7 +45,7 @@ class TestPlanted:
             ("vec_dot/f16", "wrong-value", "only with agnostic lanes filled"),
             ("vec_dot/mxfp4", "out-of-bounds-read", "reads 2 bytes past the weights"),
             ("vec_dot/iq4_nl", "out-of-bounds-read", "reads up to 2 bytes before the activations"),
-            ("vec_dot/iq4_xs", "out-of-bounds-write", "planted_rvv.c"),
+            ("vec_dot/iq4_xs", "out-of-bounds-write", "an input"),
             ("vec_dot/iq3_xxs", "wrong-value", "least legal alignment"),
             ("vec_dot/iq2_xxs", "abort", ""),
             ("vec_dot/iq2_xxs", "hang", ""),
@@ -65,6 +65,27 @@ class TestPlanted:
         )
         assert words in "; ".join([*finding.remarks, finding.failure["detail"]])
         assert f"{kernel}: {symptom}" in run[0].stdout
+
+    @pytest.mark.parametrize(
+        ("kernel", "symptom", "function", "line"),
+        [
+            ("vec_dot/iq4_xs", "out-of-bounds-write", "writes_an_input", 35),
+            ("vec_dot/iq2_xxs", "abort", "hangs_or_aborts", 45),
+            ("vec_dot/iq2_xxs", "hang", "hangs_or_aborts", 46),
+            ("vec_dot/f16", "wrong-value", "trusts_the_tail", 66),
+            ("dequantize/q8_0", "wrong-value", "assumes_256_bits", 77),
+        ],
+    )
+    def test_it_names_its_function_and_line(self, run, kernel, symptom, function, line):
+        codes = {(f.kernel, f.symptom): f.code for f in find_findings(run[1])}
+        assert all(codes.values())
+        file = "native/kernels/riscv/planted_rvv.c"
+        assert codes[kernel, symptom] == {"function": function, "file": file, "line": line}
+        for report in (
+            run[0].stdout,
+            *((run[2] / n).read_text() for n in ("summary.md", "index.html")),
+        ):
+            assert f"{function} at {file}:{line}" in report.replace("\\", "")
 
     def test_a_narrow_accumulator_fails_on_large_sums_only(self, run):
         failed = [case for case in failed_cases(run[1], TARGET) if case["type"] == "f16"]

@@ -129,7 +129,7 @@ def test_annotations_are_one_escaped_line_each():
 
 def test_annotations_name_the_line_of_a_fault_and_keep_to_the_limit():
     cases = [case(1, "mismatch", kind=f"t{number}") for number in range(12)] + [case(1, "known")]
-    cases[0]["failure"]["notes"] = ["at native/kernels/types.c:7, in f"]
+    cases[0]["failure"]["code"] = {"function": "f", "file": "native/kernels/types.c", "line": 7}
     lines = annotations(Summary(results({"x86": target(cases)})), ROOT / "native")
     assert "/native/kernels/types.c,line=7::" in lines[0] and "file=" not in lines[1]
     assert len(lines) == 9 and lines[-1].endswith("4 more are in the summary.")

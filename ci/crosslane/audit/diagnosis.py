@@ -1,11 +1,16 @@
 """Rerun the smallest case of each finding with one thing changed, to learn more of its cause."""
 
 import bisect
-import re
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
+from pathlib import Path
 
+from more_itertools import flatten
+
+from crosslane.audit.culprit import Clues, gather_clues, name_code, read_stacks
 from crosslane.audit.records import LendingError, build_call
 from crosslane.audit.run import Audit, Ready
 from crosslane.audit.trial import Trial
@@ -13,31 +18,53 @@ from crosslane.guest.session import Guest
 from crosslane.guest.sites import Site
 from crosslane.ops.call import Call, Ending, Reply
 from crosslane.ops.cases.case import least_alignment
-from crosslane.results.findings import find_findings
+from crosslane.results.findings import Finding, find_findings
 from crosslane.support.errors import GuestError, ToolchainError
 from crosslane.support.vocabulary import Symptom
-from crosslane.toolchain.binutils import binutil
 from crosslane.toolchain.engines import Engine
 
 MAX_DIAGNOSED = 60
 _MAX_REACH = 4096
+_HANG_SECONDS = 0.5  # enough to get into the loop
 
 
 def diagnose(engine: Engine, audit: Audit) -> None:
-    """Add notes to the results."""
-    for finding in find_findings(audit.results)[:MAX_DIAGNOSED]:
-        target, record = finding.smallest
-        if finding.symptom in (Symptom.HANG, Symptom.SCALAR_FALLBACK):
-            continue
-        ready = audit.ready[target]
-        with suppress(GuestError, ToolchainError, LendingError), Guest(ready.launch) as guest:
+    """Add to each finding the code that it is about, and notes."""
+    subject = audit.job.subject
+    by_runner: dict[Path, list[tuple[Finding, Clues]]] = defaultdict(list)
+    for number, finding in enumerate(find_findings(audit.results)):
+        with suppress(GuestError, ToolchainError):
+            clues = _rerun(engine, audit, finding, takes_notes=number < MAX_DIAGNOSED)
+            by_runner[audit.ready[finding.smallest[0]].runner.path].append((finding, clues))
+    for found in by_runner.values():  # reading the debug information is the dear part
+        ready = audit.ready[found[0][0].smallest[0]]
+        with suppress(ToolchainError):
+            addresses = flatten(clues.addresses for _, clues in found)
+            stacks = read_stacks(engine, ready, subject, addresses)
+            for finding, clues in found:
+                if code := name_code(clues, stacks, ready, subject):
+                    finding.failure["code"] = code
+
+
+def _rerun(engine: Engine, audit: Audit, finding: Finding, *, takes_notes: bool) -> Clues:
+    target, record = finding.smallest
+    ready = audit.ready[target]
+    clues = partial(gather_clues, engine, ready, audit.job.subject)
+    with Guest(ready.launch) as guest:
+        try:
             call = build_call(audit.cases[target][record["id"]], audit.job.seed, guest)
-            reply, outcome = Trial(call).run(guest)
+        except LendingError as error:
+            return clues(error.call, error.reply, portable=False)
+        if finding.symptom == Symptom.HANG:
+            return clues(call, guest.call(call, cpu_seconds=_HANG_SECONDS), portable=False)
+        trial = Trial(call)
+        reply, outcome = trial.run(guest)
+        if takes_notes and finding.symptom != Symptom.SCALAR_FALLBACK:
             notes = ["it passed when run again: look for a race or for state left by another call"]
             if outcome.failed:
-                notes = [*_reach(guest, call, reply), *_source_line(engine, ready, reply)]
-                notes += _liberties(audit.sites[target], ready, call)
+                notes = [*_reach(guest, call, reply), *_liberties(audit.sites[target], ready, call)]
             record["failure"]["notes"] = notes
+    return clues(call, reply, portable=reply is trial.portable)
 
 
 def _reach(guest: Guest, call: Call, fault: Reply) -> Iterator[str]:
@@ -65,18 +92,6 @@ def _reach(guest: Guest, call: Call, fault: Reply) -> Iterator[str]:
         amount = f"more than {_MAX_REACH}"
     side = "before" if is_before else "past"
     yield f"reads {amount} byte{'s' * (reach != 1)} {side} the {fault.fault_buffer}"
-
-
-def _source_line(engine: Engine, ready: Ready, fault: Reply) -> Iterator[str]:
-    if not fault.fault_pc:
-        return
-    arguments = "-fiCe", ready.runner.path, hex(fault.fault_pc)
-    lines = binutil(engine, ready.target.arch, "addr2line", *arguments).splitlines()
-    # The innermost frames may be the compiler's own intrinsics.
-    for function, place in zip(lines[::2], lines[1::2], strict=False):
-        if not place.startswith(("/", "?")):
-            yield f"at {place.split()[0].removeprefix('./')}, in {re.split('[(<]', function)[0]}"
-            return
 
 
 def _liberties(site: Site, ready: Ready, call: Call) -> Iterator[str]:

@@ -1,6 +1,5 @@
 """Findings as annotations on a check."""
 
-import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -33,9 +32,7 @@ def _errors(summary: Summary, sources: Path | None) -> Iterator[str]:
 
 
 def _place(finding: Finding, sources: Path | None) -> dict[str, str]:
-    """A fault's note names its line, by a path that starts with the subject's name."""
-    for note in finding.failure.get("notes", []):
-        found = re.match(r"at \w+/(\S+):(\d+),", note)
-        if found and sources and (sources / found[1]).is_file():
-            return {"file": (sources / found[1]).as_posix(), "line": found[2]}
+    code = finding.code
+    if code and sources and (path := sources / code["file"].partition("/")[2]).is_file():
+        return {"file": path.as_posix(), "line": str(code["line"])}
     return {}

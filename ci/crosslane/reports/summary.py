@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from crosslane.reports import scope
 from crosslane.reports.scope import plural
 from crosslane.reports.vectorization import fast_path_remarks
-from crosslane.results.findings import Finding, find_findings, rerun_command
+from crosslane.results.findings import Finding, describe_code, find_findings, rerun_command
 from crosslane.results.known import stale_entries
 from crosslane.results.schema import CaseRecord, Results, kernel_of, subject_of
 from crosslane.subjects.record import describe_origin
@@ -215,6 +215,7 @@ class Summary:
             return plural(sum(finding.counts[kernel].total() for kernel in kernels), "case")
 
         fields = [
+            ("function", describe_code(finding.code)),
             ("cases", f"{len(finding.cases):,}"),
             ("fails on", f"{', '.join(finding.failing_targets)} ({tally(finding.kernel)})"),
             *(("also fails", f"{', '.join(k)} on {on} ({tally(*k)})") for on, k in alike.items()),

@@ -13,7 +13,7 @@ from crosslane.ops.op import Use
 from crosslane.ops.registry import OPS
 from crosslane.results.known import cases_by_kernel
 from crosslane.results.patterns import describe_pattern, find_pattern
-from crosslane.results.schema import CaseRecord, Failure, Results, kernel_of, subject_of
+from crosslane.results.schema import CaseRecord, Code, Failure, Results, kernel_of, subject_of
 from crosslane.support.vocabulary import PASSES, Condition, Shape, Symptom, Verdict
 
 _SAME_CAUSE = {Symptom.BITS_DIFFER.value: Symptom.WRONG_VALUE.value}
@@ -61,6 +61,13 @@ class Finding:
     def symptom(self) -> str:
         return self.failure["symptom"]
 
+    @functools.cached_property
+    def code(self) -> Code | None:
+        """After a merge, the smallest case need not be one that its own run looked into."""
+        located = [case for _, case in self.cases if "code" in case["failure"]]
+        own = [case for case in located if kernel_of(case) == self.kernel]
+        return min(own or located, key=size_order)["failure"]["code"] if located else None
+
     @property
     def also_fails(self) -> list[str]:
         return [kernel for kernel in self.counts if kernel != self.kernel]
@@ -68,6 +75,10 @@ class Finding:
     @property
     def remarks(self) -> list[str]:
         return [*filter(None, [self.pattern]), *self.failure.get("notes", [])]
+
+
+def describe_code(code: Code | None) -> str:
+    return f"{code['function']} at {code['file']}:{code['line']}" if code else ""
 
 
 def size_order(case: CaseRecord) -> tuple[bool, bool, int, bool, str]:

@@ -29,6 +29,14 @@ class WrongElement(TypedDict):
     actual: str
 
 
+class Code(TypedDict):
+    """The line of a fault, or the definition of the kernel that gave a wrong output."""
+
+    function: str
+    file: str  # starts with the subject's name, which stands for its folder
+    line: int
+
+
 class Failure(TypedDict):
     symptom: str
     detail: str
@@ -36,6 +44,7 @@ class Failure(TypedDict):
     wrong_count: NotRequired[int]
     wrong: NotRequired[list[WrongElement]]  # the first few
     notes: NotRequired[list[str]]  # from rerunning the smallest case of a finding
+    code: NotRequired[Code]  # likewise
     bundle: NotRequired[str]  # relative to results.json
 
 

@@ -1,0 +1,185 @@
+"""The function that a failing call is about, and where it stands in the sources.
+
+A fault has an instruction. A wrong value has none, so QEMU lists the code that the call reached.
+"""
+
+import posixpath
+import re
+import tempfile
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from more_itertools import chunked, first, flatten, last, map_reduce, unique_everseen
+
+from crosslane.arch.instruction import Instruction, Mark
+from crosslane.audit.run import Ready
+from crosslane.config.matrix import Place
+from crosslane.guest.session import Guest
+from crosslane.ops.call import Call, Ending, Reply
+from crosslane.ops.registry import OPS
+from crosslane.results.schema import Code
+from crosslane.subjects import Subject
+from crosslane.support.errors import GuestError
+from crosslane.toolchain.binutils import binutil
+from crosslane.toolchain.engines import Engine
+from crosslane.trace.binary import read_runner
+from crosslane.trace.blocks import parse_listing
+from crosslane.trace.tracer import BEGIN, END, with_room
+
+_PREPARES_ACTIVATIONS = re.compile(r"quantize|pack|fp32_to")
+_REPORTS_A_FAULT = re.compile(r"abort|backtrace")
+_DISPATCHER_SHARE = 0.25  # of its callee's vector instructions
+_ADDRESSES_AT_ONCE = 5000  # which any command line holds
+
+
+class Frame(NamedTuple):
+    function: str
+    file: str
+    line: int
+
+
+Stacks = Mapping[int, Sequence[Frame]]  # of inlined functions, from the outermost in
+
+
+@dataclass(frozen=True)
+class Clues:
+    call: Call
+    reply: Reply
+    kernels: Sequence[int]  # where the functions start that the call is known to be meant for
+    executed: Sequence[Instruction]  # each once, in the order of their first execution
+    has_returned: bool
+
+    @property
+    def addresses(self) -> list[int]:
+        return [self.reply.fault_pc, *self.kernels, *(one.address for one in self.executed)]
+
+
+def gather_clues(
+    engine: Engine, ready: Ready, subject: Subject, call: Call, reply: Reply, portable: bool
+) -> Clues:
+    binary = read_runner(ready.runner.path)
+    if binary.function_at(reply.fault_pc).in_subject:
+        return Clues(call, reply, (), (), has_returned=False)
+
+    def starts(patterns: Iterable[str]) -> list[int]:
+        names = (filter(re.compile(pattern).fullmatch, binary.addresses) for pattern in patterns)
+        return [binary.addresses[name] for name in flatten(names)]
+
+    kernels = [reply.entry, *starts([re.escape(reply.kernel), *OPS[call.op].stops(call, reply)])]
+    # Nothing would end a hang under QEMU's log.
+    if Place.QEMU in ready.target.runs_on and reply.ending is not Ending.TIMEOUT:
+        executed, has_returned = _executed(engine, ready, call, reply, portable)
+        if executed:
+            return Clues(call, reply, kernels, executed, has_returned)
+    entries = starts(name.format(op=call.op) for name in subject.entry_points)
+    return Clues(call, reply, [*kernels, *entries], (), has_returned=False)
+
+
+def _executed(
+    engine: Engine, ready: Ready, call: Call, reply: Reply, portable: bool
+) -> tuple[list[Instruction], bool]:
+    """QEMU lists code only as it translates it, so this costs little however long the call is."""
+    binary, target = read_runner(ready.runner.path), ready.target
+    own = [function for function in binary.functions if function.in_subject]
+    begin, end = binary.addresses[BEGIN], binary.addresses[END]
+    ranges = f"{begin:#x}+1,{end:#x}+1,{own[0].start:#x}..{own[-1].start + own[-1].size:#x}"
+    qemu = [target.arch.qemu, "-cpu", target.cpu, "-d", "in_asm", "-dfilter", ranges]
+    launch = engine.sandbox([*qemu, engine.stage(ready.runner.path), "--direct"])
+    alone = replace(call if reply.ending is Ending.SIGNAL else with_room(call), threads=1)
+    with tempfile.TemporaryFile() as log:
+        with suppress(GuestError), Guest(launch, log) as guest:
+            guest.call(alone, portable=portable, repeat=1)
+        log.seek(0)
+        listed = list(parse_listing(log.read().splitlines()))
+    addresses = [one.address for one in listed]
+    start = addresses.index(begin) if begin in addresses else len(listed)
+    # After a crash the call is tried again in new runners, whose start is no part of it.
+    ends = (at for at in range(start + 1, len(listed)) if addresses[at] in (end, addresses[0]))
+    stop = first(ends, len(listed))
+    in_subject = (one for one in listed[start:stop] if binary.function_at(one.address).in_subject)
+    return list(unique_everseen(in_subject, lambda one: one.address)), end in addresses
+
+
+def read_stacks(engine: Engine, ready: Ready, subject: Subject, addresses: Iterable[int]) -> Stacks:
+    """Without the frames of the compiler's own headers, such as its intrinsics."""
+    stacks: dict[int, list[Frame]] = {}
+    for some in chunked(sorted(set(addresses) - {0}), _ADDRESSES_AT_ONCE):
+        arguments = "-afiCe", ready.runner.path, *map(hex, some)
+        listing = binutil(engine, ready.target.arch, "addr2line", *arguments)
+        for entry in re.split(r"(?m)^0x", listing)[1:]:
+            address, *lines = entry.splitlines()
+            frames = map(_frame, lines[::2], lines[1::2])
+            stacks[int(address, 16)] = [one for one in frames if one.file in subject.files][::-1]
+    return {address: stack for address, stack in stacks.items() if stack}
+
+
+def _frame(signature: str, place: str) -> Frame:
+    name = signature.replace("(anonymous namespace)::", "")
+    while (shorter := re.sub(r"<[^<>]*>", "", name)) != name:
+        name = shorter
+    name = last(re.split(r"[(.]", name)[0].split(), "")
+    file, _, line = place.partition(" (discriminator")[0].rpartition(":")
+    return Frame(name, posixpath.normpath(file), int(line) if line.isdecimal() else 0)
+
+
+def name_code(clues: Clues, stacks: Stacks, ready: Ready, subject: Subject) -> Code | None:
+    ending = clues.reply.ending
+    ran = [one for one in clues.executed if one.address in stacks]
+    if stack := stacks.get(clues.reply.fault_pc):
+        if ending in (Ending.CLOBBERED, Ending.FLOAT_MODE):
+            return _code(_definition(stack[0], subject))
+        # A hang is interrupted anywhere in its loop, so a helper would be named by chance.
+        return _code(stack[0] if ending is Ending.TIMEOUT else stack[-1])
+    if ran and not clues.has_returned:  # it died in the C library, which the last function called
+        frames = (stacks[one.address][-1] for one in reversed(ran))
+        if frame := first((f for f in frames if not _REPORTS_A_FAULT.search(f.function)), None):
+            return _code(frame)
+    meant = [stacks[address][0] for address in clues.kernels if address in stacks]
+    if ran:
+        names = [frame.function for frame in meant]
+        return _code(_definition(_innermost(clues.call, names, ran, stacks, ready), subject))
+    return _code(_definition(meant[0], subject)) if meant else None
+
+
+def _innermost(
+    call: Call, meant: Sequence[str], ran: Sequence[Instruction], stacks: Stacks, ready: Ready
+) -> Frame:
+    """In the last function to start that is named after the call, unless that only dispatches."""
+    # A kernel's variants add to its name, as in _vl256 and _generic.
+    stems = "|".join([*map(re.escape, meant), rf"(.*[_:])?{re.escape(call.op)}"])
+    is_named = re.compile(rf"({stems})(_\w+)?").fullmatch
+    functions = map_reduce(ran, lambda one: stacks[one.address][0].function)
+    names = list(functions)
+    if OPS[call.op].converts_activations:
+        names = [name for name in names if not _PREPARES_ACTIVATIONS.search(name)] or names
+
+    def named_frames(name: str) -> list[Frame]:
+        """A frame counts once for each of its instructions, and more the deeper it is inlined."""
+        chains = (
+            [f for f in stacks[one.address] if is_named(f.function)] for one in functions[name]
+        )
+        return [chain[-1] for chain in chains for _ in chain]
+
+    def vectors(name: str) -> int:
+        meanings = (ready.target.arch.classify(one, 0) for one in functions[name])
+        return sum(Mark.VECTOR in meaning.marks for meaning in meanings)
+
+    named = first(filter(named_frames, reversed(names)), None)
+    busiest = max(reversed(names[names.index(named) if named else 0 :]), key=vectors)
+    if not named or vectors(named) < _DISPATCHER_SHARE * vectors(busiest):
+        return stacks[functions[busiest][0].address][0]
+    return max(map_reduce(named_frames(named), lambda frame: frame.function).values(), key=len)[0]
+
+
+def _definition(frame: Frame, subject: Subject) -> Frame:
+    """The line with the function's name. One that a macro defines keeps the macro's line."""
+    name = re.compile(rb"\b%s\s*\(" % re.escape(frame.function.rpartition(":")[2].encode()))
+    lines = subject.files[frame.file].split(b"\n")[: frame.line]
+    found = last((number for number, line in enumerate(lines, 1) if name.search(line)), frame.line)
+    return frame._replace(line=found)
+
+
+def _code(frame: Frame) -> Code:
+    return {"function": frame.function, "file": frame.file, "line": frame.line}
