@@ -29,7 +29,7 @@ from crosslane.trace.blocks import parse_listing
 from crosslane.trace.tracer import BEGIN, END, with_room
 
 _PREPARES_ACTIVATIONS = re.compile(r"quantize|pack|fp32_to")
-_REPORTS_A_FAULT = re.compile(r"abort|backtrace")
+_REPORTS_A_FAULT = re.compile(r"_abort$|_backtrace")
 _DISPATCHER_SHARE = 0.25  # of its callee's vector instructions
 _ADDRESSES_AT_ONCE = 5000  # which any command line holds
 
