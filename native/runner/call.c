@@ -9,8 +9,6 @@
 #include <time.h>
 #include <unistd.h>
 
-_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "see protocol.h on byte order");
-
 static xl_tensor slots[XL_MAX_SLOTS];
 
 static bool receive(int input, void *destination, size_t size) {

@@ -11,5 +11,8 @@ void xl_describe_cpu(FILE *json);
 // The program counter in a signal handler's context.
 uint64_t xl_interrupted_address(const void *context);
 
+// The byte that an access faulted at, given the signal's si_addr. Most CPUs need not define it.
+void *xl_faulting_address(const void *context, void *reported);
+
 // Whether the interrupted instruction is an atomic update of memory.
 bool xl_interrupted_atomic(const void *context);

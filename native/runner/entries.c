@@ -24,6 +24,9 @@ uintptr_t xl_unwrapped(const void *function) {
     return (uintptr_t)function;
 }
 
+#define TEXT(number) #number
+#define NUMBER(macro) TEXT(macro)
+
 // Stub number i enters xl_stub_targets[i].
 enum { STUB_COUNT = 512, STUB_BYTES = 32 };
 _Atomic(void *) xl_stub_targets[STUB_COUNT];
@@ -31,7 +34,8 @@ extern char xl_stubs[];
 __asm__(".pushsection .text\n" XL_FUNCTION("xl_stubs") //
         ".set stub, 0\n .rept 512\n .balign 32\n"      //
         XL_ENTER_THROUGH("xl_stub_targets + stub")     //
-        ".set stub, stub + 8\n .endr\n" XL_END("xl_stubs") ".popsection\n");
+        ".set stub, stub + " NUMBER(__SIZEOF_POINTER__) "\n .endr\n" XL_END(
+            "xl_stubs") ".popsection\n");
 
 void *xl_checked(void *function) {
     if (!function || (uintptr_t)function - (uintptr_t)xl_stubs < STUB_COUNT * STUB_BYTES)

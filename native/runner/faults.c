@@ -46,6 +46,11 @@ static void lend_page(void *context, uintptr_t page) {
     lent_page = page;
 }
 
+__attribute__((weak)) void *xl_faulting_address(const void *context, void *reported) {
+    (void)context;
+    return reported;
+}
+
 // Not every CPU tells a read from a write. So the page is opened for reading and the instruction
 // is tried again: only a write faults a second time.
 static void on_signal(int signal, siginfo_t *info, void *context) {
@@ -60,11 +65,12 @@ static void on_signal(int signal, siginfo_t *info, void *context) {
         return;
     if (!call)
         _exit(128 + signal);
-    if (signal == SIGSEGV && xl_handle_static_write(info->si_addr, context))
+    void *address = signal == SIGSEGV ? xl_faulting_address(context, info->si_addr) : info->si_addr;
+    if (signal == SIGSEGV && xl_handle_static_write(address, context))
         return;
     xl_response *response = call->response;
-    const xl_buffer *buffer = signal == SIGSEGV ? buffer_around(call, info->si_addr) : NULL;
-    uintptr_t page = (uintptr_t)info->si_addr / xl_page_size() * xl_page_size();
+    const xl_buffer *buffer = signal == SIGSEGV ? buffer_around(call, address) : NULL;
+    uintptr_t page = (uintptr_t)address / xl_page_size() * xl_page_size();
     if (buffer && xl_is_phantom_read(context, page)) {
         lend_page(context, page);
         return;
@@ -72,11 +78,12 @@ static void on_signal(int signal, siginfo_t *info, void *context) {
     bool is_write = buffer && page == last_opened_page;
     if (!atomic_flag_test_and_set(&recorded) || is_write) {
         response->signal = (uint32_t)signal;
-        response->fault_pc = xl_interrupted_address(context);
+        // On some CPUs the program counter has moved past an illegal instruction.
+        bool is_illegal = signal == SIGILL && info->si_code > 0;
+        response->fault_pc = is_illegal ? (uintptr_t)address : xl_interrupted_address(context);
         response->status = signal == SIGPROF || signal == SIGALRM ? XL_TIMEOUT : XL_SIGNAL;
         if (buffer)
-            xl_record_access(response, is_write ? XL_BAD_WRITE : XL_BAD_READ, buffer,
-                             info->si_addr);
+            xl_record_access(response, is_write ? XL_BAD_WRITE : XL_BAD_READ, buffer, address);
     }
     if (!buffer || is_write)
         _exit(128 + signal);

@@ -80,7 +80,7 @@ static inline uint64_t changed_bits(const xl_kernel_record *record, int part) {
 
 void xl_after_kernel(const xl_kernel_record *record) {
     uint64_t changed = 0;
-#pragma GCC unroll 64
+#pragma GCC unroll 128
     for (int part = 0; part < PART_COUNT; part++)
         changed |= changed_bits(record, part);
     if (!changed)
@@ -92,6 +92,7 @@ void xl_after_kernel(const xl_kernel_record *record) {
 
 void xl_end_kernel_checks(xl_response *response) {
     xl_checks_kernels = false;
+    response->entry = XL_CODE_AT(response->entry);
     if (!is_damaged)
         return;
     char *text = response->text;
@@ -99,9 +100,10 @@ void xl_end_kernel_checks(xl_response *response) {
     for (int part = PART_COUNT - 1; part >= 0; part--) // a register outranks a mode
         if (changed_bits(&first_damage, part))
             response->status = parts[part].status;
+    const char *last = ""; // a wide register is two parts of one name
     for (int part = 0; part < PART_COUNT; part++)
-        if (changed_bits(&first_damage, part))
-            strcat(strcat(text, *text ? ", " : ""), parts[part].name);
-    response->fault_pc = first_damage.kernel;
+        if (changed_bits(&first_damage, part) && strcmp(last, parts[part].name))
+            strcat(strcat(text, *text ? ", " : ""), last = parts[part].name);
+    response->fault_pc = XL_CODE_AT(first_damage.kernel);
     xl_name_address(first_damage.kernel, response->kernel, sizeof response->kernel);
 }

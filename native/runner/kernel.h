@@ -10,11 +10,19 @@
 
 #include "call.h"
 
-#define XL_REGISTER(name, word) {name, word, UINT64_MAX, XL_CLOBBERED}
+#define XL_PART(name, word, bits) {name, word, bits, XL_CLOBBERED}
+#define XL_REGISTER(name, word) XL_PART(name, word, UINT64_MAX)
 #define XL_MODE(name, word, bits) {name, word, bits, XL_FLOAT_MODE}
 #include XL_CPU_HEADER
 
-#define XL_FUNCTION(name) ".balign 32\n .globl " name "\n .type " name ", %function\n" name ":\n"
+#ifndef XL_FUNCTION
+#define XL_FUNCTION(name) XL_LABEL(name)
+#endif
+#ifndef XL_CODE_AT
+#define XL_CODE_AT(pointer) (pointer)
+#endif
+
+#define XL_LABEL(name) ".balign 32\n .globl " name "\n .type " name ", %function\n" name ":\n"
 #define XL_END(name) ".size " name ", . - " name "\n"
 
 // The same function, entered through xl_call_kernel. NULL stays NULL.

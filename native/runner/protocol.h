@@ -5,8 +5,7 @@
 // xl_response and, if the status is XL_DONE, the rows of each output. Rows travel in order and with
 // no gaps, whatever their strides.
 //
-// The wire is little-endian, and so is all that the host holds. Only call.c reads and writes it, so
-// that is the one place where a big-endian guest would convert.
+// The wire has the guest's byte order, which the first magic number shows. The host converts.
 //
 // Bundles carry runners of every version, and all of them answer with this xl_response.
 #pragma once

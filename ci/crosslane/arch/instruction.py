@@ -19,6 +19,7 @@ class Mark(StrEnum):
     YMM = "256-bit"
     DOT = "sdot"
     MATRIX = "smmla"
+    OUTER_PRODUCT = "xvger"
 
 
 @dataclass(frozen=True)

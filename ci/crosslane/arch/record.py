@@ -37,8 +37,13 @@ class Arch:
     llvm_triple: str
     nop: bytes
     llvm_attributes: str = ""
+    llvm_cpu: str = ""  # where attributes alone do not name all instructions
     mca_comments: Callable[[int], Iterable[str]] = lambda _: ()  # for a block with these flags
 
+    is_prefix: Callable[[bytes], bool] = lambda _: False  # QEMU lists one as an instruction
+    # From a symbol's st_value and st_other: where its function starts, and where calls enter it.
+    entries: Callable[[int, int], tuple[int, int]] = lambda value, _: (value, value)
+    flushes_subnormals: bool = False  # in vector arithmetic, whatever the float mode
     has_register_groups: bool = False  # so an instruction counts by the registers that it takes
     precompiled: str = ""  # the header that mutation gains most from precompiling
     has_sizeless_locals: bool = False  # gdb dies when it prints one

@@ -92,7 +92,7 @@ def _executed(
         with suppress(GuestError), Guest(launch, log) as guest:
             guest.call(alone, portable=portable, repeat=1)
         log.seek(0)
-        listed = list(parse_listing(log.read().splitlines()))
+        listed = list(parse_listing(log.read().splitlines(), target.arch))
     addresses = [one.address for one in listed]
     start = addresses.index(begin) if begin in addresses else len(listed)
     # After a crash the call is tried again in new runners, whose start is no part of it.

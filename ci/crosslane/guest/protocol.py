@@ -1,4 +1,7 @@
-"""Calls and replies as bytes. The structs are declared once, in native/runner/protocol.h."""
+"""Calls and replies as bytes. The structs are declared once, in native/runner/protocol.h.
+
+The host holds everything in little-endian form. This is the one place that converts for a guest.
+"""
 
 import functools
 import re
@@ -6,8 +9,11 @@ import struct
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 from cffi import FFI
 
+from crosslane.formats.blocks import FORMATS, Bytes
+from crosslane.formats.byte_order import ByteOrder, in_byte_order, reversal
 from crosslane.ops.call import (
     MATRIX,
     Arithmetic,
@@ -19,6 +25,7 @@ from crosslane.ops.call import (
     shape_of,
     strides_of,
 )
+from crosslane.ops.registry import OPS
 from crosslane.support.paths import native_dir
 
 WALL_TO_CPU_TIME = 20
@@ -44,19 +51,52 @@ def is_spoken(version: int) -> bool:
     return 1 <= version <= constant("VERSION")
 
 
-def _pack(name: str, /, **fields: object) -> bytes:
+@functools.cache
+def _reversal(name: str) -> Any:
     ffi, _ = _declarations()
-    return bytes(ffi.buffer(ffi.new(f"{name} *", fields)))
+    numbers = []
+    for _, field in ffi.typeof(name).fields:
+        size = ffi.sizeof(field.type.item if field.type.kind == "array" else field.type)
+        numbers += [(field.offset + at, size) for at in range(0, ffi.sizeof(field.type), size)]
+    return reversal(ffi.sizeof(name), numbers)
 
 
-def _spec(version: int, tensor: Tensor | Output, role: int, slot: int, slack: int) -> bytes:
+def _guest_struct(name: str, data: bytes, order: ByteOrder) -> bytes:
+    return data if order == "little" else bytes(np.frombuffer(data, np.uint8)[_reversal(name)])
+
+
+def guest_rows(tensor: Tensor | Output, data: Bytes, order: ByteOrder, tile: int = 1) -> Bytes:
+    """To the guest's form, or back. A type that only the subject knows stays as it was made."""
+    row = FORMATS.get(tensor.type)
+    is_known = row is not None and tensor.row_bytes * row.block == tensor.elements * row.size
+    return in_byte_order(tensor.type, data, order, tile) if is_known else data
+
+
+def host_outputs(call: Call, payload: bytes, order: ByteOrder) -> bytes:
+    if order == "little" or not payload:
+        return payload
+    tile = OPS[call.op].output_tile if call.op in OPS else 1
+    parts = (np.frombuffer(part, np.uint8) for part in call.split(payload))
+    return b"".join(
+        guest_rows(*pair, order, tile).tobytes() for pair in zip(call.outputs, parts, strict=True)
+    )
+
+
+def _pack(name: str, order: ByteOrder, /, **fields: object) -> bytes:
+    ffi, _ = _declarations()
+    return _guest_struct(name, bytes(ffi.buffer(ffi.new(f"{name} *", fields))), order)
+
+
+def _spec(
+    version: int, order: ByteOrder, tensor: Tensor | Output, role: int, slot: int, slack: int
+) -> bytes:
     name, kind, strides = tensor.name.encode(), tensor.type.encode(), strides_of(tensor)
     if version == 1:
         matrix = tensor.rows, tensor.elements, tensor.row_bytes, strides[1]
         return struct.pack("<24s24s7I", name, kind, role, slot, *matrix, slack)
     layout = {"shape": shape_of(tensor), "strides": strides, "row_bytes": tensor.row_bytes}
     return _pack(
-        "xl_tensor_spec", name=name, type=kind, role=role, slot=slot, slack=slack, **layout
+        "xl_tensor_spec", order, name=name, type=kind, role=role, slot=slot, slack=slack, **layout
     )
 
 
@@ -72,6 +112,7 @@ def encode_request(
     call: Call,
     *,
     version: int | None = None,
+    order: ByteOrder = "little",
     portable: bool = False,
     bare: bool = False,
     repeat: int = 1,
@@ -85,6 +126,7 @@ def encode_request(
     tensor_names = {tensor.name for tensor in call.tensors}
     header = _pack(
         "xl_request",
+        order,
         magic=constant("MAGIC"),
         version=version,
         op=call.op.encode(),
@@ -105,18 +147,21 @@ def encode_request(
     places = [("INPUT" if one in sent else "RESIDENT", slots.get(one, 0)) for one in call.inputs]
     places += [("OUTPUT", 0)] * len(call.outputs)
     specs = (
-        _spec(version, tensor, constant(role), slot, call.slack.get(tensor.name, 0))
+        _spec(version, order, tensor, constant(role), slot, call.slack.get(tensor.name, 0))
         for tensor, (role, slot) in zip(call.tensors, places, strict=True)
     )
-    return b"".join([header, *specs, *(tensor.data.tobytes() for tensor in sent)])
+    rows = (guest_rows(tensor, tensor.data, order).tobytes() for tensor in sent)
+    return b"".join([header, *specs, *rows])
 
 
 class Response:
     """The fixed part of a response. Raises ValueError for bytes that are not one."""
 
     def __init__(self, data: bytes) -> None:
-        self._data = data
-        self._fields = _declarations()[0].from_buffer("xl_response *", data)
+        is_big = data[:4] == constant("MAGIC").to_bytes(4, "big")
+        self.order: ByteOrder = "big" if is_big else "little"
+        self._data = _guest_struct("xl_response", data, self.order)
+        self._fields = _declarations()[0].from_buffer("xl_response *", self._data)
         self.version: int = self._fields.version
         if self._fields.magic != constant("MAGIC") or not is_spoken(self.version):
             raise ValueError(f"it speaks no protocol version up to {constant('VERSION')}")

@@ -8,7 +8,13 @@ from contextlib import ExitStack, suppress
 from functools import partial
 from typing import IO, Self
 
-from crosslane.guest.protocol import WALL_TO_CPU_TIME, Response, encode_request, response_size
+from crosslane.guest.protocol import (
+    WALL_TO_CPU_TIME,
+    Response,
+    encode_request,
+    host_outputs,
+    response_size,
+)
 from crosslane.ops.call import Call, Ending, Reply, Tensor
 from crosslane.ops.description import Description
 from crosslane.ops.registry import work_of
@@ -67,6 +73,7 @@ class Guest:
             try:
                 first, payload = self._receive(_START_SECONDS, _MAX_DESCRIPTION_BYTES)
                 self.protocol = first.version  # a bundle's runner may be an old one
+                self._order = first.order
                 self.introduction = payload.decode()
                 self.description = Description.parse(self.introduction)
             except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
@@ -131,6 +138,7 @@ class Guest:
         request = encode_request(
             call,
             version=self.protocol,
+            order=self._order,
             portable=portable,
             bare=repeat is not None,
             repeat=repeat or 1,
@@ -150,7 +158,7 @@ class Guest:
             raise _LostError(f"The runner was lost: {self._last_words(error)}") from error
         if response.restarted:
             self._slots.clear()
-        return response.reply(payload, self.description.same_bits)
+        return response.reply(host_outputs(call, payload, self._order), self.description.same_bits)
 
     def _receive(self, seconds: float, max_payload: int) -> tuple[Response, bytes]:
         response = Response(self._read(response_size(), seconds))

@@ -58,6 +58,7 @@ class Op:
         call.inputs[0].rows,
         call.inputs[0].elements,
     )
+    output_tile: int = 1  # the rows whose blocks its output interleaves
     more_output_shapes: Callable[[Call], Iterable[tuple[int, int]]] = lambda _: ()
     # Dimensions 2 and 3 of each output. By default those that were the first input's stay so.
     output_planes: Callable[[Call], Iterable[tuple[int, int]]] | None = None

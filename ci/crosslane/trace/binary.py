@@ -9,13 +9,29 @@ from typing import Any
 
 import numpy as np
 from elftools.elf.elffile import ELFFile
+from elftools.elf.enums import ENUM_E_MACHINE
 
+from crosslane.arch import ARCHITECTURES
 from crosslane.subjects import SUBJECTS
 
 _RUNNER_SOURCES = "native/runner/"
 _RUNNER_NAMES = ("xl_", "__wrap_")  # its assembly may have no debug information
 _SUBJECT_SOURCES = tuple(f"{name}/" for name in SUBJECTS)
-_SYMBOL = np.dtype("<u4,u1,u1,<u2,<u8,<u8")  # Elf64_Sym: name, info, other, section, value, size
+_SYMBOLS = {
+    32: np.dtype(
+        {
+            "names": ["name", "value", "size", "info", "other", "section"],
+            "formats": ["u4", "u4", "u4", "u1", "u1", "u2"],
+        }
+    ),
+    64: np.dtype(
+        {
+            "names": ["name", "info", "other", "section", "value", "size"],
+            "formats": ["u4", "u1", "u1", "u2", "u8", "u8"],
+        }
+    ),
+}
+_BY_MACHINE = {arch.elf_machine: arch for arch in ARCHITECTURES.values()}
 _OBJECT, _FUNCTION = 1, 2
 
 
@@ -48,11 +64,11 @@ class Binary:
             objects = sorted(_symbols(elf, _OBJECT))
             code = [part for part in elf.iter_segments("PT_LOAD") if part["p_flags"] & 1]
         self.code = range(code[0]["p_vaddr"], code[-1]["p_vaddr"] + code[-1]["p_memsz"])
-        self.addresses = {name: start for start, _, name, _ in symbols}
-        self.names = {start: name for start, _, name, _ in reversed(symbols + objects)}
+        self.addresses = {name: entry for _, _, name, _, entry in symbols}  # where calls enter
+        self.names = {start: name for start, _, name, *_ in reversed(symbols + objects)}
 
         functions: dict[int, Function] = {}
-        for start, _, name, size in symbols:  # of several aliases, the shortest names it
+        for start, _, name, size, _ in symbols:  # of several aliases, the shortest names it
             unit = bisect.bisect_right(units, start, key=lambda unit: unit[0]) - 1
             source = units[unit][2] if unit >= 0 and start < units[unit][1] else ""
             functions.setdefault(start, Function(name, start, size, source))
@@ -71,15 +87,19 @@ def read_runner(path: Path) -> Binary:
     return Binary(path)
 
 
-def _symbols(elf: ELFFile, kind: int) -> Iterator[tuple[int, int, str, int]]:
+def _symbols(elf: ELFFile, kind: int) -> Iterator[tuple[int, int, str, int, int]]:
     # In bulk, since a large binary has so many symbols that parsing each would take a second.
     table: Any = elf.get_section_by_name(".symtab")
     names = table.stringtable.data()
-    symbols = np.frombuffer(table.data(), _SYMBOL)
-    for offset, _, _, _, start, size in symbols[symbols["f1"] & 15 == kind].tolist():
+    layout = _SYMBOLS[elf.elfclass].newbyteorder("<" if elf.little_endian else ">")
+    symbols = np.frombuffer(table.data(), layout)
+    chosen = symbols[symbols["info"] & 15 == kind][["name", "value", "size", "other"]]
+    entries = _BY_MACHINE[ENUM_E_MACHINE[elf["e_machine"]]].entries
+    for offset, value, size, other in chosen.tolist():
         if size:
             name = names[offset : names.index(0, offset)].decode(errors="replace")
-            yield start, len(name), name, size
+            start, entry = entries(value, other) if kind == _FUNCTION else (value, value)
+            yield start, len(name), name, size, entry
 
 
 def unit_source(unit: Any) -> str:

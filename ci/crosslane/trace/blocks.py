@@ -9,9 +9,12 @@ from dataclasses import dataclass, field
 from crosslane.arch import Arch
 from crosslane.arch.instruction import Instruction, Kind, Mark
 
-# Single bytes on x86, whose long instructions go on in a line without text; else one word.
-_LISTED = re.compile(r"0x([0-9a-f]+):  ((?:[0-9a-f]{2}(?: |$))+|[0-9a-f]+) *(\S*) *(.*)")
-_PADDING = re.compile(r"nop[wl]?")
+# Single bytes on x86, whose long instructions go on in a line without text; else words.
+_LISTED = re.compile(
+    r"0x([0-9a-f]+):  ((?:[0-9a-f]{2}(?: |$))+|[0-9a-f]{4}(?: [0-9a-f]{4})+(?=  )|[0-9a-f]+)"
+    r"\s*(\S*)\s*(.*)"
+)
+_PADDING = re.compile(r"nop[wlr]?")
 
 
 @dataclass
@@ -42,8 +45,12 @@ class Block:
     @functools.cached_property
     def instructions(self) -> list[Instruction]:
         """Without padding, which comes and goes as other code moves."""
-        listed = parse_listing(self.listing)
-        return [one for one in listed if not _PADDING.fullmatch(one.mnemonic)]
+        listed = parse_listing(self.listing, self.arch)
+        return [
+            one
+            for one in listed
+            if not _PADDING.fullmatch(one.mnemonic) and one.encoding != self.arch.nop
+        ]
 
     @functools.cached_property
     def counts(self) -> Counts:
@@ -56,12 +63,13 @@ class Block:
         return counts
 
 
-def parse_listing(lines: Sequence[bytes]) -> Iterator[Instruction]:
+def parse_listing(lines: Sequence[bytes], arch: Arch) -> Iterator[Instruction]:
     matches = filter(None, (_LISTED.match(line.decode(errors="replace")) for line in lines))
     rows: list[tuple[int, bytearray, str, str]] = []
+    step = -1 if arch.byte_order == "little" else 1
     for address, digits, mnemonic, operands in (match.groups() for match in matches):
-        encoding = b"".join(bytes.fromhex(word)[::-1] for word in digits.split())
-        if mnemonic:
+        encoding = b"".join(bytes.fromhex(word)[::step] for word in digits.split())
+        if mnemonic and not (rows and arch.is_prefix(bytes(rows[-1][1]))):
             rows.append((int(address, 16), bytearray(encoding), mnemonic, operands.strip()))
         elif rows:
             rows[-1][1].extend(encoding)

@@ -155,4 +155,4 @@ def covering(engine: Engine, target: Target, runner: Path) -> Iterator[tuple[Gue
         with Guest(_logged_launch(engine, target, runner, options), log) as guest:
             yield guest, addresses
         log.seek(0)
-        addresses.update(one.address for one in parse_listing(log.read().splitlines()))
+        addresses.update(one.address for one in parse_listing(log.read().splitlines(), target.arch))

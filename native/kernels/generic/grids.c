@@ -2,6 +2,9 @@
 #include "generic.h"
 #include "tables.h"
 
+// The tables hold words whose lowest byte is the first element.
+enum { FLIP = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? 7 : 0 };
+
 // Eight consecutive elements: element j is d * (scale + 0.5) * unit * magnitude j * sign j.
 typedef struct {
     const uint8_t *magnitudes[2]; // four each
@@ -25,14 +28,15 @@ CL_INLINE octet iq2_xxs_octet(const void *block, int group, int part) {
     const cl_block_iq2_xxs *w = block;
     const uint8_t *entry = (const uint8_t *)&cl_iq2_xxs_grid[w->groups[group].grid[part]];
     const uint32_t bits = word(w->groups[group].signs_and_scale);
-    return make_octet(entry, entry + 4, bits >> 7 * part, bits >> 28);
+    return make_octet(entry + (FLIP & 4), entry + (~FLIP & 4), bits >> 7 * part, bits >> 28);
 }
 
 CL_INLINE octet iq2_xs_octet(const void *block, int group, int part) {
     const cl_block_iq2_xs *w = block;
     const uint32_t bits = w->qs[4 * group + part];
     const uint8_t *entry = (const uint8_t *)&cl_iq2_xs_grid[bits & 511];
-    return make_octet(entry, entry + 4, bits >> 9, w->scales[group] >> 4 * (part / 2));
+    return make_octet(entry + (FLIP & 4), entry + (~FLIP & 4), bits >> 9,
+                      w->scales[group] >> 4 * (part / 2));
 }
 
 CL_INLINE octet iq3_xxs_octet(const void *block, int group, int part) {
@@ -44,7 +48,7 @@ CL_INLINE octet iq3_xxs_octet(const void *block, int group, int part) {
 }
 
 static inline int element(const octet *codes, int j) {
-    return codes->magnitudes[j / 4][j % 4] * codes->signs[j];
+    return codes->magnitudes[j / 4][(j ^ FLIP) % 4] * codes->signs[j ^ FLIP];
 }
 
 // All three blocks start with their d.

@@ -64,4 +64,12 @@ def _transposed_scales(records: Bytes) -> Bytes:
     return np.concatenate(parts, axis=-1).reshape(*records.shape[:2], -1).astype(np.uint8)
 
 
-OPS = (Op("repack", _cases, _expect, axes=lambda call, unit: rows_and_blocks(call, unit, _TILE)),)
+OPS = (
+    Op(
+        "repack",
+        _cases,
+        _expect,
+        axes=lambda call, unit: rows_and_blocks(call, unit, _TILE),
+        output_tile=_TILE,
+    ),
+)

@@ -15,7 +15,10 @@ _LINE = re.compile(r"^ *([0-9a-f]+):\t([^\n#/]*?(?:#\S[^\n/]*?)?) *(?:(?:# |//)(
 _PLACE = re.compile(r"\b([0-9a-f]+) <[^>]*>")
 _PADDING = re.compile(r"nop|(data16 |cs )+nop|xchg %ax,%ax|unimp|udf|int3")
 _ABORT = re.compile(r"ggml_abort")
-_LINE_NUMBER = re.compile(r"mov \$0x\w+,%esi$|mov w1, #\w+$|(li a1,|addiw? a1,a1,)-?\d+$")
+_LINE_NUMBER = re.compile(
+    r"mov \$0x\w+,%esi$|mov w1, #\w+$|(li a1,|addiw? a1,a1,)-?\d+$"
+    r"|(li r4,|lghi %r3,|(li\.w|ori) \$a1, (\$\w+, )?)\w+$|mov(s|w|\.w)? r1, #.*"
+)
 _ARGUMENT_REACH = 8
 
 

@@ -17,7 +17,9 @@ _LEAST_SHARE = 0.02
 # A short loop is repeated to this length, so that filling the pipeline counts for little.
 _LEAST_INSTRUCTIONS = 200
 _ITERATIONS = 8
-_CALL = re.compile(r"(call|ret)q?\b|(blr?|jalr?)\b")  # llvm-mca charges a call 100 cycles
+_CALL = re.compile(
+    r"(call|ret)q?\b|(blr?|jalr?|bctrl|brasl|basr)\b"
+)  # llvm-mca charges a call 100 cycles
 _REGION = re.compile(r"Code Region - (\d+)\n.*?Total Cycles: +(\d+)", re.S)
 
 
@@ -121,9 +123,13 @@ def _disassemble(engine: Engine, target: Target, encodings: Sequence[bytes]) -> 
     def group(encoding: Iterable[int]) -> str:
         return f"[{' '.join(map(hex, encoding))}]\n"
 
-    source = "".join(group(encoding) + group(target.arch.nop) for encoding in encodings)
-    listing = _run_llvm(engine, target, ["llvm-mc-19", "--disassemble"], source)
-    pieces = re.split(r"(?m)^\s*nop$", listing.replace("\t.text\n", ""))[:-1]
+    nop = group(target.arch.nop)
+    source = nop + "".join(group(encoding) + nop for encoding in encodings)
+    listing = _run_llvm(
+        engine, target, ["llvm-mc-19", "--disassemble", f"-mcpu={target.arch.llvm_cpu}"], source
+    )
+    as_text, _, rest = listing.replace("\t.text\n", "").partition("\n")
+    pieces = re.split(f"(?m)^{re.escape(as_text)}$", rest)[:-1]
     if len(pieces) != len(encodings):
         raise ToolchainError("llvm-mc cannot read the code")
     return {encoding: piece.strip() for encoding, piece in zip(encodings, pieces, strict=True)}

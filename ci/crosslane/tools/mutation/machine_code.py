@@ -9,6 +9,8 @@ from elftools.elf.sections import SymbolTableSection
 
 from crosslane.support.files import digest
 
+_RELOCATION = "r_offset", "r_info_type", "r_addend"  # 32-bit Arm has the addend in the code
+
 
 def fingerprint(object_file: bytes) -> str:
     """A digest of the code, the data and what they refer to, without debug information."""
@@ -30,7 +32,7 @@ def fingerprint(object_file: bytes) -> str:
     for section in sections:
         if isinstance(section, RelocationSection) and section["sh_info"] in loaded:
             references = [
-                (one["r_offset"], one["r_info_type"], one["r_addend"], place(one["r_info_sym"]))
+                (*map(one.entry.get, _RELOCATION), place(one["r_info_sym"]))
                 for one in section.iter_relocations()
             ]
             parts.append(repr(references).encode())

@@ -45,7 +45,9 @@ def debug(engine: Engine, program: Program, tried: Attempt, scratch: Path, proto
         "terminal": list(shutil.get_terminal_size()) if is_interactive else None,
     }
     members = {f"sources/{name}": content for name, content in program.sources.items()}
-    members["request"] = encode_request(call, version=protocol, portable=tried.is_portable)
+    members["request"] = encode_request(
+        call, version=protocol, order=program.arch.byte_order, portable=tried.is_portable
+    )
     if program.arch.has_sizeless_locals:
         members["setup.py"] = Path(__file__).with_name("gdb_locals.py").read_bytes()
     members["session.json"] = json.dumps(session).encode()

@@ -1,0 +1,60 @@
+"""32-bit Arm with hardware floats. Its two encodings read alike, so their text is classified."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+from crosslane.arch.instruction import Instruction, Kind, Mark, Meaning
+from crosslane.arch.listing import Line
+from crosslane.arch.record import Arch, Feature
+
+_CONDITION = "(eq|ne|hs|lo|mi|pl|vs|vc|hi|ls|ge|lt|gt|le)?"
+_BRANCH = re.compile(rf"(bl?x?{_CONDITION}|cbn?z|tb[bh])(\.w)?$")
+_LOADS_PC = re.compile(r"pc,|.*pc}")
+_ACCESSES = (re.compile(r"v?(ld|pop)"), Kind.LOAD), (re.compile(r"v?(st|push)"), Kind.STORE)
+_STRUCTURES = re.compile(r"v(ld|st)[1-4]")
+_WIDE_REGISTER = re.compile(r"\b[dq]\d")
+
+
+def classify(instruction: Instruction, _flags: int) -> Meaning:
+    """A vldr or vstr may move a double or half a vector, and counts as scalar."""
+    mnemonic, operands = instruction.mnemonic, instruction.operands
+    if _BRANCH.match(mnemonic):
+        return Meaning(Kind.BRANCH)
+    for pattern, kind in _ACCESSES:
+        if pattern.match(mnemonic):
+            if kind is Kind.LOAD and _LOADS_PC.match(operands):
+                return Meaning(Kind.BRANCH)
+            return Meaning(kind, (Mark.VECTOR,) * bool(_STRUCTURES.match(mnemonic)))
+    is_for_doubles = "f64" in mnemonic or mnemonic == "vmov"
+    if mnemonic.startswith("v") and not is_for_doubles and _WIDE_REGISTER.search(operands):
+        return Meaning(Kind.VECTOR, (Mark.VECTOR,))
+    return Meaning(Kind.SCALAR)
+
+
+def _without_addresses(lines: list[Line], _: Mapping[int, str]) -> Iterator[Line]:
+    """Addresses are words among the code, for ldr to load. Floats there are loaded by vldr."""
+    addresses = {line.place for line in lines if re.match(r"ldr(\.w)? \w+, \[pc", line.text)}
+    return (replace(line, text=".word") if line.address in addresses else line for line in lines)
+
+
+ARCH = Arch(
+    name="armv7",
+    triple="arm-linux-gnueabihf",
+    qemu="qemu-arm",
+    cmake_processor="armv7l",
+    uname="armv7l",
+    elf_machine=40,
+    byte_order="little",
+    packages=("g++-arm-linux-gnueabihf", "libc6-dev-armhf-cross", "libstdc++-14-dev-armhf-cross"),
+    features=(Feature("neon"), Feature("vfpv4")),
+    tiers={"neon": (Mark.VECTOR,)},
+    intrinsics=("arm_neon.h",),
+    classify=classify,
+    without_addresses=_without_addresses,
+    llvm_triple="thumbv7-linux-gnueabihf",
+    nop=b"\0\xbf",
+    llvm_attributes="+neon,+vfp4",
+    entries=lambda value, _: (value & ~1, value & ~1),  # the lowest bit says Thumb
+    flushes_subnormals=True,
+)

@@ -1,0 +1,64 @@
+"""64-bit LoongArch. Its instructions are classified by QEMU's names for them."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+from crosslane.arch.instruction import Instruction, Kind, Mark, Meaning
+from crosslane.arch.listing import Line, Paging, page_registers
+from crosslane.arch.record import Arch, Feature
+
+_BRANCH = re.compile(r"bl?$|bc?(eq|ne|lt|ge)|jirl")
+_LOAD = re.compile(r"(x?v|f)?ld(?!i)|ll_|am")
+_STORE = re.compile(r"(x?v|f)?st|sc_")
+_PAGING = Paging(
+    sets=re.compile(r"pcalau12i "),
+    leaves=re.compile(r"b |jr |ret$"),
+    writes_nothing=re.compile(r"(x?v|f)?st|b(eq|ne|lt|ge|gt|le)"),
+)
+
+
+def classify(instruction: Instruction, _flags: int) -> Meaning:
+    mnemonic = instruction.mnemonic
+    marks = (Mark.VECTOR,) * mnemonic.startswith(("v", "xv")) + (Mark.YMM,) * mnemonic.startswith(
+        "xv"
+    )
+    for pattern, kind in (_BRANCH, Kind.BRANCH), (_LOAD, Kind.LOAD), (_STORE, Kind.STORE):
+        if pattern.match(mnemonic):
+            return Meaning(kind, marks)
+    return Meaning(Kind.VECTOR if marks else Kind.SCALAR, marks)
+
+
+def _without_addresses(lines: list[Line], _: Mapping[int, str]) -> Iterator[Line]:
+    """An address is a page and an offset, which the linker makes one step if it is near."""
+    for line, pages in zip(lines, page_registers(lines, _PAGING), strict=True):
+        text = "nop" if _PAGING.sets.match(line.text) else line.text
+        text = re.sub(r"^pcaddi (\S+), -?\d+$", r"address \1", text)
+        for page in map(re.escape, pages):
+            text = re.sub(rf"^addi\.d (\S+), {page}, -?\d+$", r"address \1", text)
+            text = re.sub(rf"(?<=, ){page}, -?\d+$", "[page]", text)
+        yield replace(line, text=text if line.place is None else re.sub(r" -?\d+$", "", text))
+
+
+ARCH = Arch(
+    name="loongarch64",
+    triple="loongarch64-linux-gnu",
+    qemu="qemu-loongarch64",
+    cmake_processor="loongarch64",
+    uname="loongarch64",
+    elf_machine=258,
+    byte_order="little",
+    packages=(
+        "g++-loongarch64-linux-gnu",
+        "libc6-dev-loong64-cross",
+        "libstdc++-14-dev-loong64-cross",
+    ),
+    features=(Feature("lsx"), Feature("lasx")),
+    tiers={"lsx": (Mark.VECTOR,), "lasx": (Mark.YMM,)},
+    intrinsics=("lsxintrin.h", "lasxintrin.h"),
+    classify=classify,
+    without_addresses=_without_addresses,
+    llvm_triple="loongarch64-linux-gnu",
+    nop=b"\0\0\x40\x03",
+    llvm_attributes="+d,+lsx,+lasx",
+)
