@@ -131,12 +131,12 @@ static const char *why_unknown(const xl_call *call, const xl_operation *operatio
     return NULL;
 }
 
-int xl_marks = STDERR_FILENO;
+int xl_mark_log = STDERR_FILENO;
 
 // Puts a number into QEMU's log. A new server has none of the code that this one made QEMU
 // translate.
 static void mark(xl_call *call) {
-    dprintf(xl_marks, "\n@mark %.0f\n", call->request.parameters[0]);
+    dprintf(xl_mark_log, "\n@mark %.0f\n", call->request.parameters[0]);
     call->response->restarted = call->request.parameters[1] != 0;
 }
 

@@ -74,7 +74,7 @@ void xl_copy_text(char *field, size_t size, const char *text); // NULL leaves th
 void xl_measure_begin(xl_call *call);
 bool xl_measure_end(xl_call *call);
 
-extern int xl_marks; // the descriptor that the operation "mark" writes to
+extern int xl_mark_log; // the descriptor that the operation "mark" writes to
 
 // Reads one request and answers it. Returns false at the end of the input.
 bool xl_serve(int input, int output, xl_response *response);

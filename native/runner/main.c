@@ -91,7 +91,7 @@ int main(int argc, char **argv) {
     // What the subject prints must stay out of the protocol.
     int output = dup(STDOUT_FILENO);
     dup2(STDERR_FILENO, STDOUT_FILENO);
-    xl_marks = dup(STDERR_FILENO);
+    xl_mark_log = dup(STDERR_FILENO);
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
     bool is_direct = argc > 1 && !strcmp(argv[1], "--direct");
     if (!is_direct)
