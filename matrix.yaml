@@ -103,6 +103,52 @@ targets:
     vlen: 512
     core_model: neoverse-v1
 
+  # QEMU has no AVX-512, so this one needs a CPU that has. The bundled library has no code for it.
+  x86-avx512:
+    arch: x86_64
+    cpu: Skylake-Server
+    runs_on: [hardware]
+    features: [avx2, fma, f16c, avx512f, avx512cd, avx512dq, avx512bw, avx512vl]
+    vlen: 512
+    tier: avx512
+    subject_tiers: {native: avx2}
+    core_model: skylake-avx512
+    flags: [-march=x86-64-v4]
+    ggml: {GGML_SSE42: ON, GGML_AVX: ON, GGML_AVX2: ON, GGML_FMA: ON, GGML_F16C: ON, GGML_BMI2: ON,
+           GGML_AVX512: ON}
+
+  # The bundled library needs more than these three have, so it runs its portable tier.
+  x86-avx:
+    arch: x86_64
+    cpu: IvyBridge
+    features: [sse42, avx, f16c]
+    tier: avx
+    subject_tiers: {native: generic}
+    core_model: ivybridge
+    flags: [-mavx, -mf16c]
+    ggml: {GGML_SSE42: ON, GGML_AVX: ON, GGML_AVX2: OFF, GGML_FMA: OFF, GGML_F16C: ON, GGML_BMI2: OFF}
+
+  x86-sse42:
+    arch: x86_64
+    cpu: Nehalem
+    features: [sse42]
+    tier: sse42
+    subject_tiers: {native: generic}
+    core_model: nehalem
+    flags: [-msse4.2]
+    ggml: {GGML_SSE42: ON, GGML_AVX: OFF, GGML_AVX2: OFF, GGML_FMA: OFF, GGML_F16C: OFF, GGML_BMI2: OFF}
+
+  riscv-nozvfh:
+    arch: riscv64
+    cpu: rv64,v=true,vlen=128,rvv_ta_all_1s=true,rvv_ma_all_1s=true
+    features: [rvv]
+    vlen: 128
+    tier: rvv
+    subject_tiers: {native: generic}
+    core_model: sifive-p670
+    flags: [-march=rv64gcv]
+    ggml: {GGML_RVV: ON, GGML_RV_ZFH: OFF, GGML_RV_ZVFH: OFF}
+
   x86-scalar:
     arch: x86_64
     cpu: qemu64

@@ -25,7 +25,7 @@ from support import (
     wait_until,
 )
 
-TEN = "x86-*", "arm-i8mm", "arm-dotprod", "arm-neon", "riscv-*"
+TEN = "x86-avx2", "arm-i8mm", "arm-dotprod", "arm-neon", "riscv-vl*", "*-scalar"
 FEW = "riscv-vl256", "-k", "vec_dot-q6_K-random"
 
 

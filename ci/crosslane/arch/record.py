@@ -13,6 +13,9 @@ class Feature:
     name: str
     sets_vlen: bool = False  # code for it depends on the CPU's vector length
     first_qemu: int = 0  # the first major version that tells programs of it
+    is_emulated: bool = True  # by any QEMU
+    cpuinfo: str = ""  # its name among the flags of /proc/cpuinfo
+    may_go_unnamed: bool = False  # matrix files that are older than this name leave it out
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +47,10 @@ class Arch:
     # From a symbol's st_value and st_other: where its function starts, and where calls enter it.
     entries: Callable[[int, int], tuple[int, int]] = lambda value, _: (value, value)
     flushes_subnormals: bool = False  # in vector arithmetic, whatever the float mode
+    # Matrix files that are older than one of these tiers have this name for it.
+    former_tiers: Mapping[str, str] = field(default_factory=dict)
+    tier_vlen: Mapping[str, int] = field(default_factory=dict)  # where the CPU alone does not tell
+
     has_register_groups: bool = False  # so an instruction counts by the registers that it takes
     precompiled: str = ""  # the header that mutation gains most from precompiling
     has_sizeless_locals: bool = False  # gdb dies when it prints one

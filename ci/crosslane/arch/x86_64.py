@@ -8,6 +8,8 @@ from crosslane.arch.instruction import Instruction, Kind, Mark, Meaning
 from crosslane.arch.listing import Line
 from crosslane.arch.record import Arch, Feature
 
+_AVX512 = "f", "cd", "dq", "bw", "vl", "vbmi", "_vnni", "_bf16"
+_BEYOND_QEMU = "avx_vnni", *(f"avx512{part}" for part in _AVX512)
 _BRANCH = re.compile(r"j|call|ret|loop|notrack|bnd")
 _MOVE = re.compile(r"v?(mov|lddqu|p?broadcast|pmov[sz]x|p?maskmov|p?gather|p?extr)")
 _ONE_LANE = re.compile(r"(?!vp|p|vbroadcast)\w+(ss|sd)$|v?cvtt?(s[sd]2|si2)|v?mov[dq]$")
@@ -47,8 +49,20 @@ ARCH = Arch(
     elf_machine=62,
     byte_order="little",
     packages=("g++-x86-64-linux-gnu",),
-    features=(Feature("avx2"), Feature("fma"), Feature("f16c")),
-    tiers={"avx2": (Mark.YMM,)},
+    features=(
+        Feature("sse42", cpuinfo="sse4_2", may_go_unnamed=True),
+        Feature("avx", cpuinfo="avx", may_go_unnamed=True),
+        *(Feature(name, cpuinfo=name) for name in ("f16c", "fma", "avx2")),
+        *(Feature(name.replace("_", ""), is_emulated=False, cpuinfo=name) for name in _BEYOND_QEMU),
+    ),
+    tiers={
+        "sse42": (Mark.VECTOR,),
+        "avx": (Mark.VECTOR,),  # its integer instructions have 128 bits
+        "avx2": (Mark.YMM,),
+        "avx512": (Mark.VECTOR,),
+    },
+    former_tiers={"sse42": "generic", "avx": "generic", "avx512": "avx2"},
+    tier_vlen={"avx512": 512},
     intrinsics=("immintrin.h",),
     classify=classify,
     without_addresses=_without_addresses,

@@ -1,7 +1,7 @@
 """Build a subject for some targets, run the suites on them, and return the results."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from crosslane.arch import GENERIC
 from crosslane.audit.fast_path import prove_fast_paths
@@ -42,7 +42,7 @@ class Job:
 
 @dataclass(frozen=True)
 class Ready:
-    """A target whose runner has shown that it is on the right CPU."""
+    """A target whose runner has shown that it is on the right CPU. Its tier is the runner's."""
 
     target: Target
     runner: Runner
@@ -62,6 +62,7 @@ class Audit:
 
 
 def prepare(engine: Engine, site: Site, job: Job, target: Target) -> Ready:
+    target = replace(target, tier=target.tier_of(job.subject.name))
     # Not when the matrix file is read, since `run` and `ctest` have no use for the tier.
     if target.tier not in (tiers := (GENERIC, *target.arch.tiers)):
         raise GuestError(
@@ -74,6 +75,7 @@ def prepare(engine: Engine, site: Site, job: Job, target: Target) -> Ready:
     with Guest(launch) as guest:
         if differences := guest.description.differences(target, emulated=site.emulated):
             raise GuestError(f"This is not {target.name}: {'; '.join(differences)}")
+        target = replace(target, tier=guest.description.tier, subject_tiers={})
         return Ready(target, runner, launch, guest.introduction)
 
 

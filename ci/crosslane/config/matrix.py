@@ -3,7 +3,7 @@
 import fnmatch
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
 
@@ -36,6 +36,10 @@ class Target:
     ggml: Mapping[str, str]
     flags: tuple[str, ...] = ()  # for sources that do not choose their own instruction set
     runs_on: tuple[Place, ...] = tuple(Place)  # the first, unless a flag says otherwise
+    subject_tiers: Mapping[str, str] = field(default_factory=dict)  # where one differs from `tier`
+
+    def tier_of(self, subject: str) -> str:
+        return self.subject_tiers.get(subject, self.tier)
 
 
 @dataclass(frozen=True)
@@ -150,23 +154,30 @@ def _check_name(name: str, entry: Value) -> None:
 
 def _target(name: str, entry: Value) -> Target:
     _check_name(name, entry)
-    optional = "features", "vlen", "core_model", "flags", "ggml", "runs_on"
+    optional = "features", "vlen", "core_model", "flags", "ggml", "runs_on", "subject_tiers"
     fields = entry.fields(("arch", "cpu", "tier"), optional)
     places = tuple(Place(item.choice(tuple(Place), "place")) for item in _list(fields, "runs_on"))
     if "runs_on" in fields and not places:
         fields["runs_on"].refuse("'runs_on' is empty", "Write qemu, hardware, or both.")
     options = fields["ggml"].entries() if "ggml" in fields else {}
+    tiers = fields["subject_tiers"].entries() if "subject_tiers" in fields else {}
+    features = tuple(item.choice(FEATURES, "feature") for item in _list(fields, "features"))
+    if beyond_qemu := [name for name in features if not FEATURES[name].is_emulated]:
+        if Place.QEMU in places:
+            fields["runs_on"].refuse(f"QEMU has no {beyond_qemu[0]}", "Write hardware alone.")
+        places = (Place.HARDWARE,)
     return Target(
         name=name,
         arch=ARCHITECTURES[fields["arch"].choice(ARCHITECTURES, "architecture")],
         cpu=fields["cpu"].text(),
-        features=tuple(item.choice(FEATURES, "feature") for item in _list(fields, "features")),
+        features=features,
         vlen=fields["vlen"].number() if "vlen" in fields else 0,
         tier=fields["tier"].choice(TIERS, "tier"),
         core_model=fields["core_model"].text() if "core_model" in fields else "",
         ggml={option: value.text() for option, value in options.items()},
         flags=tuple(item.text() for item in _list(fields, "flags")),
         runs_on=places or tuple(Place),
+        subject_tiers={subject: tier.choice(TIERS, "tier") for subject, tier in tiers.items()},
     )
 
 

@@ -4,12 +4,13 @@ import re
 import shlex
 import subprocess
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO
 
+from crosslane.arch import Arch
 from crosslane.config.matrix import Place, Target
 from crosslane.support.errors import GuestError
 from crosslane.support.files import digest
@@ -37,13 +38,28 @@ class Machine:
     system: str
     arch: str
     model: str
+    flags: frozenset[str] = frozenset()  # those of /proc/cpuinfo, where it has such a line
 
     @staticmethod
     def parse(name: str, lines: Sequence[str]) -> "Machine":
         system, arch, *rest = [*lines, "", ""]
         fields = dict(re.findall(r"(?m)^(\w[\w ]*?)\s*: *(.+)$", "\n".join(rest)))
         model = " ".join(fields[key] for key in _CPU_FIELDS if key in fields)
-        return Machine(name, system, arch, model or arch)
+        return Machine(
+            name, system, arch, model or arch, frozenset(fields.get("flags", "").split())
+        )
+
+    def shortfall(self, name: str, arch: Arch, features: Iterable[str]) -> str:
+        """Why it cannot run `name`, as far as can be told without a program; else empty."""
+        # Left to itself, a kernel with binfmt handlers would quietly emulate a foreign runner.
+        if (self.system, self.arch) != ("Linux", arch.uname):
+            return f"{self.name} is {self.arch} {self.system}, and {name} needs {arch} Linux"
+        absent = {
+            one.name for one in arch.features if one.cpuinfo and one.cpuinfo not in self.flags
+        }
+        if self.flags and (lacking := [one for one in features if one in absent]):
+            return f"{self.name} lacks {', '.join(lacking)}, which {name} needs"
+        return ""
 
 
 @dataclass(frozen=True)
@@ -57,12 +73,8 @@ class Hardware:
                 f"{target.name} runs only under QEMU",
                 "Leave out --native and --ssh, or add hardware to its runs_on.",
             )
-        # Left to itself, a kernel with binfmt handlers would quietly emulate a foreign runner.
-        if (self.machine.system, self.machine.arch) != ("Linux", target.arch.uname):
-            raise GuestError(
-                f"{self.machine.name} is {self.machine.arch} {self.machine.system}, "
-                f"and {target.name} needs {target.arch} Linux"
-            )
+        if shortfall := self.machine.shortfall(target.name, target.arch, target.features):
+            raise GuestError(shortfall)
 
     def cpu(self, target: Target) -> str:
         return self.machine.model

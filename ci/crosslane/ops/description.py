@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from crosslane.arch import FEATURES
+from crosslane.arch import ARCHITECTURES, FEATURES, GENERIC
 from crosslane.config.matrix import Target
 from crosslane.formats.blocks import FORMATS
 
@@ -34,18 +34,21 @@ class Description:
     same_bits: bool  # it has a portable tier, and promises that tier's bits everywhere
     built_without: frozenset[str]
     types: Mapping[str, TypeInfo]
+    unused: frozenset[str] = frozenset()  # as `built_without`, but a target may still name them
 
     @staticmethod
     def parse(text: str) -> "Description":
         said = json.loads(text)
+        arch = ARCHITECTURES.get(said["arch"])
         return Description(
             subject=said["subject"],
             arch=said["arch"],
             features=frozenset(said["features"].split()),
-            vlen=said["vlen"],
+            vlen=(arch.tier_vlen if arch else {}).get(said["tier"], said["vlen"]),
             tier=said["tier"],
             same_bits=said["same_bits"],
             built_without=frozenset(said.get("built_without", "").split()),
+            unused=frozenset(said.get("unused", "").split()),
             types={
                 name: TypeInfo(
                     name,
@@ -58,12 +61,18 @@ class Description:
             },
         )
 
+    @property
+    def extensions(self) -> frozenset[str]:
+        """The CPU's features that the subject's code uses."""
+        used = self.features - self.built_without - self.unused
+        return frozenset() if self.tier == GENERIC else used
+
     def differences(self, target: Target, *, emulated: bool = True) -> list[str]:
         """Why a pass here would prove nothing of the target. Real hardware may have more."""
         wanted = frozenset(target.features)
         problems = [f"the CPU lacks {feature}" for feature in sorted(wanted - self.features)]
         if emulated:
-            extra = sorted(self.features - wanted)
+            extra = sorted(name for name in self.features - wanted if not _may_go_unnamed(name))
             problems += [f"the CPU has {feature}, which the target does not" for feature in extra]
         problems += [f"the build lacks {name}" for name in sorted(wanted & self.built_without)]
         if self.arch != target.arch.name:
@@ -72,6 +81,11 @@ class Description:
             emulated or any(FEATURES[name].sets_vlen for name in wanted)
         ):
             problems.append(f"the vector length is {self.vlen} bits, not {target.vlen}")
-        if self.tier != target.tier:
-            problems.append(f"the subject chose its {self.tier} kernels, not {target.tier}")
+        tier = target.tier_of(self.subject)
+        if tier not in (self.tier, target.arch.former_tiers.get(self.tier)):
+            problems.append(f"the subject chose its {self.tier} kernels, not {tier}")
         return problems
+
+
+def _may_go_unnamed(feature: str) -> bool:
+    return feature in FEATURES and FEATURES[feature].may_go_unnamed

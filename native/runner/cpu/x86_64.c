@@ -4,13 +4,30 @@
 #include <stdbool.h>
 #include <ucontext.h>
 
+// The builtin also asks whether the system saves the registers.
+#define NAME_IF_SUPPORTED(name) fputs(__builtin_cpu_supports(name) ? name " " : "", json)
+
 void xl_describe_cpu(FILE *json) {
-    unsigned a, b, c = 0, d;
+    unsigned a, b, c = 0, d, more = 0;
+    __get_cpuid_count(7, 1, &more, &b, &c, &d);
     __get_cpuid(1, &a, &b, &c, &d);
     bool avx2 = __builtin_cpu_supports("avx2");
-    fprintf(json, "\"arch\":\"x86_64\",\"features\":\"%s%s%s\",\"vlen\":%d", avx2 ? "avx2 " : "",
-            __builtin_cpu_supports("fma") ? "fma " : "", c & bit_F16C ? "f16c" : "",
-            avx2 ? 256 : 0);
+    fputs("\"arch\":\"x86_64\",\"features\":\"", json);
+    fputs(c & bit_SSE4_2 ? "sse42 " : "", json);
+    fputs(c & bit_F16C ? "f16c " : "", json);
+    fputs(avx2 && more & bit_AVXVNNI ? "avxvnni " : "", json);
+    NAME_IF_SUPPORTED("avx");
+    NAME_IF_SUPPORTED("avx2");
+    NAME_IF_SUPPORTED("fma");
+    NAME_IF_SUPPORTED("avx512f");
+    NAME_IF_SUPPORTED("avx512cd");
+    NAME_IF_SUPPORTED("avx512dq");
+    NAME_IF_SUPPORTED("avx512bw");
+    NAME_IF_SUPPORTED("avx512vl");
+    NAME_IF_SUPPORTED("avx512vbmi");
+    NAME_IF_SUPPORTED("avx512vnni");
+    NAME_IF_SUPPORTED("avx512bf16");
+    fprintf(json, "\",\"vlen\":%d", avx2 ? 256 : 0);
 }
 
 uint64_t xl_interrupted_address(const void *context) {

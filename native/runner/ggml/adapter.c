@@ -37,18 +37,6 @@ void xl_declare_arithmetic(xl_call *call, enum ggml_type weights) {
     XL_SET_TEXT(call->response->activation, ggml_type_name(traits->vec_dot_type));
 }
 
-static const char *tier(void) {
-    if (ggml_cpu_has_avx2())
-        return "avx2";
-    if (ggml_cpu_has_matmul_int8())
-        return "i8mm";
-    if (ggml_cpu_has_dotprod())
-        return "dotprod";
-    if (ggml_cpu_has_neon())
-        return "neon";
-    return ggml_cpu_has_riscv_v() ? "rvv" : "generic";
-}
-
 static void list_variants(FILE *json, enum ggml_type type) {
     const struct ggml_type_traits *traits = ggml_get_type_traits(type);
     const struct ggml_type_traits_cpu *cpu = ggml_get_type_traits_cpu(type);
@@ -67,8 +55,9 @@ static void list_variants(FILE *json, enum ggml_type type) {
 }
 
 void xl_describe_subject(FILE *json) {
-    fprintf(json, "\"subject\":\"ggml\",\"tier\":\"%s\",\"same_bits\":false,", tier());
-    fprintf(json, "\"built_without\":\"%s\",\"types\":{", ggml_cpu_has_sve() ? "" : "sve");
+    fputs("\"subject\":\"ggml\",\"same_bits\":false,", json);
+    xl_describe_tier(json);
+    fputs("\"types\":{", json);
     for (enum ggml_type type = 0; type < GGML_TYPE_COUNT; type++) {
         if (!exists(type))
             continue;

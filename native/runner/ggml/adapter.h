@@ -15,6 +15,9 @@
 enum ggml_type xl_ggml_type(const xl_tensor *tensor);
 void xl_declare_arithmetic(xl_call *call, enum ggml_type weights);
 
+// tiers.c: writes the JSON members "tier", "built_without" and "unused", and a comma
+void xl_describe_tier(FILE *json);
+
 // traits.c: kernels called directly
 void xl_quantize(xl_call *call);
 void xl_dequantize(xl_call *call);
@@ -40,7 +43,3 @@ bool xl_can_repack(enum ggml_type type);
 // Points `weights` at a repacked copy. False if ggml keeps this tensor plain.
 bool xl_repack(xl_call *call, struct ggml_tensor *weights);
 void xl_on_log(enum ggml_log_level level, const char *text, void *unused);
-
-#ifndef HAS_ggml_cpu_has_dotprod
-#define ggml_cpu_has_dotprod() ggml_cpu_has_matmul_int8()
-#endif

@@ -2,13 +2,14 @@
 
 import argparse
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 
 from crosslane.config.matrix import Matrix, Place, Target
 from crosslane.guest.hardware import Hardware, ThisMachine, connect
 from crosslane.guest.sites import Emulator, Placement, Site, require_qemu
 from crosslane.support.console import say
+from crosslane.support.errors import GuestError
 from crosslane.toolchain.engines import Engine
 
 
@@ -58,3 +59,24 @@ def targets_on(
     if fitting:
         say(f"{site.machine.name} is {site.machine.arch}: {', '.join(t.name for t in fitting)}")
     return fitting or list(chosen)
+
+
+def runnable_targets(
+    site_for: Placement, chosen: Sequence[Target], patterns: Collection[str]
+) -> tuple[list[Target], dict[str, str]]:
+    """Those to run, and the reason for each that needs other hardware, which is also said.
+
+    A target that `patterns` has by name stays, and so do all if none can run: the run refuses them.
+    """
+    left_out = {}
+    for target in chosen:
+        if Place.QEMU not in target.runs_on and target.name not in patterns:
+            try:
+                site_for(target).admit(target)
+            except GuestError as error:
+                left_out[target.name] = error.cause
+    if len(left_out) == len(chosen):
+        return list(chosen), {}
+    for name, reason in left_out.items():
+        say(f"Left out: {name}. {reason}", "yellow")
+    return [target for target in chosen if target.name not in left_out], left_out

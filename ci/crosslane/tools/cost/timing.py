@@ -131,6 +131,7 @@ def stopwatch_for(site: Site, target: Target, sides: Mapping[str, Side]) -> Stop
             with Guest(site.launch(runner, target)) as guest:
                 found = guest.description
             # Any CPU runs the portable tier when it is asked to.
+            target = replace(target, tier=target.tier_of(found.subject), subject_tiers={})
             is_asked = SUBJECTS[found.subject].has_portable_tier and target.tier == GENERIC
             wanted = replace(target, tier=found.tier) if is_asked else target
             reasons += found.differences(wanted, emulated=False)

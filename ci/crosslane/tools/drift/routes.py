@@ -45,7 +45,7 @@ def plan_routes(
         host = stand_in or ready
         key = host.runner.path, frozenset(host.target.features)
         portable.setdefault(key, Route(host, PORTABLE, [])).targets.append(target.name)
-        if target.tier == GENERIC:
+        if ready.target.tier == GENERIC:
             absent.append(Absence(target.name, SIMD, "the target runs only portable code"))
         else:
             tuned.append(Route(ready, SIMD, [target.name]))
