@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from crosslane.audit.judge import judge
 from crosslane.formats.blocks import FORMATS, Q8_BLOCKS, decode, encode, offsets
+from crosslane.formats.iqk import DECODERS
 from crosslane.ops.call import Arithmetic, Call, Ending, Output, Reply, Tensor
 from crosslane.ops.description import Description, TypeInfo
 from crosslane.ops.oracle.activations import legal_encodings
@@ -17,7 +18,7 @@ from crosslane.ops.registry import all_cases, expect
 from crosslane.ops.selection import parse_expression
 from crosslane.support.errors import InputError
 
-WEIGHTS = [name for name in FORMATS if name not in ("i32", "i64", "q8_1", "q8_K")]
+WEIGHTS = [name for name in FORMATS if name not in ("i32", "i64", "q8_1", "q8_K", *DECODERS)]
 
 
 def info_of(name):

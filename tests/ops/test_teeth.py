@@ -8,6 +8,7 @@ import pytest
 from crosslane.audit.judge import admits_a_wrong_answer, judge
 from crosslane.audit.records import build_call
 from crosslane.formats.blocks import FORMATS
+from crosslane.formats.iqk import DECODERS
 from crosslane.ops.call import Arithmetic, Ending, Reply
 from crosslane.ops.description import Description, TypeInfo
 from crosslane.ops.oracle.expectation import Numbers
@@ -18,7 +19,7 @@ from crosslane.results.findings import find_findings
 from crosslane.support.vocabulary import PASSES
 from support import copy_ggml, edit, failed_cases, run_test
 
-WEIGHTS = [name for name in FORMATS if name not in ("i32", "i64", "q8_1", "q8_K")]
+WEIGHTS = [name for name in FORMATS if name not in ("i32", "i64", "q8_1", "q8_K", *DECODERS)]
 ROW_OPERATIONS = "add mul scale norm rms_norm soft_max silu gelu swiglu"
 EVERYTHING = "quantize dequantize vec_dot mul_mat mul_mat_repack mul_mat_id get_rows cpy tiled"
 

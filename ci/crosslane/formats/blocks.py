@@ -8,6 +8,8 @@ import numpy as np
 from gguf import GGMLQuantizationType, quants
 from numpy.typing import NDArray
 
+from crosslane.formats.iqk import DECODERS
+
 Bytes = NDArray[np.uint8]
 Floats = NDArray[np.float32]
 Reals = NDArray[np.float64]
@@ -36,6 +38,26 @@ class Format:
     spread: float = 1
     # Half a quantization step or the clamping loss, as a share of the block's largest magnitude.
     round_trip_loss: float | None = None
+    header: int = 0  # bytes before a row's blocks, which start with its scale: a half, or a float
+    # So many rows lie as one: all their headers, then blocks that hold a block of each.
+    interleaved: int = 1
+
+    @property
+    def is_flat(self) -> bool:
+        """Whether a row is its own blocks and nothing else."""
+        return not self.header and self.interleaved == 1
+
+    def row_bytes(self, elements: int) -> int:
+        return self.header + elements // self.block * self.size
+
+    def elements(self, row_bytes: int) -> int:
+        return (row_bytes - self.header) // self.size * self.block
+
+    def split(self, rows: Bytes) -> tuple[Bytes, Bytes]:
+        """The headers and the blocks, with a row for each group of interleaved rows."""
+        groups = rows.reshape(len(rows) // self.interleaved, -1)
+        start = self.header * self.interleaved
+        return groups[:, :start], groups[:, start:]
 
 
 _IQ1_SPREAD = 9 / 7  # grid values of -1, 0 or 1, and a separate term of 1/8
@@ -73,6 +95,30 @@ FORMATS = {
         Format("tq2_0", 256, 66, (64,), (0, 64), has_offset=True),
         Format("mxfp4", 32, 17, (0,), (1, 17), Scale.POWER_OF_TWO),
         Format("nvfp4", 64, 36, (0, 1, 2, 3), (4, 36), Scale.MINIFLOAT),
+        # ik_llama.cpp's own.
+        Format("q6_0", 32, 26, (0,), (2, 26), has_offset=True, round_trip_loss=1 / 32),
+        Format("q1_0_g128", 128, 18, (0,), (2, 18)),
+        Format("q8_KV", 32, 32, (), (0, 32), header=8),
+        Format("iq2_k", 256, 76, (0,), (12, 76)),
+        Format("iq3_k", 256, 110, (0,), (14, 110)),
+        Format("iq4_k", 256, 144, (0,), (16, 144)),
+        Format("iq5_k", 256, 176, (0,), (16, 176)),
+        Format("iq6_k", 256, 212, (0,), (20, 212)),
+        Format("iq2_ks", 256, 70, (), (6, 70), header=2),
+        Format("iq3_ks", 256, 102, (), (6, 102), header=2),
+        Format("iq4_ks", 256, 136, (), (8, 136), header=4),
+        Format("iq5_ks", 256, 168, (), (8, 168), header=4),
+        Format("iq4_kss", 256, 128, (), (0, 128), header=4),
+        Format("iq2_kl", 256, 86, (), (6, 86), header=2),
+        Format("iq1_kt", 256, 56, (), (8, 56), header=4),
+        Format("iq2_kt", 256, 68, (), (4, 68), header=4),
+        Format("iq3_kt", 256, 100, (), (4, 100), header=4),
+        Format("iq4_kt", 256, 128, (), (32, 128), header=4),
+        Format("iq1_bn", 64, 13, (), (0, 13), has_offset=True, header=2),
+        Format("iq2_bn", 64, 16, (), (0, 16), has_offset=True, header=4),
+        Format("iq1_s_r4", 32, 6, (), (0, 4), spread=_IQ1_SPREAD, header=2, interleaved=4),
+        Format("iq1_m_r4", 32, 7, (), (0, 6), spread=_IQ1_SPREAD, header=2, interleaved=4),
+        Format("q8_k_r8", 256, 258, (0,), (2, 258), interleaved=8),
     )
 }
 
@@ -97,10 +143,26 @@ def decode(name: str, rows: Bytes) -> Floats:
         if name in ("q8_1", "q8_K"):
             blocks = rows.view(Q8_BLOCKS[name])
             values = blocks["d"].astype(np.float32)[..., None] * blocks["q"]
+        elif name in DECODERS:
+            values = _decode_iqk(FORMATS[name], rows)
         else:
             # As one row, since gguf works through many in small batches.
             values = quants.dequantize(rows.reshape(1, -1), GGMLQuantizationType[name.upper()])
     return np.asarray(values, np.float32).reshape(len(rows), -1)
+
+
+def _decode_iqk(row: Format, rows: Bytes) -> Reals:
+    headers, body = row.split(rows)
+    blocks = body.reshape(-1, row.size * row.interleaved)
+    shape = len(body), -1, row.interleaved
+    if row.header:
+        firsts = headers.reshape(len(rows), -1)[:, :4].copy()
+        scales = firsts.view("<f2" if row.header == 2 else "<f4")
+    else:
+        scales = blocks[:, : 2 * row.interleaved].copy().view("<f2")
+    levels = DECODERS[row.name](blocks).reshape(*shape, row.block)
+    values: Reals = scales.astype(np.float64).reshape(*shape, 1) * levels
+    return values.swapaxes(1, 2)
 
 
 def encode(name: str, rows: NDArray[Any]) -> Bytes:
@@ -110,12 +172,24 @@ def encode(name: str, rows: NDArray[Any]) -> Bytes:
         return as_bytes(quants.quantize(np.asarray(rows, np.float32), kind))
 
 
-def offsets(name: str, rows: Bytes) -> Floats:
-    """What each element would be if its code were 0."""
+def offsets(name: str, rows: Bytes, code_byte: int = 0) -> Floats:
+    """What each element would be if its code were 0, or made of another byte."""
     row = FORMATS[name]
-    blocks = rows.reshape(-1, row.size).copy()
-    blocks[:, slice(*row.codes)] = 0
-    return decode(name, blocks.reshape(rows.shape))
+    headers, body = row.split(rows)
+    blocks = body.reshape(-1, row.size * row.interleaved).copy()
+    blocks[:, slice(*(end * row.interleaved for end in row.codes))] = code_byte
+    return decode(name, np.hstack([headers, blocks.reshape(body.shape)]).reshape(rows.shape))
+
+
+def with_headers(name: str, rows: Bytes, scales: Reals) -> Bytes:
+    """Each scale is rounded to a half, so that a value has the same bits in any order of factors."""
+    row = FORMATS[name]
+    halves = scales.astype("<f2")
+    headers = as_bytes(halves.astype("<f2" if row.header == 2 else "<f4"))
+    if row.header == 8:  # the sum of the codes follows
+        headers = np.hstack([headers, as_bytes(rows.view("i1").sum(axis=1, dtype="<i4"))])
+    groups = len(rows) // row.interleaved
+    return np.hstack([part.reshape(groups, -1) for part in (headers, rows)]).reshape(len(rows), -1)
 
 
 def pack_q8(name: str, scales: NDArray[Any], codes: NDArray[Any]) -> Bytes:
@@ -140,7 +214,9 @@ def set_scales(name: str, blocks: Bytes, scales: Reals) -> None:
         elif row.scale is Scale.MINIFLOAT:
             blocks[:, offset] = np.clip(np.rint(8 * (exponents[:, field] + 8)), 0, 0x7E)
         elif row.scale is Scale.HALF:
-            blocks[:, offset : offset + 2] = as_bytes(scales[:, [field]].astype("<f2"))
+            halves = as_bytes(scales[:, field].astype("<f2").reshape(-1, row.interleaved))
+            start = offset * row.interleaved
+            blocks.reshape(len(halves), -1)[:, start : start + halves.shape[1]] = halves
         else:
             half = scales[:, [field]].astype("<f2").view("<u2")
             nibbles = ((half >> np.arange(0, 16, 4)) & 15).astype(np.uint8)

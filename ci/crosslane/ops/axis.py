@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from crosslane.formats.blocks import FORMATS
 from crosslane.ops.call import MATRIX, Call, Tensor, shape_of
 
 Indices = NDArray[np.intp]
@@ -38,13 +39,22 @@ class Axis:
             shape = (tensor.rows, -1) if self.is_along_rows else (-1, array.shape[1])
             return np.ascontiguousarray(kept.reshape(shape))
 
-        data = cut(tensor.data)
+        data = self._cut_blocks(tensor, units) if self.is_along_rows else cut(tensor.data)
         return replace(
             tensor,
             data=data,
-            elements=tensor.elements * data.shape[1] // tensor.data.shape[1],
+            elements=tensor.elements
+            * (len(units) if self.is_along_rows else self.units)
+            // self.units,
             decoded=None if tensor.decoded is None else cut(tensor.decoded),
         )
+
+    def _cut_blocks(self, tensor: Tensor, units: Indices) -> NDArray[Any]:
+        """A row keeps its header."""
+        layout = FORMATS[tensor.type if tensor.decoded is None else "f32"]
+        headers, body = layout.split(tensor.data)
+        kept = body.reshape(len(body), self.units, -1)[:, units].reshape(len(body), -1)
+        return np.hstack([headers, kept]).reshape(tensor.rows, -1)
 
 
 @dataclass(frozen=True)

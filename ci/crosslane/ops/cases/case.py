@@ -73,4 +73,5 @@ class Case:
 
 
 def least_alignment(type_name: str) -> int:
-    return _ALIGNMENTS.get(type_name, 2 if type_name in FORMATS else 4)
+    holds_only_halves = type_name in FORMATS and FORMATS[type_name].header < 4
+    return _ALIGNMENTS.get(type_name, 2 if holds_only_halves else 4)

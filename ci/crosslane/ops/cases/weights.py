@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from crosslane.formats.blocks import FORMATS, Bytes, Reals, Scale, encode, set_scales
+from crosslane.formats.blocks import FORMATS, Bytes, Reals, Scale, encode, set_scales, with_headers
 from crosslane.ops.call import Call, Output, Tensor
 from crosslane.ops.cases.case import Source
 from crosslane.ops.description import TypeInfo
@@ -58,7 +58,10 @@ def _scaled(
     if blocks is None:
         blocks = source.rng.integers(0, 256, (m * k // info.block, info.size), np.uint8)
     set_scales(info.name, blocks, scales((len(blocks), len(FORMATS[info.name].scales))))
-    return Tensor.of("weights", info.name, blocks.reshape(m, -1))
+    rows = blocks.reshape(m, -1)
+    if FORMATS[info.name].header:
+        rows = with_headers(info.name, rows, scales((m, 1)))
+    return Tensor.of("weights", info.name, rows)
 
 
 def has_raw_blocks(info: TypeInfo) -> bool:

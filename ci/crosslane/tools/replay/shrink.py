@@ -9,6 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from crosslane.formats.blocks import FORMATS
 from crosslane.ops.axis import Axis, Indices
 from crosslane.ops.call import Call, View
 from crosslane.ops.description import Description
@@ -45,7 +46,7 @@ def shrink(failed: Attempt, unit: int, run: Callable[[Call], Attempt]) -> Attemp
                 pass
     if op.may_zero_inputs:
         for index, tensor in enumerate(failed.call.inputs):
-            if tensor.type != "i32" and tensor.decoded is None:
+            if tensor.type != "i32" and tensor.decoded is None and FORMATS[tensor.type].is_flat:
                 search.zero(index)
     return search.best
 

@@ -67,8 +67,8 @@ def _fits_format(tensor: Output) -> bool:
     known = FORMATS.get(tensor.type)
     if known is None:
         return False
-    blocks, rest = divmod(tensor.elements, known.block)
-    return (blocks * known.size, rest) == (tensor.row_bytes, 0)
+    is_whole = not (tensor.elements % known.block or tensor.rows % known.interleaved)
+    return is_whole and known.row_bytes(tensor.elements) == tensor.row_bytes
 
 
 def _is_oversized(call: Call) -> bool:
