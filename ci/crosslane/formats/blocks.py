@@ -182,7 +182,7 @@ def offsets(name: str, rows: Bytes, code_byte: int = 0) -> Floats:
 
 
 def with_headers(name: str, rows: Bytes, scales: Reals) -> Bytes:
-    """Each scale is rounded to a half, so that a value has the same bits in any order of factors."""
+    """A scale is rounded to a half, so a value has the same bits in any order of its factors."""
     row = FORMATS[name]
     halves = scales.astype("<f2")
     headers = as_bytes(halves.astype("<f2" if row.header == 2 else "<f4"))

@@ -16,12 +16,14 @@ class TypeInfo:
     size: int
     activation: str
     offers: frozenset[str]  # operations, and variants of them
+    header: int = 0  # bytes before the blocks of a row
 
     @property
     def is_decodable(self) -> bool:
         """Whether the oracle knows the format. A fork may reuse a name for another layout."""
         known = FORMATS.get(self.name)
-        return known is not None and (known.block, known.size) == (self.block, self.size)
+        layout = self.block, self.size, self.header
+        return known is not None and (known.block, known.size, known.header) == layout
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,7 @@ class Description:
                     row["bytes"],
                     row.get("activation", ""),
                     frozenset(row["offers"].split()),
+                    row.get("header", 0),
                 )
                 for name, row in said["types"].items()
             },

@@ -15,14 +15,17 @@ from crosslane.ops.cases.model import can_multiply, model_cases
 from crosslane.ops.description import Description, TypeInfo
 from crosslane.ops.op import Op
 from crosslane.ops.oracle.expectation import Expectations
+from crosslane.ops.oracle.iqk_products import IQK, ROUNDINGS
 from crosslane.ops.spaces import drawn_cases, named_cases, paired_cases
 
-_FOUND: list[Op] = [
-    op
+_MODULES = [
+    importlib.import_module(module.name)
     for module in pkgutil.iter_modules(operations.__path__, f"{operations.__name__}.")
-    for op in importlib.import_module(module.name).OPS
 ]
+_FOUND: list[Op] = [op for module in _MODULES for op in module.OPS]
 OPS = {op.name: op for op in sorted(_FOUND, key=lambda op: op.suite.value)}
+for _variant in (one for module in _MODULES for one in getattr(module, "VARIANTS", ())):
+    OPS[_variant.op] = _variant.within(OPS[_variant.op])
 
 
 def expect(call: Call, arithmetic: Arithmetic) -> Expectations:
@@ -35,14 +38,17 @@ def work_of(call: Call) -> int:
 
 
 def untestable_types(description: Description) -> list[str]:
-    """Those with a dot product whose activations, or whose weights, nothing here can decode."""
+    """Those with a product whose activations, or whose weights, nothing here can decode."""
 
     def is_testable(info: TypeInfo) -> bool:
         activation = description.types[info.activation]
         is_known = activation.name in (*FLOAT_TYPES, *Q8_BLOCKS) and activation.is_decodable
-        return is_known and (info.is_decodable or "dequantize" in info.offers)
+        if IQK in info.offers:  # its activations stay inside the product
+            is_known = activation.name in ROUNDINGS
+        can_be_lent = "dequantize" in info.offers and "interleaved" not in info.offers
+        return is_known and (info.is_decodable or can_be_lent)
 
-    with_dots = (info for info in description.types.values() if "vec_dot" in info.offers)
+    with_dots = (info for info in description.types.values() if {"vec_dot", IQK} & info.offers)
     return [info.name for info in with_dots if not is_testable(info)]
 
 

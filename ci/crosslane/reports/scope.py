@@ -6,7 +6,7 @@ from operator import itemgetter
 
 from more_itertools import map_reduce
 
-from crosslane.results.schema import Results, TargetResults, route_of
+from crosslane.results.schema import Results, TargetResults, route_of, subject_of
 from crosslane.support.vocabulary import Verdict
 
 ACCEPT_LOSSES = "--accept-lost-coverage"
@@ -61,6 +61,8 @@ def gap_remarks(results: Results) -> Iterator[str]:
         yield f"Unsupported ({plural(count, 'case')}): {reason}."
     if weak := sorted({case["type"] for case in cases if "oracle" in case}):
         yield f"Weaker oracle, the subject's own dequantizer: {', '.join(weak)}."
+    paths = {"", *(case["shape"].get("path") for case in cases)}
+    yield from (text for path, text in subject_of(results).caveats.items() if path in paths)
     if any(run["environment"]["qemu"] for run in results["targets"].values()):
         yield f"Blind spots: {BLIND_SPOTS}"
 

@@ -2,38 +2,68 @@
 
 import importlib
 import pkgutil
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from crosslane.config.matrix import Target
 from crosslane.subjects import kinds
 from crosslane.subjects.git import checked_out, resolve
 from crosslane.subjects.record import Subject
+from crosslane.support.console import say
 from crosslane.support.errors import InputError
 
-__all__ = ["SUBJECTS", "Subject", "at_revision", "default_subject", "kind_in", "named", "recognise"]
+__all__ = [
+    "FLAGS",
+    "SUBJECTS",
+    "Subject",
+    "at_revision",
+    "default_subject",
+    "fitting_targets",
+    "kind_in",
+    "named",
+    "recognise",
+]
 
 _FOUND: list[type[Subject]] = [
     importlib.import_module(module.name).SUBJECT
     for module in pkgutil.iter_modules(kinds.__path__, f"{kinds.__name__}.")
 ]
 SUBJECTS = {kind.name: kind for kind in _FOUND}
+# A fork is a subclass of the kind that it comes from, and shares its flag.
+FLAGS = {kind.option: kind for kind in _FOUND if "option" in vars(kind)}
 
 
 def kind_in(folder: Path) -> type[Subject] | None:
-    return next((kind for kind in reversed(_FOUND) if kind.find(folder)), None)
+    forks_first = sorted(reversed(_FOUND), key=lambda kind: kind in FLAGS.values())
+    return next((kind for kind in forks_first if kind.find(folder)), None)
 
 
 def recognise(folder: Path) -> Subject:
     if kind := kind_in(folder):
         return kind.load(folder)
-    raise InputError(f"{folder} holds neither {' nor '.join(kind.title for kind in _FOUND)}")
+    raise InputError(
+        f"{folder} holds neither {' nor '.join(kind.title for kind in FLAGS.values())}"
+    )
 
 
 def named(options: Mapping[str, str | Path | None]) -> Subject | None:
     """The subject whose folder is among these flags or inputs."""
-    given = ((kind, options.get(kind.option)) for kind in reversed(_FOUND))
-    return next((kind.load(Path(folder)) for kind, folder in given if folder), None)
+    for option, kind in reversed(FLAGS.items()):
+        if folder := options.get(option):
+            forks = (fork for fork in _FOUND if fork is not kind and fork.option == option)
+            return next((fork for fork in forks if fork.find(Path(folder))), kind).load(
+                Path(folder)
+            )
+    return None
+
+
+def fitting_targets(subject: Subject, targets: Sequence[Target]) -> list[Target]:
+    """For the default targets. If none fits, all stay, and each says why when it is built."""
+    fitting = [target for target in targets if not subject.why_not_on(target)]
+    for target in (target for target in targets if fitting and target not in fitting):
+        say(f"Left out: {target.name}, since {subject.why_not_on(target)}", "yellow")
+    return fitting or list(targets)
 
 
 def default_subject() -> Subject:

@@ -71,6 +71,8 @@ def built_folder(
 def _recipe(
     engine: Engine, subject: Subject, target: Target, compiler: Compiler
 ) -> tuple[dict[str, str], str]:
+    if reason := subject.why_not_on(target):
+        raise BuildError(f"Not built for {target.name}: {reason}")
     options = cross_options(compiler, target.arch, _FLAGS) | {"SUBJECT": subject.name}
     if subject.adapter != subject.name:
         options["ADAPTER"] = subject.adapter

@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from types import MappingProxyType
 from typing import ClassVar, Self
 
 from crosslane.config.matrix import Target
@@ -29,6 +30,8 @@ class Subject(ABC):
     has_portable_tier: ClassVar[bool] = False  # that the runner can switch to
     has_every_fast_path: ClassVar[bool] = False  # so a kernel that runs scalar code fails
     has_plain_remainder: ClassVar[bool] = False  # rows that fill no tile go to its dot products
+    # What a report says of the cases on a path. The key "" is for every run.
+    caveats: ClassVar[Mapping[str, str]] = MappingProxyType({})
 
     # Patterns for the names of its functions.
     portable_functions: ClassVar[str]
@@ -53,6 +56,11 @@ class Subject(ABC):
     @classmethod
     def default_folder(cls) -> Path | None:
         """The one to test if none is named."""
+        return None
+
+    @classmethod
+    def why_not_on(cls, target: Target) -> str | None:
+        """None if it can be built for the target."""
         return None
 
     def cmake_options(self, target: Target) -> Mapping[str, str]:

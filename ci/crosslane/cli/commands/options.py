@@ -4,12 +4,12 @@ import argparse
 from pathlib import Path
 
 from crosslane.config.matrix import Compiler
-from crosslane.subjects import SUBJECTS, Subject, default_subject, named
+from crosslane.subjects import FLAGS, Subject, default_subject, named
 from crosslane.support.console import say
 from crosslane.toolchain.cmake import needs_llvm
 from crosslane.toolchain.engines import ENGINES, Engine, choose_engine
 
-SUBJECT_OPTIONS = [kind.option for kind in SUBJECTS.values()]
+SUBJECT_OPTIONS = list(FLAGS)
 
 
 def path(text: str) -> Path:
@@ -47,7 +47,7 @@ def add_toolchain(parser: argparse.ArgumentParser) -> None:
 
 def add_subject(parser: argparse.ArgumentParser) -> None:
     choice = parser.add_mutually_exclusive_group()
-    for kind in SUBJECTS.values():
+    for kind in FLAGS.values():
         choice.add_argument(f"--{kind.option}", type=path, metavar="DIR", help=kind.help)
 
 

@@ -21,7 +21,7 @@ from crosslane.reports.scope import ACCEPT_LOSSES
 from crosslane.results.baseline import check_comparable, mark_against_baseline, mark_lost_coverage
 from crosslane.results.known import mark_listed
 from crosslane.results.schema import FILE_NAME, Results, load_results, route_name
-from crosslane.subjects import Subject, at_revision
+from crosslane.subjects import Subject, at_revision, fitting_targets
 from crosslane.support.console import say
 from crosslane.support.errors import BuildError, InputError
 from crosslane.toolchain.engines import Engine
@@ -131,6 +131,8 @@ def run(arguments: argparse.Namespace) -> int:
         arguments=list(_rerun_arguments(arguments)),
         must_match=True,
     )
+    if not arguments.targets:
+        job = replace(job, targets=fitting_targets(job.subject, job.targets))
     baseline = arguments.baseline and _load_baseline(arguments.baseline, job, arguments.out)
     claim_failures(arguments.out)
     claim(arguments.out, REPORT_FILES)

@@ -31,13 +31,13 @@ def from_values(source: Source, info: TypeInfo, values: Reals) -> Tensor:
     if info.is_decodable:
         return Tensor.of("weights", info.name, encode(info.name, values))
     m, k = values.shape
-    packed = Output(info.name, m, k, k // info.block * info.size)
+    packed = Output(info.name, m, k, info.header + k // info.block * info.size)
     encoded = source.lender(Call("quantize", info.name, (Tensor.floats("source", values),), packed))
     return lent_decoding(source, info, np.frombuffer(encoded, np.uint8).reshape(m, -1))
 
 
 def lent_decoding(source: Source, info: TypeInfo, data: Bytes) -> Tensor:
-    m, k = len(data), data.shape[1] // info.size * info.block
+    m, k = len(data), (data.shape[1] - info.header) // info.size * info.block
     blocks = Tensor("weights", info.name, data, k)
     decoded = source.lender(Call("dequantize", info.name, (blocks,), Output.of("f32", m, k)))
     values = np.frombuffer(decoded, np.float32).reshape(m, k)
