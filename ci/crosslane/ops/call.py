@@ -55,7 +55,7 @@ class Tensor:
     @staticmethod
     def of(name: str, type_name: str, data: Bytes, gap: int = 0) -> "Tensor":
         row = FORMATS[type_name]
-        return Tensor(name, type_name, data, data.shape[1] // row.size * row.block, gap)
+        return Tensor(name, type_name, data, row.elements(data.shape[1]), gap)
 
     @staticmethod
     def floats(name: str, values: object, gap: int = 0) -> "Tensor":
@@ -88,7 +88,7 @@ class Output:
     @staticmethod
     def of(type_name: str, rows: int, elements: int, gap: int = 0) -> "Output":
         row = FORMATS[type_name]
-        return Output(type_name, rows, elements, elements // row.block * row.size, gap)
+        return Output(type_name, rows, elements, row.row_bytes(elements), gap)
 
     @property
     def unit(self) -> str:

@@ -35,8 +35,8 @@ FLAGS = {kind.option: kind for kind in _FOUND if "option" in vars(kind)}
 
 
 def kind_in(folder: Path) -> type[Subject] | None:
-    forks_first = sorted(reversed(_FOUND), key=lambda kind: kind in FLAGS.values())
-    return next((kind for kind in forks_first if kind.find(folder)), None)
+    forks = (kind for kind in _FOUND if kind not in FLAGS.values())
+    return next((kind for kind in (*forks, *reversed(FLAGS.values())) if kind.find(folder)), None)
 
 
 def recognise(folder: Path) -> Subject:
