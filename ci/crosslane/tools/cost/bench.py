@@ -10,7 +10,7 @@ from crosslane.toolchain.engines import Engine
 from crosslane.tools.cost.counting import Side, cheapest, count_all, count_metric
 from crosslane.tools.cost.estimate import estimate_cycles
 from crosslane.tools.cost.figures import Figures, demangle, executed_names, figures_of
-from crosslane.tools.cost.timing import Interval, Stopwatch, Timed
+from crosslane.tools.cost.timing import Interval, Stopwatch
 
 GENERIC, TUNED, GGML, GGML_UNPACKED = "generic", "tuned", "ggml", "ggml_without_repack"
 TIME = "nanoseconds"
@@ -68,44 +68,33 @@ def bench_target(
     names = demangle(engine, target, executed_names(best.values()))
     times = stopwatch.time_all(candidates) if stopwatch else {}
 
-    rows = []
-    for workload in workloads:
+    def row(workload: Workload) -> Row:
         timed = times.get(workload, {})
         figures = {
             side: figures_of(counted, estimates[workload, side], timed.get(side), names)
             for side in sides
             if (counted := best.get((workload, side)))
         }
-        metric = TIME if stopwatch else count_metric(target)
-        rows.append(_row(target, workload, metric, figures, timed))
-    return rows
+        has_both = GGML in timed and TUNED in timed
+        return {
+            "target": target.name,
+            "workload": workload.name,
+            "op": workload.op,
+            "type": workload.type,
+            "shape": workload.shape,
+            "metric": TIME if stopwatch else count_metric(target),
+            "generic": _cost(figures.get(GENERIC)),
+            "tuned": _cost(figures.get(TUNED)),
+            "ggml": _cost(figures.get(GGML)),
+            "ggml_without_repack": _cost(figures.get(GGML_UNPACKED)),
+            "ggml_over_tuned": timed[GGML].over(timed[TUNED]) if has_both else None,
+            "sides": figures,
+        }
+
+    return list(map(row, workloads))
 
 
-def _row(
-    target: Target,
-    workload: Workload,
-    metric: str,
-    figures: dict[str, Figures],
-    times: Mapping[str, Timed],
-) -> Row:
-    def cost(side: str) -> float | None:
-        found = figures.get(side)
-        if not found or found["problem"] or not found["counts"]:
-            return None
-        return round(found["time"]["median"], 1) if found["time"] else found["counts"]["weighted"]
-
-    has_both = GGML in times and TUNED in times
-    return {
-        "target": target.name,
-        "workload": workload.name,
-        "op": workload.op,
-        "type": workload.type,
-        "shape": workload.shape,
-        "metric": metric,
-        "generic": cost(GENERIC),
-        "tuned": cost(TUNED),
-        "ggml": cost(GGML),
-        "ggml_without_repack": cost(GGML_UNPACKED),
-        "ggml_over_tuned": times[GGML].over(times[TUNED]) if has_both else None,
-        "sides": figures,
-    }
+def _cost(found: Figures | None) -> float | None:
+    if not found or found["problem"] or not found["counts"]:
+        return None
+    return round(found["time"]["median"], 1) if found["time"] else found["counts"]["weighted"]

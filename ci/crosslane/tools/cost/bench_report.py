@@ -89,9 +89,8 @@ def _remarks(rows: Sequence[Row]) -> Iterator[str]:
         mean = statistics.geometric_mean(gains.values())
         misses = [f"{name} {found:.2f}x" for name, found in gains.items() if found < 1]
         is_time = rows[0]["metric"] == TIME
-        meaning = "times as fast" if is_time else f"({100 * (1 / mean - 1):+.0f} % instructions)"
-        figure = f"{mean:.2f} {meaning}" if is_time else f"{mean:.2f}x {meaning}"
-        yield f"Geometric mean against ggml over {len(gains)} workloads: {figure}."
+        meaning = " times as fast" if is_time else f"x ({100 * (1 / mean - 1):+.0f} % instructions)"
+        yield f"Geometric mean against ggml over {len(gains)} workloads: {mean:.2f}{meaning}."
         yield f"Dearer than ggml: {', '.join(misses) or 'none'}."
         if is_time:
             yield "Times are medians; the brackets hold the ratio's 95 % confidence interval."

@@ -6,7 +6,6 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from itertools import takewhile
 from pathlib import Path
-from typing import TypedDict
 
 from crosslane.arch.instruction import Kind
 from crosslane.audit.accumulator import with_accumulator
@@ -27,27 +26,13 @@ _SIDES_AT_ONCE = 2
 # A path that costs this many times the cheapest one in miniature is not traced at full size.
 _HOPELESS = 1.5
 
-
-class CountFigures(TypedDict):
-    instructions: int
-    weighted: int  # by LMUL on RISC-V; elsewhere the same number
-    vector: int
-    scalar: int
-    load: int
-    store: int
-    branch: int
+# Instructions in all, weighted (by LMUL on RISC-V; elsewhere the same number), and of each kind.
+CountFigures = dict[str, int]
 
 
 def count_figures(counts: Counts) -> CountFigures:
-    return {
-        "instructions": counts.instructions,
-        "weighted": counts.weighted,
-        "vector": counts.kinds[Kind.VECTOR],
-        "scalar": counts.kinds[Kind.SCALAR],
-        "load": counts.kinds[Kind.LOAD],
-        "store": counts.kinds[Kind.STORE],
-        "branch": counts.kinds[Kind.BRANCH],
-    }
+    kinds = {kind.value: counts.kinds[kind] for kind in Kind}
+    return {"instructions": counts.instructions, "weighted": counts.weighted, **kinds}
 
 
 def count_metric(target: Target) -> str:

@@ -46,12 +46,7 @@ def estimate_cycles(
     except ToolchainError as error:
         say(f"No estimate of cycles on {target.name}: {error.cause}", "yellow")
         return [None] * len(profiles)
-    return [
-        _estimate(target, profile, {loop: cycles[loop] for loop in loops if loop in cycles})
-        if profile
-        else None
-        for profile, loops in zip(profiles, hot, strict=True)
-    ]
+    return [_estimate(target, *pair, cycles) for pair in zip(profiles, hot, strict=True)]
 
 
 def _length(loop: Loop) -> int:
@@ -65,8 +60,11 @@ def _hot_loops(profile: Profile) -> list[Loop]:
     return [loop for loop in hottest if work[loop] > least]
 
 
-def _estimate(target: Target, profile: Profile, cycles: dict[Loop, float]) -> Estimate | None:
-    if not cycles:
+def _estimate(
+    target: Target, profile: Profile | None, hot: list[Loop], simulated: dict[Loop, float]
+) -> Estimate | None:
+    cycles = {loop: simulated[loop] for loop in hot if loop in simulated}
+    if not (profile and cycles):
         return None
     turns = profile.loops
     loops: list[HotLoop] = [
