@@ -1,7 +1,7 @@
 """Run the model on every route, and work out the figures of drift.json."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 
 from crosslane.audit.run import Job
 from crosslane.config.matrix import Target
@@ -63,7 +63,7 @@ def measure_drift(
         "reference": reference.route.ready.target.name if reference else None,
         "layers": list(model.matrices),
         "rows": rows,
-        "absent": [asdict(absence) for absence in absent],
+        "absent": absent,
         "losses": list(measure_losses(experiment, weights, reference.trace if reference else None)),
     }
 
@@ -88,18 +88,14 @@ def _run_routes(
 
 def _scores(passage: Passage, trace: Trace | None, reference: Trace | None) -> Scores:
     value, error = measures.perplexity(trace.logits, passage.followers) if trace else (None, None)
-    scores = Scores(
-        perplexity=value,
-        standard_error=error,
-        kl_divergence=None,
-        top1_agreement=None,
-        layer_errors=[],
-    )
-    if trace and reference:
-        scores["kl_divergence"] = measures.kl_divergence(reference.logits, trace.logits)
-        scores["top1_agreement"] = measures.top1_agreement(reference.logits, trace.logits)
-        scores["layer_errors"] = measures.layer_errors(reference, trace)
-    return scores
+    logits = (reference.logits, trace.logits) if trace and reference else None
+    return {
+        "perplexity": value,
+        "standard_error": error,
+        "kl_divergence": measures.kl_divergence(*logits) if logits else None,
+        "top1_agreement": measures.top1_agreement(*logits) if logits else None,
+        "layer_errors": measures.layer_errors(reference, trace) if trace and reference else [],
+    }
 
 
 def _difference(run: Run, reference: Trace | None) -> Difference | None:

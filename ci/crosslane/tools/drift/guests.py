@@ -4,8 +4,8 @@ import os
 import threading
 from collections.abc import Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
-from typing import Self
 
 import numpy as np
 
@@ -35,7 +35,7 @@ class _KernelError(Exception):
     pass
 
 
-class Guests:
+class Guests(AbstractContextManager["Guests"]):
     """Leaving its `with` block ends every guest, even in the middle of a product."""
 
     def __init__(self, model: Gpt2, weights: dict[str, Tensor], passage: Passage, bar: Bar) -> None:
@@ -45,9 +45,6 @@ class Guests:
         self._lock = threading.Lock()
         self._running: set[Guest] = set()
         self._is_closed = False
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         with self._lock:

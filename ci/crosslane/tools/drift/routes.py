@@ -1,6 +1,5 @@
 """Which runner computes each path of each target."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from crosslane.arch import GENERIC
@@ -24,17 +23,13 @@ class Route:
     targets: list[str]
 
 
-@dataclass(frozen=True)
-class Absence:
-    target: str
-    path: str
-    reason: str
-
-
 def plan_routes(
     engine: Engine, site: Site, job: Job, kind: str, scalar: Target
-) -> tuple[list[Route], list[Absence]]:
-    """Portable routes come first. `scalar` runs them for a subject that has no portable tier."""
+) -> tuple[list[Route], list[dict[str, str]]]:
+    """The routes, portable ones first, and the paths that are absent.
+
+    `scalar` runs the portable ones for a subject that has no portable tier.
+    """
     stand_in = None if job.subject.has_portable_tier else prepare(engine, site, job, scalar)
     portable: dict[object, Route] = {}
     tuned, absent = [], []
@@ -46,26 +41,24 @@ def plan_routes(
         key = host.runner.path, frozenset(host.target.features)
         portable.setdefault(key, Route(host, PORTABLE, [])).targets.append(target.name)
         if ready.target.tier == GENERIC:
-            absent.append(Absence(target.name, SIMD, "the target runs only portable code"))
+            reason = "the target runs only portable code"
+            absent.append({"target": target.name, "path": SIMD, "reason": reason})
         else:
             tuned.append(Route(ready, SIMD, [target.name]))
         if "mul_mat_repack" in offers:
             tuned.append(Route(ready, REPACKED, [target.name]))
         else:
             reason = f"the {job.subject.name} subject does not repack {kind} there"
-            absent.append(Absence(target.name, REPACKED, reason))
+            absent.append({"target": target.name, "path": REPACKED, "reason": reason})
     return [*portable.values(), *tuned], absent
 
 
-def multiplied_types(description: Description) -> Sequence[str]:
-    infos = (description.types.get(kind) for kind in WEIGHT_TYPES)
-    return [info.name for info in infos if info and info.is_decodable and "mul_mat" in info.offers]
-
-
 def _offers(description: Description, kind: str) -> frozenset[str]:
-    if kind not in multiplied_types(description):
+    infos = filter(None, map(description.types.get, WEIGHT_TYPES))
+    multiplied = [info.name for info in infos if info.is_decodable and "mul_mat" in info.offers]
+    if kind not in multiplied:
         raise InputError(
             f"The {description.subject} subject cannot multiply {kind}",
-            f"Choose --type from: {', '.join(multiplied_types(description))}.",
+            f"Choose --type from: {', '.join(multiplied)}.",
         )
     return description.types[kind].offers
