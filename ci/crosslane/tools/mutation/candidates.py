@@ -54,9 +54,9 @@ def candidates(
         compilation = workshop.compilation(unit)
         for file in filter(scope.has_file, compilation.lines):
             groups = [group for group in survey["groups"] if file in group["lines"]]
-            if not groups or (file, compilation.lines[file]) in parsed:
+            if not groups or (variant := (file, frozenset(compilation.lines[file]))) in parsed:
                 continue
-            parsed.add((file, compilation.lines[file]))
+            parsed.add(variant)
             for function in compilation.functions(file, subject.files[file]):
                 lines = lines_of(function)
                 if any(executes(one, file, lines) for one in groups) and _is_simd(file, function):

@@ -5,7 +5,7 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -120,19 +120,17 @@ class Ground:
                     continue
                 if guest is None:
                     running.close()
-                    guest = running.enter_context(self._started(hunt))
+                    guest = self._start(hunt, running)
                 for case in _likeliest_first([self._cases[name] for name in group["digests"]]):
                     self._try(case, group["digests"][case.id], guest, hunt)
                     if hunt.killer:
                         return
 
-    @contextmanager
-    def _started(self, hunt: _Hunt) -> Iterator[Guest]:
-        with tempfile.TemporaryDirectory(prefix="crosslane-") as folder:
-            runner = Path(folder, "mutant")
-            write_whole(runner, self.workshop.link([*filter(None, hunt.objects.values())]), 0o777)
-            with Guest(Emulator(self.engine).launch(runner, self.ready.target)) as guest:
-                yield guest
+    def _start(self, hunt: _Hunt, running: ExitStack) -> Guest:
+        folder = running.enter_context(tempfile.TemporaryDirectory(prefix="crosslane-"))
+        runner = Path(folder, "mutant")
+        write_whole(runner, self.workshop.link([*filter(None, hunt.objects.values())]), 0o777)
+        return running.enter_context(Guest(Emulator(self.engine).launch(runner, self.ready.target)))
 
     def _try(self, case: Case, unmutated_digest: str, guest: Guest, hunt: _Hunt) -> None:
         """Only a new output needs the oracle. Then the verdict is that of `crosslane test`."""

@@ -8,7 +8,7 @@ defined inside a function becomes a statement of that function.
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 
 import tree_sitter_c
@@ -35,8 +35,8 @@ class Macro:
 
 @dataclass(frozen=True)
 class Compilation:
-    lines: Mapping[str, frozenset[int]]  # the lines of code that each file gives to it
-    definitions: Mapping[str, frozenset[int]]  # the lines at which each file's macros start
+    lines: Mapping[str, Set[int]]  # the lines of code that each file gives to it
+    definitions: Mapping[str, Set[int]]  # the lines at which each file's macros start
     macros: Mapping[str, Macro]
     is_cpp: bool
 
@@ -59,7 +59,7 @@ class Compilation:
             elif file and line.strip() and not line.lstrip().startswith(b"#"):
                 lines[file].add(number)
             number += 1
-        return Compilation(_frozen(lines), _frozen(definitions), macros, is_cpp)
+        return Compilation(dict(lines), dict(definitions), macros, is_cpp)
 
     def functions(self, file: str, source: bytes) -> Iterator[Node]:
         written = source.split(b"\n")
@@ -109,10 +109,6 @@ class Compilation:
             for index, argument in enumerate(arguments.split(","))
             if argument.strip() == parameter
         )
-
-
-def _frozen(lines: Mapping[str, set[int]]) -> dict[str, frozenset[int]]:
-    return {file: frozenset(numbers) for file, numbers in lines.items()}
 
 
 def _show_macro_body(plain: list[bytes], written: Sequence[bytes], index: int) -> None:

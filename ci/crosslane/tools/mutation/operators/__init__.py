@@ -8,7 +8,7 @@ from tree_sitter import Node
 from crosslane.tools.mutation.mutant import Mutant
 from crosslane.tools.mutation.operators.constants import wrong_constants
 from crosslane.tools.mutation.operators.expressions import wrong_expressions
-from crosslane.tools.mutation.operators.intrinsics import unfused, wrong_intrinsics
+from crosslane.tools.mutation.operators.intrinsics import wrong_intrinsics
 from crosslane.tools.mutation.operators.rvv import wrong_lengths_and_policies
 from crosslane.tools.mutation.operators.variables import declarations, wrong_variables
 from crosslane.tools.mutation.syntax import Compilation, arguments_of, as_source, callee
@@ -28,9 +28,8 @@ def mutants_of(
             *wrong_constants(node),
             *wrong_expressions(node, function),
             *wrong_variables(node, declared),
-            *wrong_intrinsics(node),
+            *wrong_intrinsics(node, may_unfuse=same_bits),
             *wrong_lengths_and_policies(node, vlen),
-            *(unfused(node) if same_bits else ()),
         ]
         for kind, replaced, replacement in edits:
             yield Mutant(file, replaced.start_byte, replaced.end_byte, as_source(replacement), kind)

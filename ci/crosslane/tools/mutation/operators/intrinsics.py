@@ -88,31 +88,22 @@ _ORDERED = [
 ]
 
 
-def wrong_intrinsics(node: Node) -> Iterator[Edit]:
+def wrong_intrinsics(node: Node, *, may_unfuse: bool) -> Iterator[Edit]:
     name = callee(node)
     if not name:
         return
     for kind, pattern, other in _RENAMED:
         if match := re.fullmatch(pattern, name):
             yield kind, node.children[0], match.expand(other)
-    yield from _rewritten(node, _REWRITTEN)
+    for kind, pattern, template in _REWRITTEN + _UNFUSED * may_unfuse:
+        if match := re.fullmatch(pattern, name):
+            # A macro may stand for several arguments.
+            with suppress(IndexError):
+                operands = map(operand, arguments_of(node))
+                yield kind, node, match.expand(template).format(*operands, call=text(node))
     arguments = [text(argument) for argument in arguments_of(node)]
     for pattern, a, b in _ORDERED:
         if re.fullmatch(pattern, name) and b < len(arguments) and arguments[a] != arguments[b]:
             swapped = list(arguments)
             swapped[a], swapped[b] = arguments[b], arguments[a]
             yield Kind.OPERANDS, node, call(name, swapped)
-
-
-def unfused(node: Node) -> Iterator[Edit]:
-    return _rewritten(node, _UNFUSED)
-
-
-def _rewritten(node: Node, rules: list[tuple[Kind, str, str]]) -> Iterator[Edit]:
-    name = callee(node)
-    for kind, pattern, template in rules if name else ():
-        if match := re.fullmatch(pattern, name):
-            # A macro may stand for several arguments.
-            with suppress(IndexError):
-                operands = map(operand, arguments_of(node))
-                yield kind, node, match.expand(template).format(*operands, call=text(node))
