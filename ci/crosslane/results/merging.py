@@ -1,6 +1,6 @@
 """Join the results of shards and targets, if they are the whole of one run."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -44,11 +44,8 @@ def is_merge(path: Path) -> bool:
 
 def merge(parts: Sequence[Part], expected: Sequence[str] = ()) -> Results:
     _refuse_differences("of different runs", [(part, _run_facts(part.results)) for part in parts])
-    by_target: dict[str, list[Part]] = defaultdict(list)
-    for part in parts:
-        for target in part.results["targets"]:
-            by_target[target].append(part)
-    if missing := [target for target in expected if target not in by_target]:
+    targets = dict.fromkeys(target for part in parts for target in part.results["targets"])
+    if missing := [target for target in expected if target not in targets]:
         raise InputError(f"There are no results for {', '.join(missing)}", "Run those jobs again.")
 
     merged: Results = _combine([{**part.results, "targets": {}} for part in parts])
@@ -59,8 +56,8 @@ def merge(parts: Sequence[Part], expected: Sequence[str] = ()) -> Results:
         merged["uncommitted"] = any(part.results.get("uncommitted") for part in parts)
     merged["shard"], merged["parts"] = [1, 1], len(parts)
     merged["targets"] = {
-        target: _merge_target(target, by_target[target])
-        for target in dict.fromkeys([*expected, *by_target])
+        target: _merge_target(target, [part for part in parts if target in part.results["targets"]])
+        for target in dict.fromkeys([*expected, *targets])
     }
     return merged
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import cast
 
+from elftools.elf.constants import SH_FLAGS
 from elftools.elf.elffile import ELFFile
 from more_itertools import map_reduce
 
@@ -14,8 +15,6 @@ from crosslane.results.schema import CaseRecord, Loss, Results, kernel_of, route
 from crosslane.support.vocabulary import Symptom
 from crosslane.tools.compare.model import Checks, Fault
 
-_ALLOCATED = 2  # a section flag
-
 
 def have_same_program(base: Path, head: Path) -> bool:
     """Apart from debug information and the build id, as after a change to a comment."""
@@ -23,7 +22,7 @@ def have_same_program(base: Path, head: Path) -> bool:
     def program(path: Path) -> list[bytes]:
         with path.open("rb") as file:
             sections = ELFFile(file).iter_sections()
-            loaded = (one for one in sections if one["sh_flags"] & _ALLOCATED)
+            loaded = (one for one in sections if one["sh_flags"] & SH_FLAGS.SHF_ALLOC)
             return [one.data() for one in loaded if one["sh_type"] != "SHT_NOTE"]
 
     return program(base) == program(head)
