@@ -1,14 +1,19 @@
-"""What the operations on rows of f32 share."""
+"""What the operations on rows of floats share."""
 
 import math
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
 from crosslane.formats.blocks import Reals
-from crosslane.ops.call import Arithmetic, Call, Output, Reply, Tensor
+from crosslane.ops.arrays import Sizes, array_of, output_of, repeated, tensor_of
+from crosslane.ops.axis import Axis, across
+from crosslane.ops.call import Arithmetic, Call, Output, Reply, Tensor, shape_of
+from crosslane.ops.cases import classes
 from crosslane.ops.cases.case import GUARDS, Case, Made, Source
 from crosslane.ops.cases.sizes import FAST_PATH_ELEMENTS, lengths, short_lengths
+from crosslane.ops.cases.space import Point, Space
 from crosslane.ops.cases.weights import powers
 from crosslane.ops.description import TypeInfo
 from crosslane.ops.op import Op
@@ -18,6 +23,7 @@ from crosslane.support.vocabulary import FAST_PATH
 
 EXP_ROUNDINGS = 4  # 2 ULP
 _DATA_FAMILIES = ("wide", "small", "negative", "shifted", "constant", "halves", "spike")
+_AXES = ("batches", 3), ("planes", 2), ("rows", 1), ("blocks", 0)
 
 
 def _values(source: Source, family: str, m: int, k: int) -> Reals:
@@ -53,8 +59,77 @@ def row_input(call: Call, index: int = 0) -> Reals:
     return call.inputs[index].values().astype(np.float64)
 
 
+def broadcast_input(call: Call, index: int) -> Reals:
+    """Repeated to the rows of the first input."""
+    sizes = shape_of(call.inputs[0])
+    return repeated(array_of(call.inputs[index]), sizes[::-1]).reshape(-1, sizes[0])
+
+
 def row_parameter(call: Call, index: int = 0) -> float:
     return float(np.float32(call.parameters[index]))
+
+
+def row_values(source: Source, family: str, sizes: Sizes) -> Reals:
+    return _values(source, family, math.prod(sizes[1:]), sizes[0]).reshape(sizes[::-1])
+
+
+def first_input(source: Source, info: TypeInfo, point: Point) -> Tensor:
+    values = row_values(source, point.get("data", "random"), classes.sizes_at(point))
+    return tensor_of("source", info.name, values, point.get("view", "packed"))
+
+
+def second_input(source: Source, type_name: str, point: Point) -> Tensor:
+    """The point's "second" says how much of the first input's shape it has."""
+    k, m, *_ = whole = classes.sizes_at(point)
+    parts = {"row": (k, 1, 1, 1), "plane": (k, m, 1, 1), "column": (1, *whole[1:])}
+    values = row_values(source, "random", parts.get(point.get("second", ""), whole))
+    layout = "padded" if point.get("view") == "padded" else "packed"
+    return tensor_of("second source", type_name, values, layout)
+
+
+def row_axes(call: Call, unit: int) -> Iterator[Axis]:
+    """An input of size 1 in a dimension fits any cut there, and one that repeats fits none."""
+    for name, dimension in _AXES:
+        sizes = [shape_of(tensor)[dimension] for tensor in call.inputs]
+        alike = {index: dimension for index, size in enumerate(sizes) if size == sizes[0]}
+        units = sizes[0] // (1 if dimension else unit)
+        yield across(name, alike, units if set(sizes) <= {1, sizes[0]} else 1)
+
+
+@dataclass(frozen=True)
+class Forms:
+    """The legal calls of an operation, beside the sizes, data and threads that all have."""
+
+    layouts: tuple[str, ...] = ()  # of its first input, beside "packed"
+    dimensions: Callable[[TypeInfo], classes.Dimensions] = lambda _: {}
+    inputs: Callable[[Source, TypeInfo, Point], Iterable[Tensor]] | None = None
+    parameters: Callable[[Point], Iterable[float]] | None = None
+    is_legal: Callable[[Point], bool] = lambda _: True
+
+
+def row_space(name: str, info: TypeInfo, forms: Forms, parameters: tuple[float, ...] = ()) -> Space:
+    is_f32 = info.name == "f32"
+    dimensions = {
+        "k": [*classes.lengths_of(info), *[classes.MODEL_LENGTHS] * is_f32],
+        "m": ((2, 3), (1, 4, 7, 17)),
+        **classes.with_views(info, *forms.layouts),
+        # The other types cannot hold wide data, and their results come back as f32.
+        **({"data": ("random", ("wide", "small")), "path": ("", "in-place")} if is_f32 else {}),
+        **forms.dimensions(info),
+    }
+
+    def recipe(source: Source, point: Point) -> Made:
+        inputs = (forms.inputs or (lambda *at: [first_input(*at)]))(source, info, point)
+        return (*inputs,), output_of(classes.sizes_at(point))
+
+    def is_legal(point: Point) -> bool:
+        fits_output = point.get("path") != "in-place" or point.get("view", "packed") == "packed"
+        # Most wide or masked values give a zero.
+        fewest = classes.FEWEST_OUTPUTS * (1 if point.get("data", "random") == "random" else 4)
+        return fits_output and classes.elements_at(point) >= fewest and forms.is_legal(point)
+
+    given = forms.parameters or (lambda _: parameters)
+    return classes.space_of(name, info, dimensions, recipe, parameters=given, is_legal=is_legal)
 
 
 def row_op(
@@ -66,8 +141,9 @@ def row_op(
     families: Callable[[TypeInfo], Iterable[str]] = lambda _: (),
     more_cases: Iterable[tuple[str, int, int]] = (),  # a family, k and m
     stops: Callable[[Call, Reply], Iterable[str]] = lambda *_: (),
+    forms: Forms | None = None,
 ) -> Op:
-    """Its output has the shape of its input. `families` are its own kinds of data."""
+    """Its output has the shape of its input. `families` are its own kinds of f32 data."""
 
     def case(info: TypeInfo, family: str, k: int, m: int = 1, **more: int | str) -> Case:
         def recipe(source: Source) -> Made:
@@ -94,6 +170,19 @@ def row_op(
         yield case(info, FAST_PATH, 2 * FAST_PATH_ELEMENTS)
 
     def workloads(info: TypeInfo) -> Iterator[Workload]:
-        return row_workloads(name, info, lambda one: case(info, "workload", one.k))
+        if info.name == "f32":
+            yield from row_workloads(name, info, lambda one: case(info, "workload", one.k))
 
-    return Op(name, cases, expect, workloads, stops=stops)
+    def both(source: Source, info: TypeInfo, point: Point) -> list[Tensor]:
+        return [first_input(source, info, point), second_input(source, info.name, point)]
+
+    legal = forms or Forms(inputs=both if is_binary else None)
+    return Op(
+        name,
+        lambda info: cases(info) if info.name == "f32" else (),
+        expect,
+        workloads,
+        spaces=lambda info: [row_space(name, info, legal, parameters)],
+        axes=row_axes,
+        stops=stops,
+    )

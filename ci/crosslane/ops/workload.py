@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from crosslane.formats.blocks import FORMATS
 from crosslane.ops.call import Call
 from crosslane.ops.cases.case import Case
+from crosslane.ops.cases.space import Space, Value
 from crosslane.ops.description import TypeInfo
 
 ELEMENTS = 4096
@@ -81,3 +82,12 @@ def row_workloads(
     op: str, info: TypeInfo, case: Callable[[Workload], Case], headline: int = 0
 ) -> Iterator[Workload]:
     return with_remainder(Workload(op, info.name, headline=headline, case=case))
+
+
+def workload_at(op: str, info: TypeInfo, space: Space, **chosen: Value) -> Workload:
+    """The dimensions that are not chosen have their plainest value."""
+    point = {name: classes[0][0] for name, classes in space.classes.items()} | chosen
+    k, m, n = (int(point.get(name, 1)) for name in ("k", "m", "n"))
+    return Workload(
+        op, info.name, k, m, n, case=lambda one: space.case(point | {"k": one.k}, "workload")
+    )

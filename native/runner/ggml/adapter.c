@@ -40,10 +40,9 @@ void xl_declare_arithmetic(xl_call *call, enum ggml_type weights) {
 static void list_variants(FILE *json, enum ggml_type type) {
     const struct ggml_type_traits *traits = ggml_get_type_traits(type);
     const struct ggml_type_traits_cpu *cpu = ggml_get_type_traits_cpu(type);
-    if (type == GGML_TYPE_F32)
-        fputs(" soft-max-mask", json);
     if (!cpu->vec_dot)
         return;
+    fputs(" soft-max-mask row-views" TREE_FORMS, json);
     if (cpu->nrows == 2)
         fputs(" two-rows", json);
     if (traits->is_quantized && !xl_can_repack(type))

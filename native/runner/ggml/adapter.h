@@ -31,11 +31,16 @@ typedef struct {
     struct ggml_tensor *inputs[XL_MAX_TENSORS]; // NULL past the last
 } xl_graph;
 
+// A parameter of the call.
+float xl_real(const xl_call *call, int index);
+int xl_integer(const xl_call *call, int index);
 xl_graph xl_begin_graph(xl_call *call);
 // ggml computes straight on the guarded buffer.
 struct ggml_tensor *xl_view(const xl_graph *graph, const xl_tensor *source);
-// Computes `result` into the first output. NULL means that the tree is too old for the operation,
-// unless the call is declined already.
+// Gives guarded memory to a step whose result is not the output.
+struct ggml_tensor *xl_in_scratch(const xl_graph *graph, struct ggml_tensor *step);
+// Computes `result` into the first output, which may hold a result of halves as f32. NULL means
+// that the tree is too old for the operation, unless the call is declined already.
 void xl_finish_graph(xl_graph *graph, struct ggml_tensor *result);
 
 // repack.c

@@ -10,6 +10,14 @@ enum { GRAPH_NODES = 16, GRAPH_TENSORS = GRAPH_NODES + XL_MAX_TENSORS, WORK_ALIG
 #define USE_REFERENCE_PATH(plan, wanted) ((void)(wanted))
 #endif
 
+float xl_real(const xl_call *call, int index) {
+    return (float)call->request.parameters[index];
+}
+
+int xl_integer(const xl_call *call, int index) {
+    return (int)call->request.parameters[index];
+}
+
 static void point_at(tensor *view, const xl_tensor *source) {
     view->data = source->buffer.data;
     for (int i = source->spec.strides[0] ? 0 : 1; i < XL_DIMENSIONS; i++)
@@ -35,6 +43,12 @@ xl_graph xl_begin_graph(xl_call *call) {
     if (xl_path_is(call, "in-place"))
         graph.inputs[0]->data = memcpy(output->data, graph.inputs[0]->data, output->size);
     return graph;
+}
+
+tensor *xl_in_scratch(const xl_graph *graph, tensor *step) {
+    size_t alignment = ggml_element_size(step);
+    step->data = xl_scratch(graph->call, "first result", ggml_nbytes(step), alignment, NULL);
+    return step;
 }
 
 // A packed output may count its rows in other dimensions than the result does.
@@ -67,6 +81,8 @@ static void compute(xl_call *call, struct ggml_context *context, tensor *result)
 
 void xl_finish_graph(xl_graph *graph, tensor *result) {
     xl_call *call = graph->call;
+    if (result && result->type != xl_ggml_type(call->output))
+        result = ggml_cast(graph->context, xl_in_scratch(graph, result), GGML_TYPE_F32);
     if (result && place_result(result, call->output))
         compute(call, graph->context, result);
     else if (result)

@@ -1,19 +1,7 @@
 // Each operation is one row of the table at the end, and one function.
-#include "adapter.h"
+#include "operations.h"
 
 typedef struct ggml_tensor tensor;
-
-#ifndef HAS_ggml_scale_bias
-#define ggml_scale_bias(context, x, scale, bias)                                                   \
-    ((bias) == 0 ? ggml_scale(context, x, scale) : NULL)
-#endif
-#ifndef HAS_ggml_swiglu_split
-#define ggml_swiglu_split(context, gate, up) NULL
-#endif
-
-static float parameter(const xl_call *call, int index) {
-    return (float)call->request.parameters[index];
-}
 
 // Deals the rows of a matrix into equal planes.
 static void deal(tensor *matrix, int64_t planes) {
@@ -58,63 +46,6 @@ static void mul_mat_id(xl_call *call) {
     xl_finish_graph(&g, is_ready ? ggml_mul_mat_id(g.context, weights, activations, ids) : NULL);
 }
 
-static void get_rows(xl_call *call) {
-    xl_graph g = xl_begin_graph(call);
-    xl_finish_graph(&g, ggml_get_rows(g.context, g.inputs[0], g.inputs[1]));
-}
-
-static void cpy(xl_call *call) {
-    xl_graph g = xl_begin_graph(call);
-    xl_finish_graph(&g, ggml_cpy(g.context, g.inputs[0], xl_view(&g, call->output)));
-}
-
-static void add(xl_call *call) {
-    xl_graph g = xl_begin_graph(call);
-    xl_finish_graph(&g, ggml_add(g.context, g.inputs[0], g.inputs[1]));
-}
-
-static void mul(xl_call *call) {
-    xl_graph g = xl_begin_graph(call);
-    xl_finish_graph(&g, ggml_mul(g.context, g.inputs[0], g.inputs[1]));
-}
-
-static void scale(xl_call *call) {
-    xl_graph g = xl_begin_graph(call);
-    xl_finish_graph(
-        &g, ggml_scale_bias(g.context, g.inputs[0], parameter(call, 0), parameter(call, 1)));
-}
-
-static void norm(xl_call *call) {
-    xl_graph g = xl_begin_graph(call);
-    xl_finish_graph(&g, ggml_norm(g.context, g.inputs[0], parameter(call, 0)));
-}
-
-static void rms_norm(xl_call *call) {
-    xl_graph g = xl_begin_graph(call);
-    xl_finish_graph(&g, ggml_rms_norm(g.context, g.inputs[0], parameter(call, 0)));
-}
-
-static void soft_max(xl_call *call) {
-    xl_graph g = xl_begin_graph(call);
-    xl_finish_graph(&g,
-                    ggml_soft_max_ext(g.context, g.inputs[0], g.inputs[1], parameter(call, 0), 0));
-}
-
-static void silu(xl_call *call) {
-    xl_graph g = xl_begin_graph(call);
-    xl_finish_graph(&g, ggml_silu(g.context, g.inputs[0]));
-}
-
-static void gelu(xl_call *call) {
-    xl_graph g = xl_begin_graph(call);
-    xl_finish_graph(&g, ggml_gelu(g.context, g.inputs[0]));
-}
-
-static void swiglu(xl_call *call) {
-    xl_graph g = xl_begin_graph(call);
-    xl_finish_graph(&g, ggml_swiglu_split(g.context, g.inputs[0], g.inputs[1]));
-}
-
 static bool has_quantizer(int type) {
     return ggml_get_type_traits_cpu(type)->from_float != NULL;
 }
@@ -135,6 +66,56 @@ static bool is_f32(int type) {
     return type == GGML_TYPE_F32;
 }
 
+static bool is_f32_or_f16(int type) {
+    return type == GGML_TYPE_F32 || type == GGML_TYPE_F16;
+}
+
+static bool is_float(int type) {
+    return is_f32_or_f16(type) || type == GGML_TYPE_BF16;
+}
+
+static bool is_weight(int type) {
+    return is_float(type) || (has_dot(type) && has_dequantizer(type) && ggml_is_quantized(type));
+}
+
+// What llama.cpp keeps its keys and values in.
+__attribute__((unused)) static bool is_cached(int type) {
+    return is_float(type) || (is_weight(type) && has_quantizer(type) &&
+                              ggml_blck_size(type) == 32 && type != GGML_TYPE_Q8_1);
+}
+
+// f32, and the halves for which the tree has the form "<type>-<what>".
+static bool is_float_for(int type, const char *what) {
+    char form[64];
+    snprintf(form, sizeof form, " %s-%s ", ggml_type_name(type), what);
+    return type == GGML_TYPE_F32 || strstr(TREE_FORMS, form);
+}
+
+static bool has_gates(int type) {
+    return is_float_for(type, "gates");
+}
+
+static bool has_rope(int type) {
+    return type == GGML_TYPE_F16 || is_float_for(type, "rope");
+}
+
+static bool has_out_prod(int type) {
+    return is_float_for(type, "out-prod") || (is_weight(type) && ggml_is_quantized(type));
+}
+
+static bool has_transposed_2d(int type) {
+    return type == GGML_TYPE_F16 ||
+           (type == GGML_TYPE_F32 && strstr(TREE_FORMS, " f32-transposed-2d "));
+}
+
+__attribute__((unused)) static bool has_depthwise(int type) {
+    return is_float_for(type, "depthwise");
+}
+
+__attribute__((unused)) static bool has_hadamard(int type) {
+    return is_float_for(type, "hadamard");
+}
+
 const xl_operation xl_operations[] = {
     {"quantize", xl_quantize, XL_MATRICES, has_quantizer},
     {"dequantize", xl_dequantize, XL_MATRICES, has_dequantizer},
@@ -143,16 +124,63 @@ const xl_operation xl_operations[] = {
     {"mul_mat", mul_mat, XL_VIEWS, has_dot},
     {"mul_mat_repack", mul_mat_repack, XL_MATRICES, can_repack},
     {"mul_mat_id", mul_mat_id, XL_MATRICES, has_dot},
-    {"get_rows", get_rows, XL_VIEWS, has_dot},
-    {"cpy", cpy, XL_VIEWS, has_dot},
-    {"add", add, XL_VIEWS, is_f32},
-    {"mul", mul, XL_VIEWS, is_f32},
-    {"scale", scale, XL_VIEWS, is_f32},
-    {"norm", norm, XL_VIEWS, is_f32},
-    {"rms_norm", rms_norm, XL_VIEWS, is_f32},
-    {"soft_max", soft_max, XL_VIEWS, is_f32},
-    {"silu", silu, XL_VIEWS, is_f32},
-    {"gelu", gelu, XL_VIEWS, is_f32},
-    {"swiglu", swiglu, XL_VIEWS, is_f32},
+    {"get_rows", xl_get_rows, XL_VIEWS, has_dot},
+    {"get_rows_back", xl_get_rows_back, XL_VIEWS, is_f32_or_f16},
+    {"cpy", xl_cpy, XL_VIEWS, has_dot},
+    {"cont", xl_cont, XL_VIEWS, is_float},
+    {"dup", xl_dup, XL_VIEWS, is_float},
+    {"add", xl_add, XL_VIEWS, is_weight},
+    {"acc", xl_acc, XL_VIEWS, is_f32},
+    {"mul", xl_mul, XL_VIEWS, is_f32},
+    {"scale", xl_scale, XL_VIEWS, is_f32},
+    {"norm", xl_norm, XL_VIEWS, is_f32},
+    {"rms_norm", xl_rms_norm, XL_VIEWS, is_f32},
+    {"group_norm", xl_group_norm, XL_VIEWS, is_f32},
+    {"soft_max", xl_soft_max, XL_VIEWS, is_f32},
+    {"silu", xl_silu, XL_VIEWS, has_gates},
+    {"gelu", xl_gelu, XL_VIEWS, has_gates},
+    {"gelu_quick", xl_gelu_quick, XL_VIEWS, has_gates},
+    {"rope", xl_rope, XL_VIEWS, has_rope},
+    {"out_prod", xl_out_prod, XL_VIEWS, has_out_prod},
+    {"conv_transpose_1d", xl_conv_transpose_1d, XL_VIEWS, is_f32_or_f16},
+    {"conv_transpose_2d", xl_conv_transpose_2d, XL_VIEWS, has_transposed_2d},
+#ifdef HAS_ggml_glu_split
+    {"swiglu", xl_swiglu, XL_VIEWS, has_gates},
+    {"geglu", xl_geglu, XL_VIEWS, has_gates},
+#endif
+#ifdef HAS_ggml_geglu_quick
+    {"geglu_quick", xl_geglu_quick, XL_VIEWS, has_gates},
+#endif
+#ifdef HAS_ggml_l2_norm
+    {"l2_norm", xl_l2_norm, XL_VIEWS, is_f32},
+#endif
+#ifdef HAS_ggml_soft_max_ext_back
+    {"soft_max_back", xl_soft_max_back, XL_VIEWS, is_f32},
+    {"cross_entropy_loss_back", xl_cross_entropy_loss_back, XL_VIEWS, is_f32},
+#endif
+#ifdef HAS_ggml_rope_multi_back
+    {"rope_back", xl_rope_back, XL_VIEWS, has_rope},
+#endif
+#ifdef HAS_ggml_set_rows
+    {"set_rows", xl_set_rows, XL_VIEWS, is_cached},
+#endif
+#ifdef HAS_ggml_add_id
+    {"add_id", xl_add_id, XL_VIEWS, is_f32},
+#endif
+#ifdef HAS_ggml_conv_2d_direct
+    {"conv_2d", xl_conv_2d, XL_VIEWS, is_f32_or_f16},
+#endif
+#ifdef HAS_ggml_conv_2d_dw_direct
+    {"conv_2d_dw", xl_conv_2d_dw, XL_VIEWS, has_depthwise},
+#endif
+#ifdef HAS_ggml_conv_3d_direct
+    {"conv_3d", xl_conv_3d, XL_VIEWS, is_f32_or_f16},
+#endif
+#ifdef HAS_GGML_HINT_SRC0_IS_HADAMARD
+    {"mul_mat_hadamard", xl_mul_mat_hadamard, XL_VIEWS, has_hadamard},
+#endif
+#ifdef HAS_ggml_lightning_indexer
+    {"lightning_indexer", xl_lightning_indexer, XL_VIEWS, is_cached},
+#endif
     {0},
 };

@@ -1,18 +1,39 @@
-"""Element-wise arithmetic on f32 rows."""
+"""Element-wise arithmetic. The second input may be smaller than the first, and is repeated."""
+
+from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
-from crosslane.ops.call import Arithmetic, Call
+from crosslane.ops.arrays import laid_out
+from crosslane.ops.call import Arithmetic, Call, Tensor
+from crosslane.ops.cases import weights
+from crosslane.ops.cases.case import Source
+from crosslane.ops.cases.classes import Dimensions, elements_at, planes_at
+from crosslane.ops.cases.space import Point
+from crosslane.ops.description import TypeInfo
 from crosslane.ops.oracle.expectation import SMALLEST_SUBNORMAL, Numbers, growth
-from crosslane.ops.rows import row_input, row_op, row_parameter
+from crosslane.ops.oracle.rounding import stored
+from crosslane.ops.rows import (
+    Forms,
+    broadcast_input,
+    first_input,
+    row_input,
+    row_op,
+    row_parameter,
+    second_input,
+)
+
+_SCALINGS = {"both": (1.7, -0.3), "factor": (0.088, 0.0)}  # a factor and a bias
 
 
 def add(call: Call, _: Arithmetic) -> Numbers:
-    return Numbers.exactly(call.inputs[0].values() + call.inputs[1].values())
+    total = call.inputs[0].values() + broadcast_input(call, 1).astype(np.float32)
+    return stored(Numbers.exactly(total), call.type)
 
 
 def mul(call: Call, _: Arithmetic) -> Numbers:
-    return Numbers.exactly(call.inputs[0].values() * call.inputs[1].values())
+    return Numbers.exactly(call.inputs[0].values() * broadcast_input(call, 1).astype(np.float32))
 
 
 def scale(call: Call, _: Arithmetic) -> Numbers:
@@ -20,8 +41,32 @@ def scale(call: Call, _: Arithmetic) -> Numbers:
     return Numbers(scaled + bias, growth(2) * (np.abs(scaled) + abs(bias)) + SMALLEST_SUBNORMAL)
 
 
+def _second(info: TypeInfo) -> Dimensions:
+    if info.name == "f32":
+        return {"second": ("whole", "row", "plane", "column")}
+    return {"other": ("f32", info.name)} if info.name in ("f16", "bf16") else {}
+
+
+def _operands(source: Source, info: TypeInfo, point: Point) -> Iterator[Tensor]:
+    if info.name in ("f32", "f16", "bf16"):
+        yield first_input(source, info, point)
+    else:
+        blocks = weights.random(source, info, elements_at(point) // point["k"], point["k"])
+        yield laid_out(blocks, planes_at(point), point.get("view", "packed"))
+    yield second_input(source, point.get("other", "f32"), point)
+
+
+_BINARY = Forms(("padded", "permuted"), _second, _operands)
+_SCALED = Forms(
+    dimensions=lambda _: {"scaling": tuple(_SCALINGS)},
+    parameters=lambda point: _SCALINGS[point["scaling"]],
+)
+
 OPS = (
-    row_op("add", add, is_binary=True, families=lambda _: ["broadcast"]),
-    row_op("mul", mul, is_binary=True, families=lambda _: ["broadcast"]),
-    row_op("scale", scale, (1.7, -0.3), families=lambda _: ["no-bias"]),  # a factor and a bias
+    replace(
+        row_op("add", add, is_binary=True, families=lambda _: ["broadcast"], forms=_BINARY),
+        relies_on=lambda use: [f"dequantize/{use.type}"],
+    ),
+    row_op("mul", mul, is_binary=True, families=lambda _: ["broadcast"], forms=_BINARY),
+    row_op("scale", scale, _SCALINGS["both"], families=lambda _: ["no-bias"], forms=_SCALED),
 )

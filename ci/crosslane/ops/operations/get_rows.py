@@ -1,4 +1,4 @@
-"""Look rows of a table up, as floats."""
+"""Look rows of a table up, as floats. Each plane of the table has its own row of ids."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -6,11 +6,21 @@ from dataclasses import replace
 import numpy as np
 
 from crosslane.formats.blocks import as_bytes
-from crosslane.ops.axis import Axis
-from crosslane.ops.call import Arithmetic, Call, Output, Tensor
-from crosslane.ops.cases import weights
+from crosslane.ops.arrays import (
+    Sizes,
+    array_of,
+    integers_of,
+    laid_out,
+    output_of,
+    shaped_by,
+    tensor_of,
+)
+from crosslane.ops.axis import Axis, across
+from crosslane.ops.call import Arithmetic, Call, Output, Tensor, shape_of
+from crosslane.ops.cases import classes, weights
 from crosslane.ops.cases.case import Case, Made, Source
 from crosslane.ops.cases.conversions import row_sizes
+from crosslane.ops.cases.space import Point, Space
 from crosslane.ops.description import TypeInfo
 from crosslane.ops.op import Op, conversion_kernels
 from crosslane.ops.oracle.expectation import Expectation, Numbers
@@ -35,15 +45,35 @@ def _case(info: TypeInfo, k: int, count: int, **more: int | str) -> Case:
     return Case("get_rows", info, "random", {"k": k, "m": count, **more}, recipe)
 
 
+def _spaces(info: TypeInfo) -> Iterator[Space]:
+    def recipe(source: Source, point: Point) -> Made:
+        k, m, planes, _ = sizes = classes.sizes_at(point)
+        layout = point.get("view", "packed")
+        table = replace(weights.random(source, info, _TABLE_ROWS * planes, k), name="table")
+        ids = tensor_of("ids", "i32", source.rng.integers(0, _TABLE_ROWS, (planes, m)), layout)
+        return (laid_out(table, (planes, 1), layout), ids), output_of(sizes)
+
+    dimensions = {"k": classes.lengths_of(info), "m": ((2, 3), (1, 9, 17))}
+    if "row-views" in info.offers:
+        dimensions |= {"planes": ("1x1", "3x1"), "view": ("packed", "padded")}
+    yield classes.space_of("get_rows", info, dimensions, recipe)
+
+
 def _expect(call: Call, _: Arithmetic) -> Expectation:
-    table, ids = call.inputs
-    return Numbers.exactly(table.values()[ids.data.view("<i4")[0]])
+    table, ids = array_of(call.inputs[0])[0], integers_of(call.inputs[1])[0, 0]
+    return Numbers.exactly(np.vstack([plane[row] for plane, row in zip(table, ids, strict=True)]))
+
+
+def _sizes(call: Call) -> Sizes:
+    k, _, planes, _ = shape_of(call.inputs[0])
+    return k, call.inputs[-1].elements, planes, 1
 
 
 def _axes(call: Call, unit: int) -> Iterator[Axis]:
-    table, ids = call.inputs
-    yield Axis("ids", (1,), True, ids.elements)
-    yield Axis("blocks", (0,), True, table.elements // unit)
+    k, count, planes, _ = _sizes(call)
+    yield across("planes", {0: 2, 1: 1}, planes)
+    yield across("ids", {1: 0}, count)
+    yield across("blocks", {0: 0}, k // unit)
 
 
 OPS = (
@@ -51,8 +81,9 @@ OPS = (
         "get_rows",
         _cases,
         _expect,
-        output_shape=lambda call: (call.inputs[-1].elements, call.inputs[0].elements),
+        spaces=_spaces,
         axes=_axes,
         relies_on=conversion_kernels,
+        **shaped_by(_sizes),
     ),
 )

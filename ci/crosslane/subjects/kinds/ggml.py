@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from crosslane.config.matrix import Target
+from crosslane.subjects import ggml_source
 from crosslane.subjects.record import Subject
 from crosslane.subjects.snapshot import read_tree
 from crosslane.support.errors import InputError
@@ -20,7 +21,26 @@ _REQUIRED = (
     "ggml_backend_reg_get_proc_address",
     "ggml_backend_alloc_ctx_tensors_from_buft",
 )
-_OPTIONAL = ("ggml_cpu_has_dotprod", "ggml_scale_bias", "ggml_swiglu_split", "use_ref")
+_OPTIONAL = (
+    "GGML_HINT_SRC0_IS_HADAMARD",
+    "ggml_add_id",
+    "ggml_conv_2d_direct",
+    "ggml_conv_2d_dw_direct",
+    "ggml_conv_3d_direct",
+    "ggml_cpu_has_dotprod",
+    "ggml_geglu_quick",
+    "ggml_glu_split",
+    "ggml_l2_norm",
+    "ggml_lightning_indexer",
+    "ggml_rope_multi",
+    "ggml_rope_multi_back",
+    "ggml_rope_set_offset",
+    "ggml_scale_bias",
+    "ggml_set_rows",
+    "ggml_soft_max_add_sinks",
+    "ggml_soft_max_ext_back",
+    "use_ref",
+)
 
 # llamafile is on, as llama.cpp builds it. Release flags are ggml's own, plus debug information.
 CMAKE_OPTIONS = {
@@ -81,6 +101,7 @@ class Ggml(Subject):
         has_tiles = any(b"GGML_CPU_TILED_MM" in text for text in self.files.values())
         names = [name for name in _OPTIONAL if name in declared] + ["TILED_PATH"] * has_tiles
         header = "".join(f"#define HAS_{name}\n" for name in names)
+        header += ggml_source.form_definitions(self.files)
         return {"native/runner/ggml/tree_has.h": header.encode()}
 
     def cmake_options(self, target: Target) -> Mapping[str, str]:

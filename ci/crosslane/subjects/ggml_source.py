@@ -1,0 +1,46 @@
+"""What the sources of a ggml tree tell beyond the names in its headers."""
+
+import re
+from collections.abc import Mapping
+
+# A function can be older than some of its forms, and ggml has no call that tells which it has.
+# So each form goes with a piece of the code that computes it.
+FORMS = {
+    "f16-gates": rb"void ggml_compute_forward_gelu_quick_f16\(",
+    "bf16-gates": rb"void ggml_compute_forward_gelu_quick_bf16\(",
+    "bf16-rope": rb"rope_flt<ggml_bf16_t>",
+    "f16-out-prod": rb"void ggml_compute_forward_out_prod_f16_f32\(",
+    "f16-depthwise": rb"ggml_conv_2d_dw_knl_f32\(",
+    "f16-hadamard": rb"fwht_impl<ggml_fp16_t>",
+    "f32-transposed-2d": rb"conv_transpose_2d_impl<float>",
+    "out-prod-broadcast": rb"dps2 = ne2 / ne02",
+    "set-rows-i32": rb"forward_set_rows_\w+<[\w, ]*int32_t>",
+    "set-rows-f16": rb"forward_set_rows_\w+<ggml_fp16_t",
+    "set-rows-bf16": rb"forward_set_rows_\w+<ggml_bf16_t",
+    "add-id-none": rb"an id of -1 adds nothing",
+    "rope-sections": rb"define GGML_ROPE_TYPE_MROPE",
+    "rope-interleaved": rb"define GGML_ROPE_TYPE_IMROPE",
+    "rope-offset": rb"ggml_rope_set_offset\(",
+    "soft-max-sinks": rb"ggml_soft_max_add_sinks\(",
+}
+_QUICK_GELU_TABLE = rb"\n#define GGML_GELU_QUICK_FP16"
+_HOLDS_OPERATIONS = re.compile(r".*/(ggml\.h|ggml-cpu\.c|ops\.cpp|vec\.h)")
+# Markers, families of other operations, and views, which compute nothing.
+_NO_OPERATIONS = {"none", "count", "unary", "glu", "view", "reshape", "permute", "transpose"}
+
+
+def form_definitions(files: Mapping[str, bytes]) -> str:
+    """For the adapter, in C."""
+    code = b"\n".join(text for name, text in files.items() if _HOLDS_OPERATIONS.fullmatch(name))
+    forms = " ".join(name for name, pattern in FORMS.items() if re.search(pattern, code))
+    table = "#define HAS_QUICK_GELU_TABLE\n" * (_QUICK_GELU_TABLE in code)
+    return f'{table}#define TREE_FORMS " {forms} "\n'
+
+
+def operations(files: Mapping[str, bytes]) -> list[str]:
+    """All that ggml.h enumerates, in lower case."""
+    header = next(text for name, text in files.items() if name.endswith("/include/ggml.h"))
+    code = re.sub(r"//.*|/\*(?s:.*?)\*/", "", header.decode(errors="replace"))
+    members = " ".join(re.findall(r"enum\s+ggml_(?:unary_|glu_)?op\s*\{([^}]*)", code))
+    names = {name.lower() for name in re.findall(r"\bGGML_(?:UNARY_|GLU_)?OP_(\w+)", members)}
+    return sorted(names - _NO_OPERATIONS)
