@@ -16,7 +16,7 @@ from crosslane.results.known_survey import revise
 from crosslane.support.errors import InputError
 from crosslane.support.vocabulary import Condition
 from crosslane.tools.workflow import PLACEHOLDER, WORKFLOW_PATH
-from results_support import case, results, target
+from results_support import case, results, shaped, target
 from support import crosslane
 from workflow_support import run_workflow
 
@@ -161,3 +161,42 @@ static float planted_dot(const void *w, const void *x, int64_t n) {
     run = run_workflow(checkout, tmp_path, checkout / WORKFLOW_PATH, select=chosen)
     [last] = run.jobs["report"]
     assert last.status == 0 and "known" in last.summary
+
+
+def with_drawn(failing, seed, drawn, op="vec_dot", family="drawn"):
+    """`drawn` says of some block counts whether they fail."""
+    run = run_of(failing, seed)
+    for blocks, fails in drawn.items():
+        shape = {"k": 32 * blocks, "blocks": blocks}
+        run["targets"][X86]["cases"].append(shaped(family, fails, op, "q8_0", **shape))
+    return run
+
+
+def new_failures(run, entries):
+    mark_listed(run, entries)
+    return [
+        c["shape"]["blocks"] for c in run["targets"][X86]["cases"] if c["verdict"] == "mismatch"
+    ]
+
+
+@pytest.mark.parametrize("op", ["vec_dot", "mul_mat"])
+def test_a_listed_fault_stays_known_in_shapes_that_init_never_saw(op, capsys):
+    failing = {one for one in ODD if one[1] <= 15}
+    own, other = with_drawn(failing, 0, {50: False}), with_drawn(failing, 1, {3: True})
+    entries = revise([], own, [other]).added
+    assert [*map(str, entries[0].when)] == ["blocks <= 15", "blocks % 2 == 1"]
+    assert not entries[0].on_other_seeds
+    drawn = {17: True, 50: True, 5: False}
+    assert new_failures(with_drawn(failing, 7, drawn, op), entries) == [50]
+    assert new_failures(with_drawn(failing, 0, drawn, op, "explored"), entries) == [50]
+    assert not capsys.readouterr().err
+    assert new_failures(with_drawn(failing, 0, drawn, op), entries) == [17, 50], "exact on its seed"
+
+
+@pytest.mark.parametrize("fails_on_own_seed", [True, False])
+def test_a_fault_that_only_drawn_shapes_show_is_listed(fails_on_own_seed):
+    own, other = with_drawn(set(), 0, {50: fails_on_own_seed}), with_drawn(set(), 1, {60: True})
+    entries = revise([], own, [other]).added
+    assert not new_failures(own, entries) and not stale_entries(own)
+    assert new_failures(with_drawn({("exact", 3)}, 7, {50: True}), entries) == [3]
+    assert not stale_entries(marked(entries, set(), seed=7))

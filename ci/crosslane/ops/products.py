@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from crosslane.formats.blocks import FORMATS
-from crosslane.ops.axis import Axis
-from crosslane.ops.call import Call, Output, Reply
+from crosslane.ops.axis import Axis, across
+from crosslane.ops.call import Call, Output, Reply, Tensor, shape_of
 from crosslane.ops.cases import activations, weights
 from crosslane.ops.cases.activations import ActivationMaker
 from crosslane.ops.cases.case import Case, Made, Source
@@ -47,6 +47,22 @@ def can_underflow(info: TypeInfo) -> bool:
     return info.activation in ("f32", "q8_K")
 
 
+def product_inputs(
+    source: Source,
+    info: TypeInfo,
+    family: str,
+    sizes: tuple[int, int, int],
+    is_converted: bool,
+    given_weights: WeightMaker | None = None,
+) -> tuple[Tensor, Tensor]:
+    """The sizes are k, m and n. Activations that are not converted yet are floats."""
+    k, m, n = sizes
+    make_weights, make_activations = _MAKERS.get(family, (weights.random, activations.telling))
+    x = (given_weights or make_weights)(source, info, m, k)
+    made = make_activations(source, info.activation, n, x)
+    return x, made.packed() if is_converted else made.clear_of_ties(source)
+
+
 def product_case(
     op: str,
     info: TypeInfo,
@@ -58,13 +74,10 @@ def product_case(
     **more: int | str,
 ) -> Case:
     """`more` may hold path, threads, guard, strided, and `act` for another activation type."""
-    make_weights, make_activations = _MAKERS.get(family, (weights.random, activations.telling))
-    kind = str(more.get("act", info.activation))
+    taking = replace(info, activation=str(more["act"])) if "act" in more else info
 
     def recipe(source: Source) -> Made:
-        x = (given_weights or make_weights)(source, info, m, k)
-        made = make_activations(source, kind, n, x)
-        y = made.packed() if op == "vec_dot" else made.clear_of_ties(source)
+        x, y = product_inputs(source, taking, family, (k, m, n), op == "vec_dot", given_weights)
         if not more.get("strided"):
             return (x, y), Output.of("f32", n, m)
         # ggml counts strides in blocks, takes repacked weights dense, and writes a dense matrix.
@@ -77,11 +90,14 @@ def product_case(
 
 
 def _axes(call: Call, unit: int) -> Iterator[Axis]:
-    matrix, activations = call.inputs
+    matrix, activations = map(shape_of, call.inputs)
+    for at in 2, 3:
+        yield across(f"planes {at}", {0: at, 1: at}, matrix[at])
+        yield across(f"repeats {at}", {1: at}, activations[at] // matrix[at])
     step = 2 if call.path == "two-rows" else 1
-    yield Axis("columns", (1,), False, activations.rows // step, SPECIAL_PATHS.get(call.path, 1))
-    yield Axis("rows", (0,), False, matrix.rows // step)
-    yield Axis("blocks", (0, 1), True, matrix.elements // unit)
+    yield Axis("columns", (1,), False, activations[1] // step, SPECIAL_PATHS.get(call.path, 1))
+    yield Axis("rows", (0,), False, matrix[1] // step)
+    yield Axis("blocks", (0, 1), True, matrix[0] // unit)
 
 
 def _relies_on(use: Use) -> Iterator[str]:
@@ -113,7 +129,8 @@ def measured_product(one: Workload) -> Case:
 
 product_op = functools.partial(
     Op,
-    output_shape=lambda call: (call.inputs[-1].rows, call.inputs[0].rows),
+    output_shape=lambda call: (call.inputs[-1].rows, shape_of(call.inputs[0])[1]),
+    output_planes=lambda call: [call.inputs[1].view.planes],
     axes=_axes,
     work=lambda call: call.output.rows * call.output.elements * call.inputs[0].elements,
     oracle_work=lambda call: call.inputs[1].rows * call.inputs[0].rows * call.inputs[0].elements,

@@ -22,14 +22,16 @@ class Selection:
     expression: str = ""
     shard: int = 1
     shards: int = 1
+    more_ids: tuple[str, ...] = ()  # taken whatever the expression says
 
     @property
     def whole_ids(self) -> list[str]:
-        return [word for word in _TOKEN.findall(self.expression) if _WHOLE_ID.fullmatch(word)]
+        return [*filter(_WHOLE_ID.fullmatch, _TOKEN.findall(self.expression)), *self.more_ids]
 
     def matching(self, cases: Sequence[Case]) -> list[Case]:
         matches = parse_expression(self.expression)
-        return [case for case in cases if matches(case.id.lower())]
+        more = set(self.more_ids)
+        return [case for case in cases if case.id in more or matches(case.id.lower())]
 
     def refuse_idle_words(self, cases: Iterable[Case]) -> None:
         """A misspelt word would leave out what the user believes to be tested."""

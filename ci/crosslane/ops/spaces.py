@@ -7,9 +7,14 @@ from random import Random
 
 from crosslane.ops.cases.case import Case
 from crosslane.ops.cases.covering import covering
-from crosslane.ops.cases.space import DRAWN, PAIRS
+from crosslane.ops.cases.space import DRAWN, EXPLORED, PAIRS, Space
 from crosslane.ops.description import TypeInfo
 from crosslane.ops.op import Op
+
+
+def _name(op: Op, info: TypeInfo, space: Space) -> str:
+    """Each space has random numbers of its own, since another target may lack its neighbour."""
+    return f"{op.name} {info.name} {space.dimensions.get('path')}"
 
 
 @functools.cache
@@ -17,14 +22,14 @@ def paired_cases(op: Op, info: TypeInfo) -> list[Case]:
     return [
         space.case(point, PAIRS)
         for space in op.spaces(info)
-        for point in covering(space, Random(f"{op.name} {info.name}"))
+        if space.is_covered
+        for point in covering(space, Random(_name(op, info, space)))
     ]
 
 
 def drawn_cases(op: Op, info: TypeInfo, seed: int) -> Iterator[Case]:
     for space in op.spaces(info):
-        # Not one stream for all, since another target may lack one of the spaces.
-        rng = Random(f"{seed} {op.name} {info.name} {space.dimensions.get('path')}")
+        rng = Random(f"{seed} {_name(op, info, space)}")
         points = (space.draw(rng) for _ in range(space.draws))
         yield from (space.case(point) for point in points if point)
 
@@ -33,7 +38,7 @@ def named_cases(op: Op, info: TypeInfo, ids: Iterable[str]) -> Iterator[Case]:
     """An id holds its whole point, so it needs no list to be found in."""
     start = f"{op.name}-{info.name}-".lower()
     for one in (one.lower() for one in ids if one.lower().startswith(start)):
-        if found := re.fullmatch(rf"({PAIRS}|{DRAWN})\[(.*)\]", one.removeprefix(start)):
+        if found := re.fullmatch(rf"({PAIRS}|{DRAWN}|{EXPLORED})\[(.*)\]", one.removeprefix(start)):
             shown = dict(part.partition("=")[::2] for part in found[2].split(","))
             for space in op.spaces(info):
                 point = space.point_of(shown)

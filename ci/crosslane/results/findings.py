@@ -5,12 +5,12 @@ import math
 import os
 import shlex
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-from crosslane.ops.op import Use
 from crosslane.ops.registry import OPS
+from crosslane.results.callers import called_kernels, fits_caller
 from crosslane.results.known import cases_by_kernel
 from crosslane.results.patterns import describe_pattern, find_pattern
 from crosslane.results.schema import CaseRecord, Code, Failure, Results, kernel_of, subject_of
@@ -133,9 +133,9 @@ def find_findings(results: Results) -> list[Finding]:
 
     def cause_of(key: _Key, failed: Failed) -> _Key:
         target, case = failed
-        for kernel in _called_kernels(case, subject_of(results).has_plain_remainder):
+        for kernel in called_kernels(case, subject_of(results).has_plain_remainder):
             cause = (kernel, *key[1:])
-            if target in targets.get(cause, ()) and _fits(patterns[cause], case):
+            if target in targets.get(cause, ()) and fits_caller(patterns[cause], case):
                 return cause
         return key
 
@@ -195,19 +195,3 @@ def _finding(
     common = [one for one in pattern if all(one.holds(case["shape"]) for _, case in own)]
     words = describe_pattern(common, *_shapes(cases, own))
     return Finding(kernel_of(first), is_known, own, dependent, passing, words)
-
-
-def _called_kernels(case: CaseRecord, has_plain_remainder: bool) -> Iterable[str]:
-    path, activation = str(case["shape"].get("path", "")), case.get("activation", "")
-    use = Use(case["type"], path, activation, "layout" in case, has_plain_remainder)
-    called = OPS[case["op"]].relies_on(use) if case["op"] in OPS else ()
-    return [kernel for kernel in called if kernel != kernel_of(case)]
-
-
-def _fits(pattern: Iterable[Condition], case: CaseRecord) -> bool:
-    """Counts of rows and paths mean one thing to a kernel, and another to its callers."""
-    return all(
-        condition.holds(case["shape"])
-        for condition in pattern
-        if condition.key not in ("m", "n", "path") and condition.key in case["shape"]
-    )

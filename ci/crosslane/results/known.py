@@ -4,9 +4,21 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from crosslane.config.matrix import KnownFailure
-from crosslane.results.schema import CaseRecord, KnownEntry, Results, cases_of, kernel_of
+from crosslane.ops.cases.space import DRAWN, EXPLORED
+from crosslane.results.callers import called_kernels, fits_caller
+from crosslane.results.schema import (
+    CaseRecord,
+    KnownEntry,
+    Results,
+    cases_of,
+    kernel_of,
+    subject_of,
+)
 from crosslane.support.console import say
-from crosslane.support.vocabulary import PASSES, Condition, Verdict
+from crosslane.support.vocabulary import PASSES, Condition, Symptom, Verdict
+
+# A loop that goes astray shows any of these, by the sizes and by where the guard pages lie.
+_ASTRAY = {Symptom.WRONG_VALUE, Symptom.UNWRITTEN, Symptom.BAD_READ, Symptom.BAD_WRITE}
 
 
 def entry_of(known: KnownFailure) -> KnownEntry:
@@ -51,6 +63,18 @@ def _meets(entry: KnownEntry, case: CaseRecord) -> bool:
     return all(one and one.holds(case["shape"]) for one in map(Condition.parse, entry["when"]))
 
 
+def _is_unseen(entry: KnownEntry, case: CaseRecord, seed: int) -> bool:
+    """Whether its shape was drawn, and not in the run that the entry was written from."""
+    family = family_of(case)
+    return family == EXPLORED or (family == DRAWN and seed != entry.get("seed", 0))
+
+
+def _kinds(entry: KnownEntry) -> list[Condition]:
+    """The conditions that hold for unseen shapes too. A limit only tells which sizes were tried."""
+    conditions = filter(None, map(Condition.parse, entry["when"]))
+    return [one for one in conditions if one.relation in ("==", "!=") and one.key != "family"]
+
+
 def _may_fail(entry: KnownEntry, case: CaseRecord, seed: int) -> bool:
     """Whether it is the seed's data that decides."""
     is_other_seed = seed != entry.get("seed", 0)
@@ -63,6 +87,23 @@ def _should_fail(entry: KnownEntry, case: CaseRecord, seed: int) -> bool:
         and ("cases" not in entry or _is_named(case, entry["cases"]))
         and not _is_named(case, entry.get("except_cases", ()))
         and not _may_fail(entry, case, seed)
+        and not _is_unseen(entry, case, seed)
+    )
+
+
+def _explain_unseen(entries: Iterable[KnownEntry], case: CaseRecord, results: Results) -> bool:
+    """On a new shape, a listed fault may first strike a caller, or show another symptom."""
+    called = called_kernels(case, subject_of(results).has_plain_remainder)
+    kernels = {kernel_of(case), *called}
+    near = [e for e in entries if e["kernel"] in kernels and _is_unseen(e, case, results["seed"])]
+    symptom = case["failure"]["symptom"]
+    if symptom in _ASTRAY and len(_ASTRAY & {entry["symptom"] for entry in near}) > 1:
+        return True
+    return any(
+        entry["kernel"] in called
+        and entry["symptom"] == symptom
+        and fits_caller(_kinds(entry), case)
+        for entry in near
     )
 
 
@@ -70,6 +111,8 @@ def excuses(entry: KnownEntry, case: CaseRecord, seed: int) -> bool:
     """For a case of the entry's target and kernel."""
     if "failure" not in case or case["failure"]["symptom"] != entry["symptom"]:
         return False
+    if _is_unseen(entry, case, seed):
+        return all(one.holds(case["shape"]) for one in _kinds(entry))
     return _should_fail(entry, case, seed) or (_meets(entry, case) and _may_fail(entry, case, seed))
 
 
@@ -90,6 +133,10 @@ def mark_listed(results: Results, listed: Iterable[KnownFailure]) -> None:
         for case in by_kernel[entry["target"], entry["kernel"]]:
             if excuses(entry, case, results["seed"]):
                 case["verdict"] = Verdict.KNOWN
+    for target, case in cases_of(results):
+        entries = (entry for entry in results["known_failures"] if entry["target"] == target)
+        if "failure" in case and _explain_unseen(entries, case, results):
+            case["verdict"] = Verdict.KNOWN
     for warning in wide_entry_warnings(results):
         say(warning, "yellow")
 
@@ -119,7 +166,9 @@ def stale_entries(results: Results) -> list[KnownEntry]:
         cases = [] if entry["target"] in broken else by_kernel[entry["target"], entry["kernel"]]
         if not cases or any(excuses(entry, case, seed) for case in cases):
             return False
-        may_be_luck = results["expression"] or "on_other_seeds" in entry
+        may_be_luck = (
+            results["expression"] or "on_other_seeds" in entry or entry.get("seed", seed) != seed
+        )
         return not may_be_luck or any(_should_fail(entry, case, seed) for case in cases)
 
     return list(filter(is_stale, results["known_failures"]))

@@ -5,10 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from crosslane.config.matrix import KnownFailure
+from crosslane.ops.cases.space import DRAWN
 from crosslane.ops.registry import OPS
 from crosslane.results.known import cases_by_kernel, entry_of, excuses, family_of, is_wide, short_id
 from crosslane.results.patterns import find_pattern
 from crosslane.results.schema import CaseRecord, Results, cases_of, kernel_of
+from crosslane.support.vocabulary import Shape
 
 OTHER_SEEDS = 4  # tried beside the user's, to learn which failures depend on the data
 
@@ -26,6 +28,7 @@ class _Fault:
     now: set[str]  # on the user's seed
     ever: set[str]
     always: set[str]
+    elsewhere: list[Shape]  # the failing shapes that only other seeds draw
 
 
 def suspects(results: Results) -> str:
@@ -56,6 +59,7 @@ def revise(listed: Sequence[KnownFailure], own: Results, others: Sequence[Result
         blank = KnownFailure(*key, seed=seed, note=notes.get(key, ""))
         cases = by_kernel[target, kernel]
         ever = [case["shape"] for case in cases if case["id"] in fault.ever]
+        ever += fault.elsewhere
         never = [case["shape"] for case in cases if case["id"] not in fault.ever]
         # A list of cases names families more plainly than a condition does.
         pattern = tuple(one for one in find_pattern(ever, never) if one.key != "family")
@@ -71,15 +75,25 @@ def _faults(
     entries = defaultdict(list)
     for known in listed:
         entries[known.target, known.kernel].append(entry_of(known))
-    failing: dict[tuple[str, str, str], list[set[str]]] = defaultdict(lambda: [set() for _ in runs])
+    failing: dict[tuple[str, str, str], list[list[CaseRecord]]] = defaultdict(
+        lambda: [[] for _ in runs]
+    )
     for index, results in enumerate(runs):
         for target, case in cases_of(results):
             key, seed = (target, kernel_of(case)), results["seed"]
             if "failure" in case and not any(excuses(one, case, seed) for one in entries[key]):
-                failing[*key, case["failure"]["symptom"]][index].add(case["id"])
-    return {
-        key: _Fault(ids[0], set.union(*ids), set.intersection(*ids)) for key, ids in failing.items()
-    }
+                failing[*key, case["failure"]["symptom"]][index].append(case)
+    return {key: _fault(*by_seed) for key, by_seed in failing.items()}
+
+
+def _fault(own: list[CaseRecord], *others: list[CaseRecord]) -> _Fault:
+    """No other seed has the shapes that one seed draws, so they tell nothing of the data."""
+    now, drawn = {c["id"] for c in own}, {c["id"] for c in own if family_of(c) == DRAWN}
+    ids = [drawn | {c["id"] for c in cases if family_of(c) != DRAWN} for cases in others]
+    elsewhere: list[Shape] = [
+        c["shape"] for cases in others for c in cases if family_of(c) == DRAWN
+    ]
+    return _Fault(now, now.union(*ids), now.intersection(*ids), elsewhere)
 
 
 def _entry(known: KnownFailure, cases: Sequence[CaseRecord], fault: _Fault) -> KnownFailure:
@@ -94,6 +108,8 @@ def _entry(known: KnownFailure, cases: Sequence[CaseRecord], fault: _Fault) -> K
         known = replace(known, except_cases=passing)
     else:
         known = replace(known, cases=failing)
+    if not fault.ever:
+        return replace(known, cases=(), except_cases=(), on_other_seeds=(DRAWN,))
     struck = {family_of(case) for case in met if case["id"] in fault.ever}
     unsure = sorted(struck & {family_of(case) for case in met if case["id"] not in fault.always})
     return known if fault.ever == fault.always else replace(known, on_other_seeds=tuple(unsure))

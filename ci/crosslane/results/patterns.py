@@ -23,9 +23,24 @@ _WORDS = {
     "guard == misaligned": "the least legal alignment",
 }
 _NOUNS = {"blocks": "blocks", "k": "elements", "m": "rows", "n": "activation rows"}
+_COMMON_KEYS = (*_NOUNS, "path", "strided", "guard", "act", "threads", "family")
 
 
-def _candidates(failing: Sequence[Shape]) -> Iterator[Condition]:
+def _own_candidates(failing: Sequence[Shape], passing: Sequence[Shape]) -> Iterator[Condition]:
+    """On the dimensions of an operation's space. They must tell apart the cases that have them."""
+    for key in (key for key in failing[0] if key not in _COMMON_KEYS):
+        values = [shape[key] for shape in failing if key in shape]
+        conditions = [Condition(key, "==", values[0])]
+        if sizes := [value for value in values if isinstance(value, int)]:
+            conditions += [Condition(key, ">=", min(sizes)), Condition(key, "<=", max(sizes))]
+        having = [shape for shape in passing if key in shape]
+        for one in conditions:
+            share = (len(failing) + sum(map(one.holds, having))) / (len(failing) + len(having))
+            if share ** len(failing) <= _COINCIDENCE and Condition.parse(str(one)) == one:
+                yield one
+
+
+def _candidates(failing: Sequence[Shape], passing: Sequence[Shape]) -> Iterator[Condition]:
     """The simplest first, since the first of equals is taken."""
     length = "blocks" if "blocks" in failing[0] else "k"
     for key in "path", "strided", "guard", "act":
@@ -38,12 +53,13 @@ def _candidates(failing: Sequence[Shape]) -> Iterator[Condition]:
         yield from (Condition(key, ">=", min(sizes)), Condition(key, "<=", max(sizes)))
         yield from (Condition(key, "!=", 0, modulus) for modulus in (2, 4, 8, 16, 32, 64))
     yield from (Condition(length, "==", int(failing[0][length]) % by, by) for by in (4, 8, 16))
+    yield from _own_candidates(failing, passing)
     yield Condition("family", "==", failing[0].get("family", ""))
 
 
 def find_pattern(failing: Sequence[Shape], passing: Sequence[Shape]) -> tuple[Condition, ...]:
     """Conditions that every failing case meets, and that rule out the most passing ones."""
-    candidates = [one for one in _candidates(failing) if all(map(one.holds, failing))]
+    candidates = [one for one in _candidates(failing, passing) if all(map(one.holds, failing))]
     pattern: list[Condition] = []
     while candidates and passing and len(pattern) < _MAX_CONDITIONS:
         # Counted by value, since many shapes share each.

@@ -83,6 +83,10 @@ class Witness:
         mark = Call("mark", "f32", (nothing,), Output.of("f32", 1, 1), parameters)
         self.guest.call(mark, cpu_seconds=_LOG_SECONDS)
 
+    def take(self) -> list[tuple[str, list[int]]]:
+        """What the log has told so far, which then leaves `executed`."""
+        return [(name, self.executed.pop(name)) for name in list(self.executed)]
+
     def _read(self, descriptor: int) -> None:
         addresses: list[int] = []
         with os.fdopen(descriptor, "rb") as log:
@@ -91,7 +95,7 @@ class Witness:
                     addresses.append(int(line.partition(b":")[0], 16))
                 elif line.startswith(_MARK) and addresses:
                     name = self._names[int(line.removeprefix(_MARK))]
-                    self.executed.setdefault(name, []).extend(addresses)
+                    self.executed[name] = self.executed.get(name, []) + addresses
                     addresses = []
 
     @staticmethod

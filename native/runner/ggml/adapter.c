@@ -43,6 +43,7 @@ static void list_variants(FILE *json, enum ggml_type type) {
     if (!cpu->vec_dot)
         return;
     fputs(" soft-max-mask row-views" TREE_FORMS, json);
+    fputs(" batches", json);
     if (cpu->nrows == 2)
         fputs(" two-rows", json);
     if (traits->is_quantized && !xl_can_repack(type))

@@ -122,7 +122,7 @@ const xl_operation xl_operations[] = {
     {"round_trip", xl_round_trip, XL_MATRICES, NULL},
     {"vec_dot", xl_vec_dot, XL_MATRICES, has_dot},
     {"mul_mat", mul_mat, XL_VIEWS, has_dot},
-    {"mul_mat_repack", mul_mat_repack, XL_MATRICES, can_repack},
+    {"mul_mat_repack", mul_mat_repack, XL_VIEWS, can_repack},
     {"mul_mat_id", mul_mat_id, XL_MATRICES, has_dot},
     {"get_rows", xl_get_rows, XL_VIEWS, has_dot},
     {"get_rows_back", xl_get_rows_back, XL_VIEWS, is_f32_or_f16},

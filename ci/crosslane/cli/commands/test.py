@@ -8,19 +8,21 @@ from dataclasses import replace
 from pathlib import Path
 
 from crosslane.audit.diagnosis import diagnose
+from crosslane.audit.explore import explore, subject_code
 from crosslane.audit.run import Audit, Job, audit
 from crosslane.cli.commands import options
 from crosslane.cli.commands.site_options import placement, site_of, ssh_host, targets_on
 from crosslane.config.matrix import load_matrix
 from crosslane.formats.model_sample import sample_model
 from crosslane.guest.sites import Placement
+from crosslane.ops.cases.space import EXPLORED
 from crosslane.ops.selection import Selection, parse_expression
 from crosslane.reports import REPORT_FILES, report
 from crosslane.reports.folder import claim, replaced
 from crosslane.reports.scope import ACCEPT_LOSSES
 from crosslane.results.baseline import check_comparable, mark_against_baseline, mark_lost_coverage
-from crosslane.results.known import mark_listed
-from crosslane.results.schema import FILE_NAME, Results, load_results, route_name
+from crosslane.results.known import family_of, mark_listed
+from crosslane.results.schema import FILE_NAME, Results, cases_of, load_results, route_name
 from crosslane.subjects import Subject, at_revision, fitting_targets
 from crosslane.support.console import say
 from crosslane.support.errors import BuildError, InputError
@@ -46,7 +48,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "-k", dest="expression", default="", metavar="EXPR", help="like 'q6_K and not mul_mat'"
     )
     options.add_seed(parser)
-    parser.add_argument("--shard", type=_shard, default=(1, 1), metavar="I/N", help="run one part")
+    extent = parser.add_mutually_exclusive_group()
+    extent.add_argument(
+        "--explore", type=options.whole_number, metavar="SECONDS", help="then try more shapes"
+    )
+    extent.add_argument("--shard", type=_shard, default=(1, 1), metavar="I/N", help="run one part")
     site = parser.add_mutually_exclusive_group()
     site.add_argument(
         "--native", dest="this_cpu", action="store_true", help="run on this CPU, without QEMU"
@@ -106,6 +112,13 @@ def _baseline_results(
     return results
 
 
+def _with_explored(done: Audit) -> Job:
+    """The baseline explores nothing, but must say whether it has what exploring found."""
+    failed = (case for _, case in cases_of(done.results) if "failure" in case)
+    ids = tuple(case["id"] for case in failed if family_of(case) == EXPLORED)
+    return replace(done.job, selection=replace(done.job.selection, more_ids=ids), watch=None)
+
+
 def _hold_against(done: Audit, before: Results, accept_losses: bool) -> None:
     mark_against_baseline(done.results, before)
     offered = {
@@ -130,6 +143,7 @@ def run(arguments: argparse.Namespace) -> int:
         samples=sample_model(arguments.gguf, arguments.seed) if arguments.gguf else [],
         arguments=list(_rerun_arguments(arguments)),
         must_match=True,
+        watch=subject_code if arguments.explore else None,
     )
     if not arguments.targets:
         job = replace(job, targets=fitting_targets(job.subject, job.targets))
@@ -141,9 +155,11 @@ def run(arguments: argparse.Namespace) -> int:
         job = replace(job, targets=targets_on(site, arguments, job.targets))
         site_for = placement(engine, site)
         done = audit(engine, site_for, job)
+        if arguments.explore:
+            explore(engine, done, arguments.explore)
         mark_listed(done.results, matrix.known_failures)
         if baseline and done.ready:
-            before = _baseline_results(engine, site_for, job, baseline)
+            before = _baseline_results(engine, site_for, _with_explored(done), baseline)
             _hold_against(done, before, arguments.accept_lost_coverage)
         diagnose(engine, done)
         remove_stale_bundles(arguments.out, done.results)

@@ -1,10 +1,14 @@
 """What the cases that convert rows share."""
 
+from collections.abc import Callable, Sequence
+
 from crosslane.formats.blocks import FLOAT_TYPES, Q8_BLOCKS, RULE_QUANTIZED
 from crosslane.ops.call import Output, Tensor
 from crosslane.ops.cases import floats
-from crosslane.ops.cases.case import Case, Made, Source
+from crosslane.ops.cases.case import GUARDS, Case, Made, Source
 from crosslane.ops.cases.floats import FloatMaker
+from crosslane.ops.cases.sizes import length_classes
+from crosslane.ops.cases.space import Class, Point, Space
 from crosslane.ops.cases.weights import WeightMaker
 from crosslane.ops.description import TypeInfo
 
@@ -38,6 +42,19 @@ def source_maker(info: TypeInfo) -> FloatMaker | None:
     if info.name in FLOAT_TYPES:
         return floats.float_edges
     return floats.random if info.name in Q8_BLOCKS else None
+
+
+def conversion_space(
+    info: TypeInfo, case: Callable[[Point], Case], data: Sequence[str], limit: int = 30_000
+) -> Space:
+    """A row at a time, so that only its length, its place and its data can matter."""
+    dimensions: dict[str, Sequence[Class]] = {
+        "k": length_classes(info.block),
+        "m": (range(1, 5),),
+        "guard": ("end", GUARDS),
+        "data": (data[0], data[1:]) if data[1:] else data,
+    }
+    return Space(dimensions, case, lambda point: point["k"] * point["m"], limit)
 
 
 def row_sizes(info: TypeInfo) -> list[int]:

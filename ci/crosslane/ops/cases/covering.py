@@ -55,10 +55,17 @@ def _improve(
     chosen: dict[str, int],
     point: dict[str, Value],
 ) -> None:
-    """Give one dimension the class that meets the most others for the first time."""
+    """Give one dimension the class that meets the most others for the first time.
+
+    Of equals, the plainer ones are more likely, since they cost less.
+    """
     others = {one for one in chosen.items() if one[0] != name}
     ranked = sorted(
-        (-len(unmet[name, at] & others) - ((name, at) in unmet[name, at]), rng.random(), at)
+        (
+            -len(unmet[name, at] & others) - ((name, at) in unmet[name, at]),
+            rng.random() * (at + 1),
+            at,
+        )
         for at in range(len(space.classes[name]))
     )
     for *_, at in ranked:

@@ -1,5 +1,7 @@
 """Row lengths that fall on both sides of every unroll and vector length."""
 
+from collections.abc import Sequence
+
 _SMALL_BLOCK_COUNTS = (*range(1, 20), 23, 24, 25, 31, 32, 33, 47, 63, 64, 65)
 _SUPER_BLOCK_COUNTS = (*range(1, 10), 11, 12, 15, 16, 17)
 _FLOAT_COUNTS = (
@@ -24,3 +26,12 @@ def short_lengths(block: int) -> list[int]:
 
 def long_lengths(block: int) -> list[int]:
     return [*_MODEL_ROWS, 8192 + block]
+
+
+def length_classes(block: int) -> list[Sequence[int]]:
+    """For a space: short rows, whole and odd counts of what a loop takes, and real models' rows."""
+    models = (2048, *_MODEL_ROWS[:3])
+    if block == 1:
+        return [range(1, 32), range(32, 513, 32), range(33, 512, 2), range(34, 512, 2), models]
+    end = block * (13 if block > 64 else 35)
+    return [(block,), range(2 * block, end, 2 * block), range(3 * block, end, 2 * block), models]

@@ -1,7 +1,7 @@
 """The legal calls of an operation on one type, as points in a space of named dimensions."""
 
 import functools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from random import Random
 from typing import Any, TypeVar
@@ -12,7 +12,8 @@ Value = int | str  # a word has only letters, digits, '_', '-' and '.'
 Class = Value | Sequence[Value]  # values that a kernel is likely to treat alike
 Point = Mapping[str, Any]  # a value for each dimension
 
-PAIRS, DRAWN = "pairs", "drawn"  # the families that are the same on every seed, and that are not
+# The families: the same on every seed, the seed's own, and those of --explore.
+PAIRS, DRAWN, EXPLORED = "pairs", "drawn", "explored"
 LONG_RUN = 16  # exploring may take so many times the limit on work
 _TRIES = 200
 _T = TypeVar("_T")
@@ -31,6 +32,7 @@ class Space:
     limit: float  # on the work of one case
     is_legal: Callable[[Point], bool] = lambda _: True
     covers_pairs: bool = True  # or else each class once, for a type that shares another's code
+    is_covered: bool = True  # or else it is only drawn from
     draws: int = 1  # cases that the seed adds
 
     @functools.cached_property
@@ -60,6 +62,21 @@ class Space:
             if point != near and self.allows(point, times_limit):
                 return point
         return None
+
+    def plainer(self, point: Point, name: str) -> Iterator[Point]:
+        """Legal points with the first word, or with a smaller number, in one dimension."""
+        now, classes = point[name], self.classes[name]
+        if isinstance(now, int):
+            less = (
+                [one for one in values if isinstance(one, int) and one < now] for values in classes
+            )
+            values: Sequence[Value] = sorted(
+                {one for some in less for one in (*some[:1], *some[len(some) // 2 :][:1])}
+            )
+        else:
+            values = [one for one in classes[0][:1] if one != now]
+        points = ({**point, name: value} for value in values)
+        return (one for one in points if self.allows(one, LONG_RUN))
 
     def point_of(self, shown: Mapping[str, str]) -> Point | None:
         """From the dimensions of an id, in lower case."""

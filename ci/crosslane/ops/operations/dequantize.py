@@ -1,19 +1,23 @@
 """Dequantizers, whose values are exact."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from crosslane.formats.blocks import as_bytes
 from crosslane.ops.call import Tensor
 from crosslane.ops.cases import weights
 from crosslane.ops.cases.case import GUARDS, Case, Source
-from crosslane.ops.cases.conversions import to_floats
+from crosslane.ops.cases.conversions import conversion_space, to_floats
 from crosslane.ops.cases.sizes import FAST_PATH_ELEMENTS, lengths, short_lengths
+from crosslane.ops.cases.space import Point, Space
 from crosslane.ops.cases.weights import WeightMaker
 from crosslane.ops.description import TypeInfo
 from crosslane.ops.op import Op, Suite
 from crosslane.ops.oracle.activations import convert
 from crosslane.ops.workload import Workload, row_workloads
 from crosslane.support.vocabulary import FAST_PATH
+
+_MAKERS = {"random": weights.random, "tiny": weights.tiny, "large": weights.large}
 
 
 def _any_bytes(source: Source, info: TypeInfo, m: int, k: int) -> Tensor:
@@ -43,6 +47,14 @@ def _cases(info: TypeInfo) -> Iterator[Case]:
     yield case(FAST_PATH, weights.random, FAST_PATH_ELEMENTS)
 
 
+def _spaces(info: TypeInfo) -> Iterator[Space]:
+    def case(point: Point) -> Case:
+        return to_floats("dequantize", info, "", _MAKERS[point["data"]], point["k"], point["m"])
+
+    if info.is_decodable:
+        yield replace(conversion_space(info, case, list(_MAKERS)), covers_pairs=False)
+
+
 def _workloads(info: TypeInfo) -> Iterator[Workload]:
     return row_workloads(
         "dequantize",
@@ -51,4 +63,4 @@ def _workloads(info: TypeInfo) -> Iterator[Workload]:
     )
 
 
-OPS = (Op("dequantize", _cases, convert, _workloads, suite=Suite.QUANTIZE_FNS),)
+OPS = (Op("dequantize", _cases, convert, _workloads, _spaces, suite=Suite.QUANTIZE_FNS),)

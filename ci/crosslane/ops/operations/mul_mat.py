@@ -7,8 +7,10 @@ from dataclasses import replace
 from crosslane.ops.call import Call
 from crosslane.ops.cases import weights
 from crosslane.ops.cases.case import GUARDS, Case
+from crosslane.ops.cases.space import Space
 from crosslane.ops.description import TypeInfo
-from crosslane.ops.oracle.products import converted_product
+from crosslane.ops.oracle.batches import batched_product
+from crosslane.ops.product_spaces import matrix_space
 from crosslane.ops.products import (
     SCALE_FAMILIES,
     SPECIAL_PATHS,
@@ -51,6 +53,16 @@ def _repacked_cases(info: TypeInfo) -> Iterator[Case]:
     if info.is_decodable:
         yield product_case("mul_mat_repack", info, FAST_PATH, 512, 32, 1)
         yield product_case("mul_mat_repack", info, FAST_PATH, 256, 32, 8)
+
+
+def _spaces(info: TypeInfo) -> Iterator[Space]:
+    paths = PLAIN, *(path for path in SPECIAL_PATHS if path in info.offers)
+    return (matrix_space("mul_mat", info, path) for path in paths)
+
+
+def _repacked_spaces(info: TypeInfo) -> Iterator[Space]:
+    if "not-repacked" not in info.offers:
+        yield matrix_space("mul_mat_repack", info, "")
 
 
 def _row_lengths(info: TypeInfo) -> list[int]:
@@ -157,8 +169,9 @@ OPS = (
     matrix_op(
         "mul_mat",
         _cases,
-        converted_product,
+        batched_product,
         _workloads,
+        _spaces,
         title=lambda shape: (
             f"mul_mat, {shape['path']}" if shape.get("path") in SPECIAL_PATHS else "mul_mat"
         ),
@@ -166,7 +179,8 @@ OPS = (
     matrix_op(
         "mul_mat_repack",
         _repacked_cases,
-        converted_product,
+        batched_product,
+        spaces=_repacked_spaces,
         is_offered=lambda info: bool({"mul_mat_repack", "not-repacked"} & info.offers),
         also_tests=("repack",),
         same_bits_as="mul_mat",

@@ -9,9 +9,20 @@ from crosslane.formats.blocks import Reals, as_bytes
 from crosslane.ops.axis import Axis
 from crosslane.ops.call import Arithmetic, Call, Output, Tensor
 from crosslane.ops.cases.case import Case, Made, Source
+from crosslane.ops.cases.space import Point, Space
 from crosslane.ops.description import TypeInfo
 from crosslane.ops.oracle.expectation import Expectation, Numbers
 from crosslane.ops.oracle.products import converted_product
+from crosslane.ops.product_spaces import (
+    Dimensions,
+    activation_rows,
+    leads,
+    shared_dimensions,
+    thread_work,
+    threaded,
+    weight_rows,
+    work_limit,
+)
 from crosslane.ops.products import (
     SPECIAL_PATHS,
     matrix_op,
@@ -37,18 +48,57 @@ def _cases(info: TypeInfo) -> Iterator[Case]:
         yield _case(info, unit, 17, 35, 2, shared=1, path="tiled")
 
 
+def _spaces(info: TypeInfo) -> Iterator[Space]:
+    def make(point: Point) -> Case:
+        more = {name: value for name, value in point.items() if name not in ("k", "m", "n", "used")}
+        return _case(info, point["k"], point["m"], point["n"], point["used"], **more)
+
+    def work(point: Point) -> int:
+        rows = point["n"] * point["used"] + point["experts"]  # idle experts cost their weights
+        return int(point["k"] * point["m"] * rows + thread_work(point))
+
+    def is_legal(point: Point) -> bool:
+        rows = point["n"] * point["used"] / point["used" if point["crowded"] else "experts"]
+        is_on_path = point["path"] != "tiled" or rows >= SPECIAL_PATHS["tiled"]
+        return is_on_path and point["used"] <= point["experts"]
+
+    for path, offer in (PLAIN, "mul_mat_id"), (REPACKED, "mul_mat_repack"), ("tiled", "tiled"):
+        if offer in info.offers:
+            own: Dimensions = {
+                "m": weight_rows(info, path == REPACKED),
+                "n": activation_rows(SPECIAL_PATHS.get(path, 1)),
+                "used": (1, (2, 3), (4, 6, 8)),
+                "experts": ((1, 2, 3), range(4, 10), (16, 32, 60, 128)),
+                **dict.fromkeys(("shared", "crowded", "strided"), (0, 1)),
+            }
+            dimensions = {**threaded(info, own), **shared_dimensions(info, path)}
+            space = Space(dimensions, make, work, work_limit(info), is_legal, leads(info))
+            # On the plain path, only the dot product is a type's own.
+            yield replace(space, is_covered=leads(info) or path != PLAIN)
+
+
 def _case(info: TypeInfo, k: int, m: int, tokens: int, used: int, **more: int | str) -> Case:
-    """With `shared`, a token has one activation row for all the experts that it uses."""
+    """With `shared`, a token has one activation row for all the experts that it uses.
+
+    With `crowded`, all tokens use the same experts, and the others are idle.
+    """
     rows = tokens if more.get("shared") else tokens * used
-    dense = product_case("mul_mat", info, "routed", k, m * _EXPERTS, rows)
+    experts, strided = int(more.get("experts", _EXPERTS)), int(more.get("strided", 0))
+    op = "mul_mat_repack" if more["path"] == REPACKED else "mul_mat"
+    data = str(more.get("data", "routed"))
+    dense = product_case(op, info, data, k, m * experts, rows, strided=strided)
 
     def recipe(source: Source) -> Made:
         inputs, *_ = dense.recipe(source)
-        ids = source.rng.random((tokens, _EXPERTS)).argsort()[:, :used].astype(np.int32)
-        return (*inputs, Tensor.of("ids", "i32", as_bytes(ids))), Output.of("f32", tokens * used, m)
+        ranks = source.rng.random((tokens, experts))
+        if more.get("crowded"):
+            ranks += source.rng.permutation(experts) >= used
+        ids = as_bytes(ranks.argsort()[:, :used].astype(np.int32))
+        chosen = Tensor.of("ids", "i32", ids, gap=4 * (experts - used) * strided)
+        return (*inputs, chosen), Output.of("f32", tokens * used, m)
 
     dimensions = {"k": k, "m": m, "n": tokens, "used": used, **more}
-    return Case("mul_mat_id", info, "routed", dimensions, recipe, (_EXPERTS,))
+    return Case("mul_mat_id", info, "routed", dimensions, recipe, (experts,))
 
 
 def _expect(call: Call, arithmetic: Arithmetic) -> Expectation:
@@ -102,5 +152,7 @@ def _workloads(info: TypeInfo) -> Iterator[Workload]:
 
 
 OPS = (
-    matrix_op("mul_mat_id", _cases, _expect, _workloads, output_shape=_output_shape, axes=_axes),
+    matrix_op(
+        "mul_mat_id", _cases, _expect, _workloads, _spaces, output_shape=_output_shape, axes=_axes
+    ),
 )

@@ -9,9 +9,10 @@ from crosslane.formats.blocks import FORMATS, Q8_BLOCKS, RULE_QUANTIZED
 from crosslane.ops.call import Arithmetic, Call, Output, Tensor
 from crosslane.ops.cases import floats
 from crosslane.ops.cases.case import GUARDS, Case
-from crosslane.ops.cases.conversions import from_floats, source_maker
+from crosslane.ops.cases.conversions import conversion_space, from_floats, source_maker
 from crosslane.ops.cases.floats import FloatMaker
 from crosslane.ops.cases.sizes import FAST_PATH_ELEMENTS, lengths, short_lengths
+from crosslane.ops.cases.space import Point, Space
 from crosslane.ops.description import TypeInfo
 from crosslane.ops.op import Op, Suite, conversion_kernels
 from crosslane.ops.oracle.activations import convert
@@ -50,6 +51,15 @@ def _cases(info: TypeInfo) -> Iterator[Case]:
         yield from_floats("quantize", info, FAST_PATH, floats.random, FAST_PATH_ELEMENTS)
 
 
+def _spaces(info: TypeInfo) -> Iterator[Space]:
+    def case(point: Point) -> Case:
+        return from_floats("quantize", info, "", makers[point["data"]], point["k"], point["m"])
+
+    if make := source_maker(info):
+        makers = {"random": make, **(_Q8_FAMILIES if info.name in Q8_BLOCKS else {})}
+        yield conversion_space(info, case, list(makers))
+
+
 def _workloads(info: TypeInfo) -> Iterator[Workload]:
     def case(one: Workload) -> Case:
         return from_floats("quantize", info, "workload", floats.random, one.k)
@@ -82,6 +92,22 @@ def _round_trip_cases(info: TypeInfo) -> Iterator[Case]:
         yield from (_trip(info, "random", floats.random, length, 2) for length in short_lengths(k))
 
 
+def _round_trip_spaces(info: TypeInfo) -> Iterator[Space]:
+    is_searched = info.name in SEARCHED
+
+    def case(point: Point) -> Case:
+        make = floats.weight_like if is_searched else floats.random
+        return _trip(info, "", make, point["k"], point["m"])
+
+    # A search is slow, and its loss is averaged over 256 values.
+    space = conversion_space(info, case, ["random"], 2048 if is_searched else 8192)
+    yield replace(
+        space,
+        is_legal=lambda point: not is_searched or point["k"] * point["m"] % 256 == 0,
+        covers_pairs=False,
+    )
+
+
 def _round_trip_workloads(info: TypeInfo) -> Iterator[Workload]:
     def case(one: Workload) -> Case:
         return _trip(info, "workload", floats.weight_like, one.k, 1)
@@ -103,12 +129,21 @@ def _round_trip(call: Call, _: Arithmetic) -> Expectation:
 
 
 OPS = (
-    Op("quantize", _cases, convert, _workloads, suite=Suite.QUANTIZE_FNS, may_zero_inputs=False),
+    Op(
+        "quantize",
+        _cases,
+        convert,
+        _workloads,
+        _spaces,
+        suite=Suite.QUANTIZE_FNS,
+        may_zero_inputs=False,
+    ),
     Op(
         "round_trip",
         _round_trip_cases,
         _round_trip,
         _round_trip_workloads,
+        _round_trip_spaces,
         is_offered=_can_go_round,
         suite=Suite.QUANTIZE_FNS,
         also_tests=("quantize",),

@@ -9,16 +9,29 @@ from crosslane.ops.axis import rows_and_blocks
 from crosslane.ops.call import Arithmetic, Call, Output
 from crosslane.ops.cases import weights
 from crosslane.ops.cases.case import Case, Made, Source
+from crosslane.ops.cases.sizes import length_classes
+from crosslane.ops.cases.space import Space
 from crosslane.ops.description import TypeInfo
 from crosslane.ops.op import Op
 from crosslane.ops.oracle.expectation import Expectation, LegalBytes
 
 _TILE = 8
+_TYPES = ("q4_K", "q5_K", "q6_K")
 
 
 def _cases(info: TypeInfo) -> Iterator[Case]:
-    if info.name in ("q4_K", "q5_K", "q6_K"):
+    if info.name in _TYPES:
         yield from (_layout_case(info, m, blocks) for m, blocks in ((8, 1), (16, 3), (24, 2)))
+
+
+def _spaces(info: TypeInfo) -> Iterator[Space]:
+    if info.name in _TYPES:
+        yield Space(
+            {"k": length_classes(info.block), "m": (_TILE, range(2 * _TILE, 129, _TILE))},
+            lambda point: _layout_case(info, point["m"], point["k"] // info.block),
+            work=lambda point: point["k"] * point["m"],
+            limit=70_000,
+        )
 
 
 def _layout_case(info: TypeInfo, m: int, blocks: int) -> Case:
@@ -69,6 +82,7 @@ OPS = (
         "repack",
         _cases,
         _expect,
+        spaces=_spaces,
         axes=lambda call, unit: rows_and_blocks(call, unit, _TILE),
         output_tile=_TILE,
     ),

@@ -1,18 +1,26 @@
 """Dot products. A case calls the kernel for every pair of a weight row and an activation row."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from crosslane.formats.blocks import FLOAT_TYPES
 from crosslane.ops.call import Arithmetic, Call
 from crosslane.ops.cases.activations import SPARSE_TERMS
 from crosslane.ops.cases.case import GUARDS, Case
-from crosslane.ops.cases.sizes import FAST_PATH_ELEMENTS, lengths, long_lengths, short_lengths
+from crosslane.ops.cases.sizes import (
+    FAST_PATH_ELEMENTS,
+    length_classes,
+    lengths,
+    long_lengths,
+    short_lengths,
+)
+from crosslane.ops.cases.space import Point, Space
 from crosslane.ops.cases.weights import EXTREME_ROWS, has_raw_blocks
 from crosslane.ops.description import TypeInfo
 from crosslane.ops.op import Suite
 from crosslane.ops.oracle.expectation import Expectation
 from crosslane.ops.oracle.products import dot_products
+from crosslane.ops.product_spaces import leads, shared_dimensions
 from crosslane.ops.products import SCALE_FAMILIES, can_underflow, product_case, product_op, row_unit
 from crosslane.ops.workload import Workload, with_remainder
 from crosslane.support.vocabulary import FAST_PATH, Shape, Unit
@@ -70,6 +78,30 @@ def _families(info: TypeInfo, step: int, **variant: str) -> Iterator[Case]:
         yield case(FAST_PATH, FAST_PATH_ELEMENTS)
 
 
+def _spaces(info: TypeInfo) -> Iterator[Space]:
+    def make(point: Point) -> Case:
+        more = {name: point[name] for name in ("strided", "act") if name in point}
+        sizes = point["k"], point["m"], point["n"]
+        return product_case("vec_dot", info, point["data"], *sizes, None, **more)
+
+    def space(path: str, step: int, **more: Sequence[str]) -> Space:
+        rows = (step, range(2 * step, 9, step))
+        dimensions = {"k": length_classes(row_unit(info)), "m": rows, "n": rows, "strided": (0, 1)}
+        return Space(
+            {**dimensions, **more, **shared_dimensions(info, path)},
+            make,
+            work=lambda point: point["k"] * point["m"] * point["n"],
+            limit=60_000,
+            covers_pairs=leads(info),
+        )
+
+    yield space("", 1)
+    if "f16-activations" in info.offers:
+        yield space("", 1, act=["f16"])
+    if "two-rows" in info.offers:
+        yield space("two-rows", 2)
+
+
 def _workloads(info: TypeInfo) -> Iterator[Workload]:
     def case(one: Workload) -> Case:
         taking = replace(info, activation=one.activation)
@@ -98,6 +130,7 @@ OPS = (
         _cases,
         _expect,
         _workloads,
+        _spaces,
         suite=Suite.QUANTIZE_FNS,
         title=_title,
         unit=lambda case: Unit.DOT if case.info.block > 1 else Unit.VECTOR,

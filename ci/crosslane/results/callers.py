@@ -1,0 +1,24 @@
+"""Which kernels a case calls, and so whose faults it shares."""
+
+from collections.abc import Iterable
+
+from crosslane.ops.op import Use
+from crosslane.ops.registry import OPS
+from crosslane.results.schema import CaseRecord, kernel_of
+from crosslane.support.vocabulary import Condition
+
+
+def called_kernels(case: CaseRecord, has_plain_remainder: bool) -> Iterable[str]:
+    path, activation = str(case["shape"].get("path", "")), case.get("activation", "")
+    use = Use(case["type"], path, activation, "layout" in case, has_plain_remainder)
+    called = OPS[case["op"]].relies_on(use) if case["op"] in OPS else ()
+    return [kernel for kernel in called if kernel != kernel_of(case)]
+
+
+def fits_caller(pattern: Iterable[Condition], case: CaseRecord) -> bool:
+    """Counts of rows and paths mean one thing to a kernel, and another to its callers."""
+    return all(
+        condition.holds(case["shape"])
+        for condition in pattern
+        if condition.key not in ("m", "n", "path") and condition.key in case["shape"]
+    )
