@@ -11,17 +11,19 @@ from more_itertools import map_reduce
 from crosslane.audit.records import LendingError, build_call, describe_failure
 from crosslane.audit.run import Audit
 from crosslane.guest.session import Guest
-from crosslane.results.findings import Finding
+from crosslane.results.findings import Finding, describe_code
 from crosslane.support.console import say
 from crosslane.support.errors import FatalError
 from crosslane.support.progress import progress_bar
 from crosslane.support.vocabulary import Symptom
-from crosslane.tools.replay.attempt import attempt, provoke
+from crosslane.tools.replay.attempt import Attempt, attempt, provoke
 from crosslane.tools.replay.bundle import MANIFEST, SOURCES, pack
+from crosslane.tools.replay.display import describe_shape
 from crosslane.tools.replay.folder import bundle_name, store_bundle
 from crosslane.tools.replay.manifest import FORMAT, VERSION, Manifest
 from crosslane.tools.replay.provenance import compiled_sources
 from crosslane.tools.replay.shrink import row_unit, shrink
+from crosslane.tools.replay.standalone import Standalone
 from crosslane.tools.replay.stored_call import store_call
 
 
@@ -39,19 +41,29 @@ def write_bundles(audit: Audit, diff: bytes, out: Path, findings: Iterable[Findi
         members = {f"{SOURCES}{name}": content for name, content in sources.items()}
         return pack({"runner": runner, "uncommitted.diff": diff, **members})
 
+    standalone = Standalone(audit.job.subject, has_diff=bool(diff))
     with progress_bar("Shrinking the findings", sum(map(len, by_target.values()))) as bar:
         for target, of_target in by_target.items():
             ready = audit.ready[target]
             try:
                 with Guest(ready.launch) as guest:
                     for finding in of_target:
-                        _write(audit, finding, guest, shared_part(ready.runner.path), out)
+                        _write(
+                            audit, finding, guest, shared_part(ready.runner.path), standalone, out
+                        )
                         bar.advance()
             except (FatalError, OSError, msgspec.ValidationError) as error:
                 say(f"Some findings on {target} have no bundle. {error}", "yellow")
 
 
-def _write(audit: Audit, finding: Finding, guest: Guest, shared_part: bytes, out: Path) -> None:
+def _write(
+    audit: Audit,
+    finding: Finding,
+    guest: Guest,
+    shared_part: bytes,
+    standalone: Standalone,
+    out: Path,
+) -> None:
     target_name, record = finding.smallest
     target = audit.ready[target_name].target
     try:
@@ -84,5 +96,28 @@ def _write(audit: Audit, finding: Finding, guest: Guest, shared_part: bytes, out
     }
     outputs = {"expected.bin": smallest.expected, "actual.bin": smallest.reply.output}
     text = json.dumps(manifest, indent=1, default=msgspec.to_builtins)
-    members = {MANIFEST: text.encode(), **inputs, **outputs}
+    evidence = standalone.members(
+        audit.ready[target_name], smallest, _summary(audit, finding, smallest)
+    )
+    members = {MANIFEST: text.encode(), **evidence, **inputs, **outputs}
     store_bundle(out, name, pack(members, onto=shared_part), record["failure"])
+
+
+def _summary(audit: Audit, finding: Finding, smallest: Attempt) -> list[str]:
+    """No path of this machine: a bundle is meant to be passed on."""
+    target = finding.smallest[0]
+    environment = audit.results["targets"][target]["environment"]
+    revision = audit.results["revision"]
+    fields = {
+        "Function": describe_code(finding.code),
+        "Problem": smallest.outcome.detail
+        if smallest.outcome.failed
+        else finding.failure["detail"],
+        "Pattern": "; ".join(finding.remarks),
+        "Input": describe_shape(smallest.call),
+        "Revision": revision and revision + ", with changes" * audit.job.subject.uncommitted,
+        "Compiler": environment["compiler"],
+        "Emulator": environment["qemu"],
+    }
+    title = f"{finding.kernel}: {finding.symptom} on {target}"
+    return [title, *(f"{label}: {text}" for label, text in fields.items() if text)]

@@ -1,0 +1,192 @@
+"""repro.c and README.md: the part of a bundle that needs no crosslane."""
+
+import math
+import re
+import textwrap
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import jinja2
+import numpy as np
+
+from crosslane.arch import GENERIC
+from crosslane.audit.run import Ready
+from crosslane.config.matrix import Place
+from crosslane.guest.session import SECONDS_PER_UNIT_OF_WORK
+from crosslane.ops.call import Ending
+from crosslane.ops.oracle.expectation import Expectation, LegalBytes, Numbers, each_of
+from crosslane.ops.registry import OPS, expect, work_of
+from crosslane.subjects import Subject
+from crosslane.support.vocabulary import Symptom
+from crosslane.tools.replay.attempt import Attempt
+from crosslane.tools.replay.standalone import arrays
+from crosslane.tools.replay.standalone.commands import commands
+from crosslane.tools.replay.standalone.excerpt import RUNNER, Adapter
+
+PROGRAM, README = "repro.c", "README.md"
+_HEADERS = "err", "malloc", "math", "signal", "stdbool", "stdint", "stdio", "stdlib", "string"
+_MORE_HEADERS = "sys/mman", "sys/resource", "unistd"
+_OVERRUNS = Symptom.BAD_READ, Symptom.BAD_WRITE
+_BASE_SECONDS = 4  # of CPU time for each thread, with the program's start
+_TRIES_WITH_THREADS, _TRIES_SIDE_BY_SIDE = 20, 300
+_CAVEATS: dict[Symptom | None, str] = {
+    Symptom.CLOBBERED: "A caller that saves the register hides the fault from this program.",
+    Symptom.FLOAT_MODE: "It sees only the rounding mode and flushing, on the calling thread.",
+    Symptom.STATIC_WRITE: "It calls on two threads, and sees the fault if that spoils an output.",
+}
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.FileSystemLoader(Path(__file__).parent),
+    trim_blocks=True,
+    keep_trailing_newline=True,
+    undefined=jinja2.StrictUndefined,
+)
+
+
+@dataclass(frozen=True)
+class _Register:
+    name: str
+    type: str
+    constraint: str
+
+
+class Standalone:
+    def __init__(self, subject: Subject, *, has_diff: bool = False) -> None:
+        self._subject, self._has_diff = subject, has_diff
+        self._adapter = Adapter(subject)
+
+    def members(self, ready: Ready, tried: Attempt, summary: Sequence[str]) -> dict[str, bytes]:
+        """`summary` has a title, and then lines that describe the finding."""
+        subject, target, symptom = self._subject, ready.target, tried.outcome.symptom
+        caveat = _CAVEATS.get(symptom, "")
+        qemu = [target.arch.qemu, "-cpu", target.cpu] * (Place.QEMU in target.runs_on)
+        widens = f"{RUNNER}/cpu/{target.arch.cmake_processor}_phantom.c" in subject.build_files
+        if qemu and widens and symptom in _OVERRUNS:
+            caveat = (
+                f"Run it on a CPU with {', '.join(target.features) or target.arch}: QEMU makes "
+                "some loads wider than they are, so it would blame correct code too."
+            )
+            qemu = []
+        title, *lines = (_harmless(" ".join(line.split())) for line in summary)
+        marker = min((name for name in subject.files if "/include/" in name), key=len, default="")
+        shared = {
+            "title": title,
+            "summary": lines,
+            "caveat": textwrap.wrap(caveat, 96),
+            "sources": f"the folder that has {marker.partition('/')[2]}",
+            "commands": _harmless(
+                commands(subject, self._adapter.cmake, ready.runner.options, qemu)
+            ),
+            "qemu": qemu,
+            "has_diff": self._has_diff,
+        }
+        contexts = {README: shared, PROGRAM: shared | self._program(ready, tried)}
+        return {
+            name: _TEMPLATES.get_template(f"{name}.jinja").render(context).encode(errors="replace")
+            for name, context in contexts.items()
+        }
+
+    def _program(self, ready: Ready, tried: Attempt) -> dict[str, object]:
+        call, symptom, arch = tried.call, tried.outcome.symptom, ready.target.arch
+        is_generic = self._subject.has_portable_tier and ready.target.tier == GENERIC
+        portable = tried.is_portable or is_generic  # a CPU of the user's may have a better tier
+        excerpt = self._adapter.excerpt(
+            call.op, call.path, ("xl_call", *["xl_select_tier"] * portable)
+        )
+        tensors = [arrays.placed(call, tensor) for tensor in call.tensors]
+        data = [
+            arrays.input_array(tensor, one.array, arch)
+            for tensor, one in zip(call.inputs, tensors, strict=False)
+        ]
+        expectations = list(_expectations(tried))
+        groups = any(isinstance(one, Numbers) and one.group > 1 for one in expectations)
+        checks, verdicts = set(), []
+        for index, (output, right) in enumerate(zip(call.outputs, expectations, strict=False)):
+            tensor = f"t + {len(call.inputs) + index}"
+            if isinstance(right, Numbers):
+                data += arrays.number_arrays(output, right)
+                names = [arrays.identifier(output, what) for what in ("expected", "bound")]
+                checks.add("floats")
+                verdicts.append(
+                    f"count_wrong({', '.join([tensor, *names, *[str(right.group)] * groups])})"
+                )
+            elif isinstance(right, LegalBytes):
+                array, count = arrays.legal_array(call, output, right, arch)
+                block = 1 if arrays.has_gaps(output) else right.block_size
+                data.append(array)
+                checks.add("bytes")
+                name = arrays.identifier(output, "legal")
+                verdicts.append(f"count_wrong_blocks({tensor}, {name}, {count}, {block})")
+        is_shared = symptom is Symptom.STATIC_WRITE
+        tries = _TRIES_SIDE_BY_SIDE if is_shared else _TRIES_WITH_THREADS if call.threads > 1 else 1
+        names = [*_HEADERS, *_MORE_HEADERS, *["pthread"] * is_shared]
+        headers = {*excerpt.headers, *(f"<{name}.h>" for name in names)}
+        own_slack = {tensor.name for tensor in call.tensors}
+        seconds = _BASE_SECONDS * call.threads + tries * (
+            SECONDS_PER_UNIT_OF_WORK * work_of(call) + 0.05
+        )
+        parameters = arrays.braces(call.parameters or [0])
+        return {
+            "call": call,
+            "excerpt": excerpt,
+            "headers": sorted(headers),
+            "parameters": parameters,
+            "tensors": tensors,
+            "arrays": data,
+            "checks": checks,
+            "groups": groups,
+            "has_gaps": any(map(arrays.has_gaps, call.outputs)),
+            "verdicts": verdicts + ["count_stray_writes()"] * (symptom in _OVERRUNS),
+            "at_start": call.guard == "start",
+            "scratch_slack": max(
+                [0, *(call.slack[name] for name in call.slack.keys() - own_slack)]
+            ),
+            "overrun": symptom in _OVERRUNS,
+            "same_bits": symptom is Symptom.BITS_DIFFER,
+            "float_mode": symptom is Symptom.FLOAT_MODE,
+            "register": _register(tried),
+            "is_shared": is_shared,
+            "portable": portable,
+            "tries": tries,
+            "seconds": math.ceil(seconds),
+        }
+
+
+def _harmless(text: str) -> str:
+    """For a comment in C, and a fence in Markdown."""
+    return re.sub(r"(?<=\*)(?=/)|(?<=`)(?=`)", " ", text)
+
+
+def _expectations(tried: Attempt) -> Iterator[Expectation]:
+    call, arithmetic, outcome = tried.call, tried.reply.arithmetic, tried.outcome
+    if OPS[call.op].converts_activations and not arithmetic.activation:
+        return
+    is_unprobed = tried.reply.ending is not Ending.DONE and not arithmetic.same_bits
+    if is_unprobed and call.type == arithmetic.activation == "f16":
+        arithmetic = replace(arithmetic, accumulator="f16")  # which the mended kernel may have
+    for index, right in enumerate(each_of(expect(call, arithmetic))):
+        portable = outcome.expected
+        if (
+            outcome.symptom is Symptom.BITS_DIFFER
+            and outcome.output == index
+            and portable is not None
+        ):
+            is_bytes = portable.dtype == np.uint8
+            yield (
+                LegalBytes((portable.astype(np.uint8),), 1)
+                if is_bytes
+                else Numbers.exactly(portable)
+            )
+        else:
+            yield right
+
+
+def _register(tried: Attempt) -> _Register | None:
+    """The first of those that the kernel changed which a compiler can spare."""
+    names = tried.reply.text.split(", ") if tried.outcome.symptom is Symptom.CLOBBERED else []
+    for name in names:
+        if re.fullmatch(r"(d|f|fs)\d+", name):
+            return _Register(name, "double", "X")
+        if re.fullmatch(r"rb[xp]|(r|s|x)\d+", name) and name != "x29":
+            return _Register(name, "long", "r")
+    return None

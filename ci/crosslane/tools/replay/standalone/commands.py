@@ -1,0 +1,52 @@
+"""The shell commands that build and run repro.c, with the options of the run that failed."""
+
+import re
+import shlex
+from collections.abc import Iterator, Mapping
+
+from crosslane.subjects import Subject
+
+FOLDER = "repro-build"
+_WIDTH = 96
+_RUNNERS_OWN = "SUBJECT", "ADAPTER"
+
+
+def commands(subject: Subject, cmake: str, options: Mapping[str, str], qemu: list[str]) -> str:
+    """`cmake` is the adapter's subject.cmake. A subject need not build as a project of its own."""
+    settings = [f"-D{name}={value}" for name, value in options.items() if name not in _RUNNERS_OWN]
+    configure = ["cmake", "-S", FOLDER, "-B", f"{FOLDER}/out", '-DSOURCES="${SOURCES:?}"']
+    return "\n".join(
+        [
+            f"mkdir -p {FOLDER} && cat > {FOLDER}/CMakeLists.txt <<'EOF'",
+            "cmake_minimum_required(VERSION 3.20)",
+            "project(repro C)",
+            "add_executable(repro ../repro.c)",
+            "target_link_libraries(repro PRIVATE m)",
+            *_subject_lines(subject, cmake),
+            "EOF",
+            _wrapped([*configure, *map(shlex.quote, settings)]),
+            f'cmake --build {FOLDER}/out -j "$(nproc)"',
+            shlex.join([*qemu, f"{FOLDER}/out/repro"]),
+        ]
+    )
+
+
+def _subject_lines(subject: Subject, cmake: str) -> Iterator[str]:
+    for line in cmake.splitlines():
+        if line.startswith("add_subdirectory("):
+            yield 'add_subdirectory("${SOURCES}" subject EXCLUDE_FROM_ALL)'
+        elif line.strip() and not line.lstrip().startswith("#"):
+            line = line.replace(f"../../{subject.name}/", "${SOURCES}/")
+            yield re.sub(r"\brunner\b", "repro", line)
+        if line.startswith("target_link_libraries(runner"):
+            return
+
+
+def _wrapped(words: list[str]) -> str:
+    lines = [words[0]]
+    for word in words[1:]:
+        if len(lines[-1]) + len(word) < _WIDTH:
+            lines[-1] += f" {word}"
+        else:
+            lines.append(f"    {word}")
+    return " \\\n".join(lines)
