@@ -1,6 +1,7 @@
 // The bundled kernel library as a subject.
 #include "../../kernels/dispatch.h"
 #include "call.h"
+#include "crosslane_kernels.h"
 #include "kernel.h"
 
 #include <stdlib.h>
@@ -268,8 +269,10 @@ static void check_kernels_of(const char *tier) {
 }
 
 void xl_start_subject(void) {
+#ifndef XL_REPRO
     check_kernels_of("generic");
     check_kernels_of(NULL);
+#endif
 }
 
 void xl_select_tier(bool portable) {
