@@ -19,6 +19,7 @@ from crosslane.config.matrix import Place
 from crosslane.guest.session import Guest
 from crosslane.ops.call import Call, Ending, Reply
 from crosslane.ops.registry import OPS
+from crosslane.results.findings import describe_code
 from crosslane.results.schema import Code
 from crosslane.subjects import Subject
 from crosslane.support.errors import GuestError
@@ -139,14 +140,21 @@ def name_code(clues: Clues, stacks: Stacks, ready: Ready, subject: Subject) -> C
     meant = [stacks[address][0] for address in clues.kernels if address in stacks]
     if ran:
         names = [frame.function for frame in meant]
-        return _code(_definition(_innermost(clues.call, names, ran, stacks, ready), subject))
+        found = _innermost(clues.call, names, ran, stacks, ready)
+        code, *callers = (_code(_definition(frame, subject)) for frame in found)
+        for caller in callers:
+            code["caller"] = describe_code(caller)
+        return code
     return _code(_definition(meant[0], subject)) if meant else None
 
 
 def _innermost(
     call: Call, meant: Sequence[str], ran: Sequence[Instruction], stacks: Stacks, ready: Ready
-) -> Frame:
-    """In the last function to start that is named after the call, unless that only dispatches."""
+) -> list[Frame]:
+    """In the last function to start that is named after the call.
+
+    If that leaves the vector work to another function, the other comes before it.
+    """
     # A kernel's variants add to its name, as in _vl256 and _generic.
     stems = "|".join([*map(re.escape, meant), rf"(.*[_:])?{re.escape(call.op)}"])
     is_named = re.compile(rf"({stems})(_\w+)?").fullmatch
@@ -168,9 +176,11 @@ def _innermost(
 
     named = first(filter(named_frames, reversed(names)), None)
     busiest = max(reversed(names[names.index(named) if named else 0 :]), key=vectors)
-    if not named or vectors(named) < _DISPATCHER_SHARE * vectors(busiest):
-        return stacks[functions[busiest][0].address][0]
-    return max(map_reduce(named_frames(named), lambda frame: frame.function).values(), key=len)[0]
+    worker = stacks[functions[busiest][0].address][0]
+    if not named:
+        return [worker]
+    kernel = max(map_reduce(named_frames(named), lambda frame: frame.function).values(), key=len)[0]
+    return [worker, kernel] if vectors(named) < _DISPATCHER_SHARE * vectors(busiest) else [kernel]
 
 
 def _definition(frame: Frame, subject: Subject) -> Frame:

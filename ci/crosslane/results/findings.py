@@ -78,7 +78,10 @@ class Finding:
 
 
 def describe_code(code: Code | None) -> str:
-    return f"{code['function']} at {code['file']}:{code['line']}" if code else ""
+    if not code:
+        return ""
+    caller = f", called by {code['caller']}" if "caller" in code else ""
+    return f"{code['function']} at {code['file']}:{code['line']}{caller}"
 
 
 def size_order(case: CaseRecord) -> tuple[bool, bool, int, bool, str]:

@@ -35,6 +35,7 @@ class Code(TypedDict):
     function: str
     file: str  # starts with the subject's name, which stands for its folder
     line: int
+    caller: NotRequired[str]  # the kernel that was asked, if it left its work to that function
 
 
 class Failure(TypedDict):
