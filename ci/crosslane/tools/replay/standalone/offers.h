@@ -1,4 +1,4 @@
-// What native/runner/call.h offers an adapter, in its shortest form. repro.c gets those that it uses.
+// What native/runner/call.h offers an adapter, in its shortest form. repro.c gets what it uses.
 
 enum { XL_DIMENSIONS = 4, XL_MAX_TENSORS = 40, XL_MAX_PARAMETERS = 32, XL_NAME_BYTES = 24 };
 
