@@ -36,11 +36,26 @@ def load(tmp_path, content):
         "---\n" + BUNDLED.rstrip() + "\n...",
         BUNDLED.replace("vlen: 256", 'vlen: "256"'),
         "version: 1\n",
+        "extends: bundled\ntargets:\ncompilers: {gcc: {}}\n",
     ],
-    ids=["bom", "crlf", "comments", "markers", "quoted", "inherited"],
+    ids=["bom", "crlf", "comments", "markers", "quoted", "inherited", "extended"],
 )
 def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path, matrix, content):
     assert load(tmp_path, content) == matrix
+
+
+def test_a_file_that_extends_the_bundled_one_changes_only_what_it_names(tmp_path, matrix):
+    change = "  riscv-vl256: {features: [rvv], ggml: {GGML_RV_ZVFH: OFF}}\n"
+    extended = load(tmp_path, f"extends: bundled\n{TARGET}{change}")
+    old = matrix.targets["riscv-vl256"]
+    new = replace(old, features=("rvv",), ggml={**old.ggml, "GGML_RV_ZVFH": "OFF"})
+    assert extended.targets == {
+        **matrix.targets,
+        "riscv-vl256": new,
+        "one": extended.targets["one"],
+    }
+    assert (extended.default, extended.compilers) == (matrix.default, matrix.compilers)
+    assert load(tmp_path, "extends: bundled\ndefault: arm-neon").default == ("arm-neon",)
 
 
 def test_anchors_merge_and_options_stay_text(matrix):
@@ -54,6 +69,9 @@ def test_anchors_merge_and_options_stay_text(matrix):
     [
         ("", "empty"),
         ("# nothing\n", "empty"),
+        ("extends: bundeld\n", "Did you mean 'bundled'?"),
+        ("extends: bundled\ntargets:\n  arm-neon:\n    vlem: 1\n", "line 4: unknown key 'vlem'"),
+        ("extends: bundled\ntargets: [arm-neon]\n", "line 2: 'targets' must be a mapping"),
         ("- a\n", "must be a mapping"),
         (TARGET + TARGET, "line 3: duplicate key 'targets'"),
         (TARGET.replace("targets", "tragets"), "Did you mean 'targets'?"),

@@ -15,6 +15,8 @@ from crosslane.support.vocabulary import Condition, Symptom
 
 VERSION = 1
 FILE_NAME = "matrix.yaml"
+BUNDLED = "bundled"
+NEW_FILE = f"version: {VERSION}\nextends: {BUNDLED} # `crosslane list` shows its targets\n"
 _NAME = re.compile(r"\w[\w.+-]{0,63}")
 _CASE_NAME = re.compile(r"[\w-]+(\[[^\s\[\]]*\])?")
 
@@ -111,14 +113,19 @@ def load_matrix(path: Path | None = None) -> Matrix:
     """
     bundled = bundled_dir() / FILE_NAME
     path = path or next(filter(Path.exists, (Path(FILE_NAME), clone_dir() / FILE_NAME)), bundled)
-    keys = "version", "default", "targets", "compilers", "known_failures"
+    keys = "version", "extends", "default", "targets", "compilers", "known_failures"
     fields = read_yaml(path).fields((), keys)
     if "version" in fields and fields["version"].number() != VERSION:
         fields["version"].refuse(
             f"version {fields['version'].text()} is unknown; this crosslane reads {VERSION}",
             "Upgrade crosslane.",
         )
-    if "targets" not in fields or "compilers" not in fields:
+    if "extends" in fields:
+        fields["extends"].choice((BUNDLED,), "matrix to extend")
+        inherited = read_yaml(bundled).entries()
+        changed = {key: fields[key].over(inherited[key]) for key in fields.keys() & inherited}
+        fields = inherited | fields | changed
+    elif "targets" not in fields or "compilers" not in fields:
         inherited = read_yaml(bundled).entries()
         if "targets" in fields:
             del inherited["default"]

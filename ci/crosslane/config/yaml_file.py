@@ -73,6 +73,21 @@ class Value:
             merged |= base.entries()
         return merged | own
 
+    def over(self, base: "Value") -> "Value":
+        """Two mappings are joined key by key, at every depth. Anything else replaces the base."""
+        is_empty = self.node.tag == _NULL
+        if not isinstance(base.node, yaml.MappingNode) or not (
+            is_empty or isinstance(self.node, yaml.MappingNode)
+        ):
+            return self
+        own, inherited, mark = self.entries(), base.entries(), self.node.start_mark
+        changed = {key: own[key].over(inherited[key]) for key in own.keys() & inherited}
+        pairs = [
+            (yaml.ScalarNode("", key, mark), value.node)
+            for key, value in (inherited | own | changed).items()
+        ]
+        return Value(self.path, yaml.MappingNode(base.node.tag, pairs, mark), self.name)
+
     def fields(self, required: tuple[str, ...], optional: tuple[str, ...]) -> dict[str, "Value"]:
         """A mapping with fixed keys. Keys that start with `x-` are free to hold anchors."""
         entries = self.entries()
