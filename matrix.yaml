@@ -162,3 +162,70 @@ targets:
     tier: generic
     core_model: sifive-u74
     ggml: {GGML_RVV: OFF, GGML_RV_ZFH: OFF, GGML_RV_ZVFH: OFF}
+
+  # The bundled library has no SIMD code for the rest. Their compilers are fetched on first use.
+  ppc-power9:
+    arch: ppc64le
+    cpu: power9
+    features: [vsx, power9]
+    vlen: 128
+    tier: vsx
+    subject_tiers: {native: generic}
+    core_model: pwr9
+    flags: [-mcpu=power9]
+    ggml: {GGML_CPU_POWERPC_CPUTYPE: power9}
+
+  ppc-power10:
+    arch: ppc64le
+    cpu: power10
+    features: [vsx, power9, mma]
+    vlen: 128
+    tier: mma
+    subject_tiers: {native: generic}
+    core_model: pwr10
+    flags: [-mcpu=power10]
+    ggml: {GGML_CPU_POWERPC_CPUTYPE: power10}
+
+  s390x-vxe:
+    arch: s390x
+    cpu: max
+    features: [vx, vxe, vxe2]
+    vlen: 128
+    tier: vxe
+    subject_tiers: {native: generic}
+    core_model: z15
+    flags: [-march=z15, -mvx, -mzvector]
+    ggml: # which has no option for the machine's level
+      GGML_VXE: ON
+      CMAKE_C_FLAGS_RELEASE: -O3 -DNDEBUG -march=z15
+      CMAKE_CXX_FLAGS_RELEASE: -O3 -DNDEBUG -march=z15
+
+  loong-lasx:
+    arch: loongarch64
+    cpu: la464
+    features: [lsx, lasx]
+    vlen: 256
+    tier: lasx
+    subject_tiers: {native: generic}
+    flags: [-mlasx, -mlsx]
+    ggml: {GGML_LASX: ON, GGML_LSX: ON}
+
+  loong-lsx:
+    arch: loongarch64
+    cpu: la464,lasx=off
+    features: [lsx]
+    vlen: 128
+    tier: lsx
+    subject_tiers: {native: generic}
+    flags: [-mlsx]
+    ggml: {GGML_LASX: OFF, GGML_LSX: ON}
+
+  armv7-neon:
+    arch: armv7
+    cpu: cortex-a15
+    features: [neon, vfpv4]
+    vlen: 128
+    tier: neon
+    subject_tiers: {native: generic}
+    flags: [-march=armv7-a+neon-vfpv4, -mfp16-format=ieee]
+    ggml: {GGML_CPU_ARM_ARCH: armv7-a+neon-vfpv4}

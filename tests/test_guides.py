@@ -65,18 +65,18 @@ def test_a_subject_takes_one_file_and_its_adapter(top):
 
 
 def test_an_architecture_takes_one_file_to_reach_the_matrix_and_the_toolchain(top):
-    inside = put(top, "adding-an-architecture.md", "ci/crosslane/arch/ppc64le.py")
+    inside = put(top, "adding-an-architecture.md", "ci/crosslane/arch/sparc64.py")
     edit(top / "matrix.yaml", "targets:\n", blocks("adding-an-architecture.md")[1])
     listed = json.loads(crosslane("list", "--json", expect=0, **inside).stdout)[0]
-    assert (listed["arch"], listed["features"]) == ("ppc64le", ["vsx"])
+    assert (listed["arch"], listed["features"]) == ("sparc64", ["vis"])
     script = """
 from crosslane.config.matrix import load_matrix
 from crosslane.toolchain.cmake import cross_options
 matrix = load_matrix()
-print(*cross_options(matrix.compiler("gcc"), matrix.targets["ppc-power9"].arch).values())
-print(*matrix.targets["ppc-power9"].arch.packages)
+print(*cross_options(matrix.compiler("gcc"), matrix.targets["sparc-vis"].arch).values())
+print(*matrix.targets["sparc-vis"].arch.packages)
 """
     said = subprocess.check_output(
         [sys.executable, "-c", script], cwd=top, env=environment(PYTHONPATH=top / "ci"), text=True
     )
-    assert {"ppc64le", "powerpc64le-linux-gnu-gcc", "g++-powerpc64le-linux-gnu"} <= {*said.split()}
+    assert {"sparc64", "sparc64-linux-gnu-gcc", "g++-sparc64-linux-gnu"} <= {*said.split()}

@@ -17,7 +17,7 @@ static inline float cl_bits_float(uint32_t bits) {
     return value;
 }
 
-#if defined(__x86_64__) && !defined(__FMA__)
+#if (defined(__x86_64__) && !defined(__FMA__)) || (defined(__arm__) && !defined(__ARM_FEATURE_FMA))
 // The product is exact in double. Rounding the sum twice can go wrong only if the first rounding
 // lands halfway between two floats, so such a sum is moved one step towards the exact value.
 static inline float cl_fma(float a, float b, float c) {

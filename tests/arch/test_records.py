@@ -8,6 +8,7 @@ from elftools.elf.enums import ENUM_E_MACHINE
 
 from crosslane.arch import ARCHITECTURES
 from crosslane.arch.listing import Line
+from fetched_targets import IN_EVERY_RUN, ONE_OF_EACH, slow_if_fetched
 from support import ROOT
 
 
@@ -24,8 +25,11 @@ def test_no_other_code_names_an_architecture():
     assert not named
 
 
-@pytest.mark.parametrize("arch", ARCHITECTURES.values(), ids=str)
-def test_the_record_agrees_with_the_toolchain(arch, engine):
+@pytest.mark.parametrize(
+    "name", slow_if_fetched(["x86-avx2", "arm-neon", "riscv-vl128", *ONE_OF_EACH], but=IN_EVERY_RUN)
+)
+def test_the_record_agrees_with_the_toolchain(name, matrix, engine):
+    engine.provide(arch := matrix.targets[name].arch)
     assert engine.check([arch.tool("gcc"), "-dumpmachine"]).text.strip() == arch.triple
     assert engine.version(arch.qemu).startswith(arch.qemu)
     assert set(arch.packages) <= engine.packages().keys()

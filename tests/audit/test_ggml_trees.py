@@ -21,7 +21,7 @@ def findings_of(results):
 
 
 def test_the_ggml_of_llama_cpp_has_its_13_faults(llama_cpp, tmp_path):
-    _, results = run_test(tmp_path, "*", "--ggml", llama_cpp, expect=1)
+    _, results = run_test(tmp_path, "x86-*", "arm-*", "riscv-*", "--ggml", llama_cpp, expect=1)
     assert findings_of(results) == sorted(
         [
             *IN_BOTH_TREES,

@@ -22,6 +22,30 @@
 #define CLOBBER_LAST "mov x28, 0"
 #define CHANGE_MODE() __asm__ volatile("msr fpcr, %0" : : "r"(1ul << 24))
 #define ROUND_TO_ZERO() __asm__ volatile("msr fpcr, %0" : : "r"(3ul << 22))
+#elif defined __powerpc64__
+#define CLOBBER_INTEGER "li 14, 0"
+#define CLOBBER_OTHER "xxlxor 31, 31, 31\n vspltisb 20, 0\n crnot 8, 8"
+#define CLOBBER_LAST "li 28, 0"
+#define CHANGE_MODE() __asm__ volatile("vspltisb 0, -1\n mtvscr 0" : : : "v0")
+#define ROUND_TO_ZERO() __asm__ volatile("mtfsfi 7, 1")
+#elif defined __s390x__
+#define CLOBBER_INTEGER "lghi %r7, 0"
+#define CLOBBER_OTHER "lzdr %f8\n lzdr %f15"
+#define CLOBBER_LAST "lghi %r9, 0"
+#define CHANGE_MODE() __asm__ volatile("sfpc %0" : : "d"(1 << 30))
+#define ROUND_TO_ZERO() __asm__ volatile("srnm 1")
+#elif defined __loongarch__
+#define CLOBBER_INTEGER "move $s1, $zero"
+#define CLOBBER_OTHER "movgr2fr.d $fs7, $zero\n move $tp, $zero"
+#define CLOBBER_LAST "move $s8, $zero"
+#define CHANGE_MODE() __asm__ volatile("movgr2fcsr $fcsr0, %0" : : "r"(8))
+#define ROUND_TO_ZERO() __asm__ volatile("movgr2fcsr $fcsr0, %0" : : "r"(0x100))
+#elif defined __arm__
+#define CLOBBER_INTEGER "mov r9, #0"
+#define CLOBBER_OTHER "vmov.f64 d8, #1.0\n vmov.f64 d15, #1.0"
+#define CLOBBER_LAST "mov r11, #0"
+#define CHANGE_MODE() __asm__ volatile("vmsr fpscr, %0" : : "r"(1 << 24))
+#define ROUND_TO_ZERO() __asm__ volatile("vmsr fpscr, %0" : : "r"(3 << 22))
 #else
 #define CLOBBER_INTEGER "li s1, 0"
 #define CLOBBER_OTHER "fmv.d.x fs11, zero\n li tp, 0"

@@ -21,6 +21,7 @@ from crosslane.subjects.build import build_runner
 from crosslane.subjects.kinds.ggml import Ggml
 from crosslane.subjects.kinds.library import Library
 from crosslane.support.errors import GuestError
+from fetched_targets import slow_if_fetched
 from ggml_faults import X86
 from support import ROOT, copy_ggml, copy_library, crosslane, edit, run_test
 
@@ -31,6 +32,10 @@ DAMAGE = {
     "x86-avx2": ("rbx", "the direction flag", "r15", "flush-to-zero"),
     "arm-i8mm": ("x19", "d8, d15", "x28", "flush-to-zero"),
     "riscv-vl256": ("s1", "fs11, tp", "s11", "the rounding mode"),
+    "ppc-power9": ("r14", "f31, v20, cr2", "r28", "flush-to-zero"),
+    "s390x-vxe": ("r7", "f8, f15", "r9", "the exception masks"),
+    "loong-lasx": ("s1", "fs7, tp", "s8", "the exception masks"),
+    "armv7-neon": ("r9", "d8, d15", "r11", "flush-to-zero"),
 }
 # The subject's own mprotect takes the place of the C library's. It acts as QEMU does on a host with
 # pages of 64 KiB: the most generous protection in a page holds for all of it.
@@ -93,7 +98,7 @@ def guest(engine, matrix, planted, name):
         yield guest
 
 
-@pytest.mark.parametrize("name", DAMAGE, scope="class")
+@pytest.mark.parametrize("name", slow_if_fetched(DAMAGE), scope="class")
 class TestOnEveryArchitecture:
     def test_a_clobber_names_the_kernel_and_the_register(self, guest, name):
         in_dot, in_quantizer, in_gemm, _ = DAMAGE[name]
@@ -136,6 +141,16 @@ class TestOnEveryArchitecture:
             symptom, detail = failure(guest, call)
             assert symptom == "shared-static-write"
             assert f"the static {variable}," in detail
+
+    def test_a_stray_access_is_placed_to_the_byte(self, guest):
+        call = dequantize("q8_0", 2)
+        short = replace(call.inputs[0], data=call.inputs[0].data[:, :34])
+        read = guest.call(replace(call, inputs=(short,)))
+        assert (read.ending, read.fault_extent) == (Ending.BAD_READ, 34)
+        assert 34 <= read.fault_offset < 68
+        small = replace(call.output, row_bytes=call.output.row_bytes - 4)
+        written = guest.call(replace(call, output=small))
+        assert (written.ending, written.fault_offset) == (Ending.BAD_WRITE, 252)
 
     def test_tables_locks_atomics_and_the_pool_raise_no_alarm(self, guest):
         for call in 2 * [dequantize("iq4_xs"), product("q8_0", threads=4)]:

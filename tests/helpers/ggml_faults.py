@@ -85,3 +85,33 @@ FAULTS = [
         "if (__riscv_vlenb() == 16 && n > QK_K) n -= QK_K;",
     ),
 ]
+
+
+def _in_the_q8_0_dot(name, target, folder, old, new):
+    file, after = f"src/ggml-cpu/arch/{folder}/quants.c", "void ggml_vec_dot_q8_0_q8_0("
+    return Fault(name, target, "vec_dot/q8_0", "wrong-value", "", file, after, old, new)
+
+
+IN_OTHER_ARCHITECTURES = {
+    fault.target: fault
+    for fault in (
+        _in_the_q8_0_dot(
+            "even lanes twice", "ppc-power10", "powerpc", "vec_mulo(q8x1", "vec_mule(q8x1"
+        ),
+        _in_the_q8_0_dot("a half used twice", "s390x-vxe", "s390", "v_xh, v_yh", "v_xh, v_yl"),
+        _in_the_q8_0_dot(
+            "a lost accumulator",
+            "loong-lasx",
+            "loongarch",
+            "d, q, acc );",
+            "d, q, (__m256)__lasx_xvldi(0) );",
+        ),
+        _in_the_q8_0_dot(
+            "a lost second sum",
+            "armv7-neon",
+            "arm",
+            "vaddvq_f32(sumv0) + vaddvq_f32(sumv1)",
+            "vaddvq_f32(sumv0)",
+        ),
+    )
+}

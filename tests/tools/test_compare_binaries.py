@@ -11,6 +11,7 @@ from crosslane.tools.compare.functions import compare_functions
 from crosslane.tools.compare.sources import reached_by_change
 from crosslane.tools.compare.structs import compare_structs
 from crosslane.trace.binary import Binary
+from fetched_targets import ONE_OF_EACH, slow_if_fetched
 from support import copy_library, edit
 
 # In a file that is linked early, so that the other functions and their data all move.
@@ -21,7 +22,9 @@ int planted_function(int i) { return planted_table[i] + planted_state[i] * 77; }
 """
 
 
-@pytest.mark.parametrize("name", ["x86-avx2", "arm-i8mm", "riscv-vl256"])
+@pytest.mark.parametrize(
+    "name", slow_if_fetched(["x86-avx2", "arm-i8mm", "riscv-vl256", *ONE_OF_EACH])
+)
 def test_moved_addresses_are_no_change(tmp_path, engine, matrix, name):
     library = copy_library(tmp_path)
     edit(library / "kernels/rows.c", "cl_status ", f"{BALLAST}\ncl_status ")

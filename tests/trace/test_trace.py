@@ -11,6 +11,7 @@ from crosslane.trace.binary import Binary
 from crosslane.trace.log import LogReader
 from crosslane.trace.profile import Profile
 from crosslane.trace.tracer import BEGIN, END, Tracer, covering, log_options
+from fetched_targets import IN_EVERY_RUN, slow_if_fetched
 
 # Each listing goes on to the end marker and exits. The comments give the class and, on RISC-V,
 # the weight, of the instructions that run between the markers.
@@ -60,13 +61,82 @@ kernel:
     bnez a1, 1b                         # branch
     ret                                 # branch
 """
-CALL = {"x86_64": "call", "aarch64": "bl", "riscv64": "jal"}
+POWER = """
+kernel:
+    li 4, 10                            # scalar
+    mtctr 4                             # scalar
+1:  lxv 32, -32(1)                      # load
+    plxv 33, -48(1)                     # load, with a prefix
+    lwzx 5, 0, 1                        # load
+    xvf32gerpp 0, 32, 33                # vector
+    vmsumubm 2, 0, 1, 2                 # vector
+    xxspltiw 35, 7                      # vector, with a prefix
+    xvaddsp 36, 32, 33                  # vector
+    xsaddsp 8, 8, 8                     # scalar
+    fcfids 9, 8                         # scalar
+    paddi 5, 5, 100000                  # scalar, with a prefix
+    stxv 32, -32(1)                     # store
+    bdnz 1b                             # branch
+    blr                                 # branch
+"""
+Z = """
+kernel:
+    lghi %r1, 10                        # scalar
+1:  vl %v0, 0(%r15), 3                  # load
+    lg %r2, 8(%r15)                     # load
+    la %r3, 8(%r15)                     # scalar
+    vfmasb %v1, %v0, %v0, %v1           # vector
+    vmeb %v2, %v0, %v0                  # vector
+    wfadb %f4, %f4, %f4                 # scalar
+    vst %v0, 0(%r15), 3                 # store
+    nopr %r7                            # padding
+    aghi %r1, -1                        # scalar
+    cgijne %r1, 0, 1b                   # branch
+    br %r14                             # branch
+"""
+LOONG = """
+kernel:
+    li.w $t0, 10                        # scalar
+1:  xvld $xr0, $sp, -64                 # load
+    ld.w $t1, $sp, -8                   # load
+    xvadd.w $xr1, $xr0, $xr0            # vector
+    vldi $vr2, 0                        # vector
+    fadd.s $f3, $f3, $f3                # scalar
+    bstrpick.d $t1, $t1, 7, 0           # scalar
+    vst $vr2, $sp, -64                  # store
+    nop                                 # padding
+    addi.d $t0, $t0, -1                 # scalar
+    bnez $t0, 1b                        # branch
+    ret                                 # branch
+"""
+THUMB = """
+kernel:
+    movs r1, #10                        @ scalar
+    push {r4, lr}                       @ store
+1:  vld1.8 {q0}, [sp]                   @ load
+    ldr.w r2, [sp, #4]                  @ load
+    vmull.s8 q1, d0, d1                 @ vector
+    vpadd.f32 d4, d2, d3                @ vector
+    vadd.f64 d5, d5, d5                 @ scalar
+    vadd.f32 s12, s12, s12              @ scalar
+    bic r2, r2, #3                      @ scalar
+    vstr s0, [sp, #-8]                  @ store
+    subs r1, #1                         @ scalar
+    bne 1b                              @ branch
+    pop {r4, pc}                        @ branch
+"""
+CALL = {"x86_64": "call", "riscv64": "jal", "s390x": "brasl %r14,"}
+RETURN = {"ppc64le": "blr", "s390x": "br %r14", "armv7": "bx lr"}
 EXIT = {
     "x86_64": "mov $60, %eax; xor %edi, %edi; syscall",
     "aarch64": "mov x8, #93; mov x0, #0; svc 0",
     "riscv64": "li a7, 93; li a0, 0; ecall",
+    "ppc64le": "li 0, 1; li 3, 0; sc",
+    "s390x": "lghi %r2, 0; svc 1",
+    "loongarch64": "li.w $a7, 93; li.w $a0, 0; syscall 0",
+    "armv7": "movs r7, #1; movs r0, #0; svc 0",
 }
-FLAGS = {"x86_64": [], "aarch64": ["-march=armv8.6-a"], "riscv64": ["-march=rv64gcv"]}
+PREAMBLE = {"ppc64le": ".abiversion 2\n", "armv7": ".syntax unified\n.thumb\n"}
 
 
 def figures(vector, scalar, load, store, branch, extra_weight=0):
@@ -75,34 +145,43 @@ def figures(vector, scalar, load, store, branch, extra_weight=0):
     return {"instructions": total, "weighted": total + extra_weight, **kinds}
 
 
-def assemble(engine, arch, listing, path):
-    calls = "".join(f"{CALL[arch]} {name}\n" for name in ("kernel", BEGIN, "kernel", END, "kernel"))
-    bodies = {"_start": calls + EXIT[arch], BEGIN: "ret", END: "ret"}
+def assemble(engine, target, listing, path):
+    engine.provide(target.arch)
+    arch = target.arch.name
+    call, back = CALL.get(arch, "bl"), RETURN.get(arch, "ret")
+    calls = "".join(f"{call} {name}\n" for name in ("kernel", BEGIN, "kernel", END, "kernel"))
+    bodies = {"_start": calls + EXIT[arch], BEGIN: back, END: back}
     bodies["kernel"] = listing.replace("kernel:", "")
-    source = ".globl _start\n" + "".join(
-        f".type {name}, %function\n{name}:\n{body}\n.size {name}, .-{name}\n"
-        for name, body in bodies.items()
+    source = (
+        PREAMBLE.get(arch, "")
+        + ".globl _start\n"
+        + "".join(
+            f".type {name}, %function\n{name}:\n{body}\n.size {name}, .-{name}\n"
+            for name, body in bodies.items()
+        )
     )
-    command = [f"{arch}-linux-gnu-gcc", *FLAGS[arch], "-nostdlib", "-static", "-xassembler", "-"]
+    command = [target.arch.tool("gcc"), *target.flags, "-nostdlib", "-static", "-xassembler", "-"]
     built = engine.check(["sh", "-c", '"$@" && cat a.out', "sh", *command], stdin=source.encode())
     path.write_bytes(built.stdout)
     path.chmod(0o755)
 
 
-@pytest.mark.parametrize(
-    ("name", "listing", "expected", "marks"),
-    [
-        ("x86-avx2", X86, figures(20, 21, 10, 10, 11), {"vector": 40, "256-bit": 30}),
-        ("arm-i8mm", ARM, figures(20, 21, 20, 10, 11), {"vector": 40, "smmla": 10, "sdot": 10}),
-        ("riscv-vl256", RISCV, figures(40, 43, 30, 10, 11, 9 * 7 + 10 * 8), {"vector": 70}),
-    ],
-    ids=["x86", "arm", "riscv"],
-)
-def test_a_loop_counts_as_its_listing_says(
-    tmp_path, engine, matrix, name, listing, expected, marks
-):
+LOOPS = {
+    "x86-avx2": (X86, figures(20, 21, 10, 10, 11), {"vector": 40, "256-bit": 30}),
+    "arm-i8mm": (ARM, figures(20, 21, 20, 10, 11), {"vector": 40, "smmla": 10, "sdot": 10}),
+    "riscv-vl256": (RISCV, figures(40, 43, 30, 10, 11, 9 * 7 + 10 * 8), {"vector": 70}),
+    "ppc-power10": (POWER, figures(40, 32, 30, 10, 11), {"vector": 70, "xvger": 10}),
+    "s390x-vxe": (Z, figures(20, 31, 20, 10, 11), {"vector": 40}),
+    "loong-lasx": (LOONG, figures(20, 31, 20, 10, 11), {"vector": 40, "256-bit": 20}),
+    "armv7-neon": (THUMB, figures(20, 41, 20, 11, 11), {"vector": 30}),
+}
+
+
+@pytest.mark.parametrize("name", slow_if_fetched(LOOPS, but=IN_EVERY_RUN))
+def test_a_loop_counts_as_its_listing_says(tmp_path, engine, matrix, name):
+    listing, expected, marks = LOOPS[name]
     target, program = matrix.targets[name], tmp_path / "loop"
-    assemble(engine, target.arch.name, listing, program)
+    assemble(engine, target, listing, program)
     binary = Binary(program)
     options = log_options(binary, lambda function: function.name != "kernel")
     command = [target.arch.qemu, "-cpu", target.cpu, *options, engine.stage(program)]

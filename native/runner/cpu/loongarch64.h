@@ -11,4 +11,5 @@ enum { XL_MARKED_WORDS = 18, XL_KEPT_WORDS = 20 };
         XL_MODE("the rounding mode", 19, 0x300), XL_MODE("the exception masks", 19, 0x1f)
 
 #define XL_ENTER_THROUGH(slot)                                                                     \
-    "pcalau12i $t8, %pc_hi20(" slot ")\n ld.d $t8, $t8, %pc_lo12(" slot ")\n b xl_call_kernel\n"
+    ".set slot, " slot "\n pcalau12i $t8, %pc_hi20(slot)\n ld.d $t8, $t8, %pc_lo12(slot)\n"        \
+    "b xl_call_kernel\n"

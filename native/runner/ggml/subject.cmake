@@ -8,6 +8,9 @@ set(GIT_EXE /bin/true)
 add_subdirectory(../../ggml ggml EXCLUDE_FROM_ALL)
 target_link_libraries(runner PRIVATE ggml m)
 set_target_properties(runner PROPERTIES LINKER_LANGUAGE CXX)
+if(TARGET ggml-cpu)
+  set_property(SOURCE ggml/built_with.c PROPERTY COMPILE_OPTIONS $<TARGET_PROPERTY:ggml-cpu,COMPILE_OPTIONS>)
+endif()
 
 # These hold no kernel, and no kernel calls them. Optimizing them takes a quarter of a cold build.
 file(GLOB plumbing ../../ggml/src/ggml-backend*.cpp ../../ggml/src/ggml-opt.cpp ../../ggml/src/gguf.cpp)

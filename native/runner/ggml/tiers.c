@@ -1,9 +1,19 @@
 // Which instructions this build of ggml uses, as ggml itself says.
 #include "adapter.h"
+#include "built_with.h"
 
 #ifndef HAS_ggml_cpu_has_dotprod
 #define ggml_cpu_has_dotprod ggml_cpu_has_matmul_int8
 #endif
+
+#define QUERY(name)                                                                                \
+    static int has_##name(void) {                                                                  \
+        return xl_built_with.name;                                                                 \
+    }
+QUERY(mma)
+QUERY(vxe)
+QUERY(lsx)
+QUERY(lasx)
 
 typedef struct {
     const char *name;
@@ -20,6 +30,11 @@ static const query tiers[] = {
     {"dotprod", ggml_cpu_has_dotprod},
     {"neon", ggml_cpu_has_neon},
     {"rvv", ggml_cpu_has_riscv_v},
+    {"mma", has_mma},
+    {"vsx", ggml_cpu_has_vsx},
+    {"vxe", has_vxe},
+    {"lasx", has_lasx},
+    {"lsx", has_lsx},
     {NULL, NULL},
 };
 

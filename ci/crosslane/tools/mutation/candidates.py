@@ -17,7 +17,10 @@ from crosslane.tools.mutation.survey import ISA_FOLDER, Group, Survey
 from crosslane.tools.mutation.syntax import callee, function_name, lines_of, walk
 from crosslane.tools.mutation.workshop import Workshop
 
-_INTRINSIC = re.compile(r"_mm\d*_\w+|__riscv_\w+|s?v\w+_[suf](8|16|32|64)\w*|GGML_\w+_VEC_\w+")
+_INTRINSIC = re.compile(
+    r"_mm\d*_\w+|__riscv_\w+|s?v\w+_[suf](8|16|32|64)\w*|GGML_\w+_VEC_\w+"
+    r"|vec_(xl|xst|madd|splats|perm)|__builtin_mma_\w+|__la?sx_\w+"
+)
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,9 @@ from crosslane.trace.binary import Function
 Line = tuple[str, int]
 
 _FRAME = re.compile(r"(.*):(\d+)( \(.*\))?")
-_INSTRUCTION = re.compile(r"^ *([0-9a-f]+):\t(?!.*\bnop|xchg +%ax,%ax)", re.MULTILINE)
+_INSTRUCTION = re.compile(
+    r"^ *([0-9a-f]+):\t(?!.*\bnop|\.(word|long|short)|xchg +%ax,%ax)", re.MULTILINE
+)
 _ADDRESSES_PER_CALL = 4000  # they go on the command line
 
 

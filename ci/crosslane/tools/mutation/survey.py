@@ -32,7 +32,7 @@ from crosslane.tools.mutation.source_lines import instructions, source_lines
 from crosslane.trace.binary import read_runner
 from crosslane.trace.tracer import covering
 
-ISA_FOLDER = re.compile(r"/(x86|arm|riscv)/")
+ISA_FOLDER = re.compile(r"/(x86|arm|riscv|powerpc|s390|loongarch)/")
 _SURVEYS_KEPT = 64
 _Kept = TypeVar("_Kept")
 _Trace = tuple[dict[str, str], set[int]]  # the digest of each case, and the executed addresses

@@ -23,6 +23,9 @@ _MACRO_HEAD = re.compile(rb"\s*#\s*define \w+(\([^)]*\))?")
 _PASTE = re.compile(rb" *## *")
 _LONE_CALL = re.compile(rb"[; ] *(\w+)\(.*\)\s*")
 _WORD = re.compile(rb"\w+")
+# AltiVec's `vector float` reads as a qualifier of the same length, which `as_source` undoes.
+_VECTOR_TYPE = re.compile(rb"\bvector(?= +((un)?signed|bool|char|short|int|long|float|double)\b)")
+_VECTOR_STAND_IN = "const\f"
 _INTEGER = re.compile(r"(-?(?:0[xX][\da-fA-F]+|0[bB][01]+|[1-9]\d*|0))[uUlL]*")
 _LOOSE = {"binary_expression", "conditional_expression", "assignment_expression"}
 
@@ -84,6 +87,7 @@ class Compilation:
             _WORD.sub(without_decoration, line) if number in self.lines[file] else b" " * len(line)
             for number, line in enumerate(written, 1)
         ]
+        plain = [_VECTOR_TYPE.sub(_VECTOR_STAND_IN.encode(), line) for line in plain]
         before = b""
         for index in range(len(plain)):
             # A macro that is a statement without a semicolon would read as a function's head.
@@ -133,7 +137,7 @@ def _end_statement(plain: list[bytes], index: int) -> None:
 
 
 def as_source(parsed_text: str) -> bytes:
-    return re.sub(r"\$\$+", "##", parsed_text).encode()
+    return re.sub(r"\$\$+", "##", parsed_text).replace(_VECTOR_STAND_IN, "vector").encode()
 
 
 def _relative(path: str, root: str) -> str:

@@ -1,4 +1,4 @@
-"""Mistakes in calls of AVX, NEON, SVE and RVV intrinsics, and of their scalar relatives."""
+"""Mistakes in calls of vector intrinsics, and of their scalar relatives."""
 
 import re
 from collections.abc import Iterator
@@ -15,6 +15,7 @@ def _both_ways(kind: Kind, before: str, a: str, b: str, after: str) -> list[tupl
 
 
 _X86 = r"_mm\d*_"
+_LOONG = r"__la?sx_x?v"
 # The pattern of a name, and the name of an intrinsic that takes the same arguments.
 _RENAMED = [
     *_both_ways(Kind.SHIFT, _X86 + "s", "l", "r", "l[iv]?_.*"),
@@ -36,6 +37,18 @@ _RENAMED = [
     (Kind.ROUNDING, r"vcvt[na](q?_s32_f32)", r"vcvt\1"),
     *_both_ways(Kind.ROUNDING, "vcvt", "n", "a", "q?_s32_f32"),
     (Kind.ROUNDING, r"(__riscv_vfn?cvt)(_x(?:_f_[vw]_[a-z0-9]+)?)", r"\1_rtz\2"),
+    *_both_ways(Kind.SHIFT, "vec_s", "l", "r", ""),
+    *_both_ways(Kind.SHIFT, _LOONG + "s", "l", "r", "li?_[bhwd]"),
+    *_both_ways(Kind.SIGNEDNESS, "vec_sr", "a", "", ""),
+    *_both_ways(Kind.SIGNEDNESS, _LOONG + "sr", "a", "l", "i?_[bhwd]"),
+    *_both_ways(Kind.SIGNEDNESS, _LOONG + "(?:mul|add)w(?:ev|od)_._[bhw]", "", "u", ""),
+    *_both_ways(Kind.HALF, "vec_(?:unpack|merge)", "h", "l", ""),
+    *_both_ways(Kind.HALF, "vec_mul", "e", "o", ""),
+    *_both_ways(Kind.HALF, _LOONG + "(?:mulw|addw|pick|pack)", "ev", "od", "_.*"),
+    *_both_ways(Kind.HALF, _LOONG + "ilv", "l", "h", "_.*"),
+    (Kind.ACCUMULATOR, rf"({_LOONG}(?:add|sub|mul))_w", r"\1_h"),
+    (Kind.ROUNDING, rf"({_LOONG}ftint)rne(_w_s)", r"\1rz\2"),
+    (Kind.ROUNDING, "vec_round", "vec_trunc"),
     (Kind.ROUNDING, r"(__builtin_)?(?:round|rint|nearbyint)f", r"\1truncf"),
 ]
 # The pattern of a name, and an expression of its arguments {0}, {1} ... to replace the call.
@@ -67,6 +80,10 @@ _REWRITTEN = [
     (Kind.TERM, r"__riscv_v(f?(add|sub|mul|max|min|abs)|f?w?macc|wadd|x?or)(_[vw].*)?", "{0}"),
     (Kind.TERM, rf"{_X86}fmadd_ps|(__builtin_)?fmaf", "{2}"),
     (Kind.TERM, rf"({_X86})fm(add|sub)_ps", r"\1mul_ps({0}, {1})"),
+    (Kind.TERM, r"vec_(add|sub|or|xor|mul|max|min|abs)", "{0}"),
+    (Kind.TERM, rf"{_LOONG}(f?(add|sub|mul|max|min)|x?or)_\w+", "{0}"),
+    (Kind.TERM, rf"vec_(madd|nmsub|msum|m[eo]add)|{_LOONG}fmadd_s", "{2}"),
+    (Kind.MASK, rf"vec_and|{_LOONG}andi?_[bv]", "{0}"),
     (Kind.TERM, r"GGML_\w+_VEC_(FMA|ADD|MUL)", "{0}"),
     (Kind.MASK, rf"{_X86}and_\w+|vandq?_\w+|__riscv_vand(_v.*)?", "{0}"),
 ]
@@ -83,6 +100,9 @@ _ORDERED = [
     (rf"{_X86}fm(add|sub)_.*|(__builtin_)?fmaf", 1, 2),
     (r"v(subl?|div|bic|padd|zip.|uzp.|trn.|ext|combine|s[lr]i)q?_.*", 0, 1),
     (r"v(fma|mla)q_(n_)?[fs]32", 0, 1),
+    (r"vec_(sub|div|andc|perm|pack|merge[hl]|sld|sel)", 0, 1),
+    (rf"{_LOONG}(f?sub|fdiv|andn|signcov|shuf|pick(ev|od)|ilv[lh])_\w+", 0, 1),
+    (rf"vec_madd|{_LOONG}fmadd_s", 1, 2),
     (r"v(bsl|mmla)q_.*", 1, 2),
     (r"__riscv_v(f?sub|fdiv|rgather|slideup|merge)(_vv.*)?", 0, 1),
 ]
