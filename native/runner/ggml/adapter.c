@@ -11,7 +11,9 @@ static const bool has_tiled_path = false;
 
 void xl_start_subject(void) {
     setenv("GGML_NO_BACKTRACE", "1", 1);
+#ifndef XL_REPRO
     ggml_log_set(xl_on_log, NULL);
+#endif
     // In older trees, the first context fills the table of half floats.
     ggml_free(ggml_init((struct ggml_init_params){0, NULL, true}));
     ggml_cpu_init();

@@ -23,9 +23,10 @@ def text_of(node: Node | None) -> str:
 
 
 def walk(node: Node) -> Iterator[Node]:
-    yield node
-    for child in node.named_children:
-        yield from walk(child)
+    waiting = [node]
+    while waiting:
+        yield (node := waiting.pop())
+        waiting += node.named_children[::-1]
 
 
 def declared_name(node: Node) -> str:
@@ -75,12 +76,13 @@ class Definition:
 
 def definitions(text: str) -> Iterator[Definition]:
     """Prototypes are left out. What stands in a conditional is one definition."""
+    lines = text.split("\n")
     for node in parse(text).named_children:
         parts = node.named_children if node.type.startswith("preproc_if") else [node]
         names = frozenset(name for part in parts for name in _defined_names(part))
         if not names:
             continue
-        lines, first = text.split("\n"), node.start_point.row
+        first = node.start_point.row
         while first and lines[first - 1].startswith("//"):
             first -= 1
         last = node.end_point.row - (node.end_point.column == 0)

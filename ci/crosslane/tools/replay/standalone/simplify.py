@@ -2,8 +2,10 @@
 
 import re
 import textwrap
+from collections import Counter
 from collections.abc import Callable, Iterator
 
+from more_itertools import map_reduce
 from tree_sitter import Node
 
 from crosslane.tools.replay.standalone.c_text import declared_name, parse, text_of, walk
@@ -145,10 +147,12 @@ def _never_changes(scope: Node | None, name: str) -> bool:
 def _variables(root: Node) -> Iterator[Edit]:
     """Those that are a constant truth, and those that only dropped code used."""
     for block in _of_type(root, "compound_statement"):
-        for node in (one for one in block.named_children if one.type == "declaration"):
+        declarations = [one for one in block.named_children if one.type == "declaration"]
+        mentions = map_reduce(_of_type(block, "identifier") if declarations else [], text_of)
+        for node in declarations:
             declarator, *more = node.children_by_field_name("declarator")
             name, value = declared_name(declarator), declarator.child_by_field_name("value")
-            uses = [one for one in _mentions(block, name) if one.start_byte >= node.end_byte]
+            uses = [one for one in mentions.get(name, []) if one.start_byte >= node.end_byte]
             is_constant = _truth(value) is not None and _never_changes(block, name)
             if not more and (is_constant or not uses):
                 yield from (_replacing(use, text_of(value)) for use in uses)
@@ -158,11 +162,12 @@ def _variables(root: Node) -> Iterator[Edit]:
 
 def _functions(root: Node) -> Iterator[Edit]:
     """Those that have nothing left to do, and parameters that always get the same truth."""
-    calls = _of_type(root, "call_expression")
-    for function in _of_type(root, "function_definition"):
+    calls = map_reduce(_of_type(root, "call_expression"), lambda one: text_of(one.children[0]))
+    mentions = Counter(map(text_of, _of_type(root, "identifier")))
+    for function in (one for one in root.named_children if one.type == "function_definition"):
         name, body = declared_name(function), function.child_by_field_name("body")
-        sites = [one for one in calls if text_of(one.child_by_field_name("function")) == name]
-        if not sites or len(_mentions(root, name)) != len(sites) + 1:  # its address is taken
+        sites = calls.get(name, [])
+        if not sites or mentions[name] != len(sites) + 1:  # its address is taken
             continue
         if result := re.fullmatch(r"\{\s*(?:return (true|false);\s*)?\}", text_of(body)):
             for site in sites:
