@@ -87,6 +87,7 @@ def passing_run(subject):
         cases += [case(101, "known", kind=kind) for kind in kinds]
         cases += [case(102, "unsupported"), case(103, oracle="subject", accumulator="f16")]
         more["untested"] = [f"{op}/{kind}" for op in ("quantize", "dequantize") for kind in kinds]
+        more["untested_operations"] = [f"operation_{n}" for n in range(70)]
     runs = {name: target(cases, **more) for name in TARGETS}
     folder = "/home/someone/projects/inference/third_party/llama_cpp_python/vendor/llama.cpp"
     return results(runs, subject=subject, same_bits=subject != "ggml", folder=folder)

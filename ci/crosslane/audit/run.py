@@ -103,7 +103,7 @@ def audit(engine: Engine, site_for: Placement, job: Job) -> Audit:
     if job.must_match:
         _refuse_an_empty_selection(plan, job)
     for name, gathered in (run_suites(plan) if ready else {}).items():
-        _describe(runs[name], ready[name], plan.offered[name])
+        _describe(runs[name], job.subject, ready[name], plan.offered[name])
         runs[name]["cases"] = list(gathered.records.values())
         runs[name]["selected"] = len(plan.matching[name])
         if name in watches:
@@ -191,7 +191,7 @@ def _empty_run(engine: Engine, site: Site, job: Job, target: Target) -> TargetRe
     }
 
 
-def _describe(run: TargetResults, ready: Ready, cases: Sequence[Case]) -> None:
+def _describe(run: TargetResults, subject: Subject, ready: Ready, cases: Sequence[Case]) -> None:
     description = Description.parse(ready.introduction)
     environment = run["environment"]
     environment["vlen"], environment["tier"] = description.vlen, description.tier
@@ -202,3 +202,5 @@ def _describe(run: TargetResults, ready: Ready, cases: Sequence[Case]) -> None:
         run["untestable_types"] = untestable
     if untested := untested_kernels(description, cases):
         run["untested"] = untested
+    if left_out := set(subject.operations()) - {case.op for case in cases}:
+        run["untested_operations"] = sorted(left_out)

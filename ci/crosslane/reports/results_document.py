@@ -18,6 +18,8 @@ def results_document(summary: Summary, *, here: bool = False) -> doc.Document:
     subject = f"Subject: {summary.origin}, seed {summary.results['seed']}."
     notes = doc.Bullets(list(summary.remarks()), brief=passed)
     blocks = [_counts(summary), notes, *_failures(summary, here), *_details(summary)]
+    if summary.operation_gaps:
+        blocks.append(doc.Fold("Operations without cases", [doc.Bullets(summary.operation_gaps)]))
     return doc.Document(doc.Verdict(summary.headline, passed), subject, blocks)
 
 

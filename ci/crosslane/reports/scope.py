@@ -10,7 +10,7 @@ from crosslane.results.schema import Results, TargetResults, route_of, subject_o
 from crosslane.support.vocabulary import Verdict
 
 ACCEPT_LOSSES = "--accept-lost-coverage"
-BLIND_SPOTS = "QEMU accepts misaligned vector loads and hides weak memory ordering."
+BLIND_SPOTS = "QEMU hides misaligned vector loads and weak memory ordering."
 
 
 def unaccepted_losses(results: Results) -> set[str]:
@@ -49,6 +49,14 @@ def hazard_remarks(results: Results) -> Iterator[str]:
 
     for targets, kernels in _shared(results, narrow):
         yield f"Hazard on {targets}: sums are kept in f16, and overflow past 65504, in {kernels}."
+
+
+def operation_remarks(results: Results) -> Iterator[str]:
+    """Of the subject's own list of operations. The names come last, so that they can be cut."""
+    groups = _shared(results, lambda run: run.get("untested_operations", []))
+    for targets, names in groups:
+        where = f" on {targets}" * (len(groups) > 1)
+        yield f"No cases{where} for {plural(names.count(',') + 1, 'operation')}: {names}."
 
 
 def gap_remarks(results: Results) -> Iterator[str]:

@@ -3,6 +3,7 @@
 import functools
 import math
 import re
+import textwrap
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -22,6 +23,7 @@ from crosslane.subjects.record import describe_origin
 from crosslane.support.errors import Status
 from crosslane.support.vocabulary import FAILURES, PASSES, Symptom, Verdict
 
+_LINE = 78  # of a small screen
 COUNT_HEADINGS = ("cases", "exact", "within", "unsupported", "known", "failed")
 
 
@@ -231,11 +233,16 @@ class Summary:
 
     def remarks(self) -> list[str]:
         """What a reader should know beside the tables, with the gravest last."""
-        return [*self.notes, *self.gaps, *self.warnings]
+        brief = (textwrap.shorten(one, _LINE, placeholder=" ...") for one in self.operation_gaps)
+        return [*self.notes, *brief, *self.gaps, *self.warnings]
 
     @functools.cached_property
     def warnings(self) -> list[str]:
         return [*scope.hazard_remarks(self.results), *scope.loss_remarks(self.results)]
+
+    @functools.cached_property
+    def operation_gaps(self) -> list[str]:
+        return list(scope.operation_remarks(self.results))
 
     @functools.cached_property
     def gaps(self) -> list[str]:

@@ -66,6 +66,10 @@ class Subject(ABC):
     def cmake_options(self, target: Target) -> Mapping[str, str]:
         return {}
 
+    def operations(self) -> list[str]:
+        """All that its sources define, so that a report can name those without cases."""
+        return []
+
     def generated_files(self) -> dict[str, bytes]:
         """The part of its adapter that depends on its sources, by path in the build."""
         return {}

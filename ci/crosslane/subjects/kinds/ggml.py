@@ -104,6 +104,9 @@ class Ggml(Subject):
         header += ggml_source.form_definitions(self.files)
         return {"native/runner/ggml/tree_has.h": header.encode()}
 
+    def operations(self) -> list[str]:
+        return ggml_source.operations(self.files)
+
     def cmake_options(self, target: Target) -> Mapping[str, str]:
         return CMAKE_OPTIONS | dict(target.ggml)
 
