@@ -15,6 +15,9 @@ target_compile_definitions(runner PRIVATE _GNU_SOURCE XL_CPU_HEADER="cpu/${CMAKE
 target_compile_options(runner PRIVATE -O2 -g -Wall -Wextra -fno-strict-aliasing -fno-tree-vectorize
   -fno-pie -fno-lto)
 target_link_options(runner PRIVATE -static -no-pie)
+if(SANITIZE)
+  include(sanitizers/flags.cmake)
+endif()
 include(${ADAPTER}/subject.cmake)
 
 # The subject has named its KERNEL_LIBRARIES, the KERNEL_NAMES in them that entries.c is to wrap,

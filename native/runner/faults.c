@@ -6,6 +6,7 @@
 
 #include <signal.h>
 #include <stdatomic.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/time.h>
@@ -18,6 +19,8 @@ static atomic_int ticks;
 static xl_call *volatile watched;
 static volatile bool *kernel_is_running;
 static atomic_flag recorded = ATOMIC_FLAG_INIT;
+static _Atomic(const void *) undefined_caller;
+static char undefined_text[XL_TEXT_BYTES];
 static _Thread_local uintptr_t last_opened_page, lent_page;
 
 void xl_record_access(xl_response *response, uint32_t status, const xl_buffer *buffer,
@@ -91,6 +94,34 @@ static void on_signal(int signal, siginfo_t *info, void *context) {
     mprotect((void *)page, xl_page_size(), PROT_READ);
 }
 
+static void blame(xl_response *response, uint32_t status, const void *caller, const char *text) {
+    response->status = status;
+    response->fault_pc = (uintptr_t)caller - 2; // inside the call instruction, on every CPU
+    XL_SET_TEXT(response->text, text);
+}
+
+void xl_end_call(uint32_t status, const void *caller, const char *text) {
+    xl_call *call = watched;
+    if (!call) { // a debugger stops here
+        fprintf(stderr, "%s\n", text);
+        abort();
+    }
+    while (atomic_flag_test_and_set(&recorded) && call->response->status != XL_BAD_READ)
+        pause(); // another thread is ending the call
+    if (call->response->status != XL_BAD_READ)
+        blame(call->response, status, caller, text);
+    _exit(1);
+}
+
+void xl_note_undefined(const void *caller, const char *text) {
+    if (watched && atomic_compare_exchange_strong(&undefined_caller, &(const void *){NULL}, caller))
+        XL_SET_TEXT(undefined_text, text);
+}
+
+void __wrap___stack_chk_fail(void) {
+    xl_end_call(XL_STACK_OVERRUN, __builtin_return_address(0), "writes past a local array");
+}
+
 void xl_catch_faults(volatile bool *in_call) {
     static const int signals[] = {SIGSEGV, SIGBUS,  SIGILL,  SIGFPE,
                                   SIGTRAP, SIGABRT, SIGPROF, SIGALRM};
@@ -127,4 +158,7 @@ void xl_perform_watched(xl_call *call, void perform(xl_call *)) {
     XL_CHECKED(perform)(call);
     watch(NULL);
     xl_end_kernel_checks(call->response);
+    const void *caller = atomic_exchange(&undefined_caller, NULL);
+    if (caller && call->response->status == XL_DONE)
+        blame(call->response, XL_UNDEFINED, caller, undefined_text);
 }

@@ -1,5 +1,6 @@
 // The linker sends every allocation here, C++'s too, so that new memory holds xl_unset.
 #include "kernel.h"
+#include "sanitizers.h"
 #include "statics.h"
 
 #include <errno.h>
@@ -19,13 +20,17 @@ static void *unset(uint64_t *block) {
     return block;
 }
 
+static size_t with_fence(size_t size) {
+    return size > SIZE_MAX / 2 ? size : size + XL_FENCE_BYTES;
+}
+
 static void *allocate(size_t alignment, size_t size) {
     void *block = xl_allocate_apart(alignment, size);
     return block ? block : alignment > 1 ? __real_memalign(alignment, size) : __real_malloc(size);
 }
 
 void *__wrap_memalign(size_t alignment, size_t size) {
-    return unset(allocate(alignment, size));
+    return xl_fence(unset(allocate(alignment, with_fence(size))), size);
 }
 
 void *__wrap_malloc(size_t size) {
@@ -47,19 +52,24 @@ int __wrap_posix_memalign(void **result, size_t alignment, size_t size) {
 
 void *__wrap_calloc(size_t count, size_t size) {
     size_t bytes;
-    void *block = __builtin_mul_overflow(count, size, &bytes) ? NULL : xl_allocate_apart(1, bytes);
-    return block ? memset(unset(block), 0, bytes) : __real_calloc(count, size);
+    if (__builtin_mul_overflow(count, size, &bytes))
+        return __real_calloc(count, size);
+    void *block = xl_allocate_apart(1, with_fence(bytes));
+    block = block ? memset(unset(block), 0, bytes) : __real_calloc(1, with_fence(bytes));
+    return xl_fence(block, bytes);
 }
 
 void __wrap_free(void *block) {
+    xl_unfence(block);
     xl_forget_block(block);
     __real_free(block);
 }
 
 void *__wrap_realloc(void *old, size_t size) {
     if (!xl_checks_kernels || (old && !size)) {
+        xl_unfence(old);
         xl_forget_block(old);
-        return __real_realloc(old, size);
+        return xl_fence(__real_realloc(old, size ? with_fence(size) : 0), size);
     }
     void *block = __wrap_malloc(size);
     if (block && old) {

@@ -68,7 +68,8 @@ static int supervise(int output) {
         if (server < 0 || waitpid(server, &status, 0) < 0)
             err(1, "fork");
         xl_response *response = &shared->response;
-        read_last_words(log, response->text);
+        if (!shared->in_call || response->status < XL_STACK_OVERRUN)
+            read_last_words(log, response->text);
         close(log);
         if (!shared->in_call) {
             if (WIFEXITED(status) && WEXITSTATUS(status) == ASKS_FOR_RESTART)

@@ -45,7 +45,11 @@ enum {
     XL_CLOBBERED,    // `kernel` changed the registers in `text`
     XL_FLOAT_MODE,   // `kernel` changed the modes in `text`
     XL_STATIC_WRITE, // to the variable in `text`
-    XL_UNKNOWN       // the adapter has no code for this call, which is no verdict on the subject
+    XL_UNKNOWN,      // the adapter has no code for this call, which is no verdict on the subject
+    // From the checks that the compiler adds to the subject. `text` says what happened.
+    XL_STACK_OVERRUN,
+    XL_BAD_ADDRESS,
+    XL_UNDEFINED
 };
 
 typedef struct {

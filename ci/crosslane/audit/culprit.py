@@ -129,7 +129,7 @@ def name_code(clues: Clues, stacks: Stacks, ready: Ready, subject: Subject) -> C
     ending = clues.reply.ending
     ran = [one for one in clues.executed if one.address in stacks]
     if stack := stacks.get(clues.reply.fault_pc):
-        if ending in (Ending.CLOBBERED, Ending.FLOAT_MODE):
+        if ending in (Ending.CLOBBERED, Ending.FLOAT_MODE, Ending.STACK_OVERRUN):
             return _code(_definition(stack[0], subject))
         # A hang is interrupted anywhere in its loop, so a helper would be named by chance.
         return _code(stack[0] if ending is Ending.TIMEOUT else stack[-1])

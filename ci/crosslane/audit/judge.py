@@ -81,6 +81,10 @@ def _judge_ending(call: Call, reply: Reply) -> Outcome:
         case Ending.CLOBBERED | Ending.FLOAT_MODE:
             detail = f"{reply.kernel or 'the kernel'} does not restore {reply.text}"
             return Outcome(Verdict.MISMATCH, Symptom[reply.ending.name], detail)
+        case Ending.STACK_OVERRUN | Ending.BAD_ADDRESS:
+            return Outcome(Verdict.CRASH, Symptom[reply.ending.name], reply.text)
+        case Ending.UNDEFINED:
+            return Outcome(Verdict.MISMATCH, Symptom.UNDEFINED, reply.text)
         case Ending.STATIC_WRITE:
             # GCC numbers the statics of a function.
             variable = re.sub(r"\.\d+$", "", reply.text) or "data"

@@ -137,6 +137,8 @@ def _prove(
     engine: Engine, site: Site, job: Job, ready: Ready, run: TargetResults, cases: dict[str, Case]
 ) -> None:
     """QEMU stands in for a site that cannot trace, if the target allows it and QEMU is there."""
+    if job.subject.is_sanitized:  # its checks would be most of what a trace counts
+        return
     if not site.can_inspect and Place.QEMU not in ready.target.runs_on:
         return
     try:

@@ -165,6 +165,9 @@ class Ending(IntEnum):
     FLOAT_MODE = 8
     STATIC_WRITE = 9
     UNKNOWN = 10
+    STACK_OVERRUN = 11
+    BAD_ADDRESS = 12
+    UNDEFINED = 13
 
 
 @dataclass(frozen=True)

@@ -76,6 +76,8 @@ def _recipe(
     options = cross_options(compiler, target.arch, _FLAGS) | {"SUBJECT": subject.name}
     if subject.adapter != subject.name:
         options["ADAPTER"] = subject.adapter
+    if subject.is_sanitized:
+        options["SANITIZE"] = "ON"
     options |= subject.cmake_options(target)
     return options, recipe_key(engine, compiler, options)
 

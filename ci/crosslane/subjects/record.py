@@ -42,6 +42,7 @@ class Subject(ABC):
     files: Mapping[str, bytes]  # by their path in the build, which starts with its name
     revision: str | None = None
     uncommitted: bool = False  # the sources differ from that revision
+    is_sanitized: bool = False  # it is to be built with the sanitizers' checks
 
     @classmethod
     @abstractmethod

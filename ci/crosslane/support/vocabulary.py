@@ -34,7 +34,14 @@ class Symptom(StrEnum):
     CLOBBERED = "clobbered-register"
     FLOAT_MODE = "float-mode-changed"
     STATIC_WRITE = "shared-static-write"
+    STACK_OVERRUN = "stack-overrun"
+    BAD_ADDRESS = "bad-address"
+    UNDEFINED = "undefined-behavior"
     SCALAR_FALLBACK = "scalar-fallback"
+
+
+SANITIZE = "--sanitize"
+SANITIZED_SYMPTOMS = frozenset({Symptom.BAD_ADDRESS, Symptom.UNDEFINED})  # only it shows these
 
 
 class Unit(IntEnum):

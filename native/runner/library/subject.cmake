@@ -1,4 +1,6 @@
-set(CROSSLANE_REFUSE_UNDEFINED ON)
+if(NOT SANITIZE) # a sanitizer's checks mislead the compiler's warnings
+  set(CROSSLANE_REFUSE_UNDEFINED ON)
+endif()
 add_subdirectory(.. library)
 target_link_libraries(runner PRIVATE crosslane_kernels)
 

@@ -26,6 +26,7 @@ from crosslane.results.schema import FILE_NAME, Results, cases_of, load_results,
 from crosslane.subjects import Subject, at_revision, fitting_targets
 from crosslane.support.console import say
 from crosslane.support.errors import BuildError, InputError
+from crosslane.support.vocabulary import SANITIZE
 from crosslane.toolchain.engines import Engine
 from crosslane.tools.replay.collect import write_bundles
 from crosslane.tools.replay.folder import claim_failures, remove_stale_bundles
@@ -58,6 +59,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--native", dest="this_cpu", action="store_true", help="run on this CPU, without QEMU"
     )
     site.add_argument("--ssh", type=ssh_host, metavar="HOST", help="run on a board, without QEMU")
+    parser.add_argument(SANITIZE, action="store_true", help="add AddressSanitizer and UBSan")
     parser.add_argument("--baseline", metavar="REV|RESULTS", help="fail only on what is new")
     parser.add_argument(
         ACCEPT_LOSSES, action="store_true", help="pass although the baseline tested more"
@@ -74,6 +76,7 @@ def _rerun_arguments(arguments: argparse.Namespace) -> Iterator[str]:
             value = value.relative_to(Path.cwd())
         if value != defaults.get(name):
             yield from (f"--{name}", str(value))
+    yield from [SANITIZE] * arguments.sanitize
     yield from ["--ssh", arguments.ssh] if arguments.ssh else ["--native"] * arguments.this_cpu
 
 
@@ -94,7 +97,7 @@ def _load_baseline(name: str, job: Job, out: Path) -> Results | Subject:
         _refuse_to_replace(path, out.resolve())
         check_comparable(results, job.subject.name, job.seed, (one.name for one in job.targets))
         return results
-    return at_revision(job.subject, name)
+    return replace(at_revision(job.subject, name), is_sanitized=job.subject.is_sanitized)
 
 
 def _baseline_results(
@@ -137,7 +140,7 @@ def run(arguments: argparse.Namespace) -> int:
     job = Job(
         targets=matrix.select(arguments.targets),
         compiler=matrix.compiler(arguments.compiler),
-        subject=options.subject_of(arguments),
+        subject=replace(options.subject_of(arguments), is_sanitized=arguments.sanitize),
         seed=arguments.seed,
         selection=Selection(arguments.expression, *arguments.shard),
         samples=sample_model(arguments.gguf, arguments.seed) if arguments.gguf else [],

@@ -1,7 +1,7 @@
 """The runner that a replay uses: the bundle's own, or one built from the current sources."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from crosslane.arch import ARCHITECTURES, Arch
@@ -64,6 +64,9 @@ class Rebuild:
                 f"{matrix.path} has no target {name[:100]!r}",
                 "Give the matrix file of the recorded run with --matrix.",
             )
+        subject = replace(
+            subject, is_sanitized="SANITIZE" in manifest["environment"].get("options", {})
+        )
         compiler = compiler or manifest["compiler"][:100]
         return Rebuild(subject, matrix.targets[name], matrix.compiler(compiler))
 
