@@ -177,6 +177,7 @@ class Arithmetic:
     activation: str = ""
     accumulator: str = ""
     same_bits: bool = False
+    score_accumulator: str = ""  # of attention's dot products
 
 
 @dataclass(frozen=True)

@@ -52,6 +52,8 @@ class Op:
     also_tests: tuple[str, ...] = ()  # operations that its cases vouch for
     same_bits_as: str = ""  # the plainer operation whose portable tier it must match
     converts_activations: bool = False  # to the type that the reply names
+    # Finds out what the kernel sums in. It is given a way to get the output of another call.
+    probe: Callable[[Call, Arithmetic, Callable[[Call], bytes]], Arithmetic] | None = None
 
     # Rows, and elements in a row.
     output_shape: Callable[[Call], tuple[int, int]] = lambda call: (
