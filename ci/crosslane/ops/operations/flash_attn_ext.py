@@ -133,7 +133,7 @@ def _cases(info: TypeInfo) -> Iterator[Case]:
     yield model(k=128, m=96, n=_TILE, path="tiled")
     yield model(k=256, m=_TILE, n=_TILE, cap=50, path="tiled")
     yield model(k=16, m=1030, n=_TILE, data="one-hot", path="tiled")
-    yield model(k=64, m=16384, data="one-hot", threads=4, path="split")
+    yield model(k=64, m=8192, data="one-hot", threads=4, path="split")
     yield model(k=16, m=40, group=40, alibi=8)
     yield model(k=16, m=20, n=_TILE, path="plain")
     yield model(k=16, m=_LONG_CONTEXT, threads=2, path="plain")

@@ -29,7 +29,7 @@ from crosslane.ops.workload import Workload
 from crosslane.support.vocabulary import FAST_PATH
 
 Shape = tuple[int, int, int, int]  # sequences, tokens, heads, elements
-_SIZES = 32, (64, 96, 128), range(2, 16), range(17, 64), range(65, 160)
+_SIZES = 32, (64, 96, 128), (16, 48, 80), (8, 24, 40), range(2, 16), range(17, 160)
 
 
 def _normal(source: Source, shape: tuple[int, ...], *names: str) -> Iterator[Tensor]:
