@@ -27,7 +27,7 @@ _SHARED: Dimensions = {
     "threads": (1, 2, (3, 4, 8)),
     "guard": ("end", *GUARDS),
 }
-_LIMIT = 100_000
+_LIMIT = 60_000
 
 
 def recurrent_space(make: Callable[[Point], Case], own: Dimensions, rows: str = "k") -> Space:

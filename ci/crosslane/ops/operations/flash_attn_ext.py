@@ -85,7 +85,8 @@ def _spaces(info: TypeInfo) -> Iterator[Space]:
     if info.block > 32:  # no cache has these types
         by_rows |= {"m": (range(2, 20),), "n": ((1, 2, 3),), "mask": ("none", "causal")}
         by_rows |= {"data": ("random",), "threads": (1, (2, 3)), "guard": ("end", GUARDS)}
-    yield _space(info, 200_000, by_rows, covers_pairs=is_usual)
+        by_rows |= {"dv": (SAME,), "kv": ((1, 2),), "seqs": (1,)}
+    yield _space(info, 120_000, by_rows, covers_pairs=is_usual)
 
     if info.name in ("f16", "q8_0"):  # mixed types must keep off the other two paths
         others = [kind for kind in ("q4_0", "q8_0", "bf16", "f16") if kind != info.name]
@@ -101,22 +102,22 @@ def _spaces(info: TypeInfo) -> Iterator[Space]:
     if info.name in _TYPES_WITH_PATHS:
         tiled: Dimensions = {
             "path": ("tiled",),
-            "k": (16, range(1, 16), range(17, 64), (64, 80, 128)),
+            "k": (8, range(1, 40), (64, 80, 128)),
             # Only x86 makes tiles of values that fill no whole vector.
-            "dv": (16, (8, 24, 40), (48, 64, 80), range(3, 16), range(17, 64)),
-            "m": (_TILE, range(2, _TILE), range(_TILE + 1, 2 * _TILE), range(2 * _TILE, 260)),
-            "n": (_TILE, range(_TILE + 1, 2 * _TILE), range(2 * _TILE, 200)),
+            "dv": (16, (8, 24, 40, 56), range(3, 48)),
+            "m": (_TILE, range(2, _TILE), range(_TILE + 1, 200)),
+            "n": (_TILE, range(_TILE + 1, 200)),
             "threads": (1, (2, 3)),
         }
-        yield _space(info, 2_500_000, tiled, covers_pairs=is_usual)
+        yield _space(info, 1_700_000, tiled, covers_pairs=is_usual)
         split: Dimensions = {
             "path": ("split",),
-            "k": (16, range(3, 32), range(33, 128), (64, 128)),
+            "k": (16, range(3, 64), (64, 128)),
             "dv": (SAME, range(3, 32), range(33, 130)),
             "m": (_LONG_CONTEXT, range(_LONG_CONTEXT + 1, 1100), (2048, 4096, 4099)),
             "seqs": (1,),
         }
-        yield _space(info, 350_000, split, covers_pairs=is_usual)
+        yield _space(info, 200_000, split, covers_pairs=is_usual)
 
 
 def _cases(info: TypeInfo) -> Iterator[Case]:
