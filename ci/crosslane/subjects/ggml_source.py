@@ -22,6 +22,16 @@ FORMS = {
     "rope-interleaved": rb"define GGML_ROPE_TYPE_IMROPE",
     "rope-offset": rb"ggml_rope_set_offset\(",
     "soft-max-sinks": rb"ggml_soft_max_add_sinks\(",
+    "attention-sinks": rb"ggml_flash_attn_ext_add_sinks\(",
+    "attention-key-rows": rb"ggml_flash_attn_ext_rows\(",
+    "ssm-conv": rb"ggml_ssm_conv\([^),]*,[^),]*,[^),]*\bc\)",
+    "ssm-scan": rb"ggml_ssm_scan\([^)]*\bids\b",
+    "scan-snapshots": rb"ggml_ssm_scan\([^)]*\bK\)",
+    "rwkv-wkv6": rb"ggml_rwkv_wkv6\(",
+    "rwkv-wkv7": rb"ggml_rwkv_wkv7\(",
+    "linear-attention": rb"ggml_gated_linear_attn\(",
+    "delta-net": rb"ggml_gated_delta_net\(",
+    "delta-net-snapshots": rb"ggml_gated_delta_net\([^)]*\bK\)",
 }
 _QUICK_GELU_TABLE = rb"\n#define GGML_GELU_QUICK_FP16"
 _HOLDS_OPERATIONS = re.compile(r".*/(ggml\.h|ggml-cpu\.c|ops\.cpp|vec\.h)")
@@ -32,9 +42,10 @@ _NO_OPERATIONS = {"none", "count", "unary", "glu", "view", "reshape", "permute",
 def form_definitions(files: Mapping[str, bytes]) -> str:
     """For the adapter, in C."""
     code = b"\n".join(text for name, text in files.items() if _HOLDS_OPERATIONS.fullmatch(name))
-    forms = " ".join(name for name, pattern in FORMS.items() if re.search(pattern, code))
+    forms = [name for name, pattern in FORMS.items() if re.search(pattern, code)]
+    each = "".join(f"#define HAS_{name.upper().replace('-', '_')}\n" for name in forms)
     table = "#define HAS_QUICK_GELU_TABLE\n" * (_QUICK_GELU_TABLE in code)
-    return f'{table}#define TREE_FORMS " {forms} "\n'
+    return f'{each}{table}#define TREE_FORMS " {" ".join(forms)} "\n'
 
 
 def operations(files: Mapping[str, bytes]) -> list[str]:

@@ -39,8 +39,8 @@ xl_graph xl_begin_graph(xl_call *call);
 struct ggml_tensor *xl_view(const xl_graph *graph, const xl_tensor *source);
 // Gives guarded memory to a step whose result is not the output.
 struct ggml_tensor *xl_in_scratch(const xl_graph *graph, struct ggml_tensor *step);
-// Computes `result` into the first output, which may hold a result of halves as f32. NULL means
-// that the tree is too old for the operation, unless the call is declined already.
+// Computes `result` into the outputs, which may hold a result of halves as f32. NULL means that
+// the tree is too old for the operation, unless the call is declined already.
 void xl_finish_graph(xl_graph *graph, struct ggml_tensor *result);
 
 // repack.c

@@ -1,4 +1,4 @@
-#include "adapter.h"
+#include "operations.h"
 
 typedef struct ggml_tensor tensor;
 
@@ -37,11 +37,11 @@ void xl_flash_attn_ext(xl_call *call) {
     xl_declare_arithmetic(call, k->type);
     if (!rows)
         result = ggml_flash_attn_ext(g.context, q, k, v, mask, scale, max_bias, cap);
-#ifdef HAS_ggml_flash_attn_ext_rows
+#ifdef HAS_ATTENTION_KEY_ROWS
     else
         result = ggml_flash_attn_ext_rows(g.context, q, k, v, mask, rows, scale, max_bias, cap);
 #endif
-#ifdef HAS_ggml_flash_attn_ext_add_sinks
+#ifdef HAS_ATTENTION_SINKS
     if (result)
         ggml_flash_attn_ext_add_sinks(result, sinks);
 #else

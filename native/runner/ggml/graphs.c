@@ -79,11 +79,26 @@ static void compute(xl_call *call, struct ggml_context *context, tensor *result)
     ggml_threadpool_free(pool);
 }
 
+// A result may hold several outputs, one after the other.
+static void compute_several(xl_graph *graph, tensor *result) {
+    xl_call *call = graph->call;
+    char *next = result->data =
+        xl_scratch(call, "result", ggml_nbytes(result), sizeof(float), NULL);
+    compute(call, graph->context, result);
+    for (uint32_t i = 0; i < call->output_count; i++) {
+        const xl_buffer *output = &call->outputs[i]->buffer;
+        memcpy(output->data, next, output->size);
+        next += output->size;
+    }
+}
+
 void xl_finish_graph(xl_graph *graph, tensor *result) {
     xl_call *call = graph->call;
     if (result && result->type != xl_ggml_type(call->output))
         result = ggml_cast(graph->context, xl_in_scratch(graph, result), GGML_TYPE_F32);
-    if (result && place_result(result, call->output))
+    if (result && call->output_count > 1)
+        compute_several(graph, result);
+    else if (result && place_result(result, call->output))
         compute(call, graph->context, result);
     else if (result)
         xl_decline(call, XL_UNKNOWN, "the output has strides, and not the shape of the result");

@@ -116,6 +116,13 @@ __attribute__((unused)) static bool has_hadamard(int type) {
     return is_float_for(type, "hadamard");
 }
 
+// Keys and values of f32 came some months before sinks did.
+static bool has_attention(int type) {
+    if (type == GGML_TYPE_F32)
+        return strstr(TREE_FORMS, " attention-sinks ");
+    return has_dot(type) && has_dequantizer(type);
+}
+
 const xl_operation xl_operations[] = {
     {"quantize", xl_quantize, XL_MATRICES, has_quantizer},
     {"dequantize", xl_dequantize, XL_MATRICES, has_dequantizer},
@@ -181,6 +188,25 @@ const xl_operation xl_operations[] = {
 #endif
 #ifdef HAS_ggml_lightning_indexer
     {"lightning_indexer", xl_lightning_indexer, XL_VIEWS, is_cached},
+#endif
+    {"flash_attn_ext", xl_flash_attn_ext, XL_VIEWS, has_attention},
+#ifdef HAS_SSM_CONV
+    {"ssm_conv", xl_ssm_conv, XL_VIEWS, is_f32},
+#endif
+#ifdef HAS_SSM_SCAN
+    {"ssm_scan", xl_ssm_scan, XL_VIEWS, is_f32},
+#endif
+#ifdef HAS_RWKV_WKV6
+    {"rwkv_wkv6", xl_rwkv_wkv6, XL_VIEWS, is_f32},
+#endif
+#ifdef HAS_RWKV_WKV7
+    {"rwkv_wkv7", xl_rwkv_wkv7, XL_VIEWS, is_f32},
+#endif
+#ifdef HAS_LINEAR_ATTENTION
+    {"gated_linear_attn", xl_gated_linear_attn, XL_VIEWS, is_f32},
+#endif
+#ifdef HAS_DELTA_NET
+    {"gated_delta_net", xl_gated_delta_net, XL_VIEWS, is_f32},
 #endif
     {0},
 };

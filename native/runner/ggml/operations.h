@@ -44,3 +44,14 @@ void xl_conv_transpose_2d(xl_call *call);
 void xl_out_prod(xl_call *call);
 void xl_mul_mat_hadamard(xl_call *call);
 void xl_lightning_indexer(xl_call *call);
+
+// attention.c
+void xl_flash_attn_ext(xl_call *call);
+
+// recurrent.c: operations with a state
+void xl_ssm_conv(xl_call *call);
+void xl_ssm_scan(xl_call *call);
+void xl_rwkv_wkv6(xl_call *call);
+void xl_rwkv_wkv7(xl_call *call);
+void xl_gated_linear_attn(xl_call *call);
+void xl_gated_delta_net(xl_call *call);

@@ -1,16 +1,16 @@
 // Operations with a state. Their result holds the output, and then the new state.
-#include "adapter.h"
+#include "operations.h"
 
 typedef struct ggml_tensor tensor;
 
-#ifdef HAS_ggml_ssm_conv
+#ifdef HAS_SSM_CONV
 void xl_ssm_conv(xl_call *call) {
     xl_graph g = xl_begin_graph(call);
     xl_finish_graph(&g, ggml_ssm_conv(g.context, g.inputs[0], g.inputs[1]));
 }
 #endif
 
-#ifdef HAS_SCAN_IDS
+#ifdef HAS_SSM_SCAN
 void xl_ssm_scan(xl_call *call) {
     xl_graph g = xl_begin_graph(call);
     tensor **in = g.inputs, *result = NULL;
@@ -40,7 +40,7 @@ __attribute__((unused)) static xl_graph begin_with_joined_sequences(xl_call *cal
     return g;
 }
 
-#ifdef HAS_ggml_rwkv_wkv6
+#ifdef HAS_RWKV_WKV6
 void xl_rwkv_wkv6(xl_call *call) {
     xl_graph g = begin_with_joined_sequences(call);
     tensor **in = g.inputs;
@@ -48,7 +48,7 @@ void xl_rwkv_wkv6(xl_call *call) {
 }
 #endif
 
-#ifdef HAS_ggml_rwkv_wkv7
+#ifdef HAS_RWKV_WKV7
 void xl_rwkv_wkv7(xl_call *call) {
     xl_graph g = begin_with_joined_sequences(call);
     tensor **in = g.inputs;
@@ -56,7 +56,7 @@ void xl_rwkv_wkv7(xl_call *call) {
 }
 #endif
 
-#ifdef HAS_ggml_gated_linear_attn
+#ifdef HAS_LINEAR_ATTENTION
 void xl_gated_linear_attn(xl_call *call) {
     xl_graph g = begin_with_joined_sequences(call);
     tensor **in = g.inputs;
@@ -66,7 +66,7 @@ void xl_gated_linear_attn(xl_call *call) {
 }
 #endif
 
-#ifdef HAS_ggml_gated_delta_net
+#ifdef HAS_DELTA_NET
 void xl_gated_delta_net(xl_call *call) {
     xl_graph g = xl_begin_graph(call);
     tensor **in = g.inputs, *state = in[5], *result = NULL;
