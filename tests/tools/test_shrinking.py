@@ -23,6 +23,7 @@ from crosslane.tools.replay.debugger import debug
 from crosslane.tools.replay.program import Program
 from crosslane.tools.replay.shrink import EFFORT, row_unit, shrink
 from crosslane.tools.replay.stored_call import load_call, store_call
+from sequence_support import OPERATIONS as ALONG_A_SEQUENCE
 
 WRONG = Outcome(Verdict.MISMATCH, Symptom.WRONG_VALUE)
 
@@ -39,7 +40,8 @@ def subject(request, engine, matrix):
 
 
 def one_case_of_each_kind(description):
-    cases = all_cases(description)
+    """The operations along a sequence have a test of their own."""
+    cases = (case for case in all_cases(description) if case.op not in ALONG_A_SEQUENCE)
     wanted = (case for case in cases if case.info.name in ("f32", "q8_0", "q4_K", "i64"))
     small = (case for case in wanted if case.shape["k"] <= 600 and case.shape["threads"] <= 2)
     keys = "path", "strided", "shared"
