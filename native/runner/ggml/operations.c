@@ -118,9 +118,8 @@ __attribute__((unused)) static bool has_hadamard(int type) {
 
 // Keys and values of f32 came some months before sinks did.
 static bool has_attention(int type) {
-    if (type == GGML_TYPE_F32)
-        return strstr(TREE_FORMS, " attention-sinks ");
-    return has_dot(type) && has_dequantizer(type);
+    return (has_dot(type) && has_dequantizer(type)) ||
+           (type == GGML_TYPE_F32 && strstr(TREE_FORMS, " attention-sinks "));
 }
 
 const xl_operation xl_operations[] = {
