@@ -59,7 +59,7 @@ def test_it_finds_the_faults_that_the_tree_has(llama_cpp, tmp_path):
 
 
 def test_graph_operations_raise_no_alarm_and_other_bits_only_inform(llama_cpp, tmp_path):
-    floats = "f32 and not (mul_mat or rwkv_wkv7)"  # the second has a fault on x86
+    floats = "f32 and not (mul_mat or rwkv_wkv7 or fitted)"  # the last two have faults on x86
     chosen = f"{floats} or q4_K and (get_rows or mul_mat_id) or q8_ and quantize"
     arguments = "x86-avx2", "riscv-vl128", "--ggml", llama_cpp / "ggml", "-k", chosen
     _, results = run_test(tmp_path, *arguments, expect=0)

@@ -12,6 +12,7 @@ WRONG, OVER_READ = "wrong-value", "out-of-bounds-read"
 IN_BOTH_TREES = [
     ("mul_mat_repack/iq4_nl", WRONG, "x86-avx2"),
     ("vec_dot/q4_K", WRONG, "riscv-vl256"),
+    ("rope/f32", OVER_READ, "x86-avx2"),
 ]
 
 
@@ -39,5 +40,6 @@ def test_the_older_ggml_of_whisper_cpp_on_each_isa(whisper_cpp, tmp_path):
     targets = "x86-avx2", "arm-i8mm", "riscv-vl256"
     done, results = run_test(tmp_path, *targets, "--ggml", whisper_cpp, expect=1)
     lost_blocks = [(f"vec_dot/{kind}", WRONG, "riscv-vl256") for kind in ("iq4_nl", "mxfp4")]
-    assert findings_of(results) == sorted(IN_BOTH_TREES + lost_blocks)
+    lost_images = [(f"conv_transpose_2d/{kind}", WRONG, "x86-avx2") for kind in ("f32", "f16")]
+    assert findings_of(results) == sorted(IN_BOTH_TREES + lost_blocks + lost_images)
     assert "Hazard on arm-i8mm: sums are kept in f16" in done.stdout

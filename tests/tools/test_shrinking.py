@@ -9,7 +9,7 @@ from crosslane.audit.judge import Outcome
 from crosslane.audit.records import build_call
 from crosslane.guest.session import Guest
 from crosslane.guest.sites import Emulator
-from crosslane.ops.registry import all_cases, work_of
+from crosslane.ops.registry import OPS, all_cases, work_of
 from crosslane.subjects import default_subject
 from crosslane.subjects.build import build_runner
 from crosslane.subjects.kinds.ggml import Ggml
@@ -23,6 +23,7 @@ from crosslane.tools.replay.debugger import debug
 from crosslane.tools.replay.program import Program
 from crosslane.tools.replay.shrink import EFFORT, row_unit, shrink
 from crosslane.tools.replay.stored_call import load_call, store_call
+from operation_support import OPERATIONS as BESIDE_THE_PRODUCTS
 from sequence_support import OPERATIONS as ALONG_A_SEQUENCE
 
 WRONG = Outcome(Verdict.MISMATCH, Symptom.WRONG_VALUE)
@@ -48,10 +49,27 @@ def one_case_of_each_kind(description):
     return {(c.op, c.info.name, *map(c.shape.get, keys)): c for c in small}.values()
 
 
-def test_every_cut_passes_on_a_sound_subject(subject, tmp_path):
+def each_form_beside_the_products(description):
+    cases = (case for case in all_cases(description) if case.op in BESIDE_THE_PRODUCTS)
+    small = (case for case in cases if case.info.block == 1 and case.shape["k"] <= 600)
+    keys = "path", "view", "mode", "bias", "second", "places"
+    return {(c.op, *map(c.shape.get, keys)): c for c in small if c.family == "pairs"}.values()
+
+
+def is_one_block_long(call, unit):
+    if call.op in BESIDE_THE_PRODUCTS:
+        return all(one.units == 1 for one in OPS[call.op].axes(call, unit) if one.name == "blocks")
+    return call.op.startswith("ngram") or call.inputs[0].elements == unit
+
+
+@pytest.mark.parametrize(
+    "chosen",
+    [one_case_of_each_kind, pytest.param(each_form_beside_the_products, marks=pytest.mark.slow)],
+)
+def test_every_cut_passes_on_a_sound_subject(subject, chosen, tmp_path):
     guest, symbols = subject
     shrunk = 0
-    for case in one_case_of_each_kind(guest.description):
+    for case in chosen(guest.description):
         first = attempt(guest, build_call(case, 0, guest))
         if first.outcome.verdict not in PASSES:
             continue
@@ -64,7 +82,7 @@ def test_every_cut_passes_on_a_sound_subject(subject, tmp_path):
         unit = row_unit(first.call, guest.description)
         call = shrink(replace(first, outcome=WRONG), unit, pretend_to_fail).call
         assert call.threads == 1, case.id
-        assert case.op.startswith("ngram") or call.inputs[0].elements == unit, case.id
+        assert is_one_block_long(call, unit), case.id
         shrunk += work_of(call) < work_of(first.call)
 
         entry, members = store_call(call)
@@ -73,7 +91,7 @@ def test_every_cut_passes_on_a_sound_subject(subject, tmp_path):
             assert load_call(archive, entry).input_digest == call.input_digest
         functions = kernel_functions(replace(first.call, threads=1), first.reply, symbols)
         assert functions and not {"ggml_graph_compute", "xl_measure_begin"} & set(functions)
-    assert shrunk > 20
+    assert shrunk > (20 if chosen is one_case_of_each_kind else 4)
 
 
 @pytest.mark.parametrize("subject", ["native"], indirect=True)

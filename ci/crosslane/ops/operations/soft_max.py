@@ -157,7 +157,15 @@ _FORMS = Forms(
 
 OPS = (
     replace(row_op("soft_max", soft_max, (_SCALE,), families=_families, forms=_FORMS), axes=_axes),
-    _gradient(Op("soft_max_back", lambda _: (), soft_max_back), Forms(inputs=_with_result)),
+    _gradient(
+        Op(
+            "soft_max_back",
+            lambda _: (),
+            soft_max_back,
+            stops=lambda *_: ["ggml_compute_forward_soft_max_ext_back"],
+        ),
+        Forms(inputs=_with_result),
+    ),
     _gradient(
         Op("cross_entropy_loss_back", lambda _: (), cross_entropy_loss_back),
         Forms(inputs=_with_labels),
