@@ -2,7 +2,7 @@
 
 import fnmatch
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
@@ -26,6 +26,11 @@ class Place(StrEnum):
     HARDWARE = "hardware"  # this machine's own CPU, or a board's
 
 
+def beyond_qemu(features: Iterable[str]) -> list[str]:
+    """Those that only a real CPU has."""
+    return [name for name in features if name in FEATURES and not FEATURES[name].is_emulated]
+
+
 @dataclass(frozen=True)
 class Target:
     name: str
@@ -39,6 +44,10 @@ class Target:
     flags: tuple[str, ...] = ()  # for sources that do not choose their own instruction set
     runs_on: tuple[Place, ...] = tuple(Place)  # the first, unless a flag says otherwise
     subject_tiers: Mapping[str, str] = field(default_factory=dict)  # where one differs from `tier`
+
+    @property
+    def beyond_qemu(self) -> list[str]:
+        return beyond_qemu(self.features)
 
     def tier_of(self, subject: str) -> str:
         return self.subject_tiers.get(subject, self.tier)
@@ -169,9 +178,9 @@ def _target(name: str, entry: Value) -> Target:
     options = fields["ggml"].entries() if "ggml" in fields else {}
     tiers = fields["subject_tiers"].entries() if "subject_tiers" in fields else {}
     features = tuple(item.choice(FEATURES, "feature") for item in _list(fields, "features"))
-    if beyond_qemu := [name for name in features if not FEATURES[name].is_emulated]:
+    if unemulated := beyond_qemu(features):
         if Place.QEMU in places:
-            fields["runs_on"].refuse(f"QEMU has no {beyond_qemu[0]}", "Write hardware alone.")
+            fields["runs_on"].refuse(f"QEMU has no {unemulated[0]}", "Write hardware alone.")
         places = (Place.HARDWARE,)
     return Target(
         name=name,

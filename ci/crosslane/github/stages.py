@@ -87,7 +87,14 @@ def _audit(inputs: Inputs) -> int:
 
 
 def _targets(inputs: Inputs) -> list[str]:
-    return [target.name for target in inputs.load_matrix().select(inputs.target_list)]
+    """A job cannot choose its machine's CPU, so a target that QEMU lacks has to be named."""
+    chosen = inputs.load_matrix().select(inputs.target_list)
+    unnamed = [one.name for one in chosen if one.beyond_qemu and one.name not in inputs.target_list]
+    if not unnamed or len(unnamed) == len(chosen):
+        return [target.name for target in chosen]
+    remark = f"Left out: {', '.join(unnamed)}, which QEMU cannot run. Name it to use the job's CPU."
+    print(github.annotation("notice", remark, title="crosslane"), flush=True)
+    return [target.name for target in chosen if target.name not in unnamed]
 
 
 def _sources(inputs: Inputs) -> Path | None:

@@ -87,6 +87,7 @@ class Environment(TypedDict):
     arch: NotRequired[str]
     features: NotRequired[list[str]]
     tier: NotRequired[str]
+    extensions: NotRequired[list[str]]  # the features that the subject's code uses
     options: NotRequired[dict[str, str]]
     packages: NotRequired[dict[str, str]]
     runner: NotRequired[str]  # a digest of the binary
@@ -139,6 +140,8 @@ class Results(TypedDict):
     arguments: list[str]  # those that a rerun needs beside the target and -k
     known_failures: list[KnownEntry]
     targets: dict[str, TargetResults]
+    left_out: NotRequired[dict[str, str]]  # why, for each chosen target that needs other hardware
+    out_of_reach: NotRequired[list[str]]  # the parts of the subject that no target can run
     parts: NotRequired[int]  # how many results were merged into these
 
 

@@ -1,13 +1,16 @@
 """Subject + target -> a static runner."""
 
+import functools
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from crosslane.config.matrix import Compiler, Target
 from crosslane.subjects import Subject
+from crosslane.support.background import in_background
 from crosslane.support.errors import BuildError
 from crosslane.support.files import digest, digest_of, locked
 from crosslane.support.paths import cache_dir
@@ -15,6 +18,7 @@ from crosslane.toolchain.build_folder import open_build_folder
 from crosslane.toolchain.cache import find_cached, keep_cached, require_writable_cache
 from crosslane.toolchain.cmake import cross_options, recipe_key, toolchain_key
 from crosslane.toolchain.engines import Engine
+from crosslane.toolchain.ninja import BUILDS_AT_ONCE
 
 MAX_CACHED_RUNNER_BYTES = 2 * 2**30
 # The protector sees an overrun inside a stack frame, which no guard page can.
@@ -48,6 +52,19 @@ def build_runner(
             path = keep_cached(key, engine.check(["cat", str(folder / "build/runner")]).stdout)
         _forget_old_runners(path)
     return Runner(path, engine.version(options["CMAKE_C_COMPILER"]), options)
+
+
+@contextmanager
+def building(
+    engine: Engine, subject: Subject, targets: Sequence[Target], compiler: Compiler
+) -> Iterator[dict[str, Future[Runner]]]:
+    """Each target's runner, made in the background. CMake runs for one while another compiles."""
+    recipes = {target.name: _recipe(engine, subject, target, compiler)[1] for target in targets}
+    firsts = {recipes[target.name]: target for target in reversed(targets)}
+    order = list(dict.fromkeys(recipes.values()))
+    tasks = [functools.partial(build_runner, engine, subject, firsts[r], compiler) for r in order]
+    with in_background(tasks, threads=BUILDS_AT_ONCE + 1) as futures:
+        yield {name: futures[order.index(recipe)] for name, recipe in recipes.items()}
 
 
 @contextmanager

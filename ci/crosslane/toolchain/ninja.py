@@ -3,10 +3,12 @@
 import os
 import posixpath
 import re
+import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
+from crosslane.support.background import stop_if_abandoned, usable_cores
 from crosslane.support.errors import BuildError
 from crosslane.support.progress import progress_bar
 from crosslane.toolchain.engines import Engine
@@ -15,6 +17,9 @@ LOGS = ("build/.ninja_log", "build/.ninja_deps")
 _PROGRESS = re.compile(r"\[(\d+)/(\d+)\]")
 _COMPILING = re.compile(r"@compiling (.*)\n")
 _MESSAGE_LINES = 60
+# One build keeps about four cores busy. More at once would only take memory.
+BUILDS_AT_ONCE = max(usable_cores() // 4, 1)
+_compiling = threading.Semaphore(BUILDS_AT_ONCE)
 
 # Into a pipe Ninja names a step only when it has ended, so the running compilers are looked up.
 # The trap keeps the shell there until Ninja has passed a signal on to them.
@@ -45,9 +50,11 @@ class Step:
 def run_ninja(
     engine: Engine, build: PurePosixPath, title: str, words: Sequence[str], launcher: Sequence[str]
 ) -> None:
-    with progress_bar(title) as bar:
+    with _compiling, progress_bar(title) as bar:
+        stop_if_abandoned()
 
         def follow(line: str) -> None:
+            stop_if_abandoned()
             if step := _PROGRESS.match(line):
                 bar.move_to(int(step[1]), int(step[2]))
             elif running := _COMPILING.match(line):
