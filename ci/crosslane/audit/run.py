@@ -1,6 +1,7 @@
 """Build a subject for some targets, run the suites on them, and return the results."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
 from crosslane.arch import GENERIC
@@ -17,7 +18,8 @@ from crosslane.ops.registry import testable_samples, untestable_types, untested_
 from crosslane.ops.selection import ID_HINT, Selection
 from crosslane.results.schema import SCHEMA, Results, TargetResults
 from crosslane.subjects import Subject
-from crosslane.subjects.build import Runner, build_runner
+from crosslane.subjects.build import Runner, build_runner, building
+from crosslane.support.background import in_waves
 from crosslane.support.console import say
 from crosslane.support.errors import BuildError, GuestError, InputError, ToolchainError
 from crosslane.support.files import digest
@@ -38,6 +40,7 @@ class Job:
     arguments: Sequence[str] = ()  # those that a rerun needs beside the target and -k
     must_match: bool = False  # each word of -k must choose a case, which a baseline may lack
     watch: Callable[["Ready"], Watch] | None = None  # the code whose execution is to be noted
+    left_out: Mapping[str, str] = field(default_factory=dict)  # targets and why, for the report
 
 
 @dataclass(frozen=True)
@@ -62,15 +65,21 @@ class Audit:
 
 
 def prepare(engine: Engine, site: Site, job: Job, target: Target) -> Ready:
-    target = replace(target, tier=target.tier_of(job.subject.name))
+    _admit(site, job, target)
+    return _start(site, target, build_runner(engine, job.subject, target, job.compiler))
+
+
+def _admit(site: Site, job: Job, target: Target) -> None:
     # Not when the matrix file is read, since `run` and `ctest` have no use for the tier.
-    if target.tier not in (tiers := (GENERIC, *target.arch.tiers)):
+    if (tier := target.tier_of(job.subject.name)) not in (tiers := (GENERIC, *target.arch.tiers)):
         raise GuestError(
-            f"{target.name} has the tier {target.tier}, which {target.arch} does not have",
+            f"{target.name} has the tier {tier}, which {target.arch} does not have",
             f"In the matrix file, choose from: {', '.join(tiers)}.",
         )
     site.admit(target)
-    runner = build_runner(engine, job.subject, target, job.compiler)
+
+
+def _start(site: Site, target: Target, runner: Runner) -> Ready:
     launch = site.launch(runner.path, target)
     with Guest(launch) as guest:
         if differences := guest.description.differences(target, emulated=site.emulated):
@@ -80,40 +89,69 @@ def prepare(engine: Engine, site: Site, job: Job, target: Target) -> Ready:
 
 
 def audit(engine: Engine, site_for: Placement, job: Job) -> Audit:
-    """A target that does not build or start gets an error, and the others still run."""
+    """A target that does not build or start gets an error, and the others still run.
+
+    Targets that run together share each right answer, so they wait for each other's builds
+    unless that leaves a core idle.
+    """
     sites = {target.name: site_for(target) for target in job.targets}
-    runs, ready = {}, {}
+    done = Audit(job, _empty_results(job), {}, {}, {}, sites)
+    runs, admitted = done.results["targets"], {}
     for target in job.targets:
         runs[target.name] = _empty_run(engine, sites[target.name], job, target)
-        try:
-            ready[target.name] = prepare(engine, sites[target.name], job, target)
-        except (BuildError, GuestError) as error:
-            runs[target.name]["error"] = str(error)
+        with _noting_errors(runs[target.name]):
+            _admit(sites[target.name], job, target)
+            admitted[target.name] = target
+    with building(engine, job.subject, [*admitted.values()], job.compiler) as builds:
+        for names in in_waves(builds):
+            ready = {}
+            for name in names:
+                with _noting_errors(runs[name]):
+                    ready[name] = _start(sites[name], admitted[name], builds[name].result())
+                del admitted[name]
+            _run_cases(engine, done, ready, is_last=not admitted)
+    return replace(done, ready={name: done.ready[name] for name in runs if name in done.ready})
 
+
+@contextmanager
+def _noting_errors(run: TargetResults) -> Iterator[None]:
+    try:
+        yield
+    except (BuildError, GuestError) as error:
+        run["error"] = str(error)
+
+
+def _run_cases(engine: Engine, done: Audit, ready: dict[str, Ready], *, is_last: bool) -> None:
+    job, runs = done.job, done.results["targets"]
     launches = {name: one.launch for name, one in ready.items()}
     introductions = {name: one.introduction for name, one in ready.items()}
     _check_samples(job.samples, map(Description.parse, introductions.values()))
     watches = {
         name: watched(engine, one.target, one.runner.path, job.watch(one))
         for name, one in ready.items()
-        if job.watch and sites[name].emulated
+        if job.watch and done.sites[name].emulated
     }
     plan = Plan(job.seed, job.selection, launches, introductions, job.samples, watches)
-    executed = {}
-    if job.must_match:
-        _refuse_an_empty_selection(plan, job)
+    if job.must_match and is_last:
+        earlier = {name: one.introduction for name, one in done.ready.items()}
+        whole = replace(plan, introductions=earlier | introductions) if earlier else plan
+        _refuse_an_empty_selection(whole, job)
+    done.ready.update(ready)
+    done.offered.update(plan.offered)
     for name, gathered in (run_suites(plan) if ready else {}).items():
         _describe(runs[name], job.subject, ready[name], plan.offered[name])
         runs[name]["cases"] = list(gathered.records.values())
         runs[name]["selected"] = len(plan.matching[name])
+        done.cases[name] = {case.id: case for case in plan.matching[name]}
         if name in watches:
-            executed[name] = gathered.executed
+            done.executed[name] = gathered.executed
         if gathered.error:
             runs[name]["error"] = gathered.error
-    cases = {name: {case.id: case for case in found} for name, found in plan.matching.items()}
     for name in (name for name in ready if "error" not in runs[name]):
-        _prove(engine, sites[name], job, ready[name], runs[name], cases[name])
+        _prove(engine, done.sites[name], job, ready[name], runs[name], done.cases[name])
 
+
+def _empty_results(job: Job) -> Results:
     results: Results = {
         "schema": SCHEMA,
         "generator": "crosslane",
@@ -128,9 +166,11 @@ def audit(engine: Engine, site_for: Placement, job: Job) -> Audit:
         "shard": [job.selection.shard, job.selection.shards],
         "arguments": list(job.arguments),
         "known_failures": [],
-        "targets": runs,
+        "targets": {},
     }
-    return Audit(job, results, ready, cases, plan.offered, sites, executed)
+    if job.left_out:
+        results["left_out"] = dict(job.left_out)
+    return results
 
 
 def _prove(
@@ -198,6 +238,7 @@ def _describe(run: TargetResults, subject: Subject, ready: Ready, cases: Sequenc
     environment = run["environment"]
     environment["vlen"], environment["tier"] = description.vlen, description.tier
     environment["features"] = sorted(description.features)
+    environment["extensions"] = sorted(description.extensions)
     environment["options"] = ready.runner.options
     environment["runner"] = digest(ready.runner.path.read_bytes())
     if untestable := untestable_types(description):

@@ -59,6 +59,15 @@ def operation_remarks(results: Results) -> Iterator[str]:
         yield f"No cases{where} for {plural(names.count(',') + 1, 'operation')}: {names}."
 
 
+def hardware_remarks(results: Results) -> Iterator[str]:
+    """A real CPU is not chosen by the target's entry, so the report says what it was."""
+    for target, run in results["targets"].items():
+        found = run["environment"]
+        if not found["qemu"] and "extensions" in found and "tier" in found:
+            used = f", with {' '.join(found['extensions'])}" * bool(found["extensions"])
+            yield f"{target} ran the {found['tier']} tier on {found['cpu']}{used}."
+
+
 def gap_remarks(results: Results) -> Iterator[str]:
     for targets, kernels in _shared(results, lambda run: run.get("untested", [])):
         yield f"No cases on {targets} for {kernels}."
@@ -69,6 +78,10 @@ def gap_remarks(results: Results) -> Iterator[str]:
         yield f"Unsupported ({plural(count, 'case')}): {reason}."
     if weak := sorted({case["type"] for case in cases if "oracle" in case}):
         yield f"Weaker oracle, the subject's own dequantizer: {', '.join(weak)}."
+    for target, reason in results.get("left_out", {}).items():
+        yield f"Left out: {target}. {reason}."
+    if parts := results.get("out_of_reach"):
+        yield f"No target can run the code for {', '.join(parts)}."
     paths = {"", *(case["shape"].get("path") for case in cases)}
     yield from (text for path, text in subject_of(results).caveats.items() if path in paths)
     if any(run["environment"]["qemu"] for run in results["targets"].values()):

@@ -59,7 +59,12 @@ def building(
     engine: Engine, subject: Subject, targets: Sequence[Target], compiler: Compiler
 ) -> Iterator[dict[str, Future[Runner]]]:
     """Each target's runner, made in the background. CMake runs for one while another compiles."""
-    recipes = {target.name: _recipe(engine, subject, target, compiler)[1] for target in targets}
+    recipes = {
+        one.name: one.name
+        if subject.why_not_on(one)
+        else _recipe(engine, subject, one, compiler)[1]
+        for one in targets
+    }
     firsts = {recipes[target.name]: target for target in reversed(targets)}
     order = list(dict.fromkeys(recipes.values()))
     tasks = [functools.partial(build_runner, engine, subject, firsts[r], compiler) for r in order]

@@ -11,6 +11,7 @@ import pytest
 from crosslane.audit.suites.plan import Plan
 from crosslane.audit.suites.worker import FAILED_CASES
 from crosslane.results.schema import CaseRecord
+from crosslane.support.background import usable_cores
 from crosslane.support.progress import Bar, progress_bar
 from crosslane.trace.reach import Executed
 
@@ -48,10 +49,6 @@ class _Observer:
 
     def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
         self.interrupted = excinfo.type is KeyboardInterrupt
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def run_suites(plan: Plan) -> dict[str, Gathered]:

@@ -8,6 +8,7 @@ from crosslane.cli.commands import options
 from crosslane.config.matrix import Matrix
 from crosslane.reports.scope import plural
 from crosslane.reports.terminal import print_table
+from crosslane.subjects import fitting_targets
 from crosslane.support.console import show
 from crosslane.support.errors import BuildError, InputError, Status
 from crosslane.toolchain.cmake import needs_llvm
@@ -17,7 +18,9 @@ from crosslane.tools.build_check import check_builds
 # Flags that ask for cases to be run, by their place in the arguments.
 _IDLE = {
     "expression": "-k",
+    "explore": "--explore",
     "gguf": "--gguf",
+    "sanitize": "--sanitize",
     "baseline": "--baseline",
     "this_cpu": "--native",
     "ssh": "--ssh",
@@ -27,10 +30,12 @@ _IDLE = {
 def run(arguments: argparse.Namespace, matrix: Matrix) -> Status:
     for name in (name for name in _IDLE if getattr(arguments, name)):
         raise InputError(f"{_IDLE[name]} has no effect with --build-only, which runs nothing")
-    targets = matrix.select(arguments.targets)
     names = [arguments.compiler] if arguments.names_compiler else list(matrix.compilers)
     compilers = [matrix.compiler(name) for name in names]
     subject = options.subject_of(arguments)
+    targets = matrix.select(arguments.targets)
+    if not any(target.name in arguments.targets for target in targets):
+        targets = fitting_targets(subject, targets)
     with choose_engine(arguments.engine, llvm=any(map(needs_llvm, compilers))) as engine:
         builds = list(check_builds(engine, subject, targets, compilers))
 

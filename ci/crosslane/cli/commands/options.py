@@ -12,6 +12,11 @@ from crosslane.toolchain.engines import ENGINES, Engine, choose_engine
 SUBJECT_OPTIONS = list(FLAGS)
 
 
+class _NameCompiler(argparse.Action):
+    def __call__(self, _: object, to: argparse.Namespace, name: object, *__: object) -> None:  # type: ignore[override]
+        to.compiler, to.names_compiler = name, True
+
+
 def path(text: str) -> Path:
     if not text:
         raise argparse.ArgumentTypeError("the path is empty")
@@ -42,7 +47,14 @@ def add_toolchain(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--engine", choices=ENGINES, help="default: docker if it answers, or rootfs"
     )
-    parser.add_argument("--compiler", default="gcc", metavar="NAME", help="gcc (default) or clang")
+    parser.add_argument(
+        "--compiler",
+        action=_NameCompiler,
+        default="gcc",
+        metavar="NAME",
+        help="gcc (default) or clang",
+    )
+    parser.set_defaults(names_compiler=False)
 
 
 def add_subject(parser: argparse.ArgumentParser) -> None:

@@ -19,8 +19,16 @@ def ssh_host(text: str) -> str:
     return text
 
 
+def add_site(parser: argparse.ArgumentParser) -> None:
+    site = parser.add_mutually_exclusive_group()
+    site.add_argument(
+        "--native", dest="this_cpu", action="store_true", help="run on this CPU, without QEMU"
+    )
+    site.add_argument("--ssh", type=ssh_host, metavar="HOST", help="run on a board, without QEMU")
+
+
 @contextmanager
-def site_of(arguments: argparse.Namespace, engine: Engine) -> Iterator[Site | None]:
+def site_of(arguments: argparse.Namespace, engine: Engine) -> Iterator[Hardware | None]:
     """The one that a flag sends all targets to, if any does."""
     if arguments.ssh:
         with connect(arguments.ssh) as board:

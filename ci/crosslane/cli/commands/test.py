@@ -10,8 +10,14 @@ from pathlib import Path
 from crosslane.audit.diagnosis import diagnose
 from crosslane.audit.explore import explore, subject_code
 from crosslane.audit.run import Audit, Job, audit
-from crosslane.cli.commands import options
-from crosslane.cli.commands.site_options import placement, site_of, ssh_host, targets_on
+from crosslane.cli.commands import build_only, options
+from crosslane.cli.commands.site_options import (
+    add_site,
+    placement,
+    runnable_targets,
+    site_of,
+    targets_on,
+)
 from crosslane.config.matrix import load_matrix
 from crosslane.formats.model_sample import sample_model
 from crosslane.guest.sites import Placement
@@ -54,11 +60,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--explore", type=options.whole_number, metavar="SECONDS", help="then try more shapes"
     )
     extent.add_argument("--shard", type=_shard, default=(1, 1), metavar="I/N", help="run one part")
-    site = parser.add_mutually_exclusive_group()
-    site.add_argument(
-        "--native", dest="this_cpu", action="store_true", help="run on this CPU, without QEMU"
+    add_site(parser)
+    parser.add_argument(
+        "--build-only", action="store_true", help="compile with each compiler, and run nothing"
     )
-    site.add_argument("--ssh", type=ssh_host, metavar="HOST", help="run on a board, without QEMU")
     parser.add_argument(SANITIZE, action="store_true", help="add AddressSanitizer and UBSan")
     parser.add_argument("--baseline", metavar="REV|RESULTS", help="fail only on what is new")
     parser.add_argument(
@@ -136,6 +141,8 @@ def _hold_against(done: Audit, before: Results, accept_losses: bool) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     matrix = load_matrix(arguments.matrix)
+    if arguments.build_only:
+        return build_only.run(arguments, matrix)
     parse_expression(arguments.expression)
     job = Job(
         targets=matrix.select(arguments.targets),
@@ -155,8 +162,10 @@ def run(arguments: argparse.Namespace) -> int:
     claim(arguments.out, REPORT_FILES)
     diff = uncommitted_diff(job.subject)  # now, since the user may edit on while the cases run
     with options.engine_of(arguments, job.compiler) as engine, site_of(arguments, engine) as site:
-        job = replace(job, targets=targets_on(site, arguments, job.targets))
         site_for = placement(engine, site)
+        chosen = targets_on(site, arguments, job.targets)
+        targets, left_out = runnable_targets(site_for, chosen, arguments.targets)
+        job = replace(job, targets=targets, left_out=left_out)
         done = audit(engine, site_for, job)
         if arguments.explore:
             explore(engine, done, arguments.explore)

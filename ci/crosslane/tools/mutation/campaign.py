@@ -6,9 +6,9 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 
 from crosslane.audit.run import Job, prepare
-from crosslane.audit.suites.session import usable_cores
 from crosslane.guest.session import Guest
 from crosslane.guest.sites import Emulator
+from crosslane.support.background import usable_cores
 from crosslane.support.console import messages, say
 from crosslane.support.errors import InputError
 from crosslane.support.progress import progress_bar

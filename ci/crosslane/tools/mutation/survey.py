@@ -16,11 +16,11 @@ from more_itertools import map_reduce
 from crosslane.audit.judge import output_digest
 from crosslane.audit.records import LendingError
 from crosslane.audit.run import Ready
-from crosslane.audit.suites.session import usable_cores
 from crosslane.guest.session import Guest
 from crosslane.ops.cases.case import Case
 from crosslane.ops.description import Description
 from crosslane.subjects import Subject
+from crosslane.support.background import usable_cores
 from crosslane.support.errors import GuestError
 from crosslane.support.files import digest_of
 from crosslane.support.paths import cache_dir
