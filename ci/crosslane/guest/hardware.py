@@ -4,6 +4,7 @@ import re
 import shlex
 import subprocess
 import tempfile
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -63,7 +64,7 @@ class Machine:
 
 
 @dataclass(frozen=True)
-class Hardware:
+class Hardware(ABC):
     machine: Machine
     emulated = can_inspect = False
 
@@ -75,6 +76,17 @@ class Hardware:
             )
         if shortfall := self.machine.shortfall(target.name, target.arch, target.features):
             raise GuestError(shortfall)
+
+    @abstractmethod
+    def stage(self, file: Path) -> str:
+        """Make a file of the host readable and runnable there; return its path there."""
+
+    @abstractmethod
+    def command(self, argv: Sequence[str]) -> Launch: ...
+
+    def launch(self, runner: Path, target: Target) -> Launch:
+        self.admit(target)
+        return self.command([self.stage(runner)])
 
     def cpu(self, target: Target) -> str:
         return self.machine.model
@@ -94,9 +106,11 @@ class ThisMachine(Hardware):
         lines = finish(engine.sandbox(["sh", "-c", _DESCRIBE])).text.splitlines()
         return ThisMachine(Machine.parse("This machine", lines), engine)
 
-    def launch(self, runner: Path, target: Target) -> Launch:
-        self.admit(target)
-        return self.engine.sandbox([self.engine.stage(runner)])
+    def stage(self, file: Path) -> str:
+        return self.engine.stage(file)
+
+    def command(self, argv: Sequence[str]) -> Launch:
+        return self.engine.sandbox(argv)
 
 
 @dataclass(frozen=True)
@@ -107,20 +121,31 @@ class Board(Hardware):
     folder: str
     copied: set[str] = field(default_factory=set)
 
-    def launch(self, runner: Path, target: Target) -> Launch:
-        self.admit(target)
-        content = runner.read_bytes()
-        remote = f"{self.folder}/{digest(content)}"
-        if remote not in self.copied:
-            store = ["sh", "-c", 'cat >"$1" && chmod 700 "$1"', "sh", remote]
-            copy = finish(self._command(store), stdin=content)
-            if copy.status:
-                raise GuestError(f"Could not copy the runner to {self.machine.name}: {copy.log}")
-            self.copied.add(remote)
-        return self._command([remote])
+    def stage(self, file: Path) -> str:
+        content = file.read_bytes()
+        remote = f"{self.folder}/{digest(content)}/{file.name}"
+        return self._copy('mkdir -p "${0%/*}" && cat >"$0" && chmod 700 "$0"', remote, content)
 
-    def _command(self, argv: Sequence[str]) -> Launch:
-        options = "ControlMaster=no", "BatchMode=yes", "ClearAllForwardings=yes"
+    def unpack(self, tar: bytes) -> str:
+        """Into a folder of its own, whose path is returned."""
+        return self._copy(
+            'mkdir "$0" && cd "$0" && tar -xmof -', f"{self.folder}/{digest(tar)}", tar
+        )
+
+    def _copy(self, script: str, remote: str, content: bytes) -> str:
+        if remote not in self.copied:
+            copy = finish(self.command(["sh", "-c", script, remote]), stdin=content)
+            if copy.status:
+                raise GuestError(f"Could not copy files to {self.machine.name}: {copy.log}")
+            self.copied.add(remote)
+        return remote
+
+    def is_connected(self) -> bool:
+        return not finish(self.command(["test", "-d", self.folder])).status
+
+    def command(self, argv: Sequence[str], *, terminal: bool = False) -> Launch:
+        options = ["ControlMaster=no", "BatchMode=yes", "ClearAllForwardings=yes"]
+        options += ["RequestTTY=force", "EscapeChar=none", "LogLevel=ERROR"] * terminal
         command = ssh_command(self.machine.name, self.socket, options, argv)
         return Launch(command, sessions=_SESSIONS)
 

@@ -7,7 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from xml.etree import ElementTree
 
-from crosslane.config.matrix import Compiler, Target
+from crosslane.config.matrix import Compiler, Place, Target
+from crosslane.guest.cpu_check import require_cpu
+from crosslane.guest.hardware import Board, Hardware
 from crosslane.subjects.kinds.ggml import CMAKE_OPTIONS, Ggml
 from crosslane.subjects.snapshot import read_tree
 from crosslane.support.console import say
@@ -17,12 +19,14 @@ from crosslane.toolchain.build_folder import open_build_folder
 from crosslane.toolchain.cmake import cross_options, recipe_key
 from crosslane.toolchain.engines import Engine
 from crosslane.toolchain.mirror import send
+from crosslane.tools.board_tests import RELAY, BoardTests
 
 # What a llama.cpp build needs the network for, or does not need for its tests.
 _LLAMA_EXTRAS = ("CURL", "OPENSSL", "BUILD_SERVER", "BUILD_EXAMPLES", "BUILD_APP", "BUILD_UI")
 
 # CMake's own emulator setting misses tests that name their program by its path, as llama.cpp's do.
-# So CTest reads this file first, and every program of the build goes to QEMU however it is named.
+# So CTest reads this file first, and every program of the build goes to the launcher however it is
+# named: to QEMU, to `env` on this CPU, or to the relay of a board.
 _EMULATING_ADD_TEST = """
 function(add_test name program)
   if(name STREQUAL replaced)
@@ -31,7 +35,9 @@ function(add_test name program)
   get_filename_component(path "${program}" ABSOLUTE BASE_DIR "${CMAKE_CURRENT_LIST_DIR}")
   string(FIND "${path}" "${build}/" at)
   if(at EQUAL 0 AND (IS_ABSOLUTE "${program}" OR EXISTS "${path}"))
-    set(command [["${qemu}" "${path}"]])
+    set(command [["${launcher}" "${path}"]])
+  elseif(program STREQUAL emulator)
+    set(command [["${launcher}"]])
   else()
     set(command [["${program}"]])
   endif()
@@ -80,8 +86,13 @@ class Project:
         # Linked as the project likes, shared libraries included.
         options["CMAKE_EXE_LINKER_FLAGS"] = " ".join(compiler.for_arch(target.arch).link_flags)
         options["CMAKE_SHARED_LINKER_FLAGS"] = options["CMAKE_EXE_LINKER_FLAGS"]
-        options["CMAKE_CROSSCOMPILING_EMULATOR"] = target.arch.qemu
+        options["CMAKE_CROSSCOMPILING_EMULATOR"] = _emulator(target)
         return options | dict(self.definitions)
+
+
+def _emulator(target: Target) -> str:
+    """For the programs that a build runs itself, wherever the tests will run."""
+    return target.arch.qemu if Place.QEMU in target.runs_on else "env"
 
 
 def guest_environment(target: Target) -> list[str]:
@@ -95,8 +106,11 @@ def run_project_tests(
     target: Target,
     compiler: Compiler,
     on_line: Callable[[str], None],
+    site: Hardware | None = None,
 ) -> dict[str, str]:
-    """The status of each test: "run", "fail", "notrun" or "disabled"."""
+    """The status of each test: "run", "fail", "notrun" or "disabled". Without a site, QEMU runs it."""
+    if site:
+        require_cpu(engine, site, target, compiler)
     root = project.folder
     files = read_tree(root, "project", project.is_source)
     programs = {name for name in files if os.access(root / name.partition("/")[2], os.X_OK)}
@@ -108,7 +122,11 @@ def run_project_tests(
     ctest = [*launcher, "ctest", "--test-dir", str(driver), "-R", project.pattern]
 
     with open_build_folder(engine, slot, launcher) as built:
-        send(engine, driver, {"CTestTestfile.cmake": _driver(build, target, project).encode()})
+        starter = (
+            driver / "relay" if isinstance(site, Board) else "env" if site else target.arch.qemu
+        )
+        script = _driver(build, target, project, str(starter))
+        send(engine, driver, {"CTestTestfile.cmake": script.encode(), "relay": RELAY}, ["relay"])
         try:
             built.configure(files, "project", options, programs)
             goals = _programs_needed(engine, ctest, build) if project.pattern != "." else []
@@ -117,7 +135,11 @@ def run_project_tests(
             raise BuildError(error.cause.replace(f"{folder}/src/project", str(root))) from error
         junit = str(driver / "junit.xml")
         engine.check(["rm", "-f", junit])
-        ran = engine.run([*ctest, "--output-on-failure", "--output-junit", junit], on_line=on_line)
+        ctest += ["--output-on-failure", "--output-junit", junit]
+        if isinstance(site, Board):
+            ran = BoardTests(engine, site, folder, target, compiler).run([*ctest, "-j1"], on_line)
+        else:
+            ran = engine.run(ctest, on_line=on_line)
         report = engine.run(["cat", junit]).stdout
     if not report:
         raise InputError(f"CTest ran no test of {root}: {ran.stderr.strip()}")
@@ -133,12 +155,13 @@ def _status(test: ElementTree.Element) -> str:
     return test.get("status", "fail")
 
 
-def _driver(build: PurePosixPath, target: Target, project: Project) -> str:
+def _driver(build: PurePosixPath, target: Target, project: Project, launcher: str) -> str:
     def quoted(text: object) -> str:
         return '"' + "".join(f"\\{c}" if c in '\\"$' else c for c in str(text)) + '"'
 
     extra = " ".join(map(quoted, project.arguments))
-    settings = {"build": build, "qemu": target.arch.qemu, "extra": extra, "replaced": ""}
+    settings = {"build": build, "extra": extra, "replaced": ""}
+    settings |= {"emulator": _emulator(target), "launcher": launcher}
     lines = [f"set({name} {quoted(value)})" for name, value in settings.items()]
     lines += [_EMULATING_ADD_TEST, _BACKEND_OPS * project.has_backend_ops, 'subdirs("${build}")']
     return "\n".join(lines)

@@ -4,13 +4,13 @@ import argparse
 from collections import Counter
 
 from crosslane.cli.commands import options
-from crosslane.cli.commands.site_options import emulated_targets
+from crosslane.cli.commands.site_options import add_site, site_of, targets_and_sites
 from crosslane.config.matrix import load_matrix
 from crosslane.reports.terminal import print_table
 from crosslane.subjects.git import has_changes, head_revision
 from crosslane.subjects.record import describe_origin
 from crosslane.support.console import say, show
-from crosslane.support.errors import BuildError, InputError, Status
+from crosslane.support.errors import BuildError, GuestError, InputError, Status
 from crosslane.tools.ctest import Project, run_project_tests
 
 _RESULTS = {Status.PASSED: "PASS", Status.FAILED: "FAIL", Status.BAD_INPUT: "no test ran"}
@@ -29,6 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("folder", type=options.path, metavar="DIR", help="a CMake project")
     options.add_targets(parser)
     options.add_toolchain(parser)
+    add_site(parser)
     parser.add_argument(
         "-R", dest="pattern", default=".", metavar="REGEX", help="build and run only these tests"
     )
@@ -44,7 +45,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     matrix = load_matrix(arguments.matrix)
-    targets = emulated_targets(matrix, arguments.targets)
+    chosen = matrix.select(arguments.targets)
     compiler = matrix.compiler(arguments.compiler)
     if not (arguments.folder / "CMakeLists.txt").is_file():
         raise InputError(f"{arguments.folder} is no CMake project: it has no CMakeLists.txt")
@@ -54,14 +55,15 @@ def run(arguments: argparse.Namespace) -> int:
     say(f"Sources: {describe_origin(str(folder), head_revision(folder), has_changes(folder))}")
     rows = []
     status = Status.PASSED
-    with options.engine_of(arguments, compiler) as engine:
-        for target in targets:
+    with options.engine_of(arguments, compiler) as engine, site_of(arguments, engine) as sent_to:
+        for target, site in targets_and_sites(engine, sent_to, arguments, chosen):
             show(f"\n{target.name}", "bold")
             try:
-                tests = run_project_tests(engine, project, target, compiler, _show_line)
-            except BuildError as error:
-                show(error.cause)
-                rows.append([target.name, "does not build", "-", "-", "-"])
+                tests = run_project_tests(engine, project, target, compiler, _show_line, site)
+            except (BuildError, GuestError) as error:
+                show(str(error))
+                problem = "does not build" if isinstance(error, BuildError) else "does not run"
+                rows.append([target.name, problem, "-", "-", "-"])
                 status = max(status, error.status)
                 continue
             counts = Counter(tests.values())

@@ -14,27 +14,30 @@ from elftools.elf.enums import ENUM_E_MACHINE
 
 from crosslane.arch import ARCHITECTURES
 from crosslane.cli.commands import options
-from crosslane.cli.commands.site_options import emulated_targets
-from crosslane.config.matrix import Compiler, Target, load_matrix
-from crosslane.support.errors import BuildError, InputError
+from crosslane.cli.commands.site_options import add_site, placement, site_of
+from crosslane.config.matrix import Target, load_matrix
+from crosslane.guest.cpu_check import require_cpu
+from crosslane.guest.hardware import Hardware
+from crosslane.support.errors import InputError
 from crosslane.support.files import write_whole
-from crosslane.toolchain.engines import Engine
-from crosslane.toolchain.engines.base import finish
 from crosslane.toolchain.engines.process import Process
+from crosslane.toolchain.one_file import compile_file
 from crosslane.tools.ctest import guest_environment
 
 _SOURCES = (".c", ".cc", ".cpp")
+_WITH_ITS_STATUS = ["sh", "-c", '"$@"; exit $?', "sh"]  # ssh would report any signal as 255
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s [options] TARGET -- PROGRAM [ARGUMENT ...]"
     parser.epilog = (
-        "PROGRAM is an executable for the target, or one C or C++ file. It runs in the sandbox, "
-        "where it can read the files that its arguments name. crosslane exits as it does."
+        "PROGRAM is an executable for the target, or one C or C++ file. It runs in the sandbox "
+        "or on the board, where it can read the files that its arguments name. crosslane exits as it does."
     )
     parser.set_defaults(rest=[])
     parser.add_argument("target", metavar="TARGET")
     options.add_toolchain(parser)
+    add_site(parser)
 
 
 def _check_executable(program: Path, target: Target) -> None:
@@ -49,18 +52,6 @@ def _check_executable(program: Path, target: Target) -> None:
         raise InputError(f"{program} is built for {arch}, and {target.name} is {target.arch}")
 
 
-def _compile(engine: Engine, source: Path, target: Target, compiler: Compiler) -> bytes:
-    tools = compiler.for_arch(target.arch)
-    flags = ["-O2", "-g", "-static", *tools.flags, *target.flags, *tools.link_flags]
-    staged = engine.stage(source)
-    command = [tools.c if source.suffix == ".c" else tools.cxx, *flags, staged, "-lm"]
-    to_stdout = 'out=$(mktemp) && "$@" -o "$out" && cat "$out" && rm "$out"'
-    built = finish(engine.sandbox(["sh", "-c", to_stdout, "sh", *command]))
-    if built.status:
-        raise BuildError(built.stderr.replace(staged, str(source)))
-    return built.stdout
-
-
 def _forward_input(process: Process) -> None:
     with suppress(OSError, ValueError):
         while data := os.read(0, 2**16):
@@ -71,7 +62,7 @@ def _forward_input(process: Process) -> None:
 def run(arguments: argparse.Namespace) -> int:
     matrix = load_matrix(arguments.matrix)
     compiler = matrix.compiler(arguments.compiler)
-    target, *others = emulated_targets(matrix, [arguments.target])
+    target, *others = matrix.select([arguments.target])
     if others or not arguments.rest:
         raise InputError("Name one target and a program: crosslane run TARGET -- PROGRAM ...")
     program, words = Path(arguments.rest[0]), arguments.rest[1:]
@@ -80,15 +71,26 @@ def run(arguments: argparse.Namespace) -> int:
     if program.suffix not in _SOURCES:
         _check_executable(program, target)
 
-    with options.engine_of(arguments, compiler) as engine, tempfile.TemporaryDirectory() as folder:
+    with (
+        options.engine_of(arguments, compiler) as engine,
+        site_of(arguments, engine) as sent_to,
+        tempfile.TemporaryDirectory() as folder,
+    ):
         engine.provide(target.arch)
+        if isinstance(site := placement(engine, sent_to)(target), Hardware):
+            require_cpu(engine, site, target, compiler)
+            stage, start, launcher = site.stage, site.command, _WITH_ITS_STATUS
+        else:
+            stage, start = engine.stage, engine.sandbox
+            launcher = [*guest_environment(target), target.arch.qemu]
         is_source = program.suffix in _SOURCES
-        binary = _compile(engine, program, target, compiler) if is_source else program.read_bytes()
+        binary = (
+            compile_file(engine, program, target, compiler) if is_source else program.read_bytes()
+        )
         executable = Path(folder, program.stem if is_source else program.name)
         write_whole(executable, binary, mode=0o777)
-        words = [engine.stage(Path(word)) if os.path.isfile(word) else word for word in words]  # noqa: PTH113
-        command = [*guest_environment(target), target.arch.qemu, engine.stage(executable), *words]
-        with engine.sandbox(command).start(sys.stderr.buffer) as process:
+        words = [stage(Path(word)) if os.path.isfile(word) else word for word in words]  # noqa: PTH113
+        with start([*launcher, stage(executable), *words]).start(sys.stderr.buffer) as process:
             threading.Thread(target=_forward_input, args=(process,), daemon=True).start()
             while data := os.read(process.stdout.fileno(), 2**16):
                 sys.stdout.buffer.write(data)

@@ -88,3 +88,20 @@ def runnable_targets(
     for name, reason in left_out.items():
         say(f"Left out: {name}. {reason}", "yellow")
     return [target for target in chosen if target.name not in left_out], left_out
+
+
+def targets_and_sites(
+    engine: Engine,
+    sent_to: Hardware | None,
+    arguments: argparse.Namespace,
+    chosen: Sequence[Target],
+) -> list[tuple[Target, Hardware | None]]:
+    """For a command that starts programs itself. None stands for QEMU."""
+    site_for = placement(engine, sent_to)
+    targets, _ = runnable_targets(
+        site_for, targets_on(sent_to, arguments, chosen), arguments.targets
+    )
+    sites = map(site_for, targets)
+    return [
+        (t, s if isinstance(s, Hardware) else None) for t, s in zip(targets, sites, strict=True)
+    ]
