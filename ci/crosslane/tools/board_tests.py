@@ -53,7 +53,8 @@ exit $status
 # A board's own libraries may be older than the toolchain's. Prints the name of the loader.
 _GATHER_LIBRARIES = r"""
 rm -rf "$0" && mkdir "$0" || exit
-loader=$(readelf -l "$("$@" -print-file-name=libc.so.6)" | sed -n 's|.*interpreter: .*/\(.*\)]|\1|p')
+libc=$("$@" -print-file-name=libc.so.6)
+loader=$(readelf -l "$libc" | sed -n 's|.*interpreter: .*/\(.*\)]|\1|p')
 for name in "$loader" libc.so.6 libm.so.6 libmvec.so.1 libstdc++.so.6 libgcc_s.so.1 \
     libatomic.so.1 libgomp.so.1; do
   cp -L "$("$@" -print-file-name="$name")" "$0" 2>/dev/null

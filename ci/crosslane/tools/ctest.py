@@ -108,7 +108,7 @@ def run_project_tests(
     on_line: Callable[[str], None],
     site: Hardware | None = None,
 ) -> dict[str, str]:
-    """The status of each test: "run", "fail", "notrun" or "disabled". Without a site, QEMU runs it."""
+    """The status of each test: "run", "fail", "notrun" or "disabled". No site means QEMU."""
     if site:
         require_cpu(engine, site, target, compiler)
     root = project.folder

@@ -9,7 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from crosslane.cli.commands import options
-from crosslane.config.matrix import load_matrix
+from crosslane.cli.commands.site_options import add_site, site_of
+from crosslane.config.matrix import beyond_qemu, load_matrix
+from crosslane.guest.hardware import Hardware, ThisMachine
 from crosslane.guest.session import Guest
 from crosslane.subjects import Subject
 from crosslane.support.console import say, show
@@ -38,8 +40,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--gdb", action="store_true", help="stop at the kernel's entry in gdb")
     options.add_toolchain(parser)
     parser.set_defaults(compiler="")  # the recorded one
+    add_site(parser)
     parser.add_argument(
-        "--trust-bundle", action="store_true", help="let its runner run under --engine host"
+        "--trust-bundle", action="store_true", help="let its runner run with --engine host or --ssh"
     )
 
 
@@ -52,6 +55,11 @@ def _check_flags(arguments: argparse.Namespace) -> None:
         raise InputError(
             f"A bundle holds a program, and the {arguments.engine} engine has no sandbox for it",
             "Use --engine rootfs or docker, or add --trust-bundle if you trust who made it.",
+        )
+    if arguments.ssh and not (arguments.rebuild or arguments.trust_bundle):
+        raise InputError(
+            f"A bundle holds a program, and {arguments.ssh} has no sandbox for it",
+            "Add --rebuild, or --trust-bundle if you trust who made it.",
         )
 
 
@@ -73,6 +81,7 @@ class _Replays:
     subject: Subject | None
     scratch: Path
     start_engine: Callable[[bool], Engine]  # with LLVM or not, once a bundle has passed its checks
+    sent_to: Callable[[Engine], Hardware | None]  # by a flag
 
     def _prepare(self, bundle: Bundle) -> tuple[Engine, Program]:
         if not self.arguments.rebuild:
@@ -85,12 +94,32 @@ class _Replays:
             say(f"Sources: {rebuild.subject.origin}")
         return engine, rebuild.program(engine)
 
+    def _site(self, engine: Engine, bundle: Bundle, program: Program) -> Hardware | None:
+        """None stands for QEMU, which replays all that it can, wherever it was recorded."""
+        target = bundle.manifest["target"]
+        needs = beyond_qemu(target.get("needs", ()))
+        site = self.sent_to(engine) or (ThisMachine.of(engine) if needs else None)
+        used = [*needs, *bundle.manifest["environment"].get("extensions", ())]
+        name = " ".join(target["name"].split())[:100]
+        if site and (lack := site.machine.shortfall(name, program.arch, dict.fromkeys(used))):
+            raise GuestError(lack, "Replay it on a machine that fits, or name one with --ssh.")
+        return site
+
     def replay(self, bundle: Bundle) -> Status:
         engine, program = self._prepare(bundle)
         engine.provide(program.arch)
         display.show_bundle(bundle)
-        here = {"engine": engine.name, "qemu": engine.version(program.qemu[0]), "cpu": program.cpu}
-        with Guest(engine.sandbox([*program.qemu, engine.stage(program.path)])) as guest:
+        if site := self._site(engine, bundle, program):
+            here = {"engine": engine.name, "qemu": None, "cpu": site.machine.model}
+            launch = site.command([site.stage(program.path)])
+        else:
+            here = {
+                "engine": engine.name,
+                "qemu": engine.version(program.qemu[0]),
+                "cpu": program.cpu,
+            }
+            launch = engine.sandbox([*program.qemu, engine.stage(program.path)])
+        with Guest(launch) as guest:
             seen = {"vlen": guest.description.vlen, "tier": guest.description.tier}
             display.show_differences(bundle, {**here, **seen, **program.build})
             try:
@@ -102,7 +131,7 @@ class _Replays:
                 ) from error
         display.show_verdict(bundle, tried, is_rebuilt=self.arguments.rebuild)
         if self.arguments.gdb:
-            debug(engine, program, tried, self.scratch, guest.protocol)
+            debug(engine, site, program, tried, self.scratch, guest.protocol)
         if tried.outcome.failed:
             return Status.FAILED
         return Status.PASSED if tried.outcome.verdict in PASSES else Status.BAD_INPUT
@@ -119,7 +148,11 @@ def run(arguments: argparse.Namespace) -> int:
         def start_engine(llvm: bool) -> Engine:
             return engines.enter_context(choose_engine(arguments.engine, llvm=llvm))
 
-        replays = _Replays(arguments, subject, Path(scratch), start_engine)
+        @functools.cache
+        def sent_to(engine: Engine) -> Hardware | None:
+            return engines.enter_context(site_of(arguments, engine))
+
+        replays = _Replays(arguments, subject, Path(scratch), start_engine, sent_to)
         for one in chosen:
             try:
                 statuses.append(replays.replay(one.load()))

@@ -32,7 +32,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s [options] TARGET -- PROGRAM [ARGUMENT ...]"
     parser.epilog = (
         "PROGRAM is an executable for the target, or one C or C++ file. It runs in the sandbox "
-        "or on the board, where it can read the files that its arguments name. crosslane exits as it does."
+        "or on the board, where it can read the files that its arguments name. "
+        "crosslane exits as it does."
     )
     parser.set_defaults(rest=[])
     parser.add_argument("target", metavar="TARGET")

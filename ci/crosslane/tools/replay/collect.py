@@ -10,6 +10,7 @@ from more_itertools import map_reduce
 
 from crosslane.audit.records import LendingError, build_call, describe_failure
 from crosslane.audit.run import Audit
+from crosslane.config.matrix import beyond_qemu
 from crosslane.guest.session import Guest
 from crosslane.results.findings import Finding, describe_code
 from crosslane.support.console import say
@@ -94,6 +95,8 @@ def _write(
         "failure": describe_failure(outcome) if outcome.failed else record["failure"],
         "call": entry,
     }
+    if needs := beyond_qemu({*target.features, *guest.description.extensions}):
+        manifest["target"]["needs"] = sorted(needs)
     outputs = {"expected.bin": smallest.expected, "actual.bin": smallest.reply.output}
     text = json.dumps(manifest, indent=1, default=msgspec.to_builtins)
     evidence = standalone.members(

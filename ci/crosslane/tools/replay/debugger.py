@@ -1,4 +1,4 @@
-"""gdb and QEMU, both in the sandbox, with the user's input and output relayed to them."""
+"""gdb, in the sandbox or on a board, with the user's input and output relayed to it."""
 
 import codecs
 import json
@@ -14,24 +14,35 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from crosslane.audit.trial import plainest
+from crosslane.guest.hardware import Board, Hardware
 from crosslane.guest.protocol import encode_request
 from crosslane.support.console import say
+from crosslane.support.errors import ToolchainError
 from crosslane.support.files import tar_of
 from crosslane.toolchain.engines import Engine
 from crosslane.toolchain.engines.base import finish
-from crosslane.toolchain.engines.process import Process
+from crosslane.toolchain.engines.process import Launch, Process
 from crosslane.tools.replay.attempt import Attempt
 from crosslane.tools.replay.breakpoints import kernel_functions, parse_symbols
 from crosslane.tools.replay.program import Program
 
 GDB = "gdb-multiarch"
 _STDIN = 0
+_BEFORE_LOADING = ("set auto-load off", "set debuginfod enabled off", "set style enabled off")
+_ON_INTERNAL_ERROR = ("quit no", "corefile no", "backtrace off")
 # The runner and the sources are a stranger's, and must not steer the user's terminal.
 _UNSAFE = re.compile("[\x00-\x06\x0b\x0c\x0e-\x1f\x7f-\x9f]")
 
 
-def debug(engine: Engine, program: Program, tried: Attempt, scratch: Path, protocol: int) -> None:
-    engine.version(GDB)  # or say that it is missing
+def debug(
+    engine: Engine,
+    site: Hardware | None,
+    program: Program,
+    tried: Attempt,
+    scratch: Path,
+    protocol: int,
+) -> None:
+    """Without a site, the runner runs under QEMU."""
     runner = engine.stage(program.path)
     listing = finish(engine.sandbox([program.arch.tool("nm"), runner])).text
     call = plainest(tried.call) if tried.is_portable else tried.call
@@ -39,22 +50,21 @@ def debug(engine: Engine, program: Program, tried: Attempt, scratch: Path, proto
     say(f"\ngdb stops at {' or '.join(functions) or 'the start: the runner has no symbols'}")
 
     is_interactive = os.isatty(_STDIN) and sys.stdout.isatty()
-    session = {
-        "qemu": program.qemu,
-        "functions": functions,
-        "terminal": list(shutil.get_terminal_size()) if is_interactive else None,
-    }
+    terminal = list(shutil.get_terminal_size()) if is_interactive else None
     members = {f"sources/{name}": content for name, content in program.sources.items()}
     members["request"] = encode_request(
         call, version=protocol, order=program.arch.byte_order, portable=tried.is_portable
     )
     if program.arch.has_sizeless_locals:
         members["setup.py"] = Path(__file__).with_name("gdb_locals.py").read_bytes()
-    members["session.json"] = json.dumps(session).encode()
-    (scratch / "session.tar").write_bytes(tar_of(members))
-    script = engine.stage(Path(__file__).with_name("gdb_session.py"))
-    variables = f"SESSION={engine.stage(scratch / 'session.tar')}", f"RUNNER={runner}", "HOME=/tmp"
-    launch = engine.sandbox(["env", *variables, GDB, "-nx", "-batch", "-x", script])
+    options = _gdb_options(functions, has_setup="setup.py" in members, is_emulated=not site)
+    if isinstance(site, Board):
+        launch = _on_a_board(site, program, members, options, terminal)
+    else:
+        session = {"qemu": None if site else program.qemu, "options": options, "terminal": terminal}
+        members["session.json"] = json.dumps(session).encode()
+        (scratch / "session.tar").write_bytes(tar_of(members))
+        launch = _in_the_sandbox(engine, runner, scratch / "session.tar")
     with (scratch / "errors").open("w+b") as errors:
         with launch.start(errors) as process, _raw_terminal(is_interactive):
             _relay(process)
@@ -62,6 +72,46 @@ def debug(engine: Engine, program: Program, tried: Attempt, scratch: Path, proto
         for line in errors.read(4000).decode(errors="replace").splitlines():
             if "Terminated via GDBstub" not in line:
                 say(line, "yellow")
+
+
+def _gdb_options(functions: list[str], *, has_setup: bool, is_emulated: bool) -> list[str]:
+    commands = ["set confirm off", "set pagination off", "directory sources"]
+    # A failed assertion of gdb's ends the command that met it, and not the session.
+    commands += [f"maint set internal-error {step}" for step in _ON_INTERNAL_ERROR]
+    commands += ["source setup.py"] * has_setup
+    breaks = [f"break {name}" for name in functions]
+    if is_emulated:
+        commands += ["handle SIGTRAP stop nopass", "target remote stub", *breaks]
+        commands += ["continue"] * bool(functions)
+    else:
+        commands += ["set args --direct <request >/dev/null", *breaks]
+        commands += ["run" if functions else "starti"]
+    options = [f"--init-eval-command={command}" for command in _BEFORE_LOADING]
+    return ["-nx", "-q", *options, *(f"--eval-command={command}" for command in commands)]
+
+
+def _in_the_sandbox(engine: Engine, runner: str, session: Path) -> Launch:
+    engine.version(GDB)  # or say that it is missing
+    script = engine.stage(Path(__file__).with_name("gdb_session.py"))
+    variables = f"SESSION={engine.stage(session)}", f"RUNNER={runner}", "HOME=/tmp"
+    return engine.sandbox(["env", *variables, GDB, "-nx", "-batch", "-x", script])
+
+
+def _on_a_board(
+    board: Board,
+    program: Program,
+    members: dict[str, bytes],
+    options: list[str],
+    size: list[int] | None,
+) -> Launch:
+    if finish(board.command(["sh", "-c", "command -v gdb"])).status:
+        raise ToolchainError(f"{board.machine.name} has no gdb", "Install it there.")
+    sized = "stty cols {} rows {}; ".format(*size) if size else ""
+    script = (
+        f'cd "$0" && mkdir -p sources && {{ {sized}TERM=dumb SHELL=/bin/sh exec gdb "$@" 2>&1; }}'
+    )
+    words = [board.unpack(tar_of(members)), *options, board.stage(program.path)]
+    return board.command(["sh", "-c", script, *words], terminal=bool(size))
 
 
 @contextmanager

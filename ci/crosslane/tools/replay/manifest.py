@@ -1,6 +1,6 @@
 """bundle.json, and the checks that it must pass. docs/replay.md describes each field."""
 
-from typing import Annotated, Literal, TypedDict
+from typing import Annotated, Literal, NotRequired, TypedDict
 
 from msgspec import Meta, Struct
 
@@ -33,6 +33,7 @@ class TargetEntry(TypedDict):
     name: str
     arch: str
     cpu: Annotated[str, Meta(pattern=r"(?a)\A\w[\w.,=+-]{0,1000}\Z")]
+    needs: NotRequired[list[str]]  # the features that only a real CPU has
 
 
 class Manifest(TypedDict):
