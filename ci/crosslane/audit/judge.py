@@ -17,6 +17,7 @@ from crosslane.ops.oracle.expectation import (
     Undefined,
     each_of,
 )
+from crosslane.ops.oracle.flushing import FLUSHING, with_flushed_results
 from crosslane.ops.registry import expect
 from crosslane.support.files import digest
 from crosslane.support.vocabulary import FAILURES, PASSES, Symptom, Verdict
@@ -53,7 +54,17 @@ def judge(call: Call, reply: Reply, expectation: Expectations | None = None) -> 
     """Each output is judged alone. A call passes only if all of them do."""
     if reply.ending is not Ending.DONE:
         return _judge_ending(call, reply)
-    expected = each_of(expectation or expect(call, reply.arithmetic))
+    outcome = _judge_outputs(call, reply, each_of(expectation or expect(call, reply.arithmetic)))
+    if not (outcome.failed and reply.arithmetic.flushes):
+        return outcome
+    flushing = each_of(expect(call, replace(reply.arithmetic, accumulator=FLUSHING)))
+    with np.errstate(all="ignore"):
+        allowed = tuple(map(with_flushed_results, flushing, call.split(reply.output)))
+    second = _judge_outputs(call, reply, allowed)
+    return replace(second, verdict=Verdict.WITHIN) if second.verdict in PASSES else second
+
+
+def _judge_outputs(call: Call, reply: Reply, expected: tuple[Expectation, ...]) -> Outcome:
     outcomes = [
         _of_output(call, index, _judge_output(*pair))
         for index, pair in enumerate(zip(expected, call.split(reply.output), strict=True))

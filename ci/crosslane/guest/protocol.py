@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from cffi import FFI
 
+from crosslane.arch import ARCHITECTURES, GENERIC
 from crosslane.formats.blocks import FORMATS, Bytes
 from crosslane.formats.byte_order import ByteOrder, in_byte_order, reversal
 from crosslane.ops.call import (
@@ -25,6 +26,7 @@ from crosslane.ops.call import (
     shape_of,
     strides_of,
 )
+from crosslane.ops.description import Description
 from crosslane.ops.registry import OPS
 from crosslane.support.paths import native_dir
 
@@ -173,11 +175,15 @@ class Response:
         text: bytes = _declarations()[0].string(getattr(self._fields, name))
         return text.decode(errors="replace").strip()
 
-    def reply(self, payload: bytes, same_bits: bool) -> Reply:
+    def reply(self, payload: bytes, said: Description) -> Reply:
+        arch = ARCHITECTURES.get(said.arch)
+        flushes = arch is not None and arch.flushes_subnormals and said.tier != GENERIC
         return Reply(
             ending=self.ending,
             output=payload,
-            arithmetic=Arithmetic(self._text("activation"), self._text("accumulator"), same_bits),
+            arithmetic=Arithmetic(
+                self._text("activation"), self._text("accumulator"), said.same_bits, flushes=flushes
+            ),
             text=self._text("text"),
             layout=self._text("layout"),
             kernel=self._text("kernel"),

@@ -158,7 +158,7 @@ class Guest:
             raise _LostError(f"The runner was lost: {self._last_words(error)}") from error
         if response.restarted:
             self._slots.clear()
-        return response.reply(host_outputs(call, payload, self._order), self.description.same_bits)
+        return response.reply(host_outputs(call, payload, self._order), self.description)
 
     def _receive(self, seconds: float, max_payload: int) -> tuple[Response, bytes]:
         response = Response(self._read(response_size(), seconds))

@@ -178,6 +178,7 @@ class Arithmetic:
     accumulator: str = ""
     same_bits: bool = False
     score_accumulator: str = ""  # of attention's dot products
+    flushes: bool = False  # its vector instructions take a subnormal float for zero
 
 
 @dataclass(frozen=True)

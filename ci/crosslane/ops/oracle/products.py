@@ -15,6 +15,7 @@ from crosslane.ops.oracle.expectation import (
     Undefined,
     growth,
 )
+from crosslane.ops.oracle.flushing import FLUSHING, without_flushed_terms
 
 _LARGEST_HALF = 65504
 _LARGEST_INTEGER_TERM = 2**20  # sub-block scale x code x activation code
@@ -77,6 +78,8 @@ def dot_products(weights: Tensor, activations: Tensor, accumulator: str = "") ->
     if weights.decoded is None and (magnitudes < coarsest / roundoff).any():
         unit = np.outer(_common_unit(y), np.minimum(_common_unit(x), _common_unit(offset)))
         bounds[(magnitudes < unit / roundoff) & (unit >= smallest_normal)] = 0
+    if accumulator == FLUSHING:
+        return without_flushed_terms(Numbers(values, bounds), weights, activations, x, y)
     return Numbers(values, bounds)
 
 
