@@ -26,7 +26,7 @@
 #define CLOBBER_INTEGER "li 14, 0"
 #define CLOBBER_OTHER "xxlxor 31, 31, 31\n vspltisb 20, 0\n crnot 8, 8"
 #define CLOBBER_LAST "li 28, 0"
-#define CHANGE_MODE() __asm__ volatile("vspltisb 0, -1\n mtvscr 0" : : : "v0")
+#define CHANGE_MODE() __asm__ volatile("vspltisb 0, 0\n mtvscr 0" : : : "v0")
 #define ROUND_TO_ZERO() __asm__ volatile("mtfsfi 7, 1")
 #elif defined __s390x__
 #define CLOBBER_INTEGER "lghi %r7, 0"

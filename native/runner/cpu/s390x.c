@@ -36,6 +36,8 @@ static uintptr_t based(const void *context, const uint8_t field[2]) {
 
 static uintptr_t first_operand(const void *context, const uint8_t *code) {
     uint8_t op = code[0];
+    if (op == 0x0e || op == 0xa8) // a long move, whose register follows its progress
+        return ((const ucontext_t *)context)->uc_mcontext.gregs[code[1] >> 4];
     if (op == 0xc4 || op == 0xc6) { // relative to the instruction
         int32_t halfwords;
         memcpy(&halfwords, code + 2, sizeof halfwords);
@@ -54,6 +56,8 @@ void *xl_faulting_address(const void *context, void *reported) {
     uintptr_t page = (uintptr_t)reported;
     if ((uintptr_t)code - page < PAGE_BYTES)
         return (void *)code;
+    if (code[0] == 0x44 || (code[0] == 0xc6 && !(code[1] & 15))) // it executes another instruction
+        code = (const uint8_t *)first_operand(context, code);
     uintptr_t first = first_operand(context, code);
     uintptr_t second = code[0] >> 4 == 0xd ? based(context, code + 4) : first;
     return (void *)(first - page < PAGE_BYTES ? first : second - page < PAGE_BYTES ? second : page);
