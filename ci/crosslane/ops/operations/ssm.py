@@ -107,7 +107,7 @@ def _scan_workloads(info: TypeInfo) -> Iterator[Workload]:
 
 def _scan_axes(call: Call, _: int) -> Iterator[Axis]:
     rows, heads, tokens, sequences = shape_of(call.inputs[1])
-    size, groups, *_ = shape_of(call.inputs[4])
+    size, groups = shape_of(call.inputs[4])[:2]
     yield along(call, "sequences", sequences, {"x": 3, "dt": 2, "B": 3, "C": 3, "ids": 0})
     yield along(call, "tokens", tokens, {"x": 2, "dt": 1, "B": 2, "C": 2})
     by_head = {"states": 2, "x": 1, "dt": 0, "A": 1, "B": 1, "C": 1}

@@ -85,7 +85,8 @@ def _alibi_slopes(heads: int, largest_bias: float) -> Reals:
     """A geometric series for a power of two of heads. The others fall between its terms."""
     whole = 2 ** (heads.bit_length() - 1)
     positions = np.concatenate([np.arange(whole) + 1, np.arange(heads - whole) + 0.5])
-    return np.exp2(-largest_bias * positions / whole)
+    slopes: Reals = np.exp2(-largest_bias * positions / whole)
+    return slopes
 
 
 def _logits(call: Call, products: Inexact) -> Inexact:
