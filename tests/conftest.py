@@ -12,6 +12,7 @@ from pathlib import Path
 import docker
 import pytest
 from hypothesis import settings
+from playwright.sync_api import sync_playwright
 
 from crosslane.config.matrix import load_matrix
 from crosslane.support.files import locked
@@ -47,6 +48,14 @@ def matrix():
 def engine():
     with RootfsEngine(llvm=True) as started:
         yield started
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    need(chromium, "chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
 
 
 @pytest.fixture

@@ -66,6 +66,7 @@ ARCH = Arch(
         "dotprod": (Mark.VECTOR, Mark.DOT),
         "i8mm": (Mark.VECTOR, Mark.DOT, Mark.MATRIX),
     },
+    source_marks=r"/arm/|__ARM_|__aarch64__",
     intrinsics=("arm_neon.h", "arm_sve.h"),
     classify=classify,
     without_addresses=without_page_offsets,

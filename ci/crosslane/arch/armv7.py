@@ -49,6 +49,7 @@ ARCH = Arch(
     packages=("g++-arm-linux-gnueabihf", "libc6-dev-armhf-cross", "libstdc++-14-dev-armhf-cross"),
     features=(Feature("neon"), Feature("vfpv4")),
     tiers={"neon": (Mark.VECTOR,)},
+    source_marks=r"__arm__|__aarch64__",
     intrinsics=("arm_neon.h",),
     classify=classify,
     without_addresses=_without_addresses,

@@ -32,6 +32,7 @@ class Arch:
     features: tuple[Feature, ...]
     # For each tier, the mark of a kernel that can use vectors, dot products, and matrix products.
     tiers: Mapping[str, tuple[Mark, ...]]
+    source_marks: str  # a pattern for the paths and the #if conditions of code that is for it
     intrinsics: tuple[str, ...]  # headers
     classify: Callable[[Instruction, int], Meaning]  # given the flags of QEMU's block
     # A disassembled function without what moves with its address, given the binary's symbols.

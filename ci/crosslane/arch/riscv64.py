@@ -75,6 +75,7 @@ ARCH = Arch(
     packages=("g++-riscv64-linux-gnu",),
     features=(Feature("rvv", sets_vlen=True), Feature("zvfh", first_qemu=9)),
     tiers={"rvv": (Mark.VECTOR,)},
+    source_marks=r"/riscv/|__riscv",
     intrinsics=("riscv_vector.h",),  # which GCC 14 cannot precompile
     classify=classify,
     without_addresses=without_page_offsets,

@@ -43,6 +43,7 @@ ARCH = Arch(
     packages=("g++-s390x-linux-gnu", "libc6-dev-s390x-cross", "libstdc++-14-dev-s390x-cross"),
     features=(Feature("vx"), Feature("vxe"), Feature("vxe2")),
     tiers={"vxe": (Mark.VECTOR,)},
+    source_marks=r"/s390/|__(s390|VXE|NNPA|BIG_ENDIAN|ORDER_BIG)",
     intrinsics=("vecintrin.h",),
     classify=classify,
     without_addresses=lambda lines, _: lines,  # one instruction holds a whole address

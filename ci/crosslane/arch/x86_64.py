@@ -63,6 +63,7 @@ ARCH = Arch(
     },
     former_tiers={"sse42": "generic", "avx": "generic", "avx512": "avx2"},
     tier_vlen={"avx512": 512},
+    source_marks=r"/x86/|__(AVX|SS?SE\d|F16C|FMA|BMI|x86_64)",
     intrinsics=("immintrin.h",),
     classify=classify,
     without_addresses=_without_addresses,

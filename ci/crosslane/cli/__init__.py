@@ -16,6 +16,7 @@ from crosslane.support.streams import guard_streams
 # Each is a module of crosslane.cli.commands, imported only when it is asked for.
 COMMANDS = {
     "test": "build the kernels for some targets, and judge them there",
+    "review": "say whether a change is right, line by line, or that it was not tested",
     "list": "list the targets",
     "doctor": "say what is missing, and how to mend it",
     "init": "write a workflow, and a matrix file with the known failures",
@@ -26,6 +27,7 @@ COMMANDS = {
     "compare": "say what a change costs on each target",
     "bench": "measure each kernel: portable, tuned and ggml's",
     "mutate": "plant faults in the kernels and count how many the suites catch",
+    "coverage": "list the ISA-specific lines that no case executes",
     "drift": "run a language model on each target and compare its logits",
 }
 

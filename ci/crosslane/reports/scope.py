@@ -1,12 +1,12 @@
 """What a verdict does not cover: lost coverage, hazards, and kernels without cases."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from operator import itemgetter
 
-from more_itertools import map_reduce
+from more_itertools import consecutive_groups, map_reduce
 
-from crosslane.results.schema import Results, TargetResults, route_of, subject_of
+from crosslane.results.schema import Results, TargetResults, Unrun, route_of, subject_of
 from crosslane.support.vocabulary import Verdict
 
 ACCEPT_LOSSES = "--accept-lost-coverage"
@@ -99,3 +99,24 @@ def _shared(
 
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def some(names: Iterable[str], most: int = 4) -> str:
+    listed = list(dict.fromkeys(names))
+    return ", ".join(listed[:most]) + f" and {len(listed) - most} more" * (len(listed) > most)
+
+
+def never_ran(unrun: Sequence[Unrun]) -> str:
+    return f"{plural(sum(len(one['lines']) for one in unrun), 'changed line')} never ran"
+
+
+def unrun_remarks(unrun: Sequence[Unrun]) -> Iterator[str]:
+    if unrun:
+        places = some(f"{one['file']}:{spans(one['lines'])}" for one in unrun)
+        yield f"Changed code that never ran: {places}. `crosslane review` says why."
+
+
+def spans(lines: Iterable[int]) -> str:
+    """Like 3-7, 12."""
+    groups = [list(group) for group in consecutive_groups(sorted(set(lines)))]
+    return some((f"{one[0]}" + f"-{one[-1]}" * (len(one) > 1) for one in groups), most=8)

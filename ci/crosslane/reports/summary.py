@@ -201,6 +201,8 @@ class Summary:
             parts.append(f"coverage lost in {plural(len(lost), 'kernel')}")
         if unjudged := scope.unjudged_targets(self.results):
             parts.append(f"nothing judged on {', '.join(unjudged)}")
+        if unrun := self.results.get("unrun_changes"):
+            parts.append(scope.never_ran(unrun))
         if self.errors:
             parts.append(f"no result for {', '.join(self.errors)}")
         word = {Status.PASSED: "PASS", Status.FAILED: "FAIL"}
@@ -238,7 +240,8 @@ class Summary:
 
     @functools.cached_property
     def warnings(self) -> list[str]:
-        return [*scope.hazard_remarks(self.results), *scope.loss_remarks(self.results)]
+        unrun = scope.unrun_remarks(self.results.get("unrun_changes", []))
+        return [*scope.hazard_remarks(self.results), *unrun, *scope.loss_remarks(self.results)]
 
     @functools.cached_property
     def operation_gaps(self) -> list[str]:

@@ -4,12 +4,14 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
 import msgspec
+from more_itertools import map_reduce
 
-from crosslane.results.schema import FILE_NAME, Results, TargetResults
+from crosslane.results.schema import FILE_NAME, Results, TargetResults, Unrun
 from crosslane.support.errors import InputError
 
 _MAX_DEPTH = 20  # of the fields that are joined, which a stranger may nest at will
@@ -54,12 +56,22 @@ def merge(parts: Sequence[Part], expected: Sequence[str] = ()) -> Results:
         folders = (part.results["folder"] for part in parts if "folder" in part.results)
         merged["folder"] = ", ".join(dict.fromkeys(folders))
         merged["uncommitted"] = any(part.results.get("uncommitted") for part in parts)
+    merged.pop("unrun_changes", None)
+    if unrun := _unrun_in_all(parts):
+        merged["unrun_changes"] = unrun
     merged["shard"], merged["parts"] = [1, 1], len(parts)
     merged["targets"] = {
         target: _merge_target(target, [part for part in parts if target in part.results["targets"]])
         for target in dict.fromkeys([*expected, *targets])
     }
     return merged
+
+
+def _unrun_in_all(parts: Sequence[Part]) -> list[Unrun]:
+    listed = (part.results.get("unrun_changes", []) for part in parts)
+    first, *others = ({(one["file"], n) for one in unrun for n in one["lines"]} for unrun in listed)
+    by_file = map_reduce(sorted(first.intersection(*others)), itemgetter(0), itemgetter(1))
+    return [Unrun(file=file, lines=lines) for file, lines in by_file.items()]
 
 
 def _run_facts(results: Results) -> dict[str, object]:

@@ -108,6 +108,7 @@ class TargetResults(TypedDict):
     selected: NotRequired[int]  # the cases that -k chose, in all shards together
     untestable_types: NotRequired[list[str]]
     untested: NotRequired[list[str]]  # kernels that the subject offers, and that have no cases
+    untested_operations: NotRequired[list[str]]  # those in its sources that have no cases
     lost: NotRequired[list[Loss]]
     error: NotRequired[str]  # why the target did not run, or did not finish
     fixed: NotRequired[list[str]]  # ids that fail in the baseline and pass here
@@ -123,6 +124,13 @@ class KnownEntry(TypedDict):
     except_cases: NotRequired[list[str]]
     seed: NotRequired[int]
     on_other_seeds: NotRequired[list[str]]
+
+
+class Unrun(TypedDict):
+    """Lines that differ from the baseline's, and that no judged case ran."""
+
+    file: str
+    lines: list[int]
 
 
 class Results(TypedDict):
@@ -142,6 +150,7 @@ class Results(TypedDict):
     targets: dict[str, TargetResults]
     left_out: NotRequired[dict[str, str]]  # why, for each chosen target that needs other hardware
     out_of_reach: NotRequired[list[str]]  # the parts of the subject that no target can run
+    unrun_changes: NotRequired[list[Unrun]]
     parts: NotRequired[int]  # how many results were merged into these
 
 

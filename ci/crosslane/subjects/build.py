@@ -14,7 +14,7 @@ from crosslane.support.background import in_background
 from crosslane.support.errors import BuildError
 from crosslane.support.files import digest, digest_of, locked
 from crosslane.support.paths import cache_dir
-from crosslane.toolchain.build_folder import open_build_folder
+from crosslane.toolchain.build_folder import BuildFolder, open_build_folder
 from crosslane.toolchain.cache import find_cached, keep_cached, require_writable_cache
 from crosslane.toolchain.cmake import cross_options, recipe_key, toolchain_key
 from crosslane.toolchain.engines import Engine
@@ -88,6 +88,17 @@ def built_folder(
             message = error.cause.replace(f"{folder.path}/src/{subject.name}", str(subject.folder))
             raise BuildError(f"{subject.name} does not compile:\n{message}") from error
         yield folder.path
+
+
+@contextmanager
+def configured_folder(
+    engine: Engine, subject: Subject, target: Target, compiler: Compiler
+) -> Iterator[BuildFolder]:
+    """One in which nothing is built, so that it neither waits for a build nor disturbs one."""
+    options, recipe = _recipe(engine, subject, target, compiler)
+    with open_build_folder(engine, f"configured-{subject.name}-{target.arch}-{recipe}") as folder:
+        folder.configure(subject.build_files, "native/runner", options)
+        yield folder
 
 
 def _recipe(

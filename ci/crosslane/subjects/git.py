@@ -12,7 +12,7 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from crosslane.support.errors import InputError
+from crosslane.support.errors import InputError, ToolchainError
 
 _SETTINGS = (
     "core.fsmonitor=",
@@ -54,6 +54,17 @@ def _run(
         [*command, *arguments], input=stdin, env=environment, capture_output=True, check=False
     )
     return None if done.returncode else done.stdout
+
+
+def compare_paths(folder: Path, *arguments: str) -> bytes:
+    """`git diff` of files in a scratch folder, whatever the user's settings."""
+    environment = {"PATH": os.environ["PATH"], "GIT_CONFIG_NOSYSTEM": "1"}
+    command = ["git", "diff", "--no-index", *arguments]
+    environment["GIT_CEILING_DIRECTORIES"] = str(folder.parent)
+    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, check=False)
+    if done.returncode > 1:  # 1 means that they differ
+        raise ToolchainError(f"git diff failed: {done.stderr.decode(errors='replace')}")
+    return done.stdout
 
 
 def resolve(folder: Path, revision: str) -> str | None:

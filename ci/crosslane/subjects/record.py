@@ -1,6 +1,7 @@
 """The record of a subject: all that the rest of crosslane knows of it."""
 
 import functools
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -33,6 +34,12 @@ class Subject(ABC):
     # What a report says of the cases on a path. The key "" is for every run.
     caveats: ClassVar[Mapping[str, str]] = MappingProxyType({})
 
+    out_of_scope: ClassVar[str] = (
+        ""  # a pattern for files that are built, but hold no kernel's code
+    )
+    out_of_reach = ()
+    simd_macros: ClassVar[tuple[str, ...]] = ()  # its own, which guard code for any SIMD unit
+
     # Patterns for the names of its functions.
     portable_functions: ClassVar[str]
     entry_points: ClassVar[tuple[str, ...]]  # from the innermost out; {op} is the operation
@@ -63,6 +70,10 @@ class Subject(ABC):
     def why_not_on(cls, target: Target) -> str | None:
         """None if it can be built for the target."""
         return None
+
+    @classmethod
+    def is_in_scope(cls, file: str) -> bool:
+        return not re.fullmatch(cls.out_of_scope, file.partition("/")[2])
 
     def cmake_options(self, target: Target) -> Mapping[str, str]:
         return {}

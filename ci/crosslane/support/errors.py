@@ -10,6 +10,7 @@ class Status(IntEnum):
     FAILED = 1
     BAD_INPUT = 2
     BROKEN_ENVIRONMENT = 3
+    INCOMPLETE = 4  # a review found no fault, but changed code never ran
     INTERRUPTED = 130
 
 

@@ -16,6 +16,7 @@ from crosslane.toolchain.engines import Engine
 LOGS = ("build/.ninja_log", "build/.ninja_deps")
 _PROGRESS = re.compile(r"\[(\d+)/(\d+)\]")
 _COMPILING = re.compile(r"@compiling (.*)\n")
+_WITH_A_PATH = ("-MT", "-MF", "-o", "-c")
 _MESSAGE_LINES = 60
 # One build keeps about four cores busy. More at once would only take memory.
 BUILDS_AT_ONCE = max(usable_cores() // 4, 1)
@@ -115,6 +116,17 @@ def set_times(engine: Engine, folder: PurePosixPath, seconds: int) -> None:
     if (newest := max(map(int, times.split()), default=0)) >= seconds:
         engine.check(["touch", f"--date=@{newest + 1}", str(folder / "build/build.ninja")])
     _tool(engine, folder, "restat")
+
+
+def without_files(words: Sequence[str]) -> list[str]:
+    """A compiler's or linker's command without its source and its outputs."""
+    return [
+        word
+        for previous, word in zip(["", *words], words, strict=False)
+        if word not in (*_WITH_A_PATH, "-MD")
+        and previous not in _WITH_A_PATH
+        and "--dependency-file" not in word
+    ]
 
 
 def _tool(engine: Engine, folder: PurePosixPath, *arguments: str) -> str:

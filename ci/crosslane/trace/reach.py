@@ -17,6 +17,7 @@ from crosslane.ops.call import Call, Output, Tensor
 from crosslane.support.errors import GuestError
 from crosslane.toolchain.engines import Engine
 from crosslane.toolchain.engines.process import Launch
+from crosslane.trace.binary import UNNAMED, read_runner
 
 START = ""  # stands for a case, and has what ran while the subject started
 Executed = dict[str, list[int]]  # addresses, by case
@@ -32,6 +33,12 @@ class Watch:
 
     ranges: Iterable[range]
     by_kernel: bool = True  # each kernel's cases start afresh, and so show all that they execute
+
+    @staticmethod
+    def around(runner: Path, addresses: Iterable[int], *, by_kernel: bool = False) -> "Watch":
+        """The functions that hold these addresses."""
+        functions = set(map(read_runner(runner).function_at, addresses)) - {UNNAMED}
+        return Watch([range(one.start, one.start + one.size) for one in functions], by_kernel)
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import argparse
 import math
+from dataclasses import replace
 
 from crosslane.audit.run import Job
 from crosslane.cli.commands.cost_options import add_cost_options, engine_and_hardware
@@ -18,6 +19,7 @@ from crosslane.tools.compare.sides import BASE, HEAD, blaming, load_side
 from crosslane.tools.compare.sources import reached_by_change
 from crosslane.tools.compare.target import Request, compare_targets
 from crosslane.tools.compare.verdict import decide
+from crosslane.tools.lines.onlooker import Onlooker
 
 
 def _percent(text: str) -> float:
@@ -62,11 +64,14 @@ def run(arguments: argparse.Namespace) -> int:
     show_beside_results(arguments.out, None)
 
     is_reached = reached_by_change(base, head)
-    request = Request(names, jobs, is_reached, arguments.expression, arguments.accept_lost_coverage)
     with engine_and_hardware(arguments) as (engine, hardware):
         chosen = targets_on(hardware, arguments, targets) if arguments.ssh else targets
+        onlooker = Onlooker(engine, base, replace(jobs[HEAD], targets=chosen))
+        accepts_losses = arguments.accept_lost_coverage
+        request = Request(names, jobs, is_reached, onlooker, arguments.expression, accepts_losses)
         compared = compare_targets(engine, hardware, request, chosen)
-    passed, verdict = decide(compared, arguments.fail_over)
+        unrun = onlooker.unrun()
+    passed, verdict = decide(compared, arguments.fail_over, unrun)
     comparison: Comparison = {
         "schema": 1,
         "generator": "crosslane",
@@ -77,6 +82,7 @@ def run(arguments: argparse.Namespace) -> int:
         "fail_over": arguments.fail_over,
         "verdict": verdict,
         "passed": passed,
+        "unrun_changes": unrun,
         "targets": compared,
     }
     report(comparison, arguments.out)

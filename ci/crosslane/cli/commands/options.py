@@ -1,6 +1,7 @@
 """The options that several commands share."""
 
 import argparse
+from collections.abc import Iterator
 from pathlib import Path
 
 from crosslane.config.matrix import Compiler
@@ -90,3 +91,14 @@ def subject_of(arguments: argparse.Namespace) -> Subject:
 
 def engine_of(arguments: argparse.Namespace, compiler: Compiler) -> Engine:
     return choose_engine(arguments.engine, llvm=needs_llvm(compiler))
+
+
+def rerun_arguments(arguments: argparse.Namespace) -> Iterator[str]:
+    """Those that a rerun needs beside its targets and cases."""
+    defaults = {"compiler": "gcc", "seed": 0}
+    for name in *SUBJECT_OPTIONS, "gguf", "matrix", "engine", "compiler", "seed":
+        value = getattr(arguments, name, None)
+        if isinstance(value, Path) and value.is_relative_to(Path.cwd()):  # so it holds elsewhere
+            value = value.relative_to(Path.cwd())
+        if value != defaults.get(name):
+            yield from (f"--{name}", str(value))

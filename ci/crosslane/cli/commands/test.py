@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from crosslane.audit.against import hold_against
 from crosslane.audit.diagnosis import diagnose
 from crosslane.audit.explore import explore, subject_code
 from crosslane.audit.run import Audit, Job, audit
@@ -26,14 +27,15 @@ from crosslane.ops.selection import Selection, parse_expression
 from crosslane.reports import REPORT_FILES, report
 from crosslane.reports.folder import claim, replaced
 from crosslane.reports.scope import ACCEPT_LOSSES
-from crosslane.results.baseline import check_comparable, mark_against_baseline, mark_lost_coverage
+from crosslane.results.baseline import check_comparable
 from crosslane.results.known import family_of, mark_listed
-from crosslane.results.schema import FILE_NAME, Results, cases_of, load_results, route_name
+from crosslane.results.schema import FILE_NAME, Results, cases_of, load_results
 from crosslane.subjects import Subject, at_revision, fitting_targets
 from crosslane.support.console import say
 from crosslane.support.errors import BuildError, InputError
 from crosslane.support.vocabulary import SANITIZE
 from crosslane.toolchain.engines import Engine
+from crosslane.tools.lines.onlooker import Onlooker
 from crosslane.tools.replay.collect import write_bundles
 from crosslane.tools.replay.folder import claim_failures, remove_stale_bundles
 from crosslane.tools.replay.provenance import uncommitted_diff
@@ -74,13 +76,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _rerun_arguments(arguments: argparse.Namespace) -> Iterator[str]:
-    defaults = {"compiler": "gcc", "seed": 0}
-    for name in *options.SUBJECT_OPTIONS, "gguf", "matrix", "engine", "compiler", "seed":
-        value = getattr(arguments, name)
-        if isinstance(value, Path) and value.is_relative_to(Path.cwd()):  # so it holds elsewhere
-            value = value.relative_to(Path.cwd())
-        if value != defaults.get(name):
-            yield from (f"--{name}", str(value))
+    yield from options.rerun_arguments(arguments)
     yield from [SANITIZE] * arguments.sanitize
     yield from ["--ssh", arguments.ssh] if arguments.ssh else ["--native"] * arguments.this_cpu
 
@@ -127,18 +123,6 @@ def _with_explored(done: Audit) -> Job:
     return replace(done.job, selection=replace(done.job.selection, more_ids=ids), watch=None)
 
 
-def _hold_against(done: Audit, before: Results, accept_losses: bool) -> None:
-    mark_against_baseline(done.results, before)
-    offered = {
-        target: {route_name(case.op, case.info.name, case.dimensions) for case in cases}
-        for target, cases in done.offered.items()
-    }
-    matches = parse_expression(done.job.selection.expression)
-    mark_lost_coverage(
-        done.results, before, offered, lambda case_id: matches(case_id.lower()), accept_losses
-    )
-
-
 def run(arguments: argparse.Namespace) -> int:
     matrix = load_matrix(arguments.matrix)
     if arguments.build_only:
@@ -166,13 +150,17 @@ def run(arguments: argparse.Namespace) -> int:
         chosen = targets_on(site, arguments, job.targets)
         targets, left_out = runnable_targets(site_for, chosen, arguments.targets)
         job = replace(job, targets=targets, left_out=left_out)
-        done = audit(engine, site_for, job)
+        onlooker = Onlooker(engine, baseline, job) if isinstance(baseline, Subject) else None
+        watch = onlooker.watch if onlooker and not job.watch else job.watch
+        done = audit(engine, site_for, replace(job, watch=watch))
         if arguments.explore:
             explore(engine, done, arguments.explore)
         mark_listed(done.results, matrix.known_failures)
         if baseline and done.ready:
             before = _baseline_results(engine, site_for, _with_explored(done), baseline)
-            _hold_against(done, before, arguments.accept_lost_coverage)
+            hold_against(done, before, arguments.accept_lost_coverage)
+        if onlooker and (unrun := onlooker.unrun_in(done)):
+            done.results["unrun_changes"] = unrun
         diagnose(engine, done)
         remove_stale_bundles(arguments.out, done.results)
         add_bundles = functools.partial(write_bundles, done, diff, arguments.out)

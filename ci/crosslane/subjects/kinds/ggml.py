@@ -68,6 +68,11 @@ class Ggml(Subject):
     name = option = adapter = "ggml"
     title = "a ggml tree"
     help = "a ggml, llama.cpp or whisper.cpp checkout"
+    out_of_scope = (
+        r"src/(gguf|ggml-opt|ggml-backend-(meta|dl))\.\w+|.*\.(md|pc\.in)"
+        r"|include/(gguf|ggml-(?!cpu|backend|alloc)[\w-]+)\.h"
+    )
+    simd_macros = ("GGML_SIMD",)
     portable_functions = r".*_(generic|ref)\b.*"
     entry_points = "ggml_compute_forward_{op}", "ggml_graph_compute"
     before_threads = "ggml_graph_compute"

@@ -3,7 +3,7 @@
 from enum import StrEnum
 from typing import TypedDict
 
-from crosslane.results.schema import Loss
+from crosslane.results.schema import Loss, Unrun
 from crosslane.tools.compare.structs import StructChange
 from crosslane.tools.cost.figures import Figures
 from crosslane.tools.cost.timing import Interval
@@ -101,4 +101,5 @@ class Comparison(TypedDict):
     fail_over: float | None
     verdict: str
     passed: bool
+    unrun_changes: list[Unrun]
     targets: dict[str, TargetComparison]

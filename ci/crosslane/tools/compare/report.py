@@ -10,7 +10,7 @@ from crosslane.reports import document as doc
 from crosslane.reports import html, show_beside_results
 from crosslane.reports.delivery import deliver
 from crosslane.reports.page import PAGE_NAME
-from crosslane.reports.scope import ACCEPT_LOSSES, plural
+from crosslane.reports.scope import ACCEPT_LOSSES, plural, unrun_remarks
 from crosslane.tools.compare.chart import chart_of
 from crosslane.tools.compare.model import (
     FILE_NAME,
@@ -39,7 +39,8 @@ def report(comparison: Comparison, folder: Path) -> None:
     verdict, passed = comparison["verdict"], comparison["passed"]
     subject = f"{comparison['subject']}: from {comparison['base']} to {comparison['head']}."
     subject += "".join(f" {side.upper()} is {one}." for side, one in comparison["origins"].items())
-    blocks = [block for item in comparison["targets"].items() for block in _target(*item)]
+    blocks: list[doc.Block] = [doc.Bullets([*unrun_remarks(comparison["unrun_changes"])])]
+    blocks += (block for item in comparison["targets"].items() for block in _target(*item))
     document = doc.Document(doc.Verdict(verdict, passed), subject, blocks)
     deliver(comparison, document, folder, REPORT_FILES, verdict_first=True)
     part = html.render_blocks([doc.Paragraph(subject), *blocks], "comparison")

@@ -32,7 +32,9 @@ from crosslane.tools.cost.workloads import (
     probe_workloads,
     select,
 )
+from crosslane.tools.lines.onlooker import Onlooker
 from crosslane.trace.binary import read_runner
+from crosslane.trace.reach import watched
 
 _Best = Mapping[tuple[Workload, str], counting.Counted | None]
 
@@ -42,6 +44,7 @@ class Request:
     names: Mapping[str, str]  # what the user called each side
     jobs: Mapping[str, Job]
     is_reached: Callable[[str], bool]
+    onlooker: Onlooker
     expression: str
     accepts_losses: bool = False
 
@@ -150,19 +153,23 @@ def _check(
     engine: Engine, request: Request, ready: Mapping[str, Ready], types: list[str] | None
 ) -> Checks:
     """Both sides run in one session, and so share its inputs and the oracle's answers."""
-    if types == []:
+    if types == []:  # the programs are the same, so the lines that they keep changed nothing
+        request.onlooker.add(ready[HEAD], None, [])
         return compare_cases(types, [], [], request.accepts_losses)
     # Only the first is sure to run its portable tier too.
     sides = {side: ready[side] for side in (HEAD, BASE)}
+    head = ready[HEAD]
+    watch = watched(engine, head.target, head.runner.path, request.onlooker.watch(head))
     plan = Plan(
         seed=0,
         selection=Selection(" or ".join(f"-{name}-" for name in types or [])),
         launches={side: one.launch for side, one in sides.items()},
         introductions={side: one.introduction for side, one in sides.items()},
         samples=[],
+        watched={HEAD: watch},
     )
     records = {}
-    for side, gathered in run_suites(plan).items():
+    for side, gathered in (outcomes := run_suites(plan)).items():
         records[side] = list(gathered.records.values())
         cases = {case.id: case for case in plan.matching[side]}
         with blaming(side, request.names[side]):
@@ -170,6 +177,7 @@ def _check(
                 raise GuestError(gathered.error)
             target, runner = sides[side].target, sides[side].runner.path
             prove_fast_paths(engine, target, runner, records[side], cases, plan.seed)
+    request.onlooker.add(head, outcomes[HEAD].executed, records[HEAD])
     return compare_cases(types, records[BASE], records[HEAD], request.accepts_losses)
 
 

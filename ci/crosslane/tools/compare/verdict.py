@@ -1,8 +1,10 @@
 """The first line of a comparison, and whether it passes."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
+from crosslane.reports.scope import never_ran
+from crosslane.results.schema import Unrun
 from crosslane.tools.compare.model import Effect, TargetComparison, WorkloadChange
 
 Targets = Mapping[str, TargetComparison]
@@ -57,7 +59,9 @@ def has_outputs(run: TargetComparison) -> bool:
     return any(base and head and base["digest"] and head["digest"] for base, head in pairs)
 
 
-def decide(targets: Targets, fail_over: float | None) -> tuple[bool, str]:
+def decide(
+    targets: Targets, fail_over: float | None, unrun: Sequence[Unrun] = ()
+) -> tuple[bool, str]:
     changes = [one for _, one in _changes(targets)]
     growths = [one["percent"]["count"] or 0 for one in changes]
     is_over = fail_over is not None and max(growths, default=0) > fail_over
@@ -81,5 +85,6 @@ def decide(targets: Targets, fail_over: float | None) -> tuple[bool, str]:
     has_other_bits |= any(run["checks"]["changed_bits"] for run in targets.values())
     same = "same output bits" if any(map(has_outputs, targets.values())) else "no output compared"
     parts.append("output bits changed" if has_other_bits else same)
+    parts += [never_ran(unrun)] * bool(unrun)
     passed = not (fault or is_over or lost)
     return passed, f"{'PASS' if passed else 'FAIL'}: {'; '.join(filter(None, parts))}"

@@ -3,7 +3,7 @@
 import fnmatch
 import random
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
 
@@ -36,11 +36,23 @@ class Scope:
 
     kinds: Collection[Kind] = ()
     files: Sequence[str] = ()
+    lines: Mapping[str, Collection[int]] | None = None  # by file; they need not be SIMD code
 
     def has_file(self, file: str) -> bool:
+        if self.lines is not None:
+            return file in self.lines
         return not self.files or any(
             fnmatch.fnmatchcase(f"/{file}", f"*/{pattern}") for pattern in self.files
         )
+
+    def has_function(self, file: str, function: Node) -> bool:
+        if self.lines is None:
+            return _is_simd(file, function)
+        return any(line in self.lines[file] for line in lines_of(function))
+
+    def has_mutant(self, mutant: Mutant, source: bytes) -> bool:
+        is_inside = self.lines is None or mutant.line_in(source) in self.lines[mutant.file]
+        return is_inside and (not self.kinds or mutant.kind in self.kinds)
 
 
 def executes(group: Group, file: str, lines: range) -> bool:
@@ -62,13 +74,15 @@ def candidates(
             parsed.add(variant)
             for function in compilation.functions(file, subject.files[file]):
                 lines = lines_of(function)
-                if any(executes(one, file, lines) for one in groups) and _is_simd(file, function):
+                if any(executes(one, file, lines) for one in groups) and scope.has_function(
+                    file, function
+                ):
                     name = function_name(function)
                     for mutant in mutants_of(
                         file, function, compilation, vlen=vlen, same_bits=subject.same_bits
                     ):
                         found[mutant] = Candidate(mutant, name, lines)
-    return [found[one] for one in sorted(found) if not scope.kinds or one.kind in scope.kinds]
+    return [found[one] for one in sorted(found) if scope.has_mutant(one, subject.files[one.file])]
 
 
 def _is_simd(file: str, function: Node) -> bool:

@@ -16,7 +16,7 @@ Line = tuple[str, int]
 
 _FRAME = re.compile(r"(.*):(\d+)( \(.*\))?")
 _INSTRUCTION = re.compile(
-    r"^ *([0-9a-f]+):\t(?!.*\bnop|\.(word|long|short)|xchg +%ax,%ax)", re.MULTILINE
+    r"^ *([0-9a-f]+):\t(?!.*\bnop|\.(?:word|long|short)|xchg +%ax,%ax)", re.MULTILINE
 )
 _ADDRESSES_PER_CALL = 4000  # they go on the command line
 

@@ -19,13 +19,13 @@ from crosslane.support.files import digest_of
 from crosslane.toolchain.cache import blaming_the_machine
 from crosslane.toolchain.engines import Engine
 from crosslane.toolchain.engines.base import Finished
+from crosslane.toolchain.ninja import without_files
 from crosslane.tools.mutation.machine_code import fingerprint
 from crosslane.tools.mutation.syntax import Compilation
 
 # Reading the intrinsics' header is most of a small file's compile time.
 _USES_BEFORE_PRECOMPILING = 5
 _QUICK = ("-g0", "-Wno-error")
-_WITH_A_PATH = ("-MT", "-MF", "-o", "-c")
 _DIAGNOSTIC = re.compile(r":\d+: (internal compiler )?error: |: Error: ")
 _ABANDONED_AFTER_DAYS = 2
 
@@ -60,9 +60,9 @@ class Workshop:
         for words in (words for words in commands if "-c" in words):
             source, built = (words[words.index(flag) + 1] for flag in ("-c", "-o"))
             name = source.removeprefix(f"{root}/src/")
-            self._units[name] = _Unit(_without_files(words), built, not source.endswith(".c"))
+            self._units[name] = _Unit(without_files(words), built, not source.endswith(".c"))
         # CMake puts the link command between two shell no-ops.
-        self._link = _without_files([word for word in commands[-1] if word not in (":", "&&")])
+        self._link = without_files([word for word in commands[-1] if word not in (":", "&&")])
 
     def run(self, argv: Sequence[str], stdin: bytes = b"") -> Finished:
         return self._engine.run(["env", "-C", str(self.root / "build"), *argv], stdin=stdin)
@@ -169,16 +169,6 @@ class Workshop:
         flags = ["-include", str(header)]
         tried = self._fingerprint(self._compile(unit, self.root / "src", flags))
         return flags if tried == self._built_fingerprint(unit) else []
-
-
-def _without_files(words: Sequence[str]) -> list[str]:
-    return [
-        word
-        for previous, word in zip(["", *words], words, strict=False)
-        if word not in (*_WITH_A_PATH, "-MD")
-        and previous not in _WITH_A_PATH
-        and "--dependency-file" not in word
-    ]
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Collection
 from pathlib import Path
 
 from crosslane.results.schema import Failure, Results
@@ -48,7 +49,10 @@ def store_bundle(out: Path, name: str, content: bytes, failure: Failure) -> None
 def remove_stale_bundles(out: Path, results: Results) -> None:
     """Those that an earlier run wrote here and that these results do not name."""
     cases = (case for run in results["targets"].values() for case in run["cases"])
-    current = {case["failure"].get("bundle") for case in cases if "failure" in case}
+    remove_bundles(out, {case["failure"].get("bundle") for case in cases if "failure" in case})
+
+
+def remove_bundles(out: Path, kept: Collection[str | None] = ()) -> None:
     for path in (out / FOLDER).glob(f"*{SUFFIX}"):
-        if f"{FOLDER}/{path.name}" not in current and is_own_bundle(path):
+        if f"{FOLDER}/{path.name}" not in kept and is_own_bundle(path):
             path.unlink()

@@ -1,0 +1,41 @@
+"""crosslane coverage"""
+
+import argparse
+
+from crosslane.audit.run import Job
+from crosslane.cli.commands import options
+from crosslane.cli.commands.site_options import emulated_targets
+from crosslane.config.matrix import load_matrix
+from crosslane.ops.selection import Selection, parse_expression
+from crosslane.reports.folder import claim
+from crosslane.support.errors import Status
+from crosslane.tools.coverage import REPORT_FILES, measure, report
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    options.add_targets(parser)
+    options.add_subject(parser)
+    options.add_toolchain(parser)
+    add = parser.add_argument
+    add("-k", dest="expression", default="", metavar="EXPR", help="use only these cases")
+    add("--compiled-only", action="store_true", help="only preprocess, and run no case")
+    options.add_seed(parser)
+    options.add_out(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    matrix = load_matrix(arguments.matrix)
+    parse_expression(arguments.expression)
+    names, runs = arguments.targets, not arguments.compiled_only
+    job = Job(
+        options.subject_of(arguments),
+        emulated_targets(matrix, names) if runs else matrix.select(names),
+        matrix.compiler(arguments.compiler),
+        arguments.seed,
+        Selection(arguments.expression),
+        must_match=True,
+    )
+    claim(arguments.out, REPORT_FILES)
+    with options.engine_of(arguments, job.compiler) as engine:
+        report(measure(engine, job, run_cases=runs), job.subject, arguments.out)
+    return Status.PASSED

@@ -1,0 +1,38 @@
+"""Results that are dear to work out, kept as JSON in the cache."""
+
+import json
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, TypeVar, cast
+
+from crosslane.support.paths import cache_dir
+from crosslane.toolchain.cache import find_cached, keep_cached
+
+_Kept = TypeVar("_Kept")
+
+
+@dataclass(frozen=True)
+class Shelf:
+    folder: str
+    keep: int  # so many of those that were used last
+
+    def get(self, key: str) -> Any:
+        """None if it is not there."""
+        with suppress(FileNotFoundError):  # another run may be clearing the shelf
+            if path := find_cached(cache_dir() / self.folder / f"{key}.json"):
+                os.utime(path)
+                return json.loads(path.read_bytes())
+        return None
+
+    def put(self, key: str, value: object) -> None:
+        path = keep_cached(cache_dir() / self.folder / f"{key}.json", json.dumps(value).encode())
+        with suppress(FileNotFoundError):
+            for old in sorted(path.parent.glob("*.json"), key=os.path.getmtime)[: -self.keep]:
+                old.unlink()
+
+    def remember(self, key: str, make: Callable[[], _Kept]) -> _Kept:
+        if (kept := self.get(key)) is None:
+            self.put(key, kept := make())
+        return cast(_Kept, kept)

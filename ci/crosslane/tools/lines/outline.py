@@ -1,0 +1,243 @@
+"""The functions, declarations and statements of a file, as one compilation sees it."""
+
+import functools
+import re
+from dataclasses import dataclass
+from enum import Enum, auto
+
+import tree_sitter_c
+import tree_sitter_cpp
+from tree_sitter import Language, Node, Parser
+
+from crosslane.tools.lines.source import Source
+
+_IS_CPP = re.compile(r"\btemplate\s*<|\bnamespace\b|\bconstexpr\b|\w::\w")
+_LONE_MACRO = re.compile(r"\s*[A-Z][A-Z0-9_]+ *(\(.*\))?\s*")
+_LEADING = re.compile(r"(\s|[{};]|else\b|do\b)*")
+_SCOPES = ("translation_unit", "declaration_list")
+_BLOCKS = ("compound_statement", "case_statement")
+_NAME = re.compile(r"\b[A-Za-z_]\w*")
+_DECLARED = re.compile(r"\b([A-Za-z_]\w*)\s*(?=[\[=;,{]|\)\s*\()")
+_KEYWORD = re.compile(r"struct|union|enum|class|void|char|short|int|long|float|double|bool|\w+_t")
+
+
+class Kind(Enum):
+    FUNCTION = auto()
+    MACRO = auto()
+    PROTOTYPE = auto()
+    DECLARATION = auto()  # a table, a type or anything else outside the functions
+    CONDITION = auto()
+
+
+@dataclass(frozen=True)
+class Entity:
+    kind: Kind
+    file: str
+    lines: range
+    names: tuple[str, ...] = ()
+    is_local: bool = False  # a function that its callers can absorb without a trace
+
+
+@dataclass(frozen=True)
+class Statement:
+    lines: range  # without those of a body
+    previous: range  # the same of the statement before it in its block, if there is one
+    start: tuple[int, int]  # line and column
+    is_in_block: bool  # else it is the one statement under an `if` or a loop
+
+
+class Outline:
+    def __init__(self, source: Source, view: frozenset[int], decorations: frozenset[str]) -> None:
+        self._source = source
+        self._lines = _plain_lines(source, view, decorations)
+        text = "\n".join(self._lines[1:])
+        is_cpp = source.name.endswith(("pp", ".cc", ".cxx")) or _IS_CPP.search(text)
+        grammar = tree_sitter_cpp if is_cpp else tree_sitter_c
+        self._tree = Parser(Language(grammar.language())).parse(text.encode("latin-1"))
+        self._entities: dict[int, Entity] = {}
+
+    def _path(self, line: int, column: int) -> list[Node]:
+        """From the innermost node out."""
+        node = self._tree.root_node.descendant_for_point_range(
+            (line - 1, column), (line - 1, column + 1)
+        )
+        path = []
+        while node:
+            path.append(node)
+            node = node.parent
+        return path
+
+    def _path_of(self, line: int) -> list[Node]:
+        """To its first word, or to its first character if it has only punctuation."""
+        code = self._lines[line]
+        column = _LEADING.match(code).end()  # type: ignore[union-attr]
+        return self._path(line, column if column < len(code) else len(code) - len(code.lstrip()))
+
+    def entity(self, line: int) -> Entity:
+        file, directive = self._source.name, self._source.directive_at.get(line)
+        if directive and (directive.macro or directive.is_conditional):
+            kind = Kind.MACRO if directive.macro else Kind.CONDITION
+            return Entity(kind, file, directive.lines, (directive.macro,) * bool(directive.macro))
+        path = self._path_of(line)
+        if function := _outermost_function(path):
+            whole = function.parent if _is(function.parent, "template_declaration") else function
+            # In recovering from an error, the parser may take what came before for a part of it.
+            if not any(one.has_error for one in function.children[:-1]) or line >= _body_line(
+                function
+            ):
+                return self._entity_of(whole or function, function)
+            return self._paragraph(line, has_names=True)
+        top = next((node for node in path if _is(node.parent, *_SCOPES)), None)
+        if directive or not top or top.has_error or top.type == "namespace_definition":
+            return self._paragraph(line, has_names=not directive)
+        function = next(
+            (one for one in top.named_children if _is(one, "function_definition")), None
+        )
+        return self._entity_of(top, function if top.type == "template_declaration" else None)
+
+    def _entity_of(self, whole: Node, function: Node | None) -> Entity:
+        if whole.id not in self._entities:
+            describe = functools.partial(Entity, file=self._source.name, lines=_lines_of(whole))
+            if function and (body := function.child_by_field_name("body")):
+                head = _text(whole)[: body.start_byte - whole.start_byte]
+                is_local = bool(re.search(r"\b(static|inline|template|constexpr)\b", head))
+                is_local |= not _is(function.parent, "translation_unit")
+                entity = describe(Kind.FUNCTION, names=_function_name(function), is_local=is_local)
+            elif _is_prototype(whole):
+                entity = describe(Kind.PROTOTYPE, names=_function_name(whole))
+            else:
+                entity = describe(Kind.DECLARATION, names=_declared_names(_text(whole)))
+            self._entities[whole.id] = entity
+        return self._entities[whole.id]
+
+    def _paragraph(self, line: int, *, has_names: bool) -> Entity:
+        """For what the parser cannot read, such as a table between two macros."""
+        first = line
+        while has_names and self._lines[first - 1].strip():
+            first -= 1
+        names = _declared_names(self._lines[first]) if has_names else ()
+        return Entity(Kind.DECLARATION, self._source.name, range(first, line + 1), names)
+
+    def statement(self, line: int) -> Statement | None:
+        """The innermost one around a line. A function's head counts as the start of its body."""
+        path = self._path_of(line)
+        if not (function := _outermost_function(path)):
+            return None
+        if path[0].type == "}" and _is(block := path[0].parent, "compound_statement"):
+            if block and not block.named_children:
+                return _start_of(block)
+            path = path[2:] if block and block.parent != function else []
+        for node in path:
+            if node.type == "function_definition":
+                break
+            if _is_statement(node) and node.type not in _BLOCKS:
+                is_in_block = _is(node.parent, *_BLOCKS)
+                before = node.prev_named_sibling if is_in_block else None
+                follows = before and _is_statement(before) and node.type != "labeled_statement"
+                previous = _head_lines(before) if before and follows else range(0)
+                start = node.start_point.row + 1, node.start_point.column
+                return Statement(_head_lines(node), previous, start, is_in_block)
+            if node.type == "case_statement" and (own := [*filter(_is_statement, node.children)]):
+                start = own[0].start_point.row + 1, own[0].start_point.column
+                return Statement(_head_lines(own[0]), range(0), start, is_in_block=True)
+        body = function.child_by_field_name("body")
+        return _start_of(body, first=function.start_point.row + 1) if body else None
+
+    def closes_empty_block(self, line: int) -> bool:
+        code = self._lines[line]
+        brace = self._path(line, len(code) - len(code.lstrip()))
+        return (
+            brace[0].type == "}"
+            and _is(brace[1], "compound_statement")
+            and not brace[1].named_children
+        )
+
+
+@functools.lru_cache(maxsize=256)
+def outline_of(source: Source, view: frozenset[int], decorations: frozenset[str]) -> Outline:
+    return Outline(source, view, decorations)
+
+
+def _plain_lines(source: Source, view: frozenset[int], decorations: frozenset[str]) -> list[str]:
+    """The kept code, without what would mislead a parser that knows no macros."""
+    kept = source.lines_in(view) - source.directive_at.keys()
+    text = "\n".join(code if line in kept else "" for line, code in enumerate(source.code))
+    words = "|".join([*decorations, r"__attribute__ *\(\(.*\)\)", "__restrict__", "restrict"])
+    lines = re.sub(rf"\b({words})(?!\w)", lambda word: " " * len(word[0]), text).split("\n")
+    before = ""
+    for line, code in enumerate(lines):
+        is_apart = before.endswith((";", "{", "}")) or not code[:1].isspace()
+        if is_apart and _LONE_MACRO.fullmatch(code):
+            following = next((one.strip() for one in lines[line + 1 : line + 4] if one.strip()), "")
+            lines[line] += ";" * (not following.startswith("{"))
+        before = lines[line].strip() or before
+    return lines
+
+
+def _is(node: Node | None, *types: str) -> bool:
+    return node is not None and node.type in types
+
+
+def _is_statement(node: Node) -> bool:
+    is_declaration = node.type in ("declaration", "type_definition", "alias_declaration")
+    is_loop = node.type == "for_range_loop"
+    return (
+        node.type.endswith("_statement")
+        or is_loop
+        or (is_declaration and _is(node.parent, *_BLOCKS))
+    )
+
+
+def _outermost_function(path: list[Node]) -> Node | None:
+    return next((node for node in reversed(path) if node.type == "function_definition"), None)
+
+
+def _body_line(function: Node) -> int:
+    return function.children[-1].start_point.row + 1
+
+
+def _text(node: Node) -> str:
+    return (node.text or b"").decode("latin-1")
+
+
+def _lines_of(node: Node) -> range:
+    return range(node.start_point.row + 1, node.end_point.row + 2)
+
+
+def _head_lines(node: Node) -> range:
+    body = node.child_by_field_name("consequence") or node.child_by_field_name("body")
+    last = body.prev_sibling if body and body.prev_sibling else node
+    return range(node.start_point.row + 1, last.end_point.row + 2)
+
+
+def _start_of(block: Node, first: int = 0) -> Statement:
+    line, column = block.start_point.row + 1, block.start_point.column
+    lines = range(first, line + 1) if first else range(0)
+    return Statement(lines, range(0), (line, column + 1), is_in_block=True)
+
+
+def _function_declarator(node: Node | None) -> Node | None:
+    while node and node.type != "function_declarator":
+        is_reference = node.type == "reference_declarator"
+        node = node.named_children[-1] if is_reference else node.child_by_field_name("declarator")
+    return node
+
+
+def _is_prototype(node: Node) -> bool:
+    function = _function_declarator(node) if node.type == "declaration" else None
+    return bool(function) and "=" not in _text(node) and "(*" not in _text(node).partition(")")[0]
+
+
+def _function_name(node: Node) -> tuple[str, ...]:
+    """The last word of it, if a macro or a class is a part of the name."""
+    function = _function_declarator(node)
+    name = function.child_by_field_name("declarator") if function else None
+    return tuple(_NAME.findall(_text(name).partition("<")[0])[-1:]) if name else ()
+
+
+def _declared_names(text: str) -> tuple[str, ...]:
+    """Those by which other code refers to it, and perhaps a few more."""
+    if not re.match(r"\s*(typedef\s+)?enum\b", text):
+        text = re.sub(r"(?s)\{.*\}|=.*", "{", text)
+    names = _DECLARED.findall(re.sub(r"\[[^\]]*", "[", text))
+    return tuple(name for name in names if not _KEYWORD.fullmatch(name) or name == names[-1])

@@ -1,0 +1,134 @@
+"""A subject's sources as one build reads them, and what a line there can affect."""
+
+import functools
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+
+from crosslane.tools.lines.configuration import Views
+from crosslane.tools.lines.outline import Entity, Kind, Outline, outline_of
+from crosslane.tools.lines.source import Directive, Source
+
+Place = tuple[str, int]  # a file and a line
+
+_DECORATION = re.compile(r"(\w+)(\s+(extern|static|inline|__attribute__|_*restrict_*)\b.*)?")
+_PASTED = re.compile(r"\w+(?:\s*##\s*\w+)+")
+_LEAST_FRAGMENT = 3
+
+
+@dataclass
+class Impact:
+    functions: set[Entity] = field(default_factory=set)  # whose machine code may be another
+    unbounded: Place | None = None  # a line whose effect cannot be followed
+
+
+class Reading:
+    def __init__(self, sources: Mapping[str, Source], views: Views) -> None:
+        self.sources, self.views = sources, views
+
+    def keeps(self, file: str, line: int) -> bool:
+        return bool(self._views_with(file, line))
+
+    def kept_lines(self, file: str) -> set[int]:
+        return self.sources[file].lines_in(frozenset().union(*self.views.get(file, ())))
+
+    def _views_with(self, file: str, line: int) -> list[frozenset[int]]:
+        branch = self.sources[file].branch_of(line) if file in self.views else 0
+        return sorted((view for view in self.views.get(file, ()) if branch in view), key=sorted)
+
+    def outlines(self, file: str, line: int) -> list[Outline]:
+        """One for each way in which the line's file is read."""
+        source = self.sources[file]
+        used = frozenset(name for name in self._decorations if name in source.text)
+        return [outline_of(source, view, used) for view in self._views_with(file, line)]
+
+    def entities(self, file: str, line: int) -> set[Entity]:
+        return {outline.entity(line) for outline in self.outlines(file, line)}
+
+    @functools.cached_property
+    def _definitions(self) -> list[tuple[str, Directive]]:
+        return [
+            (file, one)
+            for file in self.views
+            for one in self.sources[file].directives
+            if one.name == "define" and self.keeps(file, one.lines.start)
+        ]
+
+    @functools.cached_property
+    def _decorations(self) -> list[str]:
+        """Macros that stand for an attribute, or for nothing."""
+        matches = (_DECORATION.fullmatch(one.text) for _, one in self._definitions)
+        return [match[1] for match in matches if match]
+
+    @functools.cached_property
+    def _pastes(self) -> list[tuple[Place, re.Pattern[str]]]:
+        """Each macro that makes up names, with the pattern of those names."""
+        pastes = []
+        for file, one in (one for one in self._definitions if "##" in one[1].text):
+            parameters = re.findall(r"\w+", one.text.partition(")")[0])[1:]
+            for pasted in _PASTED.findall(one.text):
+                parts = re.findall(r"\w+", pasted)
+                if sum(len(part) for part in parts if part not in parameters) >= _LEAST_FRAGMENT:
+                    pattern = "".join(r"\w*" if part in parameters else part for part in parts)
+                    pastes.append(((file, one.lines.start), re.compile(pattern)))
+        return pastes
+
+    def mentions(self, entity: Entity) -> Iterator[Place]:
+        """The kept lines outside it that name it, or that could make up its name."""
+        for name in entity.names:
+            yield from (place for place, pattern in self._pastes if pattern.fullmatch(name))
+            for file in self.views:
+                for line in self.sources[file].mentions(name):
+                    is_own = file == entity.file and line in entity.lines
+                    if not is_own and self.keeps(file, line):
+                        yield file, line
+
+    def _uses(self, entity: Entity) -> Iterator[tuple[Place, Entity]]:
+        for place in self.mentions(entity):
+            for user in self.entities(*place):
+                is_namesake = user.kind is Kind.MACRO and user.names == entity.names
+                if user.kind not in (Kind.CONDITION, Kind.PROTOTYPE) and not is_namesake:
+                    yield place, user
+
+    def _is_call(self, place: Place, name: str) -> bool:
+        code = self.sources[place[0]].code[place[1]]
+        return "##" in code or bool(re.search(rf"\b{name}\)?\s*([(<]|$)", code))
+
+    def impact(self, places: Iterable[Place]) -> Impact:
+        """A change spreads through macros, and through functions that a caller can absorb."""
+        impact = Impact()
+        waiting = [(place, entity) for place in places for entity in self.entities(*place)]
+        seen: set[Entity] = set()
+        while waiting:
+            place, entity = waiting.pop()
+            if entity in seen or entity.kind is Kind.CONDITION:
+                continue
+            seen.add(entity)
+            if entity.kind is Kind.FUNCTION:
+                impact.functions.add(entity)
+            if entity.kind is Kind.DECLARATION:
+                impact.unbounded = impact.unbounded or place
+            elif entity.kind is Kind.MACRO:
+                waiting += self._uses(entity)
+                # It may be meant for a header of the system, or be named in pieces.
+                if not any(self.mentions(entity)):
+                    impact.unbounded = impact.unbounded or place
+            elif entity.is_local or entity.kind is Kind.PROTOTYPE:
+                waiting += (
+                    (at, user)
+                    for at, user in self._uses(entity)
+                    if user.kind is Kind.MACRO or self._is_call(at, entity.names[0])
+                )
+        return impact
+
+    def users(self, entity: Entity) -> dict[Place, Entity]:
+        """The lines that could become code through a macro or a declaration, however indirectly."""
+        found: dict[Place, Entity] = {}
+        waiting, seen = [entity], {entity}
+        while waiting:
+            for place, user in self._uses(waiting.pop()):
+                found[place] = user
+                if user.kind is not Kind.FUNCTION and user not in seen:
+                    seen.add(user)
+                    waiting.append(user)
+        return found

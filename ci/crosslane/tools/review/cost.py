@@ -1,0 +1,69 @@
+"""The instructions that each path of the changed kernels takes, before and after."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from crosslane.config.matrix import Target
+from crosslane.ops.description import Description
+from crosslane.ops.workload import Workload
+from crosslane.support.files import digest_of
+from crosslane.toolchain.engines import Engine
+from crosslane.toolchain.shelf import Shelf
+from crosslane.tools.cost import counting
+from crosslane.tools.cost.workloads import main_workloads, other_workloads, probe_workloads
+from crosslane.tools.mutation.inputs import Inputs
+from crosslane.tools.review.model import Cost
+from crosslane.tools.review.trial import Trial
+
+MOST_WORKLOADS = 40  # on one target
+_SHELF = Shelf("counts", keep=500)
+_Counts = dict[str, tuple[int, bool]]  # by workload: its count, and whether its result is right
+
+
+def workloads_for(description: Description, kernels: set[str]) -> list[Workload]:
+    """A kernel with several paths has a small workload for each."""
+    finders = main_workloads, other_workloads, probe_workloads
+    offered = [one for find in finders for one in find(description) if not one.remainder]
+    with_paths = {(one.op, one.type) for one in offered if one.path}
+    return [
+        one
+        for one in offered
+        if f"{one.op}-{one.type}-" in kernels and (one.path or (one.op, one.type) not in with_paths)
+    ]
+
+
+def costs(engine: Engine, trial: Trial, targets: set[str]) -> Iterator[Cost]:
+    """On those of the targets that ran a changed line."""
+    for name, ready in trial.audit.ready.items() if trial.audit else ():
+        if name not in targets or not (base_runner := trial.baselines[name].runner):
+            continue
+        description = Description.parse(ready.introduction)
+        workloads = workloads_for(description, trial.kernels_that_ran_it(name))[:MOST_WORKLOADS]
+        base, head = (
+            _counts(engine, ready.target, runner, workloads)
+            for runner in (base_runner, ready.runner.path)
+        )
+        for workload in (workload for workload in base if workload in head):
+            yield Cost(
+                target=name,
+                compiler=trial.job.compiler.name,
+                workload=workload,
+                base=base[workload][0],
+                head=head[workload][0],
+                is_right=(base[workload][1], head[workload][1]),
+            )
+
+
+def _counts(engine: Engine, target: Target, runner: Path, workloads: Sequence[Workload]) -> _Counts:
+    def count() -> _Counts:
+        found = counting.count_all(engine, target, {"": counting.Side(runner)}, workloads)
+        best = {workload.name: counting.cheapest(paths) for (workload, _), paths in found.items()}
+        return {
+            name: (one.profile.total.weighted, not one.outcome.failed)
+            for name, one in best.items()
+            if one and one.profile
+        }
+
+    names = [workload.name for workload in workloads]
+    key = digest_of([runner.name, target.cpu, names, Inputs(0, "").key])
+    return _SHELF.remember(key, count) if workloads else {}

@@ -1,0 +1,60 @@
+"""The diff on a review's page, with the state of each line."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from more_itertools import map_reduce
+
+from crosslane.reports import document as doc
+from crosslane.reports.html import fragment
+from crosslane.tools.lines.configuration import sources_of
+from crosslane.tools.lines.diff import FileDiff
+from crosslane.tools.lines.source import Source
+from crosslane.tools.review.change import Change
+from crosslane.tools.review.model import Line
+
+_CONTEXT = 3
+_MOST_ROWS = 5000  # in one file
+
+
+@dataclass(frozen=True)
+class _Row:
+    sign: str  # +, -, a space, or nothing for a gap
+    text: str = ""
+    number: int | None = None
+    line: Line | None = None
+
+
+def diff_view(change: Change, lines: Sequence[Line]) -> Iterator[doc.Block]:
+    states = map_reduce(lines, lambda line: line["file"])
+    diffs = {diff.new.name: diff for diff in change.sides.diffs}
+    for name, source in sources_of(change.sides.head).items():
+        if change.path(name) in states:  # a changed condition can let in lines of other files
+            diffs.setdefault(name, FileDiff(source, source, []))
+    for name, diff in sorted(diffs.items()):
+        path = change.path(name)
+        title = f"{change.path(diff.old.name)} → {path}" if diff.is_renamed else path
+        rows = list(_rows(diff, {line["line"]: line for line in states.get(path, ())}))
+        more = max(len(rows) - _MOST_ROWS, 0)
+        view = fragment(Path(__file__).with_suffix(".html"), rows=rows[:_MOST_ROWS], more=more)
+        yield doc.Figure(view, title)
+
+
+def _written(source: Source) -> list[str]:
+    return ["", *source.content.decode(errors="replace").replace("\r\n", "\n").split("\n")]
+
+
+def _rows(diff: FileDiff, states: Mapping[int, Line]) -> Iterator[_Row]:
+    old, new = _written(diff.old), _written(diff.new)
+    removed = {hunk.new.start: hunk.old for hunk in diff.hunks}
+    near = range(-_CONTEXT, _CONTEXT + 1)
+    shown = {line + step for line in (*states, *removed) for step in near}
+    for number in sorted(line for line in shown if 0 < line <= len(new)):
+        if number - 1 not in shown:
+            yield _Row("")
+        yield from (_Row("-", old[line]) for line in removed.get(number, ()))
+        if number < len(new) - (not new[-1]):
+            yield _Row(
+                " " if number in diff.origins else "+", new[number], number, states.get(number)
+            )

@@ -1,0 +1,100 @@
+"""review.json. docs/review.md describes it."""
+
+from enum import StrEnum
+from typing import TypedDict
+
+from crosslane.support.errors import Status
+
+FILE_NAME = "review.json"
+
+
+class Verdict(StrEnum):
+    PASS = "pass"
+    FAIL = "fail"
+    INCOMPLETE = "incomplete"
+
+
+STATUS = {
+    Verdict.PASS: Status.PASSED,
+    Verdict.FAIL: Status.FAILED,
+    Verdict.INCOMPLETE: Status.INCOMPLETE,
+}
+
+
+class Line(TypedDict):
+    file: str  # in the repository
+    line: int
+    state: str
+    targets: list[str]  # those that ran it
+    reason: str
+
+
+class Run(TypedDict):
+    target: str
+    compiler: str
+    why: str
+    cases: int
+
+
+class Finding(TypedDict):
+    kernel: str
+    symptom: str
+    targets: list[str]
+    function: str | None
+    file: str | None
+    line: int | None
+    problem: str
+    bundle: str | None
+    fields: list[tuple[str, str]]  # as the reports show it
+
+
+class Tally(TypedDict):
+    kernel: str
+    targets: list[str]
+    cases: int
+
+
+class Cost(TypedDict):
+    target: str
+    compiler: str
+    workload: str
+    base: int
+    head: int
+    is_right: tuple[bool, bool]  # of the base's result, and of the head's
+
+
+class Survivor(TypedDict):
+    target: str
+    file: str
+    line: int
+    diff: str
+
+
+class Mutants(TypedDict):
+    planted: int
+    caught: int
+    survivors: list[Survivor]
+
+
+class Review(TypedDict):
+    schema: int
+    generator: str
+    verdict: str
+    headline: str
+    subject: str
+    base: str
+    head: str
+    uncommitted: bool
+    command: str
+    compilers: list[str]
+    targets: list[str]  # those that ran cases
+    runs: list[Run]
+    findings: list[Finding]
+    broken: list[str]  # what else fails the change: builds, lost coverage, other bits
+    fixed: list[Tally]
+    still_failing: list[Tally]
+    lines: list[Line]
+    out_of_scope: list[str]
+    costs: list[Cost]
+    mutants: Mutants | None
+    remarks: list[str]

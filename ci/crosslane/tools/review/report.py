@@ -1,0 +1,183 @@
+"""The verdict of a review, its text for a pull request, and its page."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from more_itertools import map_reduce
+
+from crosslane.reports import document as doc
+from crosslane.reports.delivery import deliver
+from crosslane.reports.scope import plural, some, spans
+from crosslane.tools.lines.accounts import State
+from crosslane.tools.lines.changed import changed_lines
+from crosslane.tools.review.change import Change
+from crosslane.tools.review.diff_view import diff_view
+from crosslane.tools.review.model import FILE_NAME, Cost, Line, Review, Tally, Verdict
+
+REPORT_FILES = (FILE_NAME, "review.md", "review.html")
+BUNDLES = "review"  # a folder of its own, so that a test's bundles stay
+_UNTESTED = State.NOT_RUN, State.NOT_COMPILED
+_MOST_ITEMS = 12
+
+
+def empty_review(change: Change, command: str) -> Review:
+    """As it is for a change without code."""
+    lines = [
+        Line(file=change.path(file), line=line, state=State.NO_CODE, targets=[], reason="")
+        for file, line in (one.place for one in changed_lines(change.sides.diffs, ()))
+    ]
+    return Review(
+        schema=1,
+        generator="crosslane",
+        verdict="",
+        headline="",
+        subject=change.sides.head.name,
+        base=change.base_commit,
+        head=change.head_commit,
+        uncommitted=change.sides.head.uncommitted,
+        command=command,
+        compilers=[],
+        targets=[],
+        runs=[],
+        findings=[],
+        broken=[],
+        fixed=[],
+        still_failing=[],
+        lines=lines,
+        out_of_scope=change.out_of_scope,
+        costs=[],
+        mutants=None,
+        remarks=[],
+    )
+
+
+def conclude(review: Review, change: Change, out: Path) -> Verdict:
+    states = Counter(line["state"] for line in review["lines"])
+    verdict = Verdict.INCOMPLETE if any(states[one] for one in _UNTESTED) else Verdict.PASS
+    verdict = Verdict.FAIL if review["findings"] or review["broken"] else verdict
+    review["verdict"] = verdict
+    review["headline"] = f"{verdict.upper()}: {'; '.join(_headline(review, change, states))}"
+    passed = None if verdict is Verdict.INCOMPLETE else verdict is Verdict.PASS
+    blocks = [*_outcome(review), *_lines(review, states), *_costs(review), *_mutants(review)]
+    blocks += [*_circumstances(review), *diff_view(change, review["lines"])]
+    document = doc.Document(doc.Verdict(review["headline"], passed), "", blocks)
+    deliver(review, document, out, REPORT_FILES)
+    return verdict
+
+
+def _headline(review: Review, change: Change, states: Counter[str]) -> Iterator[str]:
+    if review["findings"]:
+        yield f"breaks {some([one['kernel'] for one in review['findings']], 3)}"
+    elif review["broken"]:
+        yield review["broken"][0].partition("\n")[0].rstrip(":.")[:200]
+    if review["fixed"]:
+        yield f"fixes {plural(sum(one['cases'] for one in review['fixed']), 'case')}"
+    total = states.total() - states[State.NO_CODE]
+    if not change.touches_kernels:
+        yield "no kernel's code changed"
+    elif total:
+        yield f"{states[State.RUN]:,} of {plural(total, 'changed line')} ran"
+    if cases := sum(run["cases"] for run in review["runs"]):
+        yield f"{plural(cases, 'case')} on {plural(len(review['targets']), 'target')}"
+    elif change.touches_kernels:
+        yield "no case reaches the change"
+
+
+def _short(items: Sequence[str]) -> doc.Bullets:
+    more = len(items) - _MOST_ITEMS
+    return doc.Bullets([*items[:_MOST_ITEMS], *[f"{FILE_NAME} has {more:,} more."] * (more > 0)])
+
+
+def _tallied(lead: str, tallies: Sequence[Tally]) -> list[str]:
+    return [
+        f"{lead} on {targets}: {some([one['kernel'] for one in own], 6)} "
+        f"({plural(sum(one['cases'] for one in own), 'case')})."
+        for targets, own in map_reduce(tallies, lambda one: ", ".join(one["targets"])).items()
+    ]
+
+
+def _outcome(review: Review) -> Iterator[doc.Block]:
+    yield _short(_tallied("Fixed", review["fixed"]))
+    for finding in review["findings"][:_MOST_ITEMS]:
+        yield doc.Heading(f"Broken: {finding['kernel']}: {finding['symptom']}", tone=doc.Tone.BAD)
+        yield doc.Fields(finding["fields"], commands=("rerun", "bundle"))
+    if (more := len(review["findings"]) - _MOST_ITEMS) > 0:
+        yield doc.Paragraph(f"{FILE_NAME} has {plural(more, 'more finding')}.")
+    for sentence, _, message in (one.partition("\n") for one in review["broken"]):
+        yield doc.Paragraph(sentence)
+        if message:
+            yield doc.Code(message)
+    yield _short(_tallied("Failing as in the base", review["still_failing"]))
+
+
+def _lines(review: Review, states: Counter[str]) -> Iterator[doc.Block]:
+    def listed(*wanted: State) -> list[str]:
+        own = [line for line in review["lines"] if line["state"] in wanted]
+        alike = map_reduce(own, lambda one: (one["file"], ", ".join(one["targets"]), one["reason"]))
+        return [
+            f"{file}:{spans(one['line'] for one in lines)}: "
+            + "; ".join(filter(None, (targets and f"ran on {targets}", reason)))
+            for (file, targets, reason), lines in alike.items()
+        ]
+
+    if states.total() > states[State.NO_CODE]:
+        words = {State.RUN: "ran", State.NOT_RUN: "never ran", State.NOT_COMPILED: "not compiled"}
+        words[State.NO_CODE] = "without code"
+        counts = ", ".join(f"{states[one]:,} {word}" for one, word in words.items() if states[one])
+        yield doc.Heading(
+            f"Lines: {counts}", tone=doc.Tone.WARN if listed(*_UNTESTED) else doc.Tone.PLAIN
+        )
+        yield _short([*(f"Not tested: {one}" for one in listed(*_UNTESTED)), *listed(State.RUN)])
+    if files := review["out_of_scope"]:
+        yield doc.Paragraph(f"Out of scope, and not tested: {some(files, 8)}.")
+
+
+def _change_in(cost: Cost) -> str:
+    if not all(cost["is_right"]):
+        return "wrong result" if cost["is_right"][0] else "base was wrong"
+    percent = 100 * (cost["head"] / max(cost["base"], 1) - 1)
+    return f"{percent:+,.1f} %" if percent else "0 %"
+
+
+def _costs(review: Review) -> Iterator[doc.Block]:
+    if not review["costs"]:
+        return
+    moved = [one for one in review["costs"] if one["base"] != one["head"]]
+    moved.sort(key=lambda one: -abs(one["head"] / max(one["base"], 1) - 1))
+    rows = [
+        [one["workload"], one["target"], f"{one['base']:,}", f"{one['head']:,}", _change_in(one)]
+        for one in moved[:_MOST_ITEMS]
+    ]
+    yield doc.Heading("Cost, in instructions")
+    yield doc.Table(["workload", "target", "base", "head", "change"], rows, left=2)
+    same, more = len(review["costs"]) - len(moved), len(moved) - len(rows)
+    notes = [f"Unchanged in {plural(same, 'workload')}."] * bool(same)
+    yield doc.Bullets([*notes, *[f"{FILE_NAME} has {more:,} smaller changes."] * bool(more)])
+
+
+def _mutants(review: Review) -> Iterator[doc.Block]:
+    if not (mutants := review["mutants"]):
+        return
+    if not mutants["planted"]:
+        yield doc.Heading("Mutants: none can be planted in the changed lines that ran")
+        return
+    yield doc.Heading(f"Mutants: the cases caught {mutants['caught']} of {mutants['planted']}")
+    if survivors := mutants["survivors"]:
+        diffs = [doc.Code(one["diff"], is_diff=True) for one in survivors[:_MOST_ITEMS]]
+        gist = "Survivors at " + some([f"{one['file']}:{one['line']}" for one in survivors], 4)
+        yield doc.Fold("Survivors", diffs, gist)
+
+
+def _circumstances(review: Review) -> Iterator[doc.Block]:
+    alike = map_reduce(review["runs"], lambda run: (run["compiler"], run["why"]))
+    chosen = [
+        f"{', '.join(run['target'] for run in runs)} with {compiler}: {why}."
+        for (compiler, why), runs in alike.items()
+    ]
+    yield doc.Heading("What was tested")
+    yield doc.Bullets([*chosen, *review["remarks"]])
+    head = review["head"] + ", with uncommitted changes" * review["uncommitted"]
+    pairs = [("base", review["base"]), ("head", head)]
+    pairs += [("compiler", compiler) for compiler in review["compilers"]]
+    yield doc.Fields([*pairs, ("command", review["command"])], commands=("command",))
