@@ -11,6 +11,7 @@ from typing import ClassVar, Self
 
 from crosslane.config.matrix import Target
 from crosslane.subjects.git import has_changes, head_revision
+from crosslane.subjects.out_of_reach import OutOfReach
 from crosslane.subjects.snapshot import read_tree
 from crosslane.support.files import digest, digest_of
 from crosslane.support.paths import native_dir
@@ -37,7 +38,7 @@ class Subject(ABC):
     out_of_scope: ClassVar[str] = (
         ""  # a pattern for files that are built, but hold no kernel's code
     )
-    out_of_reach = ()
+    out_of_reach: ClassVar[tuple[OutOfReach, ...]] = ()
     simd_macros: ClassVar[tuple[str, ...]] = ()  # its own, which guard code for any SIMD unit
 
     # Patterns for the names of its functions.

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from crosslane.config.matrix import Target
 from crosslane.subjects import ggml_source
+from crosslane.subjects.out_of_reach import IN_GGML
 from crosslane.subjects.record import Subject
 from crosslane.subjects.snapshot import read_tree
 from crosslane.support.errors import InputError
@@ -72,6 +73,7 @@ class Ggml(Subject):
         r"src/(gguf|ggml-opt|ggml-backend-(meta|dl))\.\w+|.*\.(md|pc\.in)"
         r"|include/(gguf|ggml-(?!cpu|backend|alloc)[\w-]+)\.h"
     )
+    out_of_reach = IN_GGML
     simd_macros = ("GGML_SIMD",)
     portable_functions = r".*_(generic|ref)\b.*"
     entry_points = "ggml_compute_forward_{op}", "ggml_graph_compute"

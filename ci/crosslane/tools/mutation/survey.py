@@ -1,15 +1,13 @@
 """Run the cases on the unmutated runner, and note what they return and which code they execute."""
 
-import json
-import os
 import posixpath
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from operator import itemgetter
-from typing import TypedDict, TypeVar, cast
+from typing import TypedDict
 
 from more_itertools import map_reduce
 
@@ -23,18 +21,16 @@ from crosslane.subjects import Subject
 from crosslane.support.background import usable_cores
 from crosslane.support.errors import GuestError
 from crosslane.support.files import digest_of
-from crosslane.support.paths import cache_dir
 from crosslane.support.progress import progress_bar
-from crosslane.toolchain.cache import find_cached, keep_cached
 from crosslane.toolchain.engines import Engine
+from crosslane.toolchain.shelf import Shelf
 from crosslane.tools.mutation.inputs import Inputs
 from crosslane.tools.mutation.source_lines import instructions, source_lines
 from crosslane.trace.binary import read_runner
 from crosslane.trace.tracer import covering
 
 ISA_FOLDER = re.compile(r"/(x86|arm|riscv|powerpc|s390|loongarch)/")
-_SURVEYS_KEPT = 64
-_Kept = TypeVar("_Kept")
+_SHELF = Shelf("surveys", keep=64)
 _Trace = tuple[dict[str, str], set[int]]  # the digest of each case, and the executed addresses
 
 
@@ -66,7 +62,7 @@ class Surveyor:
         return digest_of([ready.runner.path.name, ready.target.cpu, emulator, self.inputs.key])
 
     def survey(self, ready: Ready) -> Survey:
-        return _remembered(f"{self.key(ready)}-lines", lambda: self._survey(ready))
+        return _SHELF.remember(f"{self.key(ready)}-lines", lambda: self._survey(ready))
 
     def executed(self, ready: Ready) -> list[int]:
         """Only the addresses, which takes one process where a survey takes one for each group."""
@@ -76,7 +72,7 @@ class Surveyor:
             with progress_bar(f"Tracing {ready.target.name}"), Guest(ready.launch) as lender:
                 return sorted(self._trace(ready, lender, cases)[1])
 
-        return _remembered(f"{self.key(ready)}-addresses", trace)
+        return _SHELF.remember(f"{self.key(ready)}-addresses", trace)
 
     def _trace(self, ready: Ready, lender: Guest, cases: Sequence[Case]) -> _Trace:
         digests: dict[str, str] = {}
@@ -139,14 +135,3 @@ class Surveyor:
                 for at in sorted(idle)
             ],
         }
-
-
-def _remembered(name: str, make: Callable[[], _Kept]) -> _Kept:
-    key = cache_dir() / "surveys" / f"{name}.json"
-    if path := find_cached(key):
-        return cast(_Kept, json.loads(path.read_bytes()))
-    made = make()
-    path = keep_cached(key, json.dumps(made).encode())
-    for old in sorted(path.parent.glob("*.json"), key=os.path.getmtime)[:-_SURVEYS_KEPT]:
-        old.unlink(missing_ok=True)
-    return made

@@ -5,6 +5,7 @@ It is cached, so it is paid for once for each base and target.
 
 from collections import defaultdict
 from collections.abc import Iterable
+from concurrent.futures import wait
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypedDict
@@ -13,7 +14,7 @@ from crosslane.audit.run import Audit, Job, Ready, audit
 from crosslane.config.matrix import Target
 from crosslane.guest.sites import Placement
 from crosslane.results.schema import TargetResults
-from crosslane.subjects.build import build_runner
+from crosslane.subjects.build import building
 from crosslane.support.console import say
 from crosslane.support.errors import BuildError
 from crosslane.support.files import digest_of
@@ -56,9 +57,11 @@ def baselines(engine: Engine, site_for: Placement, job: Job) -> dict[str, Baseli
     """By target. `job` is of the base."""
     cases = Inputs(job.seed, job.selection.expression).key
     found, missing = {}, {}
+    with building(engine, job.subject, job.targets, job.compiler) as builds:
+        wait(builds.values())
     for target in job.targets:
         try:
-            runner = build_runner(engine, job.subject, target, job.compiler).path
+            runner = builds[target.name].result().path
         except BuildError as error:
             found[target.name] = Baseline(None, _no_run(str(error)), None)
             continue

@@ -33,12 +33,13 @@ def workloads_for(description: Description, kernels: set[str]) -> list[Workload]
 
 
 def costs(engine: Engine, trial: Trial, targets: set[str]) -> Iterator[Cost]:
-    """On those of the targets that ran a changed line."""
+    """On those of the targets that ran a changed line. A kernel that it broke has no cost."""
     for name, ready in trial.audit.ready.items() if trial.audit else ():
         if name not in targets or not (base_runner := trial.baselines[name].runner):
             continue
         description = Description.parse(ready.introduction)
-        workloads = workloads_for(description, trial.kernels_that_ran_it(name))[:MOST_WORKLOADS]
+        kernels = trial.kernels_that_ran_it(name) - trial.broken_kernels(name)
+        workloads = workloads_for(description, kernels)[:MOST_WORKLOADS]
         base, head = (
             _counts(engine, ready.target, runner, workloads)
             for runner in (base_runner, ready.runner.path)

@@ -11,8 +11,9 @@ from crosslane.guest.sites import Placement
 from crosslane.ops.selection import Selection
 from crosslane.results.known import mark_listed
 from crosslane.subjects import Subject
-from crosslane.subjects.build import build_runner
+from crosslane.subjects.build import building
 from crosslane.support.errors import BuildError, GuestError
+from crosslane.support.vocabulary import FAILURES
 from crosslane.toolchain.engines import Engine
 from crosslane.tools.lines.accounts import Accounts
 from crosslane.tools.lines.effect import Effect
@@ -48,6 +49,10 @@ class Trial:
         executed = self.audit.executed.get(target, {}) if self.audit else {}
         return {kernel_prefix(case_id) for case_id in executed} - {START}
 
+    def broken_kernels(self, target: str) -> set[str]:
+        cases = self.audit.results["targets"][target]["cases"] if self.audit else []
+        return {kernel_prefix(case["id"]) for case in cases if case["verdict"] in FAILURES}
+
 
 @dataclass(frozen=True)
 class Court:
@@ -63,8 +68,7 @@ class Court:
         before = baselines(self.engine, self.site_for, replace(job, subject=effects[0].sides.base))
         reaches = [reach for effect in effects for reach in self._reaches(effect, before)]
         trial = Trial(job, before, reaches)
-        for effect in effects:
-            self._build(trial, effect)
+        self._build(trial)
         wanted = [one for one in reaches if one.kernels != set()]
         if wanted := [one for one in wanted if one.target.name not in trial.broken]:
 
@@ -84,15 +88,17 @@ class Court:
                 self.accounts.settle(self.engine, effect, self._rerun(chosen, effect, before))
         return trial
 
-    def _build(self, trial: Trial, effect: Effect) -> None:
-        targets = effect.configuration.targets
-        try:
-            build_runner(self.engine, trial.job.subject, targets[0], trial.job.compiler)
-        except BuildError as error:
-            if trial.baselines[targets[0].name].runner is None:
-                cause = f"Neither side builds for {targets[0].name}. {error.cause}"
-                raise BuildError(cause, "Name other targets.") from error
-            trial.broken |= dict.fromkeys((target.name for target in targets), error.cause)
+    def _build(self, trial: Trial) -> None:
+        job = trial.job
+        with building(self.engine, job.subject, job.targets, job.compiler) as builds:
+            for name, build in builds.items():
+                try:
+                    build.result()
+                except BuildError as error:
+                    if trial.baselines[name].runner is None:
+                        cause = f"Neither side builds for {name}. {error.cause}"
+                        raise BuildError(cause, "Name other targets.") from error
+                    trial.broken[name] = error.cause
 
     def _reaches(self, effect: Effect, before: dict[str, Baseline]) -> list[Reach]:
         targets = effect.configuration.targets
