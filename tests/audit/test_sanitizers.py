@@ -13,6 +13,14 @@ PLANTED = ROOT / "tests/data/planted_unseen.c"
 CASES = "dequantize and bounds"
 FIRST = ["x86-avx2", "arm-i8mm", "riscv-vl256"]
 OTHERS = ["ppc-power9", "s390x-vxe", "loong-lsx", "armv7-neon"]
+# The rest of the library would take most of the time to compile.
+ONLY_THE_PLANTED = """
+if(SANITIZE)
+  get_target_property(rest crosslane_kernels SOURCES)
+  list(FILTER rest EXCLUDE REGEX planted)
+  set_property(SOURCE ${rest} APPEND PROPERTY COMPILE_OPTIONS -fno-sanitize=all -Og -g1)
+endif()
+"""
 
 
 def slow(*values):
@@ -26,6 +34,8 @@ def library(tmp_path_factory):
     last = "cl_installed_kernels = &tables[usable_tiers - 1];"
     plant = "void cl_plant(cl_kernels *); cl_plant(&tables[usable_tiers - 1]);"
     edit(library / "kernels/dispatch.c", last, plant + last)
+    with (library / "CMakeLists.txt").open("a") as build:
+        build.write(ONLY_THE_PLANTED)
     return library
 
 

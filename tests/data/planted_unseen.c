@@ -17,7 +17,7 @@ __attribute__((noinline)) static void fill(volatile char *bytes, int count) {
         bytes[i] = 'x'; // bad-address q4_0
 }
 
-DEQUANTIZER(overruns_its_frame) { // stack-overrun q4_0
+static void overruns_its_frame(const void *blocks, float *values, int64_t n) { // stack-overrun q4_0
     char local[32];
     RIGHT(CL_Q4_0);
     fill(local, 47 + one);

@@ -15,7 +15,14 @@ from crosslane.results.schema import (
     subject_of,
 )
 from crosslane.support.console import say
-from crosslane.support.vocabulary import PASSES, Condition, Symptom, Verdict
+from crosslane.support.vocabulary import (
+    PASSES,
+    SANITIZE,
+    SANITIZED_SYMPTOMS,
+    Condition,
+    Symptom,
+    Verdict,
+)
 
 # A loop that goes astray shows any of these, by the sizes and by where the guard pages lie.
 _ASTRAY = {Symptom.WRONG_VALUE, Symptom.UNWRITTEN, Symptom.BAD_READ, Symptom.BAD_WRITE}
@@ -163,6 +170,8 @@ def stale_entries(results: Results) -> list[KnownEntry]:
     broken = {target for target, run in results["targets"].items() if "error" in run}
 
     def is_stale(entry: KnownEntry) -> bool:
+        if entry["symptom"] in SANITIZED_SYMPTOMS and SANITIZE not in results["arguments"]:
+            return False
         cases = [] if entry["target"] in broken else by_kernel[entry["target"], entry["kernel"]]
         if not cases or any(excuses(entry, case, seed) for case in cases):
             return False

@@ -58,7 +58,7 @@ def revise(listed: Sequence[KnownFailure], own: Results, others: Sequence[Result
         target, kernel, _ = key
         blank = KnownFailure(*key, seed=seed, note=notes.get(key, ""))
         cases = by_kernel[target, kernel]
-        ever = [case["shape"] for case in cases if case["id"] in fault.ever]
+        ever: list[Shape] = [case["shape"] for case in cases if case["id"] in fault.ever]
         ever += fault.elsewhere
         never = [case["shape"] for case in cases if case["id"] not in fault.ever]
         # A list of cases names families more plainly than a condition does.

@@ -13,7 +13,8 @@ set(settings instrumentation-with-call-threshold=0 stack=1 globals=1 kernel-mem-
 if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
   list(APPEND settings instrument-allocas=1)
   list(TRANSFORM settings PREPEND --param=asan-)
-  add_compile_options(-fasan-shadow-offset=${shadow} ${settings})
+  # Tracking variables through the checks would take most of the time to compile.
+  add_compile_options(-fasan-shadow-offset=${shadow} ${settings} -fno-var-tracking)
 else()
   list(APPEND settings mapping-offset=${shadow})
   list(TRANSFORM settings PREPEND "SHELL:-mllvm -asan-")

@@ -36,6 +36,9 @@ def _any_with(
     space: Space, rng: Random, fixed: dict[str, int]
 ) -> tuple[dict[str, int], dict[str, Value]] | None:
     """A legal point with the fixed classes, and as plain as may be."""
+    least = {name: classes[fixed.get(name, 0)][0] for name, classes in space.classes.items()}
+    if space.is_legal(least) and not space.allows(least):
+        return None
     for tries in range(_TRIES):
         chosen = {
             name: int(rng.random() * len(classes)) if rng.random() * _TRIES < tries else 0

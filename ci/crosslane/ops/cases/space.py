@@ -26,7 +26,7 @@ def pick(rng: Random, values: Sequence[_T]) -> _T:
 
 @dataclass(frozen=True, eq=False)
 class Space:
-    dimensions: Mapping[str, Sequence[Class]]  # the plainest and cheapest class comes first
+    dimensions: Mapping[str, Sequence[Class]]  # classes and values start with the cheapest
     make: Callable[[Point], Case]  # the space sets the family, and adds the point to the id
     work: Callable[[Point], float]
     limit: float  # on the work of one case

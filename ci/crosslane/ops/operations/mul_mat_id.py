@@ -60,7 +60,7 @@ def _spaces(info: TypeInfo) -> Iterator[Space]:
     def is_legal(point: Point) -> bool:
         rows = point["n"] * point["used"] / point["used" if point["crowded"] else "experts"]
         is_on_path = point["path"] != "tiled" or rows >= SPECIAL_PATHS["tiled"]
-        return is_on_path and point["used"] <= point["experts"]
+        return bool(is_on_path and point["used"] <= point["experts"])
 
     for path, offer in (PLAIN, "mul_mat_id"), (REPACKED, "mul_mat_repack"), ("tiled", "tiled"):
         if offer in info.offers:
