@@ -3,7 +3,7 @@ description: Test a ggml tree's quantized SIMD kernels on x86, Arm and RISC-V CP
 
 inputs:
   stage:
-    description: "`audit` tests, `plan` lists the jobs of a matrix, and `merge` joins their reports"
+    description: "`review` judges a change, `audit` tests the tree, `plan` lists the jobs of a matrix, and `merge` joins their reports"
     default: audit
   ggml:
     description: The ggml, llama.cpp or whisper.cpp tree in the checkout
@@ -12,7 +12,7 @@ inputs:
     description: A copy of crosslane's kernel library, to test instead of a ggml tree
     default: ""
   targets:
-    description: Names or globs, with spaces between them; empty for the default targets
+    description: Names or globs, with spaces between them; empty for the default targets, or those that a review chooses
     default: ""
   matrix:
     description: The matrix file; empty for ./matrix.yaml, or else the bundled one
@@ -36,10 +36,10 @@ inputs:
     description: For `plan`, the number of jobs for each target
     default: "1"
   baseline:
-    description: Fail only on what is new since `merge-base`, a revision, or a results.json
+    description: Fail only on what is new since `merge-base`, a revision, or a results.json. A review takes the merge base by default
     default: ""
   accept-lost-coverage:
-    description: With `baseline` or `compare`, `true` passes although less is tested than before
+    description: With `baseline`, `compare` or a review, `true` passes although less is tested than before
     default: "false"
   compare:
     description: "`true` also runs `crosslane compare` against the merge base"
@@ -49,6 +49,12 @@ inputs:
     default: ""
   fail-over:
     description: With `compare`, fail if an instruction count grows by more than this percentage
+    default: ""
+  fail-incomplete:
+    description: For `review`, `true` fails if a changed line was not tested; otherwise that is a warning
+    default: "false"
+  mutants:
+    description: For `review`, how many faults to plant in the changed lines
     default: ""
   name:
     description: The start of the artifacts' names; give each audit in one workflow its own
@@ -61,6 +67,9 @@ outputs:
   jobs:
     description: From `plan`, a JSON array of objects with `target` and `shard`
     value: ${{ steps.run.outputs.jobs }}
+  verdict:
+    description: From `review`, `pass`, `fail` or `incomplete`; empty if the event has no merge base
+    value: ${{ steps.run.outputs.verdict }}
   report:
     description: The folder with the report
     value: ${{ steps.prepare.outputs.out }}
@@ -119,6 +128,7 @@ runs:
       with:
         path: ${{ steps.prepare.outputs.toolchain-paths }}
         key: ${{ steps.prepare.outputs.toolchain-key }}
+        restore-keys: ${{ steps.prepare.outputs.toolchain-prefixes }}
 
     - id: builds
       if: steps.prepare.outputs.builds-key
@@ -151,14 +161,15 @@ runs:
       with:
         name: ${{ steps.prepare.outputs.artifact }}
         path: ${{ steps.prepare.outputs.out }}
+        if-no-files-found: ignore # a review without a merge base has no report
         overwrite: true # a job that is run again replaces its earlier report
 
     # actions/cache alone saves nothing when a job fails, which is when the next run comes soonest.
-    - if: always() && steps.run.outputs.save == 'true' && steps.prepare.outputs.builds-key && steps.toolchain.outputs.cache-hit != 'true'
+    - if: always() && steps.run.outputs.save == 'true' && steps.prepare.outputs.builds-key && steps.toolchain.outputs.cache-matched-key != steps.run.outputs.toolchain-key
       uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
       with:
         path: ${{ steps.prepare.outputs.toolchain-paths }}
-        key: ${{ steps.prepare.outputs.toolchain-key }}
+        key: ${{ steps.run.outputs.toolchain-key }}
 
     - if: always() && steps.run.outputs.save == 'true' && steps.prepare.outputs.builds-key && steps.builds.outputs.cache-hit != 'true'
       uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5

@@ -14,6 +14,24 @@ concurrency:
   cancel-in-progress: ${{ github.event_name == 'pull_request' }}
 
 jobs:
+  # The library's changed lines. The audits run on every event too, since crosslane itself changes.
+  review:
+    name: review
+    runs-on: ubuntu-24.04
+    timeout-minutes: 120
+    permissions:
+      contents: read
+    steps:
+      - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
+        with:
+          # The merge base of a pull request is the first parent of the commit that is checked out.
+          fetch-depth: ${{ github.event_name == 'pull_request' && 2 || 0 }}
+          persist-credentials: false
+      - uses: ./ # zizmor: ignore[self-repository] actionlint does not know `$/`
+        with:
+          stage: review
+          kernels: "native"
+
   plan:
     name: plan
     runs-on: ubuntu-24.04
@@ -56,7 +74,7 @@ jobs:
           kernels: "native"
           compare: "true"
 
-  # The one check to require: it fails if any job failed or left no results.
+  # It fails if any job failed or left no results.
   report:
     name: report
     needs: [plan, audit]

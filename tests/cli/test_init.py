@@ -4,6 +4,7 @@ import argparse
 from dataclasses import replace
 
 import pytest
+import yaml
 
 from cost_support import library_with
 from crosslane.audit.run import audit
@@ -17,7 +18,7 @@ from crosslane.support.errors import InputError
 from crosslane.support.vocabulary import Condition
 from crosslane.tools.workflow import PLACEHOLDER, WORKFLOW_PATH
 from results_support import case, results, shaped, target
-from support import crosslane
+from support import commit_all, crosslane
 from workflow_support import run_workflow
 
 X86, KERNEL = "x86-avx2", "vec_dot/q8_0"
@@ -128,6 +129,10 @@ def test_outside_a_tree_it_writes_no_workflow(tmp_path):
     assert not list(tmp_path.iterdir())
     assert "wrote no workflow" in crosslane("init", cwd=tmp_path, expect=0).stderr
     assert [path.name for path in tmp_path.iterdir()] == ["matrix.yaml"]
+    assert yaml.safe_load((tmp_path / "matrix.yaml").read_text()) == {
+        "version": 1,
+        "extends": "bundled",
+    }
 
 
 def test_bare_init_audits_the_tree_and_its_workflow_starts_green(tmp_path, monkeypatch, capsys):
@@ -153,14 +158,19 @@ static float planted_dot(const void *w, const void *x, int64_t n) {
     monkeypatch.setattr(init, "OTHER_SEEDS", 1)
     monkeypatch.chdir(checkout)
     assert "no workflow" in run_init("--matrix", str(tmp_path / "outside.yaml"))
-    assert f"Replace {PLACEHOLDER}" in run_init()
+    said = run_init()
+    assert f"Replace {PLACEHOLDER}" in said and f"{KERNEL}: wrong-value\n" in said
+    assert "planted_dot at native/kernels/x86/install.c:" in said and "odd block counts" in said
+    assert len((checkout / "matrix.yaml").read_text().splitlines()) < 12
     [known] = load_matrix().known_failures
     assert (known.kernel, *map(str, known.when)) == (KERNEL, "blocks % 2 == 1")
     again = run_init("--action", "a/b@c")
-    assert "Added 0" in again and "Kept" in again
+    assert "Added 0" in again and "Kept" in again and "planted_dot" not in again
+    commit_all(checkout)
     run = run_workflow(checkout, tmp_path, checkout / WORKFLOW_PATH, select=chosen)
     [last] = run.jobs["report"]
     assert last.status == 0 and "known" in last.summary
+    assert run.needs["review"]["result"] == "success"
 
 
 def with_drawn(failing, seed, drawn, op="vec_dot", family="drawn"):

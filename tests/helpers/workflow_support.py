@@ -47,6 +47,8 @@ def _evaluate(expression, context):
         return all(_evaluate(part, context) for part in expression.split("&&"))
     if found := re.fullmatch(r"(\S+) (==|!=) '(.*)'", expression):
         return (_evaluate(found[1], context) == found[3]) == (found[2] == "==")
+    if found := re.fullmatch(r"(\S+) != (\S+)", expression):
+        return _evaluate(found[1], context) != _evaluate(found[2], context)
     if found := re.fullmatch(r"(toJSON|fromJSON)\((.*)\)", expression):
         return (json.dumps if found[1] == "toJSON" else json.loads)(_evaluate(found[2], context))
     if expression == "always()":
@@ -172,7 +174,12 @@ class Run:
                 continue
             wanted = spec.get("needs", [])
             seen = {key: needs[key] for key in ([wanted] if isinstance(wanted, str) else wanted)}
-            if "if" not in spec and any(need["result"] != "success" for need in seen.values()):
+            condition, event = spec.get("if", ""), self.env.get("GITHUB_EVENT_NAME", "push")
+            is_held_up = any(need["result"] != "success" for need in seen.values())
+            context = {"needs": seen, "github": {"event_name": event}}
+            if (is_held_up and "always()" not in condition) or not _evaluate(
+                condition or "always()", context
+            ):
                 needs[name] = {"result": "skipped", "outputs": {}}
                 continue
             include = spec.get("strategy", {}).get("matrix", {}).get("include")

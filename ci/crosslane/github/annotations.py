@@ -7,16 +7,19 @@ from crosslane.github.github import annotation
 from crosslane.reports.summary import Summary
 from crosslane.results.findings import Finding
 
-MAX_ERRORS = 9  # GitHub shows ten of a step, and a comparison may add one
+MAX_OF_A_LEVEL = 9  # GitHub shows ten of a step, and a comparison may add one
 
 
 def annotations(summary: Summary, sources: Path | None) -> list[str]:
     """`sources` is the subject's folder, relative to the repository."""
-    errors = list(_errors(summary, sources))
-    if len(errors) > MAX_ERRORS:
-        more = f"{len(errors) - MAX_ERRORS + 1} more are in the summary."
-        errors[MAX_ERRORS - 1 :] = [annotation("error", more, title="More findings")]
-    return errors
+    return within_limit(list(_errors(summary, sources)), "error")
+
+
+def within_limit(lines: list[str], level: str) -> list[str]:
+    if len(lines) <= MAX_OF_A_LEVEL:
+        return lines
+    more = f"{len(lines) - MAX_OF_A_LEVEL + 1} more are in the summary."
+    return [*lines[: MAX_OF_A_LEVEL - 1], annotation(level, more, title="There is more")]
 
 
 def _errors(summary: Summary, sources: Path | None) -> Iterator[str]:

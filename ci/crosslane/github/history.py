@@ -4,6 +4,7 @@ import json
 import os
 from pathlib import Path
 
+from crosslane.github.github import annotation
 from crosslane.subjects.git import git, resolve
 from crosslane.support.errors import InputError
 
@@ -42,4 +43,10 @@ def _before_the_queue(checkout: Path, group: dict[str, str]) -> str:
     branch = group.get("base_ref", "").replace("refs/heads/", "refs/remotes/origin/", 1)
     tip = resolve(checkout, branch) if branch else None
     common = git(checkout, "merge-base", tip, group["base_sha"]) if tip else None
+    if branch and not common:
+        remark = (
+            f"The checkout does not reach back to {group['base_ref']}, so a fault in an entry "
+            "ahead in the queue counts as an old one. Set `fetch-depth: 0` on actions/checkout."
+        )
+        print(annotation("warning", remark, title="crosslane"), flush=True)
     return common.decode().strip() if common else group["base_sha"]

@@ -2,7 +2,7 @@
 
 import json
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from crosslane.config.matrix import Matrix, load_matrix
@@ -12,9 +12,10 @@ from crosslane.support.files import digest_of
 
 MERGE_BASE = "merge-base"
 _CHOICES = {
-    "stage": ("audit", "plan", "merge"),
+    "stage": ("audit", "review", "plan", "merge"),
     "compare": ("true", "false"),
     "accept_lost_coverage": ("true", "false"),
+    "fail_incomplete": ("true", "false"),
 }
 
 
@@ -38,6 +39,8 @@ class Inputs:
     compare: str
     workloads: str
     fail_over: str
+    fail_incomplete: str
+    mutants: str
     name: str
     needs: str
 
@@ -57,7 +60,16 @@ class Inputs:
             raise InputError(
                 "fail-over gates a comparison, and there is none", "Set compare: true."
             )
+        is_review = given["stage"] == "review"
+        if not is_review and (given["mutants"] or given["fail_incomplete"] == "true"):
+            raise InputError("mutants and fail-incomplete are for a review", "Set stage: review.")
+        if is_review and (given["compare"], given["shard"]) != ("false", "1/1"):
+            raise InputError("A review takes neither compare nor shard", "Give those to an audit.")
         return Inputs(**given)
+
+    def with_any_engine(self) -> "Inputs":
+        """For a command that will start none."""
+        return replace(self, engine="")
 
     @property
     def target_list(self) -> list[str]:
@@ -79,6 +91,8 @@ class Inputs:
     def artifact(self) -> str:
         if self.stage == "merge":
             return f"{self.name}-report"
+        if self.stage == "review":
+            return f"{self.name}-review"
         job = "-".join([*(self.target_list or ["default"]), self.shard.replace("/", "-of-")])
         is_plain = re.fullmatch(r"[\w.+-]{1,100}", job, re.ASCII)
         return f"{self.name}-part-{job if is_plain else digest_of(job)}"
@@ -89,7 +103,7 @@ class Inputs:
 
     @property
     def shared_options(self) -> list[str]:
-        """Those that both `test` and `compare` take."""
+        """Those that `test`, `compare` and `review` all take."""
         subject = options(kernels=self.kernels) or options(ggml=self.ggml)
         return subject + options(matrix=self.matrix, compiler=self.compiler, engine=self.engine)
 

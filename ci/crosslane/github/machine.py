@@ -1,5 +1,6 @@
 """Make a job's machine ready: the sandbox, and the keys of its caches."""
 
+import itertools
 import os
 import platform
 import shutil
@@ -7,7 +8,7 @@ import subprocess
 from dataclasses import replace
 from pathlib import Path
 
-from crosslane.arch import Arch
+from crosslane.arch import ARCHITECTURES, Arch
 from crosslane.github.inputs import Inputs
 from crosslane.subjects import Subject, named
 from crosslane.subjects.kinds.ggml import Ggml
@@ -17,6 +18,8 @@ from crosslane.toolchain.cmake import needs_llvm
 from crosslane.toolchain.engines.base import core_architectures, listed_packages, package_groups
 from crosslane.toolchain.engines.docker_host import docker_problem
 from crosslane.toolchain.engines.rootfs import APPARMOR_SWITCH, RootfsEngine, existing_root, is_on
+
+_REVIEW = "-review-"
 
 
 def allow_sandbox(switch: Path = APPARMOR_SWITCH) -> None:
@@ -73,19 +76,38 @@ def saves_caches(inputs: Inputs) -> bool:
     is_cached = inputs.engine == "rootfs" and inputs.is_first_shard
     llvm = "llvm" in _groups(inputs)
     is_whole = all(RootfsEngine.is_fetched(one, llvm=llvm) for one in _added_architectures(inputs))
+    is_whole |= inputs.stage == "review"  # which fetches what it needs, and names that in its key
     return is_read_again and is_cached and _has_toolchain(inputs) and is_whole
+
+
+def _toolchain_digest(inputs: Inputs) -> str:
+    chosen = [] if inputs.stage == "review" else _added_architectures(inputs)
+    added = [name for arch in chosen for name in arch.packages]
+    return f"{platform.machine()}-{digest_of(listed_packages(_groups(inputs)) + added)}"
+
+
+def saving_outputs(inputs: Inputs) -> dict[str, str]:
+    key = f"crosslane-toolchain-{_toolchain_digest(inputs)}"
+    if inputs.stage == "review":
+        parts = itertools.product(ARCHITECTURES.values(), (False, True))
+        key += _REVIEW + digest_of([RootfsEngine.is_fetched(one, llvm=llvm) for one, llvm in parts])
+    return {"save": str(saves_caches(inputs)).lower(), "toolchain_key": key}
 
 
 def cache_outputs(inputs: Inputs) -> dict[str, str]:
     """Runners are left out: they pile up, and a warm build folder gives them back at once."""
     subject = subject_of(inputs)
     targets = inputs.load_matrix().select(inputs.target_list)
-    added = [name for arch in _added_architectures(inputs) for name in arch.packages]
-    toolchain = f"{platform.machine()}-{digest_of(listed_packages(_groups(inputs)) + added)}"
+    toolchain = _toolchain_digest(inputs)
     recipes = {digest_of([one.arch.name, dict(subject.cmake_options(one))]) for one in targets}
-    builds = f"crosslane-builds-{digest_of([subject.name, inputs.compiler, sorted(recipes)])}-"
+    held = [inputs.stage] if inputs.stage == "review" else sorted(recipes)
+    builds = f"crosslane-builds-{digest_of([subject.name, inputs.compiler, held])}-"
+    key = f"crosslane-toolchain-{toolchain}"
+    # A review starts from the last one's toolchain, or else from an audit's.
+    keys = [key + _REVIEW, key + _REVIEW, key] if inputs.stage == "review" else [key]
     return {
-        "toolchain_key": f"crosslane-toolchain-{toolchain}",
+        "toolchain_key": keys[0],
+        "toolchain_prefixes": "\n".join(keys[1:]),
         "toolchain_paths": "\n".join(str(cache_dir() / name) for name in ("toolchains", "tools")),
         "builds_key": builds + digest_of([toolchain, subject.source_digest]),
         "builds_prefix": builds,

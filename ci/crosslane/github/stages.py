@@ -1,4 +1,4 @@
-"""What the action does in each kind of job: plan, audit and merge."""
+"""What the action does in each kind of job: review, plan, audit and merge."""
 
 import json
 import os
@@ -8,7 +8,7 @@ from typing import TypedDict
 
 import msgspec
 
-from crosslane.github import github, machine
+from crosslane.github import github, machine, review
 from crosslane.github.annotations import annotations
 from crosslane.github.history import merge_base
 from crosslane.github.inputs import MERGE_BASE, Inputs, options
@@ -40,7 +40,8 @@ def prepare(inputs: Inputs) -> int:
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir(parents=True)
     github.set_outputs(artifact=inputs.artifact, out=out, parts=parts)
-    if inputs.stage == "audit" and inputs.engine in ("auto", "rootfs"):
+    builds = review.needs_toolchain(inputs) if inputs.stage == "review" else inputs.stage == "audit"
+    if builds and inputs.engine in ("auto", "rootfs"):
         machine.allow_sandbox()
         if machine.restores_caches(machine.with_engine(inputs)):
             github.set_outputs(**machine.cache_outputs(inputs))
@@ -48,6 +49,8 @@ def prepare(inputs: Inputs) -> int:
 
 
 def run(inputs: Inputs) -> int:
+    if inputs.stage == "review":
+        return review.review(inputs, _folder(inputs, "out"))
     return {"plan": _plan, "audit": _audit, "merge": _merge}[inputs.stage](inputs)
 
 
@@ -82,7 +85,7 @@ def _audit(inputs: Inputs) -> int:
     _present(out, status, ending, _sources(inputs))
     if base and inputs.compares and status in (Status.PASSED, Status.FAILED):
         status = max(status, _compare(inputs, base, out / "compare"))
-    github.set_outputs(save=str(machine.saves_caches(inputs)).lower())
+    github.set_outputs(**machine.saving_outputs(inputs))
     return status
 
 

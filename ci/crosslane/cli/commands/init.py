@@ -4,15 +4,17 @@ import argparse
 from dataclasses import replace
 from pathlib import Path
 
-from crosslane.audit.run import Job, audit
+from crosslane.audit.diagnosis import diagnose
+from crosslane.audit.run import Audit, Job, audit
 from crosslane.cli.commands import options
 from crosslane.cli.commands.site_options import placement
-from crosslane.config.matrix import FILE_NAME, Matrix, load_matrix
+from crosslane.config.matrix import FILE_NAME, NEW_FILE, Matrix, load_matrix
 from crosslane.ops.selection import Selection
 from crosslane.reports.scope import plural
+from crosslane.reports.summary import Summary
 from crosslane.results.known_file import with_entries
 from crosslane.results.known_survey import OTHER_SEEDS, Revision, revise, suspects
-from crosslane.results.schema import Results, cases_of
+from crosslane.results.schema import Results, cases_of, kernel_of
 from crosslane.subjects import kind_in
 from crosslane.subjects.git import git
 from crosslane.support.console import say, show
@@ -21,6 +23,8 @@ from crosslane.support.files import write_whole
 from crosslane.support.paths import bundled_dir
 from crosslane.toolchain.engines import Engine
 from crosslane.tools.workflow import PLACEHOLDER, WORKFLOW_PATH, action_reference, render_workflow
+
+_SHOWN_FIELDS = "function", "fails on", "also fails", "pattern", "problem"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -35,32 +39,55 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def _results(engine: Engine, job: Job) -> Results:
-    results = audit(engine, placement(engine), job).results
-    for target, run in results["targets"].items():
+def _whole_audit(engine: Engine, job: Job) -> Audit:
+    done = audit(engine, placement(engine), job)
+    for target, run in done.results["targets"].items():
         if "error" in run:
             raise BuildError(f"{target}: {run['error']}", "Mend it, or name the other targets.")
-    return results
+    return done
 
 
 def _survey(arguments: argparse.Namespace, matrix: Matrix) -> Revision:
     compiler, targets = matrix.compiler(arguments.compiler), matrix.select(arguments.targets)
     job = Job(options.subject_of(arguments), targets, compiler, arguments.seed)
     with options.engine_of(arguments, compiler) as engine:
-        own, others = _results(engine, job), []
+        done, others = _whole_audit(engine, job), []
+        own = done.results
         names = {target for target, case in cases_of(own) if "failure" in case}
         if failing := [target for target in targets if target.name in names]:
             say(f"Trying the failing kernels on {OTHER_SEEDS} more seeds")
             again = replace(job, targets=failing, selection=Selection(suspects(own)))
             seeds = range(job.seed + 1, job.seed + 1 + OTHER_SEEDS)
-            others = [_results(engine, replace(again, seed=seed)) for seed in seeds]
-    return revise(matrix.known_failures, own, others)
+            others = [_whole_audit(engine, replace(again, seed=seed)).results for seed in seeds]
+        revision = revise(matrix.known_failures, own, others)
+        if revision.added:
+            diagnose(engine, done)
+    _show_recorded(own, revision)
+    return revision
 
 
-def _write_matrix(path: Path, matrix: Matrix, revision: Revision) -> None:
+def _show_recorded(results: Results, revision: Revision) -> None:
+    """They will not fail CI, so this is the moment at which someone should read them."""
+    added = dict.fromkeys((one.target, one.kernel, one.symptom) for one in revision.added)
+    summary, shown = Summary(results), set()
+    for finding in summary.findings:
+        keys = {(on, kernel_of(case), case["failure"]["symptom"]) for on, case in finding.cases}
+        if keys & added.keys():
+            shown |= keys
+            show(f"{finding.kernel}: {finding.symptom}", "bold")
+            for label, text in summary.finding_fields(finding):
+                if label in _SHOWN_FIELDS:
+                    show(f"  {label:<11}{text}")
+    for target, kernel, symptom in (key for key in added if key not in shown):
+        show(f"{kernel}: {symptom} on {target}, only with another seed", "bold")
+
+
+def _write_matrix(path: Path, revision: Revision) -> None:
     existed = path.exists()
-    if revision.added or revision.removed or not existed:
-        write_whole(path, with_entries(matrix.path, revision.added, revision.removed))
+    if not existed:
+        write_whole(path, NEW_FILE)
+    if revision.added or revision.removed:
+        write_whole(path, with_entries(path, revision.added, revision.removed))
     new = {(one.target, one.kernel, one.symptom) for one in revision.added}
     old = dict.fromkeys((one.target, one.kernel, one.symptom) for one in revision.removed)
     for target, kernel, symptom in old:
@@ -105,10 +132,10 @@ def run(arguments: argparse.Namespace) -> int:
     if kind := None if is_named else kind_in(Path()):
         setattr(arguments, kind.option, kind.find(Path()) if kind.default_folder() else Path())
     if is_named or kind:
-        _write_matrix(path, matrix, _survey(arguments, matrix))
+        _write_matrix(path, _survey(arguments, matrix))
         _write_workflow(arguments, action)
     else:
-        _write_matrix(path, matrix, Revision([], []))
+        _write_matrix(path, Revision([], []))
         say(
             "Audited nothing and wrote no workflow: this folder is no ggml tree and no kernel "
             "library. Run this at the top of one, or name it with --ggml or --kernels.",

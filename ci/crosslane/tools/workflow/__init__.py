@@ -32,7 +32,7 @@ def action_reference(given: str | None = None) -> str:
 
 
 def render_workflow(action: str, inputs: Mapping[str, str], targets: Sequence[str] = ()) -> str:
-    """`inputs` are those of the audit jobs. No targets means the matrix file's default ones."""
+    """`inputs` are those of the review and the audits. Without targets, each chooses its own."""
     for value in inputs.values():
         if "${{" in value or not value.isprintable():
             raise InputError(f"A workflow cannot hold {value!r} as plain text")
@@ -48,4 +48,5 @@ def render_workflow(action: str, inputs: Mapping[str, str], targets: Sequence[st
     def quoted(values: Mapping[str, str]) -> dict[str, str]:
         return {key: json.dumps(text, ensure_ascii=False) for key, text in values.items() if text}
 
-    return template.render(action=action, plan=quoted(plan), audit=quoted(inputs))
+    review = quoted({"targets": plan["targets"], **inputs})
+    return template.render(action=action, plan=quoted(plan), audit=quoted(inputs), review=review)
