@@ -86,7 +86,7 @@ def test_the_manual_adopts_the_action_in_ten_lines(tmp_path):
     manual = (ROOT / "docs/github-actions.md").read_text()
     example = re.search(r"(?s)```yaml\n(.*?)```", manual)[1]
     assert len(example.splitlines()) <= 10
-    assert set(yaml.safe_load(example)["jobs"]["audit"]["steps"][-1]["with"]) <= set(
+    assert set(yaml.safe_load(example)["jobs"]["review"]["steps"][-1]["with"]) <= set(
         ACTION["inputs"]
     )
     assert all(f"`{name}`" in manual for name in ACTION["inputs"])
