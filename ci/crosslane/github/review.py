@@ -41,6 +41,7 @@ class Review(msgspec.Struct):
     headline: str
     lines: list[_Line]
     findings: list[_Finding]
+    broken: tuple[str, ...] = ()  # builds that fail, and what is no longer tested
 
 
 def _top_of(subject: Subject) -> Path:
@@ -103,6 +104,7 @@ def annotate(done: Review, status: int, top: Path) -> list[str]:
 
 
 def _findings(done: Review, top: Path) -> Iterator[str]:
+    yield from (github.annotation("error", text, title="crosslane review") for text in done.broken)
     for one in done.findings:
         message = f"{one.function or one.kernel} fails on {', '.join(one.targets)}: {one.problem}"
         place = {"file": (top / one.file).as_posix(), "line": str(one.line)} if one.file else {}
