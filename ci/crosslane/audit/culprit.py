@@ -9,6 +9,7 @@ import tempfile
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import NamedTuple
 
 from more_itertools import chunked, first, flatten, last, map_reduce, unique_everseen
@@ -107,7 +108,7 @@ def read_stacks(engine: Engine, ready: Ready, subject: Subject, addresses: Itera
     """Without the frames of the compiler's own headers, such as its intrinsics."""
     stacks: dict[int, list[Frame]] = {}
     for some in chunked(sorted(set(addresses) - {0}), _ADDRESSES_AT_ONCE):
-        arguments = "-afiCe", ready.runner.path, *map(hex, some)
+        arguments: list[str | Path] = ["-afiCe", ready.runner.path, *map(hex, some)]
         listing = binutil(engine, ready.target.arch, "addr2line", *arguments)
         for entry in re.split(r"(?m)^0x", listing)[1:]:
             address, *lines = entry.splitlines()

@@ -39,8 +39,7 @@ def _offsets(tensor: Tensor | Output) -> NDArray[np.intp]:
     axes = [
         np.arange(size) * stride for size, stride in zip((pieces, *shape[1:]), strides, strict=True)
     ]
-    offsets: NDArray[np.intp] = sum(np.ix_(*axes[::-1], np.arange(tensor.row_bytes // pieces)))
-    return offsets.ravel()
+    return np.ravel(sum(np.ix_(*axes[::-1], np.arange(tensor.row_bytes // pieces))))
 
 
 def has_gaps(tensor: Tensor | Output) -> bool:
