@@ -2,7 +2,6 @@
 
 import subprocess
 
-import msgspec
 import pytest
 
 from crosslane.github import review
@@ -113,8 +112,13 @@ def test_untested_lines_keep_to_the_limit_and_stay_text(tmp_path):
         {"file": "a,b.c", "line": 2 * number, "state": "not-run", "reason": "x\n::error::y"}
         for number in range(20)
     ]
-    written = {"verdict": "incomplete", "headline": "Gaps", "lines": lines, "findings": []}
-    done = msgspec.convert(written, review.Review)
+    done = {
+        "verdict": "incomplete",
+        "headline": "Gaps",
+        "lines": lines,
+        "findings": [],
+        "broken": [],
+    }
     found = review.annotate(done, Status.PASSED, tmp_path.relative_to(tmp_path.parent))
     assert len(found) == 9 and found[-1].endswith("13 more are in the summary.")
     assert found[1].endswith(f"{tmp_path.name}/a%2Cb.c,line=0,endLine=0::x%0A::error::y")

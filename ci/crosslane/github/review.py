@@ -1,10 +1,10 @@
 """The action's review stage: what it measures against, and how it shows the outcome."""
 
+import json
 import os
 from collections.abc import Iterator
 from pathlib import Path
 
-import msgspec
 from more_itertools import split_when
 
 from crosslane.github import github, machine
@@ -15,33 +15,9 @@ from crosslane.subjects import Subject
 from crosslane.subjects.git import git, resolve
 from crosslane.support.errors import Status
 from crosslane.tools.review.change import read_change
+from crosslane.tools.review.model import Line, Review, Verdict
 
 _UNTESTED = {"not-run": "No case runs", "not-compiled": "No target compiles"}
-
-
-class _Line(msgspec.Struct):
-    file: str
-    line: int
-    state: str
-    reason: str = ""
-
-
-class _Finding(msgspec.Struct):
-    kernel: str
-    symptom: str
-    targets: list[str]
-    problem: str
-    function: str | None = None
-    file: str | None = None
-    line: int | None = None
-
-
-class Review(msgspec.Struct):
-    verdict: str
-    headline: str
-    lines: list[_Line]
-    findings: list[_Finding]
-    broken: tuple[str, ...] = ()  # builds that fail, and what is no longer tested
 
 
 def _top_of(subject: Subject) -> Path:
@@ -73,18 +49,17 @@ def review(inputs: Inputs, out: Path) -> int:
         return Status.PASSED
     has_work = read_change(subject, base).touches_kernels
     inputs = machine.with_engine(inputs) if has_work else inputs.with_any_engine()
-    targets = inputs.load_matrix().select(inputs.target_list) if inputs.target_list else []
     arguments = ["review", *inputs.shared_options, *inputs.loss_options]
     arguments += options(k=inputs.select, seed=inputs.seed, mutants=inputs.mutants, out=out)
-    status, ending = github.run_crosslane([*arguments, "--", base, *(one.name for one in targets)])
+    status, ending = github.run_crosslane([*arguments, "--", base, *inputs.target_list])
     if has_work:
         github.set_outputs(**machine.saving_outputs(inputs))
     if not (out / "review.json").exists():
         github.report_error(f"crosslane review gave no report (exit {status})", ending)
         return status or Status.BROKEN_ENVIRONMENT
-    done = msgspec.json.decode((out / "review.json").read_bytes(), type=Review)
+    done: Review = json.loads((out / "review.json").read_bytes())
     github.add_summary((out / "review.md").read_text("utf-8"))
-    github.set_outputs(verdict=done.verdict)
+    github.set_outputs(verdict=done["verdict"])
     if status == Status.INCOMPLETE and inputs.fail_incomplete == "false":
         status = Status.PASSED
     for line in annotate(done, status, _top_of(subject)):
@@ -97,34 +72,43 @@ def annotate(done: Review, status: int, top: Path) -> list[str]:
     level = "error" if status == Status.INCOMPLETE else "warning"
     errors, untested = list(_findings(done, top)), list(_untested(done, level, top))
     if status and status != Status.INCOMPLETE and not errors:
-        errors = [github.annotation("error", done.headline, title="crosslane review")]
-    if done.verdict == "incomplete":
-        untested.insert(0, github.annotation(level, done.headline, title="crosslane review"))
+        errors = [github.annotation("error", done["headline"], title="crosslane review")]
+    if done["verdict"] == Verdict.INCOMPLETE:
+        untested.insert(0, github.annotation(level, done["headline"], title="crosslane review"))
     return [*within_limit(errors, "error"), *within_limit(untested, level)]
 
 
 def _findings(done: Review, top: Path) -> Iterator[str]:
-    yield from (github.annotation("error", text, title="crosslane review") for text in done.broken)
-    for one in done.findings:
-        message = f"{one.function or one.kernel} fails on {', '.join(one.targets)}: {one.problem}"
-        place = {"file": (top / one.file).as_posix(), "line": str(one.line)} if one.file else {}
-        yield github.annotation("error", message, title=f"{one.kernel}: {one.symptom}", **place)
+    yield from (
+        github.annotation("error", text, title="crosslane review") for text in done["broken"]
+    )
+    for one in done["findings"]:
+        message = f"{one['function'] or one['kernel']} fails on {', '.join(one['targets'])}: {one['problem']}"
+        place = (
+            {"file": (top / one["file"]).as_posix(), "line": str(one["line"])}
+            if one["file"]
+            else {}
+        )
+        yield github.annotation(
+            "error", message, title=f"{one['kernel']}: {one['symptom']}", **place
+        )
 
 
 def _untested(done: Review, level: str, top: Path) -> Iterator[str]:
     """One for each stretch of changed lines that have the same reason."""
-    comments = {(one.file, one.line) for one in done.lines if one.state == "no-code"}
+    comments = {(one["file"], one["line"]) for one in done["lines"] if one["state"] == "no-code"}
 
-    def are_apart(a: _Line, b: _Line) -> bool:
-        between = ((a.file, number) for number in range(a.line + 1, b.line))
-        is_alike = (a.file, a.state, a.reason) == (b.file, b.state, b.reason)
+    def are_apart(a: Line, b: Line) -> bool:
+        between = ((a["file"], number) for number in range(a["line"] + 1, b["line"]))
+        is_alike = (a["file"], a["state"], a["reason"]) == (b["file"], b["state"], b["reason"])
         return not is_alike or not all(line in comments for line in between)
 
     lines = sorted(
-        (one for one in done.lines if one.state in _UNTESTED), key=lambda one: (one.file, one.line)
+        (one for one in done["lines"] if one["state"] in _UNTESTED),
+        key=lambda one: (one["file"], one["line"]),
     )
     for first, *rest in split_when(lines, are_apart):
-        title = f"{_UNTESTED[first.state]} {'these lines' if rest else 'this line'}"
-        place = {"line": str(first.line), "endLine": str([first, *rest][-1].line)}
-        file = (top / first.file).as_posix()
-        yield github.annotation(level, first.reason or title, title=title, file=file, **place)
+        title = f"{_UNTESTED[first['state']]} {'these lines' if rest else 'this line'}"
+        place = {"line": str(first["line"]), "endLine": str([first, *rest][-1]["line"])}
+        file = (top / first["file"]).as_posix()
+        yield github.annotation(level, first["reason"] or title, title=title, file=file, **place)
