@@ -55,6 +55,7 @@ def test_a_change_that_touches_no_kernel_is_green_without_a_toolchain(tmp_path):
     assert "PASS" in job.summary and not (tmp_path / "cache/toolchains").exists()
 
 
+@pytest.mark.slow
 def test_a_checkout_without_the_merge_base_is_told_so(tmp_path):
     checkout, event = pull_request(tmp_path, add_docs, depth=1)
     job = Run(checkout, tmp_path, event).action(**INPUTS)
@@ -63,6 +64,7 @@ def test_a_checkout_without_the_merge_base_is_told_so(tmp_path):
     assert (job.status, job.outputs["verdict"]) == (0, "") and "no merge base" in job.summary
 
 
+@pytest.mark.slow
 def test_a_submodule_is_reviewed_against_the_commit_that_the_base_pins(tmp_path):
     inner, outer = copy_library(tmp_path / "inner"), tmp_path / "outer"
     commit_all(inner)
@@ -78,6 +80,7 @@ def test_a_submodule_is_reviewed_against_the_commit_that_the_base_pins(tmp_path)
     assert job.status == 0 and f"-- {pinned} x86-avx2" in job.log, job.log
 
 
+@pytest.mark.slow
 def test_an_untested_line_warns_unless_it_is_asked_to_fail(tmp_path):
     hidden = "#ifdef __OTHER_VENDOR__\nint cl_one;\n// and\nint cl_two;\n#endif\n#include"
     checkout, event = pull_request(tmp_path, lambda origin: edit(origin / FILE, "#include", hidden))

@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from contextlib import suppress
 
 import pytest
 from more_itertools import map_reduce
@@ -18,12 +19,14 @@ from crosslane.support.vocabulary import PASSES
 from crosslane.tools.replay.attempt import attempt
 from crosslane.tools.replay.standalone import Standalone
 from crosslane.tools.replay.standalone.c_text import active_lines
+from crosslane.tools.replay.standalone.excerpt import Adapter
 from crosslane.tools.replay.standalone.simplify import simplify_once, without_runner
 from ggml_faults import RISCV
 from replay_support import FAULTS, members_of, plant
 from standalone_support import commands_in, follow_commands, put, scratch
 from support import ROOT, copy_library, edit, run_test
 
+PRELUDE = "#include <err.h>\n#include <stdio.h>\n#define xl_scratch(...) NULL\n"
 # Each program's main() in a process of its own: as it is, and with its call left out.
 DRIVER = """
 #include <stdio.h>
@@ -100,6 +103,26 @@ def by_variant(case):
     return case.op, case.shape.get("path"), case.shape.get("family"), case.info.name == "f32"
 
 
+def test_the_call_of_every_operation_compiles_with_public_headers_alone(engine, llama_cpp):
+    lacking = set(OPS)
+    for subject in Library.load(ROOT / "native"), Ggml.load(llama_cpp):
+        adapter, files = Adapter(subject), {}
+        for op in OPS:
+            with suppress(LookupError):
+                cut = adapter.excerpt(op, "", ())
+                headers = "".join(f"#include {name}\n" for name in cut.headers)
+                files[f"{op}.c"] = f"{PRELUDE}{headers}{cut.types}\n{cut.code}\n".encode()
+                lacking.discard(op)
+        public = {name: text for name, text in subject.files.items() if "/include/" in name}
+        with scratch(engine) as folder:
+            put(engine, folder, files | public)
+            gcc = f"cd {folder}; x86_64-linux-gnu-gcc -fsyntax-only -Werror"
+            done = engine.run(["sh", "-c", f"{gcc} -I{subject.name}/include *.c"])
+        assert done.status == 0, done.log
+    assert not lacking
+
+
+@pytest.mark.slow
 def test_every_operation_of_the_registry_has_a_working_program(engine, matrix, llama_cpp):
     tested = set()
     for subject in Library.load(ROOT / "native"), Ggml.load(llama_cpp):
@@ -140,17 +163,22 @@ def bundles_in(out, patterns):
     return [members_of(next(out.glob(f"failures/{pattern}*"))) for pattern in patterns]
 
 
-def test_it_fails_until_the_library_is_mended(engine, tmp_path):
-    words = {
-        "vec_dot-q4_0": "output[0] is",
-        "vec_dot-q6_K": "+- 0\n",
-        "silu-f32": "crashes: Segmentation fault",
-        "rms_norm-f32": "hangs",
-    }
+@pytest.mark.parametrize(
+    "words",
+    [
+        {"vec_dot-q4_0": "output[0] is", "silu-f32": "crashes: Segmentation fault"},
+        pytest.param(
+            {"vec_dot-q4_0": "should be", "vec_dot-q6_K": "+- 0\n", "rms_norm-f32": "hangs"},
+            marks=pytest.mark.slow,
+        ),
+    ],
+    ids=["overrun", "bits-and-hang"],
+)
+def test_it_fails_until_the_library_is_mended(engine, tmp_path, words):
     library = copy_library(tmp_path)
     plant(library, "x86", "avx2", FAULTS)
-    cases = "vec_dot-q4_0-random[k=96 or vec_dot-q6_K-random[k=256, or silu-f32-random[k=7, "
-    cases += "or rms_norm-f32-random[k=4096"
+    sizes = {"vec_dot-q4_0": 96, "vec_dot-q6_K": 256, "silu-f32": 7, "rms_norm-f32": 4096}
+    cases = " or ".join(f"{kernel}-random[k={sizes[kernel]}" for kernel in words)
     run_test(tmp_path / "out", "x86-avx2", "--kernels", library, "-k", cases, expect=1)
     bundles = bundles_in(tmp_path / "out", words)
     programs = [bundle["repro.c"] for bundle in bundles]

@@ -83,7 +83,8 @@ def _findings(done: Review, top: Path) -> Iterator[str]:
         github.annotation("error", text, title="crosslane review") for text in done["broken"]
     )
     for one in done["findings"]:
-        message = f"{one['function'] or one['kernel']} fails on {', '.join(one['targets'])}: {one['problem']}"
+        name, targets = one["function"] or one["kernel"], ", ".join(one["targets"])
+        message = f"{name} fails on {targets}: {one['problem']}"
         place = (
             {"file": (top / one["file"]).as_posix(), "line": str(one["line"])}
             if one["file"]
