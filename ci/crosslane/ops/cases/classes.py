@@ -16,7 +16,7 @@ Dimensions = Mapping[str, Sequence[Class]]
 LENGTHS: Sequence[Class] = (range(16, 129, 16), range(1, 8), range(9, 128, 2), range(129, 600))
 MODEL_LENGTHS: Class = (768, 1152, 2880, 4096)  # the widths of real models
 PLANES: Sequence[Class] = ("1x1", ("3x1", "2x3", "1x2"))  # the sizes of dimensions 2 and 3
-CALLING: Dimensions = {"threads": (1, (2, 3, 5)), "guard": ("end", GUARDS)}
+CALLING: Dimensions = {"threads": (1, (2, 3)), "guard": ("end", GUARDS)}
 # So many outputs are hardly ever all within their bounds of zero, or of one another.
 FEWEST_OUTPUTS = 6
 

@@ -29,8 +29,8 @@ _SIDES = "width", "height", "depth"
 _STEPS = {
     "plain": ((1, 1, 1), (0, 0, 0), (1, 1, 1)),
     "padded": ((1, 1, 1), (1, 1, 1), (1, 1, 1)),
-    "strided": ((2, 3, 2), (1, 0, 1), (1, 1, 1)),
-    "dilated": ((1, 2, 1), (3, 1, 0), (2, 3, 2)),
+    "strided": ((2, 3, 4), (1, 0, 2), (1, 1, 1)),
+    "dilated": ((1, 2, 1), (3, 1, 0), (4, 3, 2)),
 }
 
 
@@ -210,9 +210,16 @@ _DEPTHWISE = _Kind(
 )
 
 
-def _past_the_work_buffer(info: TypeInfo) -> Iterator[Case]:
-    """Patches that fill more than 16 MiB, so that ggml takes them in two rounds."""
-    if info.name == "f32":
+def _uneven(kind: _Kind, info: TypeInfo, kernel: str, image: str) -> Iterator[Case]:
+    """All sides differ in size and in their steps, so none can be taken for another."""
+    point = {"k": 3, "m": 2, "n": 2, "kernel": kernel, "image": image, "view": "packed"}
+    for steps in ("strided", "dilated") * (info.name == "f32"):
+        yield kind.space(info).case({**point, "steps": steps, "data": "exact"}, "uneven")
+
+
+def _plain_cases(info: TypeInfo) -> Iterator[Case]:
+    yield from _uneven(_PLAIN, info, "2x3", "7x8")
+    if info.name == "f32":  # patches that fill more than 16 MiB, which ggml takes in two rounds
         point = {"k": 8, "m": 1, "n": 1, "kernel": "16x16", "image": "61x60", "steps": "plain"}
         more = {"view": "packed", "data": "exact", "threads": 2}
         yield _PLAIN.space(info).case(point | more, "two-rounds")
@@ -224,4 +231,8 @@ def _workloads(info: TypeInfo) -> Iterator[Workload]:
         yield workload_at("conv_2d_dw", info, space, k=96, kernel="3x3", image="7x8")
 
 
-OPS = (_PLAIN.op(_past_the_work_buffer), _SOLID.op(), _DEPTHWISE.op(workloads=_workloads))
+OPS = (
+    _PLAIN.op(_plain_cases),
+    _SOLID.op(lambda info: _uneven(_SOLID, info, "2x3x4", "4x7x9")),
+    _DEPTHWISE.op(workloads=_workloads),
+)

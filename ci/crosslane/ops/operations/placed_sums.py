@@ -108,7 +108,7 @@ def _get_rows_back(call: Call, _: Arithmetic) -> Numbers:
 
 def _get_rows_back_space(info: TypeInfo) -> Space:
     def recipe(source: Source, point: Point) -> Made:
-        ids = source.rng.integers(0, _TABLE_ROWS, point["m"])
+        ids = source.rng.integers(0, _TABLE_ROWS, int(point["m"]))
         ids[0], ids[-1] = 0, _TABLE_ROWS - 1
         inputs = first_input(source, info, point), tensor_of("ids", "i32", ids)
         return inputs, output_of((point["k"], _TABLE_ROWS, 1, 1))

@@ -87,7 +87,7 @@ def _angles(call: Call, given: Settings, pairs: int) -> Numbers:
 
 
 def _expect(call: Call, _: Arithmetic) -> Numbers:
-    given, x = Settings(*np.float32(call.parameters).tolist()), array_of(call.inputs[0])
+    given, x = Settings(*np.array(call.parameters, np.float32).tolist()), array_of(call.inputs[0])
     pairs = int(given.turned) // (1 if given.mode == MODES["vision"] else 2)
     if not 0 < 2 * pairs <= x.shape[-1]:
         raise ValueError("a head has fewer elements than it turns")

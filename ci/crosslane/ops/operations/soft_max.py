@@ -56,7 +56,8 @@ def _slopes(heads: int, largest_bias: float) -> Reals:
     """Heads past a power of two get the slopes that twice as many would put in between."""
     whole, head = 2 ** (heads.bit_length() - 1), np.arange(heads)
     steps = np.where(head < whole, head + 1, head - whole + 0.5)
-    return np.exp2(-largest_bias * steps / whole)[:, None, None]
+    slopes: Reals = np.exp2(-largest_bias * steps / whole)
+    return slopes[:, None, None]
 
 
 def soft_max(call: Call, _: Arithmetic) -> Numbers:
@@ -104,7 +105,8 @@ def _attention(info: TypeInfo) -> Dimensions:
     if not {"soft-max-mask", "row-views"} <= info.offers:
         return {}
     return {
-        "planes": ("1x1", ("3x1", "2x3", "8x1", "12x1")),
+        # ALiBi has a second rule for the heads past a power of two.
+        "planes": (("1x1", "2x3", "8x1"), ("3x1", "6x2", "12x1")),
         "mask": ("none", "f32", "f16"),
         "bias": ("none", "alibi", *offered(info, "soft-max", "sinks")),
     }

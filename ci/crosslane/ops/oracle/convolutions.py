@@ -9,6 +9,8 @@ import numpy as np
 
 from crosslane.formats.blocks import Reals
 
+_BOTH = slice(None), slice(None)  # all of the first two dimensions
+
 
 def convolved_length(image: int, kernel: int, stride: int, padding: int, dilation: int) -> int:
     return (image + 2 * padding - dilation * (kernel - 1) - 1) // stride + 1
@@ -34,7 +36,7 @@ def convolve(
             for at, dilation, length, stride in zip(tap, dilations, lengths, strides, strict=True)
         )
         rule = "ci,bc...->bc..." if is_depthwise else "oc,bc...->bo..."
-        result += np.einsum(rule, kernel[..., *tap], padded[..., *places])
+        result += np.einsum(rule, kernel[*_BOTH, *tap], padded[*_BOTH, *places])
     return result
 
 
@@ -45,5 +47,5 @@ def convolve_transposed(kernel: Reals, image: Reals, stride: int) -> Reals:
     result = np.zeros((len(image), kernel.shape[1], *lengths))
     for tap in np.ndindex(kernel.shape[2:]):
         places = (slice(at, at + span, stride) for at, span in zip(tap, spans, strict=True))
-        result[..., *places] += np.einsum("co,bc...->bo...", kernel[..., *tap], image)
+        result[*_BOTH, *places] += np.einsum("co,bc...->bo...", kernel[*_BOTH, *tap], image)
     return result
