@@ -70,7 +70,7 @@ def tests(session: nox.Session) -> None:
 
 @nox.session
 def full(session: nox.Session) -> None:
-    """The slow acceptance runs."""
+    """The slow acceptance runs. `-- --part 2/4` runs one of four parts."""
     run_tool(session, *PYTEST, "-m", "slow", *session.posargs, extras=("dev", "reference"))
 
 

@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 import signal
 import socket
@@ -32,11 +33,21 @@ LLAMA_CPP_PYTHON = "0.3.38"
 PYWHISPERCPP = "1.5.1"
 
 
-@pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
+def pytest_addoption(parser):
+    parser.addoption("--part", default="1/1", metavar="I/N", help="run every Nth file of tests")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection_modifyitems(config, items):
     for item in items:
         if {"docker_env", "own_dockerd"} & set(item.fixturenames):  # one daemon, so one worker
             item.add_marker(pytest.mark.xdist_group("docker"))
+    yield  # to -m and -k, so that the parts share only what is to run
+    part = re.fullmatch(r"(\d+)/(\d+)", config.getoption("part"))
+    if not part or not 1 <= int(part[1]) <= int(part[2]):
+        raise pytest.UsageError("Write --part like 2/4, from 1/4 on")
+    files = sorted({item.path for item in items})[int(part[1]) - 1 :: int(part[2])]
+    items[:] = [item for item in items if item.path in files]
 
 
 @pytest.fixture(scope="session")

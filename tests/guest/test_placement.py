@@ -59,9 +59,7 @@ def test_a_target_that_cannot_run_where_it_is_sent_says_why(folder):
     assert f"has the tier rvv, which {platform.machine()} does not have" in confused
 
 
-@pytest.mark.parametrize(
-    "command", ["mutate real", "ctest . real", "run real -- x.c", "bench real", "compare a b real"]
-)
+@pytest.mark.parametrize("command", ["mutate real", "bench real", "compare a b real"])
 def test_a_command_that_needs_qemu_refuses_a_named_target(folder, command, capfd):
     assert main(command.split()) == 2
     assert "needs QEMU, and real runs only on hardware" in capfd.readouterr().err

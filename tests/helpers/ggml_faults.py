@@ -115,3 +115,25 @@ IN_OTHER_ARCHITECTURES = {
         ),
     )
 }
+
+AN_AVX2_INSTRUCTION = _at_the_start(
+    "an AVX2 instruction in code for AVX",
+    "x86-avx",
+    "vec_dot/q8_0",
+    "illegal-instruction",
+    "",
+    X86,
+    "ggml_vec_dot_q8_0_q8_0",
+    '__asm__ volatile("vpabsb %ymm15, %ymm15");',
+)
+ONLY_WITH_AVX512 = Fault(
+    "a doubled sum under an AVX-512 guard",
+    "x86-avx512",
+    "vec_dot/q8_0",
+    "wrong-value",
+    "",
+    X86,
+    "void ggml_vec_dot_q8_0_q8_0(",
+    "*s = sumf;",
+    "*s = sumf;\n#ifdef __AVX512F__\n*s = _mm512_reduce_add_ps(_mm512_set1_ps(sumf / 8));\n#endif",
+)
