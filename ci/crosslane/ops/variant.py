@@ -34,8 +34,12 @@ class Variant:
         def of_path(path: str) -> "Op | Variant":
             return self if path in self.paths else op
 
+        def probe(call: Call, said: Arithmetic, run: Callable[[Call], bytes]) -> Arithmetic:
+            return op.probe(call, said, run) if op.probe and call.path not in self.paths else said
+
         return replace(
             op,
+            probe=probe if op.probe else None,
             cases=lambda info: of_type(info).cases(info),
             spaces=lambda info: of_type(info).spaces(info),
             workloads=lambda info: of_type(info).workloads(info),

@@ -1,0 +1,38 @@
+"""ik_llama.cpp's interleaved rows, read back by their own dequantizers."""
+
+import functools
+from collections.abc import Iterator
+
+from crosslane.ops.axis import rows_and_blocks
+from crosslane.ops.cases import weights
+from crosslane.ops.cases.case import Case
+from crosslane.ops.cases.conversions import to_floats
+from crosslane.ops.description import TypeInfo
+from crosslane.ops.oracle.activations import convert
+from crosslane.ops.variant import Variant
+
+_PATH = "interleaved"
+_ROWS = 8  # a whole number of groups in every layout
+
+
+def _cases(op: str, info: TypeInfo) -> Iterator[Case]:
+    for m, blocks in (_ROWS, 1), (3 * _ROWS, 5):
+        yield to_floats(op, info, "random", weights.random, blocks * info.block, m, path=_PATH)
+    k = 2 * info.block
+    yield to_floats(op, info, "extreme", weights.extreme, k, weights.EXTREME_ROWS, path=_PATH)
+    yield to_floats(op, info, "bounds", weights.random, k, _ROWS, path=_PATH, guard="start")
+
+
+OPS = ()
+# `repack` interleaves plain rows first. `dequantize` has the types that are never plain.
+VARIANTS = tuple(
+    Variant(
+        op,
+        offer,
+        (_PATH,),
+        functools.partial(_cases, op),
+        convert,
+        functools.partial(rows_and_blocks, step=_ROWS),
+    )
+    for op, offer in (("repack", "iqk"), ("dequantize", _PATH))
+)
