@@ -15,10 +15,9 @@ import tempfile
 import time
 from pathlib import Path
 
-from machine import machine_name
-
 from crosslane.support.background import idle_seconds, usable_cores
 from crosslane.support.paths import cache_dir
+from machine import machine_name
 
 ROOT = Path(__file__).resolve().parents[1]
 

@@ -49,19 +49,19 @@ def _scaled(levels: Array, scales: Array, shifts: Array | int = 0) -> Array:
 
 def _q6_0(b: Array) -> Array:
     high = _fields(b[:, 2:10], 2, 8).reshape(-1, 2, 2, 8).swapaxes(1, 2).reshape(-1, 32)
-    return _fields(b[:, 10:], 4, 16) + 16 * high - 32
+    return np.asarray(_fields(b[:, 10:], 4, 16) + 16 * high - 32)
 
 
 def _three_bits(b: Array) -> Array:
-    return LEVELS_3[_fields(b[:, :64], 2, 32) + 4 * _fields(b[:, 64:], 1, 32)]
+    return np.asarray(LEVELS_3[_fields(b[:, :64], 2, 32) + 4 * _fields(b[:, 64:], 1, 32)])
 
 
 def _five_bits(b: Array) -> Array:
-    return LEVELS_5[_fields(b[:, :128], 4, 32) + 16 * _fields(b[:, 128:], 1, 32)]
+    return np.asarray(LEVELS_5[_fields(b[:, :128], 4, 32) + 16 * _fields(b[:, 128:], 1, 32)])
 
 
 def _six_bit_scales(b: Array) -> Array:
-    return _fields(b[:, 8:16], 4) + 16 * _fields(b[:, 4:8], 2) - 32
+    return np.asarray(_fields(b[:, 8:16], 4) + 16 * _fields(b[:, 4:8], 2) - 32)
 
 
 def _iq2_k(b: Array) -> Array:
@@ -164,7 +164,7 @@ def _iq1_bn(b: Array) -> Array:
 
 
 def _iq1_levels(indices: Array, is_lowered: Array) -> Array:
-    quants.IQ1_S.init_grid()
+    quants.IQ1_S.init_grid()  # type: ignore[no-untyped-call]
     grid = np.reshape(np.asarray(quants.IQ1_S.grid), (-1, 8))
     levels: Array = grid[indices] + (1 - 2 * is_lowered)[..., None] / 8
     return levels

@@ -97,7 +97,7 @@ def _build(sources: Sources) -> bytes:
     units = [(file, flags) for files, flags in _parts(sources) for file in files]
     with (
         compiler.engine as engine,
-        cache.blaming_the_machine(engine),
+        cache.blaming_the_machine(engine.name, engine.work),
         progress_bar("Building the kernels", len(units)) as bar,
     ):
         folder = engine.work / "host-kernels"

@@ -224,7 +224,7 @@ def open_build_folder(
     Folders that give the same `toolchain` share their objects, which must not name the folder.
     """
     require_writable_cache(to_build=True)
-    with locked(f"{engine.name}-{slot}"), blaming_the_machine(engine):
+    with locked(f"{engine.name}-{slot}"), blaming_the_machine(engine.name, engine.work):
         yield BuildFolder(engine, engine.work / slot, launcher, toolchain)
 
 

@@ -9,14 +9,10 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from crosslane.support.errors import BuildError, ToolchainError
 from crosslane.support.files import write_whole
 from crosslane.support.paths import CacheError, cache_dir
-
-if TYPE_CHECKING:
-    from crosslane.toolchain.engines import Engine
 
 _LEAST_FREE_BYTES = 16 * 2**20  # the smallest build takes about this
 _CANNOT_WRITE = re.compile(
@@ -61,14 +57,14 @@ def require_writable_cache(*, to_build: bool = False) -> None:
 
 
 @contextmanager
-def blaming_the_machine(engine: "Engine") -> Iterator[None]:
+def blaming_the_machine(engine: str, work: object) -> Iterator[None]:
     """A tool that ran out of room or memory says nothing about the sources."""
     try:
         yield
     except (BuildError, ToolchainError) as error:
         if cause := _CANNOT_WRITE.search(error.cause):
             said = next(line for line in error.cause.splitlines() if cause[0] in line)
-            where = f"The {engine.name} engine builds in {engine.work}, and said: {said}"
+            where = f"The {engine} engine builds in {work}, and said: {said}"
             raise CacheError(cache_dir(), f"{cause[0]}\n{where}") from error
         if _KILLED.search(error.cause):
             raise ToolchainError(

@@ -14,7 +14,7 @@ SUBJECT_OPTIONS = list(FLAGS)
 
 
 class _NameCompiler(argparse.Action):
-    def __call__(self, _: object, to: argparse.Namespace, name: object, *__: object) -> None:  # type: ignore[override]
+    def __call__(self, _: object, to: argparse.Namespace, name: object, *__: object) -> None:
         to.compiler, to.names_compiler = name, True
 
 

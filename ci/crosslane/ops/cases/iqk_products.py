@@ -51,7 +51,8 @@ def _same_sign(source: Source, n: int, x: Tensor) -> Reals:
 
 
 def _constant(source: Source, n: int, x: Tensor) -> Reals:
-    return np.resize([1, -1], (n, 1)) * source.rng.uniform(1, 2, (n, 1)) * np.ones(x.elements)
+    values = np.resize([1, -1], (n, 1)) * source.rng.uniform(1, 2, (n, 1))
+    return np.repeat(values, x.elements, axis=1)
 
 
 def _zero_blocks(source: Source, n: int, x: Tensor) -> Reals:

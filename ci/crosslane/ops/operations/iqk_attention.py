@@ -56,8 +56,9 @@ def _cases(info: TypeInfo) -> Iterator[Case]:
         yield _case(info, "window", {**head, "m": 256, "n": 4, "mask": "window"})
         yield _case(info, "capped", {**head, "m": 32, "n": 8, "cap": 2})
         yield _case(info, FAST_PATH, {**head, "m": 32})
-    for point in {"m": 33}, {"m": 32, "alibi": 8, "group": 3}, {"m": 32, "mask": "none"}:
-        yield _case(info, "shapes", {"k": 128, "n": 2, **point, "path": _FALLBACK})
+    plain = {"k": 128, "n": 2, "m": 32, "path": _FALLBACK}
+    for unusual in {"m": 33}, {"alibi": 8, "group": 3}, {"mask": "none"}:
+        yield _case(info, "shapes", plain | unusual)
 
 
 def _spaces(info: TypeInfo) -> Iterator[Space]:

@@ -3,7 +3,7 @@
 import functools
 import itertools
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 from crosslane.formats.blocks import FORMATS
 from crosslane.ops.axis import Axis, planes_of
@@ -107,12 +107,10 @@ def _routed_cases(info: TypeInfo) -> Iterator[Case]:
 
 def _spaces(op: str, info: TypeInfo) -> Iterator[Space]:
     group, leads = _group(info, op == "mul_mat_repack"), info.name in _LEADING_TYPES
-    step = (
-        8 if op == "mul_mat_id" else group
-    )  # the fork refuses to convert other counts for experts
+    step = 8 if op == "mul_mat_id" else group  # the fork converts no other counts for experts
     usual, short, *others = _lengths(info)
     rows = range(step, 17, step), range(24, 72, step), (32, 64, 96, 128, 256)
-    dimensions: Mapping[str, Sequence[Class]] = {
+    dimensions: dict[str, Sequence[Class]] = {
         "k": (short, (usual, *others), (2048, 4096)),
         "m": rows,
         "n": (1, range(2, 9), range(9, 32), range(32, 80)),
@@ -122,11 +120,9 @@ def _spaces(op: str, info: TypeInfo) -> Iterator[Space]:
         "strided": (0, 1),
     }
     if op == "mul_mat_id":
-        routing = {"experts": ((2, 3), range(4, 10)), "used": (1, (2, 3)), "shared": (0, 1)}
-        dimensions = {**dimensions, **routing}
+        dimensions.update(experts=((2, 3), range(4, 10)), used=(1, (2, 3)), shared=(0, 1))
     elif op == "mul_mat" and group == 1:
-        batches = {"planes": (1, (2, 3)), "repeats": (1, (2, 4, 9)), "permuted": (0, 1)}
-        dimensions = {**dimensions, **batches}
+        dimensions.update(planes=(1, (2, 3)), repeats=(1, (2, 4, 9)), permuted=(0, 1))
     if not leads:  # the seed's draw and exploring still reach every class
         dimensions = {name: [_joined(classes)] for name, classes in dimensions.items()}
 
@@ -135,7 +131,8 @@ def _spaces(op: str, info: TypeInfo) -> Iterator[Space]:
         return float(p["k"] * p["m"] * (rows + p.get("experts", 0)) + _THREAD_WORK * p["threads"])
 
     def is_legal(p: Point) -> bool:
-        return p.get("used", 0) <= p.get("experts", 0) and p.get("permuted", 0) < p.get("planes", 1)
+        has_experts = p.get("used", 0) <= p.get("experts", 0)
+        return bool(has_experts and p.get("permuted", 0) < p.get("planes", 1))
 
     make = functools.partial(_case, op, info, "")
     yield Space(dimensions, make, work, 900_000, is_legal, covers_pairs=leads)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from pathlib import Path
+from typing import ClassVar
 
 from crosslane.config.matrix import Target
 from crosslane.subjects import ggml_source
@@ -76,7 +77,7 @@ class Ggml(Subject):
     out_of_reach = IN_GGML
     simd_macros = ("GGML_SIMD",)
     portable_functions = r".*_(generic|ref)\b.*"
-    entry_points = "ggml_compute_forward_{op}", "ggml_graph_compute"
+    entry_points: ClassVar[tuple[str, ...]] = "ggml_compute_forward_{op}", "ggml_graph_compute"
     before_threads = "ggml_graph_compute"
 
     @classmethod

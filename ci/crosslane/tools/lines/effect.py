@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
-from crosslane.audit.suites.session import usable_cores
 from crosslane.subjects import Subject
+from crosslane.support.background import usable_cores
 from crosslane.support.errors import BuildError
 from crosslane.toolchain.engines import Engine
 from crosslane.tools.lines.configuration import Configuration, Preprocessor, sources_of

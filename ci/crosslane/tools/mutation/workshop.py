@@ -70,7 +70,7 @@ class Workshop:
     def check(self, argv: Sequence[str], stdin: bytes = b"") -> Finished:
         finished = self.run(argv, stdin)
         if finished.status:
-            with blaming_the_machine(self._engine):
+            with blaming_the_machine(self._engine.name, self._engine.work):
                 log = finished.log[-2000:]
                 raise BuildError(f"`{argv[0]}` failed in a copy of the build:\n{log}")
         return finished
@@ -138,7 +138,7 @@ class Workshop:
         self._thread.warnings = getattr(self._thread, "warnings", "") + finished.stderr
         if finished.status:
             is_refusal = _DIAGNOSTIC.search(finished.stderr)
-            with blaming_the_machine(self._engine):
+            with blaming_the_machine(self._engine.name, self._engine.work):
                 raise (CompileError if is_refusal else BuildError)(finished.log[-2000:])
         return path
 
