@@ -38,6 +38,7 @@ class _Hunt:
     failing_anyway: int = 0
     killer: str = ""
     symptom: str = ""
+    entered: set[str] = field(default_factory=set)  # by the cases that execute its function
     objects: dict[str, str | None] = field(default_factory=dict)  # None where the code is unchanged
 
 
@@ -100,13 +101,20 @@ class Ground:
         return [unit for unit in group["units"] if file in self.workshop.compilation(unit).lines]
 
     def _suspects(self, candidate: Candidate, hunt: _Hunt) -> Iterator[Group]:
-        yield from (known := self.groups(candidate))
+        known = self.groups(candidate)
+        hunt.entered = {name for group in known for name in group["functions"]}
+        yield from known
         # An inlined helper can shape a kernel, through a constant, and leave no line in its trace.
         if candidate.function not in read_runner(self.ready.runner.path).addresses:
             changed = {unit for unit, path in hunt.objects.items() if path}
-            others = (group for group in self.survey["groups"] if group not in known)
-            touched = (group for group in others if changed.intersection(group["units"]))
-            yield from sorted(touched, key=lambda group: len(group["units"]))
+
+            def is_touched(group: Group) -> bool:
+                units = changed.intersection(group["units"])
+                kept = (self.workshop.kept_functions(unit, hunt.entered) for unit in units)
+                return any(names is None or names & {*group["functions"]} for names in kept)
+
+            others = (one for one in self.survey["groups"] if one not in known and is_touched(one))
+            yield from sorted(others, key=lambda group: len(group["units"]))
 
     def _hunt(self, candidate: Candidate, hunt: _Hunt) -> None:
         guest = None
@@ -114,7 +122,7 @@ class Ground:
             for group in self._suspects(candidate, hunt):
                 units = self.units(group, candidate.mutant.file)
                 for unit in (unit for unit in units if unit not in hunt.objects):
-                    hunt.objects[unit] = self.workshop.compile(unit)
+                    hunt.objects[unit] = self.workshop.compile(unit, hunt.entered)
                     guest = None if hunt.objects[unit] else guest
                 if not any(hunt.objects[unit] for unit in units):
                     continue

@@ -1,6 +1,7 @@
 """Whether two object files hold the same program."""
 
 import io
+import re
 
 from elftools.elf.constants import SH_FLAGS
 from elftools.elf.elffile import ELFFile
@@ -10,6 +11,7 @@ from elftools.elf.sections import SymbolTableSection
 from crosslane.support.files import digest
 
 _RELOCATION = "r_offset", "r_info_type", "r_addend"  # 32-bit Arm has the addend in the code
+_WRITABLE = re.compile(r"\.s?(bss|data)(?!\.rel\.ro)")
 
 
 def fingerprint(object_file: bytes) -> str:
@@ -37,3 +39,14 @@ def fingerprint(object_file: bytes) -> str:
             ]
             parts.append(repr(references).encode())
     return digest(*parts)
+
+
+def has_static_variables(object_file: bytes) -> bool:
+    elf = ELFFile(io.BytesIO(object_file))
+    names = [section.name for section in elf.iter_sections()]
+    symbols = next(one for one in elf.iter_sections() if isinstance(one, SymbolTableSection))
+    return any(
+        (symbol["st_info"]["type"], symbol["st_info"]["bind"]) == ("STT_OBJECT", "STB_LOCAL")
+        and _WRITABLE.match(names[symbol["st_shndx"]])
+        for symbol in symbols.iter_symbols()
+    )

@@ -41,6 +41,7 @@ class Group(TypedDict):
     type: str
     digests: dict[str, str]  # of the output of each case that returns one
     units: list[str]  # the compiled sources whose code they execute
+    functions: list[str]  # the symbols that they enter
     lines: dict[str, list[int]]  # by file, with the calls that were inlined
 
 
@@ -125,7 +126,12 @@ class Surveyor:
             places = sorted({line for address in own for line in stacks[address]})
             lines = map_reduce(places, itemgetter(0), itemgetter(1))
             used = sorted({units[address] for address in own})
-            groups.append(Group(op=op, type=type_name, digests=digests, units=used, lines=lines))
+            names = sorted({homes[address].name for address in own})
+            groups.append(
+                Group(
+                    op=op, type=type_name, digests=digests, units=used, functions=names, lines=lines
+                )
+            )
         return {
             "groups": groups,
             "executed": sorted(executed),

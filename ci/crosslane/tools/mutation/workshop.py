@@ -5,7 +5,7 @@ import shlex
 import threading
 import uuid
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import PurePosixPath
@@ -20,7 +20,8 @@ from crosslane.toolchain.cache import blaming_the_machine
 from crosslane.toolchain.engines import Engine
 from crosslane.toolchain.engines.base import Finished
 from crosslane.toolchain.ninja import without_files
-from crosslane.tools.mutation.machine_code import fingerprint
+from crosslane.tools.mutation.machine_code import fingerprint, has_static_variables
+from crosslane.tools.mutation.pruning import LARGE_BYTES, prunable, pruned
 from crosslane.tools.mutation.syntax import Compilation
 
 # Reading the intrinsics' header is most of a small file's compile time.
@@ -52,7 +53,8 @@ class Workshop:
         self._uses: Counter[str] = Counter()
         self._thread = threading.local()
         self._compilations: dict[str, Compilation] = {}
-        self._fingerprints: dict[str, str] = {}
+        self._fingerprints: dict[object, str] = {}
+        self._prunable: dict[str, dict[str, int]] = {}
         self._header_flags: dict[str, list[str]] = {}
         self._units: dict[str, _Unit] = {}
         listing = self.check(["ninja", "-t", "commands", "runner"]).text
@@ -94,14 +96,32 @@ class Workshop:
         finally:
             self._write({name: self._subject.files[name] for name in files})
 
-    def compile(self, unit: str) -> str | None:
-        """The path of the new object, or None if its code is the build's own."""
-        objects: dict[str, str | None] = self._thread.objects
-        if unit not in objects:
-            path = self._compile(unit, self._bench() / "src", self._precompiled_header(unit))
-            is_unchanged = self._fingerprint(path) == self._built_fingerprint(unit)
-            objects[unit] = None if is_unchanged else path
-        return objects[unit]
+    def compile(self, unit: str, entered: Set[str] | None = None) -> str | None:
+        """The path of the new object, or None if its code is the build's own.
+
+        If only the `entered` functions will run, the object may lack the others.
+        """
+        kept = None if entered is None else self.kept_functions(unit, entered)
+        objects: dict[object, str | None] = self._thread.objects
+        if (unit, kept) not in objects:
+            before = self._unmutated_fingerprint(unit, kept)
+            path = self._compile_on_bench(unit, kept, self._thread.edits)
+            objects[unit, kept] = None if self._fingerprint(path) == before else path
+        return objects[unit, kept]
+
+    def kept_functions(self, unit: str, entered: Set[str]) -> frozenset[str] | None:
+        """None if the whole unit is compiled. Two copies of a static variable would disagree."""
+        found, source = self._units[unit], self._subject.files.get(unit, b"")
+        if unit not in self._prunable:
+            is_large = found.is_cpp and len(source) > LARGE_BYTES
+            is_fit = is_large and not has_static_variables(self._read(found.built_object))
+            self._prunable[unit] = prunable(self.compilation(unit), unit, source) if is_fit else {}
+        if not self._prunable[unit]:
+            return None
+        # A C++ symbol holds its function's name after that name's length.
+        symbols = " ".join(entered)
+        names = self._prunable[unit]
+        return frozenset(one for one in names if one in entered or f"{len(one)}{one}" in symbols)
 
     @property
     def warnings(self) -> str:
@@ -115,7 +135,11 @@ class Workshop:
             words = [word for word in words if not word.endswith((".o", "@wrapped.options"))]
         path = str(self._bench() / "program")
         # The linker takes nothing from an archive for a name that it has already.
-        self.check([linker, *(program or ()), *objects, *words, "-s", "-o", path])
+        # If it needs the built object after all, for a pruned function, the first definitions win.
+        self.check([linker, *(program or ()), *objects, *words, "-Wl,-z,muldefs", "-s", "-o", path])
+        return self._read(path)
+
+    def _read(self, path: str) -> bytes:
         return self.check(["cat", path]).stdout
 
     def _bench(self) -> PurePosixPath:
@@ -142,13 +166,30 @@ class Workshop:
                 raise (CompileError if is_refusal else BuildError)(finished.log[-2000:])
         return path
 
-    def _fingerprint(self, path: str) -> str:
-        return fingerprint(self.check(["cat", path]).stdout)
+    def _compile_on_bench(
+        self, unit: str, kept: frozenset[str] | None, files: Mapping[str, bytes]
+    ) -> str:
+        if kept is None:
+            return self._compile(unit, self._bench() / "src", self._precompiled_header(unit))
+        original = self._subject.files[unit]
+        whole = {unit: original, **files}
+        try:
+            self._write(whole | {unit: pruned(original, whole[unit], self._prunable[unit], kept)})
+            return self._compile(unit, self._bench() / "src", [])
+        finally:
+            self._write({unit: original, **self._thread.edits})
 
-    def _built_fingerprint(self, unit: str) -> str:
-        if unit not in self._fingerprints:
-            self._fingerprints[unit] = self._fingerprint(self._units[unit].built_object)
-        return self._fingerprints[unit]
+    def _fingerprint(self, path: str) -> str:
+        return fingerprint(self._read(path))
+
+    def _unmutated_fingerprint(self, unit: str, kept: frozenset[str] | None = None) -> str:
+        if (unit, kept) not in self._fingerprints:
+            path = self._units[unit].built_object
+            if kept is not None:
+                originals = {name: self._subject.files[name] for name in self._thread.edits}
+                path = self._compile_on_bench(unit, kept, originals)
+            self._fingerprints[unit, kept] = self._fingerprint(path)
+        return self._fingerprints[unit, kept]
 
     def _precompiled_header(self, unit: str) -> list[str]:
         """Flags that speed a compilation up. They are tried once, and must change no code."""
@@ -168,7 +209,7 @@ class Workshop:
         self.check([*self._units[unit].command, *_QUICK, "-x", language, str(header)])
         flags = ["-include", str(header)]
         tried = self._fingerprint(self._compile(unit, self.root / "src", flags))
-        return flags if tried == self._built_fingerprint(unit) else []
+        return flags if tried == self._unmutated_fingerprint(unit) else []
 
 
 @contextmanager
