@@ -8,6 +8,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
+from more_itertools import interleave_longest, map_reduce
+
 from crosslane.config.matrix import Compiler, Target
 from crosslane.subjects import Subject
 from crosslane.support.background import in_background
@@ -66,7 +68,9 @@ def building(
         for one in targets
     }
     firsts = {recipes[target.name]: target for target in reversed(targets)}
-    order = list(dict.fromkeys(recipes.values()))
+    # Builds that overlap cannot share objects, so those of one architecture are kept apart.
+    by_arch = map_reduce(dict.fromkeys(recipes.values()), lambda recipe: firsts[recipe].arch)
+    order = list(interleave_longest(*by_arch.values()))
     tasks = [functools.partial(build_runner, engine, subject, firsts[r], compiler) for r in order]
     with in_background(tasks, threads=BUILDS_AT_ONCE + 1) as futures:
         yield {name: futures[order.index(recipe)] for name, recipe in recipes.items()}

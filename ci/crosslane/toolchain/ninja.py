@@ -4,7 +4,8 @@ import os
 import posixpath
 import re
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
@@ -12,6 +13,7 @@ from crosslane.support.background import stop_if_abandoned, usable_cores
 from crosslane.support.errors import BuildError
 from crosslane.support.progress import progress_bar
 from crosslane.toolchain.engines import Engine
+from crosslane.toolchain.engines.base import Finished
 
 LOGS = ("build/.ninja_log", "build/.ninja_deps")
 _PROGRESS = re.compile(r"\[(\d+)/(\d+)\]")
@@ -51,7 +53,19 @@ class Step:
 def run_ninja(
     engine: Engine, build: PurePosixPath, title: str, words: Sequence[str], launcher: Sequence[str]
 ) -> None:
-    with _compiling, progress_bar(title) as bar:
+    with ExitStack() as turn:
+        turn.enter_context(_compiling)
+        finished = _run_watched(
+            engine, title, [*launcher, "sh", "-c", _WATCHED_NINJA, str(build), *words], turn.close
+        )
+    if finished.status:
+        raise BuildError(_compiler_message(_COMPILING.sub("", finished.text) + finished.stderr))
+
+
+def _run_watched(
+    engine: Engine, title: str, command: Sequence[str], let_next_start: Callable[[], None]
+) -> Finished:
+    with progress_bar(title) as bar:
         stop_if_abandoned()
 
         def follow(line: str) -> None:
@@ -59,13 +73,12 @@ def run_ninja(
             if step := _PROGRESS.match(line):
                 bar.move_to(int(step[1]), int(step[2]))
             elif running := _COMPILING.match(line):
-                names = " and ".join(running[1].split()[:3])
-                bar.describe(names and f"compiling {names}")
+                names = running[1].split()
+                bar.describe(f"compiling {' and '.join(names[:3])}" * bool(names))
+                if len(names) == 1 < usable_cores():
+                    let_next_start()
 
-        command = [*launcher, "sh", "-c", _WATCHED_NINJA, str(build), *words]
-        finished = engine.run(command, on_line=follow)
-    if finished.status:
-        raise BuildError(_compiler_message(_COMPILING.sub("", finished.text) + finished.stderr))
+        return engine.run(command, on_line=follow)
 
 
 def recorded_steps(engine: Engine, folder: PurePosixPath) -> dict[str, Step]:
