@@ -73,6 +73,41 @@ def test_a_kernel_is_listed_only_under_the_targets_on_which_it_fails():
     ]
 
 
+def showing(symptom, record):
+    if "failure" in record:
+        record["failure"]["symptom"] = symptom
+    return record
+
+
+def test_a_few_strided_calls_of_many_types_blame_their_driver():
+    symptoms = {"q2_K": "wrong-value", "q3_K": "out-of-bounds-read", "q4_K": "unwritten-output"}
+    cases = [
+        showing(symptom, shaped("pairs", n == 9, "mul_mat", kind, n=n, strided=n % 2))
+        for kind, symptom in symptoms.items()
+        for n in range(1, 12)
+    ]
+    own_fault = [shaped("pairs", n == 2, "mul_mat", "q5_K", n=n, strided=0) for n in range(1, 12)]
+    findings = Summary(results({"x86": target(cases + own_fault)})).findings
+    assert [list(one.counts) for one in findings] == [
+        [f"mul_mat/{kind}" for kind in symptoms],
+        ["mul_mat/q5_K"],
+    ]
+
+
+@pytest.mark.parametrize(("overruns", "count"), [(range(21, 80, 2), 1), (range(60, 80, 2), 2)])
+def test_symptoms_with_one_pattern_are_one_finding(overruns, count):
+    cases = [
+        showing("out-of-bounds-write", shaped("random", True, k=k))
+        if k in overruns
+        else shaped("random", k % 2, k=k)
+        for k in range(1, 80)
+    ]
+    findings = Summary(results({"x86": target(cases)})).findings
+    assert len(findings) == count
+    if count == 1:
+        assert findings[0].remarks == ["odd lengths only", "other cases show out-of-bounds-write"]
+
+
 def test_the_findings_count_every_failure_once():
     """The products fail because the dot product does, and that because its quantizer does."""
     kernels = [

@@ -7,6 +7,8 @@ from crosslane.ops.registry import OPS
 from crosslane.results.schema import CaseRecord, kernel_of
 from crosslane.support.vocabulary import Condition
 
+TYPES_THAT_BLAME_A_DRIVER = 3  # if they fail on one route through it
+
 
 def called_kernels(case: CaseRecord, has_plain_remainder: bool) -> Iterable[str]:
     path, activation = str(case["shape"].get("path", "")), case.get("activation", "")
@@ -22,3 +24,11 @@ def fits_caller(pattern: Iterable[Condition], case: CaseRecord) -> bool:
         for condition in pattern
         if condition.key not in ("m", "n", "path") and condition.key in case["shape"]
     )
+
+
+def strided_route(case: CaseRecord) -> tuple[str, str, str] | None:
+    """How a product of strided rows goes through its driver, which all types share."""
+    shape = case["shape"]
+    if not (shape.get("strided") and case["op"] in OPS and OPS[case["op"]].converts_activations):
+        return None
+    return case["op"], str(shape.get("path", "")), str(shape.get("given", "f32"))

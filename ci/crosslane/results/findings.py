@@ -8,19 +8,35 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
+from typing import NamedTuple
 
+from more_itertools import map_reduce
+
+from crosslane.ops.cases.space import DRAWN, PAIRS
 from crosslane.ops.registry import OPS
-from crosslane.results.callers import called_kernels, fits_caller
+from crosslane.results.callers import (
+    TYPES_THAT_BLAME_A_DRIVER,
+    called_kernels,
+    fits_caller,
+    strided_route,
+)
 from crosslane.results.known import cases_by_kernel
 from crosslane.results.patterns import describe_pattern, find_pattern
 from crosslane.results.schema import CaseRecord, Code, Failure, Results, kernel_of, subject_of
-from crosslane.support.vocabulary import PASSES, Condition, Shape, Symptom, Verdict
+from crosslane.support.vocabulary import ASTRAY, PASSES, Condition, Shape, Symptom, Verdict
 
 _SAME_CAUSE = {Symptom.BITS_DIFFER.value: Symptom.WRONG_VALUE.value}
 
 Failed = tuple[str, CaseRecord]  # with its target
 _Key = tuple[str, str, bool, str]  # kernel, symptom, whether it is known, architecture
 _ByKernel = Mapping[tuple[str, str], Sequence[CaseRecord]]  # by target and kernel
+
+
+class _Part(NamedTuple):
+    key: _Key
+    own: list[Failed]
+    dependent: list[Failed]
+    pattern: tuple[Condition, ...]
 
 
 @dataclass(frozen=True)
@@ -74,7 +90,9 @@ class Finding:
 
     @property
     def remarks(self) -> list[str]:
-        return [*filter(None, [self.pattern]), *self.failure.get("notes", [])]
+        symptoms = {case["failure"]["symptom"] for _, case in self.own} & ASTRAY - {self.symptom}
+        others = f"other cases show {', '.join(sorted(symptoms))}" * bool(symptoms)
+        return [*filter(None, [self.pattern, *self.failure.get("notes", []), others])]
 
 
 def describe_code(code: Code | None) -> str:
@@ -84,12 +102,14 @@ def describe_code(code: Code | None) -> str:
     return f"{code['function']} at {code['file']}:{code['line']}{caller}"
 
 
-def size_order(case: CaseRecord) -> tuple[bool, bool, int, bool, str]:
+def size_order(case: CaseRecord) -> tuple[bool, bool, bool, int, bool, str]:
     """Small and plain cases first, and a broken bound before a changed bit."""
     shape = case["shape"]
     size = math.prod(int(shape.get(key, 1)) for key in ("k", "m", "n", "threads"))
     is_mild = case["failure"]["symptom"] == Symptom.BITS_DIFFER
-    return is_mild, shape.get("guard") != "end", size, shape.get("family") != "random", case["id"]
+    family, is_guard_moved = shape.get("family"), shape.get("guard") != "end"
+    is_intricate = family in (PAIRS, DRAWN)  # many of its dimensions have no part in the fault
+    return is_mild, is_intricate, is_guard_moved, size, family != "random", case["id"]
 
 
 def rerun_prefix(results: Results, target: str, *, here: bool = False) -> str:
@@ -154,37 +174,71 @@ def find_findings(results: Results) -> list[Finding]:
             root = cause_of(root, groups[root][0])
         dependent[root] += dependent.pop(key)
 
-    merged: dict[object, tuple[list[Failed], list[Failed], tuple[Condition, ...]]] = {}
-    for key, failures in own.items():
-        is_whole = len(failures) == len(groups[key])
-        pattern = patterns[key] if is_whole else find_pattern(*_shapes(cases, failures))
-        together = merged.setdefault(_shared_cause(key, pattern), ([], [], pattern))
-        together[0].extend(failures)
-        together[1].extend(dependent[key])
-    findings = [_finding(results, cases, *together) for together in merged.values()]
+    parts = [
+        _Part(key, failures, dependent[key], patterns[key])
+        if len(failures) == len(groups[key])
+        else _Part(key, failures, dependent[key], find_pattern(*_shapes(cases, failures)))
+        for key, failures in own.items()
+    ]
+    parts = _join_symptoms(cases, _join_drivers(cases, parts))
+    # One pattern on several architectures points at code that they share.
+    alike = map_reduce(parts, lambda part: (*part.key[:3], part.pattern))
+    findings = [_finding(results, cases, _joined(some, some[0].pattern)) for some in alike.values()]
     return sorted(findings, key=lambda finding: finding.is_known)
 
 
-def _shared_cause(key: _Key, pattern: tuple[Condition, ...]) -> object:
-    """One pattern on several architectures points at code that they share.
-
-    Strides and threads are the business of a product's driver, which all types share too.
-    """
-    kernel, symptom, is_known, _ = key
-    op = kernel.partition("/")[0]
-    is_matrix_product = op in OPS and OPS[op].converts_activations
-    if is_matrix_product and pattern and pattern[0].key in ("strided", "threads"):
-        return op, symptom, is_known, pattern[0]
-    return kernel, symptom, is_known, pattern
+def _joined(parts: Sequence[_Part], pattern: tuple[Condition, ...]) -> _Part:
+    own = [failed for part in parts for failed in part.own]
+    return _Part(parts[0].key, own, [one for part in parts for one in part.dependent], pattern)
 
 
-def _finding(
-    results: Results,
-    cases: _ByKernel,
-    own: list[Failed],
-    dependent: list[Failed],
-    pattern: tuple[Condition, ...],
-) -> Finding:
+def _with_new_pattern(cases: _ByKernel, parts: Sequence[_Part]) -> _Part:
+    if len(parts) == 1:
+        return parts[0]
+    return _joined(parts, find_pattern(*_shapes(cases, _joined(parts, ()).own)))
+
+
+def _join_drivers(cases: _ByKernel, parts: Sequence[_Part]) -> list[_Part]:
+    """Strides and threads are the business of a product's driver, which all types share."""
+
+    def route_of(part: _Part) -> object:
+        routes = {strided_route(case) for _, case in part.own}
+        return routes.pop() if len(routes) == 1 and part.key[1] in ASTRAY else None
+
+    kernels = map_reduce(parts, route_of, lambda part: part.key[0], set)
+
+    def driver(part: _Part) -> object:
+        kernel, symptom, is_known, _ = part.key
+        op, route = kernel.partition("/")[0], route_of(part)
+        if route and len(kernels[route]) >= TYPES_THAT_BLAME_A_DRIVER:
+            return route, is_known
+        is_product = op in OPS and OPS[op].converts_activations
+        if is_product and part.pattern and part.pattern[0].key in ("strided", "threads"):
+            return op, symptom, is_known, part.pattern[0]
+        return part.key
+
+    return [_with_new_pattern(cases, some) for some in map_reduce(parts, driver).values()]
+
+
+def _join_symptoms(cases: _ByKernel, parts: Sequence[_Part]) -> list[_Part]:
+    """Those of one kernel on the same targets, if one pattern leads in all that have any."""
+
+    def place(part: _Part) -> object:
+        kernel, symptom, is_known, _ = part.key
+        targets = frozenset(target for target, _ in part.own)
+        return (kernel, is_known, targets) if symptom in ASTRAY else part.key
+
+    kept = []
+    for some in map_reduce(parts, place).values():
+        whole = _with_new_pattern(cases, some)
+        leads = (part.pattern[0] for part in some if part.pattern)
+        is_one = whole.pattern and all(lead in whole.pattern for lead in leads)
+        kept += [whole] if is_one else some
+    return kept
+
+
+def _finding(results: Results, cases: _ByKernel, part: _Part) -> Finding:
+    _, own, dependent, pattern = part
     first = min((case for _, case in own), key=size_order)
     ids = {case["id"] for _, case in own}
     passing = []

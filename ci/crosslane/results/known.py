@@ -5,7 +5,12 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from crosslane.config.matrix import KnownFailure
 from crosslane.ops.cases.space import DRAWN, EXPLORED
-from crosslane.results.callers import called_kernels, fits_caller
+from crosslane.results.callers import (
+    TYPES_THAT_BLAME_A_DRIVER,
+    called_kernels,
+    fits_caller,
+    strided_route,
+)
 from crosslane.results.schema import (
     CaseRecord,
     KnownEntry,
@@ -16,16 +21,13 @@ from crosslane.results.schema import (
 )
 from crosslane.support.console import say
 from crosslane.support.vocabulary import (
+    ASTRAY,
     PASSES,
     SANITIZE,
     SANITIZED_SYMPTOMS,
     Condition,
-    Symptom,
     Verdict,
 )
-
-# A loop that goes astray shows any of these, by the sizes and by where the guard pages lie.
-_ASTRAY = {Symptom.WRONG_VALUE, Symptom.UNWRITTEN, Symptom.BAD_READ, Symptom.BAD_WRITE}
 
 
 def entry_of(known: KnownFailure) -> KnownEntry:
@@ -104,7 +106,7 @@ def _explain_unseen(entries: Iterable[KnownEntry], case: CaseRecord, results: Re
     kernels = {kernel_of(case), *called}
     near = [e for e in entries if e["kernel"] in kernels and _is_unseen(e, case, results["seed"])]
     symptom = case["failure"]["symptom"]
-    if symptom in _ASTRAY and len(_ASTRAY & {entry["symptom"] for entry in near}) > 1:
+    if symptom in ASTRAY and len(ASTRAY & {entry["symptom"] for entry in near}) > 1:
         return True
     return any(
         entry["kernel"] in called
@@ -140,9 +142,18 @@ def mark_listed(results: Results, listed: Iterable[KnownFailure]) -> None:
         for case in by_kernel[entry["target"], entry["kernel"]]:
             if excuses(entry, case, results["seed"]):
                 case["verdict"] = Verdict.KNOWN
+    types_on_route: dict[object, set[str]] = defaultdict(set)
     for target, case in cases_of(results):
-        entries = (entry for entry in results["known_failures"] if entry["target"] == target)
-        if "failure" in case and _explain_unseen(entries, case, results):
+        if case["verdict"] == Verdict.KNOWN and (route := strided_route(case)):
+            types_on_route[target, route].add(case["type"])
+    for target, case in ((t, case) for t, case in cases_of(results) if "failure" in case):
+        entries = [entry for entry in results["known_failures"] if entry["target"] == target]
+        is_the_drivers = (
+            len(types_on_route[target, strided_route(case)]) >= TYPES_THAT_BLAME_A_DRIVER
+            and case["failure"]["symptom"] in ASTRAY
+            and all(_is_unseen(entry, case, results["seed"]) for entry in entries)
+        )
+        if is_the_drivers or _explain_unseen(entries, case, results):
             case["verdict"] = Verdict.KNOWN
     for warning in wide_entry_warnings(results):
         say(warning, "yellow")

@@ -40,6 +40,8 @@ class Symptom(StrEnum):
     SCALAR_FALLBACK = "scalar-fallback"
 
 
+# A loop that goes astray shows any of these, by the sizes and by where the guard pages lie.
+ASTRAY = frozenset({Symptom.WRONG_VALUE, Symptom.UNWRITTEN, Symptom.BAD_READ, Symptom.BAD_WRITE})
 SANITIZE = "--sanitize"
 SANITIZED_SYMPTOMS = frozenset({Symptom.BAD_ADDRESS, Symptom.UNDEFINED})  # only it shows these
 

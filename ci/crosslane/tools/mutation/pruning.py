@@ -4,7 +4,6 @@ C++ makes no code for an inline function that nothing calls. The linker then fin
 in the object of the unmutated build.
 """
 
-import os
 from collections.abc import Collection, Mapping
 
 from crosslane.tools.mutation.syntax import Compilation, function_name, text
@@ -27,8 +26,8 @@ def pruned(
     original: bytes, edited: bytes, starts: Mapping[str, int], kept: Collection[str]
 ) -> bytes:
     """`starts` are offsets in the original, from which `edited` differs in one place."""
-    same = len(os.path.commonprefix([original, edited]))
+    growth = len(edited) - len(original)
     for start in sorted((starts[name] for name in starts.keys() - kept), reverse=True):
-        at = start if start <= same else start + len(edited) - len(original)
+        at = start if edited.startswith(original[:start]) else start + growth
         edited = b"%binline %b" % (edited[:at], edited[at:])
     return edited
