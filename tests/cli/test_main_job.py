@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -183,3 +184,7 @@ def test_ctrl_c_leaves_no_process_and_no_report(tmp_path):
     assert run.wait() == 130
     wait_until(lambda: not any(map(is_alive, family)))
     assert list(tmp_path.iterdir()) == []
+
+
+def test_it_tells_its_version():
+    assert re.fullmatch(r"crosslane \d+\.\d+\.\d+\n", crosslane("--version", expect=0).stdout)

@@ -170,6 +170,9 @@ def _empty_results(job: Job) -> Results:
     }
     if job.left_out:
         results["left_out"] = dict(job.left_out)
+    subject = job.subject
+    if parts := [part.title for part in subject.out_of_reach if part.is_in(subject.files)]:
+        results["out_of_reach"] = parts
     return results
 
 

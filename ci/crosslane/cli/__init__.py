@@ -8,6 +8,7 @@ import sys
 from collections.abc import Sequence
 from types import ModuleType
 
+from crosslane import __version__
 from crosslane.support.console import say
 from crosslane.support.errors import FatalError, Status
 from crosslane.support.search_paths import leave_out_working_folder
@@ -36,6 +37,7 @@ def parse(arguments: Sequence[str]) -> tuple[ModuleType, argparse.Namespace]:
     parser = argparse.ArgumentParser(
         prog="crosslane", description="Test quantized SIMD kernels on CPUs that you do not own."
     )
+    parser.add_argument("--version", action="version", version=f"crosslane {__version__}")
     choices = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
     parsers = {
         name: choices.add_parser(name, help=purpose, description=purpose, allow_abbrev=False)

@@ -59,6 +59,11 @@ def merge(parts: Sequence[Part], expected: Sequence[str] = ()) -> Results:
     merged.pop("unrun_changes", None)
     if unrun := _unrun_in_all(parts):
         merged["unrun_changes"] = unrun
+    reasons = (part.results.get("left_out", {}).items() for part in parts)
+    if left_out := {name: why for some in reasons for name, why in some if name not in targets}:
+        merged["left_out"] = left_out
+    else:
+        merged.pop("left_out", None)
     merged["shard"], merged["parts"] = [1, 1], len(parts)
     merged["targets"] = {
         target: _merge_target(target, [part for part in parts if target in part.results["targets"]])
