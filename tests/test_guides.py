@@ -27,7 +27,9 @@ def top(tmp_path):
 
 
 def blocks(guide):
-    return re.findall(r"```(?!sh)\w+\n(.*?)```", (ROOT / "docs" / guide).read_text(), re.DOTALL)
+    return re.findall(
+        r"```(?!sh|text)\w+\n(.*?)```", (ROOT / "docs" / guide).read_text(), re.DOTALL
+    )
 
 
 def put(top, guide, *files):

@@ -59,6 +59,7 @@ def test_it_finds_the_faults_that_the_tree_has(llama_cpp, tmp_path):
     assert listing(llama_cpp / "ggml") == before
 
 
+@pytest.mark.slow
 def test_graph_operations_raise_no_alarm_and_other_bits_only_inform(llama_cpp, tmp_path):
     floats = "f32 and not (mul_mat or rwkv_wkv7 or fitted)"  # the last two have faults on x86
     chosen = f"{floats} or q4_K and (get_rows or mul_mat_id) or q8_ and quantize"
@@ -107,6 +108,7 @@ def test_faults_on_the_special_paths_are_caught_there(llama_cpp, tmp_path):
     assert findings["mul_mat/q6_K"].remarks == ["the tiled path only"]
 
 
+@pytest.mark.slow
 def test_old_faults_stay_out_of_the_way_and_new_ones_do_not(llama_cpp, tmp_path):
     ggml = copy_ggml(llama_cpp, tmp_path / "a cöpy")
     commit_all(ggml.parent)
@@ -176,6 +178,7 @@ def test_init_makes_todays_tree_green_on_any_seed_and_hides_no_new_fault(llama_c
     assert after <= before and "vec_dot/q4_K" in new
 
 
+@pytest.mark.slow
 def test_a_target_that_does_not_compile_leaves_the_others_to_run(llama_cpp, tmp_path):
     ggml = copy_ggml(llama_cpp, tmp_path)
     edit(ggml / X86, "#include", '#include "no such header"\n#include')

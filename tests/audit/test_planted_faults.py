@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from crosslane.results.findings import find_findings
+from crosslane.results.findings import describe_code, find_findings
 from support import ROOT, copy_library, crosslane, edit, failed_cases, run_test
 
 TARGET = "riscv-vl128"
@@ -80,7 +80,9 @@ class TestPlanted:
         codes = {(f.kernel, f.symptom): f.code for f in find_findings(run[1])}
         assert all(codes.values())
         file = "native/kernels/riscv/planted_rvv.c"
-        assert codes[kernel, symptom] == {"function": function, "file": file, "line": line}
+        place, code = {"function": function, "file": file, "line": line}, codes[kernel, symptom]
+        # Those that give wrong values call the sound kernel, and spoil its result.
+        assert code == place or code["caller"] == describe_code(place)
         for report in (
             run[0].stdout,
             *((run[2] / n).read_text() for n in ("summary.md", "index.html")),
@@ -145,6 +147,7 @@ def test_a_portable_tier_that_differs_between_architectures_fails(tmp_path):
     assert "other bits on other targets" in done.stdout
 
 
+@pytest.mark.slow
 def test_a_negative_zero_and_an_unfused_step_of_exp_are_caught(tmp_path):
     kernels = copy_library(tmp_path) / "kernels"
     edit(kernels / "x86/vectors.h", " + 0.0f", "", after="fold8(")

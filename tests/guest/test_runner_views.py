@@ -153,8 +153,8 @@ def test_a_call_passes_only_if_each_output_was_judged(halves):
 def test_its_bundles_are_shrunk_and_replay(halves):
     out, cases, options = halves
     bundle = out / cases["wrong"]["failure"]["bundle"]
-    assert shapes_of(bundle) == [(6, 1)]
-    assert manifest_of(bundle)["call"]["more_outputs"][0]["view"]["planes"] == [3, 2]
+    assert shapes_of(bundle) == [(1, 1)]
+    assert manifest_of(bundle)["call"]["more_outputs"][0]["view"]["planes"] == [1, 1]
     shown = crosslane("repro", out, "--engine", "rootfs", **options).stdout
     assert shown.count(", as recorded") == len(list(out.glob("failures/*"))) == 3
-    assert "source f32 2 x 3 x 1 x 1" in shown
+    assert "source f32 1 x 1" in shown

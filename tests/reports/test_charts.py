@@ -47,6 +47,7 @@ def comparison():
         "checks": compare_cases([], [], [], False),
     }
     names = {"generator": "crosslane", "subject": "ggml", "base": "a", "head": "b", "origins": {}}
+    names["unrun_changes"] = []
     return names | {"verdict": "FAIL: slower", "passed": False, "targets": {"x86-avx2": run}}
 
 

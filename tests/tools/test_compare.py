@@ -39,6 +39,7 @@ def changed_functions(run):
     return {one["name"]: one["change"] for one in run["functions"] if one["change"] != "unchanged"}
 
 
+@pytest.mark.slow
 def test_four_accumulator_groups_improve_the_f16_dot_product(tmp_path):
     base, head = f16_dot(tmp_path / "a", groups=1), f16_dot(tmp_path / "b", groups=4)
     done, run = compare(tmp_path, base, head, *F16, "--fail-over", "0", expect=0)

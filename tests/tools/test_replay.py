@@ -101,7 +101,8 @@ def test_the_revision_and_the_diff_give_back_the_sources(run, tmp_path):
     assert not any(b"a secret" in content for content in members.values())
     recorded = manifest["environment"]
     assert "gcc" in recorded["compiler"] and "qemu-x86_64" in recorded["qemu"]
-    assert recorded["cpu"] == "Haswell-v4" and recorded["options"]["CMAKE_C_FLAGS"] == "-g"
+    assert recorded["cpu"] == "Haswell-v4"
+    assert recorded["options"]["CMAKE_C_FLAGS"] == "-g -fstack-protector-strong"
     assert len(members["expected.bin"]) == 4 and members["expected.bin"] != members["actual.bin"]
 
 

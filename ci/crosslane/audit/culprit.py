@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from more_itertools import chunked, first, flatten, last, map_reduce, unique_everseen
+from more_itertools import chunked, first, flatten, last, map_reduce, take, unique_everseen
 
 from crosslane.arch.instruction import Instruction, Mark
 from crosslane.audit.run import Ready
@@ -178,10 +178,21 @@ def _innermost(
     named = first(filter(named_frames, reversed(names)), None)
     busiest = max(reversed(names[names.index(named) if named else 0 :]), key=vectors)
     worker = stacks[functions[busiest][0].address][0]
+
+    def with_caller(frame: Frame, name: str) -> list[Frame]:
+        """A function that runs before and after it, with vector work of its own, may be at fault."""
+        start, end = (ran.index(functions[name][at]) for at in (0, -1))
+        after = {stacks[one.address][0].function for one in ran[end + 1 :]}
+        before = (stacks[one.address][0] for one in reversed(ran[:start]))
+        callers = (one for one in before if one.function in after and vectors(one.function))
+        return [frame, *take(1, callers)]
+
     if not named:
-        return [worker]
+        return with_caller(worker, busiest)
     kernel = max(map_reduce(named_frames(named), lambda frame: frame.function).values(), key=len)[0]
-    return [worker, kernel] if vectors(named) < _DISPATCHER_SHARE * vectors(busiest) else [kernel]
+    if vectors(named) < _DISPATCHER_SHARE * vectors(busiest):
+        return [worker, kernel]
+    return [kernel] if kernel.function in meant else with_caller(kernel, named)
 
 
 def _definition(frame: Frame, subject: Subject) -> Frame:

@@ -34,6 +34,7 @@ FORMS = {
     "delta-net-snapshots": rb"ggml_gated_delta_net\([^)]*\bK\)",
 }
 _QUICK_GELU_TABLE = rb"\n#define GGML_GELU_QUICK_FP16"
+_COMMENT = re.compile(rb"//.*|/\*(?s:.*?)\*/")
 _HOLDS_OPERATIONS = re.compile(r".*/(ggml\.h|ggml-cpu\.c|ops\.cpp|vec\.h)")
 # Markers, families of other operations, and views, which compute nothing.
 _NO_OPERATIONS = {"none", "count", "unary", "glu", "view", "reshape", "permute", "transpose"}
@@ -42,6 +43,7 @@ _NO_OPERATIONS = {"none", "count", "unary", "glu", "view", "reshape", "permute",
 def form_definitions(files: Mapping[str, bytes]) -> str:
     """For the adapter, in C."""
     code = b"\n".join(text for name, text in files.items() if _HOLDS_OPERATIONS.fullmatch(name))
+    code = _COMMENT.sub(b"", code)
     forms = [name for name, pattern in FORMS.items() if re.search(pattern, code)]
     each = "".join(f"#define HAS_{name.upper().replace('-', '_')}\n" for name in forms)
     table = "#define HAS_QUICK_GELU_TABLE\n" * (_QUICK_GELU_TABLE in code)
@@ -51,7 +53,7 @@ def form_definitions(files: Mapping[str, bytes]) -> str:
 def operations(files: Mapping[str, bytes]) -> list[str]:
     """All that ggml.h enumerates, in lower case."""
     header = next(text for name, text in files.items() if name.endswith("/include/ggml.h"))
-    code = re.sub(r"//.*|/\*(?s:.*?)\*/", "", header.decode(errors="replace"))
+    code = _COMMENT.sub(b"", header).decode(errors="replace")
     members = " ".join(re.findall(r"enum\s+ggml_(?:unary_|glu_)?op\s*\{([^}]*)", code))
     names = {name.lower() for name in re.findall(r"\bGGML_(?:UNARY_|GLU_)?OP_(\w+)", members)}
     return sorted(names - _NO_OPERATIONS)

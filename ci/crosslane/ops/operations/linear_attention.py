@@ -29,6 +29,7 @@ from crosslane.ops.workload import Workload
 from crosslane.support.vocabulary import FAST_PATH
 
 Shape = tuple[int, int, int, int]  # sequences, tokens, heads, elements
+_TOKENS_AT_FULL_RATE = 10
 _SIZES = 32, (64, 96, 128), (16, 48, 80), (8, 24, 40), range(2, 16), range(17, 160)
 
 
@@ -41,6 +42,11 @@ def _unit_rows(source: Source, shape: Shape) -> Reals:
     rows = source.rng.standard_normal(shape)
     unit: Reals = rows / np.linalg.norm(rows, axis=-1, keepdims=True)
     return unit
+
+
+def _rates(source: Source, shape: Shape) -> Reals:
+    """How much a token takes from a state. Each widens the bound, so many tokens take less."""
+    return source.rng.uniform(0.05, 0.95, shape) * min(1, _TOKENS_AT_FULL_RATE / shape[1])
 
 
 def _wkv6(source: Source, p: Point, shape: Shape) -> Iterator[Tensor]:
@@ -60,7 +66,7 @@ def _wkv7(source: Source, p: Point, shape: Shape) -> Iterator[Tensor]:
     yield from _normal(source, shape, "keys", "values")
     removed = _unit_rows(source, shape)
     yield tensor_of("a", -removed)
-    yield tensor_of("b", removed * source.rng.uniform(0.05, 0.95, shape))
+    yield tensor_of("b", removed * _rates(source, shape))
 
 
 def _delta_net(source: Source, p: Point, shape: Shape) -> Iterator[Tensor]:
@@ -73,7 +79,7 @@ def _delta_net(source: Source, p: Point, shape: Shape) -> Iterator[Tensor]:
     yield from rows
     gates = (*shape[:3], k if p.get("gate") == "vector" else 1)
     yield tensor_of("gates", log_decays(source, p, gates))
-    yield tensor_of("beta", source.rng.uniform(0.05, 0.95, (*shape[:3], 1)))
+    yield tensor_of("beta", _rates(source, (*shape[:3], 1)))
 
 
 def _axes(call: Call, _: int) -> Iterator[Axis]:

@@ -125,7 +125,9 @@ class _Search:
     def zero(self, index: int) -> None:
         """Whole blocks only: their stored sums stay true, and no new tie arises."""
         original = self.best.call.inputs[index]
-        count = original.rows * (original.elements // self._unit)
+        # A mask or a bias has rows of its own length.
+        unit = FORMATS[original.type].block if original.elements % self._unit else self._unit
+        count = original.rows * (original.elements // unit)
         spans = [(0, count)]
         for start, end in spans:
             call = self.best.call
