@@ -18,7 +18,7 @@ ONLY_THE_PLANTED = """
 if(SANITIZE)
   get_target_property(rest crosslane_kernels SOURCES)
   list(FILTER rest EXCLUDE REGEX planted)
-  set_property(SOURCE ${rest} APPEND PROPERTY COMPILE_OPTIONS -Og -g1)
+  set_property(SOURCE ${rest} APPEND PROPERTY COMPILE_OPTIONS -fno-sanitize=undefined -g1)
 endif()
 """
 

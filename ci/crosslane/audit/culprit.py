@@ -180,7 +180,7 @@ def _innermost(
     worker = stacks[functions[busiest][0].address][0]
 
     def with_caller(frame: Frame, name: str) -> list[Frame]:
-        """A function that runs before and after it, with vector work of its own, may be at fault."""
+        """One that runs before and after it, and has vector work of its own, may be at fault."""
         start, end = (ran.index(functions[name][at]) for at in (0, -1))
         after = {stacks[one.address][0].function for one in ran[end + 1 :]}
         before = (stacks[one.address][0] for one in reversed(ran[:start]))
@@ -192,7 +192,7 @@ def _innermost(
     kernel = max(map_reduce(named_frames(named), lambda frame: frame.function).values(), key=len)[0]
     if vectors(named) < _DISPATCHER_SHARE * vectors(busiest):
         return [worker, kernel]
-    return [kernel] if kernel.function in meant else with_caller(kernel, named)
+    return with_caller(kernel, named)
 
 
 def _definition(frame: Frame, subject: Subject) -> Frame:

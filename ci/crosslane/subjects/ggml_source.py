@@ -33,7 +33,7 @@ FORMS = {
     "delta-net": rb"ggml_gated_delta_net\(",
     "delta-net-snapshots": rb"ggml_gated_delta_net\([^)]*\bK\)",
 }
-_QUICK_GELU_TABLE = rb"\n#define GGML_GELU_QUICK_FP16"
+_QUICK_GELU_TABLE = b"\n#define GGML_GELU_QUICK_FP16"
 _COMMENT = re.compile(rb"//.*|/\*(?s:.*?)\*/")
 _HOLDS_OPERATIONS = re.compile(r".*/(ggml\.h|ggml-cpu\.c|ops\.cpp|vec\.h)")
 # Markers, families of other operations, and views, which compute nothing.
@@ -43,7 +43,6 @@ _NO_OPERATIONS = {"none", "count", "unary", "glu", "view", "reshape", "permute",
 def form_definitions(files: Mapping[str, bytes]) -> str:
     """For the adapter, in C."""
     code = b"\n".join(text for name, text in files.items() if _HOLDS_OPERATIONS.fullmatch(name))
-    code = _COMMENT.sub(b"", code)
     forms = [name for name, pattern in FORMS.items() if re.search(pattern, code)]
     each = "".join(f"#define HAS_{name.upper().replace('-', '_')}\n" for name in forms)
     table = "#define HAS_QUICK_GELU_TABLE\n" * (_QUICK_GELU_TABLE in code)

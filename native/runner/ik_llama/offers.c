@@ -35,8 +35,10 @@ static bool is_plain_weight(int type) {
     return is_weight(type) && is_plain(type);
 }
 
+// That of q4_0 fits its scale, so no rule gives its bytes.
 static bool has_quantizer(int type) {
-    return is_plain_weight(type) && ggml_internal_get_type_traits(type).from_float;
+    return is_plain_weight(type) && type != GGML_TYPE_Q4_0 &&
+           ggml_internal_get_type_traits(type).from_float;
 }
 
 // Three of them first build their quantizer's tables, which takes longer than a call may.

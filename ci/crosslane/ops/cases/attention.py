@@ -109,7 +109,8 @@ def _mask(source: Source, p: Point) -> Reals:
         np.put_along_axis(is_hidden, source.rng.integers(0, m, (*shape[:3], 1)), False, -1)
     else:
         ago = np.maximum(np.arange(m - n, m), 0)[:, None] - np.arange(m)
-        mask = -np.abs(ago) * float(p["alibi"] > 0)
+        # A model never gives -0, and some kernels tell by a mask's bits that a key is hidden.
+        mask = (-np.abs(ago) * (p["alibi"] > 0)).astype(np.float64)
         # A window hides whole tiles, and all the keys of some threads.
         is_hidden = (ago < 0) | (ago > (m // 5 if p["mask"] == "window" else m))
     if p["sinks"] and n > 2:  # only with a sink may a query see no key

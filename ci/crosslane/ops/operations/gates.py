@@ -80,6 +80,11 @@ def _gelu_quick(x: Reals, type_name: str, takes_halves: bool) -> Numbers | Undef
     return _from_table(x, exact)
 
 
+def _has_even_rows(point: Point) -> bool:
+    """Older trees refuse planes of one row that have gaps between them."""
+    return point.get("view") != "padded" or int(point["m"]) > 1
+
+
 def _stops(operator: str) -> Callable[[Call, Reply], list[str]]:
     return lambda call, _: [f"ggml_vec_{call.op}_{call.type}", f"ggml_compute_forward_{operator}"]
 
@@ -90,7 +95,7 @@ def _alone(name: str, gate: Gate, more_cases: tuple[tuple[str, int, int], ...] =
         is_rounded = call.type == "f16" and gate is not _silu  # by the table
         return y if is_rounded or isinstance(y, Undefined) else stored(y, call.type)
 
-    forms = Forms(("padded",))
+    forms = Forms(("padded",), is_legal=_has_even_rows)
     return row_op(name, expect, more_cases=more_cases, stops=_stops("unary"), forms=forms)
 
 
@@ -127,7 +132,7 @@ def _gated(name: str, gate: Gate) -> Op:
     def axes(call: Call, unit: int) -> Iterator[Axis]:
         return row_axes(call, unit * parts(call))
 
-    forms = Forms(("padded",), _paths, _factors)
+    forms = Forms(("padded",), _paths, _factors, is_legal=_has_even_rows)
     return replace(
         row_op(name, expect, is_binary=True, stops=_stops("glu"), forms=forms),
         output_shape=lambda call: (call.inputs[0].rows, call.inputs[0].elements // parts(call)),
