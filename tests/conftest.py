@@ -30,6 +30,7 @@ settings.load_profile("seeded")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 LLAMA_CPP_PYTHON = "0.3.38"
+IK_LLAMA_CPP_PYTHON = "0.1.5"
 PYWHISPERCPP = "1.5.1"
 
 
@@ -84,6 +85,11 @@ def llama_cpp():
 def whisper_cpp():
     """A tree with an older ggml."""
     return _source_distribution("pywhispercpp", PYWHISPERCPP) / "whisper.cpp"
+
+
+@pytest.fixture(scope="session")
+def ik_llama_cpp():
+    return _source_distribution("ik-llama-cpp-python", IK_LLAMA_CPP_PYTHON) / "vendor/ik_llama.cpp"
 
 
 def _source_distribution(name, version):

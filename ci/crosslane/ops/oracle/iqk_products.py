@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from crosslane.formats.blocks import FORMATS, Floats, Reals, decode, encode, offsets
+from crosslane.formats.blocks import FORMATS, Floats, Reals, Scale, decode, encode, offsets
 from crosslane.ops.call import Arithmetic, Call, Tensor, shape_of
-from crosslane.ops.oracle.expectation import HALF_ROUNDOFF, Numbers, growth
+from crosslane.ops.oracle.expectation import HALF_ROUNDOFF, Expectation, Numbers, Undefined, growth
 from crosslane.ops.oracle.products import split_terms
 
 IQK, REQUANTIZED, REPACKED = "iqk", "requantized", "iqk-repacked"  # paths
 FEWEST_STEPS = 120  # from 0 to the largest weight of a requantized block
-_SMALLEST_HALF = 2.0**-24
+_SMALLEST_HALF, _LARGEST_HALF = 2.0**-24, 65504
 _NEAR_A_TIE = 2.0**-14  # a few roundings of a code of up to 127
 
 
@@ -76,7 +76,24 @@ def _weights(weights: Tensor, is_requantized: bool) -> tuple[Reals, Reals, Reals
     return x, offset, errors
 
 
-def _product(call: Call, arithmetic: Arithmetic, pairs: list[tuple[slice, slice]]) -> Numbers:
+def _half_scales(call: Call, arithmetic: Arithmetic) -> Reals | None:
+    """Of each weight, if the kernel multiplies them by those of the activations as halves."""
+    weights, rule = call.inputs[0], ROUNDINGS.get(arithmetic.activation)
+    is_plain = call.op != "mul_mat_repack" and call.path != REPACKED and weights.decoded is None
+    if not (is_plain and rule and rule.scale == "f16"):
+        return None
+    row = FORMATS[weights.type]
+    if row.block != rule.run or not row.is_flat:
+        return None
+    blocks = weights.data.reshape(weights.rows, -1, row.size)
+    if row.scale is Scale.POWER_OF_TWO:
+        scales = np.exp2(blocks[..., 0] - 128.0)
+    else:
+        scales = decode("f16", blocks[..., :2].reshape(weights.rows, -1))
+    return np.abs(scales).astype(np.float64).repeat(row.block, axis=1)
+
+
+def _product(call: Call, arithmetic: Arithmetic, pairs: list[tuple[slice, slice]]) -> Expectation:
     """Each pair is some rows of the activations, and the rows of weights that they meet."""
     x, offset, errors = _weights(call.inputs[0], call.path == REQUANTIZED)
     y, doubt = rounded(arithmetic.activation, call.inputs[1].values())
@@ -89,6 +106,16 @@ def _product(call: Call, arithmetic: Arithmetic, pairs: list[tuple[slice, slice]
         sums = np.abs(y.reshape(runs.shape).sum(axis=-1)) + doubt.reshape(runs.shape).sum(axis=-1)
         loss = 3 * HALF_ROUNDOFF * sums + 2048 * _SMALLEST_HALF * runs.any(axis=-1)
         factors.append((loss, np.abs(offset[:, ::32])))
+    if (scales := _half_scales(call, arithmetic)) is not None:
+        steps = _block_peaks(y, 32) / 127
+        if scales.max() * max(steps.max(), 1) >= _LARGEST_HALF:
+            return Undefined("the product of two scales overflows the half that holds it")
+        # A subnormal product is off by a fixed amount, and so is a power of two below a half's.
+        codes = np.abs(y) / np.where(steps, steps, 1) + np.abs(y) * (scales < _SMALLEST_HALF).any()
+        # The offset of q4_1 and q5_1 is apart, and the others have none by then.
+        sizes = np.abs(x - offset * ROUNDINGS[arithmetic.activation].has_half_sums)
+        factors.append((np.abs(y), HALF_ROUNDOFF * sizes))
+        factors.append((codes, _SMALLEST_HALF / 2 * sizes / np.where(scales, scales, 1)))
     values = np.vstack([y[j] @ x[i].T for j, i in pairs])
     bounds = sum(np.vstack([a[j] @ b[i].T for j, i in pairs]) for a, b in factors)
     return Numbers(values, np.asarray(bounds))
@@ -98,14 +125,14 @@ def _rows(index: int, count: int) -> slice:
     return slice(index * count, (index + 1) * count)
 
 
-def matrix_product(call: Call, arithmetic: Arithmetic) -> Numbers:
+def matrix_product(call: Call, arithmetic: Arithmetic) -> Expectation:
     """Neighbouring planes of activations share a plane of weights."""
     (_, m, own, _), (_, n, planes, _) = map(shape_of, call.inputs)
     pairs = [(_rows(plane, n), _rows(plane * own // planes, m)) for plane in range(planes)]
     return _product(call, arithmetic, pairs)
 
 
-def routed_product(call: Call, arithmetic: Arithmetic) -> Numbers:
+def routed_product(call: Call, arithmetic: Arithmetic) -> Expectation:
     """A token has one row of activations, or one for each expert that it uses."""
     ids = call.inputs[2].data.view("<i4")
     each, m = call.inputs[1].rows // len(ids), call.output.elements
