@@ -243,12 +243,13 @@ def test_a_renamed_file_a_table_and_a_build_file_run_all_cases(library):
 
 @pytest.mark.slow
 def test_compare_says_when_changed_code_never_ran(library):
-    library.edit(Q8_0, RETURN, "    if (n == 7654321 * CL_BLOCK)\n        return 1.0f;\n" + RETURN)
+    rare = "    if (n == 7654321 * CL_BLOCK)\n        return half_to_float(*(cl_half *)weights);\n"
+    library.edit(Q8_0, RETURN, rare + RETURN)
     options = "x86-avx2", "-k", "vec_dot[q8_0]", "--engine", "rootfs", "--out", library.out
     done = crosslane("compare", "main", ".", *options, cwd=library.folder, expect=0)
     assert "1 changed line never ran" in done.stdout
     unrun = json.loads((library.out / "compare.json").read_text())["unrun_changes"]
-    assert unrun == [{"file": Q8_0, "lines": [library.line_of(Q8_0, "return 1.0f")]}]
+    assert unrun == [{"file": Q8_0, "lines": [library.line_of(Q8_0, "return half_to")]}]
 
 
 @pytest.mark.slow

@@ -40,7 +40,9 @@ class Evidence:
         file = function.file
         if self.touched(file, function.lines) is False:
             return False
-        lines = [line] if self.began(file, [line]) is not None else statement.lines
+        # An empty block has no lines. The mark of its brace is that of the code after it.
+        has_own_mark = statement.lines and self.began(file, [line]) is not None
+        lines = [line] if has_own_mark else statement.lines
         began = self.began(file, lines)
         # A mark without instructions can lie where two paths meet, and instructions are hoisted.
         if began and self.began(file, statement.previous) is not False:
