@@ -133,13 +133,12 @@ def _execute(
 
 @functools.cache
 def _has_caller(reading: Reading, entity: Entity, depth: int = 0) -> bool:
-    users = set(reading.users(entity).values())
     return entity.kind is not Kind.FUNCTION or any(
         user.kind is not Kind.FUNCTION
         or not entity.is_local
         or depth > 4
         or _has_caller(reading, user, depth + 1)
-        for user in users
+        for _, user in reading.uses(entity)
     )
 
 

@@ -25,6 +25,7 @@ class Impact:
 class Reading:
     def __init__(self, sources: Mapping[str, Source], views: Views) -> None:
         self.sources, self.views = sources, views
+        self._decorations_in: dict[str, frozenset[str]] = {}
 
     def keeps(self, file: str, line: int) -> bool:
         return bool(self._views_with(file, line))
@@ -39,7 +40,10 @@ class Reading:
     def outlines(self, file: str, line: int) -> list[Outline]:
         """One for each way in which the line's file is read."""
         source = self.sources[file]
-        used = frozenset(name for name in self._decorations if name in source.text)
+        if file not in self._decorations_in:
+            used = frozenset(name for name in self._decorations if name in source.text)
+            self._decorations_in[file] = used
+        used = self._decorations_in[file]
         return [outline_of(source, view, used) for view in self._views_with(file, line)]
 
     def entities(self, file: str, line: int) -> set[Entity]:
@@ -83,7 +87,7 @@ class Reading:
                     if not is_own and self.keeps(file, line):
                         yield file, line
 
-    def _uses(self, entity: Entity) -> Iterator[tuple[Place, Entity]]:
+    def uses(self, entity: Entity) -> Iterator[tuple[Place, Entity]]:
         for place in self.mentions(entity):
             for user in self.entities(*place):
                 is_namesake = user.kind is Kind.MACRO and user.names == entity.names
@@ -109,14 +113,14 @@ class Reading:
             if entity.kind is Kind.DECLARATION:
                 impact.unbounded = impact.unbounded or place
             elif entity.kind is Kind.MACRO:
-                waiting += self._uses(entity)
+                waiting += self.uses(entity)
                 # It may be meant for a header of the system, or be named in pieces.
                 if not any(self.mentions(entity)):
                     impact.unbounded = impact.unbounded or place
             elif entity.is_local or entity.kind is Kind.PROTOTYPE:
                 waiting += (
                     (at, user)
-                    for at, user in self._uses(entity)
+                    for at, user in self.uses(entity)
                     if user.kind is Kind.MACRO or self._is_call(at, entity.names[0])
                 )
         return impact
@@ -126,7 +130,7 @@ class Reading:
         found: dict[Place, Entity] = {}
         waiting, seen = [entity], {entity}
         while waiting:
-            for place, user in self._uses(waiting.pop()):
+            for place, user in self.uses(waiting.pop()):
                 found[place] = user
                 if user.kind is not Kind.FUNCTION and user not in seen:
                     seen.add(user)
