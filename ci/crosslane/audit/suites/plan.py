@@ -31,6 +31,7 @@ class Plan:
     introductions: dict[str, str]  # what each target's runner says of itself
     samples: list[Sample]
     watched: dict[str, Watched] = field(default_factory=dict)  # these take a launch's place
+    kernels: frozenset[tuple[str, str]] | None = None  # the only ones that -k chose, if known
 
     @functools.cached_property
     def offered(self) -> dict[str, list[Case]]:
@@ -42,7 +43,7 @@ class Plan:
             offer = tuple(description.types.values())
             if offer not in shared:
                 ids = self.selection.whole_ids
-                shared[offer] = all_cases(description, self.samples, self.seed, ids)
+                shared[offer] = all_cases(description, self.samples, self.seed, ids, self.kernels)
             offered[target] = shared[offer]
         return offered
 
@@ -69,7 +70,9 @@ class Plan:
 
     def save(self, folder: Path) -> None:
         """Without the cases, which each worker lists for itself."""
-        (folder / "plan").write_bytes(pickle.dumps(replace(self)))
+        chosen = (case for cases in self.matching.values() for case in cases)
+        kernels = frozenset((case.op, case.info.name) for case in chosen)
+        (folder / "plan").write_bytes(pickle.dumps(replace(self, kernels=kernels)))
 
     @staticmethod
     def load(folder: Path) -> "Plan":

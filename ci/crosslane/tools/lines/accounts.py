@@ -4,7 +4,6 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from enum import StrEnum
 from pathlib import Path
 
 from crosslane.audit.run import Ready
@@ -12,20 +11,13 @@ from crosslane.results.schema import CaseRecord
 from crosslane.subjects import Subject
 from crosslane.toolchain.binutils import binutil
 from crosslane.toolchain.engines import Engine
-from crosslane.tools.lines.changed import ChangedLine, Role
+from crosslane.tools.lines.changed import ChangedLine, Role, State
 from crosslane.tools.lines.effect import Effect
 from crosslane.tools.lines.evidence import PROBE, Evidence, judged_addresses, with_probes
 from crosslane.tools.lines.outline import Entity, Kind, Outline, Statement
 from crosslane.tools.lines.reading import Place, Reading
 from crosslane.trace.lines import LineTable, read_line_table
 from crosslane.trace.reach import Executed, Watch
-
-
-class State(StrEnum):
-    RUN = "run"
-    NOT_RUN = "not-run"
-    NOT_COMPILED = "not-compiled"
-    NO_CODE = "no-code"
 
 
 @dataclass

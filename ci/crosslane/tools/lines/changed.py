@@ -3,12 +3,19 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from enum import Enum, auto
+from enum import Enum, StrEnum, auto
 
 from crosslane.tools.lines.diff import Edit, FileDiff
 from crosslane.tools.lines.effect import Effect
 from crosslane.tools.lines.reading import Place
 from crosslane.tools.lines.source import Directive, Source
+
+
+class State(StrEnum):
+    RUN = "run"
+    NOT_RUN = "not-run"
+    NOT_COMPILED = "not-compiled"
+    NO_CODE = "no-code"
 
 
 class Role(Enum):

@@ -8,8 +8,8 @@ from crosslane.audit.run import Audit, Job, Ready
 from crosslane.results.schema import CaseRecord, Unrun
 from crosslane.subjects import Subject
 from crosslane.toolchain.engines import Engine
-from crosslane.tools.lines.accounts import Accounts, State
-from crosslane.tools.lines.changed import changed_lines
+from crosslane.tools.lines.accounts import Accounts
+from crosslane.tools.lines.changed import State, changed_lines
 from crosslane.tools.lines.configuration import configurations
 from crosslane.tools.lines.diff import diff_subjects
 from crosslane.tools.lines.effect import Sides, effects_on

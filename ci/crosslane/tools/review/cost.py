@@ -1,11 +1,14 @@
 """The instructions that each path of the changed kernels takes, before and after."""
 
+import functools
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from crosslane.audit.run import Ready
 from crosslane.config.matrix import Target
 from crosslane.ops.description import Description
 from crosslane.ops.workload import Workload
+from crosslane.support.background import in_background, usable_cores
 from crosslane.support.files import digest_of
 from crosslane.toolchain.engines import Engine
 from crosslane.toolchain.shelf import Shelf
@@ -34,25 +37,34 @@ def workloads_for(description: Description, kernels: set[str]) -> list[Workload]
 
 def costs(engine: Engine, trial: Trial, targets: set[str]) -> Iterator[Cost]:
     """On those of the targets that ran a changed line. A kernel that it broke has no cost."""
-    for name, ready in trial.audit.ready.items() if trial.audit else ():
-        if name not in targets or not (base_runner := trial.baselines[name].runner):
-            continue
-        description = Description.parse(ready.introduction)
-        kernels = trial.kernels_that_ran_it(name) - trial.broken_kernels(name)
-        workloads = workloads_for(description, kernels)[:MOST_WORKLOADS]
-        base, head = (
-            _counts(engine, ready.target, runner, workloads)
-            for runner in (base_runner, ready.runner.path)
+    every = trial.audit.ready.values() if trial.audit else ()
+    chosen = [one for one in every if one.target.name in targets]
+    tasks = [functools.partial(_costs_on, engine, trial, ready) for ready in chosen]
+    with in_background(tasks, usable_cores()) as futures:
+        for future in futures:
+            yield from future.result()
+
+
+def _costs_on(engine: Engine, trial: Trial, ready: Ready) -> list[Cost]:
+    name = ready.target.name
+    if not (base_runner := trial.baselines[name].runner):
+        return []
+    kernels = trial.kernels_that_ran_it(name) - trial.broken_kernels(name)
+    workloads = workloads_for(Description.parse(ready.introduction), kernels)[:MOST_WORKLOADS]
+    runners = base_runner, ready.runner.path
+    base, head = (_counts(engine, ready.target, runner, workloads) for runner in runners)
+    return [
+        Cost(
+            target=name,
+            compiler=trial.job.compiler.name,
+            workload=workload,
+            base=base[workload][0],
+            head=head[workload][0],
+            is_right=(base[workload][1], head[workload][1]),
         )
-        for workload in (workload for workload in base if workload in head):
-            yield Cost(
-                target=name,
-                compiler=trial.job.compiler.name,
-                workload=workload,
-                base=base[workload][0],
-                head=head[workload][0],
-                is_right=(base[workload][1], head[workload][1]),
-            )
+        for workload in base
+        if workload in head
+    ]
 
 
 def _counts(engine: Engine, target: Target, runner: Path, workloads: Sequence[Workload]) -> _Counts:

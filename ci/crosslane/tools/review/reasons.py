@@ -2,8 +2,8 @@
 
 from crosslane.config.matrix import Place as Site
 from crosslane.reports.scope import plural, some
-from crosslane.tools.lines.accounts import Account, State
-from crosslane.tools.lines.changed import ChangedLine, Role
+from crosslane.tools.lines.accounts import Account
+from crosslane.tools.lines.changed import ChangedLine, Role, State
 from crosslane.tools.lines.configuration import hiding_conditions
 from crosslane.tools.review.change import Change
 from crosslane.tools.review.choice import Choice

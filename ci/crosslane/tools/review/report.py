@@ -9,8 +9,7 @@ from more_itertools import map_reduce
 from crosslane.reports import document as doc
 from crosslane.reports.delivery import deliver
 from crosslane.reports.scope import plural, some, spans
-from crosslane.tools.lines.accounts import State
-from crosslane.tools.lines.changed import changed_lines
+from crosslane.tools.lines.changed import State, changed_lines
 from crosslane.tools.review.change import Change
 from crosslane.tools.review.diff_view import diff_view
 from crosslane.tools.review.model import FILE_NAME, Cost, Line, Review, Tally, Verdict

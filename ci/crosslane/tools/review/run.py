@@ -16,8 +16,8 @@ from crosslane.reports.summary import Summary, describe_problem
 from crosslane.results import findings
 from crosslane.support.vocabulary import Verdict as CaseVerdict
 from crosslane.toolchain.engines import Engine
-from crosslane.tools.lines.accounts import Accounts, State
-from crosslane.tools.lines.changed import ChangedLine, Role, changed_lines
+from crosslane.tools.lines.accounts import Accounts
+from crosslane.tools.lines.changed import ChangedLine, Role, State, changed_lines
 from crosslane.tools.mutation.mutant import Fate
 from crosslane.tools.replay.collect import write_bundles
 from crosslane.tools.review import model

@@ -1,6 +1,7 @@
 """Run the cases that a change reaches with one compiler, and judge them against the base."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
 
 from crosslane.audit.against import hold_against
@@ -11,7 +12,7 @@ from crosslane.guest.sites import Placement
 from crosslane.ops.selection import Selection
 from crosslane.results.known import mark_listed
 from crosslane.subjects import Subject
-from crosslane.subjects.build import building
+from crosslane.subjects.build import Runner, building
 from crosslane.support.errors import BuildError, GuestError
 from crosslane.support.vocabulary import FAILURES
 from crosslane.toolchain.engines import Engine
@@ -66,9 +67,10 @@ class Court:
         effect_of = {t.name: effect for effect in effects for t in effect.configuration.targets}
         job = replace(job, targets=[t for effect in effects for t in effect.configuration.targets])
         before = baselines(self.engine, self.site_for, replace(job, subject=effects[0].sides.base))
-        reaches = [reach for effect in effects for reach in self._reaches(effect, before)]
-        trial = Trial(job, before, reaches)
-        self._build(trial)
+        with building(self.engine, job.subject, job.targets, job.compiler) as builds:
+            reaches = [reach for effect in effects for reach in self._reaches(effect, before)]
+            trial = Trial(job, before, reaches)
+            _await_builds(trial, builds)
         wanted = [one for one in reaches if one.kernels != set()]
         if wanted := [one for one in wanted if one.target.name not in trial.broken]:
 
@@ -87,18 +89,6 @@ class Court:
             for effect in effects:
                 self.accounts.settle(self.engine, effect, self._rerun(chosen, effect, before))
         return trial
-
-    def _build(self, trial: Trial) -> None:
-        job = trial.job
-        with building(self.engine, job.subject, job.targets, job.compiler) as builds:
-            for name, build in builds.items():
-                try:
-                    build.result()
-                except BuildError as error:
-                    if trial.baselines[name].runner is None:
-                        cause = f"Neither side builds for {name}. {error.cause}"
-                        raise BuildError(cause, "Name other targets.") from error
-                    trial.broken[name] = error.cause
 
     def _reaches(self, effect: Effect, before: dict[str, Baseline]) -> list[Reach]:
         targets = effect.configuration.targets
@@ -151,6 +141,17 @@ class Court:
             }
 
         return rerun
+
+
+def _await_builds(trial: Trial, builds: Mapping[str, Future[Runner]]) -> None:
+    for name, build in builds.items():
+        try:
+            build.result()
+        except BuildError as error:
+            if trial.baselines[name].runner is None:
+                cause = f"Neither side builds for {name}. {error.cause}"
+                raise BuildError(cause, "Name other targets.") from error
+            trial.broken[name] = error.cause
 
 
 def narrowed(allowed: Selection, wanted: Sequence[set[str] | None]) -> Selection:
