@@ -130,5 +130,7 @@ def coverage(tree, out, *arguments):
 
 def test_the_cases_execute_nearly_all_isa_specific_lines(llama_cpp, tmp_path):
     targets = "x86-avx2", "arm-i8mm", "riscv-vl128", "riscv-vl256", "arm-sve256"
-    found = coverage(llama_cpp, tmp_path, *targets)
+    # ggml chooses a quarter of what those compile only on these CPUs.
+    others = (f"--also-on={name}" for name in ("riscv-vl*", "arm-sve*", "arm-dotprod"))
+    found = coverage(llama_cpp, tmp_path, *targets, *others)
     assert found["executed"] >= 0.95 * found["callable"], (tmp_path / "coverage.md").read_text()

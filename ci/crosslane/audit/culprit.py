@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from more_itertools import chunked, first, flatten, last, map_reduce, take, unique_everseen
+from more_itertools import chunked, first, flatten, last, map_reduce, unique_everseen
 
 from crosslane.arch.instruction import Instruction, Mark
 from crosslane.audit.run import Ready
@@ -180,12 +180,12 @@ def _innermost(
     worker = stacks[functions[busiest][0].address][0]
 
     def with_caller(frame: Frame, name: str) -> list[Frame]:
-        """One that runs before and after it, and has vector work of its own, may be at fault."""
+        """A caller that does vector work of its own may be the one at fault."""
         start, end = (ran.index(functions[name][at]) for at in (0, -1))
         after = {stacks[one.address][0].function for one in ran[end + 1 :]}
-        before = (stacks[one.address][0] for one in reversed(ran[:start]))
+        before = (stacks[one.address][0] for one in ran[:start][-1:])
         callers = (one for one in before if one.function in after and vectors(one.function))
-        return [frame, *take(1, callers)]
+        return [frame, *callers]
 
     if not named:
         return with_caller(worker, busiest)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from crosslane.ops.op import Use
+from crosslane.ops.products import SPECIAL_PATHS
 from crosslane.ops.registry import OPS
 from crosslane.results.schema import CaseRecord, kernel_of
 from crosslane.support.vocabulary import Condition
@@ -31,4 +32,5 @@ def strided_route(case: CaseRecord) -> tuple[str, str, str] | None:
     shape = case["shape"]
     if not (shape.get("strided") and case["op"] in OPS and OPS[case["op"]].converts_activations):
         return None
-    return case["op"], str(shape.get("path", "")), str(shape.get("given", "f32"))
+    path = str(shape.get("path"))
+    return case["op"], path * (path in SPECIAL_PATHS), str(shape.get("given", "f32"))

@@ -3,7 +3,7 @@
 import functools
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypedDict
@@ -12,6 +12,7 @@ from more_itertools import map_reduce
 
 from crosslane.arch import ARCHITECTURES
 from crosslane.audit.run import Job, Ready, audit
+from crosslane.config.matrix import Target
 from crosslane.guest.sites import Emulator
 from crosslane.reports import document as doc
 from crosslane.reports.delivery import deliver
@@ -44,6 +45,7 @@ class Gap(TypedDict):
 @dataclass
 class Coverage:
     specific: dict[Place, str]  # each ISA-specific line, and what it is for
+    named: list[str]  # the targets whose lines count
     compiled: dict[str, set[Place]] = field(default_factory=dict)  # by target
     executed: dict[str, set[Place]] = field(default_factory=dict)
     callable: dict[Place, str] = field(default_factory=dict)  # has machine code; with its function
@@ -77,8 +79,12 @@ def _purpose(subject: Subject, file: str, conditions: str) -> str:
     return next(iter(purposes), "")
 
 
-def measure(engine: Engine, job: Job, *, run_cases: bool) -> Coverage:
-    coverage = Coverage(specific_lines(job.subject))
+def measure(
+    engine: Engine, job: Job, helpers: Sequence[Target] = (), *, run_cases: bool
+) -> Coverage:
+    """The `helpers` execute lines that the job's targets compile, and add none of their own."""
+    coverage = Coverage(specific_lines(job.subject), [target.name for target in job.targets])
+    job = replace(job, targets=[*job.targets, *helpers])
     by_file = map_reduce(coverage.specific, lambda place: place[0], lambda place: place[1])
     readings = {}
     for build in configurations(job.subject, job.targets, job.compiler):
@@ -124,6 +130,8 @@ def _execute(
             entity = next(iter(readings[name].entities(file, line)))
             if has_run:
                 executed.add((file, line))
+            if name not in coverage.named:
+                continue
             if evidence.touched(file, entity.lines) or _has_caller(readings[name], entity):
                 coverage.callable[file, line] = "".join(entity.names[-1:])
             else:
@@ -153,13 +161,16 @@ def _gaps(coverage: Coverage, places: Iterable[Place]) -> list[Gap]:
 
 
 def report(coverage: Coverage, subject: Subject, out: Path) -> None:
-    compiled = set().union(*coverage.compiled.values())
-    executed = set().union(*coverage.executed.values())
+    compiled = set().union(*(coverage.compiled[name] for name in coverage.named))
+    executed = coverage.callable.keys() & set().union(*coverage.executed.values())
+    alone = set().union(*(coverage.executed.get(name, ()) for name in coverage.named))
     total, gaps = len(coverage.specific), _gaps(coverage, coverage.callable.keys() - executed)
     headline = f"The targets compile {_share(len(compiled), total)} of {total:,} ISA-specific lines"
     if coverage.executed:
         headline += f", and the cases execute {_share(len(executed), len(coverage.callable))} of "
         headline += f"the {len(coverage.callable):,} that have machine code and a caller"
+    if coverage.executed.keys() - coverage.named:
+        headline += f"; {_share(len(alone), len(coverage.callable))} without --also-on"
     written, kept = (
         Counter(coverage.specific.values()),
         Counter(map(coverage.specific.get, compiled)),

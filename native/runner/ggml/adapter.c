@@ -49,7 +49,7 @@ static void list_variants(FILE *json, enum ggml_type type) {
     if (cpu->nrows == 2)
         fputs(" two-rows", json);
     if (traits->is_quantized && !xl_can_repack(type))
-        fputs(" not-repacked", json);
+        fputs(xl_can_repack_for_avx512(type) ? " not-repacked for-avx512" : " not-repacked", json);
     if (ggml_cpu_has_llamafile() && traits->blck_size <= 32)
         fputs(" llamafile", json);
     if (has_tiled_path && ggml_cpu_has_avx() && traits->blck_size == 256)

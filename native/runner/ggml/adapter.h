@@ -45,6 +45,7 @@ void xl_finish_graph(xl_graph *graph, struct ggml_tensor *result);
 
 // repack.c
 bool xl_can_repack(enum ggml_type type);
+bool xl_can_repack_for_avx512(enum ggml_type type);
 // Points `weights` at a repacked copy. False if ggml keeps this tensor plain.
 bool xl_repack(xl_call *call, struct ggml_tensor *weights);
 void xl_on_log(enum ggml_log_level level, const char *text, void *unused);

@@ -33,6 +33,18 @@ static ggml_backend_buffer_type_t repack_buffer_type(void) {
     return NULL;
 }
 
+// ggml has AVX2 kernels for some layouts that it chooses only on a CPU with AVX-512, which QEMU
+// lacks. While this is set, it is told that it has such a CPU.
+static bool claims_avx512;
+
+#ifndef XL_REPRO
+int __real_ggml_cpu_has_avx512(void);
+
+int __wrap_ggml_cpu_has_avx512(void) {
+    return claims_avx512 || __real_ggml_cpu_has_avx512();
+}
+#endif
+
 // Allocates a tensor of this shape from the repacking buffer type, and hands it to `use` if ggml
 // would repack it.
 static bool with_repacked(enum ggml_type type, const int64_t shape[GGML_MAX_DIMS], xl_call *call,
@@ -56,6 +68,13 @@ bool xl_can_repack(enum ggml_type type) {
     return with_repacked(type, (int64_t[]){256 * ggml_blck_size(type), 64, 1, 1}, NULL, NULL);
 }
 
+bool xl_can_repack_for_avx512(enum ggml_type type) {
+    claims_avx512 = ggml_cpu_has_avx2();
+    bool can = xl_can_repack(type);
+    claims_avx512 = false;
+    return can;
+}
+
 static void upload(xl_call *call, struct ggml_tensor *tensor) {
     xl_tensor *weights = call->inputs[0];
     size_t size = ggml_nbytes(tensor);
@@ -72,6 +91,7 @@ bool xl_repack(xl_call *call, struct ggml_tensor *weights) {
     // ggml picks the repacked kernels by the type of the weights' buffer, so any such buffer will
     // do.
     static ggml_backend_buffer_t marker;
+    claims_avx512 = xl_path_is(call, "for-avx512");
     if (!call->inputs[0]->prepared && !with_repacked(weights->type, weights->ne, call, upload))
         return false;
     if (!marker)

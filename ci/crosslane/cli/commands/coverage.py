@@ -19,6 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("-k", dest="expression", default="", metavar="EXPR", help="use only these cases")
     add("--compiled-only", action="store_true", help="only preprocess, and run no case")
+    add("--also-on", action="append", default=[], metavar="TARGET", help="run there too")
     options.add_seed(parser)
     options.add_out(parser)
 
@@ -35,7 +36,9 @@ def run(arguments: argparse.Namespace) -> int:
         Selection(arguments.expression),
         must_match=True,
     )
+    others = emulated_targets(matrix, arguments.also_on) if arguments.also_on and runs else []
+    helpers = [target for target in others if target not in job.targets]
     claim(arguments.out, REPORT_FILES)
     with options.engine_of(arguments, job.compiler) as engine:
-        report(measure(engine, job, run_cases=runs), job.subject, arguments.out)
+        report(measure(engine, job, helpers, run_cases=runs), job.subject, arguments.out)
     return Status.PASSED

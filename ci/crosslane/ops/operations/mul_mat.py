@@ -27,6 +27,7 @@ from crosslane.support.vocabulary import FAST_PATH, Unit
 _WEIGHT_ROWS = (1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 31, 33, 65)
 _TILED_WEIGHT_ROWS = (4, 8, 16, 24, 32, 48, 64, 7, 17, 41)
 _ACTIVATION_ROWS = (1, 2, 3, 4, 5, 7, 8, 9, 11, 12, 13, 16, 17, 20, 33)
+_FOR_AVX512 = "for-avx512"  # AVX2 kernels for a layout that only a later CPU is given
 _THREADS = (2, 3, 8)
 _HEADLINE_TYPES = ("q4_K", "q5_K", "q6_K")
 _HEAD_TYPES = ("f16", "q8_0", "q4_K")
@@ -46,6 +47,8 @@ def _cases(info: TypeInfo) -> Iterator[Case]:
 
 
 def _repacked_cases(info: TypeInfo) -> Iterator[Case]:
+    if _FOR_AVX512 in info.offers:
+        yield from _families(info, _FOR_AVX512, 1, is_repacked=True)
     if "not-repacked" in info.offers:  # so that the report says so
         yield product_case("mul_mat_repack", info, "shapes", row_unit(info), 16, 1)
         return
