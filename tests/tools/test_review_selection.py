@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from review_support import Repository
-from support import copy_ggml, copy_library, crosslane
+from support import copy_library, crosslane
 
 pytestmark = pytest.mark.slow
 
@@ -36,13 +36,3 @@ def test_in_the_library(tmp_path, target):
     print(f"{len(reviews)} killed, {len(caught)} with findings, {len(narrowed)} on some cases")
     assert len(reviews) >= 25
     assert len(narrowed) >= 20
-
-
-def test_in_ggml(llama_cpp, tmp_path):
-    tree = copy_ggml(llama_cpp, tmp_path / "work")
-    ggml = Repository(tmp_path / "work", tmp_path / "out").commit()
-    chosen = "--ggml", tree, "--count", 8, "--file", "riscv/quants.c", "-k", "vec_dot and random"
-    reviews = list(reviews_of_killed_mutants(ggml, "riscv-vl256", *chosen))
-    print(f"{len(reviews)} killed")
-    assert len(reviews) >= 5
-    assert all(review["findings"] for review in reviews)

@@ -221,7 +221,7 @@ def _join_drivers(cases: _ByKernel, parts: Sequence[_Part]) -> list[_Part]:
 
 
 def _join_symptoms(cases: _ByKernel, parts: Sequence[_Part]) -> list[_Part]:
-    """Those of one kernel on the same targets, if one pattern leads in all that have any."""
+    """Those of one kernel on the same targets, if all fit the pattern of the most frequent."""
 
     def place(part: _Part) -> object:
         kernel, symptom, is_known, _ = part.key
@@ -231,8 +231,8 @@ def _join_symptoms(cases: _ByKernel, parts: Sequence[_Part]) -> list[_Part]:
     kept = []
     for some in map_reduce(parts, place).values():
         whole = _with_new_pattern(cases, some)
-        leads = (part.pattern[0] for part in some if part.pattern)
-        is_one = whole.pattern and all(lead in whole.pattern for lead in leads)
+        lead = max(some, key=lambda part: len(part.own)).pattern[:1]
+        is_one = whole.pattern and {*lead} <= {*whole.pattern}
         kept += [whole] if is_one else some
     return kept
 
