@@ -4,6 +4,7 @@ import pytest
 
 from crosslane.tools.mutation.mutant import Kind
 from crosslane.tools.mutation.operators import mutants_of
+from crosslane.tools.mutation.pruning import prunable, pruned
 from crosslane.tools.mutation.syntax import Compilation
 
 MACROS = """#define INLINE static inline
@@ -129,3 +130,16 @@ def test_a_branch_that_the_preprocessor_drops_has_no_mutants():
     (function,) = compilation.functions("k.c", source)
     mutants = mutants_of("k.c", function, compilation, vlen=128, same_bits=True)
     assert {mutant.line_in(source) for mutant in mutants} == {5}
+
+
+def test_an_indented_marker_keeps_the_lines_in_step():
+    preprocessed = b'# 1 "/src/a.c"\nint a;\n    # 40 "/src/a.c"\n    int b;\n'
+    assert Compilation.parse(preprocessed, "/src", is_cpp=False).lines == {"a.c": {1, 40}}
+
+
+def test_pruning_spares_the_edited_function_and_static_ones():
+    source = b"void a() { }\nstatic void b() { }\nvoid c() { x = 1; }\nvoid d() { }\n"
+    compilation = Compilation({"a.cpp": {1, 2, 3, 4}}, {}, {}, is_cpp=True)
+    starts, edited = prunable(compilation, "a.cpp", source), source.replace(b"1", b"1 + 1")
+    expected = b"inline " + edited.replace(b"void d", b"inline void d")
+    assert pruned(source, edited, starts, {"c"}) == expected

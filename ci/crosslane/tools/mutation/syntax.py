@@ -21,7 +21,7 @@ _DECORATION = re.compile(r"\s*($|(static|inline|__attribute__|_Pragma|_*restrict
 _ASSEMBLY = re.compile(r"\s*_*asm_*\b")
 _MACRO_HEAD = re.compile(rb"\s*#\s*define \w+(\([^)]*\))?")
 _PASTE = re.compile(rb" *## *")
-_LONE_CALL = re.compile(rb"[; ] *(\w+)\(.*\)\s*")
+_LONE_CALL = re.compile(rb"[; ] *(\w+)(?:\(.*\))?\s*")
 _WORD = re.compile(rb"\w+")
 # AltiVec's `vector float` reads as a qualifier of the same length, which `as_source` undoes.
 _VECTOR_TYPE = re.compile(rb"\bvector(?= +((un)?signed|bool|char|short|int|long|float|double)\b)")
@@ -50,7 +50,8 @@ class Compilation:
         definitions: dict[str, set[int]] = defaultdict(set)
         macros = {}
         file, number = "", 0
-        for line in preprocessed.split(b"\n"):
+        # A marker keeps the indentation of the directive that it replaces.
+        for line in map(bytes.strip, preprocessed.split(b"\n")):
             if marker := line.startswith(b"# ") and _MARKER.match(line):
                 file, number = _relative(marker[2].decode(errors="replace"), root), int(marker[1])
                 continue
@@ -59,7 +60,7 @@ class Compilation:
                 names = None if listed is None else tuple(map(bytes.decode, _WORD.findall(listed)))
                 macros[name.decode()] = Macro(names, body.decode(errors="replace"))
                 definitions[file].add(number)
-            elif file and line.strip() and not line.lstrip().startswith(b"#"):
+            elif file and line and not line.startswith(b"#"):
                 lines[file].add(number)
             number += 1
         return Compilation(dict(lines), dict(definitions), macros, is_cpp)
