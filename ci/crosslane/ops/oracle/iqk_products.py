@@ -90,7 +90,7 @@ def _half_scales(call: Call, arithmetic: Arithmetic) -> Reals | None:
         scales = np.exp2(blocks[..., 0] - 128.0)
     else:
         scales = decode("f16", blocks[..., :2].reshape(weights.rows, -1))
-    return np.abs(scales).astype(np.float64).repeat(row.block, axis=1)
+    return np.asarray(np.abs(scales), np.float64).repeat(row.block, axis=1)
 
 
 def _product(call: Call, arithmetic: Arithmetic, pairs: list[tuple[slice, slice]]) -> Expectation:
