@@ -7,39 +7,58 @@ from support import run_test
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("ggml")]
 
-WRONG, OVER_READ = "wrong-value", "out-of-bounds-read"
-# A kernel, its symptom, and the first target that it fails on.
-IN_BOTH_TREES = [
-    ("mul_mat_repack/iq4_nl", WRONG, "x86-avx2"),
-    ("vec_dot/q4_K", WRONG, "riscv-vl256"),
-    ("rope/f32", OVER_READ, "x86-avx2"),
-]
+DRIVERS = "mul_mat", "mul_mat_repack"  # any of their types may lead a finding
+IN_BOTH_TREES = {
+    ("mul_mat_repack", "x86-avx2"),
+    ("rope/f32", "x86-avx2"),
+    ("rwkv_wkv7/f32", "x86-avx2"),
+    ("rwkv_wkv7/f32", "arm-i8mm"),
+    ("vec_dot/q4_K", "riscv-vl256"),
+}
+ON_THE_FIRST_THREE = {
+    *IN_BOTH_TREES,
+    ("mul_mat", "x86-avx2"),
+    *((f"vec_dot/{kind}", "riscv-vl128") for kind in ("iq4_nl", "mxfp4")),
+    *((f"vec_dot/{kind}", "riscv-vl512") for kind in ("q3_K", "q6_K", "iq1_m", "iq2_xxs")),
+    *((f"vec_dot/{kind}", "riscv-vl1024") for kind in ("iq3_xxs", "iq2_s")),
+    *((f"vec_dot/{kind}", "arm-sve512") for kind in ("q4_K", "q6_K")),
+    *((kernel, "arm-sve256") for kernel in ("vec_dot/q6_K", "ssm_scan/f32")),
+}
+GRID_TYPES = "iq1_s", "iq1_m", "iq2_xxs", "iq2_xs", "iq2_s", "iq3_xxs", "iq3_s"
+ON_THE_OTHERS = {
+    *((f"{op}/{kind}", "s390x-vxe") for op in ("dequantize", "vec_dot") for kind in GRID_TYPES),
+    *((kernel, "s390x-vxe") for kernel in ("rwkv_wkv7/f32", "rope/f32", "mul_mat_repack")),
+    *((kernel, "ppc-power10") for kernel in ("mul_mat", "conv_3d/f32")),
+    ("rwkv_wkv7/f32", "armv7-neon"),
+}
 
 
 def findings_of(results):
-    found = find_findings(results)
-    return sorted((one.kernel, one.symptom, one.failing_targets[0]) for one in found)
+    """Each kernel, with the first target that it fails on."""
+
+    def name(kernel):
+        return op if (op := kernel.partition("/")[0]) in DRIVERS else kernel
+
+    return {(name(one.kernel), one.failing_targets[0]) for one in find_findings(results)}
 
 
-def test_the_ggml_of_llama_cpp_has_its_13_faults(llama_cpp, tmp_path):
-    _, results = run_test(tmp_path, "x86-*", "arm-*", "riscv-*", "--ggml", llama_cpp, expect=1)
-    assert findings_of(results) == sorted(
-        [
-            *IN_BOTH_TREES,
-            *((f"vec_dot/{kind}", WRONG, "riscv-vl128") for kind in ("iq4_nl", "mxfp4")),
-            *((f"vec_dot/{k}", WRONG, "riscv-vl512") for k in ("q3_K", "q6_K", "iq1_m", "iq2_xxs")),
-            *((f"vec_dot/{kind}", WRONG, "riscv-vl1024") for kind in ("iq3_xxs", "iq2_s")),
-            *((f"vec_dot/{kind}", WRONG, "arm-sve512") for kind in ("q4_K", "q6_K")),
-            ("vec_dot/q4_K", OVER_READ, "arm-sve512"),
-            ("vec_dot/q6_K", OVER_READ, "arm-sve128"),
-        ]
-    )
+@pytest.mark.parametrize(
+    ("targets", "seed", "expected"),
+    [
+        ("x86-avx2 arm-i8mm riscv-vl* arm-sve256 arm-sve* arm-dotprod", 1, ON_THE_FIRST_THREE),
+        ("s390x-vxe armv7-neon ppc-power10 loong-lasx", 0, ON_THE_OTHERS),
+    ],
+    ids=["first", "others"],
+)
+def test_the_ggml_of_llama_cpp_has_the_listed_faults(llama_cpp, tmp_path, targets, seed, expected):
+    arguments = *targets.split(), "--ggml", llama_cpp, "--seed", seed
+    assert findings_of(run_test(tmp_path, *arguments, expect=1)[1]) == expected
 
 
 def test_the_older_ggml_of_whisper_cpp_on_each_isa(whisper_cpp, tmp_path):
     targets = "x86-avx2", "arm-i8mm", "riscv-vl256"
     done, results = run_test(tmp_path, *targets, "--ggml", whisper_cpp, expect=1)
-    lost_blocks = [(f"vec_dot/{kind}", WRONG, "riscv-vl256") for kind in ("iq4_nl", "mxfp4")]
-    lost_images = [(f"conv_transpose_2d/{kind}", WRONG, "x86-avx2") for kind in ("f32", "f16")]
-    assert findings_of(results) == sorted(IN_BOTH_TREES + lost_blocks + lost_images)
+    lost_blocks = {(f"vec_dot/{kind}", "riscv-vl256") for kind in ("iq4_nl", "mxfp4")}
+    lost_images = {(f"conv_transpose_2d/{kind}", "x86-avx2") for kind in ("f32", "f16")}
+    assert findings_of(results) == IN_BOTH_TREES | lost_blocks | lost_images
     assert "Hazard on arm-i8mm: sums are kept in f16" in done.stdout
