@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import math
 
 import pytest
 
@@ -12,6 +13,7 @@ from support import commit_all, copy_library, crosslane, edit, failed_cases, run
 
 pytestmark = pytest.mark.xdist_group("explore")
 X86, CHOSEN = "x86-avx2", "mul_mat-q8_0 and plain"
+AMPLE = 20_000  # calls
 # Each step runs new code, as a kernel does that has a branch for some shapes.
 FAULT = """
     static volatile int __thread step;
@@ -39,10 +41,19 @@ def library(tmp_path_factory):
 
 @pytest.fixture
 def explored(library, tmp_path, monkeypatch):
-    """A second passes with each call, so that the machine's speed does not matter."""
+    """A second passes with each call, and the time is up once a fault has been shrunk.
+
+    QEMU's log and the threads steer the search, so the calls that it takes vary from run to run.
+    """
+    shrink = explore._Explorer._shrink
+
+    def shrink_and_stop(*arguments):
+        shrink(*arguments)
+        monkeypatch.setattr(explore, "monotonic", lambda: math.inf)
 
     def run(calls, *more):
         monkeypatch.setattr(explore, "monotonic", itertools.count().__next__)
+        monkeypatch.setattr(explore._Explorer, "_shrink", shrink_and_stop)
         arguments = X86, "--kernels", library, "--engine", "rootfs", "--out", tmp_path, *more
         status = main(["test", *map(str, arguments), "-k", CHOSEN, "--explore", str(calls)])
         return status, json.loads((tmp_path / "results.json").read_text())
@@ -51,7 +62,7 @@ def explored(library, tmp_path, monkeypatch):
 
 
 def test_it_finds_and_shrinks_a_fault_that_then_reruns_from_its_id(explored, library, tmp_path):
-    status, results = explored(600)
+    status, results = explored(AMPLE)
     assert status == 1
     assert {case["shape"]["family"] for case in failed_cases(results, X86)} == {"explored"}
     (finding,) = find_findings(results)
@@ -76,7 +87,7 @@ def test_new_code_leads_it_to_the_fault(explored, monkeypatch):
 
 @pytest.mark.slow
 def test_what_it_finds_in_the_baseline_too_is_known(explored):
-    status, results = explored(600, "--baseline", "HEAD")
+    status, results = explored(AMPLE, "--baseline", "HEAD")
     assert status == 0
     assert [finding.is_known for finding in find_findings(results)] == [True]
 
