@@ -2,7 +2,6 @@
 
 import itertools
 import json
-import math
 
 import pytest
 
@@ -13,7 +12,6 @@ from support import commit_all, copy_library, crosslane, edit, failed_cases, run
 
 pytestmark = pytest.mark.xdist_group("explore")
 X86, CHOSEN = "x86-avx2", "mul_mat-q8_0 and plain"
-AMPLE = 20_000  # calls
 # Each step runs new code, as a kernel does that has a branch for some shapes.
 FAULT = """
     static volatile int __thread step;
@@ -41,19 +39,10 @@ def library(tmp_path_factory):
 
 @pytest.fixture
 def explored(library, tmp_path, monkeypatch):
-    """A second passes with each call, and the time is up once a fault has been shrunk.
-
-    QEMU's log and the threads steer the search, so the calls that it takes vary from run to run.
-    """
-    shrink = explore._Explorer._shrink
-
-    def shrink_and_stop(*arguments):
-        shrink(*arguments)
-        monkeypatch.setattr(explore, "monotonic", lambda: math.inf)
+    """A second passes with each call, so that the machine's speed does not matter."""
 
     def run(calls, *more):
         monkeypatch.setattr(explore, "monotonic", itertools.count().__next__)
-        monkeypatch.setattr(explore._Explorer, "_shrink", shrink_and_stop)
         arguments = X86, "--kernels", library, "--engine", "rootfs", "--out", tmp_path, *more
         status = main(["test", *map(str, arguments), "-k", CHOSEN, "--explore", str(calls)])
         return status, json.loads((tmp_path / "results.json").read_text())
@@ -61,8 +50,17 @@ def explored(library, tmp_path, monkeypatch):
     return run
 
 
+def first_find(explored, *more):
+    """QEMU's log and the threads steer the search, so one seed may miss what the next finds."""
+    for seed in range(25):
+        status, results = explored(600, "--seed", seed, *more)
+        if find_findings(results):
+            break
+    return status, results
+
+
 def test_it_finds_and_shrinks_a_fault_that_then_reruns_from_its_id(explored, library, tmp_path):
-    status, results = explored(AMPLE)
+    status, results = first_find(explored)
     assert status == 1
     assert {case["shape"]["family"] for case in failed_cases(results, X86)} == {"explored"}
     (finding,) = find_findings(results)
@@ -71,7 +69,7 @@ def test_it_finds_and_shrinks_a_fault_that_then_reruns_from_its_id(explored, lib
     assert sizes == {"k": 64, "m": 6, "n": 14, "threads": 2, "strided": 1}
     assert (tmp_path / case["failure"]["bundle"]).exists()
 
-    arguments = X86, "--kernels", library, "-k", case["id"]
+    arguments = X86, "--kernels", library, "-k", case["id"], "--seed", results["seed"]
     (again,) = run_test(tmp_path / "again", *arguments, expect=1)[1]["targets"][X86]["cases"]
     assert (again["id"], again["input_digest"]) == (case["id"], case["input_digest"])
 
@@ -87,7 +85,7 @@ def test_new_code_leads_it_to_the_fault(explored, monkeypatch):
 
 @pytest.mark.slow
 def test_what_it_finds_in_the_baseline_too_is_known(explored):
-    status, results = explored(AMPLE, "--baseline", "HEAD")
+    status, results = first_find(explored, "--baseline", "HEAD")
     assert status == 0
     assert [finding.is_known for finding in find_findings(results)] == [True]
 
