@@ -11,6 +11,9 @@ inputs:
   kernels:
     description: A copy of crosslane's kernel library, to test instead of a ggml tree
     default: ""
+  functions:
+    description: A functions file, to test your own SIMD functions instead of a ggml tree
+    default: ""
   targets:
     description: Names or globs, with spaces between them; empty for the default targets, or those that a review chooses
     default: ""

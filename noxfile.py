@@ -82,7 +82,9 @@ def lint(session: nox.Session) -> None:
     run_tool(session, "-m", "mypy", "--strict")
     session.run(str(Path(python("dev")).with_name("lint-imports")), "--no-cache", env=CHECKOUT)
     sources = [
-        str(path) for top in ("native", "tests", "benchmarks") for path in Path(top).rglob("*.[ch]")
+        str(path)
+        for top in ("native", "tests", "benchmarks", "examples")
+        for path in Path(top).rglob("*.[ch]")
     ]
     formatter = str(Path(python("dev")).with_name("clang-format"))
     session.run(formatter, "--dry-run", "--Werror", *sources, log=False)

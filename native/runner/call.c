@@ -125,9 +125,12 @@ static void check_canaries(xl_call *call) {
 static const char *why_unknown(const xl_call *call, const xl_operation *operation) {
     if (!operation->op)
         return "its adapter has no such operation";
-    for (uint32_t i = 0; i < call->request.tensor_count; i++)
+    for (uint32_t i = 0; i < call->request.tensor_count; i++) {
         if (operation->takes == XL_MATRICES && !xl_is_matrix(&call->inputs[i]->spec))
             return "its adapter takes only matrices for it";
+        if (operation->takes != XL_BUFFERS && !call->inputs[i]->elements)
+            return "its adapter takes no empty tensor for it";
+    }
     return NULL;
 }
 

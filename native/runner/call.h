@@ -28,8 +28,9 @@ typedef struct {
     uint32_t repeats_left;
 } xl_call;
 
-// An operation that takes only XL_MATRICES never sees a tensor that fails xl_is_matrix.
-typedef enum { XL_MATRICES, XL_VIEWS } xl_takes;
+// An operation that takes only XL_MATRICES never sees a tensor that fails xl_is_matrix. Only one
+// that takes XL_BUFFERS sees a tensor without elements.
+typedef enum { XL_MATRICES, XL_VIEWS, XL_BUFFERS } xl_takes;
 
 typedef struct {
     const char *op;

@@ -41,7 +41,7 @@ void *xl_checked(void *function) {
     if (!function || (uintptr_t)function - (uintptr_t)xl_stubs < STUB_COUNT * STUB_BYTES)
         return function;
     function = (void *)xl_unwrapped(function);
-    for (size_t i = 0; i < STUB_COUNT; i++) {
+    for (size_t i = 0; i < STUB_COUNT - 1; i++) {
         void *target = xl_stub_targets[i];
         if (!target && atomic_compare_exchange_strong(&xl_stub_targets[i], &target, function))
             target = function;
@@ -49,6 +49,11 @@ void *xl_checked(void *function) {
             return xl_stubs + i * STUB_BYTES;
     }
     errx(1, "too many kernels");
+}
+
+void *xl_checked_for_now(void *function) {
+    xl_stub_targets[STUB_COUNT - 1] = function;
+    return xl_stubs + (STUB_COUNT - 1) * STUB_BYTES;
 }
 
 enum { LEAST_STACK_BYTES = 1 << 20 }; // room for what xl_call_kernel fills

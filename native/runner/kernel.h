@@ -28,6 +28,8 @@
 // The same function, entered through xl_call_kernel. NULL stays NULL.
 #define XL_CHECKED(function) ((__typeof__(&*(function)))xl_checked((void *)(function)))
 void *xl_checked(void *function);
+// The same for any number of functions. The result holds until this is called again.
+void *xl_checked_for_now(void *function);
 
 // The function behind an address that the linker has wrapped.
 uintptr_t xl_unwrapped(const void *function);

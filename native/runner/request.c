@@ -23,6 +23,8 @@ const char *xl_check_request(const xl_request *request) {
 }
 
 static const char *check_shape(const xl_tensor_spec *tensor) {
+    if (!tensor->shape[0] && !tensor->row_bytes && tensor->shape[1] == 1 && xl_is_matrix(tensor))
+        return NULL; // one row without elements
     for (int i = 0; i < XL_DIMENSIONS; i++)
         if (!tensor->shape[i] || !tensor->row_bytes)
             return "a tensor is empty";

@@ -2,7 +2,7 @@
 
 from crosslane.arch.instruction import Instruction, Kind, Mark, Meaning
 from crosslane.arch.listing import without_page_offsets
-from crosslane.arch.record import Arch, Feature
+from crosslane.arch.record import Arch, Extension, Feature
 
 # Each pattern is a mask and the bits under it, from the encoding index of the Arm manual.
 _BRANCHES = (0x7C000000, 0x14000000), (0x7C000000, 0x34000000), (0xFE000000, 0x54000000)
@@ -61,6 +61,16 @@ ARCH = Arch(
     byte_order="little",
     packages=("g++-aarch64-linux-gnu",),
     features=(Feature("neon"), Feature("dotprod"), Feature("i8mm"), Feature("sve", sets_vlen=True)),
+    extensions=(
+        *(Extension(name, "neon", f"+{name}") for name in ("aes", "crc", "sha2")),
+        Extension("pmull", "neon", "+aes"),
+        Extension("fp16", "dotprod", "+fp16"),
+        *(Extension(name, "i8mm", f"+{name}") for name in ("bf16", "fp16fml", "sha3")),
+        Extension("sve2", "sve", "+sve2", cpu="^max|neoverse-n2"),
+        Extension("sve2aes", "sve2", "+sve2-aes"),
+        *map(Extension, ("fp8", "sme")),
+    ),
+    base_march="armv8-a",
     tiers={
         "neon": (Mark.VECTOR,),
         "dotprod": (Mark.VECTOR, Mark.DOT),

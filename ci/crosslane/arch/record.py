@@ -18,6 +18,16 @@ class Feature:
     may_go_unnamed: bool = False  # matrix files that are older than this name leave it out
 
 
+@dataclass(frozen=True)
+class Extension:
+    """Something that a declared function may need, and that no target lists as a feature."""
+
+    name: str
+    comes_with: str = ""  # the architecture, a feature or an earlier extension; empty for never
+    flag: str = ""  # an option, or else a suffix for -march
+    cpu: str = ""  # a pattern that the target's QEMU CPU must have too
+
+
 @dataclass(frozen=True, eq=False)
 class Arch:
     name: str  # in matrix files and results
@@ -40,6 +50,8 @@ class Arch:
 
     llvm_triple: str
     nop: bytes
+    extensions: tuple[Extension, ...] = ()
+    base_march: str = ""
     llvm_attributes: str = ""
     llvm_cpu: str = ""  # where attributes alone do not name all instructions
     mca_comments: Callable[[int], Iterable[str]] = lambda _: ()  # for a block with these flags

@@ -5,7 +5,7 @@ import re
 
 from crosslane.arch.instruction import Instruction, Kind, Mark, Meaning
 from crosslane.arch.listing import without_page_offsets
-from crosslane.arch.record import Arch, Feature
+from crosslane.arch.record import Arch, Extension, Feature
 
 _BRANCH = re.compile(r"b(eq|ne|lt|ge|gt|le)[uz]?$|j(al)?r?$|ret$")
 _LOAD = re.compile(r"f?l[bhwdq]u?$|lr\.|amo")
@@ -74,6 +74,14 @@ ARCH = Arch(
     byte_order="little",
     packages=("g++-riscv64-linux-gnu",),
     features=(Feature("rvv", sets_vlen=True), Feature("zvfh", first_qemu=9)),
+    extensions=(
+        *(Extension(z, "riscv64", f"_{z}", cpu="^rv64|^max") for z in ("zba", "zbb", "zbc", "zbs")),
+        *(
+            Extension(name, "rvv", f"_{name}", cpu=f"{name}=(true|on)|^max")
+            for name in ("zvbb", "zvbc", "zvfbfwma", "zvkg", "zvkned", "zvknhb")
+        ),
+    ),
+    base_march="rv64gc",
     tiers={"rvv": (Mark.VECTOR,)},
     source_marks=r"/riscv/|__riscv",
     intrinsics=("riscv_vector.h",),  # which GCC 14 cannot precompile

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from crosslane.arch.instruction import Instruction, Kind, Mark, Meaning
 from crosslane.arch.listing import Line
-from crosslane.arch.record import Arch, Feature
+from crosslane.arch.record import Arch, Extension, Feature
 
 _AVX512 = "f", "cd", "dq", "bw", "vl", "vbmi", "_vnni", "_bf16"
 _BEYOND_QEMU = "avx_vnni", *(f"avx512{part}" for part in _AVX512)
@@ -54,6 +54,16 @@ ARCH = Arch(
         Feature("avx", cpuinfo="avx", may_go_unnamed=True),
         *(Feature(name, cpuinfo=name) for name in ("f16c", "fma", "avx2")),
         *(Feature(name.replace("_", ""), is_emulated=False, cpuinfo=name) for name in _BEYOND_QEMU),
+    ),
+    extensions=(
+        Extension("sse2", "x86_64"),
+        Extension("avx", "avx2"),
+        Extension("sse42", "avx"),
+        *(Extension(name, "sse42") for name in ("sse3", "ssse3", "sse41", "popcnt")),
+        *(Extension(name, "avx", f"-m{name}") for name in ("aes", "pclmul")),
+        *(Extension(name, "avx2", f"-m{name}") for name in ("bmi", "bmi2", "lzcnt")),
+        Extension("sha", "sse42", "-msha", cpu="sha-ni|^max"),
+        *map(Extension, ("amx", "avx512fp16", "avx512vbmi2", "avxvnniint8", "gfni", "vaes")),
     ),
     tiers={
         "sse42": (Mark.VECTOR,),

@@ -7,7 +7,7 @@ import numpy as np
 from crosslane.formats.blocks import encode
 from crosslane.guest.session import Guest
 from crosslane.ops.call import Call, Ending, Reply, Tensor
-from crosslane.ops.registry import OPS
+from crosslane.ops.registry import op_of
 
 _FACTOR = 256.0  # its square is the first power of two that a half cannot hold
 
@@ -18,7 +18,7 @@ def with_accumulator(guest: Guest, call: Call, reply: Reply) -> Reply:
     Only an overflow earns the wider bound of an f16 accumulator. Any other wrong answer to the
     probe leaves the kernel held to f32, as is a subject that promises the same bits everywhere.
     """
-    if (own_probe := OPS[call.op].probe) and reply.ending is Ending.DONE:
+    if (own_probe := op_of(call).probe) and reply.ending is Ending.DONE:
         found = own_probe(call, reply.arithmetic, lambda other: guest.call(other).output)
         return replace(reply, arithmetic=found)
     is_of_halves = call.type == reply.arithmetic.activation == "f16"

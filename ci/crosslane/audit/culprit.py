@@ -19,7 +19,7 @@ from crosslane.audit.run import Ready
 from crosslane.config.matrix import Place
 from crosslane.guest.session import Guest
 from crosslane.ops.call import Call, Ending, Reply
-from crosslane.ops.registry import OPS
+from crosslane.ops.registry import op_of
 from crosslane.results.findings import describe_code
 from crosslane.results.schema import Code
 from crosslane.subjects import Subject
@@ -69,7 +69,7 @@ def gather_clues(
         names = (filter(re.compile(pattern).fullmatch, binary.addresses) for pattern in patterns)
         return [binary.addresses[name] for name in flatten(names)]
 
-    kernels = [reply.entry, *starts([re.escape(reply.kernel), *OPS[call.op].stops(call, reply)])]
+    kernels = [reply.entry, *starts([re.escape(reply.kernel), *op_of(call).stops(call, reply)])]
     # Nothing would end a hang under QEMU's log.
     if Place.QEMU in ready.target.runs_on and reply.ending is not Ending.TIMEOUT:
         executed, has_returned = _executed(engine, ready, call, reply, portable)
@@ -161,7 +161,7 @@ def _innermost(
     is_named = re.compile(rf"({stems})(_\w+)?").fullmatch
     functions = map_reduce(ran, lambda one: stacks[one.address][0].function)
     names = list(functions)
-    if OPS[call.op].converts_activations:
+    if op_of(call).converts_activations:
         names = [name for name in names if not _PREPARES_ACTIVATIONS.search(name)] or names
 
     def named_frames(name: str) -> list[Frame]:

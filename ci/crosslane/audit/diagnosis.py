@@ -56,26 +56,33 @@ def _rerun(engine: Engine, audit: Audit, finding: Finding, *, takes_notes: bool)
         except LendingError as error:
             return clues(error.call, error.reply, portable=False)
         if finding.symptom == Symptom.HANG:
-            return clues(call, guest.call(call, cpu_seconds=_HANG_SECONDS), portable=False)
+            portable = "reference" in finding.failure
+            reply = guest.call(call, portable=portable, cpu_seconds=_HANG_SECONDS)
+            return clues(call, reply, portable=portable)
         trial = Trial(call)
         reply, outcome = trial.run(guest)
         if takes_notes and finding.symptom != Symptom.SCALAR_FALLBACK:
             notes = ["it passed when run again: look for a race or for state left by another call"]
             if outcome.failed:
-                notes = [*_reach(guest, call, reply), *_liberties(audit.sites[target], ready, call)]
+                reach = _reach(guest, call, reply, portable=reply is trial.portable)
+                notes = [*reach, *_liberties(audit.sites[target], ready, call)]
             record["failure"]["notes"] = notes
     return clues(call, reply, portable=reply is trial.portable)
 
 
-def _reach(guest: Guest, call: Call, fault: Reply) -> Iterator[str]:
+def _reach(guest: Guest, call: Call, fault: Reply, *, portable: bool) -> Iterator[str]:
     """How far outside its buffer the kernel goes: the least slack at which it stays mapped."""
     is_before = fault.fault_offset < 0
     is_outside = is_before or fault.fault_offset >= fault.fault_extent
     if fault.ending is not Ending.BAD_READ or not is_outside:
         return
+    declared = call.declared.buffers.get(fault.fault_buffer) if call.declared else None
+    if declared and declared.align > declared.element.bytes:  # a slack would break that promise
+        return
 
     def ending(slack: int) -> Ending:
-        reply = guest.call(replace(call, slack={**call.slack, fault.fault_buffer: slack}))
+        roomier = replace(call, slack={**call.slack, fault.fault_buffer: slack})
+        reply = guest.call(roomier, portable=portable)
         is_elsewhere = reply.fault_buffer not in ("", fault.fault_buffer)
         return Ending.DONE if is_elsewhere else reply.ending
 

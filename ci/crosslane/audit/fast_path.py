@@ -9,7 +9,7 @@ from crosslane.arch.instruction import Mark
 from crosslane.audit.records import build_call
 from crosslane.config.matrix import Target
 from crosslane.ops.cases.case import Case
-from crosslane.ops.registry import OPS
+from crosslane.ops.registry import op_of
 from crosslane.results.schema import CaseRecord, Executed
 from crosslane.subjects import SUBJECTS
 from crosslane.support.vocabulary import FAST_PATH, PASSES, Symptom, Verdict
@@ -53,7 +53,7 @@ def _executed(case: Case, profile: Profile) -> Executed:
     kernel = {
         function: counts
         for function, counts in profile.functions.items()
-        if not (OPS[case.op].converts_activations and _PREPARES_ACTIVATIONS.search(function.name))
+        if not (op_of(case).converts_activations and _PREPARES_ACTIVATIONS.search(function.name))
     }
     total = Counts()
     for counts in kernel.values():
@@ -77,7 +77,7 @@ def _problem(
         if re.fullmatch(portable, function.name):
             return f"the {target.tier} tier ran the portable {function.name}"
     marks = target.arch.tiers[target.tier]
-    expected = marks[min(len(marks) - 1, OPS[case.op].unit(case))]
+    expected = marks[min(len(marks) - 1, op_of(case).unit(case))]
     if executed["path"] == "scalar" or expected not in (executed["path"], Mark.VECTOR):
         busiest = executed["function"]
         share = f"{executed['marks'].get(expected, 0):,} of its {executed['instructions']:,}"

@@ -2,12 +2,14 @@
 
 import re
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from crosslane.formats.blocks import Reals
 from crosslane.ops.call import Call, Ending, Output, Reply
+from crosslane.ops.declared.outputs import canonical
 from crosslane.ops.oracle.activations import POISON
 from crosslane.ops.oracle.expectation import (
     Expectation,
@@ -39,11 +41,12 @@ class Outcome:
     detail: str = ""
     bound_used: float | None = None
     ulps: float | None = None
-    # Of a mismatch, flat: f32 elements, or bytes for other outputs.
+    # Of a mismatch, flat: the elements of f32 or of a declared buffer, or else bytes.
     wrong: Mask | None = None
-    expected: NDArray[np.float64] | NDArray[np.uint8] | None = None
-    actual: NDArray[np.float64] | NDArray[np.uint8] | None = None
+    expected: NDArray[Any] | None = None
+    actual: NDArray[Any] | None = None
     output: int = 0  # which of the call's outputs those are of
+    would_hold: dict[str, float] | None = None  # for a near miss of a declared tolerance
 
     @property
     def failed(self) -> bool:
@@ -143,6 +146,8 @@ def _canonical(output: Output, content: bytes) -> bytes:
 
 
 def canonical_output(call: Call, content: bytes) -> bytes:
+    if call.declared:
+        return canonical(call, content)
     return b"".join(map(_canonical, call.outputs, call.split(content)))
 
 

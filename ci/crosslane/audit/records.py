@@ -6,12 +6,14 @@ import numpy as np
 
 from crosslane.audit.judge import Outcome, admits_a_wrong_answer, judge, output_digest
 from crosslane.audit.trial import Trial
+from crosslane.config.functions.file import type_name
 from crosslane.formats.blocks import FLOAT_TYPES
 from crosslane.guest.session import Guest
-from crosslane.ops.call import Arithmetic, Call, Ending, Reply
+from crosslane.ops.call import Arithmetic, Call, Ending, Output, Reply
 from crosslane.ops.cases.case import Case
+from crosslane.ops.declared.outputs import as_text
 from crosslane.ops.oracle.expectation import Numbers
-from crosslane.ops.registry import OPS, expect
+from crosslane.ops.registry import expect, op_of
 from crosslane.results.schema import CaseRecord, Failure
 from crosslane.support.vocabulary import Verdict
 
@@ -40,7 +42,7 @@ def build_call(case: Case, seed: int, guest: Guest) -> Call:
 def _has_telling_answer(call: Call) -> bool:
     """Two results of alike rows can agree by chance, and then nothing could tell them swapped."""
     first = call.inputs[0]
-    if call.output_bytes != 8 or first.type not in FLOAT_TYPES or OPS[call.op].converts_activations:
+    if call.output_bytes != 8 or first.type not in FLOAT_TYPES or op_of(call).converts_activations:
         return True
     expected = expect(call, Arithmetic())
     with np.errstate(all="ignore"):
@@ -63,8 +65,13 @@ def run_case(
         reply, outcome = trial.run(guest)
         record = _record(case, trial.call, reply, outcome)
         record["input_digest"] = input_digest
-        if trial.portable:
-            record["portable_digest"] = output_digest(trial.call, trial.portable)
+        if portable := trial.portable:
+            is_alike = portable.output == reply.output
+            record["portable_digest"] = (
+                record["digest"] if is_alike else output_digest(trial.call, portable)
+            )
+        if case.declared and reply is portable:
+            record["failure"]["reference"] = type_name(case.declared.reference)
         yield target, record
 
 
@@ -91,7 +98,7 @@ def _record(case: Case, call: Call, reply: Reply, outcome: Outcome) -> CaseRecor
     if outcome.verdict is Verdict.UNSUPPORTED:
         record["reason"] = outcome.detail
     if outcome.failed:
-        record["failure"] = describe_failure(outcome)
+        record["failure"] = describe_failure(call, outcome)
     return record
 
 
@@ -99,18 +106,29 @@ def _rounded(figure: float | None) -> float | None:
     return None if figure is None else float(f"{figure:.3g}")
 
 
-def describe_failure(outcome: Outcome) -> Failure:
+def describe_failure(call: Call, outcome: Outcome) -> Failure:
     failure: Failure = {"symptom": str(outcome.symptom), "detail": outcome.detail}
     if outcome.wrong is not None and outcome.expected is not None and outcome.actual is not None:
-        style = "#04x" if outcome.actual.dtype == np.uint8 else ".9g"
+        output = call.outputs[outcome.output]
         indices = np.flatnonzero(outcome.wrong)
         failure["elements"], failure["wrong_count"] = outcome.wrong.size, len(indices)
         failure["wrong"] = [
             {
                 "index": int(index),
-                "expected": format(outcome.expected[index], style),
-                "actual": format(outcome.actual[index], style),
+                "expected": element_text(call, output, outcome.expected[index]),
+                "actual": element_text(call, output, outcome.actual[index]),
             }
             for index in indices[:WRONG_ELEMENTS_KEPT]
         ]
+    if call.declared and outcome.would_hold:
+        failure["would_hold"], failure["tolerance"] = (
+            outcome.would_hold,
+            dict(call.declared.tolerance),
+        )
     return failure
+
+
+def element_text(call: Call, output: Output, element: object) -> str:
+    if call.declared:
+        return as_text(element, output.type)
+    return format(element, ".9g" if output.type == "f32" else "#04x")

@@ -213,6 +213,8 @@ def _check_samples(samples: list[Sample], descriptions: Iterable[Description]) -
 
 
 def _refuse_an_empty_selection(plan: Plan, job: Job) -> None:
+    if not any(plan.offered.values()):  # the report says why
+        return
     if len(plan.offered) == len(job.targets):  # or a word may be for a target that did not build
         job.selection.refuse_idle_words(case for cases in plan.offered.values() for case in cases)
     if plan.matching and not plan.items:
@@ -248,5 +250,7 @@ def _describe(run: TargetResults, subject: Subject, ready: Ready, cases: Sequenc
         run["untestable_types"] = untestable
     if untested := untested_kernels(description, cases):
         run["untested"] = untested
+    if unrun := subject.unrun_variants(ready.target):
+        run["unrun_variants"] = unrun
     if left_out := set(subject.operations()) - {case.op for case in cases}:
         run["untested_operations"] = sorted(left_out)

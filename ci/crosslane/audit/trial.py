@@ -5,9 +5,10 @@ from dataclasses import replace
 
 from crosslane.audit.accumulator import with_accumulator
 from crosslane.audit.judge import Outcome, judge, judge_bits, output_digest
+from crosslane.audit.reference import judge_reference, judge_variant
 from crosslane.guest.session import Guest
 from crosslane.ops.call import Arithmetic, Call, Ending, Reply
-from crosslane.ops.registry import OPS, expect
+from crosslane.ops.registry import expect, op_of
 
 
 class Trial:
@@ -15,10 +16,13 @@ class Trial:
         self.call = call
         self._expected = functools.cache(functools.partial(expect, call))
         self._outcomes: dict[tuple[Arithmetic, bytes], Outcome] = {}
-        self.portable: Reply | None = None  # the last portable run, on whichever guest
+        # The last run of the portable tier or of the reference, on whichever guest.
+        self.portable: Reply | None = None
 
     def run(self, guest: Guest) -> tuple[Reply, Outcome]:
         """Judge by the oracle and, if the subject promises the same bits, by its portable tier."""
+        if self.call.declared:
+            return self._run_beside_reference(guest)
         reply = with_accumulator(guest, self.call, guest.call(self.call))
         outcome = self._judge(reply)
         if not guest.description.same_bits or outcome.failed or reply.ending is not Ending.DONE:
@@ -32,6 +36,13 @@ class Trial:
             return reply, judge_bits(self.call, reply, self.portable) or outcome
         return reply, outcome
 
+    def _run_beside_reference(self, guest: Guest) -> tuple[Reply, Outcome]:
+        self.portable = guest.call(self.call, portable=True)
+        if (own := judge_reference(self.call, self.portable)).failed:
+            return self.portable, own
+        reply = guest.call(self.call)
+        return reply, judge_variant(self.call, reply, self.portable)
+
     def _digest(self, reply: Reply) -> str | None:
         return output_digest(self.call, reply)
 
@@ -44,6 +55,13 @@ class Trial:
         return self._outcomes[key]
 
 
+def judge_alone(guest: Guest, call: Call, reply: Reply, *, portable: bool) -> Outcome:
+    """Without a look at the bits of the portable tier."""
+    if not call.declared:
+        return judge(call, with_accumulator(guest, call, reply))
+    return judge_reference(call, reply) if portable else Trial(call).run(guest)[1]
+
+
 def plainest(call: Call) -> Call:
     """Neither threads nor repacking may change a bit, so the comparison has neither."""
-    return replace(call, threads=1, op=OPS[call.op].same_bits_as or call.op)
+    return replace(call, threads=1, op=op_of(call).same_bits_as or call.op)

@@ -28,6 +28,10 @@ class Value:
     def refuse(self, cause: str, next_step: str = "") -> NoReturn:
         raise InputError(f"{self.path}, line {self.node.start_mark.line + 1}: {cause}", next_step)
 
+    @property
+    def is_mapping(self) -> bool:
+        return isinstance(self.node, yaml.MappingNode)
+
     def text(self) -> str:
         if not isinstance(self.node, yaml.ScalarNode) or self.node.tag == _NULL:
             self.refuse(f"{self.name} needs a single value")
@@ -100,12 +104,12 @@ class Value:
         return entries
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, max_bytes: int = MAX_BYTES) -> str:
     try:
         with path.open("rb") as file:
-            content = file.read(MAX_BYTES + 1)
-        if len(content) > MAX_BYTES:
-            raise InputError(f"{path}: larger than the limit of {MAX_BYTES // 1024} KiB")
+            content = file.read(max_bytes + 1)
+        if len(content) > max_bytes:
+            raise InputError(f"{path}: larger than the limit of {max_bytes // 1024} KiB")
         return content.decode("utf-8-sig")
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
@@ -113,8 +117,8 @@ def read_text(path: Path) -> str:
         raise InputError(f"{path}: not UTF-8 text", "Save it as UTF-8.") from error
 
 
-def read_yaml(path: Path) -> Value:
-    text = read_text(path)
+def read_yaml(path: Path, max_bytes: int = MAX_BYTES) -> Value:
+    text = read_text(path, max_bytes)
     try:
         node = yaml.compose(text, yaml.SafeLoader)
     except RecursionError as error:
@@ -126,7 +130,7 @@ def read_yaml(path: Path) -> Value:
     except yaml.YAMLError as error:
         raise InputError(f"{path}: not valid YAML: {error}") from error
     if node is None or node.tag == _NULL:
-        raise InputError(f"{path}: the file is empty", "`crosslane init` writes a matrix file.")
+        raise InputError(f"{path}: the file is empty", "`crosslane init` writes one.")
     _check_limits(path, node)
     return Value(path, node, "the file")
 

@@ -26,6 +26,7 @@ class Inputs:
     stage: str
     ggml: str
     kernels: str
+    functions: str
     targets: str
     matrix: str
     compiler: str
@@ -102,10 +103,17 @@ class Inputs:
         return [ACCEPT_LOSSES] * (self.accept_lost_coverage == "true")
 
     @property
+    def subject(self) -> dict[str, str]:
+        """The one input that names it. `ggml` has a default, and so comes last."""
+        given = {"functions": self.functions, "kernels": self.kernels, "ggml": self.ggml}
+        return dict([pair for pair in given.items() if pair[1]][:1])
+
+    @property
     def shared_options(self) -> list[str]:
         """Those that `test`, `compare` and `review` all take."""
-        subject = options(kernels=self.kernels) or options(ggml=self.ggml)
-        return subject + options(matrix=self.matrix, compiler=self.compiler, engine=self.engine)
+        return options(
+            **self.subject, matrix=self.matrix, compiler=self.compiler, engine=self.engine
+        )
 
 
 def options(**values: object) -> list[str]:

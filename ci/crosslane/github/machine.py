@@ -43,7 +43,7 @@ def with_engine(inputs: Inputs) -> Inputs:
 
 
 def subject_of(inputs: Inputs) -> Subject:
-    return named(vars(inputs)) or Ggml.load(Path())
+    return named(inputs.subject) or Ggml.load(Path())
 
 
 def _groups(inputs: Inputs) -> tuple[str, ...]:

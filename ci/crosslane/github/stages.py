@@ -15,6 +15,7 @@ from crosslane.github.inputs import MERGE_BASE, Inputs, options
 from crosslane.reports.summary import Summary
 from crosslane.results.known import wide_entry_warnings
 from crosslane.results.schema import FILE_NAME, load_results
+from crosslane.subjects import busy_targets
 from crosslane.support.errors import InputError, Status
 
 MAX_JOBS = 256  # in one matrix, on GitHub
@@ -92,6 +93,8 @@ def _audit(inputs: Inputs) -> int:
 def _targets(inputs: Inputs) -> list[str]:
     """A job cannot choose its machine's CPU, so a target that QEMU lacks has to be named."""
     chosen = inputs.load_matrix().select(inputs.target_list)
+    if inputs.functions:  # a job for a target that can run no variant would test nothing, and fail
+        chosen, _ = busy_targets(machine.subject_of(inputs), chosen)
     unnamed = [one.name for one in chosen if one.beyond_qemu and one.name not in inputs.target_list]
     if not unnamed or len(unnamed) == len(chosen):
         return [target.name for target in chosen]

@@ -13,6 +13,7 @@ import numpy as np
 from cffi import FFI
 
 from crosslane.arch import ARCHITECTURES, GENERIC
+from crosslane.config.functions.arguments import ELEMENTS
 from crosslane.formats.blocks import FORMATS, Bytes
 from crosslane.formats.byte_order import ByteOrder, in_byte_order, reversal
 from crosslane.ops.call import (
@@ -69,6 +70,8 @@ def _guest_struct(name: str, data: bytes, order: ByteOrder) -> bytes:
 
 def guest_rows(tensor: Tensor | Output, data: Bytes, order: ByteOrder, tile: int = 1) -> Bytes:
     """To the guest's form, or back. A type that only the subject knows stays as it was made."""
+    if order == "big" and (element := ELEMENTS.get(tensor.type)):
+        return np.ascontiguousarray(data).view(f"u{element.bytes}").byteswap().view(np.uint8)
     row = FORMATS.get(tensor.type)
     is_known = row is not None and tensor.row_bytes * row.block == tensor.elements * row.size
     return in_byte_order(tensor.type, data, order, tile) if is_known else data
@@ -126,13 +129,16 @@ def encode_request(
     bare = bare and version > 1  # version 1 takes any option to mean the portable tier
     milliseconds = min(int(1000 * cpu_seconds), 10**8)
     tensor_names = {tensor.name for tensor in call.tensors}
+    op, path = (
+        ("function", call.declared.entry(call.type)) if call.declared else (call.op, call.path)
+    )
     header = _pack(
         "xl_request",
         order,
         magic=constant("MAGIC"),
         version=version,
-        op=call.op.encode(),
-        path=call.path.encode(),
+        op=op.encode(),
+        path=path.encode(),
         tensor_count=len(call.tensors),
         placement=constant(f"GUARD_{call.guard.upper()}"),
         scratch_slack=max([0, *(call.slack[name] for name in call.slack.keys() - tensor_names)]),

@@ -26,7 +26,7 @@ BASE_SECONDS = 2.0
 BASE_SECONDS_AFTER_A_HANG = 0.2  # or a kernel that always hangs would hold the run up for long
 SECONDS_PER_UNIT_OF_WORK = 5e-6
 _START_SECONDS = 120
-_MAX_DESCRIPTION_BYTES = 2**20
+_MAX_DESCRIPTION_BYTES = 2**24
 _ATTEMPTS = 3  # the runner is two processes, and someone may end first one and then the other
 _WAIT_SLICES = 8  # so that being stopped for long uses up only one
 

@@ -10,6 +10,7 @@ from typing import Annotated
 import numpy as np
 from msgspec import Meta
 
+from crosslane.config.functions.signature import Function
 from crosslane.formats.blocks import FORMATS, Bytes, Floats, as_bytes, decode
 from crosslane.support.files import digest
 
@@ -79,8 +80,8 @@ class Output:
 
     type: Word
     rows: Size
-    elements: Size
-    row_bytes: Size
+    elements: Gap  # only a declared function's buffer may be empty
+    row_bytes: Gap
     gap: Gap = 0
     view: View = MATRIX
     name: Word = "output"
@@ -123,6 +124,9 @@ class Call:
     guard: str = "end"  # which end of each buffer touches a guard page: "end" or "start"
     slack: Mapping[str, int] = field(default_factory=dict)  # between a named buffer and its guard
     more_outputs: tuple[Output, ...] = ()  # each with a name of its own
+    declared: Function | None = (
+        None  # if the operation is a user's function, and the type a variant
+    )
 
     @property
     def outputs(self) -> tuple[Output, ...]:

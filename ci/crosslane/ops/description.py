@@ -4,7 +4,11 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+import msgspec
+from more_itertools import map_reduce
+
 from crosslane.arch import ARCHITECTURES, FEATURES, GENERIC
+from crosslane.config.functions.signature import Function
 from crosslane.config.matrix import Target
 from crosslane.formats.blocks import FORMATS
 
@@ -17,13 +21,15 @@ class TypeInfo:
     activation: str
     offers: frozenset[str]  # operations, and variants of them
     header: int = 0  # bytes before the blocks of a row
+    declared: tuple[Function, ...] = ()  # those that it is a variant of
 
     @property
     def is_decodable(self) -> bool:
         """Whether the oracle knows the format. A fork may reuse a name for another layout."""
         known = FORMATS.get(self.name)
         layout = self.block, self.size, self.header
-        return known is not None and (known.block, known.size, known.header) == layout
+        is_known = known is not None and (known.block, known.size, known.header) == layout
+        return is_known or bool(self.declared)
 
 
 @dataclass(frozen=True)
@@ -42,6 +48,11 @@ class Description:
     def parse(text: str) -> "Description":
         said = json.loads(text)
         arch = ARCHITECTURES.get(said["arch"])
+        pairs = msgspec.convert(said.get("variants", []), list[tuple[str, Function]])
+        variants = {
+            name: TypeInfo(name, 1, 1, "", frozenset(), declared=functions)
+            for name, functions in map_reduce(pairs, lambda p: p[0], lambda p: p[1], tuple).items()
+        }
         return Description(
             subject=said["subject"],
             arch=said["arch"],
@@ -51,7 +62,8 @@ class Description:
             same_bits=said["same_bits"],
             built_without=frozenset(said.get("built_without", "").split()),
             unused=frozenset(said.get("unused", "").split()),
-            types={
+            types=variants
+            | {
                 name: TypeInfo(
                     name,
                     row["block"],

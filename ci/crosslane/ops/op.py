@@ -65,6 +65,7 @@ class Op:
     # Dimensions 2 and 3 of each output. By default those that were the first input's stay so.
     output_planes: Callable[[Call], Iterable[tuple[int, int]]] | None = None
     axes: Callable[[Call, int], Iterable[Axis]] = rows_and_blocks  # given the unit of a row
+    smaller: Callable[[Call], Iterable[Call]] | None = None  # calls to shrink to, in place of axes
     may_zero_inputs: bool = True  # to shrink a failure
     work: Callable[[Call], int] = _elements  # about the multiplications; it sets the time limit
     oracle_work: Callable[[Call], float] = _elements  # a bundle may not ask for too much
@@ -75,6 +76,8 @@ class Op:
     title: Callable[[Shape], str] | None = None  # of a traced case, if not the name
 
     def is_offered_for(self, info: TypeInfo) -> bool:
+        if info.declared:
+            return False
         return self.is_offered(info) if self.is_offered else self.name in info.offers
 
     def output_shapes(self, call: Call) -> list[tuple[int, int]]:

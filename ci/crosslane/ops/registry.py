@@ -12,11 +12,13 @@ from crosslane.ops import operations
 from crosslane.ops.call import Arithmetic, Call
 from crosslane.ops.cases.case import Case
 from crosslane.ops.cases.model import can_multiply, model_cases
+from crosslane.ops.declared import declared_op
 from crosslane.ops.description import Description, TypeInfo
 from crosslane.ops.op import Op
 from crosslane.ops.oracle.expectation import Expectations
 from crosslane.ops.oracle.iqk_products import IQK, ROUNDINGS
 from crosslane.ops.spaces import drawn_cases, named_cases, paired_cases
+from crosslane.ops.workload import Workload
 
 _MODULES = [
     importlib.import_module(module.name)
@@ -28,13 +30,23 @@ for _variant in (one for module in _MODULES for one in getattr(module, "VARIANTS
     OPS[_variant.op] = _variant.within(OPS[_variant.op])
 
 
+def op_of(user: Call | Case | Workload) -> Op:
+    """A declared function may have the name of one of ggml's operations."""
+    return declared_op(user.declared) if user.declared else OPS[user.op]
+
+
+def is_product(name: str) -> bool:
+    """For results, which may be of a later release or of a user's functions."""
+    return name in OPS and OPS[name].converts_activations
+
+
 def expect(call: Call, arithmetic: Arithmetic) -> Expectations:
     with np.errstate(all="ignore"):
-        return OPS[call.op].expect(call, arithmetic)
+        return op_of(call).expect(call, arithmetic)
 
 
 def work_of(call: Call) -> int:
-    return OPS[call.op].work(call)
+    return op_of(call).work(call)
 
 
 def untestable_types(description: Description) -> list[str]:
@@ -59,7 +71,7 @@ def testable_types(description: Description) -> list[TypeInfo]:
 
 def untested_kernels(description: Description, cases: Iterable[Case]) -> list[str]:
     """Those that the subject offers and no case judges."""
-    called = {(case.op, case.info.name) for case in cases}
+    called = {(case.op, case.info.name) for case in cases if not case.declared}
     judged = called | {(other, kind) for op, kind in called for other in OPS[op].also_tests}
     return [
         f"{op}/{info.name}"
@@ -76,7 +88,8 @@ def testable_samples(description: Description, samples: list[Sample]) -> list[Sa
 
 def offered_kernels(description: Description) -> list[tuple[Op, TypeInfo]]:
     types = testable_types(description)
-    return [(op, info) for op in OPS.values() for info in types if op.is_offered_for(info)]
+    own = [(op, info) for op in OPS.values() for info in types if op.is_offered_for(info)]
+    return own + [(declared_op(function), info) for info in types for function in info.declared]
 
 
 def all_cases(

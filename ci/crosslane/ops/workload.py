@@ -4,6 +4,7 @@ import functools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 
+from crosslane.config.functions.signature import Function
 from crosslane.formats.blocks import FORMATS
 from crosslane.ops.call import Call
 from crosslane.ops.cases.case import Case
@@ -27,6 +28,7 @@ class Workload:
     path: str = ""  # the one that it must take; else it takes the cheapest
     remainder: bool = False  # its sizes fill no unrolled loop and no tile
     headline: int = 0  # its rank among those in which a model spends its time; 0 for the rest
+    declared: Function | None = None
     ways: tuple[str, ...] | None = field(default=None, compare=False)  # if not just `path`
     case: Callable[["Workload"], Case] = field(kw_only=True, compare=False)
     taking: Callable[[Call, str], Call] | None = field(default=None, compare=False)  # a path

@@ -158,5 +158,5 @@ def _bits(summary: Summary) -> dict[str, object]:
     return {
         "bits": [*kernels.items()],
         "promise": printable(summary.promise),
-        "hasPortable": summary.subject.has_portable_tier,
+        "hasPortable": bool(summary.subject.plain_side()),
     }

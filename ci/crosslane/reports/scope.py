@@ -68,7 +68,18 @@ def hardware_remarks(results: Results) -> Iterator[str]:
             yield f"{target} ran the {found['tier']} tier on {found['cpu']}{used}."
 
 
+def unrun_variants(results: Results) -> dict[str, str]:
+    """Those that none of the targets can run, with their needs."""
+    runs = [
+        run.get("unrun_variants", {}) for run in results["targets"].values() if "error" not in run
+    ]
+    return {k: needs for run in runs[:1] for k, needs in run.items() if all(k in r for r in runs)}
+
+
 def gap_remarks(results: Results) -> Iterator[str]:
+    unrun = unrun_variants(results)
+    for needs, variants in map_reduce(unrun, unrun.get, lambda k: k.partition("/")[2]).items():
+        yield f"Not run, since no chosen target has {needs}: {', '.join(dict.fromkeys(variants))}."
     for targets, kernels in _shared(results, lambda run: run.get("untested", [])):
         yield f"No cases on {targets} for {kernels}."
     for targets, names in _shared(results, lambda run: run.get("untestable_types", [])):

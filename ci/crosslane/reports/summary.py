@@ -17,7 +17,7 @@ from crosslane.reports import scope
 from crosslane.reports.scope import plural
 from crosslane.reports.vectorization import fast_path_remarks
 from crosslane.results.findings import Finding, describe_code, find_findings, rerun_command
-from crosslane.results.known import stale_entries
+from crosslane.results.known import short_id, stale_entries
 from crosslane.results.schema import CaseRecord, Results, kernel_of, subject_of
 from crosslane.subjects.record import describe_origin
 from crosslane.support.errors import Status
@@ -49,7 +49,7 @@ class Summary:
         self.results = results
         self.targets = results["targets"]
         self.subject = subject_of(results)
-        self.reference = "portable" if self.subject.has_portable_tier else "x86-scalar"
+        self.reference = self.subject.plain_side() or "x86-scalar"
         self._proven, self._untraced = fast_path_remarks(results)
         self._verdicts = {
             target: Counter(case["verdict"] for case in run["cases"])
@@ -81,7 +81,7 @@ class Summary:
         for target, run in self.targets.items():
             for case in run["cases"]:
                 if case["digest"] and case["verdict"] != Verdict.UNSUPPORTED:
-                    outputs[case["id"], case["input_digest"]][target] = case
+                    outputs[_call_of(case), case["input_digest"]][target] = case
         return dict(map_reduce(outputs.values(), lambda by: kernel_of(first(by.values()))))
 
     @functools.cached_property
@@ -127,8 +127,8 @@ class Summary:
         }
 
     def with_portable(self, target: str) -> Agreement:
-        """With the portable tier or, for a subject that has none, with its x86-scalar build."""
-        if self.subject.has_portable_tier:
+        """With the subject's plain side or, for one that has none, with its x86-scalar build."""
+        if self.subject.plain_side():
             return _total(self.portable_by_kernel[target].values())
         return self.pairwise.get((target, self.reference), Agreement())
 
@@ -201,6 +201,8 @@ class Summary:
             parts.append(f"coverage lost in {plural(len(lost), 'kernel')}")
         if unjudged := scope.unjudged_targets(self.results):
             parts.append(f"nothing judged on {', '.join(unjudged)}")
+        if variants := scope.unrun_variants(self.results):
+            parts.append(f"{plural(len(variants), 'variant')} not run")
         if unrun := self.results.get("unrun_changes"):
             parts.append(scope.never_ran(unrun))
         if self.errors:
@@ -268,6 +270,11 @@ class Summary:
             fixed = Counter("/".join(case_id.split("-")[:2]) for case_id in run.get("fixed", []))
             for kernel, count in fixed.items():
                 yield f"Fixed since the baseline: {kernel} on {target} ({plural(count, 'case')})."
+
+
+def _call_of(case: CaseRecord) -> str:
+    """The variants of a function get the same calls. A target's last one stands for it."""
+    return f"{case['op']} {short_id(case)}" if "sizes" in case["shape"] else case["id"]
 
 
 def _agreements(outputs: Iterable[tuple[str, bool]]) -> dict[str, Agreement]:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from crosslane.ops.op import Use
 from crosslane.ops.products import SPECIAL_PATHS
-from crosslane.ops.registry import OPS
+from crosslane.ops.registry import OPS, is_product
 from crosslane.results.schema import CaseRecord, kernel_of
 from crosslane.support.vocabulary import Condition
 
@@ -30,7 +30,7 @@ def fits_caller(pattern: Iterable[Condition], case: CaseRecord) -> bool:
 def strided_route(case: CaseRecord) -> tuple[str, str, str] | None:
     """How a product of strided rows goes through its driver, which all types share."""
     shape = case["shape"]
-    if not (shape.get("strided") and case["op"] in OPS and OPS[case["op"]].converts_activations):
+    if not (shape.get("strided") and is_product(case["op"])):
         return None
     path = str(shape.get("path"))
     return case["op"], path * (path in SPECIAL_PATHS), str(shape.get("given", "f32"))

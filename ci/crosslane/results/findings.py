@@ -13,7 +13,7 @@ from typing import NamedTuple
 from more_itertools import map_reduce
 
 from crosslane.ops.cases.space import DRAWN, PAIRS
-from crosslane.ops.registry import OPS
+from crosslane.ops.registry import is_product
 from crosslane.results.callers import (
     TYPES_THAT_BLAME_A_DRIVER,
     called_kernels,
@@ -21,9 +21,18 @@ from crosslane.results.callers import (
     strided_route,
 )
 from crosslane.results.known import cases_by_kernel
+from crosslane.results.near_miss import advice
 from crosslane.results.patterns import describe_pattern, find_pattern
 from crosslane.results.schema import CaseRecord, Code, Failure, Results, kernel_of, subject_of
-from crosslane.support.vocabulary import ASTRAY, PASSES, Condition, Shape, Symptom, Verdict
+from crosslane.support.vocabulary import (
+    ASTRAY,
+    PASSES,
+    Condition,
+    Shape,
+    Symptom,
+    Verdict,
+    declared_sizes,
+)
 
 _SAME_CAUSE = {Symptom.BITS_DIFFER.value: Symptom.WRONG_VALUE.value}
 
@@ -92,7 +101,10 @@ class Finding:
     def remarks(self) -> list[str]:
         symptoms = {case["failure"]["symptom"] for _, case in self.own} & ASTRAY - {self.symptom}
         others = f"other cases show {', '.join(sorted(symptoms))}" * bool(symptoms)
-        return [*filter(None, [self.pattern, *self.failure.get("notes", []), others])]
+        needs = [case["failure"].get("would_hold", {}) for _, case in self.own]
+        near = "every case only just misses, and " if all(needs) else ""
+        near = near and near + advice(self.failure.get("tolerance", {}), needs)
+        return [*filter(None, [self.pattern, *self.failure.get("notes", []), others, near])]
 
 
 def describe_code(code: Code | None) -> str:
@@ -106,6 +118,8 @@ def size_order(case: CaseRecord) -> tuple[bool, bool, bool, int, bool, str]:
     """Small and plain cases first, and a broken bound before a changed bit."""
     shape = case["shape"]
     size = math.prod(int(shape.get(key, 1)) for key in ("k", "m", "n", "threads"))
+    if own := declared_sizes(shape):
+        size = sum(int(shape.get(key, 0)) for key in own)
     is_mild = case["failure"]["symptom"] == Symptom.BITS_DIFFER
     family, is_guard_moved = shape.get("family"), shape.get("guard") != "end"
     is_intricate = family in (PAIRS, DRAWN)  # many of its dimensions have no part in the fault
@@ -130,7 +144,7 @@ def _shapes(cases: _ByKernel, failed: Sequence[Failed]) -> tuple[list[Shape], li
     failing = {case["id"]: case["shape"] for _, case in failed}
     passing = {
         case["id"]: case["shape"]
-        for place in {(target, kernel_of(case)) for target, case in failed}
+        for place in {(target, f"{case['op']}/{case['type']}") for target, case in failed}
         for case in cases[place]
         if case["verdict"] in PASSES and case["id"] not in failing
     }
@@ -212,8 +226,7 @@ def _join_drivers(cases: _ByKernel, parts: Sequence[_Part]) -> list[_Part]:
         op, route = kernel.partition("/")[0], route_of(part)
         if route and len(kernels[route]) >= TYPES_THAT_BLAME_A_DRIVER:
             return route, is_known
-        is_product = op in OPS and OPS[op].converts_activations
-        if is_product and part.pattern and part.pattern[0].key in ("strided", "threads"):
+        if is_product(op) and part.pattern and part.pattern[0].key in ("strided", "threads"):
             return op, symptom, is_known, part.pattern[0]
         return part.key
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from crosslane.config.matrix import KnownFailure
 from crosslane.ops.cases.space import DRAWN
-from crosslane.ops.registry import OPS
+from crosslane.ops.registry import is_product
 from crosslane.results.known import cases_by_kernel, entry_of, excuses, family_of, is_wide, short_id
 from crosslane.results.patterns import find_pattern
 from crosslane.results.schema import CaseRecord, Results, cases_of, kernel_of
@@ -34,7 +34,7 @@ class _Fault:
 def suspects(results: Results) -> str:
     """A -k expression for the failing kernels. One that is no product may have callers."""
     words = {
-        f"{case['op'] * OPS[case['op']].converts_activations}-{case['type']}-"
+        f"{case['op'] * is_product(case['op'])}-{case['type']}-"
         for _, case in cases_of(results)
         if "failure" in case
     }

@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
-from crosslane.support.vocabulary import Condition, Shape
+from crosslane.support.vocabulary import Condition, Shape, declared_sizes
 
 # A condition counts only if as many random cases would all meet it this rarely.
 _COINCIDENCE = 0.001
@@ -23,7 +23,7 @@ _WORDS = {
     "guard == misaligned": "the least legal alignment",
 }
 _NOUNS = {"blocks": "blocks", "k": "elements", "m": "rows", "n": "activation rows"}
-_COMMON_KEYS = (*_NOUNS, "path", "strided", "guard", "act", "threads", "family")
+_COMMON_KEYS = (*_NOUNS, "path", "strided", "guard", "act", "threads", "family", "sizes")
 
 
 def _own_candidates(failing: Sequence[Shape], passing: Sequence[Shape]) -> Iterator[Condition]:
@@ -42,17 +42,19 @@ def _own_candidates(failing: Sequence[Shape], passing: Sequence[Shape]) -> Itera
 
 def _candidates(failing: Sequence[Shape], passing: Sequence[Shape]) -> Iterator[Condition]:
     """The simplest first, since the first of equals is taken."""
-    length = "blocks" if "blocks" in failing[0] else "k"
+    own = declared_sizes(failing[0])
+    lengths = own or ["blocks" if "blocks" in failing[0] else "k"]
     for key in "path", "strided", "guard", "act":
         if failing[0].get(key):
             yield Condition(key, "==", failing[0][key])
     yield Condition("guard", "!=", "end")
-    yield from (Condition(length, "==", remainder, 2) for remainder in (1, 0))
-    for key in length, "n", "m", "threads":
+    yield from (Condition(key, "==", remainder, 2) for key in lengths for remainder in (1, 0))
+    for key in own or [*lengths, "n", "m", "threads"]:
         sizes = [int(shape.get(key, 1)) for shape in failing]
         yield from (Condition(key, ">=", min(sizes)), Condition(key, "<=", max(sizes)))
         yield from (Condition(key, "!=", 0, modulus) for modulus in (2, 4, 8, 16, 32, 64))
-    yield from (Condition(length, "==", int(failing[0][length]) % by, by) for by in (4, 8, 16))
+    for key in lengths:
+        yield from (Condition(key, "==", int(failing[0].get(key, 1)) % by, by) for by in (4, 8, 16))
     yield from _own_candidates(failing, passing)
     yield Condition("family", "==", failing[0].get("family", ""))
 
@@ -85,7 +87,7 @@ def describe_pattern(
     words, failed = [], _families(failing)
     for one in pattern:
         if not _mirrors_families(one, failing, passing):
-            words.append(_in_words(one))
+            words.append(str(one) if one.key in declared_sizes(failing[0]) else _in_words(one))
             passing = [shape for shape in passing if one.holds(shape)]
     kin = sum(count for family, count in _families(passing).items() if family in failed)
     share = (len(failing) + kin) / (len(failing) + len(passing))
@@ -103,7 +105,7 @@ def _families(shapes: Iterable[Shape]) -> Counter[str]:
 def _mirrors_families(one: Condition, failing: Sequence[Shape], passing: Sequence[Shape]) -> bool:
     """Each family has its own data and its own sizes. So where few families fail, a size is
     the cause only if it also tells failing from passing cases inside those families."""
-    if one.key not in _NOUNS and str(one) != "guard == end":
+    if one.key not in (*_NOUNS, *declared_sizes(failing[0])) and str(one) != "guard == end":
         return False
     failed, cases = _families(failing), [*failing, *passing]
     everyone, meeting = _families(cases), _families(filter(one.holds, cases))

@@ -10,7 +10,7 @@ import msgspec
 
 from crosslane.subjects import SUBJECTS, Subject
 from crosslane.support.errors import InputError
-from crosslane.support.vocabulary import PASSES, Shape, Verdict
+from crosslane.support.vocabulary import PASSES, Shape, Verdict, declared_sizes
 
 SCHEMA = 1
 FILE_NAME = "results.json"
@@ -46,6 +46,9 @@ class Failure(TypedDict):
     wrong: NotRequired[list[WrongElement]]  # the first few
     notes: NotRequired[list[str]]  # from rerunning the smallest case of a finding
     code: NotRequired[Code]  # likewise
+    reference: NotRequired[str]  # its symbol, if it is a declared function's reference that fails
+    tolerance: NotRequired[dict[str, str]]  # the declared one, if the output only just misses it
+    would_hold: NotRequired[dict[str, float]]  # then by how much: results/near_miss.py
     bundle: NotRequired[str]  # relative to results.json
 
 
@@ -109,6 +112,9 @@ class TargetResults(TypedDict):
     untestable_types: NotRequired[list[str]]
     untested: NotRequired[list[str]]  # kernels that the subject offers, and that have no cases
     untested_operations: NotRequired[list[str]]  # those in its sources that have no cases
+    unrun_variants: NotRequired[
+        dict[str, str]
+    ]  # declared kernels that it cannot run, and their needs
     lost: NotRequired[list[Loss]]
     error: NotRequired[str]  # why the target did not run, or did not finish
     fixed: NotRequired[list[str]]  # ids that fail in the baseline and pass here
@@ -165,6 +171,9 @@ def cases_of(results: Results) -> Iterator[tuple[str, CaseRecord]]:
 
 
 def kernel_of(case: CaseRecord) -> str:
+    """The one that is at fault, if that is a reference."""
+    if "failure" in case and "reference" in case["failure"]:
+        return f"{case['op']}/{case['failure']['reference']}"
     return f"{case['op']}/{case['type']}"
 
 
@@ -246,6 +255,6 @@ def _case_problem(case: CaseRecord) -> str | None:
         return "has a verdict that does not agree with its record"
     if has_failed and "k" not in shape and "blocks" not in shape:
         return "has no length in its shape"
-    if str in map(type, map(shape.get, _SIZES)):
+    if str in map(type, map(shape.get, (*_SIZES, *declared_sizes(shape)))):
         return "has a size that is no number"
     return None

@@ -18,6 +18,7 @@ __all__ = [
     "SUBJECTS",
     "Subject",
     "at_revision",
+    "busy_targets",
     "default_subject",
     "fitting_targets",
     "kind_in",
@@ -66,6 +67,15 @@ def fitting_targets(subject: Subject, targets: Sequence[Target]) -> list[Target]
     return fitting or list(targets)
 
 
+def busy_targets(
+    subject: Subject, targets: Sequence[Target]
+) -> tuple[list[Target], dict[str, str]]:
+    """Those with anything to test, and why the others are left out. If all are idle, all stay."""
+    idle = {one.name: why for one in targets if (why := subject.why_idle_on(one))}
+    busy = [one for one in targets if one.name not in idle]
+    return (busy, idle) if busy else (list(targets), {})
+
+
 def default_subject() -> Subject:
     return next(kind.load(folder) for kind in _FOUND if (folder := kind.default_folder()))
 
@@ -76,7 +86,7 @@ def at_revision(subject: Subject, revision: str) -> Subject:
         try:
             commit = resolve(subject.folder, revision)
             return replace(
-                type(subject).load(copy), folder=subject.folder, revision=commit, uncommitted=False
+                subject.load_copy(copy), folder=subject.folder, revision=commit, uncommitted=False
             )
         except InputError as error:
             cause = error.cause.replace(str(copy), f"{subject.folder} at {revision}")

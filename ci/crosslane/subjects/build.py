@@ -85,12 +85,20 @@ def built_folder(
     slot = f"{workspace}-{subject.name}-{target.arch}-{recipe}"
     toolchain = toolchain_key(engine, compiler, target.arch)
     with open_build_folder(engine, slot, toolchain=toolchain) as folder:
-        try:
-            folder.configure(subject.build_files, "native/runner", options)
-            folder.build(f"Building {subject.name} for {target.name}")
-        except BuildError as error:
-            message = error.cause.replace(f"{folder.path}/src/{subject.name}", str(subject.folder))
-            raise BuildError(f"{subject.name} does not compile:\n{message}") from error
+
+        def make(goal: str) -> bytes:
+            folder.build(f"Checking the {goal} for {target.name}", [goal])
+            return engine.check(["cat", str(folder.path / "build" / goal)]).stdout
+
+        with subject.explaining(target):
+            try:
+                folder.configure(subject.build_files, "native/runner", options)
+                subject.check(make)
+                folder.build(f"Building {subject.name} for {target.name}")
+            except BuildError as error:
+                sources = f"{folder.path}/src/{subject.name}"
+                message = error.cause.replace(sources, str(subject.folder))
+                raise BuildError(f"{subject.name} does not compile:\n{message}") from error
         yield folder.path
 
 

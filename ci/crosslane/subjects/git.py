@@ -72,10 +72,10 @@ def resolve(folder: Path, revision: str) -> str | None:
     return commit.decode().strip() if commit else None
 
 
-def head_revision(folder: Path) -> str | None:
+def head_revision(folder: Path, tracked: str = "CMakeLists.txt") -> str | None:
     """HEAD, if the folder is tracked: one that merely lies inside a repository has no revision."""
     is_inside = git(folder, "rev-parse", "--is-inside-work-tree") == b"true\n"
-    is_tracked = is_inside and git(folder, "ls-files", "--", "CMakeLists.txt")
+    is_tracked = is_inside and git(folder, "ls-files", "--", tracked)
     return resolve(folder, "HEAD") if is_tracked else None
 
 

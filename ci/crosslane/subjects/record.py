@@ -3,7 +3,8 @@
 import functools
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from types import MappingProxyType
@@ -16,6 +17,8 @@ from crosslane.subjects.snapshot import read_tree
 from crosslane.support.files import digest, digest_of
 from crosslane.support.paths import native_dir
 
+Maker = Callable[[str], bytes]  # builds one CMake target, and returns its file
+
 
 @dataclass(frozen=True)
 class Subject(ABC):
@@ -25,11 +28,13 @@ class Subject(ABC):
     title: ClassVar[str]  # in a sentence
     option: ClassVar[str]  # the flag, and the action's input, that names its folder
     help: ClassVar[str]
+    metavar: ClassVar[str] = "DIR"
     adapter: ClassVar[str]  # its folder in native/runner/
 
     # What it promises.
     same_bits: ClassVar[bool] = False  # on every target
     has_portable_tier: ClassVar[bool] = False  # that the runner can switch to
+    has_references: ClassVar[bool] = False  # to switch to, in place of an oracle
     has_every_fast_path: ClassVar[bool] = False  # so a kernel that runs scalar code fails
     has_plain_remainder: ClassVar[bool] = False  # rows that fill no tile go to its dot products
     # What a report says of the cases on a path. The key "" is for every run.
@@ -72,6 +77,27 @@ class Subject(ABC):
         """None if it can be built for the target."""
         return None
 
+    def why_idle_on(self, target: Target) -> str | None:
+        """None if it has anything to test there."""
+        return None
+
+    def is_meant_for(self, target: Target) -> bool:
+        """Whether a review that may choose any target should consider this one."""
+        return not self.why_not_on(target)
+
+    def unrun_variants(self, target: Target) -> dict[str, str]:
+        """Kernels that the target cannot run, each with what it needs."""
+        return {}
+
+    def kernel_functions(self) -> frozenset[str]:
+        """Those to mutate even if they have no intrinsics."""
+        return frozenset()
+
+    @classmethod
+    def plain_side(cls) -> str:
+        """What a report calls the code that the runner can switch to, if there is any."""
+        return "portable" * cls.has_portable_tier + "reference" * cls.has_references
+
     @classmethod
     def is_in_scope(cls, file: str) -> bool:
         return not re.fullmatch(cls.out_of_scope, file.partition("/")[2])
@@ -86,6 +112,21 @@ class Subject(ABC):
     def generated_files(self) -> dict[str, bytes]:
         """The part of its adapter that depends on its sources, by path in the build."""
         return {}
+
+    def check(self, make: Maker) -> None:  # noqa: B027
+        """Raise an InputError for what only a build can show, before the runner is built."""
+
+    def explaining(self, target: Target) -> AbstractContextManager[None]:
+        """Around a build. It may find that a BuildError is one in the user's input."""
+        return nullcontext()
+
+    def load_copy(self, copy: Path) -> Self:
+        """From a copy of its folder, as at another revision."""
+        return self.load(copy)
+
+    def counterpart(self, folder: Path) -> Self | None:
+        """The same subject in another tree, if that tree cannot be recognised by itself."""
+        return None
 
     @classmethod
     def load(cls, folder: Path) -> Self:

@@ -19,7 +19,7 @@ def read_tree(
     to hidden files such as .git/config: what is read here ends up in builds and in bundles.
     """
     root = Path(os.path.realpath(folder))
-    home = next((at for at in (root, *root.parents) if (at / ".git").exists()), root)
+    home = home_of(root) or root
     files: dict[str, bytes] = {}
     total = 0
     for parent, folders, names in os.walk(folder, followlinks=True):
@@ -41,6 +41,11 @@ def read_tree(
                 raise InputError(f"{folder} has more than {MAX_SOURCE_BYTES >> 20} MiB of sources")
             files[f"{prefix}/{path.relative_to(folder).as_posix()}"] = path.read_bytes()
     return files
+
+
+def home_of(folder: Path) -> Path | None:
+    """The top of its repository."""
+    return next((at for at in (folder, *folder.parents) if (at / ".git").exists()), None)
 
 
 def _may_follow(link: Path, root: Path, home: Path) -> bool:

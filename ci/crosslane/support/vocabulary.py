@@ -58,7 +58,9 @@ FAST_PATH = "fast-path"  # the family of the cases that are also traced
 
 Shape = Mapping[str, int | str]
 
-_CONDITION = re.compile(r"([a-z_]+) *(?:% *([1-9]\d{0,8}) *)?(==|!=|>=|<=) *([\w.-]{1,40})", re.A)
+_CONDITION = re.compile(
+    r"([A-Za-z_]\w*) *(?:% *([1-9]\d{0,8}) *)?(==|!=|>=|<=) *([\w.-]{1,40})", re.A
+)
 
 
 @dataclass(frozen=True)
@@ -92,3 +94,8 @@ class Condition:
     def __str__(self) -> str:
         remainder = f" % {self.modulus}" if self.modulus else ""
         return f"{self.key}{remainder} {self.relation} {self.value}"
+
+
+def declared_sizes(shape: Shape) -> list[str]:
+    """The keys of a declared function's own sizes. Other cases have none."""
+    return str(shape.get("sizes", "")).split()

@@ -16,6 +16,13 @@ endif()
 # These hold no kernel, and no kernel calls them. Optimizing them takes a quarter of a cold build.
 file(GLOB plumbing ../../ggml/src/ggml-backend*.cpp ../../ggml/src/ggml-opt.cpp ../../ggml/src/gguf.cpp)
 set_property(SOURCE ${plumbing} TARGET_DIRECTORY ggml APPEND PROPERTY COMPILE_OPTIONS -O0 -g1)
+# Tracking each assignment for the debugger takes a quarter of the time of these, and changes no code.
+if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
+  file(GLOB portable ../../ggml/src/ggml.c ../../ggml/src/ggml-quants.c ../../ggml/src/ggml-cpu/*ops.cpp
+    ../../ggml/src/ggml-cpu/repack.cpp ../../ggml/src/ggml-cpu/tiled/tiled.cpp)
+  set_property(SOURCE ${portable} TARGET_DIRECTORY ggml APPEND PROPERTY COMPILE_OPTIONS
+    -fno-var-tracking-assignments)
+endif()
 
 set(KERNEL_LIBRARIES ggml-cpu ggml-base)
 set(KERNEL_NAMES "(ggml_(vec|gemm|gemv|quantize_mat|compute_forward)_|(de)?quantize_row_|ggml_cpu_(fp32|fp16|bf16)_to_|ggml_[a-z0-9_]*[0-9]_row)[A-Za-z0-9_]*|llamafile_sgemm|ggml_graph_compute")

@@ -6,7 +6,7 @@ import pytest
 
 from crosslane.audit.suites.plan import Plan
 from crosslane.audit.suites.worker import Worker
-from crosslane.ops.registry import OPS
+from crosslane.ops.registry import op_of
 
 _PLAN = pytest.StashKey[Plan]()
 
@@ -20,7 +20,7 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     if _PLAN not in config.stash:
         config.stash[_PLAN] = Plan.load(Path(config.option.plan_folder))
     plan = config.stash[_PLAN]
-    items = [item for item in plan.items if OPS[item.op].suite is metafunc.module.SUITE]
+    items = [item for item in plan.items if op_of(item.cases[0][0]).suite is metafunc.module.SUITE]
     metafunc.parametrize("item", items, ids=[item.name for item in items])
 
 

@@ -7,6 +7,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from crosslane.config.functions.signature import Function
 from crosslane.formats.model_sample import Sample
 from crosslane.ops.cases.case import Case
 from crosslane.ops.description import Description
@@ -15,10 +16,11 @@ from crosslane.ops.selection import Selection
 from crosslane.toolchain.engines.process import Launch
 from crosslane.trace.reach import Watched
 
+_Family = tuple[tuple[str, ...], Function | None]
+
 
 @dataclass(frozen=True)
 class Item:
-    op: str
     name: str
     cases: list[tuple[Case, list[str]]]  # each with the targets that have it
 
@@ -60,13 +62,15 @@ class Plan:
 
     @functools.cached_property
     def items(self) -> list[Item]:
-        families: dict[tuple[str, ...], dict[str, tuple[Case, list[str]]]] = defaultdict(dict)
+        families: dict[_Family, dict[str, tuple[Case, list[str]]]] = defaultdict(dict)
         for target, matching in self.matching.items():
             for case in self.selection.of_shard(matching):
                 # Targets that disagree on a type's activations cannot share an input.
-                family = families[case.op, case.info.name, case.family, case.info.activation]
+                # Nor can two revisions that declare a function differently.
+                names = case.op, case.info.name, case.family, case.info.activation
+                family = families[names, case.declared]
                 family.setdefault(case.id, (case, []))[1].append(target)
-        return [Item(key[0], "-".join(key), [*cases.values()]) for key, cases in families.items()]
+        return [Item("-".join(names), [*cases.values()]) for (names, _), cases in families.items()]
 
     def save(self, folder: Path) -> None:
         """Without the cases, which each worker lists for itself."""

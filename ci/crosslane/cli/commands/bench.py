@@ -3,6 +3,7 @@
 import argparse
 
 from crosslane.audit.run import Job, Ready, prepare
+from crosslane.cli.commands import options
 from crosslane.cli.commands.cost_options import add_cost_options, engine_and_hardware
 from crosslane.cli.commands.site_options import emulated_targets, targets_on
 from crosslane.config.matrix import load_matrix
@@ -12,9 +13,9 @@ from crosslane.ops.selection import parse_expression
 from crosslane.ops.workload import Workload
 from crosslane.reports.delivery import deliver
 from crosslane.reports.folder import claim
+from crosslane.subjects import default_subject, named
 from crosslane.subjects.kinds.ggml import Ggml
-from crosslane.subjects.kinds.library import Library
-from crosslane.support.errors import Status
+from crosslane.support.errors import InputError, Status
 from crosslane.tools.cost.bench import GENERIC, GGML, GGML_UNPACKED, TUNED, Bench, bench_target
 from crosslane.tools.cost.bench_report import bench_document
 from crosslane.tools.cost.counting import Side
@@ -39,7 +40,11 @@ def run(arguments: argparse.Namespace) -> int:
     targets = emulated_targets(matrix, arguments.targets)
     compiler = matrix.compiler(arguments.compiler)
     parse_expression(arguments.expression)
-    library = Job(Library.load(arguments.kernels or Library.default_folder()), targets, compiler)
+    if arguments.functions and (arguments.ggml or arguments.kernels):
+        raise InputError("--functions measures variants against their references, and no other")
+    subject = named(vars(arguments) | {"ggml": None}) or default_subject()
+    targets = options.with_work(subject, targets)
+    library = Job(subject, targets, compiler)
     ggml = Job(Ggml.load(arguments.ggml), targets, compiler) if arguments.ggml else None
     claim(arguments.out, FILES)
 
@@ -47,6 +52,7 @@ def run(arguments: argparse.Namespace) -> int:
     bench: Bench = {
         "schema": 1,
         "generator": "crosslane",
+        "subject": subject.name,
         "origins": origins,
         "targets": {},
         "rows": [],

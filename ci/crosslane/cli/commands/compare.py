@@ -5,6 +5,7 @@ import math
 from dataclasses import replace
 
 from crosslane.audit.run import Job
+from crosslane.cli.commands import options
 from crosslane.cli.commands.cost_options import add_cost_options, engine_and_hardware
 from crosslane.cli.commands.site_options import emulated_targets, targets_on
 from crosslane.config.matrix import load_matrix
@@ -43,8 +44,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    if arguments.ggml and arguments.kernels:
-        raise InputError("--ggml and --kernels each name the repository", "Give one of them.")
+    flags = [f"--{name}" for name in options.SUBJECT_OPTIONS if getattr(arguments, name)]
+    if len(flags) > 1:
+        raise InputError(f"{' and '.join(flags)} each name the repository", "Give one of them.")
     matrix = load_matrix(arguments.matrix)
     targets = emulated_targets(matrix, arguments.targets)
     compiler = matrix.compiler(arguments.compiler)
@@ -60,6 +62,7 @@ def run(arguments: argparse.Namespace) -> int:
             f"BASE is {base.name} and HEAD is {head.name}, which are not one subject",
             "`crosslane bench --ggml DIR` measures the bundled library against ggml.",
         )
+    targets = options.with_work(head, targets)
     claim(arguments.out, REPORT_FILES)
     show_beside_results(arguments.out, None)
 

@@ -8,6 +8,7 @@ from crosslane.cli.commands import options
 from crosslane.cli.commands.site_options import site_of, ssh_host
 from crosslane.guest.hardware import ThisMachine
 from crosslane.guest.sites import Site
+from crosslane.subjects.kinds.functions import Functions
 from crosslane.toolchain.engines import Engine, choose_engine
 
 
@@ -17,6 +18,7 @@ def add_cost_options(parser: argparse.ArgumentParser, *, ggml_help: str) -> None
     parser.add_argument(
         "--kernels", type=options.path, metavar="DIR", help="another copy of the bundled library"
     )
+    parser.add_argument("--functions", type=options.path, metavar="FILE", help=Functions.help)
     parser.add_argument(
         "-k", dest="expression", default="", metavar="EXPR", help="workloads, like 'q6_K or f16'"
     )

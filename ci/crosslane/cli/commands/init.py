@@ -1,27 +1,33 @@
 """crosslane init"""
 
 import argparse
+import shlex
 from dataclasses import replace
 from pathlib import Path
+
+from more_itertools import map_reduce
 
 from crosslane.audit.diagnosis import diagnose
 from crosslane.audit.run import Audit, Job, audit
 from crosslane.cli.commands import options
 from crosslane.cli.commands.site_options import placement
+from crosslane.config.functions.file import FILE_NAME as DRAFT
 from crosslane.config.matrix import FILE_NAME, NEW_FILE, Matrix, load_matrix
 from crosslane.ops.selection import Selection
-from crosslane.reports.scope import plural
+from crosslane.reports.scope import plural, some
 from crosslane.reports.summary import Summary
 from crosslane.results.known_file import with_entries
 from crosslane.results.known_survey import OTHER_SEEDS, Revision, revise, suspects
 from crosslane.results.schema import Results, cases_of, kernel_of
 from crosslane.subjects import kind_in
 from crosslane.subjects.git import git
+from crosslane.subjects.kinds.functions import Functions
 from crosslane.support.console import say, show
-from crosslane.support.errors import BuildError
+from crosslane.support.errors import BuildError, InputError
 from crosslane.support.files import write_whole
 from crosslane.support.paths import bundled_dir
 from crosslane.toolchain.engines import Engine
+from crosslane.tools.draft import draft
 from crosslane.tools.workflow import PLACEHOLDER, WORKFLOW_PATH, action_reference, render_workflow
 
 _SHOWN_FIELDS = "function", "fails on", "also fails", "pattern", "problem"
@@ -29,7 +35,11 @@ _SHOWN_FIELDS = "function", "fails on", "also fails", "pattern", "problem"
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_targets(parser)
-    options.add_subject(parser)
+    purpose = "draft a functions file from these headers, or survey that file"
+    options.add_subject(parser, functions={"nargs": "+", "metavar": "HEADER", "help": purpose})
+    parser.add_argument(
+        "--out", type=options.path, metavar="FILE", help=f"for the draft (default: {DRAFT})"
+    )
     options.add_toolchain(parser)
     options.add_seed(parser)
     parser.add_argument(
@@ -49,7 +59,9 @@ def _whole_audit(engine: Engine, job: Job) -> Audit:
 
 def _survey(arguments: argparse.Namespace, matrix: Matrix) -> Revision:
     compiler, targets = matrix.compiler(arguments.compiler), matrix.select(arguments.targets)
-    job = Job(options.subject_of(arguments), targets, compiler, arguments.seed)
+    subject = options.subject_of(arguments)
+    targets = options.with_work(subject, targets)
+    job = Job(subject, targets, compiler, arguments.seed)
     with options.engine_of(arguments, compiler) as engine:
         done, others = _whole_audit(engine, job), []
         own = done.results
@@ -122,7 +134,26 @@ def _write_workflow(arguments: argparse.Namespace, action: str) -> None:
         say("GitHub reads workflows only at the top of a repository, and this is not", "yellow")
 
 
+def _write_draft(headers: list[Path], path: Path) -> None:
+    if path.exists() or path.is_symlink():
+        raise InputError(f"{path} exists", "Move it away, or name another file with --out.")
+    made = draft(headers, path)
+    write_whole(path, made.text)
+    for reason, names in map_reduce(made.left_out, made.left_out.get).items():
+        say(f"Left out, since {reason}: {some(names)}", "yellow")
+    command = shlex.join(["crosslane", "test", "--functions", str(path)])
+    show(f"Wrote {path}, with {plural(made.functions, 'function')}.")
+    show(f"Check its {plural(made.guesses, 'line')} with a guess, and run: {command}")
+
+
 def run(arguments: argparse.Namespace) -> int:
+    given = arguments.functions or []
+    if given and not (len(given) == 1 and Functions.find(given[0])):
+        _write_draft(given, arguments.out or Path(DRAFT))
+        return 0
+    if arguments.out:
+        raise InputError("--out names a draft, and there is none", "Add --functions HEADER.")
+    arguments.functions = given[0] if given else None
     action = action_reference(arguments.action)
     path = arguments.matrix or Path(FILE_NAME)
     matrix = load_matrix(path if path.exists() else bundled_dir() / FILE_NAME)
@@ -130,7 +161,8 @@ def run(arguments: argparse.Namespace) -> int:
     matrix.compiler(arguments.compiler)
     is_named = options.names_subject(arguments)
     if kind := None if is_named else kind_in(Path()):
-        setattr(arguments, kind.option, kind.find(Path()) if kind.default_folder() else Path())
+        is_exact = kind.default_folder() or kind is Functions
+        setattr(arguments, kind.option, kind.find(Path()) if is_exact else Path())
     if is_named or kind:
         _write_matrix(path, _survey(arguments, matrix))
         _write_workflow(arguments, action)
@@ -138,7 +170,8 @@ def run(arguments: argparse.Namespace) -> int:
         _write_matrix(path, Revision([], []))
         say(
             "Audited nothing and wrote no workflow: this folder is no ggml tree and no kernel "
-            "library. Run this at the top of one, or name it with --ggml or --kernels.",
+            "library. Run this at the top of one, or name it with --ggml, --kernels or "
+            "--functions.",
             "yellow",
         )
     return 0

@@ -48,10 +48,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     matrix = load_matrix(arguments.matrix)
     parse_expression(arguments.expression)
-    targets = emulated_targets(matrix, arguments.targets)
-    job = Job(options.subject_of(arguments), targets, matrix.compiler(arguments.compiler))
+    chosen, subject = emulated_targets(matrix, arguments.targets), options.subject_of(arguments)
+    targets = options.with_work(subject, chosen)
+    job = Job(subject, targets, matrix.compiler(arguments.compiler))
     emulated = [one for one in matrix.targets.values() if Place.QEMU in one.runs_on]
-    others = [] if arguments.no_other_targets else emulated
+    others = [] if arguments.no_other_targets else [*filter(subject.is_meant_for, emulated)]
     labels = [
         one for path in filter(None, (arguments.equivalents, BUNDLED)) for one in load_labels(path)
     ]

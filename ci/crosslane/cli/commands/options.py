@@ -1,12 +1,15 @@
 """The options that several commands share."""
 
 import argparse
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
-from crosslane.config.matrix import Compiler
-from crosslane.subjects import FLAGS, Subject, default_subject, named
+from crosslane.config.matrix import Compiler, Target
+from crosslane.reports.scope import some
+from crosslane.subjects import FLAGS, Subject, busy_targets, default_subject, named
 from crosslane.support.console import say
+from crosslane.support.errors import InputError
 from crosslane.toolchain.cmake import needs_llvm
 from crosslane.toolchain.engines import ENGINES, Engine, choose_engine
 
@@ -58,10 +61,12 @@ def add_toolchain(parser: argparse.ArgumentParser) -> None:
     parser.set_defaults(names_compiler=False)
 
 
-def add_subject(parser: argparse.ArgumentParser) -> None:
+def add_subject(parser: argparse.ArgumentParser, **changes: dict[str, Any]) -> None:
+    """`changes` has other settings for some of the flags."""
     choice = parser.add_mutually_exclusive_group()
-    for kind in FLAGS.values():
-        choice.add_argument(f"--{kind.option}", type=path, metavar="DIR", help=kind.help)
+    for option, kind in FLAGS.items():
+        usual: dict[str, Any] = {"type": path, "metavar": kind.metavar, "help": kind.help}
+        choice.add_argument(f"--{option}", **usual | changes.get(option, {}))
 
 
 def add_seed(parser: argparse.ArgumentParser) -> None:
@@ -87,6 +92,18 @@ def subject_of(arguments: argparse.Namespace) -> Subject:
     subject = named(vars(arguments)) or default_subject()
     say(f"Sources: {subject.origin}")
     return subject
+
+
+def with_work(subject: Subject, targets: Sequence[Target]) -> list[Target]:
+    """For a command whose report has no place for the targets that it leaves out."""
+    busy, idle = busy_targets(subject, targets)
+    for name, why in idle.items():
+        say(f"Left out: {name}. {why}.", "yellow")
+    if subject.why_idle_on(busy[0]):
+        needs = subject.unrun_variants(busy[0])
+        listed = some(f"{kernel} needs {need}" for kernel, need in needs.items())
+        raise InputError(f"No chosen target can run a variant: {listed}", "See `crosslane list`.")
+    return busy
 
 
 def engine_of(arguments: argparse.Namespace, compiler: Compiler) -> Engine:

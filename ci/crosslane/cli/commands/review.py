@@ -75,9 +75,7 @@ def _test(arguments: argparse.Namespace, matrix: Matrix, change: Change, review:
             return started(has_llvm or needs_llvm(compiler))
 
         wanted = matrix.select(arguments.targets or ["*"])
-        wanted = [
-            one for one in wanted if one.name in arguments.targets or not head.why_not_on(one)
-        ]
+        wanted = [one for one in wanted if one.name in arguments.targets or head.is_meant_for(one)]
         site_for = placement(engine_for(compiler))
         targets, left_out = runnable_targets(site_for, wanted, arguments.targets)
         remarks = [f"Left out: {name}. {reason}" for name, reason in left_out.items()]

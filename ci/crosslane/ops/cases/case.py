@@ -7,6 +7,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from crosslane.config.functions.arguments import ELEMENTS
+from crosslane.config.functions.signature import Function
 from crosslane.formats.blocks import FORMATS
 from crosslane.ops.call import Call, Output, Tensor
 from crosslane.ops.description import TypeInfo
@@ -18,7 +20,7 @@ Made = tuple[tuple[Tensor, ...], Output, *tuple[Output, ...]]
 
 GUARDS = ("start", "misaligned")  # beside the default, "end"
 DEFAULTS: Shape = {"m": 1, "n": 1, "threads": 1, "path": "", "guard": "end", "strided": 0}
-_ALIGNMENTS = {"f32": 4, "i32": 4, "i64": 8, "q8_K": 4, "mxfp4": 1}
+_ALIGNMENTS = {"q8_K": 4, "mxfp4": 1}
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,7 @@ class Case:
     dimensions: Shape
     recipe: Callable[[Source], Made]
     parameters: tuple[float, ...] = ()
+    declared: Function | None = None
 
     @functools.cached_property
     def id(self) -> str:
@@ -73,5 +76,7 @@ class Case:
 
 
 def least_alignment(type_name: str) -> int:
+    if type_name in ELEMENTS:
+        return ELEMENTS[type_name].bytes
     holds_only_halves = type_name in FORMATS and FORMATS[type_name].header < 4
     return _ALIGNMENTS.get(type_name, 2 if holds_only_halves else 4)

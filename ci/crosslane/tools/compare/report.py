@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from crosslane.ops.registry import OPS
+from crosslane.ops.registry import is_product
 from crosslane.reports import document as doc
 from crosslane.reports import html, show_beside_results
 from crosslane.reports.delivery import deliver
@@ -94,7 +94,7 @@ def _workloads(run: TargetComparison) -> list[doc.Block]:
 
 
 def _label(change: WorkloadChange) -> str:
-    if change["path"] or not OPS[change["op"]].converts_activations:
+    if change["path"] or not is_product(change["op"]):
         return change["workload"]
     paths = dict.fromkeys(side["path"] for side in (change["base"], change["head"]) if side)
     return f"{change['workload']} ({' → '.join(paths)})"

@@ -25,9 +25,13 @@ def load_side(name: str, options: Mapping[str, Path | None]) -> Subject:
     if not name:
         raise InputError("the name is empty", "Give a git revision or a folder.")
     folder = Path(name).expanduser()
-    if folder.is_dir() and kind_in(folder):
+    given = named(options)
+    if folder.is_dir() and given and (twin := given.counterpart(folder)):
+        if twin is given or not resolve(given.folder, name):
+            return twin
+    elif kind_in(folder):
         return recognise(folder)
-    home = named(options) or _subject_here()
+    home = given or _subject_here()
     if resolve(home.folder, name):
         return at_revision(home, name)
     if folder.is_dir():

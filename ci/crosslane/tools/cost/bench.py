@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import NotRequired, TypedDict
 
 from crosslane.config.matrix import Target
-from crosslane.ops.registry import OPS
+from crosslane.ops.registry import op_of
 from crosslane.ops.workload import REPACKED, Workload
 from crosslane.toolchain.engines import Engine
 from crosslane.tools.cost.counting import Side, cheapest, count_all, count_metric
@@ -42,6 +42,7 @@ class BenchTarget(TypedDict):
 class Bench(TypedDict):
     schema: int
     generator: str
+    subject: NotRequired[str]
     origins: NotRequired[dict[str, str]]  # each subject's folder and revision
     targets: dict[str, BenchTarget]
     rows: list[Row]
@@ -59,7 +60,7 @@ def bench_target(
     on_every_path = [GGML, TUNED] if stopwatch else [GGML]
     candidates = count_all(engine, target, traced, workloads, on_every_path)
     for workload in workloads:
-        if GGML in sides and OPS[workload.op].converts_activations:
+        if GGML in sides and op_of(workload).converts_activations:
             unpacked = [one for one in candidates[workload, GGML] if one.path != REPACKED]
             candidates[workload, GGML_UNPACKED] = unpacked
     best = {key: cheapest(paths) for key, paths in candidates.items()}

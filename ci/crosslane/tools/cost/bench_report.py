@@ -3,8 +3,9 @@
 import statistics
 from collections.abc import Callable, Iterator, Sequence
 
-from crosslane.ops.registry import OPS
+from crosslane.ops.registry import is_product
 from crosslane.reports.document import Block, Bullets, Document, Heading, Table
+from crosslane.subjects import SUBJECTS
 from crosslane.tools.cost.bench import GENERIC, GGML, TIME, TUNED, Bench, Row
 
 _METRIC_WORDS = {
@@ -24,7 +25,8 @@ def _blocks(bench: Bench) -> Iterator[Block]:
         rows = [row for row in bench["rows"] if row["target"] == name]
         machine = f", on {target['timed_on']}" if target["timed_on"] else ""
         yield Heading(f"{name}: {_METRIC_WORDS[rows[0]['metric']]}{machine}")
-        yield from (_table(rows, target["core_model"]), Bullets(list(_remarks(rows))))
+        plain = SUBJECTS[bench.get("subject", "native")].plain_side()
+        yield from (_table(rows, target["core_model"], plain), Bullets(list(_remarks(rows))))
 
 
 def gain(row: Row) -> float | None:
@@ -34,12 +36,12 @@ def gain(row: Row) -> float | None:
     return row["ggml"] / row["tuned"] if row["ggml"] and row["tuned"] else None
 
 
-def _table(rows: Sequence[Row], model: str) -> Table:
+def _table(rows: Sequence[Row], model: str, plain: str) -> Table:
     columns: dict[str, Callable[[Row], str]] = {
         "workload": lambda row: row["workload"],
-        "portable": lambda row: _cost(row, GENERIC),
+        plain: lambda row: _cost(row, GENERIC),
         "tuned": lambda row: _cost(row, TUNED),
-        "portable/tuned": lambda row: _ratio(row["generic"], row["tuned"]),
+        f"{plain}/tuned": lambda row: _ratio(row["generic"], row["tuned"]),
     }
     if any(GGML in row["sides"] for row in rows):
         columns |= {
@@ -79,7 +81,7 @@ def _gain(row: Row) -> str:
 
 def _path(row: Row) -> str:
     figures = row["sides"].get(GGML)
-    if not figures or not OPS[row["op"]].converts_activations:
+    if not figures or not is_product(row["op"]):
         return ""
     return figures["time"]["path"] if figures["time"] else figures["path"]
 

@@ -8,8 +8,8 @@ from itertools import takewhile
 from pathlib import Path
 
 from crosslane.arch.instruction import Kind
-from crosslane.audit.accumulator import with_accumulator
-from crosslane.audit.judge import Outcome, judge, output_digest
+from crosslane.audit.judge import Outcome, output_digest
+from crosslane.audit.trial import judge_alone
 from crosslane.config.matrix import Target
 from crosslane.guest.session import Guest
 from crosslane.guest.sites import Emulator
@@ -42,7 +42,7 @@ def count_metric(target: Target) -> str:
 @dataclass(frozen=True)
 class Side:
     runner: Path
-    portable: bool = False  # the bundled library's portable tier
+    portable: bool = False  # the bundled library's portable tier, or a function's reference
 
 
 @dataclass(frozen=True)
@@ -133,5 +133,5 @@ class _Counter:
         profile = None
         if reply.ending is Ending.DONE:
             _, profile = self.tracer.trace(call, portable=self.portable, find_loops=True)
-        outcome = judge(call, with_accumulator(self.guest, call, reply))
+        outcome = judge_alone(self.guest, call, reply, portable=self.portable)
         return Counted(path, outcome, output_digest(call, reply), profile)

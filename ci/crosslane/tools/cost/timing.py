@@ -110,7 +110,8 @@ class Stopwatch:
             for name in (name for name in self.sides if paths.get(name)):
                 side = self.sides[name]
                 guest = guests.enter_context(Guest(self.site.launch(side.runner, self.target)))
-                portable = side.portable or self.target.tier == GENERIC
+                has_tiers = SUBJECTS[guest.description.subject].has_portable_tier
+                portable = side.portable or (has_tiers and self.target.tier == GENERIC)
                 entries = [Contestant(guest, workload.call(p), portable) for p in paths[name]]
                 heats = [min(samples) for samples in race(entries, _HEATS)]
                 winner = heats.index(min(heats))

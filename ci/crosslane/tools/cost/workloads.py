@@ -4,6 +4,7 @@ import functools
 import re
 from collections.abc import Iterable
 
+from crosslane.ops.declared import declared_op
 from crosslane.ops.description import Description, TypeInfo
 from crosslane.ops.registry import OPS, testable_types
 from crosslane.ops.selection import parse_expression
@@ -15,6 +16,7 @@ from crosslane.support.errors import InputError
 def _offered(info: TypeInfo) -> dict[Workload, list[str]]:
     """Each with the paths on which the subject can do it."""
     ops = [op for op in OPS.values() if info.is_decodable and op.is_offered_for(info)]
+    ops += map(declared_op, info.declared)
     return {
         one: list(one.ways or [one.path or PLAIN])
         for op in ops
@@ -27,7 +29,8 @@ def paths_of(workload: Workload, description: Description) -> list[str]:
     """The ways in which a subject can do it, at any size; none if it cannot."""
     info = description.types.get(workload.type)
     offered = _offered(info) if info else {}
-    return next((paths for one, paths in offered.items() if one.name == workload.name), [])
+    wanted = workload.name, workload.declared
+    return next((paths for one, paths in offered.items() if (one.name, one.declared) == wanted), [])
 
 
 def _all(description: Description) -> list[Workload]:

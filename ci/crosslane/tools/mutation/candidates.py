@@ -45,9 +45,9 @@ class Scope:
             fnmatch.fnmatchcase(f"/{file}", f"*/{pattern}") for pattern in self.files
         )
 
-    def has_function(self, file: str, function: Node) -> bool:
+    def has_function(self, file: str, function: Node, kernels: Collection[str]) -> bool:
         if self.lines is None:
-            return _is_simd(file, function)
+            return _is_simd(file, function) or function_name(function) in kernels
         return any(line in self.lines[file] for line in lines_of(function))
 
     def has_mutant(self, mutant: Mutant, source: bytes) -> bool:
@@ -64,7 +64,7 @@ def candidates(
 ) -> list[Candidate]:
     """A line that never runs is mutated too, if its function does."""
     found: dict[Mutant, Candidate] = {}
-    parsed = set()
+    parsed, kernels = set(), subject.kernel_functions()
     for unit in sorted({unit for group in survey["groups"] for unit in group["units"]}):
         compilation = workshop.compilation(unit)
         for file in filter(scope.has_file, compilation.lines):
@@ -75,7 +75,7 @@ def candidates(
             for function in compilation.functions(file, subject.files[file]):
                 lines = lines_of(function)
                 if any(executes(one, file, lines) for one in groups) and scope.has_function(
-                    file, function
+                    file, function, kernels
                 ):
                     name = function_name(function)
                     for mutant in mutants_of(

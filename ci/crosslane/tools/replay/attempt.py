@@ -9,7 +9,7 @@ from crosslane.audit.trial import Trial
 from crosslane.guest.session import Guest
 from crosslane.ops.call import Call, Ending, Reply
 from crosslane.ops.oracle.expectation import Expectation, LegalBytes, Numbers, each_of
-from crosslane.ops.registry import OPS, expect
+from crosslane.ops.registry import expect, op_of
 
 _TRIES_WITH_THREADS = 5
 
@@ -20,11 +20,14 @@ class Attempt:
     reply: Reply
     outcome: Outcome
     is_portable: bool = False  # the reply is the portable tier's, since that one failed
+    reference: Reply | None = None  # of a declared function
 
     @property
     def expected(self) -> bytes:
         """In the form of a reply; empty if the oracle has no answer."""
-        if OPS[self.call.op].converts_activations and not self.reply.arithmetic.activation:
+        if self.call.declared:
+            return self.reference.output if self.reference else b""
+        if op_of(self.call).converts_activations and not self.reply.arithmetic.activation:
             return b""
         expectations = each_of(expect(self.call, self.reply.arithmetic))
         with np.errstate(all="ignore"):
@@ -47,7 +50,9 @@ class Attempt:
 def attempt(guest: Guest, call: Call) -> Attempt:
     trial = Trial(call)
     reply, outcome = trial.run(guest)
-    return Attempt(call, reply, outcome, reply is trial.portable)
+    return Attempt(
+        call, reply, outcome, reply is trial.portable, trial.portable if call.declared else None
+    )
 
 
 def provoke(guest: Guest, call: Call) -> Attempt:

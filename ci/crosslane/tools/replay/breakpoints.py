@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 
 from crosslane.ops.call import Call, Reply
-from crosslane.ops.registry import OPS
+from crosslane.ops.registry import op_of
 from crosslane.subjects import SUBJECTS
 
 
@@ -28,7 +28,7 @@ def kernel_functions(call: Call, reply: Reply, symbols: Mapping[str, int]) -> li
 
 def _patterns(call: Call, reply: Reply) -> Iterator[str]:
     """From the kernel itself out to the runner's own loop."""
-    yield from OPS[call.op].stops(call, reply)
+    yield from op_of(call).stops(call, reply)
     yield re.escape(reply.kernel)
     yield from (name.format(op=call.op) for kind in SUBJECTS.values() for name in kind.entry_points)
     yield "xl_measure_begin"

@@ -92,7 +92,9 @@ def _write(
         "target": {"name": target.name, "arch": target.arch.name, "cpu": target.cpu},
         "compiler": audit.job.compiler.name,
         "environment": audit.results["targets"][target_name]["environment"],
-        "failure": describe_failure(outcome) if outcome.failed else record["failure"],
+        "failure": describe_failure(smallest.call, outcome)
+        if outcome.failed
+        else record["failure"],
         "call": entry,
     }
     if needs := beyond_qemu({*target.features, *guest.description.extensions}):

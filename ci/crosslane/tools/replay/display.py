@@ -2,11 +2,16 @@
 
 import json
 from collections.abc import Iterator, Mapping
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from crosslane.audit.judge import canonical_output
+from crosslane.audit.records import element_text
 from crosslane.ops.call import Call, Tensor, shape_of
+from crosslane.ops.declared.calls import describe_call
+from crosslane.ops.declared.outputs import counted_outputs
 from crosslane.support.console import show
 from crosslane.support.vocabulary import Verdict
 from crosslane.tools.replay.attempt import Attempt
@@ -59,13 +64,19 @@ def show_differences(bundle: Bundle, here: Mapping[str, object]) -> None:
         _field("here", "the environment is the recorded one")
 
 
+def _elements(tried: Attempt, content: bytes) -> NDArray[Any]:
+    call, which = tried.call, tried.outcome.output
+    if call.declared and content:
+        return counted_outputs(call, content, by=tried.expected)[which]
+    return np.frombuffer(call.split(content)[which], call.outputs[which].unit)
+
+
 def show_outputs(tried: Attempt) -> None:
     """The wrong elements with their neighbours, or else the first few."""
     which = tried.outcome.output
     output = tried.call.outputs[which]
-    heading, style = ("element", ".9g") if output.type == "f32" else ("byte", "#04x")
-    sides = (tried.call.split(side)[which] for side in (tried.expected, tried.reply.output))
-    expected, actual = (np.frombuffer(side, output.unit) for side in sides)
+    heading = "element" if output.type == "f32" or tried.call.declared else "byte"
+    expected, actual = (_elements(tried, side) for side in (tried.expected, tried.reply.output))
     size = max(len(expected), len(actual))
     wrong = np.zeros(size, bool) if tried.outcome.wrong is None else tried.outcome.wrong
     indices = np.arange(size)
@@ -75,7 +86,10 @@ def show_outputs(tried: Attempt) -> None:
     if size:
         show(f"\n  {heading:>8} {'expected':>16} {'actual':>16}", "bold")
     for index in indices[:_SHOWN_ELEMENTS]:
-        cells = (format(side[index], style) if len(side) else "-" for side in (expected, actual))
+        sides = expected, actual
+        cells = (
+            element_text(tried.call, output, side[index]) if len(side) else "-" for side in sides
+        )
         line = f"  {index:>8} " + " ".join(f"{cell:>16}" for cell in cells)
         show(f"{line}  wrong" if wrong[index] else line, "red" if wrong[index] else None)
     if size > len(indices[:_SHOWN_ELEMENTS]):
@@ -100,6 +114,9 @@ def show_verdict(bundle: Bundle, tried: Attempt, *, is_rebuilt: bool) -> None:
 
 
 def describe_shape(call: Call) -> str:
+    if call.declared:
+        return describe_call(call)
+
     def sizes(tensor: Tensor) -> str:
         shape = shape_of(tensor)[: 2 if tensor.view.planes == (1, 1) else 4]
         return " x ".join(map(str, reversed(shape)))

@@ -4,6 +4,7 @@ from typing import Annotated, Literal, NotRequired, TypedDict
 
 from msgspec import Meta, Struct
 
+from crosslane.config.functions.signature import Function
 from crosslane.guest.protocol import constant
 from crosslane.ops.call import Output, Word
 from crosslane.results.schema import Environment, Failure
@@ -12,13 +13,14 @@ FORMAT = "crosslane-bundle"
 VERSION = 2  # added views and more outputs; version 1 reads as their defaults
 
 _Slack = Annotated[int, Meta(ge=0, le=constant("MAX_SLACK"))]
+_Name = Annotated[str, Meta(pattern=r"(?a)\A[\w -]{0,510}\Z")]  # a Word, unless it is declared
 _EXACT = Meta(gt=-(2**53), lt=2**53)
 _Parameter = Annotated[int, _EXACT] | Annotated[float, _EXACT]
 
 
 class CallEntry(Struct):
-    op: Word
-    type: Word
+    op: _Name
+    type: _Name
     inputs: Annotated[tuple[Output, ...], Meta(min_length=1)]  # their data are members
     output: Output
     parameters: Annotated[tuple[_Parameter, ...], Meta(max_length=constant("MAX_PARAMETERS"))]
@@ -27,6 +29,7 @@ class CallEntry(Struct):
     guard: Literal["start", "end"]
     slack: dict[str, _Slack]
     more_outputs: tuple[Output, ...] = ()
+    declared: Function | None = None
 
 
 class TargetEntry(TypedDict):

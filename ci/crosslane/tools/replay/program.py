@@ -9,7 +9,6 @@ from crosslane.config.matrix import Compiler, Matrix, Target
 from crosslane.guest.protocol import is_spoken
 from crosslane.subjects import SUBJECTS, Subject
 from crosslane.subjects.build import build_runner
-from crosslane.subjects.git import head_revision
 from crosslane.support.errors import InputError
 from crosslane.support.files import digest, write_whole
 from crosslane.toolchain.cmake import compiling_packages
@@ -56,8 +55,9 @@ class Rebuild:
         manifest = bundle.manifest
         subject = subject or _subject_here(manifest["subject"])
         if subject.name != manifest["subject"]:
-            flag = f"--{SUBJECTS[manifest['subject']].option}"
-            raise InputError(f"{bundle.label} is of another subject", f"Use {flag} DIR.")
+            kind = SUBJECTS[manifest["subject"]]
+            advice = f"Use --{kind.option} {kind.metavar}."
+            raise InputError(f"{bundle.label} is of another subject", advice)
         name = manifest["target"]["name"]
         if name not in matrix.targets:
             raise InputError(
@@ -76,7 +76,7 @@ class Rebuild:
             "compiler": runner.compiler,
             "options": runner.options,
             "packages": compiling_packages(engine, self.compiler, self.target.arch),
-            "revision": head_revision(self.subject.folder),
+            "revision": self.subject.revision,
             "sources": self.subject.source_digest,
         }
         return Program(
@@ -88,5 +88,7 @@ def _subject_here(name: str) -> Subject:
     kind = SUBJECTS[name]
     folder = kind.find(Path.cwd()) or kind.default_folder()
     if not folder:
-        raise InputError(f"--rebuild needs {kind.title} to build", f"Add --{kind.option} DIR.")
+        raise InputError(
+            f"--rebuild needs {kind.title} to build", f"Add --{kind.option} {kind.metavar}."
+        )
     return kind.load(folder)

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from elftools.elf.elffile import ELFFile
 
 from crosslane.subjects import Subject
-from crosslane.subjects.git import git, head_revision
+from crosslane.subjects.git import git
 from crosslane.tools.replay.archive import is_plain_name
 
 MAX_DIFF_BYTES = 32 * 2**20
@@ -32,7 +32,7 @@ def uncommitted_diff(subject: Subject) -> bytes:
 
     Of the untracked files it has only the subject's sources, since others may be private.
     """
-    if head_revision(subject.folder) is None:
+    if subject.revision is None:
         return b""
     prefixes = "--src-prefix=a/", "--dst-prefix=b/"
     diff = git(subject.folder, "diff", *_PLAIN_DIFF, *prefixes, "HEAD", "--", ".") or b""

@@ -13,12 +13,13 @@ from crosslane.formats.blocks import FORMATS
 from crosslane.ops.axis import Axis, Indices
 from crosslane.ops.call import Call, View
 from crosslane.ops.description import Description
-from crosslane.ops.registry import OPS, work_of
+from crosslane.ops.registry import op_of, work_of
 from crosslane.support.vocabulary import Symptom
 from crosslane.tools.replay.attempt import Attempt
 
 # Effort is counted in runs and not in seconds, so that the result repeats.
 EFFORT = 100
+_SMALLER_CALLS = 4  # times the effort: an operation that lists them takes smaller steps
 _HANG_EFFORT = 20
 _WORK_PER_EFFORT = 100_000
 _SMALL_COUNTS = (1, 2, 3, 4, 5, 8, 9, 16, 17)
@@ -28,15 +29,19 @@ _ZEROING_DEPTH = 16
 def row_unit(call: Call, description: Description) -> int:
     """A row is whole blocks of every type involved, that of converted activations too."""
     names = {call.type, *(tensor.type for tensor in call.tensors)}
-    if OPS[call.op].converts_activations:
+    if op_of(call).converts_activations:
         names.add(description.types[call.type].activation)
     return math.lcm(*(info.block for name, info in description.types.items() if name in names))
 
 
 def shrink(failed: Attempt, unit: int, run: Callable[[Call], Attempt]) -> Attempt:
     """`unit` is the number of elements that a row must be a multiple of."""
-    op = OPS[failed.call.op]
+    op = op_of(failed.call)
     search = _Search(failed, unit, run)
+    if op.smaller:
+        while any(map(search.adopt, op.smaller(search.best.call))):
+            pass
+        return search.best
     before = None
     while search.best is not before:
         before = search.best
@@ -74,7 +79,7 @@ def _subsets(axis: Axis) -> Iterator[Indices]:
 
 def _key(call: Call) -> object:
     layouts = tuple((tensor.gap, tensor.view) for tensor in call.tensors)
-    return call.input_digest, call.threads, bool(call.slack), layouts
+    return call.input_digest, call.threads, frozenset(call.slack.items()), layouts
 
 
 def _packed(call: Call) -> Call:
@@ -88,10 +93,10 @@ class _Search:
         self.best = failed
         self._unit = unit
         self._run = run
-        self._effort_left = EFFORT
+        self._effort_left = EFFORT * (_SMALLER_CALLS if op_of(failed.call).smaller else 1)
         self._tried: set[object] = set()
 
-    def _adopt(self, call: Call) -> bool:
+    def adopt(self, call: Call) -> bool:
         key = _key(call)
         if self._effort_left <= 0 or key in self._tried:
             return False
@@ -109,18 +114,18 @@ class _Search:
     def simplify_settings(self) -> None:
         for threads in 1, 2:
             if threads < self.best.call.threads:
-                self._adopt(replace(self.best.call, threads=threads))
+                self.adopt(replace(self.best.call, threads=threads))
         if self.best.call.slack:
-            self._adopt(replace(self.best.call, slack={}))
+            self.adopt(replace(self.best.call, slack={}))
         call = self.best.call
         if _key(packed := _packed(call)) != _key(call):
-            self._adopt(packed)
+            self.adopt(packed)
 
     def shorten(self, name: str) -> bool:
         call = self.best.call
-        op = OPS[call.op]
+        op = op_of(call)
         axis = next(axis for axis in op.axes(call, self._unit) if axis.name == name)
-        return any(self._adopt(op.with_inputs(call, axis.keep(call, at))) for at in _subsets(axis))
+        return any(self.adopt(op.with_inputs(call, axis.keep(call, at))) for at in _subsets(axis))
 
     def zero(self, index: int) -> None:
         """Whole blocks only: their stored sums stay true, and no new tie arises."""
@@ -139,5 +144,5 @@ class _Search:
             inputs = (*call.inputs[:index], replace(original, data=data), *call.inputs[index + 1 :])
             is_divisible = end - start > max(1, count // _ZEROING_DEPTH)
             # A tensor of nothing but zeros would show a reader less, and not more.
-            if not (data.any() and self._adopt(replace(call, inputs=inputs))) and is_divisible:
+            if not (data.any() and self.adopt(replace(call, inputs=inputs))) and is_divisible:
                 spans += [(start, (start + end) // 2), ((start + end) // 2, end)]

@@ -8,10 +8,13 @@ import msgspec
 import numpy as np
 from msgspec.structs import asdict
 
-from crosslane.formats.blocks import FORMATS
+from crosslane.config.functions.signature import MAX_BYTES, Function
+from crosslane.config.functions.sizes import nearest
+from crosslane.formats.blocks import FORMATS, Bytes
 from crosslane.guest.protocol import constant
 from crosslane.ops.call import Arithmetic, Call, Output, Tensor, shape_of, strides_of
-from crosslane.ops.registry import OPS, expect, work_of
+from crosslane.ops.declared.calls import given_of, make_call, sizes_of
+from crosslane.ops.registry import expect, op_of, work_of
 from crosslane.tools.replay.archive import Archive
 from crosslane.tools.replay.manifest import CallEntry
 
@@ -31,13 +34,17 @@ def store_call(call: Call) -> tuple[CallEntry, dict[str, bytes]]:
 
 
 def load_call(archive: Archive, entry: CallEntry) -> Call:
+    if entry.declared:
+        return _load_declared(archive, entry, entry.declared)
+    if max(len(entry.op), len(entry.type)) >= constant("NAME_BYTES"):
+        archive.refuse("the name of its operation or type is too long")
     for problem in _problems([*entry.inputs, entry.output, *entry.more_outputs]):
         archive.refuse(problem)
     inputs = tuple(_load_tensor(archive, *numbered) for numbered in enumerate(entry.inputs))
     call = replace(Call(**asdict(entry)), inputs=inputs)
     try:
         shapes = [(output.rows, output.elements) for output in call.outputs]
-        if OPS[call.op].output_shapes(call) != shapes or not all(map(_fits_format, call.outputs)):
+        if op_of(call).output_shapes(call) != shapes or not all(map(_fits_format, call.outputs)):
             archive.refuse("the shape of its output does not follow from its inputs")
         if _is_oversized(call):
             archive.refuse("its call is oversized")
@@ -47,11 +54,35 @@ def load_call(archive: Archive, entry: CallEntry) -> Call:
     return call
 
 
+def _load_declared(archive: Archive, entry: CallEntry, function: Function) -> Call:
+    """It must be the very call that its declaration makes of its scalars and buffers."""
+    if sum(one.rows * one.row_bytes for one in entry.inputs) > 2 * MAX_BYTES:
+        archive.refuse("its tensors are oversized")
+    try:
+        function.check()
+        inputs = tuple(
+            Tensor(one.name, one.type, _rows(archive, index, one), one.elements)
+            for index, one in enumerate(entry.inputs)
+        )
+        stored = replace(Call(**asdict(entry)), inputs=inputs)
+        if nearest(function, sizes := sizes_of(stored)) != sizes:
+            archive.refuse("its sizes are not among the declared ones")
+        call = make_call(function, entry.type, given := given_of(stored))
+        counts = [(len(given.buffers[one.name]), one.count(sizes)) for one in function.inputs]
+        if store_call(call)[0] != entry or any(found != due for found, due in counts):
+            archive.refuse("its tensors do not follow from its declaration")
+    except NONSENSE as error:
+        archive.refuse(f"its call does not fit its declaration ({error!r})")
+    return call
+
+
 def _problems(tensors: list[Output]) -> Iterator[str]:
     if len(tensors) > constant("MAX_TENSORS"):
         yield "its call has too many tensors"
     extent = 0
     for one in tensors:
+        if not (one.elements and one.row_bytes):
+            yield f"{one.name} is empty"
         splits_blocks = one.view.splits_rows and one.row_bytes % one.elements
         is_ordered = sorted(one.view.order) == [0, 1, 2, 3]
         if splits_blocks or not is_ordered or one.rows % math.prod(one.view.planes):
@@ -75,22 +106,27 @@ def _is_oversized(call: Call) -> bool:
     """Small inputs can still ask much of the oracle: by broadcasting, or by their parameters."""
     if max(t.rows for t in call.tensors) * max(t.elements for t in call.tensors) > MAX_WORK:
         return True
-    return max(work_of(call), OPS[call.op].oracle_work(call)) > MAX_WORK
+    return max(work_of(call), op_of(call).oracle_work(call)) > MAX_WORK
+
+
+def _exactly(archive: Archive, name: str, size: int) -> bytes:
+    content = archive.read(name, size)
+    if len(content) < size:
+        archive.refuse(f"{name} is truncated: {len(content):,} of {size:,} bytes")
+    return content
+
+
+def _rows(archive: Archive, index: int, entry: Output) -> Bytes:
+    content = _exactly(archive, f"inputs/{index}.bin", entry.rows * entry.row_bytes)
+    return np.frombuffer(content, np.uint8).reshape(entry.rows, entry.row_bytes)
 
 
 def _load_tensor(archive: Archive, index: int, entry: Output) -> Tensor:
-    def exactly(name: str, size: int) -> bytes:
-        content = archive.read(name, size)
-        if len(content) < size:
-            archive.refuse(f"{name} is truncated: {len(content):,} of {size:,} bytes")
-        return content
-
-    rows, decoded = entry.rows, None
-    data = np.frombuffer(exactly(f"inputs/{index}.bin", rows * entry.row_bytes), np.uint8)
+    rows, decoded, data = entry.rows, None, _rows(archive, index, entry)
     if (name := f"inputs/{index}.decoded.bin") in archive.sizes:
-        values = np.frombuffer(exactly(name, 4 * rows * entry.elements), np.float32)
+        values = np.frombuffer(_exactly(archive, name, 4 * rows * entry.elements), np.float32)
         decoded = values.reshape(rows, -1)
     elif not _fits_format(entry):
         archive.refuse(f"the shape of {entry.name} does not fit the type {entry.type}")
-    data, view = data.reshape(rows, -1), entry.view
+    view = entry.view
     return Tensor(entry.name, entry.type, data, entry.elements, entry.gap, decoded, view=view)

@@ -88,7 +88,7 @@ def choose(
 
     if choice.hidden(choice.asked):  # so that the report can say which target would reach them
         others = [one for one in matrix.targets.values() if one not in targets]
-        others = [one for one in others if not sides.head.why_not_on(one)]
+        others = [one for one in others if sides.head.is_meant_for(one)]
         choice.asked += ask([one for one in others if engine.is_fetched(one.arch)])
     for compiler in (one for one in matrix.compilers.values() if one != usual):
         hidden = [

@@ -36,7 +36,7 @@ def render_workflow(action: str, inputs: Mapping[str, str], targets: Sequence[st
     for value in inputs.values():
         if "${{" in value or not value.isprintable():
             raise InputError(f"A workflow cannot hold {value!r} as plain text")
-    plan = {"targets": " ".join(targets), "matrix": inputs.get("matrix", "")}
+    plan = {"targets": " ".join(targets), **{k: inputs.get(k, "") for k in ("matrix", "functions")}}
     template: jinja2.Template = jinja2.Template(
         Path(__file__).with_name("workflow.yml.jinja").read_text("utf-8"),
         variable_start_string="<<",

@@ -1,10 +1,11 @@
 """repro.c and README.md: the part of a bundle that needs no crosslane."""
 
+import functools
 import math
 import re
 import textwrap
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import jinja2
@@ -16,13 +17,14 @@ from crosslane.config.matrix import Place
 from crosslane.guest.session import SECONDS_PER_UNIT_OF_WORK
 from crosslane.ops.call import Ending
 from crosslane.ops.oracle.expectation import Expectation, LegalBytes, Numbers, each_of
-from crosslane.ops.registry import OPS, expect, work_of
+from crosslane.ops.registry import expect, op_of, work_of
 from crosslane.subjects import Subject
+from crosslane.subjects.kinds.functions import Functions
 from crosslane.support.vocabulary import Symptom
 from crosslane.tools.replay.attempt import Attempt
-from crosslane.tools.replay.standalone import arrays
-from crosslane.tools.replay.standalone.commands import commands
-from crosslane.tools.replay.standalone.excerpt import RUNNER, Adapter
+from crosslane.tools.replay.standalone import arrays, declared
+from crosslane.tools.replay.standalone.commands import adapter_lines, commands
+from crosslane.tools.replay.standalone.excerpt import RUNNER, Adapter, Excerpt
 
 PROGRAM, README = "repro.c", "README.md"
 _HEADERS = "err", "malloc", "math", "signal", "stdbool", "stdint", "stdio", "stdlib", "string"
@@ -50,10 +52,28 @@ class _Register:
     constraint: str
 
 
+@dataclass
+class _Parts:
+    """What depends on the kind of call."""
+
+    marker: str  # a file by which the folder of the sources is known
+    project: list[str]
+    excerpt: Excerpt
+    portable: bool = False
+    data: list[str] = field(default_factory=list)
+    checks: set[str] = field(default_factory=set)
+    comparisons: list[declared.Comparison] = field(default_factory=list)
+    groups: bool = False
+    verdicts: list[str] = field(default_factory=list)
+
+
 class Standalone:
     def __init__(self, subject: Subject, *, has_diff: bool = False) -> None:
         self._subject, self._has_diff = subject, has_diff
-        self._adapter = Adapter(subject)
+
+    @functools.cached_property
+    def _adapter(self) -> Adapter:
+        return Adapter(self._subject)
 
     def members(self, ready: Ready, tried: Attempt, summary: Sequence[str]) -> dict[str, bytes]:
         """`summary` has a title, and then lines that describe the finding."""
@@ -68,55 +88,60 @@ class Standalone:
             )
             qemu = []
         title, *lines = (_harmless(" ".join(line.split())) for line in summary)
-        marker = min((name for name in subject.files if "/include/" in name), key=len, default="")
+        parts = self._parts(ready, tried)
         shared = {
             "title": title,
             "summary": lines,
             "caveat": textwrap.wrap(caveat, 96),
-            "sources": f"the folder that has {marker.partition('/')[2]}",
-            "commands": _harmless(
-                commands(subject, self._adapter.cmake, ready.runner.options, qemu)
-            ),
+            "sources": f"the folder that has {_harmless(parts.marker)}",
+            "commands": _harmless(commands(parts.project, ready.runner.options, qemu)),
             "qemu": qemu,
             "has_diff": self._has_diff,
         }
-        contexts = {README: shared, PROGRAM: shared | self._program(ready, tried)}
+        contexts = {README: shared, PROGRAM: shared | self._program(tried, parts)}
         return {
             name: _TEMPLATES.get_template(f"{name}.jinja").render(context).encode(errors="replace")
             for name, context in contexts.items()
         }
 
-    def _program(self, ready: Ready, tried: Attempt) -> dict[str, object]:
-        call, symptom, arch = tried.call, tried.outcome.symptom, ready.target.arch
-        is_generic = self._subject.has_portable_tier and ready.target.tier == GENERIC
+    def _parts(self, ready: Ready, tried: Attempt) -> _Parts:
+        if isinstance(self._subject, Functions):
+            return _declared_parts(self._subject, ready, tried)
+        subject, call, arch = self._subject, tried.call, ready.target.arch
+        is_generic = subject.has_portable_tier and ready.target.tier == GENERIC
         portable = tried.is_portable or is_generic  # a CPU of the user's may have a better tier
         excerpt = self._adapter.excerpt(
             call.op, call.path, ("xl_call", *["xl_select_tier"] * portable)
         )
-        tensors = [arrays.placed(call, tensor) for tensor in call.tensors]
-        data = [
-            arrays.input_array(tensor, one.array, arch)
-            for tensor, one in zip(call.inputs, tensors, strict=False)
-        ]
+        marker = min((name for name in subject.files if "/include/" in name), key=len, default="")
+        project = list(adapter_lines(subject, self._adapter.cmake))
+        parts = _Parts(marker.partition("/")[2], project, excerpt, portable)
+        for tensor in call.inputs:
+            parts.data.append(arrays.input_array(tensor, arrays.placed(call, tensor).array, arch))
         expectations = list(_expectations(tried))
-        groups = any(isinstance(one, Numbers) and one.group > 1 for one in expectations)
-        checks, verdicts = set(), []
+        parts.groups = any(isinstance(one, Numbers) and one.group > 1 for one in expectations)
         for index, (output, right) in enumerate(zip(call.outputs, expectations, strict=False)):
             tensor = f"t + {len(call.inputs) + index}"
             if isinstance(right, Numbers):
-                data += arrays.number_arrays(output, right)
+                parts.data += arrays.number_arrays(output, right)
                 names = [arrays.identifier(output, what) for what in ("expected", "bound")]
-                checks.add("floats")
-                verdicts.append(
-                    f"count_wrong({', '.join([tensor, *names, *[str(right.group)] * groups])})"
-                )
+                parts.checks.add("floats")
+                given = ", ".join([tensor, *names, *[str(right.group)] * parts.groups])
+                parts.verdicts.append(f"count_wrong({given})")
             elif isinstance(right, LegalBytes):
                 array, count = arrays.legal_array(call, output, right, arch)
                 block = 1 if arrays.has_gaps(output) else right.block_size
-                data.append(array)
-                checks.add("bytes")
+                parts.data.append(array)
+                parts.checks.add("bytes")
                 name = arrays.identifier(output, "legal")
-                verdicts.append(f"count_wrong_blocks({tensor}, {name}, {count}, {block})")
+                parts.verdicts.append(f"count_wrong_blocks({tensor}, {name}, {count}, {block})")
+        return parts
+
+    def _program(self, tried: Attempt, parts: _Parts) -> dict[str, object]:
+        call, symptom, excerpt = tried.call, tried.outcome.symptom, parts.excerpt
+        tensors = [arrays.placed(call, tensor) for tensor in call.tensors]
+        if call.declared:  # its scalars stand in the call itself
+            tensors[len(call.inputs) - 1] = replace(tensors[len(call.inputs) - 1], array="")
         is_shared = symptom is Symptom.STATIC_WRITE
         tries = _TRIES_SIDE_BY_SIDE if is_shared else _TRIES_WITH_THREADS if call.threads > 1 else 1
         names = [*_HEADERS, *_MORE_HEADERS, *["pthread"] * is_shared]
@@ -132,11 +157,12 @@ class Standalone:
             "headers": sorted(headers),
             "parameters": parameters,
             "tensors": tensors,
-            "arrays": data,
-            "checks": checks,
-            "groups": groups,
+            "arrays": parts.data,
+            "checks": parts.checks,
+            "comparisons": parts.comparisons,
+            "groups": parts.groups,
             "has_gaps": any(map(arrays.has_gaps, call.outputs)),
-            "verdicts": verdicts + ["count_stray_writes()"] * (symptom in _OVERRUNS),
+            "verdicts": parts.verdicts + ["count_stray_writes()"] * (symptom in _OVERRUNS),
             "at_start": call.guard == "start",
             "scratch_slack": max(
                 [0, *(call.slack[name] for name in call.slack.keys() - own_slack)]
@@ -146,10 +172,28 @@ class Standalone:
             "float_mode": symptom is Symptom.FLOAT_MODE,
             "register": _register(tried),
             "is_shared": is_shared,
-            "portable": portable,
+            "portable": parts.portable,
             "tries": tries,
             "seconds": math.ceil(seconds),
         }
+
+
+def _declared_parts(subject: Functions, ready: Ready, tried: Attempt) -> _Parts:
+    generator, call = subject.generator, tried.call
+    needs = ready.runner.options["NEEDS"].split(";")
+    caller = declared.caller(generator, tried, needs)
+    excerpt = declared.excerpt(call, declared.PROTOTYPE if generator.is_cpp else caller)
+    header = generator.includes(needs)[0].split('"')[1]
+    parts = _Parts(header, declared.subject_lines(generator, caller), excerpt)
+    parts.data += declared.input_arrays(
+        call, [arrays.placed(call, one).array for one in call.inputs]
+    )
+    places = {tensor.name: at for at, tensor in enumerate(call.tensors)}
+    for comparison, data in declared.comparisons(tried):
+        parts.data += data
+        parts.comparisons.append(comparison)
+        parts.verdicts.append(f"{comparison.array}errors(t[{places[comparison.name]}].buffer.data)")
+    return parts
 
 
 def _harmless(text: str) -> str:
@@ -159,7 +203,7 @@ def _harmless(text: str) -> str:
 
 def _expectations(tried: Attempt) -> Iterator[Expectation]:
     call, arithmetic, outcome = tried.call, tried.reply.arithmetic, tried.outcome
-    if OPS[call.op].converts_activations and not arithmetic.activation:
+    if op_of(call).converts_activations and not arithmetic.activation:
         return
     is_unprobed = tried.reply.ending is not Ending.DONE and not arithmetic.same_bits
     if is_unprobed and call.type == arithmetic.activation == "f16":

@@ -15,7 +15,7 @@ from crosslane.guest.protocol import guest_rows
 from crosslane.ops.call import Call, Output, Tensor, shape_of, strides_of
 from crosslane.ops.oracle.activations import POISON
 from crosslane.ops.oracle.expectation import LegalBytes, Numbers
-from crosslane.ops.registry import OPS
+from crosslane.ops.registry import op_of
 
 GAP = -1  # the bound of what lies between the rows of an output
 _WIDTH = 96
@@ -44,7 +44,7 @@ def _offsets(tensor: Tensor | Output) -> NDArray[np.intp]:
 
 def has_gaps(tensor: Tensor | Output) -> bool:
     offsets = _offsets(tensor)
-    return bool(offsets.max() >= offsets.size)
+    return bool(offsets.max(initial=-1) >= offsets.size)
 
 
 def _in_memory(
@@ -59,7 +59,7 @@ def _in_memory(
 
 def placed(call: Call, tensor: Tensor | Output) -> Placed:
     shape, strides, offsets = shape_of(tensor), strides_of(tensor), _offsets(tensor)
-    size, is_packed = offsets.max() + 1, (offsets == np.arange(offsets.size)).all()
+    size, is_packed = offsets.max(initial=-1) + 1, (offsets == np.arange(offsets.size)).all()
     lines = (
         f'{{{{"{tensor.name}", "{tensor.type}", .shape = {braces(shape)}, '
         f".strides = {braces(strides)},",
@@ -78,15 +78,15 @@ def input_array(tensor: Tensor, name: str, arch: Arch) -> str:
         values = _in_memory(tensor, tensor.data, POISON)
         is_aligned = not any(stride % np.dtype(unit).itemsize for stride in strides_of(tensor))
         if is_aligned and not np.isnan(np.frombuffer(tensor.data.tobytes(), unit)).any():
-            return _array(kind, name, values.view(unit))
+            return array(kind, name, values.view(unit))
     image = _in_memory(tensor, guest_rows(tensor, tensor.data, arch.byte_order), POISON)
-    return f"// {tensor.type}, as the bytes lie in memory\n{_array('uint8_t', name, image)}"
+    return f"// {tensor.type}, as the bytes lie in memory\n{array('uint8_t', name, image)}"
 
 
 def number_arrays(output: Output, numbers: Numbers) -> Iterator[str]:
     for what, items, gap in ("expected", numbers.values, 0), ("bound", numbers.bounds, GAP):
         reals = np.broadcast_to(items, numbers.values.shape).astype(np.float64)
-        yield _array("double", identifier(output, what), _in_memory(output, reals, gap, 4))
+        yield array("double", identifier(output, what), _in_memory(output, reals, gap, 4))
 
 
 def legal_array(call: Call, output: Output, legal: LegalBytes, arch: Arch) -> tuple[str, int]:
@@ -94,18 +94,20 @@ def legal_array(call: Call, output: Output, legal: LegalBytes, arch: Arch) -> tu
 
     def image(choice: Bytes) -> bytes:
         rows = choice.reshape(output.rows, -1)
-        rows = guest_rows(output, rows, arch.byte_order, OPS[call.op].output_tile)
+        rows = guest_rows(output, rows, arch.byte_order, op_of(call).output_tile)
         return _in_memory(output, rows, POISON).tobytes()
 
     images = dict.fromkeys(map(image, legal.alternatives))
     joined = np.frombuffer(b"".join(images), np.uint8)
-    return _array("uint8_t", identifier(output, "legal"), joined), len(images)
+    return array("uint8_t", identifier(output, "legal"), joined), len(images)
 
 
 def literal(number: object) -> str:
     if isinstance(number, np.uint8):
         return f"{number:#04x}"
-    text = str(number) + "f" * isinstance(number, np.float32)
+    if isinstance(number, np.int64) and number == np.iinfo(np.int64).min:
+        return "INT64_MIN"
+    text = str(number) + "f" * isinstance(number, np.float32) + "u" * isinstance(number, np.uint64)
     return re.sub("nanf?", "NAN", re.sub("inff?", "INFINITY", text))
 
 
@@ -113,15 +115,19 @@ def braces(numbers: Any) -> str:
     return f"{{{', '.join(map(literal, numbers))}}}"
 
 
-def _array(kind: str, name: str, items: NDArray[Any]) -> str:
+def array(kind: str, name: str, items: NDArray[Any]) -> str:
     """Runs of zeros, which shrinking leaves, are left to the compiler."""
     words, expected = [], 0
+    if len(items) > 16 and items.tobytes() == items[:1].tobytes() * len(items):
+        return f"static const {kind} {name}[] = {{[0 ... {len(items) - 1}] = {literal(items[0])}}};"
     for start in range(0, len(items), 16):
         if any((some := items[start : start + 16]).tobytes()):
             first, *rest = map(literal, some)
             words += [f"[{start}]={first}" if start != expected else first, *rest]
             expected = start + 16
     head = f"static const {kind} {name}[{len(items)}] = {{"
+    if not len(items):
+        return f"{head}}};"
     if len(words) < 4:
         return f"{head}{', '.join(words) or 0}}};"
     lines = constrained_batches(words, _WIDTH, get_len=lambda word: len(word) + 2)

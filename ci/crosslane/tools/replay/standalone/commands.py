@@ -2,17 +2,17 @@
 
 import re
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from crosslane.subjects import Subject
 
 FOLDER = "repro-build"
 _WIDTH = 96
-_RUNNERS_OWN = "SUBJECT", "ADAPTER"
+_RUNNERS_OWN = "SUBJECT", "ADAPTER", "TIER"
 
 
-def commands(subject: Subject, cmake: str, options: Mapping[str, str], qemu: list[str]) -> str:
-    """`cmake` is the adapter's subject.cmake. A subject need not build as a project of its own."""
+def commands(project: Iterable[str], options: Mapping[str, str], qemu: list[str]) -> str:
+    """`project` has the lines of CMake that make the program `repro`."""
     settings = [f"-D{name}={value}" for name, value in options.items() if name not in _RUNNERS_OWN]
     configure = ["cmake", "-S", FOLDER, "-B", f"{FOLDER}/out", '-DSOURCES="${SOURCES:?}"']
     return "\n".join(
@@ -20,9 +20,7 @@ def commands(subject: Subject, cmake: str, options: Mapping[str, str], qemu: lis
             f"mkdir -p {FOLDER} && cat > {FOLDER}/CMakeLists.txt <<'EOF'",
             "cmake_minimum_required(VERSION 3.20)",
             "project(repro C)",
-            "add_executable(repro ../repro.c)",
-            "target_link_libraries(repro PRIVATE m)",
-            *_subject_lines(subject, cmake),
+            *project,
             "EOF",
             _wrapped([*configure, *map(shlex.quote, settings)]),
             f'cmake --build {FOLDER}/out -j "$(nproc)"',
@@ -31,7 +29,9 @@ def commands(subject: Subject, cmake: str, options: Mapping[str, str], qemu: lis
     )
 
 
-def _subject_lines(subject: Subject, cmake: str) -> Iterator[str]:
+def adapter_lines(subject: Subject, cmake: str) -> Iterator[str]:
+    """`cmake` is the adapter's subject.cmake. A subject need not build as a project of its own."""
+    yield from ("add_executable(repro ../repro.c)", "target_link_libraries(repro PRIVATE m)")
     for line in cmake.splitlines():
         if line.startswith("add_subdirectory("):
             yield 'add_subdirectory("${SOURCES}" subject EXCLUDE_FROM_ALL)'

@@ -1,0 +1,174 @@
+"""A declared function: its arguments, its result, and how near its reference a variant must be.
+
+It holds the text as it was declared, so runners and bundles can carry it.
+"""
+
+import functools
+import graphlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from crosslane.config.functions.arguments import (
+    ELEMENTS,
+    Argument,
+    Element,
+    Role,
+    element_named,
+    parse_argument,
+)
+from crosslane.config.functions.expression import DeclarationError, Expression
+from crosslane.support.errors import suggestion
+from crosslane.support.files import digest
+
+MAX_WORDS = 14  # of arguments, on a 32-bit CPU: the runner passes on ten from the stack
+MAX_BYTES = 64 * 2**20  # of the buffers of one call
+DEFAULT_LIMIT = 2**20
+TOLERANCES = "ulps", "relative", "absolute"
+# The tensors of a call that are no buffers. No argument can have such a name.
+SCALARS, RETURNED = "scalar arguments", "return value"
+RESULT = "result"  # what `valid` calls the return value
+_RESERVED = "family", "guard", "path", "sizes"  # keys of a case's shape
+_RESULTS = "size", "sign", "bool", "offset", "ignored", "void"
+
+
+@dataclass(frozen=True)
+class Result:
+    kind: str  # "value", or one of _RESULTS
+    element: Element = ELEMENTS["i64"]
+    buffer: str = ""  # of an offset
+
+    @property
+    def is_compared(self) -> bool:
+        return self.kind not in ("void", "ignored")
+
+
+@dataclass(frozen=True)
+class Function:
+    name: str
+    reference: str
+    arguments: tuple[str, ...]
+    returns: str = "void"
+    tolerance: tuple[tuple[str, str], ...] = ()  # the terms of a sum, each by its kind
+
+    @functools.cached_property
+    def parsed(self) -> tuple[Argument, ...]:
+        return tuple(map(parse_argument, self.arguments))
+
+    @functools.cached_property
+    def buffers(self) -> dict[str, Argument]:
+        return {one.name: one for one in self.parsed if one.is_buffer}
+
+    @functools.cached_property
+    def inputs(self) -> list[Argument]:
+        return [one for one in self.parsed if one.is_read]
+
+    @functools.cached_property
+    def outputs(self) -> list[Argument]:
+        return [one for one in self.parsed if one.is_written]
+
+    @functools.cached_property
+    def scalars(self) -> list[Argument]:
+        """With the sizes."""
+        return [one for one in self.parsed if one.role in (Role.SIZE, Role.SCALAR)]
+
+    @functools.cached_property
+    def sizes(self) -> list[Argument]:
+        """Each after those that its range names."""
+        named = {one.name: one for one in self.parsed if one.role is Role.SIZE}
+        order = graphlib.TopologicalSorter({n: sorted(one.sizes_used) for n, one in named.items()})
+        try:
+            return [named[name] for name in order.static_order()]
+        except graphlib.CycleError as error:
+            circle = " and ".join(dict.fromkeys(error.args[1]))
+            raise DeclarationError(f"the range of {circle} depends on itself") from error
+
+    @functools.cached_property
+    def free_sizes(self) -> list[Argument]:
+        return [one for one in self.parsed if one.role is Role.SIZE and not one.is_fixed]
+
+    @functools.cached_property
+    def result(self) -> Result:
+        kind, _, buffer = " ".join(self.returns.split()).partition(" ")
+        if kind == "offset":
+            if buffer not in self.buffers:
+                raise DeclarationError(f"'{buffer}' is no buffer", suggestion(buffer, self.buffers))
+            return Result(kind, buffer=buffer)
+        if kind in _RESULTS and not buffer:
+            return Result(kind)
+        return Result("value", element_named(self.returns.strip(), _RESULTS))
+
+    @functools.cached_property
+    def _terms(self) -> dict[str, Expression]:
+        return {kind: Expression(text, is_real=True) for kind, text in self.tolerance}
+
+    def tolerance_at(self, sizes: Mapping[str, int]) -> dict[str, float]:
+        return {kind: float(term.value(sizes)) for kind, term in self._terms.items()}
+
+    @functools.cached_property
+    def _layout(self) -> bytes:
+        kinds = [(str(one.role), one.element.name) for one in self.parsed]
+        return repr((self.name, kinds, self.returns)).encode()
+
+    def entry(self, variant: str) -> str:
+        """How a request names a variant. It changes with the layout of the call."""
+        return digest(self._layout, variant.encode())
+
+    def check_argument(self, index: int) -> None:
+        one = self.parsed[index]
+        sizes = [other.name for other in self.parsed if other.role is Role.SIZE]
+        earlier = (other for other in self.parsed[:index] if other.role is not Role.CONSTANT)
+        if one.name in (other.name for other in earlier):
+            raise DeclarationError(f"two arguments are named '{one.name}'")
+        if one.role is Role.SIZE and one.name in _RESERVED:
+            raise DeclarationError(f"a size cannot be named '{one.name}'", "Give it another name.")
+        self._check_names(one.sizes_used, sizes)
+        counts = [out.name for out in self.outputs if not out.length and not out.element.is_float]
+        self._check_names(one.valid.names if one.valid else frozenset(), [*sizes, *counts, RESULT])
+
+    def check_result(self) -> None:
+        if not self.result.is_compared and all(one.role is Role.SCRATCH for one in self.outputs):
+            raise DeclarationError(
+                f"{self.name} has nothing to compare", "Declare an output, or what it `returns`."
+            )
+        is_count = self.result.is_compared and not self.result.element.is_float
+        for one in (one for one in self.outputs if one.valid and RESULT in one.valid.names):
+            if not is_count and RESULT not in self.buffers:
+                raise DeclarationError(f"'{one.name}' is valid by an integer that is not returned")
+
+    def check_tolerance(self) -> None:
+        for kind, term in self._terms.items():
+            if kind not in TOLERANCES:
+                raise DeclarationError(f"unknown key '{kind}'", suggestion(kind, TOLERANCES))
+            self._check_names(term.names, [one.name for one in self.sizes])
+        try:
+            terms = self.tolerance_at({one.name: 2**10 for one in self.sizes})
+        except ArithmeticError as error:
+            raise DeclarationError("the tolerance has no value") from error
+        if min(terms.values(), default=0) < 0:
+            raise DeclarationError("a tolerance cannot be below 0")
+
+    def check_extent(self) -> None:
+        wide = sum(one.role is Role.SCALAR and one.element.bytes == 8 for one in self.parsed)
+        if len(self.parsed) + wide > MAX_WORDS:
+            raise DeclarationError(
+                f"{self.name} has more than the limit of {MAX_WORDS} arguments",
+                "A 64-bit scalar counts twice. Declare a wrapper that takes fewer.",
+            )
+        self.sizes  # noqa: B018
+
+    def check(self) -> None:
+        """For one that did not come from a file, whose reader checks part by part."""
+        for index in range(len(self.parsed)):
+            self.check_argument(index)
+        self.check_extent()
+        self.check_result()
+        self.check_tolerance()
+
+    def _check_names(self, names: frozenset[str], known: list[str]) -> None:
+        for name in sorted(names.difference(known)):
+            is_scalar = any(one.name == name for one in self.parsed)
+            declare = f'Declare it as "size {name}".'
+            raise DeclarationError(
+                f"'{name}' is no size of {self.name}",
+                declare if is_scalar or not known else suggestion(name, known),
+            )

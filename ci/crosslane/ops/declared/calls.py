@@ -1,0 +1,104 @@
+"""A call of a declared function.
+
+Its inputs are the buffers that it reads, then one tensor with a word for each scalar. Its outputs
+are the buffers that it writes, then what it returns.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from crosslane.config.functions.arguments import Argument, Element, Role
+from crosslane.config.functions.signature import RETURNED, SCALARS, Function
+from crosslane.config.functions.sizes import Sizes
+from crosslane.ops.call import Call, Output, Tensor
+from crosslane.ops.declared.values import Raw, dtype_of
+
+
+@dataclass(frozen=True)
+class Given:
+    """All that makes a call."""
+
+    scalars: Mapping[str, Any]  # with the sizes
+    buffers: Mapping[str, Raw]
+    guard: str = "end"
+    offsets: Mapping[str, int] | None = None  # in bytes, of a buffer from its guard page
+
+
+def _word(one: Argument) -> np.dtype[Any]:
+    return np.dtype("<f8" if one.element.is_float else "<i8" if one.element.least else "<u8")
+
+
+def _output(name: str, element: Element, count: int) -> Output:
+    return Output(element.name, 1, count, count * element.bytes, name=name)
+
+
+def make_call(function: Function, variant: str, given: Given) -> Call:
+    def tensor(name: str, type_name: str, content: bytes, count: int) -> Tensor:
+        return Tensor(name, type_name, np.frombuffer(content, np.uint8)[None], count)
+
+    scalars, raws = given.scalars, given.buffers
+    words = b"".join(np.array(scalars[one.name], _word(one)).tobytes() for one in function.scalars)
+    inputs = [
+        tensor(one.name, one.element.name, raws[one.name].tobytes(), len(raws[one.name]))
+        for one in function.inputs
+    ]
+    inputs.append(tensor(SCALARS, "u64", words, len(function.scalars)))
+    outputs = [_output(one.name, one.element, one.count(scalars)) for one in function.outputs]
+    outputs += [_output(RETURNED, function.result.element, 1)] * function.result.is_compared
+
+    def slack(one: Argument) -> int:
+        """A buffer ends short of its guard page if that is what keeps it aligned."""
+        size = one.count(scalars) * one.element.bytes
+        return (given.offsets or {}).get(one.name, 0) + -size % one.align * (given.guard == "end")
+
+    slacks = {name: found for name, one in function.buffers.items() if (found := slack(one))}
+    return Call(
+        function.name,
+        variant,
+        tuple(inputs),
+        outputs[0],
+        guard=given.guard,
+        slack=slacks,
+        more_outputs=tuple(outputs[1:]),
+        declared=function,
+    )
+
+
+def function_of(call: Call) -> Function:
+    assert call.declared, f"{call.op} is no declared function"
+    return call.declared
+
+
+def scalars_of(call: Call) -> dict[str, Any]:
+    words = call.inputs[-1].data.reshape(-1, 8)
+    pairs = zip(function_of(call).scalars, words, strict=True)
+    return {one.name: word.view(_word(one)).item() for one, word in pairs}
+
+
+def sizes_of(call: Call) -> Sizes:
+    sizes = {one.name for one in function_of(call).parsed if one.role is Role.SIZE}
+    return {name: value for name, value in scalars_of(call).items() if name in sizes}
+
+
+def given_of(call: Call) -> Given:
+    function = function_of(call)
+    pairs = zip(function.inputs, call.inputs, strict=False)
+    buffers = {one.name: tensor.data[0].view(dtype_of(one.element)) for one, tensor in pairs}
+    aligns = {name: one.align for name, one in function.buffers.items()}
+    offsets = {name: slack // aligns[name] * aligns[name] for name, slack in call.slack.items()}
+    return Given(scalars_of(call), buffers, call.guard, offsets)
+
+
+def describe_call(call: Call) -> str:
+    """Like `n = 2, a bf16[2]`."""
+    scalars = (
+        f"{name} = {value:.9g}" if isinstance(value, float) else f"{name} = {value}"
+        for name, value in scalars_of(call).items()
+    )
+    buffers = (f"{one.name} {one.type}[{one.elements}]" for one in call.inputs[:-1])
+    offsets = given_of(call).offsets or {}
+    moved = (f"{name} at offset {at}" for name, at in offsets.items() if at)
+    return ", ".join([*scalars, *buffers, *moved])

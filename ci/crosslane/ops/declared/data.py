@@ -1,0 +1,242 @@
+"""Data that hurts, within what a declaration allows."""
+
+import functools
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crosslane.config.functions.arguments import Argument, Role
+from crosslane.config.functions.signature import Function
+from crosslane.config.functions.sizes import Sizes
+from crosslane.ops.declared.values import (
+    Raw,
+    dtype_of,
+    inward,
+    numbers_of,
+    raw_of,
+    smallest_normal,
+    spacing,
+)
+
+Numbers = NDArray[Any]
+_PERIOD = 2**16 + 1  # longer data repeats: drawing it takes more time than the call
+_SCRIPTS = [
+    [*range(0x20, 0x7F), *b" \t\r\n" * 4],
+    [*range(0x80, 0x180), *range(0x300, 0x500)],
+    [*range(0x1E00, 0x2070), *range(0x3000, 0x3100), 0x800, 0xAC00, 0xD7FF, 0xE000, 0xFFFD],
+    [*range(0x10400, 0x10450), *range(0x1F600, 0x1F650), 0x10000, 0x10FFFF],
+]
+
+
+@dataclass(frozen=True)
+class _Draw:
+    rng: np.random.Generator
+    argument: Argument
+    low: Any
+    high: Any
+    count: int
+    is_first: bool  # among the buffers
+
+    @property
+    def _dtype(self) -> Any:
+        element = self.argument.element
+        return np.float64 if element.is_float else dtype_of(element)
+
+    def near(self, *numbers: Any) -> Numbers:
+        return np.array([min(max(one, self.low), self.high) for one in numbers], self._dtype)
+
+    def among(self, palette: Numbers) -> Numbers:
+        return palette[self.rng.integers(len(palette), size=self.count)]
+
+    def uniform(self, count: int | None = None) -> Numbers:
+        count = self.count if count is None else count
+        if not self.argument.element.is_float:
+            return self.rng.integers(self.low, self.high, count, self._dtype, endpoint=True)
+        shares = self.rng.random(count)
+        return np.clip(self.low * (1 - shares) + self.high * shares, self.low, self.high)
+
+    def with_some(self, values: Numbers, palette: Numbers) -> Numbers:
+        """At one place, which is often an end."""
+        if self.count:
+            places = 0, self.count - 1, *self.rng.integers(self.count, size=2)
+            values[places[self.rng.integers(len(places))]] = self.rng.choice(palette)
+        return values
+
+
+def _ones(draw: _Draw) -> Numbers:
+    """Every bit set, in an integer."""
+    element = draw.argument.element
+    return draw.among(draw.near(1 if element.is_float else -1 if element.least else element.most))
+
+
+def _extremes(draw: _Draw) -> Numbers:
+    if draw.argument.element.is_float:
+        return draw.among(draw.near(draw.low, draw.high))
+    middle = (draw.low + draw.high) // 2  # where the sign bit turns
+    ends = draw.low, draw.high
+    return draw.among(draw.near(*ends, *ends, draw.low + 1, draw.high - 1, middle, middle + 1))
+
+
+def _magnitudes(draw: _Draw) -> Numbers:
+    values = draw.uniform()
+    if draw.argument.element.is_float:
+        scaled = np.ldexp(values, -draw.rng.integers(12, size=draw.count))
+    else:
+        shifts = draw.rng.integers(max(abs(draw.low), draw.high, 1).bit_length(), size=draw.count)
+        scaled = values >> shifts.astype(values.dtype)
+    return np.asarray(np.clip(scaled, *draw.near(draw.low, draw.high)))
+
+
+def _halves(draw: _Draw) -> Numbers:
+    """Ties for a rounding to whole numbers."""
+    if not draw.argument.element.is_float:
+        return draw.uniform()
+    values = draw.uniform() * (1 if draw.argument.bounds else 256)
+    halves = np.floor(values) + 0.5
+    return np.clip(halves, draw.low, draw.high) if draw.argument.bounds else halves
+
+
+def _wide(draw: _Draw) -> Numbers:
+    element = draw.argument.element
+    if not element.is_float or draw.argument.bounds:
+        return draw.uniform()
+    top = int(np.frexp(element.most)[1])
+    return np.ldexp(draw.uniform(), draw.rng.integers(-top // 2, top // 2, draw.count))
+
+
+def _special(draw: _Draw) -> Numbers:
+    if not draw.argument.may_be_special:
+        return draw.uniform()
+    element = draw.argument.element
+    normal, subnormal = smallest_normal(element), spacing(element, np.zeros(1))[0]
+    palette = np.array([np.nan, np.nan, np.inf, -np.inf, -0.0, normal, subnormal, -normal / 2])
+    return draw.with_some(draw.with_some(draw.uniform(), palette), palette)
+
+
+def _one_hot(draw: _Draw) -> Numbers:
+    (cold,) = draw.near(0)
+    hot = [end for end in (draw.low, draw.high) if end != cold] or [cold]
+    return draw.with_some(np.full(draw.count, cold), draw.near(*hot))
+
+
+_FILLS: dict[str, Callable[[_Draw], Numbers]] = {
+    "random": _Draw.uniform,
+    "zeros": lambda draw: draw.among(draw.near(0)),
+    "ones": _ones,
+    "highest": lambda draw: draw.among(draw.near(draw.high)),
+    "lowest": lambda draw: draw.among(draw.near(draw.low)),
+    "opposed": lambda draw: draw.among(draw.near(draw.high if draw.is_first else draw.low)),
+    "extremes": _extremes,
+    "magnitudes": _magnitudes,
+    "ties": lambda draw: draw.among(draw.near(draw.low, draw.high, (draw.low + draw.high) // 3)),
+    "one-hot": _one_hot,
+    "halves": _halves,
+    "wide": _wide,
+    "special": _special,
+    # These start at random. Then one argument takes from another.
+    "alike": _Draw.uniform,
+    "one-differs": _Draw.uniform,
+    "planted": _Draw.uniform,
+}
+
+
+@functools.cache
+def families(function: Function) -> list[str]:
+    """Those that make a difference to it."""
+    fed = [one for one in function.parsed if one.is_read or one.role is Role.SCALAR]
+    floats = [one for one in fed if one.element.is_float]
+    has_pair = len({one.element for one in fed}) < len(fed)
+    wanted = {
+        "ones": any(one.element.least for one in fed),
+        "lowest": any(one.element.least or one.bounds for one in fed),
+        "opposed": len(function.inputs) > 1,
+        # In a sum, whose order is free, such values would cancel and no tolerance could hold.
+        "halves": bool(floats) and not function.tolerance,
+        "wide": any(not one.bounds for one in floats) and not function.tolerance,
+        "special": any(one.may_be_special for one in floats),
+        **dict.fromkeys(("alike", "one-differs", "planted"), has_pair),
+    }
+    return [name for name in _FILLS if name == "random" or (fed and wanted.get(name, True))]
+
+
+def fill(
+    function: Function, family: str, sizes: Sizes, rng: np.random.Generator
+) -> tuple[dict[str, Any], dict[str, Raw]]:
+    """The scalars, with the sizes, and the buffers."""
+    draws, raws = {}, {}
+    for one in (one for one in function.parsed if one.is_read or one.role is Role.SCALAR):
+        count, ends = one.count(sizes), inward(one.element, *one.range(sizes))
+        is_first = bool(function.inputs) and one is function.inputs[0]
+        draw = draws[one.name] = _Draw(rng, one, *ends, min(count, _PERIOD), is_first)
+        if "utf8" in one.contents:
+            values = _text(draw, is_plain=family == "zeros")
+        elif "unique" in one.contents:
+            values = _ascending(draw, count, family)
+        else:
+            values = _FILLS[family](draw) if count else np.zeros(0)
+        raws[one.name] = np.resize(raw_of(one.element, values), count)
+    if family in ("alike", "one-differs", "planted"):
+        _relate(family, draws, raws)
+    buffers = {one.name: legal(one, raws[one.name]) for one in function.inputs}
+    scalars = [one for one in function.scalars if one.role is Role.SCALAR]
+    values = {one.name: numbers_of(one.element, raws[one.name]).item() for one in scalars}
+    return sizes | values, buffers
+
+
+def _relate(family: str, draws: Mapping[str, _Draw], raws: dict[str, Raw]) -> None:
+    """What searches and comparisons look for. Each argument copies the longest of its kind."""
+    for name, draw in draws.items():
+        own = draw.argument
+
+        def is_kin(other: _Draw, draw: _Draw = draw) -> bool:
+            is_inside = draw.low <= other.low and other.high <= draw.high
+            kinds = (one.argument.element for one in (draw, other))
+            return (
+                is_inside
+                and len({*kinds}) == 1
+                and draw.argument.contents <= other.argument.contents
+            )
+
+        source = max((n for n in draws if is_kin(draws[n])), key=lambda n: len(raws[n]))
+        count, spare = len(raws[name]), len(raws[source]) - len(raws[name])
+        if source == name or not count:
+            continue
+        starts = [0, spare, *draw.rng.integers(spare + 1, size=2)]
+        start = starts[draw.rng.integers(len(starts))] if family == "planted" else 0
+        raws[name] = raws[source][start : start + count].copy()
+        if family == "one-differs" and "unique" not in own.contents:
+            place = (count - 1, draw.rng.integers(count))[draw.rng.integers(2)]
+            raws[name][place] = raw_of(own.element, draw.uniform(1))[0]
+
+
+def _ascending(draw: _Draw, count: int, family: str) -> Numbers:
+    """Dense, so that two such sets have much in common."""
+    room = min(draw.high - draw.low + 1, count * (1 if family == "zeros" else 3))
+    picks = np.sort(draw.rng.permutation(room)[:count]).astype(np.uint64)
+    start = draw.high - room + 1 if family in ("highest", "extremes") else draw.low
+    return (picks + np.uint64(start % 2**64)).astype(dtype_of(draw.argument.element))
+
+
+def _text(draw: _Draw, *, is_plain: bool) -> Numbers:
+    weights = draw.rng.random(len(_SCRIPTS)) ** 4 * [4, *[not is_plain] * 3] + [1e-9, 0, 0, 0]
+    scripts = draw.rng.choice(len(_SCRIPTS), draw.count, p=weights / weights.sum())
+    points = np.choose(scripts, [draw.rng.choice(script, draw.count) for script in _SCRIPTS])
+    text = points.astype("<u4").tobytes().decode("utf-32-le").encode()
+    return np.frombuffer(text[: draw.count], dtype_of(draw.argument.element))
+
+
+def legal(argument: Argument, raw: Raw) -> Raw:
+    """With what its declaration promises, after it was drawn or cut."""
+    contents = argument.contents
+    if "sorted" in contents:
+        raw = raw[np.argsort(numbers_of(argument.element, raw), kind="stable")]
+    if "terminated" in contents:
+        raw = np.append(np.where(raw[:-1] == 0, raw.dtype.type(1), raw[:-1]), raw.dtype.type(0))
+    if "utf8" in contents:
+        text = raw.tobytes().decode(errors="surrogateescape")
+        raw = np.frombuffer(re.sub("[\udc80-\udcff]", "?", text).encode(), raw.dtype)
+    return raw

@@ -1,0 +1,1 @@
+"""How a functions file becomes a build: its sources, the generated code, and their check."""

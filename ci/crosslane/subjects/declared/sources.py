@@ -1,0 +1,139 @@
+"""The files that a functions file names, and all that they include."""
+
+import difflib
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from more_itertools import first
+
+from crosslane.config.functions.file import FunctionsFile
+from crosslane.config.yaml_file import Value
+from crosslane.subjects.snapshot import MAX_SOURCE_BYTES, home_of, read_tree
+from crosslane.support.errors import InputError
+
+HEADERS = ".h", ".hh", ".hpp", ".hxx", ".inc", ".inl"
+CPP = ".cc", ".cpp", ".cxx", ".hh", ".hpp", ".hxx"
+ASSEMBLY = ".S", ".s"
+SOURCES = ".c", ".cc", ".cpp", ".cxx", *ASSEMBLY
+_INCLUDE = re.compile(
+    rb'(?m)^[ \t]*(?:#[ \t]*include|\.include|\.incbin)[ \t]*(?:["<](.+?)[">]|\w)'
+)
+_UNSAFE = re.compile(r'[;$"\\\[\]#]')  # CMake or C would read these as more than a name
+_REPORTS = "results.json", "review.json", "compare.json", "bench.json", "mutation.json"
+
+
+@dataclass(frozen=True)
+class Sources:
+    root: Path
+    files: dict[str, bytes]  # by their path below the root
+    places: Mapping[Value, str]  # the same path, of whatever the functions file names
+
+
+def read_sources(file: FunctionsFile, moved: tuple[Path, Path] | None = None) -> Sources:
+    """`moved` is a former root and its copy, from which the files are then read."""
+    folder = Path(os.path.realpath(file.path.parent))
+
+    def relocated(path: Path) -> Path:
+        is_inside = moved and path.is_relative_to(moved[0])
+        return moved[1] / path.relative_to(moved[0]) if moved and is_inside else path
+
+    def locate(value: Value, bases: Iterable[Path], exists: Callable[[Path], bool]) -> Path:
+        text = value.text().replace("\\", "/")
+        paths = [relocated(Path(os.path.normpath(base / text))) for base in bases]
+        if not (found := first(filter(exists, paths), None)):
+            near = [one.name for path in paths[:10] for one in path.parent.glob("[!.]*")]
+            close = difflib.get_close_matches(paths[0].name, near, n=1)
+            value.refuse(
+                f"there is no {'folder' if exists is Path.is_dir else 'file'} '{text}'",
+                f"Did you mean '{close[0]}'?" if close else "Paths are relative to this file.",
+            )
+        return found
+
+    named = {v: locate(v, [folder], Path.is_dir) for p in file.parts for v in p.include_dirs}
+    searched = list(named.values())
+    files: dict[Path, bytes] = {}
+    if file.project:
+        top = named[file.project.path] = locate(file.project.path, [folder], Path.is_dir)
+        if not (top / "CMakeLists.txt").is_file():
+            file.project.path.refuse(f"{top} has no CMakeLists.txt")
+        files = _tree(top, lambda name: not _is_report(top / name))
+    in_project = sorted({path.parent for path in files}, key=lambda path: (len(path.parts), path))
+    for part in file.parts:
+        for values, bases, suffixes in (
+            (part.headers, [folder, *searched, *in_project], HEADERS + SOURCES),
+            (part.sources, [folder], SOURCES),
+        ):
+            for value in values:
+                if not (path := locate(value, bases, Path.is_file)).name.endswith(suffixes):
+                    value.refuse(f"'{value.text()}' ends in none of {', '.join(suffixes)}")
+                named[value] = path
+    folders = {path if path.is_dir() else path.parent for path in named.values()}
+    homes = {home_of(one) or one.parent for one in folders}
+    for value, path in named.items():
+        if path.is_file() and not _is_open(path, homes):
+            value.refuse(f"'{value.text()}' is hidden, or a link that leaves its repository")
+    _add_included(files, [path for path in named.values() if path.is_file()], searched, homes)
+
+    root = Path(os.path.commonpath([*folders, *(path.parent for path in files)]))
+    if root.is_relative_to(home_of(folder) or folder):
+        root = Path(os.path.commonpath([root, folder]))
+    if moved and not all(path.is_relative_to(moved[1]) for path in files):
+        raise InputError(f"{file.path} names files outside {moved[0]}, and only that was copied")
+    root = moved[1] if moved else root
+    places = {value: path.relative_to(root).as_posix() for value, path in named.items()}
+    for value in (value for value in places if _UNSAFE.search(places[value])):
+        value.refuse(f"a build cannot take the path '{places[value]}'", "Rename it, or link to it.")
+    by_name = {path.relative_to(root).as_posix(): content for path, content in files.items()}
+    return Sources(root, by_name, places)
+
+
+def _is_report(path: Path) -> bool:
+    return path.name in _REPORTS or any((path / name).is_file() for name in _REPORTS)
+
+
+def _tree(folder: Path, wanted: Callable[[str], bool]) -> dict[Path, bytes]:
+    return {folder / name[1:]: content for name, content in read_tree(folder, "", wanted).items()}
+
+
+def _is_open(path: Path, homes: Iterable[Path]) -> bool:
+    """What is read ends up in builds and bundles, so no line may fetch .git/config."""
+    real = Path(os.path.realpath(path))
+    homes = (Path(os.path.realpath(home)) for home in homes)
+    below = (real.relative_to(home).parts for home in homes if real.is_relative_to(home))
+    return any(not any(part.startswith(".") for part in parts) for parts in below)
+
+
+def _add_included(
+    files: dict[Path, bytes], waiting: list[Path], searched: list[Path], homes: set[Path]
+) -> None:
+    """It ignores #if, and so errs only towards more."""
+    total, done = sum(map(len, files.values())), set()
+    while waiting:
+        if (path := waiting.pop()) in done:
+            continue
+        done.add(path)
+        if (total := total + path.stat().st_size) > MAX_SOURCE_BYTES:
+            raise InputError(f"The sources are past the limit of {MAX_SOURCE_BYTES >> 20} MiB")
+        files[path] = path.read_bytes()
+        found = _candidates(files[path], [path.parent, *searched])
+        waiting += (one for one in found if one not in done and _is_open(one, homes))
+
+
+def _candidates(content: bytes, folders: list[Path]) -> Iterator[Path]:
+    for name in map(os.fsdecode, dict.fromkeys(_INCLUDE.findall(content))):
+        if not name:  # a macro may name any header
+            yield from (one for at in folders for one in at.glob("*") if one.suffix in HEADERS)
+        elif not name.startswith("/"):
+            paths = (Path(os.path.normpath(folder / name)) for folder in folders)
+            yield from filter(os.path.isfile, paths)
+
+
+def included_by(headers: list[Path], searched: list[Path]) -> dict[Path, bytes]:
+    """With those headers themselves."""
+    files: dict[Path, bytes] = {}
+    homes = {home_of(one) or one.parent for one in (*searched, *(path.parent for path in headers))}
+    _add_included(files, list(headers), searched, homes)
+    return files

@@ -1,0 +1,195 @@
+"""Anyone's SIMD functions, as a functions file declares them."""
+
+import difflib
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import NoReturn, Self
+
+from more_itertools import first
+
+from crosslane.config.functions.file import FILE_NAME, Symbol, load_functions, type_name
+from crosslane.config.functions.needs import flags_for, offered_by
+from crosslane.config.matrix import Target
+from crosslane.subjects.declared.generated import NO_TARGET, POINTER, PREFIX, Generator
+from crosslane.subjects.declared.prototypes import check_prototype, read_prototypes
+from crosslane.subjects.declared.sources import read_sources
+from crosslane.subjects.git import has_changes, head_revision
+from crosslane.subjects.record import Maker, Subject
+from crosslane.support.errors import BuildError, InputError
+from crosslane.toolchain.engines.base import core_architectures
+
+_UNDEFINED = re.compile(r"undefined (?:reference to `|symbol: )([\w:]+)")
+_REFUSED = re.compile(rf"{POINTER}:(\d+):\d+: error: (.*)")
+
+
+@dataclass(frozen=True)
+class Functions(Subject):
+    name = option = adapter = "functions"
+    title = "a functions file"
+    help = "your own SIMD functions, declared in YAML"
+    metavar = "FILE"
+    has_references = True
+    out_of_scope = rf"{PREFIX}.*|.*\.(md|rst)"
+    portable_functions = r"(?!)"
+    entry_points = ()
+    before_threads = ""
+
+    generator: Generator = field(kw_only=True)
+    is_earlier: bool = False  # so what it lacks is no mistake of the user's
+
+    @classmethod
+    def find(cls, folder: Path) -> Path | None:
+        path = folder if folder.suffix in (".yaml", ".yml") else folder / FILE_NAME
+        return path if path.is_file() else None
+
+    @classmethod
+    def read(cls, folder: Path) -> tuple[Path, dict[str, bytes]]:
+        subject = cls.load(folder)
+        return subject.folder, dict(subject.files)
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        file = load_functions(folder / FILE_NAME if folder.is_dir() else folder)
+        subject = cls._of(Generator(file, sources := read_sources(file)))
+        for symbol, _ in subject.generator.symbols:
+            subject._refuse_if_absent(symbol)
+        revision = head_revision(sources.root, tracked=".")
+        is_edited = revision is not None and has_changes(sources.root, sources.files)
+        return replace(subject, revision=revision, uncommitted=is_edited)
+
+    @classmethod
+    def _of(cls, generator: Generator) -> Self:
+        sources, path = generator.sources, generator.file.path.resolve()
+        is_inside = path.is_relative_to(sources.root)
+        own = path.relative_to(sources.root).as_posix() if is_inside else PREFIX + FILE_NAME
+        # The calls lie among the sources, since a variant may be a static function of a header.
+        calls = {f"{PREFIX}calls.{generator.extension}": generator.calls().encode()}
+        files = sources.files | {own: path.read_bytes()} | calls
+        named = {f"{cls.name}/{name}": content for name, content in files.items()}
+        return cls(sources.root, named, generator=generator)
+
+    def load_copy(self, copy: Path) -> Self:
+        """A copy without the functions file is declared as this one is."""
+        file, copy = self.generator.file, copy.resolve()
+        path = file.path.resolve()
+        own = copy / path.relative_to(self.folder) if path.is_relative_to(self.folder) else None
+        file = load_functions(own) if own and own.is_file() else file
+        generator = Generator(file, read_sources(file, moved=(self.folder, copy)))
+        return replace(self._of(generator), is_earlier=True)
+
+    def counterpart(self, folder: Path) -> Self | None:
+        if self.folder.is_relative_to(folder.resolve()):
+            return self
+        here = Path.cwd().resolve()
+        below = self.folder.relative_to(here) if self.folder.is_relative_to(here) else Path()
+        return self.load_copy(folder / below if (folder / below).is_dir() else folder)
+
+    def _variants(self) -> Iterator[tuple[str, Symbol]]:
+        for one in self.generator.file.functions:
+            yield from ((f"{one.function.name}/{type_name(v.name)}", v) for v in one.variants)
+
+    def unrun_variants(self, target: Target) -> dict[str, str]:
+        has = offered_by(target)
+        lacking = ((kernel, one.needs) for kernel, one in self._variants() if not one.needs <= has)
+        return {kernel: ", ".join(sorted(needs)) for kernel, needs in lacking}
+
+    def why_idle_on(self, target: Target) -> str | None:
+        has = offered_by(target)
+        can_run = any(one.needs <= has for _, one in self._variants())
+        return None if can_run else "It lacks what each variant needs"
+
+    def is_meant_for(self, target: Target) -> bool:
+        """Code for `neon` alone seldom builds for 32 bits, unless someone asks."""
+        core = core_architectures()
+        shared = {feature.name for arch in core for feature in arch.features}
+        has = offered_by(target)
+        own = (one.needs for _, one in self._variants() if one.needs <= has)
+        return any(target.arch in core or needs - shared for needs in own)
+
+    def kernel_functions(self) -> frozenset[str]:
+        return frozenset(one.name.rpartition(":")[2] for _, one in self._variants())
+
+    def cmake_options(self, target: Target) -> Mapping[str, str]:
+        has, file = offered_by(target), self.generator.file
+        wanted = [*(one.needs for _, one in self._variants()), *(one.needs for one in file.parts)]
+        needs = sorted({need for one in wanted if one <= has for need in one})
+        return {
+            "NEEDS": ";".join(needs),
+            "FLAGS": ";".join(flags_for(target, needs)),
+            "TIER": target.tier_of(self.name),
+        }
+
+    def generated_files(self) -> dict[str, bytes]:
+        texts = {
+            "library.cmake": self.generator.cmake(),
+            f"check/prototypes.{self.generator.extension}": self.generator.prototypes(),
+        }
+        return {f"native/runner/functions/{name}": text.encode() for name, text in texts.items()}
+
+    def check(self, make: Maker) -> None:
+        prototypes = read_prototypes(make("prototypes"))
+        declared = {one.function: one for one in self.generator.file.functions}
+        for index, (symbol, function) in enumerate(self.generator.symbols, 1):
+            if index not in prototypes:  # this target lacks its needs
+                continue
+            if not (prototype := prototypes[index]):
+                symbol.place.refuse(f"{symbol.name} is no function")
+            if function:
+                check_prototype(declared[function], symbol.name, prototype)
+            elif prototype.parameters:
+                symbol.place.refuse(f"{symbol.name} takes arguments", "Declare a wrapper.")
+
+    @contextmanager
+    def explaining(self, target: Target) -> Iterator[None]:
+        try:
+            try:
+                yield
+            except BuildError as error:
+                self._blame_the_declaration(error.cause, target)
+                raise
+        except InputError as error:
+            raise BuildError(error.cause) if self.is_earlier else error from None
+
+    def _blame_the_declaration(self, message: str, target: Target) -> None:
+        symbols, project = self.generator.symbols, self.generator.file.project
+        if project and NO_TARGET in message:
+            text = b"".join(v for k, v in self.files.items() if k.endswith("CMakeLists.txt"))
+            found = re.findall(r"(?i)add_library\s*\(\s*([\w:.+-]+)", text.decode("latin-1"))
+            listed = ", ".join(dict.fromkeys(found))
+            project.target.refuse(NO_TARGET, f"Its libraries are {listed}." * bool(found))
+        if (refused := _REFUSED.search(message)) and " error: " not in message[: refused.start()]:
+            symbol = symbols[int(refused[1]) - 1][0]
+            if re.search(
+                "undeclared|not declared|not been declared|no member|not a member", refused[2]
+            ):
+                self._refuse_unknown(symbol, f"the headers do not declare it for {target.name}")
+            symbol.place.refuse(
+                f"{symbol.name} cannot be called: {refused[2]}", "Declare a wrapper."
+            )
+        undefined = _UNDEFINED.findall(message)
+        if missing := first((one for one, _ in symbols if one.name in undefined), None):
+            self._refuse_unknown(missing, f"no source defines it for {target.name}")
+
+    def _refuse_if_absent(self, symbol: Symbol) -> None:
+        """Even if no chosen target would build it. A macro that pastes words can make any name."""
+        name = symbol.name.rpartition(":")[2]
+        is_absent = not any(name in words for words in self.generator.words.values())
+        if is_absent and not any(
+            re.search(rb"\w ?## ?\w|\.macro", one) for one in self.generator.sources.files.values()
+        ):
+            self._refuse_unknown(symbol, "no header or source has it")
+
+    def _refuse_unknown(self, symbol: Symbol, cause: str) -> NoReturn:
+        words, name = set.union(*self.generator.words.values()), symbol.name.rpartition(":")[2]
+        close = [] if name in words else difflib.get_close_matches(name, sorted(words), n=1)
+        advice = "Check its `needs`, and the file's `sources` and `defines`."
+        symbol.place.refuse(
+            f"unknown symbol '{symbol.name}': {cause}",
+            f"Did you mean '{close[0]}'?" if close else advice,
+        )
+
+
+SUBJECT = Functions

@@ -1,0 +1,142 @@
+"""The call of a declared function in repro.c, and the check of its outputs."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from crosslane.config.functions.arguments import ELEMENTS, Argument, Element
+from crosslane.config.functions.file import type_name
+from crosslane.ops.call import Call, Ending
+from crosslane.ops.declared.calls import function_of, given_of, scalars_of
+from crosslane.ops.declared.outputs import bounds, counted_outputs
+from crosslane.subjects.declared.generated import Generator, call_statements, prelude
+from crosslane.tools.replay.attempt import Attempt
+from crosslane.tools.replay.standalone import arrays
+from crosslane.tools.replay.standalone.c_text import definitions
+from crosslane.tools.replay.standalone.excerpt import Excerpt
+
+PROTOTYPE = "void call_with(void *const *tensors); // in C++, among the commands above"
+_TYPES = "xl_tensor_spec", "xl_buffer", "xl_tensor", "xl_call"
+_AS_DOUBLE = {
+    "f16": "from_half(((uint16_t *)data)[i])",
+    "bf16": "from_brain_float(((uint16_t *)data)[i])",
+    "f32": "((float *)data)[i]",
+    "f64": "((double *)data)[i]",
+}
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """For the template, of one output."""
+
+    name: str
+    array: str  # the start of the names of its arrays
+    count: int
+    element: Element
+    read: str  # C for number i of `data`
+
+
+def _c_type(element: Element) -> str:
+    if element.is_float:
+        return {2: "uint16_t", 4: "float", 8: "double"}[element.bytes]
+    return f"{'u' * (not element.least)}int{8 * element.bytes}_t"
+
+
+def caller(generator: Generator, tried: Attempt, needs: list[str]) -> str:
+    """In the language of the headers."""
+    call = tried.call
+    function, values = function_of(call), scalars_of(call)
+    (declared,) = (one for one in generator.file.functions if one.function == function)
+    own = next(one.name for one in declared.variants if type_name(one.name) == call.type)
+    symbol = function.reference if tried.is_portable else own
+
+    def scalar(one: Argument) -> str:
+        number = np.array(values[one.name], "f8" if one.element.is_float else None)[()]
+        return arrays.literal(number)
+
+    setup = [f"{generator.file.setup.name}();"] if generator.file.setup else []
+    body = [
+        *setup,
+        f"__typeof__(&{symbol}) volatile function = &{symbol}; // so that it is not inlined",
+        *call_statements(function, "function", scalar, is_cpp=generator.is_cpp),
+    ]
+    linkage = 'extern "C" ' * generator.is_cpp
+    return "\n".join(
+        [
+            *generator.includes(needs),
+            *generator.declaration(symbol, function.reference),
+            *(["#include <math.h>", prelude(is_cpp=True)] if generator.is_cpp else [""]),
+            f"{linkage}void call_with(void *const *tensors) {{",
+            *(f"    {line}" for line in body),
+            "}",
+        ]
+    )
+
+
+def excerpt(call: Call, caller_or_prototype: str) -> Excerpt:
+    offers = definitions(Path(__file__).with_name("offers.h").read_text("utf-8"))
+    types = "\n\n".join(one.text for one in offers if one.names.intersection(_TYPES))
+    names = [tensor.name for tensor in call.tensors]
+    copies = (
+        f"    memcpy(tensors[{at}], tensors[{names.index(name)}], call->inputs[{at}]->buffer.size);"
+        for at, name in enumerate(names)
+        if names.index(name) < at
+    )
+    lines = [
+        f"{caller_or_prototype}\n",
+        "static void call_function(xl_call *call) {",
+        f"    void *tensors[{len(names)}];",
+        f"    for (int i = 0; i < {len(names)}; i++)",
+        "        tensors[i] = call->inputs[i]->buffer.data;",
+        *copies,
+        "    call_with(tensors);",
+        "}",
+    ]
+    return Excerpt([], types, "\n".join(lines), "call_function")
+
+
+def input_arrays(call: Call, names: list[str]) -> Iterator[str]:
+    """The scalars stand in the call itself."""
+    buffers = given_of(call).buffers
+    for one, name in zip(function_of(call).inputs, names, strict=False):
+        raw = buffers[one.name]
+        is_bits = one.element.is_float and (one.element.bytes == 2 or np.isnan(raw).any())
+        element = ELEMENTS[f"u{8 * one.element.bytes}"] if is_bits else one.element
+        values = raw.view(f"<u{element.bytes}") if is_bits else raw
+        remark = f"// {one.element.name}, as bits\n" * is_bits
+        yield remark + arrays.array(_c_type(element), name, values)
+
+
+def comparisons(tried: Attempt) -> Iterator[tuple[Comparison, list[str]]]:
+    """With their arrays. Nothing knows what a reference that fails should give."""
+    call, reference = tried.call, tried.reference
+    if not reference or reference.ending is not Ending.DONE:
+        return
+    for index, right in enumerate(counted_outputs(call, reference.output)):
+        output = call.outputs[index]
+        element, start = ELEMENTS[output.type], arrays.identifier(output, "")
+        kind = "double" if element.is_float else _c_type(element)
+        data = [arrays.array(kind, f"{start}expected", right)]
+        if element.is_float:
+            data.append(arrays.array(kind, f"{start}bound", bounds(call, index, right)))
+        read = _AS_DOUBLE.get(element.name, f"(({kind} *)data)[i]")
+        if right.size:
+            found = Comparison(output.name, start, right.size, element, read)
+            yield found, data
+
+
+def subject_lines(generator: Generator, caller: str) -> list[str]:
+    """Of the CMake project. The archive leaves out the sources that this call does not need."""
+    in_cpp = [f"file(WRITE call.cpp [==[\n{caller}\n]==])"] * generator.is_cpp
+    return [
+        *generator.cmake().splitlines(),
+        *in_cpp,
+        f"add_library(program STATIC ../repro.c{' call.cpp' * generator.is_cpp})",
+        'target_include_directories(program PRIVATE "${SOURCES}")',
+        "target_link_libraries(program PRIVATE functions)",
+        'file(WRITE empty.c "")',
+        "add_executable(repro empty.c)",
+        "target_link_libraries(repro PRIVATE program)",
+    ]

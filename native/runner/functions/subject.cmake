@@ -1,0 +1,19 @@
+# library.cmake is generated. It makes `functions` from SOURCES, for a target with these NEEDS.
+get_filename_component(SOURCES ../../functions ABSOLUTE)
+include(functions/library.cmake)
+add_library(calls STATIC ${SOURCES}/crosslane-calls.${EXTENSION})
+target_link_libraries(calls PRIVATE functions)
+target_link_libraries(runner PRIVATE calls)
+target_compile_definitions(runner PRIVATE XL_TIER="${TIER}")
+
+# Only its debug information is read, for the prototypes. Linking resolves what that refers to.
+add_executable(prototypes EXCLUDE_FROM_ALL functions/check/prototypes.${EXTENSION})
+foreach(property INCLUDE_DIRECTORIES COMPILE_DEFINITIONS COMPILE_OPTIONS COMPILE_FEATURES)
+  set_property(TARGET prototypes APPEND PROPERTY ${property} $<TARGET_PROPERTY:calls,${property}>)
+endforeach()
+target_include_directories(prototypes PRIVATE ${SOURCES})
+target_compile_options(prototypes PRIVATE -O0 -g -w -fno-lto -fno-sanitize=all)
+target_link_options(prototypes PRIVATE -nostdlib -Wl,-e,0,--unresolved-symbols=ignore-all)
+
+set(KERNEL_LIBRARIES calls)
+set(KERNEL_NAMES "xl_none") # the adapter reaches each function through a pointer
