@@ -230,6 +230,7 @@ class Summary:
             ("smallest", f"{case['id']} on {target}"),
             ("layout", case.get("layout", "")),
             ("problem", describe_problem(case)),
+            ("shrunk to", finding.failure.get("shrunk", "")),
             ("rerun", rerun_command(self.results, target, case, here=here)),
             ("bundle", finding.failure.get("bundle", "")),
         ]

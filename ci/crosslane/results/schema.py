@@ -46,6 +46,7 @@ class Failure(TypedDict):
     wrong: NotRequired[list[WrongElement]]  # the first few
     notes: NotRequired[list[str]]  # from rerunning the smallest case of a finding
     code: NotRequired[Code]  # likewise
+    shrunk: NotRequired[str]  # the call in that bundle, of a declared function
     reference: NotRequired[str]  # its symbol, if it is a declared function's reference that fails
     tolerance: NotRequired[dict[str, str]]  # the declared one, if the output only just misses it
     would_hold: NotRequired[dict[str, float]]  # then by how much: results/near_miss.py

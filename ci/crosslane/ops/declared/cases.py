@@ -15,7 +15,7 @@ from crosslane.config.functions.signature import Function
 from crosslane.config.functions.sizes import Sizes
 from crosslane.ops.call import Call
 from crosslane.ops.cases.case import Case, Lender, Made, Source
-from crosslane.ops.cases.space import Point, Space, pick
+from crosslane.ops.cases.space import Class, Point, Space, pick
 from crosslane.ops.declared.calls import Given, make_call
 from crosslane.ops.declared.data import families, fill
 from crosslane.ops.description import TypeInfo
@@ -214,8 +214,14 @@ def spaces(function: Function, info: TypeInfo) -> Iterator[Space]:
             else max((one.count(found) for one in function.buffers.values()), default=1)
         )
 
-    placements = {key: [0, own[1:]] for key, own in _offsets(function).items()}
-    others = {_DATA: families(function), "guard": ["end", "start"], **placements}
+    placements: dict[str, list[Class]] = {
+        key: [0, own[1:]] for key, own in _offsets(function).items()
+    }
+    others: dict[str, list[Class]] = {
+        _DATA: [*families(function)],
+        "guard": ["end", "start"],
+        **placements,
+    }
     yield Space(
         {**(dimensions or {"draw": [range(4096)]}), **others},
         make=lambda point: _case(function, info, "", point),

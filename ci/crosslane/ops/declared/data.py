@@ -50,7 +50,7 @@ class _Draw:
         return np.array([min(max(one, self.low), self.high) for one in numbers], self._dtype)
 
     def among(self, palette: Numbers) -> Numbers:
-        return palette[self.rng.integers(len(palette), size=self.count)]
+        return np.asarray(palette[self.rng.integers(len(palette), size=self.count)])
 
     def uniform(self, count: int | None = None) -> Numbers:
         count = self.count if count is None else count
@@ -97,7 +97,7 @@ def _halves(draw: _Draw) -> Numbers:
         return draw.uniform()
     values = draw.uniform() * (1 if draw.argument.bounds else 256)
     halves = np.floor(values) + 0.5
-    return np.clip(halves, draw.low, draw.high) if draw.argument.bounds else halves
+    return np.asarray(np.clip(halves, draw.low, draw.high) if draw.argument.bounds else halves)
 
 
 def _wide(draw: _Draw) -> Numbers:
@@ -183,8 +183,8 @@ def fill(
         _relate(family, draws, raws)
     buffers = {one.name: legal(one, raws[one.name]) for one in function.inputs}
     scalars = [one for one in function.scalars if one.role is Role.SCALAR]
-    values = {one.name: numbers_of(one.element, raws[one.name]).item() for one in scalars}
-    return sizes | values, buffers
+    numbers = {one.name: numbers_of(one.element, raws[one.name]).item() for one in scalars}
+    return sizes | numbers, buffers
 
 
 def _relate(family: str, draws: Mapping[str, _Draw], raws: dict[str, Raw]) -> None:

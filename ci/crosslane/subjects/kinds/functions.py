@@ -28,7 +28,7 @@ _REFUSED = re.compile(rf"{POINTER}:(\d+):\d+: error: (.*)")
 @dataclass(frozen=True)
 class Functions(Subject):
     name = option = adapter = "functions"
-    title = "a functions file"
+    title = "a declared library"
     help = "your own SIMD functions, declared in YAML"
     metavar = "FILE"
     has_references = True

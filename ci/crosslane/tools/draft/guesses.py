@@ -14,11 +14,11 @@ _SIZE = re.compile(
     r"(?i)(.*_)?(n|len|length|size|count|num|width|dims?|pixels|bytes)\d?|(n|num)_.*|[wh]|height|rows|cols"
 )
 _STRIDE = re.compile(r"(?i).*(stride|pitch).*")
-_ONE_RESULT = re.compile(r"(?i)(.*_)?(result|sum|sumsq|count|product|distance|index|value|ptr|d)")
+_ONE_RESULT = re.compile(r"(?i)(.*_)?(results?|sum|sumsq|count|product|distance|index|value|ptr|d)")
 _ONE_FACTOR = re.compile(r"(?i)alpha|beta|scale|needle")
 _UPDATED = re.compile(r"(?i)(.*_)?(inout|acc|accumulator|state|data|buf|buffer)")
 _REDUCES = re.compile(
-    r"(?i)dot|sum(?!.*each)|dist|l2|cos|norm|ham|jac|euclid|angul|kl|js|min|max|mean"
+    r"(?i)dot|sum(?!.*each)|dist|l2|cos|norm|ham|jac|euclid|angul|kl|js|min|max|mean|reduce"
 )
 _SUMMED = 4096  # the rounding errors of longer sums of floats need a tolerance of their own
 
@@ -61,7 +61,9 @@ def _arguments(prototype: Prototype, headers: Headers) -> list[_Argument]:
     found: list[_Argument] = []
     for number, one in enumerate(prototype.parameters, 1):
         kind = headers.resolve(one.type)
-        if kind.pointers > 1 or not (kind.element or (kind.is_void and kind.pointers)):
+        if kind.pointers not in ((0, 1) if kind.count == 1 else (1,)) or not (
+            kind.element or (kind.is_void and kind.pointers)
+        ):
             raise UndraftableError(f"no type stands for {' '.join(one.type.split())}")
         name = one.name[:MAX_NAME]
         is_taken = keyword.iskeyword(name) or name in (other.name for other in found)
@@ -109,9 +111,10 @@ def _length(function: str, buffer: _Argument, arguments: Sequence[_Argument]) ->
     else:
         is_elementwise = re.search("each|elementwise|wsum|fma|scale|blend", function)
         is_named = _ONE_RESULT.fullmatch(buffer.name) and _REDUCES.search(function)
-        is_one = is_after_sizes and is_named and not is_elementwise
+        is_one = is_after_sizes and ((is_named and not is_elementwise) or buffer.type.is_size)
     if is_one or not sizes:
-        return "1"
+        counts = re.findall(r"(?<![\dfiu])[1-9]\d{0,3}", function)  # as in compare256
+        return "1" if is_one or not counts else " * ".join(counts[-2:])
     if {"w", "h"} <= (names := {one.name for one in sizes}) or {"width", "height"} <= names:
         return "w * h" if "w" in names else "width * height"
     following = [one for one in sizes if arguments.index(one) > arguments.index(buffer)]
@@ -127,6 +130,8 @@ def _buffer(one: _Argument, length: str, buffers: Sequence[_Argument]) -> Guess:
     )
     direction = "in" if one.type.is_const else "inout" if is_updated else "out"
     has_range = direction != "out" and one.element.is_float
+    if one.type.count > 1:
+        length = f"{one.type.count} * {length}".removesuffix(" * 1")
     text = f"{direction} {one.element.name} {one.name}[{length}]{' -1..1' * has_range}"
     doubts = ["length"] * (not one.extent) + ["direction"] * (direction != "in")
     doubts += ["range"] * has_range + ["type"] * one.type.is_void
@@ -156,7 +161,7 @@ def _returns(result: CType, buffers: Sequence[_Argument]) -> Guess | None:
             if buffers
             else Guess("ignored")
         )
-    if not (result.element or result.is_void):
+    if result.count > 1 or not (result.element or result.is_void):
         raise UndraftableError("no type stands for its result")
     return Guess("size" if result.is_size else result.element.name) if result.element else None
 

@@ -15,6 +15,7 @@ _DIRECTIVE = re.compile(r"(?m)^[ \t]*#(?:\\\n|[^\n])*")
 _PROTOTYPE = re.compile(r"\b(\w+)\s*\(((?:[^(){};]|\([^(){};]*\)){0,2000})\)[\w\s]{0,60}([;{])")
 _TYPEDEF = re.compile(r"\btypedef\s+([\w\s*]{1,200}?)\b(\w+)\s*;")
 _ENUM = re.compile(r"\btypedef\s+enum\b[^{;]*\{[^}]*\}\s*(\w+)\s*;")
+_STRUCT = re.compile(r"\btypedef\s+struct\b[^{;]*\{([\w\s,;]*)\}\s*(\w+)\s*;")
 _ATTRIBUTE = re.compile(r"\b__attribute__\s*\(\((?:[^()]|\([^()]*\))*\)\)|\bstd::|\[\[.*?\]\]")
 _NOISE = re.compile(r"const|volatile|_*restrict_*|register|static|_*inline_*|extern|[A-Z][A-Z\d_]+")
 _HALF = re.compile(r"(?:^|_)(?:(bf16|bfloat16)|f16|fp16|half|[fF]loat16)(?:_t)?$")
@@ -31,6 +32,7 @@ class CType:
     is_size: bool = False
     is_enum: bool = False
     is_void: bool = False
+    count: int = 1  # of elements, in a struct of one type, such as a complex number
 
 
 @dataclass(frozen=True)
@@ -53,12 +55,14 @@ class Headers:
         self._names: dict[Path, set[str]] = {}
         self._typedefs: dict[str, str] = {}
         self._enums: set[str] = set()
+        self._structs: dict[str, str] = {}
         texts = {
             path: _ATTRIBUTE.sub("", _DIRECTIVE.sub(";", read_source("a.h", content).text))
             for path, content in files.items()
         }
         for text in texts.values():
             self._enums.update(_ENUM.findall(text))
+            self._structs |= {name: members for members, name in _STRUCT.findall(text)}
             for meaning, name in _TYPEDEF.findall(text):
                 self._typedefs.setdefault(name, meaning)
         for path, text in texts.items():
@@ -109,6 +113,13 @@ class Headers:
             return CType(ELEMENTS["i32"], is_enum=True)
         if name in self._typedefs and depth < 20:
             return self.resolve(self._typedefs[name], depth + 1)
+        if name in self._structs and depth < 20:
+            members = self._structs[name].split(";")[:-1]
+            kinds = {
+                self.resolve(self._parameter(m.partition(",")[0]).type, depth + 1) for m in members
+            }
+            count = len(members) + self._structs[name].count(",")
+            return replace(kinds.pop(), count=count) if len(kinds) == 1 else CType()
         if name in ("float", "double") and "long" not in words:
             return CType(ELEMENTS["f32" if name == "float" else "f64"])
         if name in ("bool", "_Bool"):

@@ -1,11 +1,12 @@
 """Where a library's other files lie, as seen from its headers."""
 
+import os
 import re
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from crosslane.subjects.declared.sources import SOURCES
-from crosslane.subjects.snapshot import home_of, read_tree
+from crosslane.subjects.snapshot import read_tree
 from crosslane.tools.lines.source import read_source
 
 _NO_LIBRARY = re.compile(r"(.*/)?(tests?|bench\w*|examples?|docs?|fuzz\w*|build|reports)")
@@ -20,10 +21,12 @@ def include_folders(headers: Sequence[Path]) -> list[Path]:
 
 
 def _top(headers: Sequence[Path]) -> Path:
-    folder, here = include_folders(headers)[0], Path.cwd()
+    folder, here = Path(os.path.commonpath(include_folders(headers))), Path.cwd()
     if folder.name == "include":
         return folder.parent
-    return here if folder.is_relative_to(here) and home_of(here) else folder
+    return (
+        here if folder.is_relative_to(here) and len(folder.parts) - len(here.parts) < 3 else folder
+    )
 
 
 def defining_sources(headers: Sequence[Path], symbols: Collection[str]) -> list[Path]:

@@ -105,6 +105,8 @@ def _write(
         audit.ready[target_name], smallest, _summary(audit, finding, smallest)
     )
     members = {MANIFEST: text.encode(), **evidence, **inputs, **outputs}
+    if call.declared:
+        record["failure"]["shrunk"] = describe_shape(smallest.call)
     store_bundle(out, name, pack(members, onto=shared_part), record["failure"])
 
 

@@ -116,8 +116,8 @@ class Standalone:
         marker = min((name for name in subject.files if "/include/" in name), key=len, default="")
         project = list(adapter_lines(subject, self._adapter.cmake))
         parts = _Parts(marker.partition("/")[2], project, excerpt, portable)
-        for tensor in call.inputs:
-            parts.data.append(arrays.input_array(tensor, arrays.placed(call, tensor).array, arch))
+        for one in call.inputs:
+            parts.data.append(arrays.input_array(one, arrays.placed(call, one).array, arch))
         expectations = list(_expectations(tried))
         parts.groups = any(isinstance(one, Numbers) and one.group > 1 for one in expectations)
         for index, (output, right) in enumerate(zip(call.outputs, expectations, strict=False)):

@@ -102,7 +102,7 @@ def input_arrays(call: Call, names: list[str]) -> Iterator[str]:
     buffers = given_of(call).buffers
     for one, name in zip(function_of(call).inputs, names, strict=False):
         raw = buffers[one.name]
-        is_bits = one.element.is_float and (one.element.bytes == 2 or np.isnan(raw).any())
+        is_bits = one.element.is_float and (one.element.bytes == 2 or bool(np.isnan(raw).any()))
         element = ELEMENTS[f"u{8 * one.element.bytes}"] if is_bits else one.element
         values = raw.view(f"<u{element.bytes}") if is_bits else raw
         remark = f"// {one.element.name}, as bits\n" * is_bits
