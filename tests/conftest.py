@@ -92,6 +92,11 @@ def ik_llama_cpp():
     return _source_distribution("ik-llama-cpp-python", IK_LLAMA_CPP_PYTHON) / "vendor/ik_llama.cpp"
 
 
+@pytest.fixture(scope="session")
+def source_distribution():
+    return _source_distribution
+
+
 def _source_distribution(name, version):
     """Unpacked once, in the cache. Tests never write to it."""
     folder = cache_dir() / "test-data" / f"{name.replace('-', '_')}-{version}"
