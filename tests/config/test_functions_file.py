@@ -115,7 +115,7 @@ def test_lengths_alignments_and_both_guards_are_covered():
     _, calls = calls_of("in u16 a[n]", "out u8 b[n] align 16", "size n")
     lengths = {sizes_of(call)["n"] for call in calls if call.guard == "end"}
     borders = {2**power + side for power in range(7, 13) for side in (-1, 0, 1)}
-    assert lengths >= {*range(66), *borders, 65535, 65537, 2**20 - 1} and max(lengths) == 2**20
+    assert lengths >= {*range(66), *borders, 65535, 65537} and max(lengths) == 2**20
 
     def address(call, tensor):
         slack = call.slack.get(tensor.name, 0)

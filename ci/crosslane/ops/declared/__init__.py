@@ -4,6 +4,7 @@ import functools
 import math
 import re
 
+from crosslane.config.functions.arguments import ELEMENTS
 from crosslane.config.functions.signature import Function
 from crosslane.ops.call import Call
 from crosslane.ops.declared.calls import sizes_of
@@ -13,10 +14,12 @@ from crosslane.ops.op import Op
 from crosslane.ops.oracle.expectation import Undefined
 
 _MOST_PASSES = 16  # over its buffers, as a search for a needle may make
+_FLOAT_WORK = 8  # a sine takes many steps, and QEMU works out each in software
 
 
 def _work(call: Call) -> int:
-    elements = sum(tensor.elements for tensor in call.tensors)
+    floats = (one.elements for one in call.tensors if ELEMENTS[one.type].is_float)
+    elements = sum(one.elements for one in call.tensors) + _FLOAT_WORK * max(floats, default=0)
     return max(elements, min(math.prod(sizes_of(call).values()), _MOST_PASSES * elements))
 
 

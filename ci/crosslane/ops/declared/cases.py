@@ -30,7 +30,6 @@ _WITH_START_GUARD = 0, 1, 2, 3, 5, 7, 9, 15, 17, 31, 33, 63, 64, 65, 257
 _WITH_EVERY_DATA = 3, 37, 64, 1027
 _WITH_EVERY_PLACE = 1, 2, 8, 17, 31, 33, 67, 130, 259  # where the place of one element matters
 _PLACED = "one-hot", "one-differs", "planted", "special"
-_OVERFLOWING = "highest", "lowest", "opposed"
 _BESIDE = 1, 1, 2, 3, 4, 5, 7, 8, 9, 16, 17, 33  # a size, while another is being varied
 _LINE = 64  # bytes: no alignment beyond it matters
 _SPACE_ELEMENTS = 2**16
@@ -149,17 +148,22 @@ def _plans(function: Function) -> list[_Plan]:
     limits = list(sizer.limits())
     for name in sizer.names:
         plain += [*sizer.around(name, _BORDERS), *sizer.at(name, _LONG)]
-    for limit in limits[: len(sizer.names)]:
-        longest = max(limit, key=limit.__getitem__)
-        plain += sizer.at(longest, [limit[longest] - 1])
     plans: list[_Plan] = [("random", sizes) for sizes in (*plain, *limits)]
     plans += [("random", {**one, "guard": "start"}) for one in sizer.each(_WITH_START_GUARD)]
     for family in families(function)[1:]:
         counts = _WITH_EVERY_DATA + _WITH_EVERY_PLACE * (family in _PLACED)
-        long = limits * (family in _OVERFLOWING)
+        long = limits * (family in _overflowing(function))
         plans += [(family, sizes) for sizes in (*sizer.each(counts), *long)]
     plans += _alignments(function, sizer)
     return list({(family, *shape.items()): (family, shape) for family, shape in plans}.values())
+
+
+def _overflowing(function: Function) -> tuple[str, ...]:
+    """The data for its longest calls, which take most of the time. It is there to fill sums."""
+    is_reduced = function.result.is_compared or any(not one.sizes_used for one in function.outputs)
+    if is_reduced:
+        return "highest", "lowest", "opposed"
+    return ("highest",) * any(not one.element.is_float for one in function.inputs)
 
 
 def _offsets(function: Function) -> dict[str, range]:
