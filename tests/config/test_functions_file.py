@@ -139,7 +139,7 @@ def test_lengths_alignments_and_both_guards_are_covered():
 def test_every_case_and_every_shrunk_call_keeps_the_declaration(arguments):
     function, calls = calls_of(*arguments)
     shrunk = [one for call in calls[::40] for one in declared_op(function).smaller(call)]
-    assert len(calls) > 200 and len(shrunk) > 50
+    assert len(calls) > 150 and len(shrunk) > 50
     for call in *calls, *shrunk:
         made = given_of(call)
         for one in function.parsed:

@@ -118,11 +118,14 @@ def size_order(case: CaseRecord) -> tuple[bool, bool, bool, int, bool, str]:
     """Small and plain cases first, and a broken bound before a changed bit."""
     shape = case["shape"]
     size = math.prod(int(shape.get(key, 1)) for key in ("k", "m", "n", "threads"))
-    if own := declared_sizes(shape):
-        size = sum(int(shape.get(key, 0)) for key in own)
     is_mild = case["failure"]["symptom"] == Symptom.BITS_DIFFER
     family, is_guard_moved = shape.get("family"), shape.get("guard") != "end"
     is_intricate = family in (PAIRS, DRAWN)  # many of its dimensions have no part in the fault
+    if own := declared_sizes(shape):  # a buffer of whole pages has a guard at both ends
+        size, is_guard_moved = (
+            2 * sum(int(shape.get(key, 0)) for key in own) + is_guard_moved,
+            False,
+        )
     return is_mild, is_intricate, is_guard_moved, size, family != "random", case["id"]
 
 

@@ -12,7 +12,7 @@ foreach(property INCLUDE_DIRECTORIES COMPILE_DEFINITIONS COMPILE_OPTIONS COMPILE
   set_property(TARGET prototypes APPEND PROPERTY ${property} $<TARGET_PROPERTY:calls,${property}>)
 endforeach()
 target_include_directories(prototypes PRIVATE ${SOURCES})
-target_compile_options(prototypes PRIVATE -O0 -g -w -fno-lto -fno-sanitize=all)
+target_compile_options(prototypes PRIVATE -O0 -g -w -fno-lto)
 target_link_options(prototypes PRIVATE -nostdlib -Wl,-e,0,--unresolved-symbols=ignore-all)
 
 set(KERNEL_LIBRARIES calls)

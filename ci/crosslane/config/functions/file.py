@@ -75,9 +75,8 @@ def load_functions(path: Path) -> FunctionsFile:
     try:
         top = read_yaml(path, _MAX_BYTES)
     except InputError as error:
-        if "flow sequence" in error.cause:
-            error.next_step = 'Put each argument in quotes, like ["in u8 data[n]", "size n"].'
-        raise
+        advice = 'Put each argument in quotes, like ["in u8 data[n]", "size n"].'
+        raise InputError(error.cause, advice) if "flow sequence" in error.cause else error from None
     fields = top.fields(("functions",), optional)
     if "version" in fields and fields["version"].number() != VERSION:
         fields["version"].refuse(f"version {fields['version'].text()} is unknown", "Write 1.")

@@ -223,8 +223,12 @@ class Generator:
 def _project(path: str, target: str, options: Mapping[str, str]) -> Iterator[str]:
     for name, value in {"BUILD_SHARED_LIBS": "OFF", "BUILD_TESTING": "OFF", **options}.items():
         yield f'set({name} {_quoted([value])} CACHE STRING "" FORCE)'
-    yield f'get_filename_component(CMAKE_SOURCE_DIR "${{SOURCES}}/{path}" ABSOLUTE)'
-    yield 'add_subdirectory("${CMAKE_SOURCE_DIR}" project EXCLUDE_FROM_ALL)'
+    yield f'get_filename_component(XL_PROJECT "${{SOURCES}}/{path}" ABSOLUTE)'
+    yield "macro(xl_be_top_level) # many projects take CMAKE_SOURCE_DIR for their own folder"
+    yield '  set(CMAKE_SOURCE_DIR "${XL_PROJECT}")'
+    yield "endmacro()"
+    yield "variable_watch(CMAKE_SOURCE_DIR xl_be_top_level)"
+    yield 'add_subdirectory("${XL_PROJECT}" project EXCLUDE_FROM_ALL)'
     yield f"if(NOT TARGET {target})"
     yield f'  message(FATAL_ERROR "{NO_TARGET}")'
     yield "endif()"

@@ -58,7 +58,9 @@ class Workshop:
         self._header_flags: dict[str, list[str]] = {}
         self._units: dict[str, _Unit] = {}
         listing = self.check(["ninja", "-t", "commands", "runner"]).text
-        commands = [shlex.split(line.replace(original, str(root))) for line in listing.splitlines()]
+        # The object of a source outside its project has the whole path in its name, and keeps it.
+        listing = re.sub(rf"(?<!\.dir){re.escape(original)}", lambda _: str(root), listing)
+        commands = [shlex.split(line) for line in listing.splitlines()]
         for words in (words for words in commands if "-c" in words):
             source, built = (words[words.index(flag) + 1] for flag in ("-c", "-o"))
             name = source.removeprefix(f"{root}/src/")
