@@ -4,6 +4,15 @@ version: 1
 include_dirs: [numkong-7.8.7/include]
 headers: [numkong/dot.h, numkong/each.h, numkong/probability.h, numkong/reduce.h, numkong/set.h,
           numkong/spatial.h, numkong/trigonometry.h]
+# As in its own build. Its functions set their CPU by pragma, and GCC cannot inline downwards.
+when:
+  - {needs: [aarch64], flags: [-march=armv8-a]}
+  - {needs: [dotprod], defines: {NK_TARGET_NEONSDOT: 1}}
+  - {needs: [fp16], defines: {NK_TARGET_NEONHALF: 1}}
+  - {needs: [fp16fml], defines: {NK_TARGET_NEONFHM: 1}}
+  - {needs: [bf16], defines: {NK_TARGET_NEONBFDOT: 1}}
+  - {needs: [sve], defines: {NK_TARGET_SVE: 1, NK_TARGET_SVEHALF: 1, NK_TARGET_SVESDOT: 1}}
+  - {needs: [sve, bf16], defines: {NK_TARGET_SVEBFDOT: 1}}
 functions:
   angular_bf16:
     reference: nk_angular_bf16_serial

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crosslane.audit.judge import Outcome, judge
-from crosslane.config.functions.arguments import ELEMENTS
+from crosslane.config.functions.arguments import ELEMENTS, Element
 from crosslane.config.functions.signature import RETURNED
 from crosslane.ops.call import Call, Ending, Reply
 from crosslane.ops.declared.calls import function_of, given_of
@@ -83,16 +83,17 @@ def _judge(call: Call, reply: Reply, index: int, sides: tuple[NDArray[Any], ...]
         ulps = _largest(errors / spacing(element, right))
         if not wrong.any():
             return Outcome(Verdict.WITHIN, bound_used=share, ulps=ulps)
-        would_hold = _near_miss(call, right, _largest(errors - allowed), share, ulps)
+        would_hold = _near_miss(call, element, right, _largest(errors - allowed), share, ulps)
     raw = np.frombuffer(call.split(reply.output)[index], np.uint8).reshape(-1, element.bytes)
     unset = raw[: len(wrong)][wrong]
-    # One byte may equal the poison by chance, and a function always returns something.
-    is_unwritten = unset.size > 1 and (unset == POISON).all() and output.name != RETURNED
+    # One integer may be all ones by chance, and a function always returns something.
+    is_telling = (len(unset) > 1 or element.is_float) and output.name != RETURNED
+    is_unwritten = is_telling and (unset == POISON).all()
     detail = (
         f"{wrong.sum():,} of {wrong.size:,} values of {output.name} differ from the reference's"
     )
     if wrong.size == 1:
-        detail = f"the {output.name} differs from the reference's"
+        detail = f"{'the ' * (output.name == RETURNED)}{output.name} differs from the reference's"
     if would_hold:
         detail += f"; {advice(dict(function_of(call).tolerance), [would_hold])}"
     symptom = Symptom.UNWRITTEN if is_unwritten else Symptom.WRONG_VALUE
@@ -116,13 +117,18 @@ def _floats(call: Call) -> list[tuple[float, NDArray[np.float64]]]:
 
 
 def _near_miss(
-    call: Call, right: NDArray[Any], excess: float | None, share: float | None, ulps: float | None
+    call: Call,
+    element: Element,
+    right: NDArray[Any],
+    excess: float | None,
+    share: float | None,
+    ulps: float | None,
 ) -> dict[str, float] | None:
     if excess is None or ulps is None:
         return None
     if share is not None and share <= _NEAR_TIMES:
         return {TIMES: share}
-    if ulps <= _NEAR_ULPS:
+    if ulps <= min(_NEAR_ULPS, 2 ** (element.precision // 2)):
         return {"ulps": ulps}
     # Terms that cancel leave an error that is small beside them, and not beside their sum.
     parts = (np.abs(one[np.isfinite(one)]) for one in (right, *(v for _, v in _floats(call))))
