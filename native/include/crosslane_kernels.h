@@ -74,6 +74,7 @@ typedef enum {
     CL_OP_RMS_NORM,
     CL_OP_SOFT_MAX,
     CL_OP_SILU,
+    CL_OP_PANELS, // plain rows with several activation rows; a tier may leave it to CL_OP_DOT
     CL_OP_LIMIT
 } cl_op;
 

@@ -74,6 +74,7 @@ const char *cl_kernel_name(cl_op op, cl_type type) {
         return NULL;
     const cl_kernels *kernels = cl_active_kernels();
     const cl_tiling *tiling = kernels->tiling[type];
+    const cl_panels *panels = kernels->panels[type];
     switch (op) {
     case CL_OP_QUANTIZE:
         return kernels->quantize[type].name;
@@ -88,7 +89,9 @@ const char *cl_kernel_name(cl_op op, cl_type type) {
     case CL_OP_GEMV:
         return tiling ? tiling->gemv_name : NULL;
     case CL_OP_GEMM:
-        return tiling ? tiling->gemm_name : NULL;
+        return panels && panels->tiled ? panels->tiled_name : tiling ? tiling->gemm_name : NULL;
+    case CL_OP_PANELS:
+        return panels ? panels->plain_name : NULL;
     case CL_OP_RMS_NORM:
         return type == CL_F32 ? kernels->rms_norm.name : NULL;
     case CL_OP_SOFT_MAX:

@@ -22,6 +22,9 @@ typedef void cl_gemv_fn(const void *packed, const void *activations, int64_t k, 
 typedef void cl_gemm_fn(const void *packed, const void *activation_tile, int64_t k, int64_t tiles,
                         float *output, size_t output_stride);
 
+// Quantizes as cl_quantize does, and interleaves. The rows of `source` are `stride` bytes apart.
+typedef void cl_pack_activations_fn(const float *source, size_t stride, int64_t k, void *tile);
+
 // A repacked layout and the kernels that read it. A tile is `rows` whole weight rows; an
 // activation tile is `columns` whole activation rows. Both start on 4-byte alignment.
 typedef struct {
@@ -31,16 +34,45 @@ typedef struct {
     int32_t tile_block_bytes;       // of one block of each of the `rows` rows
     int32_t activation_block_bytes; // of one block of each of the `columns` rows
     void (*pack_weights)(const void *weights, size_t stride, int64_t k, void *tile);
-    // Quantizes as cl_quantize does, and interleaves.
-    void (*pack_activations)(const float *source, size_t stride, int64_t k, void *tile);
+    cl_pack_activations_fn *pack_activations;
     cl_gemv_fn *gemv;
-    cl_gemm_fn *gemm;
+    cl_gemm_fn *gemm; // NULL if the type's panels take tiles
     const char *gemv_name;
     const char *gemm_name;
 } cl_tiling;
 
 #define CL_GEMV(function) .gemv = function, .gemv_name = #function
 #define CL_GEMM(function) .gemm = function, .gemm_name = #function
+
+// Part of a product: whole panels of weight rows, with whole tiles of activation rows.
+typedef struct {
+    const char *weights;
+    size_t weight_stride; // from row to row; in tiles, the bytes of one row
+    const char *activations;
+    size_t activation_stride; // from tile to tile
+    int64_t k, m, n;
+    float *output;
+    size_t output_stride;
+} cl_patch;
+
+typedef void cl_patch_fn(const cl_patch *patch);
+
+// The product of many activation rows with weights that need no repacking. See panels.h.
+typedef struct {
+    int32_t rows;    // of a panel
+    int32_t columns; // of an activation tile
+    int32_t activation_block_bytes;
+    cl_pack_activations_fn *pack_activations; // NULL for floats, which are read where they are
+    cl_patch_fn *plain;
+    cl_patch_fn *tiled; // from repacked weights; NULL leaves those to their gemm
+    const char *plain_name;
+    const char *tiled_name;
+} cl_panels;
+
+#define CL_PLAIN(function) .plain = function, .plain_name = #function
+#define CL_TILED(function) .tiled = function, .tiled_name = #function
+#define CL_EXPANDED_PLAIN(function) CL_PLAIN(function) // for a name that a macro makes
+#define CL_HAS_PANELS // the runner's adapter also serves copies of the library that have none
 
 #define CL_SLOT(signature)                                                                         \
     struct {                                                                                       \
@@ -56,6 +88,7 @@ typedef struct {
     CL_SLOT(cl_matvec_fn) matvec[CL_TYPE_LIMIT];
     CL_SLOT(cl_row_fn) rms_norm, soft_max, silu;
     const cl_tiling *tiling[CL_TYPE_LIMIT];
+    const cl_panels *panels[CL_TYPE_LIMIT];
 } cl_kernels;
 
 #define CL_INSTALL(slot, function) ((slot).run = function, (slot).name = #function)

@@ -8,24 +8,31 @@
 enum {
     PATCH_WEIGHT_BYTES = 128 << 10, // stay in the L2 cache while the patch's columns pass by
     PATCH_COLUMNS = 64,
-    PATCHES_PER_THREAD = 4, // so that a thread that starts late costs little
-    PLAIN_ROW_STEP = 8,     // matvec kernels take several rows at a time
+    PANEL_PATCH_ROWS = 192,
+    PANEL_PATCH_COLUMNS = 128, // stay in the L2 cache while the patch's panels pass by
+    PATCHES_PER_THREAD = 4,    // so that a thread that starts late costs little
+    PLAIN_ROW_STEP = 8,        // matvec kernels take several rows at a time
     STACK_SCRATCH_BYTES = 16 << 10,
 };
 
-// The scratch holds the activation tiles, then each column that is needed plain.
+// The first rows meet the first columns a tile of activations at a time, in panels or by a gemm.
+// The rest goes column by column. The scratch holds those tiles, then each column that is needed
+// plain.
 typedef struct {
     const cl_product *product;
     const cl_kernels *kernels;
     const cl_tiling *tiling; // NULL for plain weights
+    const cl_panels *panels; // NULL if this product uses none
     cl_type activation;
 
-    int64_t tiled_rows; // the first rows of the weights
+    int64_t tiled_rows; // the first rows of repacked weights
     size_t tile_bytes;
     const char *plain_rows;
     size_t plain_row_stride;
 
-    int64_t activation_tiles, tiled_columns; // the first columns
+    int64_t wide_rows, wide_columns, row_step, column_step;
+    cl_pack_activations_fn *pack_activations;
+    int64_t activation_tiles;
     size_t activation_tile_bytes;
     int64_t first_plain_column, plain_columns; // those to quantize one by one
     size_t plain_column_bytes;
@@ -65,23 +72,45 @@ static cl_status check_buffers(const cl_product *p) {
     return p->threads < 0 ? CL_ERROR_ARGUMENT : CL_OK;
 }
 
-// Decides which rows and columns go through tiles. Returns the bytes of scratch that this takes.
+static void plan_wide_part(plan *plan, int64_t rows, int64_t columns, int64_t block_bytes,
+                           cl_pack_activations_fn *pack) {
+    const cl_product *p = plan->product;
+    if (p->m < rows || p->n < columns)
+        return;
+    plan->row_step = rows;
+    plan->column_step = columns;
+    plan->wide_rows = p->m - p->m % rows;
+    plan->wide_columns = p->n - p->n % columns;
+    plan->pack_activations = pack;
+    plan->activation_tiles = pack ? p->n / columns : 0;
+    plan->activation_tile_bytes =
+        (size_t)round_up(cl_block_count(p->type, p->k) * block_bytes, CL_TILE_ALIGNMENT);
+}
+
+// Decides which rows and columns go which way. Returns the bytes of scratch that this takes.
 static size_t plan_layout(plan *plan, const cl_product *p) {
     plan->product = p;
     plan->kernels = cl_active_kernels();
     plan->activation = cl_types[p->type].activation;
     const cl_tiling *tiling = plan->tiling = p->repacked ? plan->kernels->tiling[p->type] : NULL;
-    if (tiling && p->m >= tiling->rows) {
+    const cl_panels *panels = plan->kernels->panels[p->type];
+    plan->row_step = tiling ? tiling->rows : PLAIN_ROW_STEP;
+    plan->column_step = 1;
+    if (tiling) {
         plan->tiled_rows = p->m - p->m % tiling->rows;
         plan->tile_bytes = cl_tile_bytes(tiling, p->type, p->k);
-        plan->activation_tiles = p->n / tiling->columns;
-        plan->tiled_columns = plan->activation_tiles * tiling->columns;
-        plan->activation_tile_bytes = (size_t)round_up(
-            cl_block_count(p->type, p->k) * tiling->activation_block_bytes, CL_TILE_ALIGNMENT);
+    }
+    if (panels && (!tiling || panels->tiled)) {
+        plan_wide_part(plan, panels->rows, panels->columns, panels->activation_block_bytes,
+                       panels->pack_activations);
+        plan->panels = plan->wide_rows ? panels : NULL;
+    } else if (tiling) {
+        plan_wide_part(plan, tiling->rows, tiling->columns, tiling->activation_block_bytes,
+                       tiling->pack_activations);
     }
     if (plan->activation == CL_F32)
         return 0;
-    plan->first_plain_column = plan->tiled_rows == p->m ? plan->tiled_columns : 0;
+    plan->first_plain_column = plan->wide_rows == p->m ? plan->wide_columns : 0;
     plan->plain_columns = p->n - plan->first_plain_column;
     plan->plain_column_bytes = cl_row_bytes(plan->activation, p->k);
     return plan->activation_tiles * plan->activation_tile_bytes +
@@ -114,8 +143,8 @@ static void quantize_activations(const void *context, int64_t index) {
     const plan *plan = context;
     const cl_product *p = plan->product;
     if (index < plan->activation_tiles) {
-        plan->tiling->pack_activations(source_column(p, index * plan->tiling->columns),
-                                       p->activation_stride, p->k, activation_tile(plan, index));
+        plan->pack_activations(source_column(p, index * plan->column_step), p->activation_stride,
+                               p->k, activation_tile(plan, index));
     } else {
         const int64_t column = plan->first_plain_column + index - plan->activation_tiles;
         plan->kernels->quantize[plan->activation].run(source_column(p, column),
@@ -127,18 +156,43 @@ typedef struct {
     int64_t first, end;
 } range;
 
-static void multiply_tiles(const plan *plan, range rows, range columns) {
+static void multiply_panels(const plan *plan, range rows, range columns) {
+    const cl_product *p = plan->product;
+    const size_t stride = plan->tiling ? plan->tile_bytes / plan->tiling->rows : p->weight_stride;
+    const bool is_packed = plan->pack_activations;
+    const cl_patch patch = {
+        .weights = (const char *)p->weights + rows.first * stride,
+        .weight_stride = stride,
+        .activations = is_packed ? activation_tile(plan, columns.first / plan->column_step)
+                                 : (const char *)source_column(p, columns.first),
+        .activation_stride =
+            is_packed ? plan->activation_tile_bytes : plan->column_step * p->activation_stride,
+        .k = p->k,
+        .m = rows.end - rows.first,
+        .n = columns.end - columns.first,
+        .output = output_at(p, columns.first, rows.first),
+        .output_stride = p->output_stride,
+    };
+    (plan->tiling ? plan->panels->tiled : plan->panels->plain)(&patch);
+}
+
+static void multiply_by_gemm(const plan *plan, range rows, range columns) {
     const cl_product *p = plan->product;
     const cl_tiling *tiling = plan->tiling;
     const char *weights = weight_tile(plan, rows.first);
     const int64_t tiles = (rows.end - rows.first) / tiling->rows;
-    int64_t column = columns.first;
-    for (; column < smaller(columns.end, plan->tiled_columns); column += tiling->columns)
+    for (int64_t column = columns.first; column < columns.end; column += tiling->columns)
         tiling->gemm(weights, activation_tile(plan, column / tiling->columns), p->k, tiles,
                      output_at(p, column, rows.first), p->output_stride);
-    for (; column < columns.end; column++)
-        tiling->gemv(weights, quantized_column(plan, column), p->k, tiles,
-                     output_at(p, column, rows.first));
+}
+
+static void multiply_by_gemv(const plan *plan, range rows, range columns) {
+    const cl_product *p = plan->product;
+    const char *weights = weight_tile(plan, rows.first);
+    const int64_t tiles = (rows.end - rows.first) / plan->tiling->rows;
+    for (int64_t column = columns.first; column < columns.end; column++)
+        plan->tiling->gemv(weights, quantized_column(plan, column), p->k, tiles,
+                           output_at(p, column, rows.first));
 }
 
 static void multiply_plain_rows(const plan *plan, range rows, range columns) {
@@ -161,13 +215,26 @@ static void multiply_plain_rows(const plan *plan, range rows, range columns) {
     }
 }
 
-static void multiply(const plan *plan, range rows, range columns) {
-    const int64_t border =
-        plan->tiled_rows < rows.first ? rows.first : smaller(plan->tiled_rows, rows.end);
+static int64_t clamp(int64_t value, range limits) {
+    return value < limits.first ? limits.first : smaller(value, limits.end);
+}
+
+static void multiply_columns(const plan *plan, range rows, range columns) {
+    const int64_t border = clamp(plan->tiled_rows, rows);
     if (rows.first < border)
-        multiply_tiles(plan, (range){rows.first, border}, columns);
+        multiply_by_gemv(plan, (range){rows.first, border}, columns);
     if (border < rows.end)
         multiply_plain_rows(plan, (range){border, rows.end}, columns);
+}
+
+static void multiply(const plan *plan, range rows, range columns) {
+    const range wide_rows = {rows.first, clamp(plan->wide_rows, rows)};
+    const range wide_columns = {columns.first, clamp(plan->wide_columns, columns)};
+    if (wide_rows.first < wide_rows.end && wide_columns.first < wide_columns.end)
+        (plan->panels ? multiply_panels : multiply_by_gemm)(plan, wide_rows, wide_columns);
+    if (wide_columns.end < columns.end)
+        multiply_columns(plan, wide_rows, (range){wide_columns.end, columns.end});
+    multiply_columns(plan, (range){wide_rows.end, rows.end}, columns);
 }
 
 static void multiply_patch(const void *context, int64_t index) {
@@ -182,12 +249,15 @@ static void multiply_patch(const void *context, int64_t index) {
 static int64_t plan_patches(plan *plan) {
     const cl_product *p = plan->product;
     int64_t rows = p->m;
-    if (p->n > 1) // a single column reads each weight once, so no cache can help it
+    if (plan->panels)
+        rows = PANEL_PATCH_ROWS;
+    else if (p->n > 1) // a single column reads each weight once, so no cache can help it
         rows = divide_up(PATCH_WEIGHT_BYTES, (int64_t)cl_row_bytes(p->type, p->k));
     if (p->threads > 1)
         rows = smaller(rows, divide_up(p->m, (int64_t)p->threads * PATCHES_PER_THREAD));
-    plan->patch_rows = round_up(rows, plan->tiling ? plan->tiling->rows : PLAIN_ROW_STEP);
-    plan->patch_columns = round_up(PATCH_COLUMNS, plan->tiling ? plan->tiling->columns : 1);
+    plan->patch_rows = round_up(rows, plan->row_step);
+    plan->patch_columns =
+        round_up(plan->panels ? PANEL_PATCH_COLUMNS : PATCH_COLUMNS, plan->column_step);
     plan->patches_per_column = divide_up(p->m, plan->patch_rows);
     return plan->patches_per_column * divide_up(p->n, plan->patch_columns);
 }
@@ -200,7 +270,7 @@ static void run(plan *plan, void *scratch) {
     cl_parallel_for(p->threads, plan->activation_tiles + plan->plain_columns, quantize_activations,
                     plan);
     if (p->n == 1 && p->threads <= 1)
-        multiply(plan, (range){0, p->m}, (range){0, 1});
+        multiply_columns(plan, (range){0, p->m}, (range){0, 1});
     else
         cl_parallel_for(p->threads, plan_patches(plan), multiply_patch, plan);
 }

@@ -240,7 +240,20 @@ static uint64_t now(void) {
     return (uint64_t)time.tv_sec * 1000000000u + (uint64_t)time.tv_nsec;
 }
 
+// Reads four times as much as the last cache holds.
+static void empty_caches(void) {
+    static volatile char *filler;
+    const long cache = sysconf(_SC_LEVEL3_CACHE_SIZE), least = 32 << 20, most = 128 << 20;
+    const size_t size = 4 * (size_t)(cache < least ? least : cache > most ? most : cache);
+    if (!filler)
+        filler = (char *)xl_buffer_map("cache filler", size, XL_GUARD_END, 0).data;
+    for (size_t at = 0; at < size; at += 64)
+        (void)filler[at];
+}
+
 void xl_measure_begin(xl_call *call) {
+    if (call->request.options & XL_COLD)
+        empty_caches();
     call->repeats_left = call->request.repeat;
     if (!(call->request.options & XL_BARE))
         xl_protect_statics();

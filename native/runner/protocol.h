@@ -31,8 +31,9 @@ enum { XL_INPUT, XL_RESIDENT, XL_OUTPUT };
 // Which end of each buffer touches its guard page.
 enum { XL_GUARD_END, XL_GUARD_START };
 
-// Use the portable tier; leave out the checks that would show in a timing or a trace.
-enum { XL_PORTABLE = 1, XL_BARE = 2 };
+// Use the portable tier; leave out the checks that would show in a timing or a trace; empty the
+// CPU's caches before the measured part.
+enum { XL_PORTABLE = 1, XL_BARE = 2, XL_COLD = 4 };
 
 enum {
     XL_DONE,

@@ -92,15 +92,19 @@ class Guest:
         *,
         portable: bool = False,
         repeat: int | None = None,
+        cold: bool = False,
         cpu_seconds: float | None = None,
     ) -> Reply:
-        """With `repeat`, the call is measured: the checks that would show in that are left out."""
+        """With `repeat`, the call is measured: the checks that would show in that are left out.
+
+        With `cold`, the runner first pushes its data out of the CPU's caches.
+        """
         kernel = call.op, call.type
         if cpu_seconds is None:
             base = BASE_SECONDS_AFTER_A_HANG if kernel in self._hung else BASE_SECONDS
             work_seconds = SECONDS_PER_UNIT_OF_WORK * work_of(call) * (repeat or 1)
             cpu_seconds = base * call.threads + work_seconds
-        once = partial(self._call_once, call, portable, repeat, cpu_seconds)
+        once = partial(self._call_once, call, portable, repeat, cold, cpu_seconds)
         reply = self._undisturbed(once, kernel in self._hung)
         if reply.ending is Ending.UNKNOWN:
             raise GuestError(f"The runner cannot perform {call.op}: {reply.text}")
@@ -129,7 +133,7 @@ class Guest:
             return Reply(Ending.TIMEOUT)
 
     def _call_once(
-        self, call: Call, portable: bool, repeat: int | None, cpu_seconds: float
+        self, call: Call, portable: bool, repeat: int | None, cold: bool, cpu_seconds: float
     ) -> Reply:
         already_resident = frozenset(tensor for tensor in call.inputs if tensor in self._slots)
         for tensor in call.inputs:
@@ -141,6 +145,7 @@ class Guest:
             order=self._order,
             portable=portable,
             bare=repeat is not None,
+            cold=cold,
             repeat=repeat or 1,
             cpu_seconds=cpu_seconds,
             slots=self._slots,

@@ -29,3 +29,7 @@ cl_row_fn cl_rms_norm_f32_neon, cl_soft_max_f32_neon, cl_silu_f32_neon;
 ARM_DECLARE_TIER(neon);
 ARM_DECLARE_TIER(dotprod);
 ARM_DECLARE_GEMM(i8mm);
+
+extern const cl_panels cl_panels_f16_neon;
+void cl_install_panels_dotprod(cl_kernels *kernels);
+void cl_install_panels_i8mm(cl_kernels *kernels);

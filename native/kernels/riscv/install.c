@@ -16,6 +16,7 @@ void cl_install_rvv(cl_kernels *kernels) {
     CL_INSTALL(kernels->dequantize[CL_IQ2_XS], cl_dequantize_iq2_xs_rvv);
     CL_INSTALL(kernels->dequantize[CL_IQ3_XXS], cl_dequantize_iq3_xxs_rvv);
     CL_INSTALL(kernels->matvec[CL_F16], cl_matvec_f16_rvv);
+    kernels->panels[CL_F16] = &cl_panels_f16_rvv;
     CL_INSTALL(kernels->rms_norm, cl_rms_norm_f32_rvv);
     CL_INSTALL(kernels->soft_max, cl_soft_max_f32_rvv);
     CL_INSTALL(kernels->silu, cl_silu_f32_rvv);

@@ -30,6 +30,7 @@ cl_dequantize_fn cl_dequantize_f16_rvv, cl_dequantize_q8_0_rvv, cl_dequantize_q4
     cl_dequantize_iq2_xxs_rvv, cl_dequantize_iq2_xs_rvv, cl_dequantize_iq3_xxs_rvv;
 
 cl_matvec_fn cl_matvec_f16_rvv;
+extern const cl_panels cl_panels_f16_rvv;
 cl_row_fn cl_rms_norm_f32_rvv, cl_soft_max_f32_rvv, cl_silu_f32_rvv;
 cl_gemv_fn cl_gemv_q4_K_rvv, cl_gemv_q5_K_rvv, cl_gemv_q6_K_rvv, cl_gemv_q8_0_rvv;
 cl_gemm_fn cl_gemm_q4_K_rvv, cl_gemm_q5_K_rvv, cl_gemm_q6_K_rvv, cl_gemm_q8_0_rvv;

@@ -8,8 +8,8 @@
 #include "dot_iq4_xs.h"
 #include "dot_q4_K.h"
 #include "dot_q6_K.h"
+#include "forms.h"
 #include "quantize.h"
-#include "tiles.h"
 
 // The library's macros take a name as it is written; these expand KERNEL() first.
 #define INSTALL(slot, function) CL_INSTALL(kernels->slot, function)
@@ -54,6 +54,43 @@ TILING(q5_K, q8_K, Q5_K_TILE_BYTES);
 TILING(q6_K, q8_K, Q6_K_TILE_BYTES);
 TILING(q8_0, q8_0, Q8_0_TILE_BYTES);
 
+static void interleave_q8_0(const float *source, size_t stride, int64_t k, void *tile) {
+    enum { BLOCKS = 32 };
+    cl_block_q8_0 plain[BLOCKS], *blocks = tile;
+    for (int64_t first = 0; first < k / CL_BLOCK; first += BLOCKS) {
+        const int64_t count = (int64_t)at_most(BLOCKS, k / CL_BLOCK - first);
+        for (int c = 0; c < TILE_COLUMNS; c++) {
+            const float *x = source + c * (stride / sizeof(float)) + first * CL_BLOCK;
+            KERNEL(quantize_q8_0)(x, plain, count * CL_BLOCK);
+            for (int64_t b = 0; b < count; b++) {
+                cl_block_q8_0 *block = blocks + (first + b) * TILE_COLUMNS + c;
+                block->d = plain[b].d;
+                __riscv_vse8(block->qs, __riscv_vle8_v_i8m2(plain[b].qs, CL_BLOCK), CL_BLOCK);
+            }
+        }
+    }
+}
+
+static void interleave_q8_K(const float *source, size_t stride, int64_t k, void *tile) {
+    for (cl_block_q8_K *block = tile; k > 0; k -= CL_SUPER_BLOCK, source += CL_SUPER_BLOCK) {
+        for (int c = 0; c < TILE_COLUMNS; c++) {
+            KERNEL(quantize_q8_K)(source + c * (stride / sizeof(float)), block++, CL_SUPER_BLOCK);
+        }
+    }
+}
+
+#define PANELS(name, type, activation)                                                             \
+    static const cl_panels panels_##name = {                                                       \
+        .rows = TILE_ROWS,                                                                         \
+        .columns = TILE_COLUMNS,                                                                   \
+        .activation_block_bytes = TILE_COLUMNS * sizeof(cl_block_##activation),                    \
+        .pack_activations = interleave_##activation,                                               \
+        CL_PLAIN(cl_matmul_##name##_rvv),                                                          \
+    };
+#define INSTALL_PANELS(name, type, activation) kernels->panels[type] = &panels_##name;
+
+EACH_PANEL_TYPE(PANELS)
+
 void INSTALLER(cl_kernels *kernels) {
     INSTALL(quantize[CL_Q8_0], KERNEL(quantize_q8_0));
     INSTALL(quantize[CL_Q8_K], KERNEL(quantize_q8_K));
@@ -74,4 +111,5 @@ void INSTALLER(cl_kernels *kernels) {
     kernels->tiling[CL_Q5_K] = &tiling_q5_K;
     kernels->tiling[CL_Q6_K] = &tiling_q6_K;
     kernels->tiling[CL_Q8_0] = &tiling_q8_0;
+    EACH_PANEL_TYPE(INSTALL_PANELS)
 }

@@ -89,11 +89,6 @@ INLINE void add_block(cl_type type, vint32m4_t sum, const uint8_t *block, const 
                   rows);
 }
 
-// Adds product `i` of a run.
-INLINE vint16m2_t extend(vint16m2_t run, int i, vint8m1_t codes, int8_t q, size_t rows) {
-    return i ? __riscv_vwmacc(run, q, codes, rows) : __riscv_vwmul(codes, q, rows);
-}
-
 // Adds two runs for one activation row, side by side so that neither waits for its last product.
 INLINE vint32m4_t add_two_runs(cl_type type, vint32m4_t sum, vint16m2_t scale, const uint8_t *run,
                                const int8_t *q, size_t rows) {

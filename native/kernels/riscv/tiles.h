@@ -38,6 +38,11 @@ INLINE size_t tile_rows(void) {
     return at_most(32, (int64_t)__riscv_vsetvlmax_e8m1());
 }
 
+// Adds product `i` of a run.
+INLINE vint16m2_t extend(vint16m2_t run, int i, vint8m1_t codes, int8_t q, size_t rows) {
+    return i ? __riscv_vwmacc(run, q, codes, rows) : __riscv_vwmul(codes, q, rows);
+}
+
 // Repeats STEP(c) for each activation row of a kernel that has `columns`, 1 or TILE_COLUMNS.
 #define EACH_COLUMN(STEP)                                                                          \
     do {                                                                                           \

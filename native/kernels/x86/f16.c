@@ -38,8 +38,12 @@ INLINE void dot_rows(const uint8_t *weights, size_t stride, int rows, const void
         for (int j = 0; j < 4 * STEP; j += STEP)
             add_step(sums, weights, stride, rows, x, element_bytes, i + j);
     }
-    for (; i < whole; i += STEP)
+    for (; i < whole; i += STEP) {
+        UNROLL
+        for (int row = 0; row < rows; row++)
+            fetch_ahead(weights + row * stride + i * sizeof(cl_half), STEP * sizeof(cl_half));
         add_step(sums, weights, stride, rows, x, element_bytes, i);
+    }
     if (has_tail) {
         cl_half w_tail[MATVEC_ROWS][STEP] = {{0}};
         float x_tail[STEP] = {0};

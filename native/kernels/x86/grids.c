@@ -2,6 +2,7 @@
 //
 // Grid entries are fetched with broadcast loads and blends, which beat a gather. The signs of a
 // whole block are decoded at once, with no table in memory.
+#include "forms.h"
 #include "super_blocks.h"
 #include "tables.h"
 
@@ -170,3 +171,29 @@ void cl_dequantize_iq3_xxs_avx2(const void *blocks, float *values, int64_t n) {
     for (; n > 0; n -= CL_SUPER_BLOCK, w++, values += CL_SUPER_BLOCK)
         store_block(values, w, iq3_xxs_fields(w), iq3_xxs_magnitudes, half_to_float(w->d) * 0.25f);
 }
+
+INLINE void decode_row(decoded_row *row, const void *block, block_fields fields,
+                       magnitudes_fn *magnitudes) {
+    UNROLL
+    for (int g = 0; g < 8; g++)
+        row->codes[g] = _mm256_add_epi8(apply_signs(magnitudes(block, g), &fields, g),
+                                        _mm256_set1_epi8(RUN8_BIAS));
+    const __m256i quarters = _mm256_permute4x64_epi64(fields.scales, 0xD8);
+    row->scales = _mm256_unpacklo_epi16(quarters, _mm256_srli_si256(quarters, 8));
+}
+
+// All three blocks start with their d.
+#define GRID_PANELS(type, unit)                                                                    \
+    INLINE void unpack_##type(const void *block, size_t stride, void *panel, int half) {           \
+        decoded_row rows[TILE_ROWS];                                                               \
+        for (int row = 0; row < TILE_ROWS; row++) {                                                \
+            const void *w = row_at(block, stride, row);                                            \
+            decode_row(rows + row, w, type##_fields(w), type##_magnitudes);                        \
+        }                                                                                          \
+        store_rows(rows, gather_halves(block, stride), panel, half);                               \
+    }                                                                                              \
+    PANELS(type, narrow_super, run8, unit)
+
+GRID_PANELS(iq2_xxs, 0.125f);
+GRID_PANELS(iq2_xs, 0.125f);
+GRID_PANELS(iq3_xxs, 0.25f);

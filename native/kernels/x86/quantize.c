@@ -49,7 +49,7 @@ INLINE __m256 largest_magnitudes(const float *x, int count) {
 }
 
 // Up to eight blocks share the two divisions.
-INLINE void quantize_q8_0_blocks(const float *x, cl_block_q8_0 *blocks, int count, int spacing) {
+INLINE void quantize_q8_0_blocks(const float *x, cl_block_q8_0 *blocks, int count) {
     const __m256 d = _mm256_div_ps(largest_magnitudes(x, count), _mm256_set1_ps(127));
     const __m256 reciprocals = _mm256_div_ps(_mm256_set1_ps(1), d);
     // A zero block, or one so small that its reciprocal overflows, gets codes of zero.
@@ -58,17 +58,18 @@ INLINE void quantize_q8_0_blocks(const float *x, cl_block_q8_0 *blocks, int coun
     cl_half scales[8];
     _mm256_storeu_ps(factors, _mm256_and_ps(reciprocals, finite));
     _mm_storeu_si128((__m128i_u *)scales, _mm256_cvtps_ph(d, _MM_FROUND_TO_NEAREST_INT));
-    for (int b = 0; b < count; b++, blocks += spacing) {
+    for (int b = 0; b < count; b++, blocks++) {
         blocks->d = scales[b];
         store32(blocks->qs, round_to_bytes(x + CL_BLOCK * b, _mm256_set1_ps(factors[b])));
     }
 }
 
-INLINE void quantize_q8_0(const float *source, cl_block_q8_0 *target, int64_t n, int spacing) {
-    for (; n >= 8 * CL_BLOCK; n -= 8 * CL_BLOCK, source += 8 * CL_BLOCK, target += 8 * spacing)
-        quantize_q8_0_blocks(source, target, 8, spacing);
+void cl_quantize_q8_0_avx2(const float *source, void *blocks, int64_t n) {
+    cl_block_q8_0 *target = blocks;
+    for (; n >= 8 * CL_BLOCK; n -= 8 * CL_BLOCK, source += 8 * CL_BLOCK, target += 8)
+        quantize_q8_0_blocks(source, target, 8);
     if (n > 0)
-        quantize_q8_0_blocks(source, target, (int)(n / CL_BLOCK), spacing);
+        quantize_q8_0_blocks(source, target, (int)(n / CL_BLOCK));
 }
 
 static float first_with_magnitude(const float *x, float magnitude) {
@@ -130,30 +131,13 @@ INLINE void quantize_q8_K_block(const float *x, float extreme, cl_block_q8_K *bl
             _mm256_shuffle_epi8(_mm256_permute4x64_epi64(split, 0xD8), repeat16(zip)));
 }
 
-INLINE void quantize_q8_K(const float *source, cl_block_q8_K *block, int64_t n, int spacing) {
+void cl_quantize_q8_K_avx2(const float *source, void *blocks, int64_t n) {
+    cl_block_q8_K *block = blocks;
     // Looking one block ahead hides the latency of the reduction.
     float extreme = extreme_element(source);
-    for (; n > 0; n -= CL_SUPER_BLOCK, source += CL_SUPER_BLOCK, block += spacing) {
+    for (; n > 0; n -= CL_SUPER_BLOCK, source += CL_SUPER_BLOCK, block++) {
         const float next = n > CL_SUPER_BLOCK ? extreme_element(source + CL_SUPER_BLOCK) : 0;
         quantize_q8_K_block(source, extreme, block);
         extreme = next;
     }
-}
-
-void cl_quantize_q8_0_avx2(const float *source, void *blocks, int64_t n) {
-    quantize_q8_0(source, blocks, n, 1);
-}
-
-void cl_quantize_spaced_q8_0_avx2(const float *source, cl_block_q8_0 *blocks, int64_t n,
-                                  int spacing) {
-    quantize_q8_0(source, blocks, n, spacing);
-}
-
-void cl_quantize_q8_K_avx2(const float *source, void *blocks, int64_t n) {
-    quantize_q8_K(source, blocks, n, 1);
-}
-
-void cl_quantize_spaced_q8_K_avx2(const float *source, cl_block_q8_K *blocks, int64_t n,
-                                  int spacing) {
-    quantize_q8_K(source, blocks, n, spacing);
 }

@@ -56,6 +56,7 @@ INLINE float dot_small_blocks(small_format format, const void *weights, const vo
     __m256 scales = _mm256_setzero_ps();
     // Eight blocks are added one round late, so that this long chain never waits for its inputs.
     for (; n >= 8 * CL_BLOCK; n -= 8 * CL_BLOCK, w += 8 * format.block_bytes, a += 8) {
+        fetch_ahead(w, 8 * format.block_bytes);
         const __m256i next = four_block_sums(format, w, a, 0);
         sums = _mm256_fmadd_ps(scales, _mm256_cvtepi32_ps(merge_eight(first, last)), sums);
         scales = _mm256_mul_ps(format.eight_scales(w), eight_q8_0_scales(a));

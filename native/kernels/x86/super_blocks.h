@@ -29,6 +29,7 @@ INLINE float dot_super_blocks(super_format format, const void *weights, const vo
     // A block is reduced one round late, so that this long chain never waits for its inputs.
     __m256i lanes = format.sums(w, a);
     for (; n > CL_SUPER_BLOCK; n -= CL_SUPER_BLOCK, w += format.block_bytes, a++) {
+        fetch_ahead(w, format.block_bytes);
         const __m256i next = format.sums(w + format.block_bytes, a + 1);
         sum = add_block(format, sum, lanes, w, a);
         lanes = next;

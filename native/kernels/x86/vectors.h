@@ -9,6 +9,8 @@
 #define INLINE static inline __attribute__((always_inline))
 #define UNROLL _Pragma("GCC unroll 16")
 
+enum { FETCH_DISTANCE = 2048 }; // bytes
+
 INLINE __m128i load16(const void *source) {
     return _mm_loadu_si128((const __m128i_u *)source);
 }
@@ -56,9 +58,27 @@ INLINE __m256 settle_floats(__m256 values) {
     return values;
 }
 
+// The same, and such values are made in the order of the source.
+INLINE __m256i in_order(__m256i sum) {
+    __asm__ volatile("" : "+x"(sum));
+    return sum;
+}
+
+INLINE void keep_in_memory(const void *values) {
+    __asm__ volatile("" ::"r"(values) : "memory");
+}
+
 // Makes the compiler load values again, where it would keep more of them than there are registers.
 INLINE void forget_loads(void) {
     __asm__ volatile("" ::: "memory");
+}
+
+// The hardware's own prefetcher stops at each page, and leaves a kernel waiting for memory. A
+// prefetch past the end of the weights is harmless.
+INLINE void fetch_ahead(const void *weights, size_t bytes) {
+    UNROLL
+    for (size_t at = 0; at < bytes; at += 64)
+        __builtin_prefetch((const void *)((uintptr_t)weights + FETCH_DISTANCE + at));
 }
 
 INLINE float half_to_float(cl_half bits) {
@@ -154,6 +174,17 @@ INLINE float fold8(__m256 sums) {
     __m128 sum = _mm_add_ps(_mm256_castps256_ps128(sums), _mm256_extractf128_ps(sums, 1));
     sum = _mm_add_ps(sum, _mm_movehl_ps(sum, sum));
     return _mm_cvtss_f32(_mm_add_ss(sum, _mm_movehdup_ps(sum))) + 0.0f;
+}
+
+// The same tree, for sums that are whole vectors. It overwrites them.
+INLINE __m256 fold_vectors(__m256 *sums, int count) {
+    UNROLL
+    for (int width = count / 2; width > 0; width /= 2) {
+        UNROLL
+        for (int i = 0; i < width; i++)
+            sums[i] = _mm256_add_ps(sums[i], sums[i + width]);
+    }
+    return sums[0];
 }
 
 INLINE float fold32(const __m256 sums[4]) {

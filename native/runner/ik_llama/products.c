@@ -4,12 +4,24 @@ typedef struct ggml_tensor tensor;
 
 enum { WEIGHT_ALIGNMENT = 4 };
 
+typedef struct {
+    void *data;
+    enum ggml_type type;
+} repacked;
+
 // Interleaves a copy, as the option -rtr does when a model is loaded.
 static void repack(xl_call *call, tensor *weights) {
-    size_t size = call->inputs[0]->buffer.size;
-    void *copy = xl_scratch(call, "repacked weights", size, WEIGHT_ALIGNMENT, NULL);
-    weights->data = memcpy(copy, weights->data, size);
-    iqk_repack_tensor(weights);
+    xl_tensor *source = call->inputs[0];
+    if (!source->prepared) {
+        size_t size = source->buffer.size;
+        void *copy = xl_scratch(call, "repacked weights", size, WEIGHT_ALIGNMENT, source);
+        weights->data = memcpy(copy, weights->data, size);
+        iqk_repack_tensor(weights);
+        source->prepared = xl_scratch(call, "repack state", sizeof(repacked), sizeof copy, source);
+        *(repacked *)source->prepared = (repacked){copy, weights->type};
+    }
+    weights->data = ((repacked *)source->prepared)->data;
+    weights->type = ((repacked *)source->prepared)->type;
     XL_SET_TEXT(call->response->layout, ggml_type_name(weights->type));
 }
 

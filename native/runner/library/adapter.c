@@ -100,9 +100,21 @@ static void multiply(xl_call *call, const void *packed) {
         cl_release_threads();
 }
 
+#ifdef CL_HAS_PANELS
+static bool fills_a_panel(const xl_call *call, cl_type type) {
+    const cl_panels *panels = cl_describe_type(type) ? cl_active_kernels()->panels[type] : NULL;
+    return panels && (int64_t)call->inputs[0]->rows >= panels->rows &&
+           (int64_t)call->inputs[1]->rows >= panels->columns;
+}
+#endif
+
 static void mul_mat(xl_call *call) {
     cl_type type = type_of(call->inputs[0]);
     name_kernel(call, cl_kernel_name(CL_OP_MATVEC, type) ? CL_OP_MATVEC : CL_OP_DOT, type);
+#ifdef CL_HAS_PANELS
+    if (fills_a_panel(call, type))
+        name_kernel(call, CL_OP_PANELS, type);
+#endif
     multiply(call, NULL);
 }
 
@@ -251,6 +263,16 @@ static const cl_tiling *checked_tiling(const cl_tiling *original) {
     return tiling;
 }
 
+#ifdef CL_HAS_PANELS
+static const cl_panels *checked_panels(const cl_panels *original) {
+    cl_panels *panels = memcpy(malloc(sizeof *panels), original, sizeof *panels);
+    CHECK(panels->pack_activations);
+    CHECK(panels->plain);
+    CHECK(panels->tiled);
+    return panels;
+}
+#endif
+
 static void check_kernels_of(const char *tier) {
     cl_select_tier(tier);
     cl_kernels *kernels = (cl_kernels *)cl_active_kernels();
@@ -261,6 +283,10 @@ static void check_kernels_of(const char *tier) {
         CHECK(kernels->matvec[type].run);
         if (kernels->tiling[type])
             kernels->tiling[type] = checked_tiling(kernels->tiling[type]);
+#ifdef CL_HAS_PANELS
+        if (kernels->panels[type])
+            kernels->panels[type] = checked_panels(kernels->panels[type]);
+#endif
     }
     CHECK(kernels->dot_f16.run);
     CHECK(kernels->rms_norm.run);
@@ -297,7 +323,7 @@ void xl_describe_subject(FILE *json) {
                 cl_describe_type(info->activation)->name);
         xl_list_operations(json, type);
         if (info->is_weight)
-            fputs(" strided-output own-scratch", json);
+            fputs(" strided-output own-scratch panels", json);
         if (type == CL_F16)
             fputs(" f16-activations", json);
         fputs("\"}", json);

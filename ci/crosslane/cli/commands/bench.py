@@ -1,26 +1,37 @@
 """crosslane bench"""
 
 import argparse
+import itertools
 
+from crosslane.arch import GENERIC as PORTABLE_TIER
 from crosslane.audit.run import Job, Ready, prepare
 from crosslane.cli.commands import options
 from crosslane.cli.commands.cost_options import add_cost_options, engine_and_hardware
 from crosslane.cli.commands.site_options import emulated_targets, targets_on
-from crosslane.config.matrix import load_matrix
-from crosslane.guest.sites import Emulator
+from crosslane.config.matrix import Matrix, Place, Target, load_matrix
+from crosslane.guest.hardware import Hardware
+from crosslane.guest.sites import Emulator, Site
 from crosslane.ops.description import Description
 from crosslane.ops.selection import parse_expression
 from crosslane.ops.workload import Workload
 from crosslane.reports.delivery import deliver
 from crosslane.reports.folder import claim
 from crosslane.subjects import default_subject, named
+from crosslane.subjects.build import build_runner
 from crosslane.subjects.kinds.ggml import Ggml
 from crosslane.support.errors import InputError, Status
 from crosslane.tools.cost.bench import GENERIC, GGML, GGML_UNPACKED, TUNED, Bench, bench_target
 from crosslane.tools.cost.bench_report import bench_document
 from crosslane.tools.cost.counting import Side
+from crosslane.tools.cost.layers import OURS, Entrant, all_products, time_layers
 from crosslane.tools.cost.timing import stopwatch_for
-from crosslane.tools.cost.workloads import check_selection, main_workloads, probe_workloads, select
+from crosslane.tools.cost.workloads import (
+    check_selection,
+    main_workloads,
+    other_workloads,
+    probe_workloads,
+    select,
+)
 
 FILES = ("bench.json", "bench.md")
 
@@ -28,11 +39,37 @@ FILES = ("bench.json", "bench.md")
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_cost_options(parser, ggml_help="also measure this ggml tree's kernels")
     parser.add_argument("--paths", action="store_true", help="add single paths and remainders")
+    parser.add_argument(
+        "--peer",
+        type=options.path,
+        action="append",
+        default=[],
+        metavar="DIR",
+        help="time real layers on this ggml tree or fork too; may be repeated",
+    )
+    parser.add_argument("--no-layers", action="store_true", help="leave out the real layers")
 
 
 def _offered(ready: Ready, with_probes: bool) -> list[Workload]:
     description = Description.parse(ready.introduction)
-    return [*main_workloads(description), *(probe_workloads(description) if with_probes else ())]
+    prefills = [one for one in other_workloads(description) if one.kind == "prefill"]
+    probes = probe_workloads(description) if with_probes else []
+    return [*main_workloads(description), *prefills, *probes]
+
+
+def _widest(matrix: Matrix, site: Site, target: Target) -> Target:
+    """The target that gives a peer the most of this CPU's instructions."""
+    assert isinstance(site, Hardware)
+    fitting = [
+        one
+        for one in matrix.select(["*"])
+        if one.arch is target.arch
+        and set(one.features) >= set(target.features)
+        and Place.HARDWARE in one.runs_on
+        and site.machine.flags  # without them, nothing shows what else it has
+        and not site.machine.shortfall(one.name, one.arch, one.features)
+    ]
+    return max([target, *fitting], key=lambda one: len(one.features))
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -46,9 +83,14 @@ def run(arguments: argparse.Namespace) -> int:
     targets = options.with_work(subject, targets)
     library = Job(subject, targets, compiler)
     ggml = Job(Ggml.load(arguments.ggml), targets, compiler) if arguments.ggml else None
+    peers = {ggml.subject.name: ggml.subject} if ggml else {}
+    for tree in filter(None, (named({"ggml": folder}) for folder in arguments.peer)):
+        peers[f"{tree.name} {len(peers) + 1}" if tree.name in peers else tree.name] = tree
+    has_layers = not (arguments.functions or arguments.no_layers)
+    products = all_products() if has_layers else []
     claim(arguments.out, FILES)
 
-    origins = {job.subject.name: job.subject.origin for job in (library, ggml) if job}
+    origins = {name: one.origin for name, one in {subject.name: subject, **peers}.items()}
     bench: Bench = {
         "schema": 1,
         "generator": "crosslane",
@@ -56,24 +98,34 @@ def run(arguments: argparse.Namespace) -> int:
         "origins": origins,
         "targets": {},
         "rows": [],
+        "layers": [],
     }
     with engine_and_hardware(arguments) as (engine, hardware):
         chosen = targets_on(hardware, arguments, targets) if arguments.ssh else targets
         built = [prepare(engine, Emulator(engine), library, target) for target in chosen]
         offers = [_offered(ready, arguments.paths) for ready in built]
-        check_selection((one for offered in offers for one in offered), arguments.expression)
+        check_selection([*itertools.chain(*offers), *products], arguments.expression)
+        products = select(products, arguments.expression)
         for target, ready, offered in zip(chosen, built, offers, strict=True):
-            if not (workloads := select(offered, arguments.expression)):
+            if not (workloads := select(offered, arguments.expression)) and not products:
                 continue
             sides = {
                 GENERIC: Side(ready.runner.path, portable=True),
                 TUNED: Side(ready.runner.path),
             }
-            if ggml:
+            if ggml and workloads:
                 theirs = Side(prepare(engine, Emulator(engine), ggml, target).runner.path)
                 sides |= {GGML: theirs, GGML_UNPACKED: theirs}
             stopwatch = stopwatch_for(hardware, target, sides)
-            bench["rows"] += bench_target(engine, target, sides, workloads, stopwatch)
+            if workloads:
+                bench["rows"] += bench_target(engine, target, sides, workloads, stopwatch)
+            if stopwatch and products and target.tier_of(subject.name) != PORTABLE_TIER:
+                entrants = {OURS: Entrant(ready.runner.path, target)}
+                widest = _widest(matrix, hardware, target)
+                for name, tree in peers.items():
+                    runner = build_runner(engine, tree, widest, compiler)
+                    entrants[name] = Entrant(runner.path, widest)
+                bench["layers"] += time_layers(hardware, entrants, products)
             bench["targets"][target.name] = {
                 "compiler": ready.runner.compiler,
                 "qemu": engine.version(target.arch.qemu),
@@ -81,6 +133,12 @@ def run(arguments: argparse.Namespace) -> int:
                 "timed_on": hardware.cpu(target) if stopwatch else None,
             }
 
+    if not bench["rows"] and not bench["layers"]:
+        raise InputError(
+            "Real layers need a CPU that runs one of the targets' kernels",
+            "Name a target of this machine, or a board with --ssh.",
+        )
     deliver(bench, bench_document(bench), arguments.out, FILES)
     is_wrong = any(None in (row["generic"], row["tuned"]) for row in bench["rows"])
+    is_wrong |= any(row["problem"] for row in bench["layers"])
     return Status.FAILED if is_wrong else Status.PASSED

@@ -57,7 +57,8 @@ class _Draw:
         if not self.argument.element.is_float:
             return self.rng.integers(self.low, self.high, count, self._dtype, endpoint=True)
         shares = self.rng.random(count)
-        return np.clip(self.low * (1 - shares) + self.high * shares, self.low, self.high)
+        between = self.low * (1 - shares) + self.high * shares
+        return np.asarray(np.clip(between, self.low, self.high))
 
     def with_some(self, values: Numbers, palette: Numbers) -> Numbers:
         """At one place, which is often an end."""

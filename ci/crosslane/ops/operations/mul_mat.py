@@ -1,5 +1,6 @@
 """Matrix products: plain, on ggml's special paths, and on repacked weights."""
 
+import functools
 import itertools
 from collections.abc import Iterator
 from dataclasses import replace
@@ -29,6 +30,11 @@ _TILED_WEIGHT_ROWS = (4, 8, 16, 24, 32, 48, 64, 7, 17, 41)
 _ACTIVATION_ROWS = (1, 2, 3, 4, 5, 7, 8, 9, 11, 12, 13, 16, 17, 20, 33)
 _FOR_AVX512 = "for-avx512"  # AVX2 kernels for a layout that only a later CPU is given
 _THREADS = (2, 3, 8)
+# Those of the bundled library.
+MODEL_TYPES = (
+    *("f16", "q8_0", "q4_0", "iq4_nl", "mxfp4", "q4_K", "q5_K", "q6_K", "iq4_xs"),
+    *("iq2_xxs", "iq2_xs", "iq3_xxs"),
+)
 _HEADLINE_TYPES = ("q4_K", "q5_K", "q6_K")
 _HEAD_TYPES = ("f16", "q8_0", "q4_K")
 
@@ -40,10 +46,34 @@ def _cases(info: TypeInfo) -> Iterator[Case]:
             yield from _families(info, path, fewest)
             if info.is_decodable:
                 yield product_case("mul_mat", info, FAST_PATH, 256, 16, 8, path=path)
+    if "panels" in info.offers:
+        yield from _panel_cases(info)
     if "own-scratch" in info.offers:
         yield product_case("mul_mat", info, "shapes", 256, 9, 5, path="own-scratch")
     if info.name == "f16":  # the plain path of any other type is its dot product
         yield product_case("mul_mat", info, FAST_PATH, 512, 32, 1, path="plain")
+
+
+def _panel_cases(info: TypeInfo) -> Iterator[Case]:
+    """The library unpacks 3 to 32 rows at a time, for 4 or 8 columns, in chunks of a row."""
+
+    def case(family: str, k: int, m: int = 32, n: int = 8, **more: int | str) -> Case:
+        return product_case("mul_mat", info, family, k, m, n, None, path=PLAIN, **more)
+
+    unit = max(row_unit(info), 32)
+    tail = 5 * (row_unit(info) == 1)
+    mixed = 9 * unit + tail if unit == 32 else 2 * unit
+    yield case("panel-chunks", 1280 + unit + tail)
+    yield case("panel-borders", unit + tail, 59, 11)
+    yield case("panel-columns", unit, 32, 140)
+    yield case("panel-threads", unit, 300, 9, threads=2, strided=1)
+    yield from (
+        case(family, mixed) for family in ("exact", "extreme", "same-sign", *SCALE_FAMILIES)
+    )
+    yield from (case("bounds", unit + tail, guard=guard) for guard in GUARDS)
+    if can_underflow(info):
+        yield case("negative-zero", max(unit, 64))
+    yield case(FAST_PATH, 256, 48 if info.name == "f16" else 32)
 
 
 def _repacked_cases(info: TypeInfo) -> Iterator[Case]:
@@ -53,6 +83,8 @@ def _repacked_cases(info: TypeInfo) -> Iterator[Case]:
         yield product_case("mul_mat_repack", info, "shapes", row_unit(info), 16, 1)
         return
     yield from _families(info, "", 1, is_repacked=True)
+    if "panels" in info.offers:  # on x86 they take tiles too
+        yield product_case("mul_mat_repack", info, "panel-chunks", 1536, 40, 9)
     if info.is_decodable:
         yield product_case("mul_mat_repack", info, FAST_PATH, 512, 32, 1)
         yield product_case("mul_mat_repack", info, FAST_PATH, 256, 32, 8)
@@ -123,27 +155,31 @@ def _families(
         yield from (case("threads", 2 * unit, 131, 6, threads=t, strided=1) for t in (2, 3))
 
 
+def _taking(call: Call, path: str) -> Call:
+    return replace(call, op="mul_mat_repack") if path == REPACKED else replace(call, path=path)
+
+
+def whole_product(info: TypeInfo, kind: str, k: int, m: int, n: int, path: str = "") -> Workload:
+    offered = {REPACKED: "mul_mat_repack", PLAIN: "mul_mat"}
+    # ggml takes its two special paths only for several rows of activations.
+    paths = [path] if path else [REPACKED, *(SPECIAL_PATHS if n > 1 else ()), PLAIN]
+    ways = tuple(way for way in paths if offered.get(way, way) in info.offers)
+    op = "mul_mat_repack" if kind != "lm_head" and path in ("", REPACKED) else "mul_mat"
+    return Workload(
+        op, info.name, k, m, n, kind, path=path, ways=ways, case=measured_product, taking=_taking
+    )
+
+
 def _workloads(info: TypeInfo) -> Iterator[Workload]:
     """Whole products on the cheapest path, and then each path by itself."""
-    offered = {REPACKED: "mul_mat_repack", PLAIN: "mul_mat"}
-
-    def taking(call: Call, path: str) -> Call:
-        return replace(call, op="mul_mat_repack") if path == REPACKED else replace(call, path=path)
-
-    def workload(kind: str, k: int, m: int, n: int, path: str = "") -> Workload:
-        # ggml takes its two special paths only for several rows of activations.
-        paths = [path] if path else [REPACKED, *(SPECIAL_PATHS if n > 1 else ()), PLAIN]
-        ways = tuple(way for way in paths if offered.get(way, way) in info.offers)
-        op = "mul_mat_repack" if kind != "lm_head" and path in ("", REPACKED) else "mul_mat"
-        return Workload(
-            op, info.name, k, m, n, kind, path=path, ways=ways, case=measured_product, taking=taking
-        )
-
+    workload = functools.partial(whole_product, info)
     if info.name in _HEADLINE_TYPES:
         yield replace(workload("decode", 4096, 64, 1), headline=3)
         yield replace(workload("prefill", 4096, 64, 16), headline=4)
     elif "mul_mat_repack" in info.offers:
         yield from (workload("decode", 1024, 32, 1), workload("prefill", 1024, 32, 8))
+    elif info.name in MODEL_TYPES:
+        yield workload("prefill", 1024, 32, 8)
     if info.name in _HEAD_TYPES:
         yield replace(workload("lm_head", 768, 512, 1), headline=5)
     odd = odd_length(info.name)

@@ -10,6 +10,7 @@ from crosslane.toolchain.engines import Engine
 from crosslane.tools.cost.counting import Side, cheapest, count_all, count_metric
 from crosslane.tools.cost.estimate import estimate_cycles
 from crosslane.tools.cost.figures import Figures, demangle, executed_names, figures_of
+from crosslane.tools.cost.layers import LayerRow
 from crosslane.tools.cost.timing import Interval, Stopwatch
 
 GENERIC, TUNED, GGML, GGML_UNPACKED = "generic", "tuned", "ggml", "ggml_without_repack"
@@ -46,6 +47,7 @@ class Bench(TypedDict):
     origins: NotRequired[dict[str, str]]  # each subject's folder and revision
     targets: dict[str, BenchTarget]
     rows: list[Row]
+    layers: NotRequired[list[LayerRow]]
 
 
 def bench_target(

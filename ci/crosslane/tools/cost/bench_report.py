@@ -7,6 +7,7 @@ from crosslane.ops.registry import is_product
 from crosslane.reports.document import Block, Bullets, Document, Heading, Table
 from crosslane.subjects import SUBJECTS
 from crosslane.tools.cost.bench import GENERIC, GGML, TIME, TUNED, Bench, Row
+from crosslane.tools.cost.layers_report import layer_blocks
 
 _METRIC_WORDS = {
     TIME: "real time in nanoseconds",
@@ -22,7 +23,11 @@ def bench_document(bench: Bench) -> Document:
 
 def _blocks(bench: Bench) -> Iterator[Block]:
     for name, target in bench["targets"].items():
-        rows = [row for row in bench["rows"] if row["target"] == name]
+        if layers := [row for row in bench.get("layers", ()) if row["target"] == name]:
+            yield from layer_blocks(name, target["timed_on"] or "", layers)
+    for name, target in bench["targets"].items():
+        if not (rows := [row for row in bench["rows"] if row["target"] == name]):
+            continue
         machine = f", on {target['timed_on']}" if target["timed_on"] else ""
         yield Heading(f"{name}: {_METRIC_WORDS[rows[0]['metric']]}{machine}")
         plain = SUBJECTS[bench.get("subject", "native")].plain_side()

@@ -3,6 +3,7 @@
 import functools
 import re
 from collections.abc import Iterable
+from typing import Protocol, TypeVar
 
 from crosslane.ops.declared import declared_op
 from crosslane.ops.description import Description, TypeInfo
@@ -10,6 +11,14 @@ from crosslane.ops.registry import OPS, testable_types
 from crosslane.ops.selection import parse_expression
 from crosslane.ops.workload import PLAIN, Workload
 from crosslane.support.errors import InputError
+
+
+class HasName(Protocol):
+    @property
+    def name(self) -> str: ...
+
+
+_Named = TypeVar("_Named", bound=HasName)
 
 
 @functools.cache
@@ -52,13 +61,13 @@ def probe_workloads(description: Description) -> list[Workload]:
     return [one for one in _all(description) if one.is_probe]
 
 
-def select(workloads: Iterable[Workload], expression: str) -> list[Workload]:
+def select(workloads: Iterable[_Named], expression: str) -> list[_Named]:
     """Those whose names a -k expression matches, each once."""
     matches, offered = parse_expression(expression), dict.fromkeys(workloads)
     return [one for one in offered if matches(one.name.lower())]
 
 
-def check_selection(workloads: Iterable[Workload], expression: str) -> None:
+def check_selection(workloads: Iterable[HasName], expression: str) -> None:
     """For the workloads of all targets. A misspelt word would leave some out unnoticed."""
     offered = list(workloads)
     words = [

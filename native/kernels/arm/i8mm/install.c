@@ -1,6 +1,7 @@
 #include "arm/install.h"
 
-// With a single activation row half of each smmla would be wasted, so only gemm changes.
+// With a single activation row half of each smmla would be wasted, so dots and gemv stay.
 void cl_install_i8mm(cl_kernels *kernels) {
     ARM_INSTALL_TILINGS(kernels, dotprod, i8mm);
+    cl_install_panels_i8mm(kernels);
 }

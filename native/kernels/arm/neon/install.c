@@ -26,4 +26,5 @@ void cl_install_neon(cl_kernels *kernels) {
     CL_INSTALL(kernels->rms_norm, cl_rms_norm_f32_neon);
     CL_INSTALL(kernels->soft_max, cl_soft_max_f32_neon);
     CL_INSTALL(kernels->silu, cl_silu_f32_neon);
+    kernels->panels[CL_F16] = &cl_panels_f16_neon;
 }
