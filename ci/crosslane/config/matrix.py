@@ -8,6 +8,7 @@ from enum import StrEnum
 from pathlib import Path
 
 from crosslane.arch import ARCHITECTURES, FEATURES, TIERS, Arch
+from crosslane.config.energy import PICOJOULES
 from crosslane.config.yaml_file import Value, read_yaml
 from crosslane.support.errors import InputError, suggestion
 from crosslane.support.paths import bundled_dir, clone_dir
@@ -41,6 +42,7 @@ class Target:
     tier: str
     core_model: str
     ggml: Mapping[str, str]
+    energy: tuple[tuple[str, float], ...] = ()  # picojoules, where they are not the usual
     flags: tuple[str, ...] = ()  # for sources that do not choose their own instruction set
     runs_on: tuple[Place, ...] = tuple(Place)  # the first, unless a flag says otherwise
     subject_tiers: Mapping[str, str] = field(default_factory=dict)  # where one differs from `tier`
@@ -168,9 +170,26 @@ def _check_name(name: str, entry: Value) -> None:
         entry.refuse(f"'{name}' is no usable name", "Use up to 64 letters, digits and _ . + -")
 
 
+def _energies(mapping: Value) -> tuple[tuple[str, float], ...]:
+    fields = mapping.fields((), tuple(map(str, PICOJOULES)))
+    for value in fields.values():
+        if not re.fullmatch(r"\d{1,9}(\.\d{1,9})?", value.text(), re.A):
+            value.refuse(f"'{value.text()[:40]}' is no number of picojoules", "Write it like 2.5.")
+    return tuple((name, float(value.text())) for name, value in fields.items())
+
+
 def _target(name: str, entry: Value) -> Target:
     _check_name(name, entry)
-    optional = "features", "vlen", "core_model", "flags", "ggml", "runs_on", "subject_tiers"
+    optional: tuple[str, ...] = (
+        "features",
+        "vlen",
+        "core_model",
+        "flags",
+        "ggml",
+        "runs_on",
+        "subject_tiers",
+    )
+    optional += ("energy",)
     fields = entry.fields(("arch", "cpu", "tier"), optional)
     places = tuple(Place(item.choice(tuple(Place), "place")) for item in _list(fields, "runs_on"))
     if "runs_on" in fields and not places:
@@ -191,6 +210,7 @@ def _target(name: str, entry: Value) -> Target:
         tier=fields["tier"].choice(TIERS, "tier"),
         core_model=fields["core_model"].text() if "core_model" in fields else "",
         ggml={option: value.text() for option, value in options.items()},
+        energy=_energies(fields["energy"]) if "energy" in fields else (),
         flags=tuple(item.text() for item in _list(fields, "flags")),
         runs_on=places or tuple(Place),
         subject_tiers={subject: tier.choice(TIERS, "tier") for subject, tier in tiers.items()},

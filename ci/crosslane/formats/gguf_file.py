@@ -1,12 +1,13 @@
-"""The table of tensors in a GGUF file.
+"""The settings and the table of tensors in a GGUF file.
 
 `gguf.GGUFReader` makes several arrays for each string, which takes many seconds for a real
-vocabulary, and it trusts every count and type. This reader steps over the metadata instead.
+vocabulary, and it trusts every count and type. This reader steps over the arrays instead.
 """
 
 import math
 import mmap
 import struct
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from gguf import GGML_QUANT_SIZES, GGMLQuantizationType, GGUFValueType
@@ -21,6 +22,12 @@ _MAX_NAME_BYTES = 256  # what is kept of a name
 _DEFAULT_ALIGNMENT = 32
 _SCALAR_BYTES = {0: 1, 1: 1, 2: 2, 3: 2, 4: 4, 5: 4, 6: 4, 7: 1, 10: 8, 11: 8, 12: 8}
 _U32, _U64 = struct.Struct("<I"), struct.Struct("<Q")
+_INTEGERS = {
+    kind: struct.Struct(f"<{code}")
+    for kind, code in zip((0, 1, 2, 3, 4, 5, 10, 11), "BbHhIiQq", strict=True)
+}
+
+Setting = int | str
 
 
 class MalformedError(Exception):
@@ -88,8 +95,8 @@ class _Cursor:
                 self.skip_values(self.number(_U32), self.number(_U64), depth + 1)
 
 
-def list_tensors(data: mmap.mmap) -> list[Stored]:
-    """Every tensor, each checked to lie within the file."""
+def read_header(data: mmap.mmap) -> tuple[dict[str, Setting], list[Stored]]:
+    """The whole numbers and texts of the metadata, and the tensors, which must lie in the file."""
     cursor = _Cursor(data)
     if not b"GGUF".startswith(data[:4]):
         raise MalformedError("not a GGUF file: it does not start with 'GGUF'")
@@ -100,7 +107,8 @@ def list_tensors(data: mmap.mmap) -> list[Stored]:
     if version not in (2, 3):
         raise MalformedError(f"it has GGUF version {version}; versions 2 and 3 can be read")
     tensors = cursor.allow(cursor.number(_U64), "tensors")
-    alignment = _skip_metadata(cursor)
+    settings = dict(_read_settings(cursor))
+    alignment = int(settings.get("general.alignment", _DEFAULT_ALIGNMENT))
     listed = [_read_entry(cursor) for _ in tensors]
     base = cursor.position + -cursor.position % alignment
     for tensor in listed:
@@ -109,19 +117,22 @@ def list_tensors(data: mmap.mmap) -> list[Stored]:
             raise MalformedError(
                 f"truncated: it has {len(data):,} bytes, and tensor {tensor.name!r} needs {end:,}"
             )
-    return [replace(tensor, start=base + tensor.start) for tensor in listed]
+    return settings, [replace(tensor, start=base + tensor.start) for tensor in listed]
 
 
-def _skip_metadata(cursor: _Cursor) -> int:
-    """Returns the alignment of the tensor data."""
-    alignment = _DEFAULT_ALIGNMENT
+def _read_settings(cursor: _Cursor) -> Iterator[tuple[str, Setting]]:
     for _ in cursor.allow(cursor.number(_U64), "keys"):
         key, kind = cursor.name(), cursor.number(_U32)
-        if key != "general.alignment":
+        if key == "general.alignment":
+            if kind != GGUFValueType.UINT32 or (alignment := cursor.number(_U32)).bit_count() != 1:
+                raise MalformedError("general.alignment is not a 32-bit power of two")
+            yield key, alignment
+        elif kind in _INTEGERS:
+            yield key, cursor.number(_INTEGERS[kind])
+        elif kind == GGUFValueType.STRING:
+            yield key, cursor.name()
+        else:
             cursor.skip_values(kind)
-        elif kind != GGUFValueType.UINT32 or (alignment := cursor.number(_U32)).bit_count() != 1:
-            raise MalformedError("general.alignment is not a 32-bit power of two")
-    return alignment
 
 
 def _read_entry(cursor: _Cursor) -> Stored:

@@ -2,7 +2,6 @@
 
 import mmap
 import re
-import stat
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +11,8 @@ from more_itertools import map_reduce
 from numpy.typing import NDArray
 
 from crosslane.formats.blocks import FLOAT_TYPES, FORMATS, Bytes, Floats, decode
-from crosslane.formats.gguf_file import MalformedError, Stored, list_tensors
+from crosslane.formats.gguf_file import Stored, read_header
+from crosslane.formats.model_header import mapped
 from crosslane.support.console import say
 from crosslane.support.errors import InputError
 
@@ -36,20 +36,10 @@ class Sample:
 
 
 def sample_model(path: Path, seed: int) -> list[Sample]:
-    try:
-        status = path.stat()
-        if not stat.S_ISREG(status.st_mode):
-            raise MalformedError("not a regular file")
-        if not status.st_size:
-            raise MalformedError("the file is empty")
-        with path.open("rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as data:
-            tensors = list_tensors(data)
-            data.madvise(mmap.MADV_RANDOM)
-            samples = list(_sample_types(path, data, tensors, seed))
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from error
-    except MalformedError as error:
-        raise InputError(f"{path}: {error}") from error
+    with mapped(path) as data:
+        _, tensors = read_header(data)
+        data.madvise(mmap.MADV_RANDOM)
+        samples = list(_sample_types(path, data, tensors, seed))
     if not samples:
         raise InputError(
             f"{path}: no usable weights among its {len(tensors)} tensors",

@@ -34,6 +34,7 @@ class Subject(ABC):
     # What it promises.
     same_bits: ClassVar[bool] = False  # on every target
     has_portable_tier: ClassVar[bool] = False  # that the runner can switch to
+    repacks_on_load: ClassVar[bool] = True  # whatever it can, unless its user says otherwise
     has_references: ClassVar[bool] = False  # to switch to, in place of an oracle
     has_every_fast_path: ClassVar[bool] = False  # so a kernel that runs scalar code fails
     has_plain_remainder: ClassVar[bool] = False  # rows that fill no tile go to its dot products

@@ -2,7 +2,7 @@
 
 import functools
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from crosslane.trace.binary import Binary, Function
 from crosslane.trace.blocks import Block, Counts
@@ -20,6 +20,21 @@ class Profile:
         self._loops: Counter[Loop] = Counter()
         self._path: list[Block] = []
         self._places: dict[Block, int] = {}
+
+    @staticmethod
+    def blend(weights: "Mapping[Profile, float]") -> "Profile":
+        """A weighted sum of profiles of one runner. Some weights may be below 0."""
+        whole = Profile(next(iter(weights))._binary)
+        executions: dict[Block, float] = defaultdict(float)
+        loops: dict[Loop, float] = defaultdict(float)
+        for profile, weight in weights.items():
+            for block, times in profile.executions.items():
+                executions[block] += weight * times
+            for loop, turns in profile.loops.items():
+                loops[loop] += weight * turns
+        whole.executions.update({block: round(times) for block, times in executions.items()})
+        whole._loops.update({loop: round(turns) for loop, turns in loops.items()})
+        return whole
 
     def extend(self, executed: list[Block]) -> None:
         self.executions.update(executed)

@@ -98,6 +98,10 @@ class Tracer:
     def __exit__(self, *_: object) -> None:
         self._cleanup.close()
 
+    def restart(self) -> Self:
+        self.__exit__()
+        return self.__enter__()
+
     @contextmanager
     def _last_words(self) -> Iterator[None]:
         try:
@@ -124,8 +128,7 @@ class Tracer:
         if not reply.nanoseconds:
             return reply, Profile(self.binary)
         if self.guest.starts != starts:  # the lost run may have left a profile too
-            self.__exit__()
-            return self.__enter__().trace(call, portable=portable, find_loops=find_loops)
+            return self.restart().trace(call, portable=portable, find_loops=find_loops)
         try:
             return reply, self._profiles.get(timeout=_LOG_SECONDS)
         except queue.Empty as error:

@@ -7,6 +7,7 @@ from crosslane.arch import GENERIC as PORTABLE_TIER
 from crosslane.audit.run import Job, Ready, prepare
 from crosslane.cli.commands import options
 from crosslane.cli.commands.cost_options import add_cost_options, engine_and_hardware
+from crosslane.cli.commands.model_options import add_model, model_plan
 from crosslane.cli.commands.site_options import emulated_targets, targets_on
 from crosslane.config.matrix import Matrix, Place, Target, load_matrix
 from crosslane.guest.hardware import Hardware
@@ -32,6 +33,7 @@ from crosslane.tools.cost.workloads import (
     probe_workloads,
     select,
 )
+from crosslane.tools.model.prediction import predict
 
 FILES = ("bench.json", "bench.md")
 
@@ -48,6 +50,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="time real layers on this ggml tree or fork too; may be repeated",
     )
     parser.add_argument("--no-layers", action="store_true", help="leave out the real layers")
+    add_model(parser)
 
 
 def _offered(ready: Ready, with_probes: bool) -> list[Workload]:
@@ -86,7 +89,9 @@ def run(arguments: argparse.Namespace) -> int:
     peers = {ggml.subject.name: ggml.subject} if ggml else {}
     for tree in filter(None, (named({"ggml": folder}) for folder in arguments.peer)):
         peers[f"{tree.name} {len(peers) + 1}" if tree.name in peers else tree.name] = tree
-    has_layers = not (arguments.functions or arguments.no_layers)
+    plan = model_plan(arguments)
+    is_only_model = plan and not arguments.expression
+    has_layers = not (arguments.functions or arguments.no_layers or is_only_model)
     products = all_products() if has_layers else []
     claim(arguments.out, FILES)
 
@@ -107,13 +112,14 @@ def run(arguments: argparse.Namespace) -> int:
         check_selection([*itertools.chain(*offers), *products], arguments.expression)
         products = select(products, arguments.expression)
         for target, ready, offered in zip(chosen, built, offers, strict=True):
-            if not (workloads := select(offered, arguments.expression)) and not products:
+            workloads = [] if is_only_model else select(offered, arguments.expression)
+            if not (workloads or products or plan):
                 continue
             sides = {
                 GENERIC: Side(ready.runner.path, portable=True),
                 TUNED: Side(ready.runner.path),
             }
-            if ggml and workloads:
+            if ggml and (workloads or plan):
                 theirs = Side(prepare(engine, Emulator(engine), ggml, target).runner.path)
                 sides |= {GGML: theirs, GGML_UNPACKED: theirs}
             stopwatch = stopwatch_for(hardware, target, sides)
@@ -132,8 +138,11 @@ def run(arguments: argparse.Namespace) -> int:
                 "core_model": target.core_model,
                 "timed_on": hardware.cpu(target) if stopwatch else None,
             }
+            if plan:
+                runners = {name: sides[name].runner for name in (GGML, TUNED) if name in sides}
+                bench["targets"][target.name]["model"] = predict(engine, target, runners, plan)
 
-    if not bench["rows"] and not bench["layers"]:
+    if not (bench["rows"] or bench["layers"] or plan):
         raise InputError(
             "Real layers need a CPU that runs one of the targets' kernels",
             "Name a target of this machine, or a board with --ssh.",

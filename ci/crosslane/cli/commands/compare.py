@@ -2,17 +2,22 @@
 
 import argparse
 import math
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from crosslane.audit.run import Job
 from crosslane.cli.commands import options
 from crosslane.cli.commands.cost_options import add_cost_options, engine_and_hardware
+from crosslane.cli.commands.model_options import add_model, model_plan
 from crosslane.cli.commands.site_options import emulated_targets, targets_on
-from crosslane.config.matrix import load_matrix
+from crosslane.config.matrix import Compiler, Target, load_matrix
+from crosslane.guest.hardware import Hardware
 from crosslane.ops.selection import parse_expression
 from crosslane.reports import show_beside_results
 from crosslane.reports.folder import claim
 from crosslane.reports.scope import ACCEPT_LOSSES
+from crosslane.subjects import kind_in
+from crosslane.support.console import say
 from crosslane.support.errors import InputError, Status
 from crosslane.tools.compare.model import Comparison
 from crosslane.tools.compare.report import REPORT_FILES, report
@@ -21,6 +26,9 @@ from crosslane.tools.compare.sources import reached_by_change
 from crosslane.tools.compare.target import Request, compare_targets
 from crosslane.tools.compare.verdict import decide
 from crosslane.tools.lines.onlooker import Onlooker
+from crosslane.tools.program.build import Tree, check_target_name, load_tree
+from crosslane.tools.program.difference import compare_trees
+from crosslane.tools.program.llama_bench import race_llama_bench, why_no_llama_bench
 
 
 def _percent(text: str) -> float:
@@ -41,6 +49,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--fail-over", type=_percent, metavar="PERCENT", help="fail if a count grows by more"
     )
     parser.add_argument(ACCEPT_LOSSES, action="store_true", help="pass if HEAD offers less")
+    add_model(parser)
+    add = parser.add_argument
+    add("--native", dest="this_cpu", action="store_true", help="with --gguf: run llama-bench here")
+    add("--threads", type=options.whole_number, metavar="N", help="for llama-bench")
+    add("--program", metavar="CMAKE_TARGET", help="compare a whole library or program, statically")
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -51,7 +64,85 @@ def run(arguments: argparse.Namespace) -> int:
     targets = emulated_targets(matrix, arguments.targets)
     compiler = matrix.compiler(arguments.compiler)
     parse_expression(arguments.expression)
+    if arguments.this_cpu and arguments.ssh:
+        raise InputError("--native and --ssh each name the machine", "Give one of them.")
     names = {BASE: arguments.base, HEAD: arguments.head}
+    plan = model_plan(arguments)
+    runs_llama_bench = bool(plan and (arguments.this_cpu or arguments.ssh))
+    trees = _trees(arguments, names) if arguments.program is not None or runs_llama_bench else {}
+    jobs = _jobs(arguments, names, trees, targets, compiler)
+    if jobs:
+        targets = options.with_work(jobs[HEAD].subject, targets)
+    claim(arguments.out, REPORT_FILES)
+    show_beside_results(arguments.out, None)
+
+    comparison: Comparison = {
+        "schema": 1,
+        "generator": "crosslane",
+        "subject": jobs[HEAD].subject.name if jobs else arguments.program,
+        "base": arguments.base,
+        "head": arguments.head,
+        "origins": {side: job.subject.origin for side, job in jobs.items()},
+        "fail_over": arguments.fail_over,
+        "verdict": "NOT TESTED: a static comparison, in which nothing was run",
+        "passed": True,
+        "unrun_changes": [],
+        "targets": {},
+    }
+    with engine_and_hardware(arguments) as (engine, hardware):
+        is_sent = arguments.ssh or arguments.this_cpu
+        chosen = targets_on(hardware, arguments, targets) if is_sent else targets
+        if arguments.program:
+            comparison["programs"] = {
+                target.name: compare_trees(engine, target, compiler, trees, arguments.program)
+                for target in chosen
+            }
+        if jobs:
+            base, head = jobs[BASE].subject, jobs[HEAD].subject
+            onlooker = Onlooker(engine, base, replace(jobs[HEAD], targets=chosen))
+            choices = arguments.expression, arguments.accept_lost_coverage, plan
+            request = Request(names, jobs, reached_by_change(base, head), onlooker, *choices)
+            compared = comparison["targets"] = compare_targets(engine, hardware, request, chosen)
+            unrun = comparison["unrun_changes"] = onlooker.unrun()
+            comparison["passed"], comparison["verdict"] = decide(
+                compared, arguments.fail_over, unrun
+            )
+        if plan and runs_llama_bench:
+            assert isinstance(hardware, Hardware)
+            for target in chosen:
+                run = comparison["targets"][target.name]
+                if reason := why_no_llama_bench(
+                    trees, run["timed_on"], bool(run["checks"]["new_faults"])
+                ):
+                    say(f"No llama-bench on {target.name}: {reason}", "yellow")
+                    continue
+                race = engine, hardware, target, compiler, trees, plan, arguments.threads
+                run["llama_bench"] = race_llama_bench(*race)
+    report(comparison, arguments.out)
+    return Status.PASSED if comparison["passed"] else Status.FAILED
+
+
+def _trees(arguments: argparse.Namespace, names: Mapping[str, str]) -> dict[str, Tree]:
+    if arguments.program is not None:
+        check_target_name(arguments.program)
+    trees = {}
+    for side, name in names.items():
+        with blaming(side, name):
+            trees[side] = load_tree(name, arguments.ggml or arguments.kernels)
+    return trees
+
+
+def _jobs(
+    arguments: argparse.Namespace,
+    names: Mapping[str, str],
+    trees: Mapping[str, Tree],
+    targets: Sequence[Target],
+    compiler: Compiler,
+) -> dict[str, Job]:
+    """None for a program that has no kernels, or whose kernels are as they were."""
+    is_only_program = arguments.program and not (arguments.gguf or arguments.expression)
+    if is_only_program and not all(kind_in(tree.folder) for tree in trees.values()):
+        return {}
     jobs = {}
     for side, name in names.items():
         with blaming(side, name):
@@ -62,31 +153,4 @@ def run(arguments: argparse.Namespace) -> int:
             f"BASE is {base.name} and HEAD is {head.name}, which are not one subject",
             "`crosslane bench --ggml DIR` measures the bundled library against ggml.",
         )
-    targets = options.with_work(head, targets)
-    claim(arguments.out, REPORT_FILES)
-    show_beside_results(arguments.out, None)
-
-    is_reached = reached_by_change(base, head)
-    with engine_and_hardware(arguments) as (engine, hardware):
-        chosen = targets_on(hardware, arguments, targets) if arguments.ssh else targets
-        onlooker = Onlooker(engine, base, replace(jobs[HEAD], targets=chosen))
-        accepts_losses = arguments.accept_lost_coverage
-        request = Request(names, jobs, is_reached, onlooker, arguments.expression, accepts_losses)
-        compared = compare_targets(engine, hardware, request, chosen)
-        unrun = onlooker.unrun()
-    passed, verdict = decide(compared, arguments.fail_over, unrun)
-    comparison: Comparison = {
-        "schema": 1,
-        "generator": "crosslane",
-        "subject": head.name,
-        "base": arguments.base,
-        "head": arguments.head,
-        "origins": {BASE: base.origin, HEAD: head.origin},
-        "fail_over": arguments.fail_over,
-        "verdict": verdict,
-        "passed": passed,
-        "unrun_changes": unrun,
-        "targets": compared,
-    }
-    report(comparison, arguments.out)
-    return Status.PASSED if passed else Status.FAILED
+    return {} if is_only_program and base.files == head.files else jobs

@@ -8,6 +8,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from crosslane.cli.commands import options
+from crosslane.cli.commands.model_options import add_model, model_plan
 from crosslane.config.matrix import Compiler, Matrix, load_matrix
 from crosslane.ops.selection import Selection, parse_expression
 from crosslane.reports.folder import claim
@@ -34,6 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--mutants", type=options.whole_number, default=0, metavar="N", help="plant N faults too")
     add(ACCEPT_LOSSES, action="store_true", help="pass although the base tested more")
     add("-k", dest="expression", default="", metavar="EXPR", help="choose among these cases")
+    add_model(parser)
     options.add_toolchain(parser)
     options.add_seed(parser)
     options.add_out(parser)
@@ -53,6 +55,8 @@ def _command(arguments: argparse.Namespace, change: Change) -> str:
     words += options.rerun_arguments(arguments)
     words += ["-k", arguments.expression] * bool(arguments.expression)
     words += ["--mutants", str(arguments.mutants)] * bool(arguments.mutants)
+    words += ["--gguf", str(arguments.gguf)] * bool(arguments.gguf)
+    words += ["--context", str(arguments.context)] * bool(arguments.context)
     return shlex.join([*words, *[ACCEPT_LOSSES] * arguments.accept_lost_coverage])
 
 
@@ -94,6 +98,7 @@ def _test(arguments: argparse.Namespace, matrix: Matrix, change: Change, review:
             mutants=arguments.mutants,
             accepts_losses=arguments.accept_lost_coverage,
             remarks=remarks,
+            model=model_plan(arguments),
         )
         fill_in(review, request, engine_for, placement)
 
@@ -107,6 +112,7 @@ def run(arguments: argparse.Namespace) -> int:
     matrix.select(arguments.targets)
     matrix.compiler(arguments.compiler)
     parse_expression(arguments.expression)
+    model_plan(arguments)  # a damaged file is refused even if there is nothing to test
     change = read_change(head, base, arguments.out.resolve())
     say(f"Base: {change.base_commit[:12]}")
     claim_failures(arguments.out / BUNDLES)

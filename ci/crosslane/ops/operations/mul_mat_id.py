@@ -33,7 +33,7 @@ from crosslane.ops.products import (
 from crosslane.ops.workload import PLAIN, REPACKED, Workload
 
 _EXPERTS = 4
-_MEASURED_EXPERTS = 2  # every token uses them all
+MEASURED_EXPERTS = 2  # every token uses them all
 
 
 def _cases(info: TypeInfo) -> Iterator[Case]:
@@ -131,19 +131,20 @@ def _axes(call: Call, unit: int) -> Iterator[Axis]:
     yield Axis("blocks", (0, 1), True, call.inputs[0].elements // unit)
 
 
-def _workloads(info: TypeInfo) -> Iterator[Workload]:
-    def routed(dense: Call, path: str) -> Call:
-        m, n = (tensor.rows for tensor in dense.inputs)
-        ids = np.tile(np.arange(_MEASURED_EXPERTS, dtype=np.int32), (n, 1))
-        return replace(
-            dense,
-            op="mul_mat_id",
-            inputs=(*dense.inputs, Tensor.of("ids", "i32", as_bytes(ids))),
-            output=Output.of("f32", n * _MEASURED_EXPERTS, m // _MEASURED_EXPERTS),
-            parameters=(_MEASURED_EXPERTS,),
-            path=path,
-        )
+def routed(dense: Call, path: str) -> Call:
+    m, n = (tensor.rows for tensor in dense.inputs)
+    ids = np.tile(np.arange(MEASURED_EXPERTS, dtype=np.int32), (n, 1))
+    return replace(
+        dense,
+        op="mul_mat_id",
+        inputs=(*dense.inputs, Tensor.of("ids", "i32", as_bytes(ids))),
+        output=Output.of("f32", n * MEASURED_EXPERTS, m // MEASURED_EXPERTS),
+        parameters=(MEASURED_EXPERTS,),
+        path=path,
+    )
 
+
+def _workloads(info: TypeInfo) -> Iterator[Workload]:
     experts = Workload("mul_mat_id", info.name, 256, case=measured_product, taking=routed)
     sizes = (PLAIN, "mul_mat", 8, 2), (REPACKED, "mul_mat_repack", 32, 5), ("tiled", "tiled", 8, 8)
     for path, offer, m, n in sizes:

@@ -31,6 +31,7 @@ def _is_cpu_source(path: str) -> bool:
 class IkLlama(Ggml):
     name = adapter = "ik_llama"
     title = "ik_llama.cpp"
+    repacks_on_load = False
     entry_points = "iqk_{op}", *Ggml.entry_points
     caveats = MappingProxyType(
         {

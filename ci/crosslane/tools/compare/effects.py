@@ -1,7 +1,9 @@
 """What the two sides' figures for a workload amount to."""
 
+from crosslane.config.matrix import Target
 from crosslane.ops.workload import Workload
 from crosslane.tools.compare.model import Checks, Effect, Percentages, WorkloadChange
+from crosslane.tools.cost.energy import picojoules
 from crosslane.tools.cost.figures import Figures
 from crosslane.tools.cost.timing import Interval
 
@@ -48,6 +50,20 @@ def workload_change(
         "base": base,
         "head": head,
     }
+
+
+def with_energy(target: Target, workload: Workload, change: WorkloadChange) -> WorkloadChange:
+    """Where a change in the count is given. Each side reads its inputs from memory once."""
+    base, head = (side["counts"] if side else None for side in (change["base"], change["head"]))
+    if base and head and change["percent"]["count"] is not None:
+        read = (
+            sum(one.data.nbytes for one in workload.call(workload.path).inputs)
+            if base != head
+            else 0
+        )
+        before, after = (round(picojoules(target, counts, read)) for counts in (base, head))
+        change["percent"]["energy"] = _growth(before, after)
+    return change
 
 
 def _percentages(base: Figures | None, head: Figures | None, ratio: Interval | None) -> Percentages:

@@ -16,16 +16,27 @@ class FunctionDifference:
     unchanged: int
     base_bytes: int
     head_bytes: int
+    edits: dict[Function, int]  # of a modified one: the instructions that only one side has
 
     @property
     def names(self) -> set[str]:
         return {function.name for pair in self.pairs for function in pair if function}
 
+    def size_of_change(self, pair: tuple[Function | None, Function | None]) -> int:
+        """In instructions, of about four bytes each."""
+        old, new = pair
+        return self.edits[new] if old and new else sum(one.size for one in pair if one) // 4
+
 
 def compare_functions(
-    engine: Engine, arch: Arch, base: Binary, head: Binary, is_reached: Callable[[str], bool]
+    engine: Engine,
+    arch: Arch,
+    base: Binary,
+    head: Binary,
+    is_reached: Callable[[str], bool],
+    is_own: Callable[[Function], bool] = lambda one: one.in_subject,
 ) -> FunctionDifference:
-    own = [[one for one in binary.functions if one.in_subject] for binary in (base, head)]
+    own = [[one for one in binary.functions if is_own(one)] for binary in (base, head)]
     # A function may move to another file, so the file counts only where a name occurs twice.
     uses = Counter(one.name for one in own[0]) | Counter(one.name for one in own[1])
     old, new = ({(f.name, f.source * (uses[f.name] > 1)): f for f in side} for side in own)
@@ -37,5 +48,14 @@ def compare_functions(
     modified = [(a, b) for a, b in suspects if before[a] != after[b]]
     added = [(None, new[key]) for key in new if key not in old]
     removed = [(old[key], None) for key in old if key not in new]
-    sizes = (sum(one.size for one in side) for side in own)
-    return FunctionDifference([*modified, *added, *removed], len(common) - len(modified), *sizes)
+    edits = {b: _edits(before[a], after[b]) for a, b in modified}
+    base_bytes, head_bytes = (sum(one.size for one in side) for side in own)
+    return FunctionDifference(
+        [*modified, *added, *removed], len(common) - len(modified), base_bytes, head_bytes, edits
+    )
+
+
+def _edits(before: list[str], after: list[str]) -> int:
+    """By mnemonic, since another register or offset changes little."""
+    old, new = (Counter(line.partition(" ")[0] for line in side) for side in (before, after))
+    return (old - new).total() + (new - old).total()

@@ -25,6 +25,17 @@ _ARGUMENT_REACH = 8
 def listings(
     engine: Engine, arch: Arch, binary: Binary, functions: Sequence[Function]
 ) -> dict[Function, list[str]]:
+    lines = disassembled(engine, arch, binary, functions)
+    return {one: _normalize(arch, binary, one, lines[one]) for one in functions}
+
+
+def is_padding(line: Line) -> bool:
+    return bool(_PADDING.match(line.text))
+
+
+def disassembled(
+    engine: Engine, arch: Arch, binary: Binary, functions: Sequence[Function]
+) -> dict[Function, list[Line]]:
     lines: dict[Function, list[Line]] = defaultdict(list)
     for start, stop in _spans(functions):
         limits = f"--start-address={start}", f"--stop-address={stop}"
@@ -34,7 +45,7 @@ def listings(
             text = " ".join(_PLACE.sub("", code).split())
             line = Line(int(address, 16), text, int(place[1], 16) if place else None)
             lines[binary.function_at(line.address)].append(line)
-    return {one: _normalize(arch, binary, one, lines[one]) for one in functions}
+    return lines
 
 
 def _spans(functions: Sequence[Function]) -> list[list[int]]:
@@ -52,7 +63,7 @@ def _normalize(arch: Arch, binary: Binary, function: Function, lines: list[Line]
     indexes = {}
     for line in lines:
         indexes[line.address] = len(kept)
-        if not _PADDING.match(line.text) and not line.text.startswith("auipc"):
+        if not is_padding(line) and not line.text.startswith("auipc"):
             kept.append(line)
 
     def name(place: int | None) -> str:

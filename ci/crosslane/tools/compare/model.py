@@ -1,12 +1,15 @@
 """compare.json. docs/cost.md describes it."""
 
 from enum import StrEnum
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 from crosslane.results.schema import Loss, Unrun
 from crosslane.tools.compare.structs import StructChange
 from crosslane.tools.cost.figures import Figures
 from crosslane.tools.cost.timing import Interval
+from crosslane.tools.model.prediction import Prediction
+from crosslane.tools.program.difference import ProgramChange
+from crosslane.tools.program.llama_bench import Speed
 
 FILE_NAME = "compare.json"
 
@@ -30,6 +33,7 @@ class Percentages(TypedDict):
     count: float | None
     estimate: float | None
     time: Interval | None
+    energy: NotRequired[float]  # an estimate
 
 
 class WorkloadChange(TypedDict):
@@ -89,6 +93,9 @@ class TargetComparison(TypedDict):
     head_code_bytes: int
     structs: list[StructChange]
     checks: Checks
+    model: NotRequired[dict[str, dict[str, int]]]  # one token's count, by scene and side
+    model_details: NotRequired[Prediction]
+    llama_bench: NotRequired[list[Speed]]
 
 
 class Comparison(TypedDict):
@@ -103,3 +110,4 @@ class Comparison(TypedDict):
     passed: bool
     unrun_changes: list[Unrun]
     targets: dict[str, TargetComparison]
+    programs: NotRequired[dict[str, ProgramChange]]  # by target

@@ -20,12 +20,16 @@ from crosslane.tools.compare.model import (
     TargetComparison,
     WorkloadChange,
 )
+from crosslane.tools.compare.structs import describe_struct
 from crosslane.tools.compare.verdict import has_outputs, percentage
+from crosslane.tools.cost.energy import CAVEAT
 from crosslane.tools.cost.figures import Figures
+from crosslane.tools.model.report import prediction_blocks
+from crosslane.tools.program.llama_bench import speed_blocks
+from crosslane.tools.program.report import program_blocks
 
 REPORT_FILES = (FILE_NAME, "summary.md", PAGE_NAME)
 MAX_FUNCTIONS = 20
-_MAX_FIELDS = 6
 _BADGES: dict[str, doc.Tone] = {
     Effect.WRONG: doc.Tone.BAD,
     Effect.REGRESSED: doc.Tone.BAD,
@@ -41,13 +45,22 @@ def report(comparison: Comparison, folder: Path) -> None:
     subject += "".join(f" {side.upper()} is {one}." for side, one in comparison["origins"].items())
     blocks: list[doc.Block] = [doc.Bullets([*unrun_remarks(comparison["unrun_changes"])])]
     blocks += (block for item in comparison["targets"].items() for block in _target(*item))
-    document = doc.Document(doc.Verdict(verdict, passed), subject, blocks)
+    programs = comparison.get("programs", {})
+    blocks += (block for item in programs.items() for block in program_blocks(*item))
+    shown = doc.Verdict(verdict, passed if comparison["targets"] else None)
+    document = doc.Document(shown, subject, blocks)
     deliver(comparison, document, folder, REPORT_FILES, verdict_first=True)
     part = html.render_blocks([doc.Paragraph(subject), *blocks], "comparison")
     show_beside_results(folder, doc.Beside(verdict, passed, part))
 
 
 def _target(name: str, run: TargetComparison) -> Iterator[doc.Block]:
+    if prediction := run.get("model_details"):
+        yield from prediction_blocks(name, prediction)
+        notes = ["HEAD has a new fault, so no saving counts."] * bool(run["checks"]["new_faults"])
+        yield doc.Bullets(notes)
+    if speeds := run.get("llama_bench"):
+        yield from speed_blocks(run["timed_on"] or name, speeds)
     yield from (doc.Heading(f"Cost on {name}"), chart_of(_touched(run)))
     yield from (doc.Heading("Workloads", level=2), *_workloads(run))
     yield from (doc.Heading("Functions", level=2), *_functions(run))
@@ -74,13 +87,14 @@ def _workloads(run: TargetComparison) -> list[doc.Block]:
         row = [_label(change), change["effect"], count(change["base"])]
         row += ["-" if is_withheld else count(change["head"])]
         row += [percentage(percent["count"]), percentage(percent["estimate"])]
+        row.append(percentage(percent.get("energy")))
         spread = f" ({time['low']:+.1f} to {time['high']:+.1f})" if time else ""
         if run["timed_on"]:
             row.append(percentage(time["median"] if time else None) + spread)
         rows.append(row)
     unit = "instructions" if run["metric"] == "instructions" else "LMUL-weighted instructions"
     estimate = f"estimated cycles ({run['core_model']})"
-    headings = ["workload", "effect", "base", "head", unit, estimate]
+    headings = ["workload", "effect", "base", "head", unit, estimate, "estimated energy"]
     headings += ["real time (95 % interval)"] * bool(run["timed_on"])
     untouched = [one for one in run["workloads"] if one["effect"] == Effect.UNTOUCHED]
     names = [one["workload"] for one in untouched if not (one["path"] or one["remainder"])]
@@ -88,6 +102,7 @@ def _workloads(run: TargetComparison) -> list[doc.Block]:
     if probes := len(untouched) - len(names):
         listed.append(f"{plural(probes, 'workload')} of single paths and remainders")
     notes = [f"Untouched, 0 %: {', and '.join(listed)}."] if listed else []
+    notes += [CAVEAT] * bool(rows)
     if any(one["effect"] == Effect.WRONG for one in run["workloads"]):
         notes.append("A kernel whose result is wrong is given no speed-up.")
     return [doc.Table(headings, rows, left=2, badges=_BADGES), doc.Bullets(notes)]
@@ -133,13 +148,7 @@ def _from_to(base: int, head: int) -> str:
 
 
 def _structs(run: TargetComparison) -> doc.Bullets:
-    notes = []
-    for struct in run["structs"]:
-        before, after, fields = struct["base_size"], struct["head_size"], struct["fields"]
-        size = f"{'grew' if after > before else 'shrank'} from {before:,} to {after:,} bytes"
-        size = f"has another layout in its {after:,} bytes" if before == after else size
-        more = [f"and {len(fields) - _MAX_FIELDS} more"] * (len(fields) > _MAX_FIELDS)
-        notes.append(f"Struct {struct['name']} {size}: {'; '.join(fields[:_MAX_FIELDS] + more)}.")
+    notes = list(map(describe_struct, run["structs"]))
     return doc.Bullets(notes or ["No struct changed its size or layout."])
 
 

@@ -8,13 +8,14 @@ from typing import Any, TypedDict
 
 from elftools.elf.elffile import ELFFile
 
-from crosslane.trace.binary import Function, unit_source
+from crosslane.trace.binary import unit_source
 
 _RECORDS = ("DW_TAG_structure_type", "DW_TAG_class_type", "DW_TAG_union_type")
 _SCOPES = ("DW_TAG_subprogram", "DW_TAG_lexical_block")
 # Function bodies are most of the DWARF, and reading those of a large unit would take minutes.
 _MAX_UNIT_WITH_LOCAL_TYPES = 100_000
 _POINTER_BYTES = 8
+_MAX_FIELDS = 6  # in a report
 
 
 class StructChange(TypedDict):
@@ -53,6 +54,14 @@ def compare_structs(
     return changes
 
 
+def describe_struct(struct: StructChange) -> str:
+    before, after, fields = struct["base_size"], struct["head_size"], struct["fields"]
+    size = f"{'grew' if after > before else 'shrank'} from {before:,} to {after:,} bytes"
+    size = f"has another layout in its {after:,} bytes" if before == after else size
+    more = [f"and {len(fields) - _MAX_FIELDS} more"] * (len(fields) > _MAX_FIELDS)
+    return f"Struct {struct['name']} {size}: {'; '.join(fields[:_MAX_FIELDS] + more)}."
+
+
 def _field_changes(old: dict[str, _Field], new: dict[str, _Field]) -> Iterator[str]:
     def place(field: _Field) -> str:
         return f"{field.type}, {_amount(field.size)} at offset {field.offset / 8:g}"
@@ -84,7 +93,7 @@ def _layouts(path: Path, is_reached: Callable[[str], bool]) -> dict[tuple[str, s
     with path.open("rb") as file:
         for unit in ELFFile(file).get_dwarf_info(relocate_dwarf_sections=False).iter_CUs():
             source = unit_source(unit)
-            if Function("", 0, 0, source).in_subject and is_reached(source):
+            if is_reached(source):
                 is_small = unit.size <= _MAX_UNIT_WITH_LOCAL_TYPES
                 for name, record in _records(unit.get_top_DIE(), "", is_small):
                     layouts[name, source] = _Layout(_size(record), dict(_fields(record, 0)))

@@ -16,7 +16,7 @@ from crosslane.ops.workload import Workload
 from crosslane.support.errors import GuestError
 from crosslane.toolchain.engines import Engine
 from crosslane.tools.compare.checks import compare_cases, have_same_program, types_to_check
-from crosslane.tools.compare.effects import workload_change
+from crosslane.tools.compare.effects import with_energy, workload_change
 from crosslane.tools.compare.functions import FunctionDifference, compare_functions
 from crosslane.tools.compare.model import Checks, FunctionChange, TargetComparison, WorkloadChange
 from crosslane.tools.compare.sides import BASE, HEAD, blaming
@@ -33,7 +33,9 @@ from crosslane.tools.cost.workloads import (
     select,
 )
 from crosslane.tools.lines.onlooker import Onlooker
-from crosslane.trace.binary import read_runner
+from crosslane.tools.model.plan import Plan as ModelPlan
+from crosslane.tools.model.prediction import predict
+from crosslane.trace.binary import Function, read_runner
 from crosslane.trace.reach import watched
 
 _Best = Mapping[tuple[Workload, str], counting.Counted | None]
@@ -47,6 +49,7 @@ class Request:
     onlooker: Onlooker
     expression: str
     accepts_losses: bool = False
+    model: ModelPlan | None = None  # without an expression, only its types are compared
 
 
 def compare_targets(
@@ -76,6 +79,8 @@ def _compare_target(
     paths = ready[BASE].runner.path, ready[HEAD].runner.path
     offers = [Description.parse(one.introduction) for one in ready.values()]
     workloads = select(_offered(ready), request.expression)
+    if request.model and not request.expression:
+        workloads = [one for one in workloads if one.type in request.model.types]
 
     sides = {side: counting.Side(one.runner.path) for side, one in ready.items()}
     candidates = counting.count_all(engine, target, sides, workloads)
@@ -107,10 +112,15 @@ def _compare_target(
         )
         ratio = timed[HEAD].over(timed[BASE]) if len(timed) == len(sides) else None
         is_hit = bool(executed_names(counted) & functions.names)
-        changes.append(
-            workload_change(workload, base, head, ratio, runs_changed_code=is_hit, checks=checks)
+        change = workload_change(
+            workload, base, head, ratio, runs_changed_code=is_hit, checks=checks
         )
-    return {
+        changes.append(with_energy(target, workload, change))
+
+    def is_own_and_reached(unit: str) -> bool:
+        return Function("", 0, 0, unit).in_subject and request.is_reached(unit)
+
+    compared: TargetComparison = {
         "metric": counting.count_metric(target),
         "compiler": ready[HEAD].runner.compiler,
         "core_model": target.core_model,
@@ -120,9 +130,14 @@ def _compare_target(
         "unchanged_functions": functions.unchanged,
         "base_code_bytes": functions.base_bytes,
         "head_code_bytes": functions.head_bytes,
-        "structs": compare_structs(*paths, request.is_reached),
+        "structs": compare_structs(*paths, is_own_and_reached),
         "checks": checks,
     }
+    if request.model:
+        found = predict(engine, target, dict(zip(sides, paths, strict=True)), request.model)
+        compared["model"] = {name: scene["counts"] for name, scene in found["scenes"].items()}
+        compared["model_details"] = found
+    return compared
 
 
 def _count_moved(best: _Best, workload: Workload) -> bool:
@@ -133,8 +148,8 @@ def _count_moved(best: _Best, workload: Workload) -> bool:
 def _reached_types(
     request: Request, offers: list[Description], functions: FunctionDifference, best: _Best
 ) -> list[str] | None:
-    """With -k, only the types of the chosen workloads are of interest."""
-    if request.expression:
+    """With -k or a model, only the types of the chosen workloads are of interest."""
+    if request.expression or request.model:
         return sorted({workload.type for workload, _ in best})
     executed: dict[str, set[str]] = defaultdict(set)
     outputs: dict[Workload, set[object]] = defaultdict(set)

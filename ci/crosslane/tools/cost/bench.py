@@ -12,6 +12,7 @@ from crosslane.tools.cost.estimate import estimate_cycles
 from crosslane.tools.cost.figures import Figures, demangle, executed_names, figures_of
 from crosslane.tools.cost.layers import LayerRow
 from crosslane.tools.cost.timing import Interval, Stopwatch
+from crosslane.tools.model.prediction import Prediction
 
 GENERIC, TUNED, GGML, GGML_UNPACKED = "generic", "tuned", "ggml", "ggml_without_repack"
 TIME = "nanoseconds"
@@ -38,6 +39,7 @@ class BenchTarget(TypedDict):
     qemu: str
     core_model: str
     timed_on: str | None
+    model: NotRequired[Prediction]
 
 
 class Bench(TypedDict):

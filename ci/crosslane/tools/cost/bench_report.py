@@ -8,6 +8,7 @@ from crosslane.reports.document import Block, Bullets, Document, Heading, Table
 from crosslane.subjects import SUBJECTS
 from crosslane.tools.cost.bench import GENERIC, GGML, TIME, TUNED, Bench, Row
 from crosslane.tools.cost.layers_report import layer_blocks
+from crosslane.tools.model.report import prediction_blocks
 
 _METRIC_WORDS = {
     TIME: "real time in nanoseconds",
@@ -25,6 +26,8 @@ def _blocks(bench: Bench) -> Iterator[Block]:
     for name, target in bench["targets"].items():
         if layers := [row for row in bench.get("layers", ()) if row["target"] == name]:
             yield from layer_blocks(name, target["timed_on"] or "", layers)
+        if "model" in target:
+            yield from prediction_blocks(name, target["model"])
     for name, target in bench["targets"].items():
         if not (rows := [row for row in bench["rows"] if row["target"] == name]):
             continue

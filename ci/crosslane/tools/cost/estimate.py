@@ -3,8 +3,10 @@
 import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TypedDict
+from typing import Protocol, TypedDict, TypeVar
 
+from crosslane.arch import Arch
+from crosslane.arch.instruction import Instruction
 from crosslane.config.matrix import Target
 from crosslane.support.console import say
 from crosslane.support.errors import ToolchainError
@@ -21,6 +23,22 @@ _CALL = re.compile(
     r"(call|ret)q?\b|(blr?|jalr?|bctrl|brasl|basr)\b"
 )  # llvm-mca charges a call 100 cycles
 _REGION = re.compile(r"Code Region - (\d+)\n.*?Total Cycles: +(\d+)", re.S)
+
+
+class Code(Protocol):
+    """Instructions that run in a row."""
+
+    @property
+    def arch(self) -> Arch: ...
+
+    @property
+    def flags(self) -> int: ...
+
+    @property
+    def instructions(self) -> list[Instruction]: ...
+
+
+_Loop = TypeVar("_Loop", bound=tuple[Code, ...])
 
 
 class HotLoop(TypedDict):
@@ -42,14 +60,14 @@ def estimate_cycles(
     """Code outside the hot loops is taken to run at their average rate."""
     hot = [_hot_loops(profile) if profile else [] for profile in profiles]
     try:
-        cycles = _simulate(engine, target, {loop for loops in hot for loop in loops})
+        cycles = simulate(engine, target, {loop for loops in hot for loop in loops})
     except ToolchainError as error:
         say(f"No estimate of cycles on {target.name}: {error.cause}", "yellow")
         return [None] * len(profiles)
     return [_estimate(target, *pair, cycles) for pair in zip(profiles, hot, strict=True)]
 
 
-def _length(loop: Loop) -> int:
+def _length(loop: Sequence[Code]) -> int:
     return sum(len(block.instructions) for block in loop)
 
 
@@ -82,7 +100,7 @@ def _estimate(
     return {"core_model": target.core_model, "cycles": total, "loops": loops}
 
 
-def _simulate(engine: Engine, target: Target, loops: set[Loop]) -> dict[Loop, float]:
+def simulate(engine: Engine, target: Target, loops: set[_Loop]) -> dict[_Loop, float]:
     """Cycles for each turn. Loops with the same text are simulated once."""
     if not target.core_model:
         raise ToolchainError("the matrix file gives it no core_model")
@@ -108,7 +126,7 @@ def _simulate(engine: Engine, target: Target, loops: set[Loop]) -> dict[Loop, fl
     }
 
 
-def _assembly(loop: Loop, texts: dict[bytes, str]) -> Iterator[str]:
+def _assembly(loop: Sequence[Code], texts: dict[bytes, str]) -> Iterator[str]:
     for block in loop:
         yield from block.arch.mca_comments(block.flags)
         lines = (texts[one.encoding] for one in block.instructions)

@@ -155,7 +155,9 @@ def build_program(
                     f"{tree.folder} has no library or program '{wanted}'",
                     suggestion(wanted, "".join(known[1].split()).split(";")),
                 ) from error
-            raise BuildError(error.cause.replace(f"{sources}/{SOURCES}", str(tree.folder))) from error
+            raise BuildError(
+                error.cause.replace(f"{sources}/{SOURCES}", str(tree.folder))
+            ) from error
         built = str(folder.path / "build" / f"{_GOAL}.out")
         if stripped:
             engine.check([target.arch.tool("strip"), "--strip-debug", built])

@@ -14,6 +14,8 @@ from crosslane.toolchain.engines import Engine
 from crosslane.toolchain.shelf import Shelf
 from crosslane.tools.cost import counting
 from crosslane.tools.cost.workloads import main_workloads, other_workloads, probe_workloads
+from crosslane.tools.model.plan import Plan
+from crosslane.tools.model.prediction import Prediction, predict
 from crosslane.tools.mutation.inputs import Inputs
 from crosslane.tools.review.model import Cost
 from crosslane.tools.review.trial import Trial
@@ -43,6 +45,17 @@ def costs(engine: Engine, trial: Trial, targets: set[str]) -> Iterator[Cost]:
     with in_background(tasks, usable_cores()) as futures:
         for future in futures:
             yield from future.result()
+
+
+def predictions(
+    engine: Engine, trial: Trial, targets: set[str], plan: Plan
+) -> Iterator[tuple[str, Prediction]]:
+    """On those of the targets that ran a changed line, and on which it broke nothing."""
+    for name, ready in trial.audit.ready.items() if trial.audit else ():
+        base = trial.baselines[name].runner
+        if name in targets and base and not trial.broken_kernels(name):
+            runners = {"base": base, "head": ready.runner.path}
+            yield name, predict(engine, ready.target, runners, plan)
 
 
 def _costs_on(engine: Engine, trial: Trial, ready: Ready) -> list[Cost]:

@@ -1,9 +1,12 @@
 """review.json. docs/review.md describes it."""
 
 from enum import StrEnum
-from typing import TypedDict
+from typing import TYPE_CHECKING, NotRequired, TypedDict
 
 from crosslane.support.errors import Status
+
+if TYPE_CHECKING:
+    from crosslane.tools.model.prediction import Prediction
 
 FILE_NAME = "review.json"
 
@@ -96,5 +99,6 @@ class Review(TypedDict):
     lines: list[Line]
     out_of_scope: list[str]
     costs: list[Cost]
+    models: NotRequired[dict[str, "Prediction"]]  # by target
     mutants: Mutants | None
     remarks: list[str]

@@ -58,8 +58,8 @@ def conclude(review: Review, change: Change, out: Path) -> Verdict:
     review["verdict"] = verdict
     review["headline"] = f"{verdict.upper()}: {'; '.join(_headline(review, change, states))}"
     passed = None if verdict is Verdict.INCOMPLETE else verdict is Verdict.PASS
-    blocks = [*_outcome(review), *_lines(review, states), *_costs(review), *_mutants(review)]
-    blocks += [*_circumstances(review), *diff_view(change, review["lines"])]
+    blocks = [*_outcome(review), *_lines(review, states), *_costs(review), *_models(review)]
+    blocks += [*_mutants(review), *_circumstances(review), *diff_view(change, review["lines"])]
     document = doc.Document(doc.Verdict(review["headline"], passed), "", blocks)
     deliver(review, document, out, REPORT_FILES)
     return verdict
@@ -153,6 +153,18 @@ def _costs(review: Review) -> Iterator[doc.Block]:
     same, more = len(review["costs"]) - len(moved), len(moved) - len(rows)
     notes = [f"Unchanged in {plural(same, 'workload')}."] * bool(same)
     yield doc.Bullets([*notes, *[f"{FILE_NAME} has {more:,} smaller changes."] * bool(more)])
+
+
+def _models(review: Review) -> Iterator[doc.Block]:
+    if "models" not in review:
+        return
+    # This import takes longer than all the rest of a review that has nothing to test.
+    from crosslane.tools.model.report import prediction_blocks
+
+    for target, prediction in review["models"].items():
+        yield from prediction_blocks(target, prediction, is_brief=True)
+    if not review["models"]:
+        yield doc.Heading("The model is not counted: no target ran the change without a fault")
 
 
 def _mutants(review: Review) -> Iterator[doc.Block]:

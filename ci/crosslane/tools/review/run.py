@@ -18,12 +18,13 @@ from crosslane.support.vocabulary import Verdict as CaseVerdict
 from crosslane.toolchain.engines import Engine
 from crosslane.tools.lines.accounts import Accounts
 from crosslane.tools.lines.changed import ChangedLine, Role, State, changed_lines
+from crosslane.tools.model.plan import Plan
 from crosslane.tools.mutation.mutant import Fate
 from crosslane.tools.replay.collect import write_bundles
 from crosslane.tools.review import model
 from crosslane.tools.review.change import Change
 from crosslane.tools.review.choice import Choice, EngineFor, choose, compile_elsewhere
-from crosslane.tools.review.cost import costs
+from crosslane.tools.review.cost import costs, predictions
 from crosslane.tools.review.model import Review
 from crosslane.tools.review.mutants import plant
 from crosslane.tools.review.reasons import why_chosen, why_in_state
@@ -42,6 +43,7 @@ class Request:
     mutants: int = 0
     accepts_losses: bool = False
     remarks: Sequence[str] = field(default_factory=list)
+    model: Plan | None = None
 
 
 def fill_in(
@@ -68,6 +70,9 @@ def fill_in(
     review["lines"] = [_line(change, choice, accounts, line) for line in lines]
     ran_it = {target for account in accounts.accounts.values() for target in account.run_on}
     review["costs"] = [cost for engine, trial in trials for cost in costs(engine, trial, ran_it)]
+    if plan := request.model:
+        found = (predictions(engine, trial, ran_it, plan) for engine, trial in trials)
+        review["models"] = {target: one for each in found for target, one in each}
     if request.mutants:
         _add_mutants(review, request, trials, lines, ran_it)
     _add_other_compilers(review, engine_for, request, choice)

@@ -1,0 +1,1 @@
+"""What one token of a whole model costs, from the header of its file."""
