@@ -14,8 +14,8 @@ import tempfile
 from pathlib import Path
 
 from crosslane.reports.markdown import render_blocks
-from crosslane.tools.cost.bench import Bench
-from crosslane.tools.cost.bench_report import bench_document
+from crosslane.tools.bench.report import bench_document
+from crosslane.tools.bench.workloads import Bench
 from machine import machine_name
 from machine_limits import limits_table
 from prediction import prediction_table

@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 
 from crosslane.reports.markdown import table
-from crosslane.tools.cost.bench import GGML, TIME, TUNED, Bench
+from crosslane.tools.bench.workloads import GGML, TIME, TUNED, Bench
 from machine import machine_name
 
 WORST_SHOWN = 3

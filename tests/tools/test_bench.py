@@ -7,7 +7,7 @@ import pytest
 
 from cost_support import f16_dot
 from crosslane.tools.cost.timing import median_interval
-from support import crosslane
+from support import copy_library, crosslane, edit
 
 
 def bench(out, *arguments, expect=0):
@@ -47,6 +47,32 @@ def test_the_host_s_own_target_gets_real_time_and_a_wrong_kernel_gets_none(tmp_p
     right = rows["vec_dot[f16 x f16]"]
     time = right["sides"]["tuned"]["time"]
     assert right["metric"] == "nanoseconds" and 0 < time["low"] <= time["median"] <= time["high"]
+
+
+def test_a_real_layer_is_raced_against_each_peer_and_judged(tmp_path, llama_cpp):
+    chosen = "x86-avx2", "-k", "layer[q4_0] and attention and (n=1/ or n=8/)"
+    done, rows = bench(tmp_path, *chosen, "--ggml", llama_cpp, "--peer", llama_cpp)
+    layers = json.loads((tmp_path / "bench.json").read_text())["layers"]
+    assert not rows and {(one["shape"]["n"], one["threads"]) for one in layers} == {
+        (n, threads) for n in (1, 8) for threads in (1, 2)
+    }
+    for one in layers:
+        assert list(one["sides"]) == ["tuned", "ggml", "ggml 2"] and not one["problem"]
+        assert one["weight_bytes"] == 4096 * 4096 // 32 * 18 and one["peer"].startswith("ggml")
+    assert "Decode: " in done.stdout and "Prefill: " in done.stdout and "worst" in done.stdout
+
+
+def test_a_layer_with_a_wrong_panel_fails(tmp_path):
+    library = copy_library(tmp_path)
+    edit(library / "kernels/x86/nibbles.c", "{-8, -7,", "{-7, -7,")
+    chosen = "x86-avx2", "-k", "layer[q4_0]/attention/n=8/threads=1"
+    done, _ = bench(tmp_path, *chosen, "--kernels", library, expect=1)
+    assert "Wrong: layer[q4_0]/attention/n=8/threads=1" in done.stdout
+
+
+def test_layers_are_never_timed_under_qemu(tmp_path):
+    arguments = "riscv-vl256", "-k", "layer", "--engine", "rootfs", "--out", tmp_path
+    assert "Real layers need a CPU" in crosslane("bench", *arguments, expect=2).stderr
 
 
 def test_single_paths_are_measured_on_request(tmp_path):

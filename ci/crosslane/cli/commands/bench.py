@@ -21,10 +21,10 @@ from crosslane.subjects import default_subject, named
 from crosslane.subjects.build import build_runner
 from crosslane.subjects.kinds.ggml import Ggml
 from crosslane.support.errors import InputError, Status
-from crosslane.tools.cost.bench import GENERIC, GGML, GGML_UNPACKED, TUNED, Bench, bench_target
-from crosslane.tools.cost.bench_report import bench_document
+from crosslane.tools.bench.layers import OURS, Entrant, all_products, time_layers
+from crosslane.tools.bench.report import bench_document
+from crosslane.tools.bench.workloads import GENERIC, GGML, GGML_UNPACKED, TUNED, Bench, bench_target
 from crosslane.tools.cost.counting import Side
-from crosslane.tools.cost.layers import OURS, Entrant, all_products, time_layers
 from crosslane.tools.cost.timing import stopwatch_for
 from crosslane.tools.cost.workloads import (
     check_selection,

@@ -20,15 +20,15 @@ from crosslane.subjects import kind_in
 from crosslane.support.console import say
 from crosslane.support.errors import InputError, Status
 from crosslane.tools.compare.model import Comparison
+from crosslane.tools.compare.program.build import Tree, check_target_name, load_tree
+from crosslane.tools.compare.program.difference import compare_trees
+from crosslane.tools.compare.program.llama_bench import race_llama_bench, why_no_llama_bench
 from crosslane.tools.compare.report import REPORT_FILES, report
 from crosslane.tools.compare.sides import BASE, HEAD, blaming, load_side
 from crosslane.tools.compare.sources import reached_by_change
 from crosslane.tools.compare.target import Request, compare_targets
 from crosslane.tools.compare.verdict import decide
 from crosslane.tools.lines.onlooker import Onlooker
-from crosslane.tools.program.build import Tree, check_target_name, load_tree
-from crosslane.tools.program.difference import compare_trees
-from crosslane.tools.program.llama_bench import race_llama_bench, why_no_llama_bench
 
 
 def _percent(text: str) -> float:

@@ -55,7 +55,6 @@ def _command(arguments: argparse.Namespace, change: Change) -> str:
     words += options.rerun_arguments(arguments)
     words += ["-k", arguments.expression] * bool(arguments.expression)
     words += ["--mutants", str(arguments.mutants)] * bool(arguments.mutants)
-    words += ["--gguf", str(arguments.gguf)] * bool(arguments.gguf)
     words += ["--context", str(arguments.context)] * bool(arguments.context)
     return shlex.join([*words, *[ACCEPT_LOSSES] * arguments.accept_lost_coverage])
 

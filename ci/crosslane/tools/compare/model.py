@@ -4,12 +4,12 @@ from enum import StrEnum
 from typing import NotRequired, TypedDict
 
 from crosslane.results.schema import Loss, Unrun
+from crosslane.tools.compare.program.difference import ProgramChange
+from crosslane.tools.compare.program.llama_bench import Speed
 from crosslane.tools.compare.structs import StructChange
 from crosslane.tools.cost.figures import Figures
 from crosslane.tools.cost.timing import Interval
 from crosslane.tools.model.prediction import Prediction
-from crosslane.tools.program.difference import ProgramChange
-from crosslane.tools.program.llama_bench import Speed
 
 FILE_NAME = "compare.json"
 

@@ -20,13 +20,13 @@ from crosslane.tools.compare.model import (
     TargetComparison,
     WorkloadChange,
 )
+from crosslane.tools.compare.program.llama_bench import speed_blocks
+from crosslane.tools.compare.program.report import program_blocks
 from crosslane.tools.compare.structs import describe_struct
 from crosslane.tools.compare.verdict import has_outputs, percentage
 from crosslane.tools.cost.energy import CAVEAT
 from crosslane.tools.cost.figures import Figures
 from crosslane.tools.model.report import prediction_blocks
-from crosslane.tools.program.llama_bench import speed_blocks
-from crosslane.tools.program.report import program_blocks
 
 REPORT_FILES = (FILE_NAME, "summary.md", PAGE_NAME)
 MAX_FUNCTIONS = 20

@@ -86,7 +86,7 @@ class Scaler:
         m = _axis(work.m, 16 + (work.m - 16) % rows, rows)
         n = _axis(work.n, 32, 48)
         for path in self._paths(info):
-            make = functools.partial(_product_call, work.op, work.type, path)
+            make = functools.partial(product_call, work.op, work.type, path)
             if parts := self._grid((work.op, work.type, path), make, k, m, n):
                 share = 1 / MEASURED_EXPERTS if work.op == ROUTED else 1
                 return path, [(profile, weight * share) for profile, weight in parts]
@@ -129,7 +129,7 @@ def _built(workload: Workload) -> Call:
     return workload.call("")
 
 
-def _product_call(op: str, type_name: str, path: str, k: int, m: int, n: int) -> Call:
+def product_call(op: str, type_name: str, path: str, k: int, m: int, n: int) -> Call:
     """All rows are alike and repeat within themselves, so that no count depends on chance."""
     m *= MEASURED_EXPERTS if op == ROUTED else 1
     seed = _built(Workload(PRODUCT, type_name, 256, case=measured_product))

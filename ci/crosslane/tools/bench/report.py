@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from crosslane.ops.registry import is_product
 from crosslane.reports.document import Block, Bullets, Document, Heading, Table
 from crosslane.subjects import SUBJECTS
-from crosslane.tools.cost.bench import GENERIC, GGML, TIME, TUNED, Bench, Row
-from crosslane.tools.cost.layers_report import layer_blocks
+from crosslane.tools.bench.layers_report import layer_blocks
+from crosslane.tools.bench.workloads import GENERIC, GGML, TIME, TUNED, Bench, Row
 from crosslane.tools.model.report import prediction_blocks
 
 _METRIC_WORDS = {

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from crosslane.reports import document as doc
 from crosslane.reports.scope import plural
+from crosslane.tools.compare.program.difference import ProgramChange, ProgramFunction
 from crosslane.tools.compare.structs import describe_struct
-from crosslane.tools.program.difference import ProgramChange, ProgramFunction
 
 _MOST_FUNCTIONS, _MOST_STRUCTS, _NAME_WIDTH = 12, 4, 44
 _INNERMOST = re.compile(r"<[^<>]*>|\([^()]*\)|\[abi:\w+\]")

@@ -14,11 +14,11 @@ from crosslane.toolchain.engines import Engine
 from crosslane.toolchain.engines.base import finish
 from crosslane.tools.compare.functions import compare_functions
 from crosslane.tools.compare.listing import disassembled
+from crosslane.tools.compare.program.build import SOURCES, Program, Tree, build_program
+from crosslane.tools.compare.program.loops import instruction_count, loop_cycles
 from crosslane.tools.compare.sides import blaming
 from crosslane.tools.compare.structs import StructChange, compare_structs
 from crosslane.tools.cost.figures import demangle
-from crosslane.tools.program.build import SOURCES, Program, Tree, build_program
-from crosslane.tools.program.loops import instruction_count, loop_cycles
 from crosslane.trace.binary import Binary, Function
 
 MOST_STUDIED = 200  # functions whose loops and callers are worked out

@@ -15,10 +15,10 @@ from crosslane.support.errors import GuestError
 from crosslane.support.progress import progress_bar
 from crosslane.toolchain.engines import Engine
 from crosslane.toolchain.engines.base import finish
+from crosslane.tools.compare.program.build import SOURCES, Tree, build_program
 from crosslane.tools.compare.sides import BASE, HEAD, blaming
 from crosslane.tools.cost.timing import Interval, median_interval
 from crosslane.tools.model.plan import GENERATED, PROMPT, Plan
-from crosslane.tools.program.build import SOURCES, Tree, build_program
 
 PROGRAM = "llama-bench"
 ROUNDS = 6  # the fewest whose range is a 95 % interval of their median

@@ -7,10 +7,10 @@ from crosslane.config.matrix import Target
 from crosslane.ops.registry import op_of
 from crosslane.ops.workload import REPACKED, Workload
 from crosslane.toolchain.engines import Engine
+from crosslane.tools.bench.layers import LayerRow
 from crosslane.tools.cost.counting import Side, cheapest, count_all, count_metric
 from crosslane.tools.cost.estimate import estimate_cycles
 from crosslane.tools.cost.figures import Figures, demangle, executed_names, figures_of
-from crosslane.tools.cost.layers import LayerRow
 from crosslane.tools.cost.timing import Interval, Stopwatch
 from crosslane.tools.model.prediction import Prediction
 

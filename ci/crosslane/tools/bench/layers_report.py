@@ -4,7 +4,7 @@ import statistics
 from collections.abc import Callable, Iterator, Sequence
 
 from crosslane.reports.document import Block, Bullets, Heading, Table
-from crosslane.tools.cost.layers import OURS, LayerRow
+from crosslane.tools.bench.layers import OURS, LayerRow
 
 
 def layer_blocks(target: str, machine: str, rows: Sequence[LayerRow]) -> Iterator[Block]:

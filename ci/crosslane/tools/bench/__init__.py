@@ -1,0 +1,1 @@
+"""The bundled library against portable C and its peers."""
