@@ -3,7 +3,8 @@
 python benchmarks/model_truth.py LLAMA_CPP F16_GGUF
 
 The tree is that of llama-cpp-python 0.3.38. Make the file with its convert_hf_to_gguf.py from
-HuggingFaceTB/SmolLM2-135M-Instruct. It needs valgrind and an idle x86 machine.
+HuggingFaceTB/SmolLM2-135M-Instruct. It needs an idle x86 machine, and valgrind. A recent one is
+three times as fast here as version 3.19.
 """
 
 import argparse
@@ -65,7 +66,14 @@ def executed(program: Path, model: Path, scene: str) -> float:
     prompt, generated = TESTS[scene]
     with tempfile.NamedTemporaryFile() as out:
         command = ["valgrind", "--tool=callgrind", f"--callgrind-out-file={out.name}"]
-        command += ["--toggle-collect=llama_decode", str(program), "-m", str(model), "-t", "1"]
+        command += [
+            "--toggle-collect=llama_context::decode(llama_batch_ext*",
+            str(program),
+            "-m",
+            str(model),
+            "-t",
+            "1",
+        ]
         command += ["-p", str(prompt), "-n", str(generated), "-r", "1", "--no-warmup"]
         said = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     return int(re.findall(r"Collected : (\d+)", said)[0]) / (prompt + generated)

@@ -82,18 +82,23 @@ def test_a_damaged_file_is_refused(tmp_path, command):
 
 
 @pytest.mark.parametrize(
-    ("subject", "name", "n"),
-    [("native", "q4_K", 1), ("native", "q4_0", 128), ("ggml", "q4_0", 128), ("ggml", "q6_K", 128)],
+    ("subject", "name", "sizes"),
+    [
+        ("native", "q4_K", (4096, 512, 1)),
+        ("native", "q4_0", (1024, 192, 128)),
+        ("ggml", "q4_0", (1024, 192, 128)),
+        ("ggml", "q6_K", (768, 512, 512)),
+    ],
 )
-def test_scaled_counts_are_those_of_a_full_trace(llama_cpp, subject, name, n):
+def test_scaled_counts_are_those_of_a_full_trace(llama_cpp, subject, name, sizes):
     matrix = load_matrix(None)
     [target] = matrix.select(["x86-avx2"])
     tree = recognise(llama_cpp if subject == "ggml" else ROOT / "native")
     with choose_engine("rootfs") as engine:
         runner = build_runner(engine, tree, target, matrix.compiler("gcc"))
         with Tracer(engine, target, runner.path) as tracer:
-            path, parts = Scaler(tracer).parts(Work("mul_mat", name, 1024, 192, n))
-            _, whole = tracer.trace(product_call("mul_mat", name, path, 1024, 192, n))
+            path, parts = Scaler(tracer).parts(Work("mul_mat", name, *sizes))
+            _, whole = tracer.trace(product_call("mul_mat", name, path, *sizes))
     assert Profile.blend(dict(parts)).total.weighted == pytest.approx(
         whole.total.weighted, rel=0.03
     )
@@ -146,7 +151,7 @@ def test_a_review_adds_the_table(tmp_path):
     library = Repository(tmp_path / "work", tmp_path / "out").commit()
     library.edit(f"native/{GEMV}", ONCE, TWICE)
     model = Llama("q8_0").write(tmp_path / "model.gguf")
-    chosen = "main", "riscv-vl256", "-k", "mul_mat_repack-q8_0-fast-path"
+    chosen = "main", "riscv-vl256", "--accept-lost-coverage", "-k", "repack-q8_0-fast-path"
     counts = library.review(*chosen, "--gguf", model, expect=0)["models"]["riscv-vl256"]["scenes"]
     assert counts["decode"]["counts"]["head"] > 1.8 * counts["decode"]["counts"]["base"]
     assert "decode (tg128)" in library.text and "--gguf" in library.text

@@ -23,7 +23,7 @@ from crosslane.ops.products import measured_product
 from crosslane.ops.workload import REPACKED, Workload
 from crosslane.subjects import SUBJECTS
 from crosslane.tools.cost.workloads import main_workloads, other_workloads
-from crosslane.tools.model.plan import ATTENTION, PRODUCT, QUERY_TILE, ROUTED, Work
+from crosslane.tools.model.plan import ATTENTION, PRODUCT, PROMPT, QUERY_TILE, ROUTED, Work
 from crosslane.trace.profile import Profile
 from crosslane.trace.tracer import Tracer
 
@@ -37,6 +37,17 @@ def _axis(real: int, first: int, step: int) -> _Axis:
         return [(real, 1.0)]
     share = (real - first) / step
     return [(first, 1 - share), (first + step, share)]
+
+
+def _product_axes(work: Work, info: TypeInfo, path: str) -> tuple[_Axis, _Axis, _Axis]:
+    k = _axis(work.k, 128 + (work.k - 128) % 256, 256)
+    if path == DEFAULT and "tiled" in info.offers and work.n == PROMPT and work.op == PRODUCT:
+        # ggml's tiled path shrinks its windows until there are four, and unpacks anew for each.
+        # These sizes all give two by two, and a whole prompt is two windows long as well.
+        return k, _axis(work.m, 96, 32), _axis(work.n, 96, 32)
+    # The steps are whole tiles of every kernel: rows of floats go in threes, too.
+    rows = 48 if info.block == 1 else 32
+    return k, _axis(work.m, 17 + (work.m - 17) % rows, rows), _axis(work.n, 32, 48)
 
 
 class Scaler:
@@ -80,14 +91,11 @@ class Scaler:
         yield DEFAULT
 
     def _product(self, work: Work, info: TypeInfo) -> tuple[str, Parts] | None:
-        # The steps are whole tiles of every kernel: rows of floats go in threes, too.
-        rows = 48 if info.block == 1 else 32
-        k = _axis(work.k, 128 + (work.k - 128) % 256, 256)
-        m = _axis(work.m, 16 + (work.m - 16) % rows, rows)
-        n = _axis(work.n, 32, 48)
         for path in self._paths(info):
             make = functools.partial(product_call, work.op, work.type, path)
-            if parts := self._grid((work.op, work.type, path), make, k, m, n):
+            if parts := self._grid(
+                (work.op, work.type, path), make, *_product_axes(work, info, path)
+            ):
                 share = 1 / MEASURED_EXPERTS if work.op == ROUTED else 1
                 return path, [(profile, weight * share) for profile, weight in parts]
         return None
