@@ -1,27 +1,24 @@
 """Refresh the figures in docs/kernel-speed.md and docs/cost.md. Run it on an idle x86 machine.
 
-python benchmarks/kernel_speed.py --ggml DIR
-python benchmarks/kernel_speed.py --bench reports/bench.json    # from a run that exists
+crosslane bench x86-avx2 arm-i8mm riscv-vl128 riscv-vl256 --ggml DIR --peer DIR
+python benchmarks/kernel_speed.py reports/bench.json [MORE.json ...]
 """
 
 import argparse
 import html
 import json
 import re
-import subprocess
-import sys
-import tempfile
 from pathlib import Path
 
-from crosslane.reports.markdown import render_blocks
-from crosslane.tools.bench.report import bench_document
-from crosslane.tools.bench.workloads import Bench
+from crosslane.reports.markdown import render_blocks, table
+from crosslane.tools.bench.layers_report import layer_blocks
+from crosslane.tools.bench.report import estimated_gain, gain
+from crosslane.tools.bench.workloads import TIME, Bench, Row
 from machine import machine_name
 from machine_limits import limits_table
 from prediction import prediction_table
 
 DOCS = Path(__file__).resolve().parents[1] / "docs"
-TARGETS = ("x86-avx2", "arm-i8mm", "riscv-vl128", "riscv-vl256")
 
 
 def fill(page: Path, **blocks: str) -> None:
@@ -32,25 +29,33 @@ def fill(page: Path, **blocks: str) -> None:
     page.write_text(text)
 
 
-def run_bench(ggml: Path) -> str:
-    with tempfile.TemporaryDirectory() as out:
-        command = [sys.executable, "-m", "crosslane", "bench", *TARGETS]
-        subprocess.run([*command, "--ggml", ggml, "--out", out], check=True)
-        return Path(out, "bench.json").read_text()
+def small_table(bench: Bench) -> str:
+    """ggml's cost over the library's, and in brackets the same by estimated cycles."""
+
+    def cell(row: Row) -> str:
+        ratio, estimated = gain(row), estimated_gain(row)
+        is_count = row["metric"] != TIME and estimated
+        return f"{ratio:.2f}" + (f" ({estimated:.2f})" if is_count else "") if ratio else "-"
+
+    names = dict.fromkeys(row["workload"] for row in bench["rows"] if gain(row))
+    cells = {(row["workload"], row["target"]): cell(row) for row in bench["rows"]}
+    rows = [[name, *(cells[name, target] for target in bench["targets"])] for name in names]
+    return table(["workload", *bench["targets"]], rows)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    source = parser.add_mutually_exclusive_group(required=True)
-    source.add_argument("--ggml", type=Path, metavar="DIR")
-    source.add_argument("--bench", type=Path, metavar="FILE")
-    arguments = parser.parse_args()
-    text = arguments.bench.read_text() if arguments.bench else run_bench(arguments.ggml)
-    bench: Bench = json.loads(text)
+    parser.add_argument("files", type=Path, nargs="+", help="bench.json, of different targets")
+    bench: Bench
+    bench, *others = (json.loads(path.read_text()) for path in parser.parse_args().files)
+    for other in others:
+        bench["targets"] |= other["targets"]
+        bench["rows"] += other["rows"]
 
     limits, prediction = limits_table(), prediction_table(bench)
-    tables = render_blocks(bench_document(bench).blocks)
-    fill(DOCS / "kernel-speed.md", limits=limits, tables=tables)
+    _, *layers = layer_blocks("", "", bench["layers"])
+    page = DOCS / "kernel-speed.md"
+    fill(page, layers=render_blocks(layers), limits=limits, small=small_table(bench))
     fill(DOCS / "cost.md", prediction=prediction)
     print(*map(html.unescape, [limits, prediction]), sep="\n\n")
 

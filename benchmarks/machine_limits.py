@@ -1,4 +1,4 @@
-"""The library against the limits of this x86 machine: memory, multipliers, and a second core.
+"""The library against the limits of this x86 machine: its memory and its multipliers.
 
 python benchmarks/machine_limits.py
 """
@@ -15,14 +15,15 @@ from pathlib import Path
 import numpy as np
 
 from crosslane import kernels
+from crosslane.formats.blocks import Bytes
 from crosslane.ops.products import measured_product
 from crosslane.ops.workload import PLAIN, Workload
 from crosslane.reports.markdown import table
 from machine import machine_name
 
-TYPES = ("q4_K", "q5_K", "q6_K")
+TYPES = ("q8_0", "q4_0", "iq4_nl", "mxfp4", "q4_K", "q5_K", "q6_K", "iq4_xs")
 K = 4096
-DECODE_ROWS = 2**17  # 300 MB or more, far beyond any cache
+DECODE_ROWS = 2**17  # 280 MB or more, far beyond any cache
 PREFILL_ROWS, PREFILL_COLUMNS = 4096, 128
 STREAMS = (1, 2, 4, 8)
 TURNS = 5_000_000
@@ -50,52 +51,39 @@ def best_seconds(jobs: Mapping[str, Callable[[], object]]) -> dict[str, float]:
     return best
 
 
-def repacked(type_name: str, rows: int) -> kernels.Repacked:
-    workload = Workload("mul_mat", type_name, K, 64, case=measured_product)
-    some = workload.call(PLAIN).inputs[0].data
-    return kernels.repack(type_name, np.tile(some, (rows // len(some), 1)))
-
-
-def products(weights: kernels.Repacked, columns: int) -> dict[str, Callable[[], object]]:
+def product(type_name: str, rows: int, columns: int) -> tuple[Bytes, Callable[..., object]]:
+    """The weights are repacked if their type can be."""
+    some = Workload("mul_mat", type_name, K, 64, case=measured_product).call(PLAIN).inputs[0].data
+    plain = np.tile(some, (rows // len(some), 1))
+    packed = kernels.repack(type_name, plain) if kernels.types()[type_name].can_repack else None
     activations = np.random.default_rng(0).standard_normal((columns, K), np.float32)
-    out = np.zeros((columns, weights.shape[0]), np.float32)
-    product = functools.partial(kernels.mul_mat, weights.type, weights, activations, out=out)
-    return {
-        "one": functools.partial(product, threads=1),
-        "two": functools.partial(product, threads=2),
-    }
+    out = np.zeros((columns, rows), np.float32)
+    multiply = functools.partial(kernels.mul_mat, type_name, packed or plain, activations, out=out)
+    return packed.data if packed else plain, multiply
 
 
-def decode_row(limits: ctypes.CDLL, type_name: str) -> list[str]:
-    weights = repacked(type_name, DECODE_ROWS)
-    read = functools.partial(limits.read_all, weights.data.ctypes.data, weights.data.size)
+def decode_cells(limits: ctypes.CDLL, type_name: str) -> list[str]:
+    data, multiply = product(type_name, DECODE_ROWS, 1)
+    read = functools.partial(limits.read_all, data.ctypes.data, data.size)
     readers = {f"{count} streams": functools.partial(read, count) for count in STREAMS}
-    seconds = best_seconds({**products(weights, 1), **readers})
-    amount, floor = weights.data.size / 1e9, min(seconds[name] for name in readers)
-    return row(
-        f"decode {type_name}, {1000 * amount:.0f} MB", "GB/s", amount, amount / floor, seconds
-    )
+    seconds = best_seconds({"product": multiply, **readers})
+    own = seconds.pop("product")
+    return [f"{data.size / 1e9 / own:.1f}", f"{100 * min(seconds.values()) / own:.0f} %"]
 
 
-def prefill_row(limits: ctypes.CDLL, type_name: str) -> list[str]:
-    jobs = products(repacked(type_name, PREFILL_ROWS), PREFILL_COLUMNS)
-    seconds = best_seconds({**jobs, "peak": lambda: limits.multiply_bytes(TURNS)})
-    peak = limits.multiply_bytes(TURNS) / 1e9 / seconds["peak"]
-    amount = K * PREFILL_ROWS * PREFILL_COLUMNS / 1e9
-    return row(f"prefill {type_name}", "GMAC/s", amount, peak, seconds)
-
-
-def row(name: str, unit: str, amount: float, limit: float, seconds: dict[str, float]) -> list[str]:
-    rate = amount / seconds["one"]
-    share, gain = f"{100 * rate / limit:.0f} %", f"{seconds['one'] / seconds['two']:.2f}x"
-    return [name, f"{rate:.1f} {unit}", f"{limit:.1f} {unit}", share, gain]
+def prefill_cells(limits: ctypes.CDLL, type_name: str) -> list[str]:
+    _, multiply = product(type_name, PREFILL_ROWS, PREFILL_COLUMNS)
+    seconds = best_seconds({"product": multiply, "peak": lambda: limits.multiply_bytes(TURNS)})
+    peak = limits.multiply_bytes(TURNS) / seconds["peak"]
+    rate = K * PREFILL_ROWS * PREFILL_COLUMNS / seconds["product"]
+    return [f"{rate / 1e9:.1f}", f"{100 * rate / peak:.0f} %"]
 
 
 def limits_table() -> str:
     with tempfile.TemporaryDirectory() as folder:
         limits = load_limits(folder)
-        rows = [measure(limits, name) for measure in (decode_row, prefill_row) for name in TYPES]
-    return table(["", "one thread", "the core's limit", "share", "gain from two threads"], rows)
+        rows = [[name, *decode_cells(limits, name), *prefill_cells(limits, name)] for name in TYPES]
+    return table(["", "decode, GB/s", "of the limit", "prefill, GMAC/s", "of the limit"], rows)
 
 
 if __name__ == "__main__":

@@ -247,10 +247,21 @@ def test_the_sve_fault_of_simsimd_is_found_and_shrunk_to_two_elements(
     assert finding.failure["shrunk"].startswith("n = 2,")
 
 
+INTEGERS = [f"{sign}{bits}" for sign in "iu" for bits in (8, 16, 32, 64)]
+NUMKONG_FAULTS = {
+    *(f"nk_reduce_minmax_{kind}_{isa}" for kind in INTEGERS for isa in ("haswell", "neon", "rvv")),
+    *(f"nk_each_{op}_f16_rvv" for op in ("atan", "blend", "cos", "fma", "scale", "sin", "sum")),
+    *(f"nk_each_{op}_{isa}" for op in ("sum_i64", "sum_u64", "cos_f32") for isa in ("neon", "rvv")),
+    *(
+        f"nk_reduce_moments_{end}"
+        for end in ("i4_haswell", "i8_rvv", "u8_rvv", "i64_rvv", "i64_neon")
+    ),
+    *("nk_reduce_minmax_f64_neon", "nk_each_sin_f32_rvv"),
+}
 RELEASED = {
     "zlib-ng": ("1.1.0", set()),
     "stringzilla": ("5.3.2", set()),
-    "numkong": ("7.8.7", set()),
+    "numkong": ("7.8.7", NUMKONG_FAULTS),
 }
 
 

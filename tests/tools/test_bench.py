@@ -59,7 +59,7 @@ def test_a_real_layer_is_raced_against_each_peer_and_judged(tmp_path, llama_cpp)
     for one in layers:
         assert list(one["sides"]) == ["tuned", "ggml", "ggml 2"] and not one["problem"]
         assert one["weight_bytes"] == 4096 * 4096 // 32 * 18 and one["peer"].startswith("ggml")
-    assert "Decode: " in done.stdout and "Prefill: " in done.stdout and "worst" in done.stdout
+    assert "Decode on 1 thread: " in done.stdout and "Prefill on 2 threads: " in done.stdout
 
 
 def test_a_layer_with_a_wrong_panel_fails(tmp_path):

@@ -3,6 +3,8 @@
 import statistics
 from collections.abc import Callable, Iterator, Sequence
 
+from more_itertools import map_reduce
+
 from crosslane.reports.document import Block, Bullets, Heading, Table
 from crosslane.tools.bench.layers import OURS, LayerRow
 
@@ -36,9 +38,9 @@ def _time(row: LayerRow) -> float:
 
 
 def _headline(rows: Sequence[LayerRow]) -> Iterator[str]:
-    for scene, is_decode in ("Decode", True), ("Prefill", False):
-        if not (own := [row for row in rows if _is_decode(row) == is_decode]):
-            continue
+    groups = map_reduce(rows, lambda row: (row["threads"], not _is_decode(row)))
+    for (threads, is_prefill), own in sorted(groups.items()):
+        scene = f"{'Prefill' if is_prefill else 'Decode'} on {_threads(threads)}"
         by_type = {
             name: statistics.geometric_mean(_gain(row) for row in own if row["type"] == name)
             for name in dict.fromkeys(row["type"] for row in own)
@@ -49,6 +51,11 @@ def _headline(rows: Sequence[LayerRow]) -> Iterator[str]:
             f"faster peer, as the geometric mean of {len(own)} products. The worst type is "
             f"{worst_type}, at {by_type[worst_type]:.2f}. The worst product is "
             f"{worst['workload']}, at {_gain(worst):.2f} of {worst['peer']}."
+        )
+    if any(threads > 1 for threads, _ in groups):
+        yield (
+            "On two threads, each time includes waking or starting the second. A running model "
+            "does not pay that, so short products there may favour either side."
         )
 
 

@@ -44,6 +44,11 @@ def gain(row: Row) -> float | None:
     return row["ggml"] / row["tuned"] if row["ggml"] and row["tuned"] else None
 
 
+def estimated_gain(row: Row) -> float | None:
+    theirs, ours = _cycles(row, GGML), _cycles(row, TUNED)
+    return theirs / ours if theirs and ours else None
+
+
 def _table(rows: Sequence[Row], model: str, plain: str) -> Table:
     columns: dict[str, Callable[[Row], str]] = {
         "workload": lambda row: row["workload"],
@@ -56,7 +61,7 @@ def _table(rows: Sequence[Row], model: str, plain: str) -> Table:
             "ggml": lambda row: _cost(row, GGML),
             "ggml's path": _path,
             "ggml/tuned": _gain,
-            f"by estimate ({model})": lambda row: _ratio(_cycles(row, GGML), _cycles(row, TUNED)),
+            f"by estimate ({model})": lambda row: _ratio(estimated_gain(row), 1),
         }
     else:
         estimate = f"estimated cycles ({model})"
