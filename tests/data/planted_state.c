@@ -78,6 +78,17 @@ static void clobbers_in_a_gemm(const void *packed, const void *activations, int6
     __asm__ volatile(CLOBBER_LAST);
 }
 
+static void clobbers_in_a_panel(const cl_patch *patch) {
+    right.panels[CL_IQ4_XS]->plain(patch);
+    __asm__ volatile(CLOBBER_LAST);
+}
+
+// On x86 it is the panels that read tiles.
+static void clobbers_in_a_tiled_panel(const cl_patch *patch) {
+    right.panels[CL_Q8_0]->tiled(patch);
+    __asm__ volatile(CLOBBER_LAST);
+}
+
 DEQUANTIZER(leaves_rounding) {
     DEQUANTIZE(CL_Q4_0);
     ROUND_TO_ZERO();
@@ -182,4 +193,16 @@ void cl_plant(cl_kernels *kernels) {
     tiling = *kernels->tiling[CL_Q8_0];
     tiling.gemm = clobbers_in_a_gemm;
     kernels->tiling[CL_Q8_0] = &tiling;
+    // These products must reach the planted dots and the quantizer.
+    kernels->panels[CL_Q4_0] = kernels->panels[CL_IQ4_NL] = kernels->panels[CL_MXFP4] = NULL;
+    kernels->panels[CL_Q4_K] = NULL;
+    if (right.panels[CL_Q8_0]) {
+        static cl_panels plain, tiled;
+        plain = *right.panels[CL_IQ4_XS];
+        plain.plain = clobbers_in_a_panel;
+        kernels->panels[CL_IQ4_XS] = &plain;
+        tiled = *right.panels[CL_Q8_0];
+        tiled.tiled = tiled.tiled ? clobbers_in_a_tiled_panel : NULL;
+        kernels->panels[CL_Q8_0] = &tiled;
+    }
 }

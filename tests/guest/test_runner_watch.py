@@ -102,11 +102,14 @@ def guest(engine, matrix, planted, name):
 class TestOnEveryArchitecture:
     def test_a_clobber_names_the_kernel_and_the_register(self, guest, name):
         in_dot, in_quantizer, in_gemm, _ = DAMAGE[name]
+        has_panels = name in ("x86-avx2", "arm-i8mm", "riscv-vl256")
+        gemm = "tiled_panel" if name == "x86-avx2" else "gemm"
         for call, kernel, register in [
             (dot("q4_0"), "dot", in_dot),
             (product("q4_0", threads=3), "dot", in_dot),
             (product("q4_K"), "quantizer", in_quantizer),
-            (product("q8_0", "mul_mat_repack"), "gemm", in_gemm),
+            (product("q8_0", "mul_mat_repack"), gemm, in_gemm),
+            *[(product("iq4_xs"), "panel", in_gemm)] * has_panels,
         ]:
             detail = f"clobbers_in_a_{kernel} does not restore {register}"
             assert failure(guest, call) == ("clobbered-register", detail)
