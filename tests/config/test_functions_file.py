@@ -183,3 +183,10 @@ def test_the_advice_scales_a_tolerance_and_adds_to_it():
     assert '{absolute: "3 * (1e-6 * n)", ulps: 5}' in advice(
         {"absolute": "1e-6 * n"}, [{"times": 3, "ulps": 5}]
     )
+
+
+def test_a_no_break_space_is_named(tmp_path):
+    path = tmp_path / "functions.yaml"
+    path.write_text("version:\N{NO-BREAK SPACE}1\nheaders: [a.h]\n")
+    with pytest.raises(InputError, match="line 1 has a no-break space"):
+        load_functions(path)

@@ -126,6 +126,8 @@ def read_yaml(path: Path, max_bytes: int = MAX_BYTES) -> Value:
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         cause = ", ".join(part for part in (error.context, error.problem) if part)
+        if (at := text.find("\N{NO-BREAK SPACE}")) >= 0:
+            cause += f"; line {len(text[: at + 1].splitlines())} has a no-break space"
         raise InputError(f"{path}{line}: not valid YAML: {cause}") from error
     except yaml.YAMLError as error:
         raise InputError(f"{path}: not valid YAML: {error}") from error
