@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from crosslane.config.functions.expression import DeclarationError, Expression
 from crosslane.config.functions.needs import flags_for, offered_by
 from crosslane.config.functions.signature import Function
+from crosslane.config.yaml_file import read_yaml
 from crosslane.ops.declared import declared_op
 from crosslane.ops.declared.calls import given_of, sizes_of
 from crosslane.ops.declared.values import numbers_of
@@ -189,4 +190,4 @@ def test_a_no_break_space_is_named(tmp_path):
     path = tmp_path / "functions.yaml"
     path.write_text("version:\N{NO-BREAK SPACE}1\nheaders: [a.h]\n")
     with pytest.raises(InputError, match="line 1 has a no-break space"):
-        load_functions(path)
+        read_yaml(path)
