@@ -103,19 +103,28 @@ targets:
     vlen: 512
     core_model: neoverse-v1
 
-  # QEMU has no AVX-512, so this one needs a CPU that has. The bundled library has no code for it.
-  x86-avx512:
+  # QEMU has no AVX-512, so these two need a CPU that has.
+  x86-avx512: &avx512
     arch: x86_64
     cpu: Skylake-Server
     runs_on: [hardware]
     features: [avx2, fma, f16c, avx512f, avx512cd, avx512dq, avx512bw, avx512vl]
     vlen: 512
     tier: avx512
-    subject_tiers: {native: avx2}
     core_model: skylake-avx512
     flags: [-march=x86-64-v4]
     ggml: {GGML_SSE42: ON, GGML_AVX: ON, GGML_AVX2: ON, GGML_FMA: ON, GGML_F16C: ON, GGML_BMI2: ON,
            GGML_AVX512: ON}
+
+  x86-avx512vnni:
+    <<: *avx512
+    cpu: Cascadelake-Server
+    features: [avx2, fma, f16c, avx512f, avx512cd, avx512dq, avx512bw, avx512vl, avx512vnni]
+    subject_tiers: {native: avx512vnni}
+    core_model: cascadelake
+    flags: [-march=x86-64-v4, -mavx512vnni]
+    ggml: {GGML_SSE42: ON, GGML_AVX: ON, GGML_AVX2: ON, GGML_FMA: ON, GGML_F16C: ON, GGML_BMI2: ON,
+           GGML_AVX512: ON, GGML_AVX512_VNNI: ON}
 
   # The bundled library needs more than these three have, so it runs its portable tier.
   x86-avx:

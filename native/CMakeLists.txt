@@ -42,12 +42,14 @@ if(CROSSLANE_REFUSE_UNDEFINED)
   endif()
 endif()
 
+set(CROSSLANE_WITHOUT_TIERS "" CACHE STRING "Tiers to leave out. Name those above them too")
+
 # Only a tier's own files get its flags, so the library starts on any CPU of the architecture.
 recipe_list(tiers MEMBER tiers)
 foreach(tier IN LISTS tiers)
   string(JSON folder GET "${recipe}" tiers ${tier} folder)
   string(JSON processors GET "${recipe}" tiers ${tier} processors)
-  if(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "${processors}")
+  if(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "${processors}" OR tier IN_LIST CROSSLANE_WITHOUT_TIERS)
     continue()
   endif()
   file(GLOB sources CONFIGURE_DEPENDS "${kernels}/${folder}/*.c")

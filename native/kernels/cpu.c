@@ -14,14 +14,17 @@ __attribute__((unused)) static bool has_all(uint64_t bits, uint64_t wanted) {
 #include <cpuid.h>
 
 unsigned cl_cpu_features(void) {
-    enum { SAVES_XMM_AND_YMM = 6 };
-    unsigned a, b, c, d;
+    enum { SAVES_XMM_AND_YMM = 6, SAVES_MASKS_AND_ZMM = 0xE0 };
+    unsigned a, b, c, d, saved;
     if (!__get_cpuid(1, &a, &b, &c, &d) || !has_all(c, bit_OSXSAVE | bit_AVX | bit_FMA | bit_F16C))
         return 0;
-    __asm__ volatile("xgetbv" : "=a"(a), "=d"(d) : "c"(0));
-    if (!has_all(a, SAVES_XMM_AND_YMM) || !__get_cpuid_count(7, 0, &a, &b, &c, &d))
+    __asm__ volatile("xgetbv" : "=a"(saved), "=d"(d) : "c"(0));
+    if (!has_all(saved, SAVES_XMM_AND_YMM) || !__get_cpuid_count(7, 0, &a, &b, &c, &d))
         return 0;
-    return has_all(b, bit_AVX2 | bit_BMI2) ? CL_CPU_AVX2 : 0;
+    const bool has_avx512 = has_all(saved, SAVES_MASKS_AND_ZMM) &&
+                            has_all(b, bit_AVX512F | bit_AVX512DQ | bit_AVX512BW | bit_AVX512VL);
+    return (has_all(b, bit_AVX2 | bit_BMI2) ? CL_CPU_AVX2 : 0) | (has_avx512 ? CL_CPU_AVX512 : 0) |
+           (has_all(c, bit_AVX512VNNI) ? CL_CPU_VNNI : 0);
 }
 
 #elif defined(__aarch64__) && defined(__linux__)

@@ -16,6 +16,12 @@ static const struct {
 #ifdef CL_HAVE_AVX2
     {"avx2", CL_CPU_AVX2, cl_install_avx2},
 #endif
+#ifdef CL_HAVE_AVX512
+    {"avx512", CL_CPU_AVX512, cl_install_avx512},
+#endif
+#ifdef CL_HAVE_AVX512VNNI
+    {"avx512vnni", CL_CPU_AVX512 | CL_CPU_VNNI, cl_install_avx512vnni},
+#endif
 #ifdef CL_HAVE_NEON
     {"neon", 0, cl_install_neon},
 #endif

@@ -96,6 +96,8 @@ typedef struct {
 // Each tier overwrites the slots that it serves, on top of the tiers below it.
 void cl_install_generic(cl_kernels *kernels);
 void cl_install_avx2(cl_kernels *kernels);
+void cl_install_avx512(cl_kernels *kernels);
+void cl_install_avx512vnni(cl_kernels *kernels);
 void cl_install_neon(cl_kernels *kernels);
 void cl_install_dotprod(cl_kernels *kernels);
 void cl_install_i8mm(cl_kernels *kernels);

@@ -8,7 +8,11 @@
 
 #include "kernels.h"
 
-enum { CL_PANEL_BYTES = 24 << 10, CL_PANEL_SUMS = 8 << 10 }; // both are on the stack
+// Both are on the stack.
+enum { CL_PANEL_BYTES = 24 << 10 };
+#ifndef CL_PANEL_SUMS
+#define CL_PANEL_SUMS (8 << 10)
+#endif
 
 // Running sums of one output: one for each of 8 consecutive small blocks, or one for blocks of 256.
 enum { CL_SMALL_LANES = 8 };

@@ -53,6 +53,7 @@ def _access(word: int) -> Meaning:
 
 ARCH = Arch(
     name="aarch64",
+    family="arm",
     triple="aarch64-linux-gnu",
     qemu="qemu-aarch64",
     cmake_processor="aarch64",

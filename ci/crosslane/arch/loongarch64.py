@@ -42,6 +42,7 @@ def _without_addresses(lines: list[Line], _: Mapping[int, str]) -> Iterator[Line
 
 ARCH = Arch(
     name="loongarch64",
+    family="loongarch",
     triple="loongarch64-linux-gnu",
     qemu="qemu-loongarch64",
     cmake_processor="loongarch64",

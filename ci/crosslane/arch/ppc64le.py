@@ -107,6 +107,7 @@ def _entries(value: int, other: int) -> tuple[int, int]:
 
 ARCH = Arch(
     name="ppc64le",
+    family="power",
     triple="powerpc64le-linux-gnu",
     qemu="qemu-ppc64le",
     cmake_processor="ppc64le",

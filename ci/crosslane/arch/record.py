@@ -51,6 +51,7 @@ class Arch:
     llvm_triple: str
     nop: bytes
     extensions: tuple[Extension, ...] = ()
+    family: str = ""  # what projects call the folder of their code for it
     base_march: str = ""
     llvm_attributes: str = ""
     llvm_cpu: str = ""  # where attributes alone do not name all instructions
@@ -63,6 +64,7 @@ class Arch:
     # Matrix files that are older than one of these tiers have this name for it.
     former_tiers: Mapping[str, str] = field(default_factory=dict)
     tier_vlen: Mapping[str, int] = field(default_factory=dict)  # where the CPU alone does not tell
+    tiers_beyond_qemu: tuple[str, ...] = ()  # in rising order
 
     has_register_groups: bool = False  # so an instruction counts by the registers that it takes
     precompiled: str = ""  # the header that mutation gains most from precompiling

@@ -66,6 +66,7 @@ def _mca_comments(flags: int) -> list[str]:
 
 ARCH = Arch(
     name="riscv64",
+    family="riscv",
     triple="riscv64-linux-gnu",
     qemu="qemu-riscv64",
     cmake_processor="riscv64",

@@ -34,6 +34,7 @@ def classify(instruction: Instruction, _flags: int) -> Meaning:
 
 ARCH = Arch(
     name="s390x",
+    family="s390",
     triple="s390x-linux-gnu",
     qemu="qemu-s390x",
     cmake_processor="s390x",

@@ -42,6 +42,7 @@ def _without_addresses(lines: list[Line], names: Mapping[int, str]) -> Iterator[
 
 ARCH = Arch(
     name="x86_64",
+    family="x86",
     triple="x86_64-linux-gnu",
     qemu="qemu-x86_64",
     cmake_processor="x86_64",
@@ -70,9 +71,11 @@ ARCH = Arch(
         "avx": (Mark.VECTOR,),  # its integer instructions have 128 bits
         "avx2": (Mark.YMM,),
         "avx512": (Mark.VECTOR,),
+        "avx512vnni": (Mark.VECTOR,),
     },
     former_tiers={"sse42": "generic", "avx": "generic", "avx512": "avx2"},
-    tier_vlen={"avx512": 512},
+    tier_vlen={"avx512": 512, "avx512vnni": 512},
+    tiers_beyond_qemu=("avx512", "avx512vnni"),
     source_marks=r"/x86/|__(AVX|SS?SE\d|F16C|FMA|BMI|x86_64)",
     intrinsics=("immintrin.h",),
     classify=classify,

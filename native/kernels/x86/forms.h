@@ -56,9 +56,14 @@ typedef struct {
     float d[COLUMNS];
 } wide_super_tile;
 
+#define JOINED(name, tier) name##_##tier
+#define NAMED(name, tier) JOINED(name, tier)
+
+typedef void cl_form_fn(cl_unpack_fn *unpack, float unit, const cl_patch *patch);
+
 #define DECLARE_FORM(name, kind)                                                                   \
     cl_pack_activations_fn cl_pack_##name##_avx2;                                                  \
-    void cl_multiply_##name##_avx2(cl_unpack_fn *unpack, float unit, const cl_patch *patch);       \
+    cl_form_fn cl_multiply_##name##_avx2, cl_multiply_##name##_avx512;                             \
     enum { name##_tile_bytes = sizeof(kind##_tile) }
 
 DECLARE_FORM(narrow_small, narrow_small); // codes of -16 to 16
@@ -79,14 +84,17 @@ INLINE void unpack_halves(half_fn *unpack, size_t block_bytes, size_t panel_byte
             unpack(rows + (first + b) * block_bytes, stride, panel + b * panel_bytes, half);
 }
 
-// Defines a kernel from a half_fn that reads `block`s and writes `panel`s.
-#define PANEL_KERNEL(name, unpack, block, panel, form, unit)                                       \
-    static void unpack##_panel(const char *rows, size_t stride, int64_t first, int64_t blocks,     \
-                               void *target) {                                                     \
+// Defines cl_<unpack>_<tier> from a half_fn that reads `block`s and writes `panel`s.
+#define UNPACKER(unpack, tier, block, panel)                                                       \
+    void cl_##unpack##_##tier(const char *rows, size_t stride, int64_t first, int64_t blocks,      \
+                              void *target) {                                                      \
         unpack_halves(unpack, sizeof(block), sizeof(panel), rows, stride, first, blocks, target);  \
-    }                                                                                              \
+    }
+
+#define PANEL_KERNEL(name, unpack, block, panel, form, unit)                                       \
+    UNPACKER(unpack, avx2, block, panel)                                                           \
     void name(const cl_patch *patch) {                                                             \
-        cl_multiply_##form##_avx2(unpack##_panel, unit, patch);                                    \
+        cl_multiply_##form##_avx2(cl_##unpack##_avx2, unit, patch);                                \
     }
 
 #define FORM_FIELDS(form)                                                                          \

@@ -1,4 +1,5 @@
 // iq4_xs weights.
+#include "iq4_xs.h"
 #include "forms.h"
 #include "nibble_pairs.h"
 #include "super_blocks.h"
@@ -103,20 +104,16 @@ void cl_dequantize_iq4_xs_avx2(const void *blocks, float *values, int64_t n) {
 INLINE void unpack_iq4_xs(const void *block, size_t stride, void *target, int half) {
     const cl_block_iq4_xs *w = block;
     wide_super_panel *panel = target;
-    __m256i head[4];
-    gather_lanes(w, stride, head);
+    __m256i scales[8];
+    gather_iq4_xs_scales(w, stride, scales);
     panel->d[half] = _mm256_cvtph_ps(gather_halves(&w->d, stride));
-    __m256i low = head[1], high = _mm256_srli_epi32(head[0], 12);
-    for (int g = 0; g < 8;
-         g++, low = _mm256_srli_epi32(low, 4), high = _mm256_srli_epi32(high, 2)) {
-        const __m256i fields = _mm256_or_si256(mask_bytes(low, 0x0F), mask_bytes(high, 0x30));
-        const __m256i scale = _mm256_sub_epi16(pick_bytes(fields, 0, 0), _mm256_set1_epi16(32));
+    for (int g = 0; g < 8; g++) {
         __m256i values[8], words[2][HALVES];
         look_up_lanes(repeat16(cl_iq4_values), w->qs + 16 * g, stride, values);
         UNROLL
         for (int i = 0; i < 16; i++) {
             store_words(words, 0, values[i / 2]);
-            panel->codes[16 * g + i][half] = _mm256_mullo_epi16(words[i % 2][0], scale);
+            panel->codes[16 * g + i][half] = _mm256_mullo_epi16(words[i % 2][0], scales[g]);
         }
     }
 }

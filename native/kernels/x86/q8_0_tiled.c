@@ -1,15 +1,6 @@
 // q8_0 in tiles and in panels.
 #include "forms.h"
-
-typedef struct {
-    cl_half d[TILE_ROWS];
-    tile_lanes qs[8];
-} q8_0_tile;
-
-INLINE void pack_block(const cl_block_q8_0 *w, size_t stride, q8_0_tile *tile) {
-    store_halves(tile->d, &w->d, stride);
-    interleave(tile->qs, w->qs, stride, sizeof w->qs);
-}
+#include "q8_0_tile.h"
 
 static void pack_q8_0(const void *weights, size_t stride, int64_t k, void *tile) {
     for (int64_t b = 0; b < k / CL_BLOCK; b++)

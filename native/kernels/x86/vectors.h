@@ -45,7 +45,7 @@ INLINE __m256i repeat16(const void *source) {
 #ifdef __clang__
 #define KEEP_IN_REGISTER(value) (void)(value)
 #else
-#define KEEP_IN_REGISTER(value) __asm__("" : "+x"(value))
+#define KEEP_IN_REGISTER(value) __asm__("" : "+v"(value))
 #endif
 
 INLINE __m256i settle(__m256i sum) {
@@ -56,12 +56,6 @@ INLINE __m256i settle(__m256i sum) {
 INLINE __m256 settle_floats(__m256 values) {
     KEEP_IN_REGISTER(values);
     return values;
-}
-
-// The same, and such values are made in the order of the source.
-INLINE __m256i in_order(__m256i sum) {
-    __asm__ volatile("" : "+x"(sum));
-    return sum;
 }
 
 INLINE void keep_in_memory(const void *values) {

@@ -310,9 +310,9 @@ void xl_select_tier(bool portable) {
 
 void xl_describe_subject(FILE *json) {
     fprintf(json, "\"subject\":\"native\",\"tier\":\"%s\",\"same_bits\":true,", cl_tier());
-    fputs("\"unused\":\"sve avxvnni avx512f avx512cd avx512dq avx512bw avx512vl avx512vbmi "
-          "avx512vnni avx512bf16\",",
-          json);
+    fprintf(json, "\"unused\":\"sve avxvnni avx512cd avx512vbmi avx512bf16 %s %s\",",
+            strstr(cl_tier(), "avx512") ? "" : "avx512f avx512dq avx512bw avx512vl",
+            strstr(cl_tier(), "vnni") ? "" : "avx512vnni");
     fputs("\"types\":{\"i64\":{\"block\":1,\"bytes\":8,\"offers\":\"ngram_rows\"}", json);
     for (cl_type type = 0; type < CL_TYPE_LIMIT; type++) {
         const cl_type_info *info = cl_describe_type(type);

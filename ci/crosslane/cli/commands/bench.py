@@ -8,7 +8,7 @@ from crosslane.audit.run import Job, Ready, prepare
 from crosslane.cli.commands import options
 from crosslane.cli.commands.cost_options import add_cost_options, engine_and_hardware
 from crosslane.cli.commands.model_options import add_model, model_plan
-from crosslane.cli.commands.site_options import emulated_targets, targets_on
+from crosslane.cli.commands.site_options import runnable_targets, targets_on, with_qemu
 from crosslane.config.matrix import Matrix, Place, Target, load_matrix
 from crosslane.guest.hardware import Hardware
 from crosslane.guest.sites import Emulator, Site
@@ -54,6 +54,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _offered(ready: Ready, with_probes: bool) -> list[Workload]:
+    if Place.QEMU not in ready.target.runs_on:  # they are counted, which takes a trace
+        return []
     description = Description.parse(ready.introduction)
     prefills = [one for one in other_workloads(description) if one.kind == "prefill"]
     probes = probe_workloads(description) if with_probes else []
@@ -77,7 +79,7 @@ def _widest(matrix: Matrix, site: Site, target: Target) -> Target:
 
 def run(arguments: argparse.Namespace) -> int:
     matrix = load_matrix(arguments.matrix)
-    targets = emulated_targets(matrix, arguments.targets)
+    targets = matrix.select(arguments.targets)
     compiler = matrix.compiler(arguments.compiler)
     parse_expression(arguments.expression)
     if arguments.functions and (arguments.ggml or arguments.kernels):
@@ -107,7 +109,14 @@ def run(arguments: argparse.Namespace) -> int:
     }
     with engine_and_hardware(arguments) as (engine, hardware):
         chosen = targets_on(hardware, arguments, targets) if arguments.ssh else targets
-        built = [prepare(engine, Emulator(engine), library, target) for target in chosen]
+        if not has_layers:
+            chosen = with_qemu(chosen, arguments.targets)
+
+        def site_for(target: Target) -> Site:
+            return Emulator(engine) if Place.QEMU in target.runs_on else hardware
+
+        chosen, _ = runnable_targets(site_for, chosen, arguments.targets)
+        built = [prepare(engine, site_for(target), library, target) for target in chosen]
         offers = [_offered(ready, arguments.paths) for ready in built]
         check_selection([*itertools.chain(*offers), *products], arguments.expression)
         products = select(products, arguments.expression)
@@ -119,7 +128,8 @@ def run(arguments: argparse.Namespace) -> int:
                 GENERIC: Side(ready.runner.path, portable=True),
                 TUNED: Side(ready.runner.path),
             }
-            if ggml and (workloads or plan):
+            is_predicted = plan and Place.QEMU in target.runs_on
+            if ggml and (workloads or is_predicted):
                 theirs = Side(prepare(engine, Emulator(engine), ggml, target).runner.path)
                 sides |= {GGML: theirs, GGML_UNPACKED: theirs}
             stopwatch = stopwatch_for(hardware, target, sides)
@@ -138,7 +148,7 @@ def run(arguments: argparse.Namespace) -> int:
                 "core_model": target.core_model,
                 "timed_on": hardware.cpu(target) if stopwatch else None,
             }
-            if plan:
+            if plan and is_predicted:
                 runners = {name: sides[name].runner for name in (GGML, TUNED) if name in sides}
                 bench["targets"][target.name]["model"] = predict(engine, target, runners, plan)
 

@@ -45,8 +45,11 @@ def placement(engine: Engine, sent_to: Site | None = None) -> Placement:
 
 
 def emulated_targets(matrix: Matrix, patterns: Sequence[str]) -> list[Target]:
+    return with_qemu(matrix.select(patterns), patterns)
+
+
+def with_qemu(chosen: Sequence[Target], patterns: Sequence[str]) -> list[Target]:
     """For a command that needs QEMU. Others are refused if named, and else left out."""
-    chosen = matrix.select(patterns)
     kept = [target for target in chosen if Place.QEMU in target.runs_on]
     for target in (target for target in chosen if target not in kept):
         if target.name in patterns or not kept:

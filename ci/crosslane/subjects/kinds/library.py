@@ -1,8 +1,10 @@
 """The bundled kernel library, or a copy of it."""
 
 import re
+from collections.abc import Mapping
 from pathlib import Path
 
+from crosslane.config.matrix import Target
 from crosslane.subjects.record import Subject
 from crosslane.subjects.snapshot import read_tree
 from crosslane.support.errors import InputError
@@ -41,6 +43,12 @@ class Library(Subject):
     @classmethod
     def default_folder(cls) -> Path:
         return clone_dir() / "native"
+
+    def cmake_options(self, target: Target) -> Mapping[str, str]:
+        """The library takes its best tier, and a real CPU may have more than the target."""
+        beyond, tier = target.arch.tiers_beyond_qemu, target.tier_of(self.name)
+        above = beyond[beyond.index(tier) + 1 :] if tier in beyond else beyond
+        return {"CROSSLANE_WITHOUT_TIERS": ";".join(above)} if above else {}
 
 
 SUBJECT = Library

@@ -110,8 +110,11 @@ class Stopwatch:
             for name in (name for name in self.sides if paths.get(name)):
                 side = self.sides[name]
                 guest = guests.enter_context(Guest(self.site.launch(side.runner, self.target)))
-                has_tiers = SUBJECTS[guest.description.subject].has_portable_tier
-                portable = side.portable or (has_tiers and self.target.tier == GENERIC)
+                subject = SUBJECTS[guest.description.subject]
+                is_asked = (
+                    subject.has_portable_tier and self.target.tier_of(subject.name) == GENERIC
+                )
+                portable = side.portable or is_asked
                 entries = [Contestant(guest, workload.call(p), portable) for p in paths[name]]
                 heats = [min(samples) for samples in race(entries, _HEATS)]
                 winner = heats.index(min(heats))
@@ -132,9 +135,9 @@ def stopwatch_for(site: Site, target: Target, sides: Mapping[str, Side]) -> Stop
             with Guest(site.launch(runner, target)) as guest:
                 found = guest.description
             # Any CPU runs the portable tier when it is asked to.
-            target = replace(target, tier=target.tier_of(found.subject), subject_tiers={})
-            is_asked = SUBJECTS[found.subject].has_portable_tier and target.tier == GENERIC
-            wanted = replace(target, tier=found.tier) if is_asked else target
+            has_tiers = SUBJECTS[found.subject].has_portable_tier
+            is_asked = has_tiers and target.tier_of(found.subject) == GENERIC
+            wanted = replace(target, tier=found.tier, subject_tiers={}) if is_asked else target
             reasons += found.differences(wanted, emulated=False)
     except GuestError as error:
         reasons.append(error.cause)

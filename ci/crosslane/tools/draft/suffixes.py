@@ -5,6 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
+from crosslane.arch import ARCHITECTURES
 from crosslane.config.functions.needs import NEEDS
 
 REFERENCES = "c", "serial", "generic", "scalar", "ref", "reference", "base", "portable"
@@ -28,7 +29,7 @@ _SUFFIXES = {
     "sse4_1": "sse41",
     "sse4_2": "sse42",
     "pclmulqdq": "pclmul",
-    "westmere": "sse42 aes x86_64",
+    "westmere": "sse42 aes",
     "goldmont": "sha",
     "haswell": "avx2 fma f16c bmi bmi2",
     "alder": "avxvnni",
@@ -52,8 +53,7 @@ _SUFFIXES = {
 _NEEDS = {**{need: [need] for need in NEEDS}, **{k: v.split() for k, v in _SUFFIXES.items()}}
 # These are also the names of types and of algorithms.
 _AMBIGUOUS = {"aes", "bf16", "crc", "fma", "fp16", "fp8", "popcnt", "sha", "sha2", "sha3"}
-_FOLDERS = {"x86": "x86_64", "arm": "aarch64", "riscv": "riscv64", "power": "ppc64le"}
-_FOLDERS |= {"s390": "s390x", "loongarch": "loongarch64"}
+_FOLDERS = {arch.family: arch.name for arch in ARCHITECTURES.values() if arch.family}
 
 
 @dataclass(frozen=True)
