@@ -24,7 +24,8 @@ INLINE void sum_runs(integer_sums sums[], const run_operands runs[], int count, 
     for (int i = 0; i < length / 4; i++) {
         UNROLL
         for (int r = 0; r < count; r++) {
-            const ints w[PARTS] = {held(part(runs[r].codes[i], 0)), held(part(runs[r].codes[i], 1))};
+            const ints w[PARTS] = {held(part(runs[r].codes[i], 0)),
+                                   held(part(runs[r].codes[i], 1))};
             UNROLL
             for (int c = 0; c < COLUMNS; c++) {
                 const ints a = held(in_each_row(runs[r].activations + 32 * c + 4 * i));
@@ -36,7 +37,8 @@ INLINE void sum_runs(integer_sums sums[], const run_operands runs[], int count, 
     }
 }
 
-INLINE void add_small_blocks(const narrow_small_panel *w, const narrow_small_tile *a, int count, float_sums *sums, cl_ahead *ahead) {
+INLINE void add_small_blocks(const narrow_small_panel *w, const narrow_small_tile *a, int count,
+                             float_sums *sums, cl_ahead *ahead) {
     integer_sums totals[RUNS];
     run_operands runs[RUNS];
     UNROLL
@@ -50,7 +52,8 @@ INLINE void add_small_blocks(const narrow_small_panel *w, const narrow_small_til
         add_small_block(sums[b], totals[b], w[b].d, a[b].d);
 }
 
-INLINE void multiply_small(const void *panel, const void *tile, int64_t blocks, float *sums, cl_ahead ahead) {
+INLINE void multiply_small(const void *panel, const void *tile, int64_t blocks, float *sums,
+                           cl_ahead ahead) {
     const narrow_small_panel *w = panel;
     const narrow_small_tile *a = tile;
     float_sums *lanes = (void *)sums;
@@ -63,20 +66,23 @@ INLINE void multiply_small(const void *panel, const void *tile, int64_t blocks, 
 
 // Adds runs `first` and `first + 1` of a block, each times its scale.
 INLINE void add_runs(integer_sums totals, const narrow_super_panel *w, const narrow_super_tile *a,
-                      int first, int length, bool is_biased) {
+                     int first, int length, bool is_biased) {
     integer_sums sums[RUNS];
     run_operands runs[RUNS];
     UNROLL
     for (int r = 0; r < RUNS; r++) {
         const int g = first * length / 32 + r * length / 32, at = r * length % 32;
-        runs[r] = (run_operands){w->codes + 8 * g + at / 4, a->qs[g][0] + at, is_biased ? a->starts[first + r] : NULL};
+        runs[r] = (run_operands){w->codes + 8 * g + at / 4, a->qs[g][0] + at,
+                                 is_biased ? a->starts[first + r] : NULL};
     }
     sum_runs(sums, runs, RUNS, length);
     UNROLL
     for (int r = 0; r < RUNS; r++) {
         EACH_SUM(c, h) {
-            const ints scale = _mm512_srai_epi32(part(w->scales[(first + r) * (length / 16)], h), 16);
-            totals[c][h] = in_order(_mm512_add_epi32(totals[c][h], _mm512_mullo_epi32(sums[r][c][h], scale)));
+            const ints scale =
+                _mm512_srai_epi32(part(w->scales[(first + r) * (length / 16)], h), 16);
+            totals[c][h] =
+                in_order(_mm512_add_epi32(totals[c][h], _mm512_mullo_epi32(sums[r][c][h], scale)));
         }
     }
 }
