@@ -42,9 +42,16 @@ def test_the_library_gives_the_bits_of_an_old_target(tmp_path, chosen):
     targets = "x86-avx2", "x86-avx", "x86-sse42", "riscv-nozvfh", "x86-avx5*"
     runs = run_test(tmp_path, *targets, *chosen, expect=0)[1]["targets"]
     tiers = [run["environment"]["tier"] for run in runs.values()]
-    assert tiers == ["avx2", "generic", "generic", "generic", "avx2"][: max(len(runs), 4)]
+    expected = ["avx2", "generic", "generic", "generic", "avx512", "avx512vnni"]
+    assert tiers == expected[: max(len(runs), 4)]
     assert len(digests(runs["x86-avx2"])) > 5
     assert all(digests(run) == digests(runs["x86-avx2"]) for run in runs.values())
+
+
+@with_avx512
+def test_avx2_is_what_runs_natively_on_a_cpu_that_has_more(tmp_path):
+    runs = run_test(tmp_path, "x86-avx2", "--native", *FEW, expect=0)[1]["targets"]
+    assert runs["x86-avx2"]["environment"]["tier"] == "avx2"
 
 
 def test_a_cpu_without_avx512_is_exit_3_by_name_and_left_out_of_a_glob(

@@ -26,7 +26,11 @@ WEIGHT_TYPES = ["f16", *HALF_OFFSETS]
 REPACKED_TYPES = ["q8_0", "q4_K", "q5_K", "q6_K"]
 
 
-@pytest.fixture(params=["generic", None], ids=["generic", "best"])
+TIERS_BELOW = {"avx512": ["avx2"], "avx512vnni": ["avx2", "avx512"]}
+HOST_TIERS = dict.fromkeys(["generic", *TIERS_BELOW.get(kernels.tier(), []), kernels.tier()])
+
+
+@pytest.fixture(params=HOST_TIERS)
 def each_tier(request: pytest.FixtureRequest) -> Iterator[None]:
     kernels.select_tier(request.param)
     yield

@@ -35,7 +35,7 @@ def library() -> Library:
 
 
 def tier() -> str:
-    """The tier in use: "generic", "avx2", "neon", "dotprod", "i8mm" or "rvv"."""
+    """The tier in use, such as "generic", "avx2", "avx512vnni", "i8mm" or "rvv"."""
     return library().text(library().c.cl_tier())
 
 
