@@ -20,6 +20,7 @@ def library_in_halves(folder, tier):
         text = re.sub(r'__asm__( volatile)?\("" : "\+v"\(value\)\)', "(void)0", path.read_text())
         path.write_text(text.replace("_mm512_", "halves_"))
     edit(kernels / "x86/vectors.h", "#include <immintrin.h>", stand_ins)
+    edit(kernels / "x86/vectors.h", '_Pragma("GCC unroll 16")', "")  # or it compiles for minutes
 
     recipe = json.loads((kernels / "tiers.json").read_text())
     for name in TIERS:

@@ -3,13 +3,13 @@
 #include <immintrin.h>
 #include <stdint.h>
 
-typedef struct {
+typedef struct __attribute__((aligned(64), may_alias)) {
     __m256i half[2];
-} two_ints __attribute__((aligned(64), may_alias));
+} two_ints;
 
-typedef struct {
+typedef struct __attribute__((aligned(64), may_alias)) {
     __m256 half[2];
-} two_floats __attribute__((aligned(64), may_alias));
+} two_floats;
 
 #define __m512i two_ints
 #define __m512 two_floats

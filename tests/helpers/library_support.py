@@ -1,6 +1,7 @@
 """Inputs for the tests of the kernel library."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
 import gguf
 import numpy as np
@@ -26,11 +27,12 @@ WEIGHT_TYPES = ["f16", *HALF_OFFSETS]
 REPACKED_TYPES = ["q8_0", "q4_K", "q5_K", "q6_K"]
 
 
-TIERS_BELOW = {"avx512": ["avx2"], "avx512vnni": ["avx2", "avx512"]}
-HOST_TIERS = dict.fromkeys(["generic", *TIERS_BELOW.get(kernels.tier(), []), kernels.tier()])
+SURPASSED_BY = {"avx2": "avx512bw", "avx512": "avx512_vnni"}
+CPU_FLAGS = Path("/proc/cpuinfo").read_text().split()
+LOWER_TIERS = ["generic", *(tier for tier, flag in SURPASSED_BY.items() if flag in CPU_FLAGS)]
 
 
-@pytest.fixture(params=HOST_TIERS)
+@pytest.fixture(params=[*LOWER_TIERS, None], ids=[*LOWER_TIERS, "best"])
 def each_tier(request: pytest.FixtureRequest) -> Iterator[None]:
     kernels.select_tier(request.param)
     yield
