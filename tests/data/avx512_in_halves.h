@@ -37,6 +37,8 @@ static inline __m256i dpbusd(__m256i sums, __m256i unsigned_bytes, __m256i signe
     return dpwssd(sums, _mm256_srli_epi16(unsigned_bytes, 8), _mm256_srai_epi16(signed_bytes, 8));
 }
 
+#define _mm256_dpbusd_epi32 dpbusd
+
 static inline void *must_be_aligned(const void *address) {
     if ((uintptr_t)address % 64)
         __builtin_trap();
