@@ -39,8 +39,9 @@ def small_table(bench: Bench) -> str:
 
     names = dict.fromkeys(row["workload"] for row in bench["rows"] if gain(row))
     cells = {(row["workload"], row["target"]): cell(row) for row in bench["rows"]}
-    rows = [[name, *(cells[name, target] for target in bench["targets"])] for name in names]
-    return table(["workload", *bench["targets"]], rows)
+    targets = dict.fromkeys(target for _, target in cells)
+    rows = [[name, *(cells[name, target] for target in targets)] for name in names]
+    return table(["workload", *targets], rows)
 
 
 def main() -> None:

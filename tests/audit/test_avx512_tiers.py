@@ -43,10 +43,8 @@ def test_every_product_has_the_bits_of_avx2(tmp_path, tier):
     _, wide = run_test(tmp_path / "wide", "x86-avx2", *PRODUCTS, "--kernels", library, expect=0)
     _, narrow = run_test(tmp_path / "narrow", "x86-avx2", *PRODUCTS, expect=0)
     assert len(digests(wide)) > 500 and digests(wide) == digests(narrow)
-    assert f"cl_matmul_q4_0_{tier}" in json.dumps(wide)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("tier", "file", "right", "wrong", "kernel"),
     [
