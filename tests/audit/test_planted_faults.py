@@ -168,7 +168,7 @@ def test_a_negative_zero_and_an_unfused_step_of_exp_are_caught(tmp_path):
 
 @pytest.mark.parametrize(
     ("old", "new", "line", "warning"),
-    [("i < 4", "i <= 4", 11, "array-bounds"), ("low[0] = low[1]", "low[1]", 94, "uninitialized")],
+    [("i < 4", "i <= 4", 11, "array-bounds"), ("low[0] = low[1]", "low[1]", 95, "uninitialized")],
 )
 def test_an_overrun_or_an_unset_variable_does_not_build(tmp_path, old, new, line, warning):
     library = copy_library(tmp_path)
