@@ -14,7 +14,9 @@ every_page = pytest.mark.parametrize("page", PAGES, ids=[page.name for page in P
 
 def commands(text):
     for block in re.findall(r"```sh\n(.*?)```", text, re.DOTALL):
-        for line in re.findall(r"(?:^|\|) *crosslane (.*)", block, re.MULTILINE):
+        for line in re.findall(
+            r"(?:^|\|) *crosslane (.*)", block.replace("\\\n", ""), re.MULTILINE
+        ):
             yield shlex.split(line, comments=True)
 
 

@@ -59,7 +59,13 @@ def test_a_target_that_cannot_run_where_it_is_sent_says_why(folder):
     assert f"has the tier rvv, which {platform.machine()} does not have" in confused
 
 
-@pytest.mark.parametrize("command", ["mutate real", "bench real", "compare a b real"])
+def test_bench_times_its_real_layers_and_counts_nothing(folder):
+    assert main(["bench", "real", "-k", "q4_0 and attention and n=1/ and threads=1"]) == 0
+    bench = json.loads((folder / "reports/bench.json").read_text())
+    assert (len(bench["layers"]), bench["rows"]) == (1, [])
+
+
+@pytest.mark.parametrize("command", ["mutate real", "bench real --no-layers", "compare a b real"])
 def test_a_command_that_needs_qemu_refuses_a_named_target(folder, command, capfd):
     assert main(command.split()) == 2
     assert "needs QEMU, and real runs only on hardware" in capfd.readouterr().err
