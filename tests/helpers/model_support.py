@@ -74,6 +74,7 @@ void cl_install_avx2(cl_kernels *kernels) {{
     install_sound(kernels);
     sound_dot = kernels->dot[CL_Q6_K].run;
     CL_INSTALL(kernels->dot[CL_Q6_K], faulty_dot);
+    kernels->panels[CL_Q6_K] = NULL; // so that a prompt takes the dot product too
 }}
 """
     sound = install.read_text().replace("void cl_install_avx2", "static void install_sound")

@@ -82,22 +82,22 @@
   reason: The bits that are shifted in are masked off.
   by: model
 - file: native/kernels/x86/q8_0_tiled.c
-  function: multiply_tiles
-  mutated: sums[0][c]);
+  function: cl_gemv_q8_0_avx2
+  mutated: fold_vectors(sums, CL_SMALL_LANES));
   reason: A product of two f16 scales cannot underflow, so no sum is -0.
   by: model
 - file: native/kernels/x86/quantize.c
-  function: quantize_q8_0
+  function: cl_quantize_q8_0_avx2
   mutated: n > 8 * CL_BLOCK;
   reason: The remainder loop takes the last whole step.
   by: model
 - file: native/kernels/x86/quantize.c
-  function: quantize_q8_0
+  function: cl_quantize_q8_0_avx2
   mutated: if (n >= 0)
   reason: A step of no elements changes nothing.
   by: model
 - file: native/kernels/x86/quantize.c
-  function: quantize_q8_K
+  function: cl_quantize_q8_K_avx2
   mutated: "CL_SUPER_BLOCK) : 1;"
   reason: After the last block, the value is not used.
   by: model
