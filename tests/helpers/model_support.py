@@ -8,7 +8,7 @@ from gguf import GGMLQuantizationType, GGUFWriter
 from huggingface_hub import hf_hub_download
 from safetensors.numpy import save_file
 
-from support import copy_library, edit
+from support import copy_library
 
 DISTILGPT2 = "distilbert/distilgpt2"
 
@@ -74,10 +74,12 @@ void cl_install_avx2(cl_kernels *kernels) {{
     install_sound(kernels);
     sound_dot = kernels->dot[CL_Q6_K].run;
     CL_INSTALL(kernels->dot[CL_Q6_K], faulty_dot);
+    static cl_panels never_filled; // so that a prompt takes the dot product too
+    never_filled = *kernels->panels[CL_Q6_K];
+    never_filled.columns = 1 << 10;
+    kernels->panels[CL_Q6_K] = &never_filled;
 }}
 """
     sound = install.read_text().replace("void cl_install_avx2", "static void install_sound")
     install.write_text(sound + planted)
-    # So that a prompt takes the dot product too, and not the panels.
-    edit(library / "kernels/mul_mat.c", "(!tiling || panels->tiled)", "tiling && panels->tiled")
     return library
