@@ -1,4 +1,4 @@
-"""Time `compare --gguf` with a warm cache, for sparse files of a small and a large model.
+"""Time `--gguf` with a warm cache, for sparse files of a small and a large model.
 
 python benchmarks/model_time.py LLAMA_CPP [TARGET]
 """
@@ -29,13 +29,19 @@ def main() -> None:
         head, model = Path(name, "head"), Path(name, "model.gguf")
         shutil.copytree(arguments.llama_cpp / "ggml", head / "ggml")
         edit(head, (head / KERNELS).read_text())
-        command = "compare", arguments.llama_cpp, head, arguments.target, "--gguf", model
+        shared = arguments.target, "--gguf", model, "--out", Path(name, "out")
+        commands = {
+            "compare": (arguments.llama_cpp, head, *shared),
+            "bench": ("--ggml", head, *shared),
+        }
         for index, (label, sizes) in enumerate(MODELS.items()):
             sizes.write(model)
-            if not index:
-                measure(*command, "--out", Path(name, "out"))
-            found = measure(*command, "--out", Path(name, "out"))
-            print(f"{label}, {model.stat().st_size / 1e9:.1f} GB: {found}", flush=True)
+            for command, words in commands.items():
+                if not index:
+                    measure(command, *words)
+                found = measure(command, *words)
+                size = model.stat().st_size / 1e9
+                print(f"{command}, {label}, {size:.1f} GB: {found}", flush=True)
 
 
 if __name__ == "__main__":
