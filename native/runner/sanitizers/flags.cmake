@@ -15,6 +15,8 @@ if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
   list(TRANSFORM settings PREPEND --param=asan-)
   # Tracking variables through the checks would take most of the time to compile.
   add_compile_options(-fasan-shadow-offset=${shadow} ${settings} -fno-var-tracking)
+  # With both, GCC 14 puts the local variables of a frame that holds a scalable vector at address 0.
+  add_compile_options(-fno-stack-protector)
 else()
   list(APPEND settings mapping-offset=${shadow})
   list(TRANSFORM settings PREPEND "SHELL:-mllvm -asan-")
