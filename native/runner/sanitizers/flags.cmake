@@ -17,6 +17,10 @@ if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
   add_compile_options(-fasan-shadow-offset=${shadow} ${settings} -fno-var-tracking)
   # With both, GCC 14 puts the local variables of a frame that holds a scalable vector at address 0.
   add_compile_options(-fno-stack-protector)
+  # Such a frame also leaves its ended scopes marked when it returns, and the next one is blamed.
+  if(CMAKE_SYSTEM_PROCESSOR MATCHES "riscv|aarch64")
+    add_compile_options(-fno-sanitize-address-use-after-scope)
+  endif()
 else()
   list(APPEND settings mapping-offset=${shadow})
   list(TRANSFORM settings PREPEND "SHELL:-mllvm -asan-")
