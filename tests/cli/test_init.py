@@ -135,6 +135,7 @@ def test_outside_a_tree_it_writes_no_workflow(tmp_path):
     }
 
 
+@pytest.mark.slow
 def test_bare_init_audits_the_tree_and_its_workflow_starts_green(tmp_path, monkeypatch, capsys):
     code = """
 static float (*tuned_dot)(const void *, const void *, int64_t);

@@ -57,6 +57,7 @@ def test_bare_nox_runs_the_default_four_and_writes_one_report(tmp_path):
     assert ElementTree.parse(out / "junit.xml").getroot().get("tests") == str(total)
 
 
+@pytest.mark.slow
 def test_the_other_six_targets_agree(tmp_path):
     others = "*-scalar", "arm-dotprod", "arm-neon", "riscv-vl512", "riscv-vl1024"
     _, results = run_test(tmp_path, *others, "-k", "same-sign or strided or ties or wide", expect=0)

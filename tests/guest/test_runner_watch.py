@@ -160,6 +160,7 @@ class TestOnEveryArchitecture:
             assert failure(guest, call)[0] is None
 
 
+@pytest.mark.slow
 def test_clang_and_lld_build_a_runner_that_sees_the_same(engine, matrix, planted):
     with Guest(launch_of(engine, matrix, planted, "x86-avx2", compiler="clang")) as guest:
         assert failure(guest, dot("q4_0"))[0] == "clobbered-register"

@@ -134,6 +134,7 @@ def test_a_quantizer_without_cases_is_named():
 
 
 @pytest.mark.xdist_group("ggml")
+@pytest.mark.slow
 def test_each_searching_quantizer_of_ggml_is_judged(llama_cpp, tmp_path):
     arguments = "x86-avx2", "-k", " or ".join(f"round_trip-{name}" for name in SEARCHED)
     done, _ = run_test(tmp_path / "out", *arguments, "--ggml", llama_cpp, expect=0)

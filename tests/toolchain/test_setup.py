@@ -54,6 +54,7 @@ def tools_on_path(engine, folder, names):
     return f"{folder}{os.pathsep}{os.environ['PATH']}"
 
 
+@pytest.mark.slow
 def test_the_host_engine_uses_the_tools_on_path(engine, tmp_path):
     names = "qemu-riscv64", "riscv64-linux-gnu-gcc", "riscv64-linux-gnu-objdump"
     path = tools_on_path(engine, tmp_path / "bin", names)

@@ -145,6 +145,7 @@ mmdebstrap([*options, "--include=debian-archive-keyring"], pathlib.Path(sys.argv
 """
 
 
+@pytest.mark.slow
 def test_a_keyring_without_the_keys_of_debian_13_will_do(old_keyring, tmp_path):
     assert not keyring.pinned_keys(old_keyring)
     (tmp_path / "old.gpg").write_bytes(old_keyring)

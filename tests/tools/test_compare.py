@@ -71,6 +71,7 @@ def test_a_disabled_vector_path_is_the_worst_regression(tmp_path):
     assert not run["checks"]["new_faults"]
 
 
+@pytest.mark.slow
 def test_a_regression_in_a_remainder_or_on_a_dearer_path_trips_the_limit(tmp_path):
     def side(name, extra):
         code = f"""
@@ -153,6 +154,7 @@ def test_a_struct_that_grows_is_named_with_its_field(tmp_path):
     ) in done.stdout
 
 
+@pytest.mark.slow
 def test_a_fault_that_no_workload_meets_is_new_and_earns_no_speed_up(tmp_path):
     base = f16_dot(tmp_path / "a", groups=1)
     head = f16_dot(tmp_path / "b", groups=4, mistake=SKIPS_THE_TAIL)
@@ -181,6 +183,7 @@ def test_a_kernel_that_crashes_is_a_new_fault(tmp_path):
     assert "Wrong: vec_dot[f16]: SIGILL" in done.stdout
 
 
+@pytest.mark.slow
 def test_a_comment_between_revisions_costs_nothing_and_the_work_tree_stays(tmp_path):
     library = copy_library(tmp_path / "repository")
     commit_all(library.parent)

@@ -127,6 +127,7 @@ def test_a_kernel_twice_as_dear_raises_its_models_by_its_share_and_no_other(tmp_
     assert all(scene["base"] == scene["head"] > 0 for scene in found["model"].values())
 
 
+@pytest.mark.slow
 def test_ggml_has_every_operation_of_a_routed_model_on_its_own_path(tmp_path, llama_cpp):
     model = Llama("q4_0", head_type="q6_K", experts=32).write(tmp_path / "model.gguf")
     _, found = run("bench", tmp_path, "riscv-vl256", "--ggml", llama_cpp, "--gguf", model)
