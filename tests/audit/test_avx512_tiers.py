@@ -37,7 +37,7 @@ def digests(results):
     return {case["id"]: case["digest"] for case in results["targets"]["x86-avx2"]["cases"]}
 
 
-@pytest.mark.parametrize("tier", TIERS)
+@pytest.mark.parametrize("tier", [pytest.param(TIERS[0], marks=pytest.mark.slow), TIERS[1]])
 def test_every_product_has_the_bits_of_avx2(tmp_path, tier):
     library = library_in_halves(tmp_path, tier)
     _, wide = run_test(tmp_path / "wide", "x86-avx2", *PRODUCTS, "--kernels", library, expect=0)

@@ -84,6 +84,7 @@ def test_a_damaged_toolchain_is_replaced(engine, root, monkeypatch, capfd):
     assert list(root.parent.iterdir()) == [root]
 
 
+@pytest.mark.slow
 def test_a_toolchain_from_before_inventories_is_kept_if_it_works(root):
     (root / INVENTORY).unlink()
     with rootfs.RootfsEngine():

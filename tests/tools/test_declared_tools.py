@@ -56,6 +56,7 @@ API text_t find_sve(text_t, lib_size_t, char); API void dot_rvv(void); void walk
     assert "walk_c" in done.stderr and list(functions) == ["find", "dot"]
 
 
+@pytest.mark.slow
 def test_review_runs_the_changed_variant_alone(repository):
     repository.edit(AVX2, "i + 32 <= n", "i + 31 < n")
     review = repository.review("main", expect=0)

@@ -95,6 +95,7 @@ def test_a_survivor_is_shown_as_a_diff_with_file_and_line(whole):
     assert "native/kernels/x86/planted.c:11 in planted" in done.stdout
 
 
+@pytest.mark.slow
 def test_instructions_that_never_ran_are_listed_by_line(whole):
     idle = {row["line"] for row in whole[2]["unreached"] if row["file"].endswith("planted.c")}
     assert {18, 24} <= idle
@@ -139,6 +140,7 @@ def test_the_seed_decides_the_sample(whole, library, tmp_path):
     assert fates(again) == fates(whole[2])[: len(fates(again))] != fates(other)
 
 
+@pytest.mark.slow
 def test_an_interrupted_run_resumes(whole, library, tmp_path):
     arguments = ["mutate", *SELECTION, "--kernels", library, "--out", tmp_path, "--count", "100"]
     with subprocess.Popen(
