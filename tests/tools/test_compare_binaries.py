@@ -35,7 +35,8 @@ def test_moved_addresses_are_no_change(tmp_path, engine, matrix, name):
     )
     assert base.addresses["cl_dot"] != head.addresses["cl_dot"]
     difference = compare_functions(engine, target.arch, base, head, lambda _: True)
-    assert difference.names == {"planted_function"} and difference.unchanged > 100
+    assert difference.names == {"planted_function"}
+    assert difference.unchanged == sum(function.in_subject for function in base.functions) > 0
 
 
 def test_a_change_reaches_the_units_that_include_it(tmp_path):
