@@ -110,7 +110,7 @@ runs:
           echo "::error title=crosslane::No Python starts here. Install python3 (3.11 or later) and python3-venv."
           exit 3
         fi
-        crosslane-venv/bin/python -I -m pip install --quiet "$GITHUB_ACTION_PATH"
+        crosslane-venv/bin/python -I -m pip install --quiet "$GITHUB_ACTION_PATH" || exit 3
         echo "library-path=${LD_LIBRARY_PATH:-}" >> "$GITHUB_OUTPUT"
 
     - id: prepare

@@ -13,8 +13,7 @@ import nox
 ROOT = Path(__file__).resolve().parent
 sys.path[:0] = [str(ROOT / "ci"), str(ROOT / "scripts")]
 
-from crosslane.config.matrix import load_matrix  # noqa: E402
-from crosslane.support.errors import FatalError, Status  # noqa: E402
+from crosslane.support.errors import Status, exiting_on_errors  # noqa: E402
 from environment import python  # noqa: E402
 
 nox.options.default_venv_backend = "none"
@@ -23,12 +22,13 @@ CHECKOUT = {"PYTHONPATH": str(ROOT / "ci")}
 
 
 def crosslane_test(session: nox.Session, *targets: str) -> None:
-    command = [python(), "-P", "-m", "crosslane", "test", *targets, *session.posargs]
-    status = subprocess.call(command, cwd=session.invoked_from, env=os.environ | CHECKOUT)
+    with exiting_on_errors():
+        command = [python(), "-P", "-m", "crosslane", "test", *targets, *session.posargs]
+        status = subprocess.call(command, cwd=session.invoked_from, env=os.environ | CHECKOUT)
     if status == Status.FAILED:
         session.error("a kernel failed")
     if status:
-        sys.exit(status)  # nox would turn it into 1
+        sys.exit(status if status > 0 else Status.BROKEN_ENVIRONMENT)  # nox would make it 1
 
 
 def add_target_session(target: str) -> None:
@@ -39,12 +39,11 @@ def add_target_session(target: str) -> None:
     nox.session(name=f"test-{target}")(run)
 
 
-try:
+with exiting_on_errors():
+    from crosslane.config.matrix import load_matrix
+
     for name in load_matrix(ROOT / "matrix.yaml").targets:
         add_target_session(name)
-except FatalError as error:
-    print(f"crosslane: {error}", file=sys.stderr)
-    sys.exit(error.status)
 
 
 @nox.session

@@ -59,7 +59,8 @@ def _create(interpreter: Path) -> None:
     if has_ensurepip:
         return
     if not shutil.which("apt-get"):
-        sys.exit("This Python cannot install pip. Install its venv or ensurepip package.")
+        print("This Python cannot install pip. Install its venv package.", file=sys.stderr)
+        sys.exit(3)
     # Debian's python3 comes without pip, and only root could install it.
     apt = runpy.run_path(str(ROOT / "ci/crosslane/toolchain/engines/apt.py"))
     with tempfile.TemporaryDirectory() as scratch:

@@ -29,6 +29,7 @@ def crosslane(*arguments, cwd=ROOT, expect=None, **env):
         text=True,
     )
     assert "Traceback" not in done.stderr, done.stderr
+    assert "internal error" not in done.stderr, done.stderr
     assert expect in (None, done.returncode), done.stdout[-4000:] + done.stderr[-4000:]
     return done
 

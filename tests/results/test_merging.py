@@ -94,7 +94,7 @@ def test_shards_from_different_environments_are_refused(merge, key):
 def test_a_refusal_leaves_no_green_report_of_an_earlier_merge(merge, tmp_path):
     assert merge(shard(1), shard(2))[0] == 0
     assert merge(shard(1), shard(2, seed=1))[0] == 2
-    assert not list((tmp_path / "out").iterdir())
+    assert [path.name for path in (tmp_path / "out").iterdir()] == ["results.json.previous"]
     save(tmp_path / "out", shard(1, 1))
     assert merge() == (2, shard(1, 1))
 

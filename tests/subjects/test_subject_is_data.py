@@ -9,7 +9,7 @@ import pytest
 from crosslane.subjects import at_revision
 from crosslane.subjects.kinds.library import Library
 from crosslane.support.errors import InputError
-from crosslane.tools.replay.provenance import uncommitted_diff
+from crosslane.tools.replay.provenance import Uncommitted
 from support import COMMAND, ROOT, commit_all, copy_library, environment
 
 MODULES = "queue argparse json struct numpy pytest execnet xdist rich yaml nox conftest __future__"
@@ -72,7 +72,8 @@ def test_git_runs_no_program_that_the_repository_names(tmp_path):
     (library / "kernels/types.c").write_text("// edited\n")
 
     subject = Library.load(library)
-    diff, before = uncommitted_diff(subject), at_revision(subject, "HEAD")
+    everything = {"files": list(subject.files), "patterns": []}
+    diff, before = Uncommitted.of(subject).diff(everything), at_revision(subject, "HEAD")
     assert not marks.exists(), marks.read_text()
     assert b"+// edited" in diff
     assert before.files == committed

@@ -9,8 +9,7 @@ from collections.abc import Sequence
 from types import ModuleType
 
 from crosslane import __version__
-from crosslane.support.console import say
-from crosslane.support.errors import FatalError, Status
+from crosslane.support.errors import FatalError, InternalError, Status
 from crosslane.support.search_paths import leave_out_working_folder
 from crosslane.support.streams import guard_streams
 
@@ -58,6 +57,16 @@ def main(arguments: Sequence[str] | None = None) -> int:
     guard_streams()
     try:
         leave_out_working_folder()
+        return _run(arguments)
+    except Exception as error:
+        print(f"crosslane: {InternalError(error)}", file=sys.stderr)
+        return InternalError.status
+
+
+def _run(arguments: Sequence[str] | None) -> int:
+    from crosslane.support.console import say  # here, since an installation may lack what it needs
+
+    try:
         command, parsed = parse(sys.argv[1:] if arguments is None else arguments)
         return int(command.run(parsed))
     except FatalError as error:

@@ -4,19 +4,29 @@ import os
 import sys
 from pathlib import Path
 
-from crosslane.github import github, stages
-from crosslane.github.inputs import Inputs
-from crosslane.support.errors import FatalError
+from crosslane.support.errors import FatalError, InternalError
 
 
 def main(step: str) -> int:
     os.environ["GIT_CONFIG_GLOBAL"] = str(Path(__file__).with_name("gitconfig"))
     try:
+        return _run(step)
+    except Exception as error:  # an import failed, or the summary cannot be written
+        print(f"crosslane: {InternalError(error)}", file=sys.stderr)
+        return InternalError.status
+
+
+def _run(step: str) -> int:
+    from crosslane.github import github, stages
+    from crosslane.github.inputs import Inputs
+
+    try:
         inputs = Inputs.parse(os.environ["CROSSLANE_INPUTS"])
         return {"prepare": stages.prepare, "run": stages.run}[step](inputs)
-    except FatalError as error:
-        github.report_error("crosslane", str(error))
-        return error.status
+    except Exception as error:
+        fatal = error if isinstance(error, FatalError) else InternalError(error)
+        github.report_error("crosslane", str(fatal))
+        return fatal.status
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from crosslane.reports import markdown
 from crosslane.support.console import printable
+from crosslane.support.errors import Status
 
 MAX_SUMMARY_BYTES = 2**20  # GitHub drops a step's summary if it is larger
 _MAX_MESSAGE = 4000
@@ -79,4 +80,5 @@ def run_crosslane(arguments: Sequence[str]) -> tuple[int, str]:
             ending.append(line.rstrip("\n"))
             print(ending[-1], flush=True)
     print(f"::{resume}::", flush=True)
-    return process.returncode, "\n".join(ending)[-_MAX_MESSAGE:]
+    status = process.returncode if process.returncode >= 0 else Status.BROKEN_ENVIRONMENT  # killed
+    return status, "\n".join(ending)[-_MAX_MESSAGE:]

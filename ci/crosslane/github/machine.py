@@ -18,6 +18,7 @@ from crosslane.toolchain.cmake import needs_llvm
 from crosslane.toolchain.engines.base import core_architectures, listed_packages, package_groups
 from crosslane.toolchain.engines.docker_host import docker_problem
 from crosslane.toolchain.engines.rootfs import APPARMOR_SWITCH, RootfsEngine, existing_root, is_on
+from crosslane.toolchain.object_store import STORE
 
 _REVIEW = "-review-"
 
@@ -95,7 +96,7 @@ def saving_outputs(inputs: Inputs) -> dict[str, str]:
 
 
 def cache_outputs(inputs: Inputs) -> dict[str, str]:
-    """Runners are left out: they pile up, and a warm build folder gives them back at once."""
+    """Of the builds, only the objects: a build folder has a copy of files that may be private."""
     subject = subject_of(inputs)
     targets = inputs.load_matrix().select(inputs.target_list)
     toolchain = _toolchain_digest(inputs)
@@ -111,5 +112,5 @@ def cache_outputs(inputs: Inputs) -> dict[str, str]:
         "toolchain_paths": "\n".join(str(cache_dir() / name) for name in ("toolchains", "tools")),
         "builds_key": builds + digest_of([toolchain, subject.source_digest]),
         "builds_prefix": builds,
-        "builds_path": str(cache_dir() / "work"),
+        "builds_path": str(cache_dir() / "work" / RootfsEngine.name / STORE),
     }

@@ -28,6 +28,11 @@ class Selection:
     def whole_ids(self) -> list[str]:
         return [*filter(_WHOLE_ID.fullmatch, _TOKEN.findall(self.expression)), *self.more_ids]
 
+    @property
+    def is_one_case(self) -> bool:
+        """As in the command that reruns a finding."""
+        return self.whole_ids == [self.expression] and self.shards == 1
+
     def matching(self, cases: Sequence[Case]) -> list[Case]:
         matches = parse_expression(self.expression)
         more = set(self.more_ids)

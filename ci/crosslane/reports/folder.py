@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from crosslane.results.merging import RERUNS
 from crosslane.support.errors import FatalError, InputError
 from crosslane.support.files import write_all
 
@@ -40,11 +41,15 @@ def check(folder: Path, names: Sequence[str]) -> None:
         except (FileExistsError, NotADirectoryError, PermissionError) as error:
             raise InputError(f"--out {folder} cannot be made a folder: {error.strerror}") from error
         for path in replaced(folder, names):
-            if path.exists() and not _is_report(path):
-                raise InputError(
-                    f"{path} was not written by crosslane, and would be replaced",
-                    "Move it, or choose another folder with --out.",
-                )
+            _refuse_if_foreign(path)
+
+
+def _refuse_if_foreign(path: Path) -> None:
+    if path.exists() and not _is_report(path):
+        raise InputError(
+            f"{path} was not written by crosslane, and would be replaced",
+            "Move it, or choose another folder with --out.",
+        )
 
 
 def replaced(folder: Path, names: Sequence[str]) -> list[Path]:
@@ -52,19 +57,38 @@ def replaced(folder: Path, names: Sequence[str]) -> list[Path]:
     return [*_places(folder, names), _previous(folder, names)]
 
 
-def withdraw(folder: Path, names: Sequence[str], *, keep: bool = True) -> None:
-    """With `keep` the JSON file is only set aside, so a run that never ends loses nothing."""
-    places = _places(folder, names)
+def withdraw(folder: Path, names: Sequence[str]) -> None:
+    """A command's first act, so that no older verdict stands for it however it stops.
+
+    The JSON file is only set aside, and the bundles stay, so that such a run loses nothing.
+    """
     with _writing(folder):
+        places = _places(folder, names)
         if (holder := _holder(folder)) in _CLAIMANTS[1:] and holder != names[0]:
             for shared in (folder / name for name in _SHARED if folder / name in places):
-                if shared.exists() and not (copy := _copy(shared, holder)).exists():
+                if _is_report(shared) and not (copy := _copy(shared, holder)).exists():
                     shared.replace(copy)  # the first release kept no copies
         main, *others = places
-        for path in (path for path in (others if keep else places) if path.exists()):
+        for path in filter(_is_report, others):
             path.unlink(missing_ok=True)
-        with suppress(FileNotFoundError):
-            main.replace(_previous(folder, names))
+        if _is_report(main):
+            _refuse_if_foreign(previous := _previous(folder, names))
+            with suppress(FileNotFoundError):
+                main.replace(previous)
+
+
+def place_for_rerun(folder: Path) -> Path:
+    """Where one case can report without replacing the report that named it, or any other."""
+    if not (folder.is_dir() and any(folder.iterdir())):
+        return folder
+    with _writing(folder):
+        (folder / RERUNS).mkdir(exist_ok=True)
+        number = 1
+        while True:
+            with suppress(FileExistsError):
+                (place := folder / RERUNS / str(number)).mkdir()
+                return place
+            number += 1
 
 
 def publish(folder: Path, files: Mapping[str, str | bytes]) -> None:

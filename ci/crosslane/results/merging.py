@@ -11,9 +11,12 @@ from typing import Any
 import msgspec
 from more_itertools import map_reduce
 
+from crosslane.ops.selection import Selection
 from crosslane.results.schema import FILE_NAME, Results, TargetResults, Unrun
+from crosslane.support.console import say
 from crosslane.support.errors import InputError
 
+RERUNS = "reruns"  # the folder, below a report's, for runs of single cases
 _MAX_DEPTH = 20  # of the fields that are joined, which a stranger may nest at will
 
 
@@ -31,10 +34,20 @@ def find_parts(places: Iterable[Path], out: Path) -> list[Path]:
         if not place.exists():
             raise InputError(f"{place} does not exist")
         paths = sorted(place.rglob(FILE_NAME)) if place.is_dir() else [place]
+        paths = [path for path in paths if path.relative_to(place).parts[-3:-2] != (RERUNS,)]
         if not paths:
             raise InputError(f"{place} holds no {FILE_NAME}", "`crosslane test --out` writes it.")
         found += [p for p in paths if not (len(paths) > 1 and p.resolve() == own and is_merge(p))]
     return found
+
+
+def without_reruns(parts: Sequence[Part]) -> list[Part]:
+    """A run of one case is no part of a larger run, wherever it was written."""
+    larger = [part for part in parts if not Selection(part.results["expression"]).is_one_case]
+    for part in parts if larger else ():
+        if all(part is not one for one in larger):
+            say(f"Left out: {part.path}, which is a rerun of one case", "yellow")
+    return larger or list(parts)
 
 
 def is_merge(path: Path) -> bool:
@@ -156,7 +169,8 @@ def _in_shard_order(target: str, parts: Sequence[Part]) -> list[Part]:
         listing = ", ".join(missing[:10]) + " ..." * (len(missing) > 10)
         raise InputError(
             f"A shard of {target} is missing: {listing}",
-            f"Run `crosslane test {target} --shard {missing[0]}` with the options of the others.",
+            f"Run `crosslane test {target} --shard {missing[0]}` with the options of the others, "
+            "and an --out of its own.",
         )
     return [found[index] for index in sorted(found)]
 

@@ -8,10 +8,11 @@ from pathlib import Path
 
 from crosslane.config.matrix import Target
 from crosslane.subjects import kinds
-from crosslane.subjects.git import checked_out, resolve
+from crosslane.subjects.git import checked_out, resolve, untracked_files
 from crosslane.subjects.record import Subject
 from crosslane.support.console import say
 from crosslane.support.errors import InputError
+from crosslane.support.files import write_all
 
 __all__ = [
     "FLAGS",
@@ -81,8 +82,15 @@ def default_subject() -> Subject:
 
 
 def at_revision(subject: Subject, revision: str) -> Subject:
-    """The same subject as it was at a revision of the repository that holds it."""
+    """The same subject as it was at a revision of the repository that holds it.
+
+    The sources that git ignores, such as a config.h, stay as they are, as in a checkout.
+    """
+    ignored = untracked_files(subject.folder, only_ignored=True)
+    sources = {name.partition("/")[2]: content for name, content in subject.files.items()}
     with checked_out(subject.folder, revision) as copy:
+        places = {copy / path: sources[path] for path in ignored & sources.keys()}
+        write_all({path: content for path, content in places.items() if _is_free(path)})
         try:
             commit = resolve(subject.folder, revision)
             return replace(
@@ -91,3 +99,7 @@ def at_revision(subject: Subject, revision: str) -> Subject:
         except InputError as error:
             cause = error.cause.replace(str(copy), f"{subject.folder} at {revision}")
             raise InputError(cause, error.next_step) from error
+
+
+def _is_free(path: Path) -> bool:
+    return not path.exists() and not any(parent.is_file() for parent in path.parents)

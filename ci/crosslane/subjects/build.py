@@ -21,10 +21,13 @@ from crosslane.toolchain.cache import find_cached, keep_cached, require_writable
 from crosslane.toolchain.cmake import cross_options, recipe_key, toolchain_key
 from crosslane.toolchain.engines import Engine
 from crosslane.toolchain.ninja import BUILDS_AT_ONCE
+from crosslane.toolchain.reads import Reads, reads_of
+from crosslane.toolchain.shelf import Shelf
 
 MAX_CACHED_RUNNER_BYTES = 2 * 2**30
 # The protector sees an overrun inside a stack frame, which no guard page can.
 _FLAGS = ("-g", "-fstack-protector-strong")
+_READS = Shelf("reads", keep=2000)
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,7 @@ class Runner:
     path: Path
     compiler: str
     options: dict[str, str]
+    reads: Reads
 
 
 def build_runner(
@@ -47,13 +51,14 @@ def build_runner(
     sources = {name: digest(content) for name, content in subject.build_files.items()}
     key = cache_dir() / "runners" / f"{engine.name}-{digest_of([recipe, sources])}"
     require_writable_cache()
-    if path := find_cached(key):
+    if (path := find_cached(key)) and (reads := _READS.get(key.name)):
         os.utime(path)
     else:
         with built_folder(engine, subject, target, compiler, workspace) as folder:
             path = keep_cached(key, engine.check(["cat", str(folder / "build/runner")]).stdout)
+            _READS.put(key.name, reads := reads_of(engine, folder, subject.build_files, "runner"))
         _forget_old_runners(path)
-    return Runner(path, engine.version(options["CMAKE_C_COMPILER"]), options)
+    return Runner(path, engine.version(options["CMAKE_C_COMPILER"]), options, reads)
 
 
 @contextmanager

@@ -79,6 +79,13 @@ def head_revision(folder: Path, tracked: str = "CMakeLists.txt") -> str | None:
     return resolve(folder, "HEAD") if is_tracked else None
 
 
+def untracked_files(folder: Path, *, only_ignored: bool = False) -> set[str]:
+    """By their path in the folder. Those that git ignores are among them."""
+    choice = ["--ignored", "--exclude-standard"] * only_ignored
+    listing = git(folder, "ls-files", "-z", "--others", *choice) or b""
+    return set(os.fsdecode(listing).split("\0")[:-1])
+
+
 def has_changes(folder: Path, sources: Collection[str] | None = None) -> bool:
     """Whether a tracked file in the folder differs from HEAD, or a source is not tracked.
 

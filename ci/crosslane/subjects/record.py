@@ -110,6 +110,10 @@ class Subject(ABC):
         """All that its sources define, so that a report can name those without cases."""
         return []
 
+    def declarations(self) -> set[str]:
+        """Those of its files from which crosslane makes the build, and which that never opens."""
+        return set()
+
     def generated_files(self) -> dict[str, bytes]:
         """The part of its adapter that depends on its sources, by path in the build."""
         return {}

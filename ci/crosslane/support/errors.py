@@ -1,8 +1,14 @@
 """Every fatal error, each with its cause, the next step and an exit status."""
 
 import difflib
-from collections.abc import Iterable
+import sys
+import traceback
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from enum import IntEnum
+from pathlib import PurePath
+
+_FRAMES = 8
 
 
 class Status(IntEnum):
@@ -39,6 +45,33 @@ class BuildError(FatalError):
 
 class GuestError(FatalError):
     """The runner did not start, is not on the target's CPU, or the link to it was lost."""
+
+
+class InternalError(FatalError):
+    """An exception that nothing expected. Python would exit 1, as if a kernel had failed."""
+
+    def __init__(self, error: BaseException) -> None:
+        frames = traceback.extract_tb(error.__traceback__)[-_FRAMES:]
+        places = (
+            f"  in {one.name}, {'/'.join(PurePath(one.filename).parts[-3:])}:{one.lineno}"
+            for one in reversed(frames)
+        )
+        super().__init__(
+            "\n".join([f"internal error: {type(error).__name__}: {error}", *places]),
+            "This is a fault in crosslane or its installation, and no verdict on your code. "
+            "Please report it with these lines.",
+        )
+
+
+@contextmanager
+def exiting_on_errors() -> Iterator[None]:
+    """Around a whole program. It needs nothing that has to be installed."""
+    try:
+        yield
+    except Exception as error:
+        fatal = error if isinstance(error, FatalError) else InternalError(error)
+        print(f"crosslane: {fatal}", file=sys.stderr)
+        sys.exit(fatal.status)
 
 
 def suggestion(word: str, choices: Iterable[str]) -> str:

@@ -18,7 +18,7 @@ from more_itertools import map_reduce
 from crosslane.support.errors import BuildError, ToolchainError
 from crosslane.support.files import digest, digest_of, locked
 from crosslane.support.progress import progress_bar
-from crosslane.toolchain import ninja
+from crosslane.toolchain import ninja, reads
 from crosslane.toolchain.cache import blaming_the_machine, require_writable_cache
 from crosslane.toolchain.engines import Engine
 from crosslane.toolchain.mirror import mirror, remove, send, survey
@@ -150,7 +150,7 @@ class BuildFolder:
         }
 
     def _needs_cmake(self, ledger: _Ledger, changed: set[str]) -> bool:
-        if not ledger.configured or changed & {*ledger.configured}:
+        if reads.TRACE not in ledger.configured or changed & {*ledger.configured}:
             return True
         sources = {name for name in changed if name.startswith("src/")}
         edited = {name for name in sources if name in ledger.files and name in self._contents}
@@ -165,10 +165,13 @@ class BuildFolder:
         folders = ["-S", str(self.path / "src" / project), "-B", str(self.path / "build")]
         definitions = [f"-D{name}={value}" for name, value in options.items()]
         cmake = [*self._launcher, "cmake", "-GNinja", "--no-warn-unused-cli"]
+        cmake += reads.trace_options(self.path)
+        self._engine.check(["mkdir", "-p", str(self.path / "build")])
         with progress_bar("Running CMake"):
             finished = self._engine.run([*cmake, *definitions, *folders])
         if finished.status:
             raise BuildError(finished.stderr.strip())
+        reads.trim_trace(self._engine, self.path)
         self._contents = survey(self._engine, self.path).contents
 
     def _delete(self, names: set[str]) -> None:

@@ -104,6 +104,26 @@ def read_by_cmake(engine: Engine, folder: PurePosixPath) -> frozenset[str]:
     return _declared_inputs(engine, folder, ["build.ninja"]).get("build.ninja", frozenset())
 
 
+def inputs_behind(engine: Engine, folder: PurePosixPath, goal: str) -> set[str]:
+    """All that went into the goal. The folder may hold what other goals were made from too."""
+    outputs = re.findall(r"(?m)^(.+): \S+$", _tool(engine, folder, "targets", "all"))
+    inputs = {
+        _name(folder, output): names
+        for output, names in _declared_inputs(engine, folder, outputs).items()
+    }
+    inputs |= {name: step.inputs for name, step in recorded_steps(engine, folder).items()}
+    found: set[str] = set()
+    waiting = {_name(folder, goal)}
+    while waiting:
+        found |= waiting
+        waiting = {name for output in waiting for name in inputs.get(output, ())} - found
+    return found
+
+
+def commands_behind(engine: Engine, folder: PurePosixPath, goal: str) -> str:
+    return _tool(engine, folder, "commands", goal)
+
+
 def _declared_inputs(
     engine: Engine, folder: PurePosixPath, outputs: Sequence[str]
 ) -> dict[str, frozenset[str]]:

@@ -17,6 +17,7 @@ from crosslane.support.files import digest, digest_of
 from crosslane.toolchain.engines import Engine
 from crosslane.toolchain.mirror import remove, send
 
+STORE = "objects"  # in the engine's work folder
 MAX_BYTES = 2**30
 _COPY = """
 while [ $# -gt 0 ]; do
@@ -44,7 +45,7 @@ class ObjectStore:
 
     def __init__(self, engine: Engine, folder: PurePosixPath, toolchain: str) -> None:
         self._engine, self._folder, self._toolchain = engine, folder, toolchain
-        self._root = engine.work / "objects"
+        self._root = engine.work / STORE
 
     def find(self, commands: Mapping[str, str], key_of: InputsKey) -> dict[str, Stored]:
         """Takes and returns them by the object's name in the build folder."""

@@ -83,6 +83,8 @@ def run_suites(plan: Plan) -> dict[str, Gathered]:
         }
         if missing := len(cases) - len(found.records):
             found.error = f"{missing:,} cases did not run. {found.error or observer.trouble}"
+        elif observer.trouble:  # after its last case, so what it noted of them may be lost
+            found.error = f"A worker failed. {observer.trouble}"
     return gathered
 
 

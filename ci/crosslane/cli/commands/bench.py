@@ -16,7 +16,7 @@ from crosslane.ops.description import Description
 from crosslane.ops.selection import parse_expression
 from crosslane.ops.workload import Workload
 from crosslane.reports.delivery import deliver
-from crosslane.reports.folder import claim
+from crosslane.reports.folder import claim, withdraw
 from crosslane.subjects import default_subject, named
 from crosslane.subjects.build import build_runner
 from crosslane.subjects.kinds.ggml import Ggml
@@ -78,6 +78,7 @@ def _widest(matrix: Matrix, site: Site, target: Target) -> Target:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    withdraw(arguments.out, FILES)
     matrix = load_matrix(arguments.matrix)
     targets = matrix.select(arguments.targets)
     compiler = matrix.compiler(arguments.compiler)

@@ -14,7 +14,7 @@ from crosslane.config.matrix import Compiler, Target, load_matrix
 from crosslane.guest.hardware import Hardware
 from crosslane.ops.selection import parse_expression
 from crosslane.reports import show_beside_results
-from crosslane.reports.folder import claim
+from crosslane.reports.folder import claim, withdraw
 from crosslane.reports.scope import ACCEPT_LOSSES
 from crosslane.subjects import kind_in
 from crosslane.support.console import say
@@ -57,6 +57,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    withdraw(arguments.out, REPORT_FILES)
+    show_beside_results(arguments.out, None)
     flags = [f"--{name}" for name in options.SUBJECT_OPTIONS if getattr(arguments, name)]
     if len(flags) > 1:
         raise InputError(f"{' and '.join(flags)} each name the repository", "Give one of them.")
@@ -74,7 +76,6 @@ def run(arguments: argparse.Namespace) -> int:
     if jobs:
         targets = options.with_work(jobs[HEAD].subject, targets)
     claim(arguments.out, REPORT_FILES)
-    show_beside_results(arguments.out, None)
 
     comparison: Comparison = {
         "schema": 1,

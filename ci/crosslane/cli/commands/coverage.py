@@ -7,7 +7,7 @@ from crosslane.cli.commands import options
 from crosslane.cli.commands.site_options import emulated_targets
 from crosslane.config.matrix import load_matrix
 from crosslane.ops.selection import Selection, parse_expression
-from crosslane.reports.folder import claim
+from crosslane.reports.folder import claim, withdraw
 from crosslane.support.errors import Status
 from crosslane.tools.coverage import REPORT_FILES, measure, report
 
@@ -25,6 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    withdraw(arguments.out, REPORT_FILES)
     matrix = load_matrix(arguments.matrix)
     parse_expression(arguments.expression)
     names, runs = arguments.targets, not arguments.compiled_only

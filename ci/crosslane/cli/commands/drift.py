@@ -9,9 +9,10 @@ from crosslane.cli.commands.site_options import emulated_targets
 from crosslane.config.matrix import Matrix, Target, load_matrix
 from crosslane.formats.quantizers import WEIGHT_TYPES
 from crosslane.guest.sites import Emulator
-from crosslane.reports.folder import claim
+from crosslane.reports.folder import claim, withdraw
 from crosslane.support.errors import FatalError, InputError, suggestion
 from crosslane.support.paths import bundled_dir
+from crosslane.tools.drift.report import REPORT_FILES, report
 
 DEFAULT_MODEL = "distilbert/distilgpt2"
 _EXTRA = ("huggingface_hub", "safetensors", "tokenizers")
@@ -80,6 +81,7 @@ def _require_the_extra() -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    withdraw(arguments.out, REPORT_FILES)
     matrix = load_matrix(arguments.matrix)
     kind = _weight_type(arguments.type)
     job = Job(
@@ -92,7 +94,6 @@ def run(arguments: argparse.Namespace) -> int:
     from crosslane.tools.drift.experiment import Experiment, measure_drift
     from crosslane.tools.drift.gpt2 import load_gpt2
     from crosslane.tools.drift.passage import BUNDLED_TEXT, choose_passage, read_text
-    from crosslane.tools.drift.report import REPORT_FILES, report
 
     text = read_text(arguments.text or BUNDLED_TEXT)
     claim(arguments.out, REPORT_FILES)

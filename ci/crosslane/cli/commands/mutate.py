@@ -10,7 +10,7 @@ from crosslane.config.matrix import Place, load_matrix
 from crosslane.ops.description import Description
 from crosslane.ops.registry import all_cases
 from crosslane.ops.selection import Selection, parse_expression
-from crosslane.reports.folder import check, claim
+from crosslane.reports.folder import check, claim, withdraw
 from crosslane.support.console import say
 from crosslane.support.errors import Status
 from crosslane.tools.mutation.campaign import prepared, run_campaign
@@ -46,6 +46,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    withdraw(arguments.out, REPORT_FILES)
     matrix = load_matrix(arguments.matrix)
     parse_expression(arguments.expression)
     chosen, subject = emulated_targets(matrix, arguments.targets), options.subject_of(arguments)

@@ -14,6 +14,7 @@ from crosslane.toolchain.cmake import needs_llvm
 from crosslane.toolchain.engines import ENGINES, Engine, choose_engine
 
 SUBJECT_OPTIONS = list(FLAGS)
+DEFAULT_OUT = Path("reports")
 
 
 class _NameCompiler(argparse.Action):
@@ -75,7 +76,7 @@ def add_seed(parser: argparse.ArgumentParser) -> None:
 
 def add_out(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--out", type=path, default=Path("reports"), metavar="DIR", help="default: reports"
+        "--out", type=path, default=DEFAULT_OUT, metavar="DIR", help=f"default: {DEFAULT_OUT}"
     )
 
 

@@ -5,13 +5,14 @@ import fnmatch
 import functools
 import shlex
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
 from crosslane.cli.commands import options
 from crosslane.cli.commands.model_options import add_model, model_plan
 from crosslane.config.matrix import Compiler, Matrix, load_matrix
 from crosslane.ops.selection import Selection, parse_expression
-from crosslane.reports.folder import claim
+from crosslane.reports.folder import claim, withdraw
 from crosslane.reports.scope import ACCEPT_LOSSES
 from crosslane.subjects import Subject, kind_in
 from crosslane.subjects.git import resolve
@@ -20,7 +21,7 @@ from crosslane.support.errors import Status
 from crosslane.toolchain.cmake import needs_llvm
 from crosslane.toolchain.engines import Engine, choose_engine, is_fetched
 from crosslane.tools.replay.folder import claim_failures, remove_bundles
-from crosslane.tools.replay.provenance import uncommitted_diff
+from crosslane.tools.replay.provenance import Uncommitted
 from crosslane.tools.review.change import Change, read_change
 from crosslane.tools.review.model import STATUS, Review, Verdict
 from crosslane.tools.review.report import BUNDLES, REPORT_FILES, conclude, empty_review
@@ -50,23 +51,32 @@ def _subject(arguments: argparse.Namespace) -> Subject:
     return options.subject_of(arguments)
 
 
+def _aside(out: Path) -> Path:
+    """A folder for a rerun, which must not replace this review. It names no foreign path."""
+    out, here = out.resolve(), Path.cwd().resolve()
+    return (out.relative_to(here) if out.is_relative_to(here) else options.DEFAULT_OUT) / "rerun"
+
+
 def _command(arguments: argparse.Namespace, change: Change) -> str:
     words = ["crosslane", "review", change.base_commit[:12], *arguments.targets]
     words += options.rerun_arguments(arguments)
     words += ["-k", arguments.expression] * bool(arguments.expression)
     words += ["--mutants", str(arguments.mutants)] * bool(arguments.mutants)
     words += ["--context", str(arguments.context)] * bool(arguments.context)
+    words += ["--out", str(_aside(arguments.out))]
     return shlex.join([*words, *[ACCEPT_LOSSES] * arguments.accept_lost_coverage])
 
 
-def _test(arguments: argparse.Namespace, matrix: Matrix, change: Change, review: Review) -> None:
+def _test(arguments: argparse.Namespace, matrix: Matrix, change: Change) -> tuple[Change, Review]:
     # These imports take longer than all the rest of a review that has nothing to test.
     from crosslane.audit.run import Job
     from crosslane.cli.commands.site_options import placement, runnable_targets
+    from crosslane.tools.lines.configuration import configurations
+    from crosslane.tools.lines.untracked import without_unused_files
     from crosslane.tools.review.run import Request, fill_in
 
     head, compiler = change.sides.head, matrix.compiler(arguments.compiler)
-    diff = uncommitted_diff(head)  # now, since the user may edit on while the cases run
+    uncommitted = Uncommitted.of(head)
     with ExitStack() as cleanup:
         has_llvm = is_fetched(arguments.engine, llvm=True)
 
@@ -79,7 +89,14 @@ def _test(arguments: argparse.Namespace, matrix: Matrix, change: Change, review:
 
         wanted = matrix.select(arguments.targets or ["*"])
         wanted = [one for one in wanted if one.name in arguments.targets or head.is_meant_for(one)]
-        site_for = placement(engine_for(compiler))
+        engine = engine_for(compiler)
+        at_hand = [one for one in wanted if arguments.targets or engine.is_fetched(one.arch)]
+        builds = configurations(head, at_hand, compiler)
+        change = replace(change, sides=without_unused_files(engine, change.sides, builds))
+        review = empty_review(change, _command(arguments, change))
+        if not change.touches_kernels:
+            return change, review
+        site_for = placement(engine)
         targets, left_out = runnable_targets(site_for, wanted, arguments.targets)
         remarks = [f"Left out: {name}. {reason}" for name, reason in left_out.items()]
         remarks += [f"Only cases that match -k '{arguments.expression}' could be chosen."] * bool(
@@ -92,7 +109,7 @@ def _test(arguments: argparse.Namespace, matrix: Matrix, change: Change, review:
             job,
             matrix,
             arguments.out,
-            diff,
+            uncommitted,
             is_named=bool(arguments.targets),
             mutants=arguments.mutants,
             accepts_losses=arguments.accept_lost_coverage,
@@ -100,9 +117,11 @@ def _test(arguments: argparse.Namespace, matrix: Matrix, change: Change, review:
             model=model_plan(arguments),
         )
         fill_in(review, request, engine_for, placement)
+    return change, review
 
 
 def run(arguments: argparse.Namespace) -> int:
+    withdraw(arguments.out, REPORT_FILES)
     matrix = load_matrix(arguments.matrix)
     head = _subject(arguments)
     base = arguments.base
@@ -112,15 +131,17 @@ def run(arguments: argparse.Namespace) -> int:
     matrix.compiler(arguments.compiler)
     parse_expression(arguments.expression)
     model_plan(arguments)  # a damaged file is refused even if there is nothing to test
-    change = read_change(head, base, arguments.out.resolve())
+    change = read_change(head, base)
     say(f"Base: {change.base_commit[:12]}")
     claim_failures(arguments.out / BUNDLES)
     claim(arguments.out, REPORT_FILES)
-    remove_bundles(arguments.out / BUNDLES)
 
-    review = empty_review(change, _command(arguments, change))
     if change.touches_kernels:
-        _test(arguments, matrix, change, review)
+        change, review = _test(arguments, matrix, change)
+    else:
+        review = empty_review(change, _command(arguments, change))
     verdict = conclude(review, change, arguments.out)
+    named = ((one["bundle"] or "").removeprefix(f"{BUNDLES}/") for one in review["findings"])
+    remove_bundles(arguments.out / BUNDLES, set(named))
     is_excused = verdict is Verdict.INCOMPLETE and arguments.allow_untested
     return Status.PASSED if is_excused else STATUS[verdict]

@@ -1,9 +1,8 @@
 """crosslane test"""
 
 import argparse
-import functools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -25,9 +24,10 @@ from crosslane.guest.sites import Placement
 from crosslane.ops.cases.space import EXPLORED
 from crosslane.ops.selection import Selection, parse_expression
 from crosslane.reports import REPORT_FILES, report
-from crosslane.reports.folder import claim, replaced
+from crosslane.reports.folder import claim, place_for_rerun, replaced, withdraw
 from crosslane.reports.scope import ACCEPT_LOSSES
 from crosslane.results.baseline import check_comparable
+from crosslane.results.findings import Finding
 from crosslane.results.known import family_of, mark_listed
 from crosslane.results.schema import FILE_NAME, Results, cases_of, load_results
 from crosslane.subjects import Subject, at_revision, busy_targets, fitting_targets
@@ -38,7 +38,7 @@ from crosslane.toolchain.engines import Engine
 from crosslane.tools.lines.onlooker import Onlooker
 from crosslane.tools.replay.collect import write_bundles
 from crosslane.tools.replay.folder import claim_failures, remove_stale_bundles
-from crosslane.tools.replay.provenance import uncommitted_diff
+from crosslane.tools.replay.provenance import Uncommitted
 
 
 def _shard(text: str) -> tuple[int, int]:
@@ -81,21 +81,33 @@ def _rerun_arguments(arguments: argparse.Namespace) -> Iterator[str]:
     yield from ["--ssh", arguments.ssh] if arguments.ssh else ["--native"] * arguments.this_cpu
 
 
+def _results_file(baseline: str) -> Path:
+    # A folder counts as results only if it has them: a branch may share its name with a folder.
+    return Path(baseline, FILE_NAME) if Path(baseline, FILE_NAME).is_file() else Path(baseline)
+
+
 def _refuse_to_replace(baseline: Path, out: Path) -> None:
     """The next run would take this one's faults for old ones."""
-    if any(path.exists() and path.samefile(baseline) for path in replaced(out, REPORT_FILES)):
+    own = (path for path in replaced(out, REPORT_FILES) if path.exists())
+    if baseline.is_file() and any(path.samefile(baseline) for path in own):
         raise InputError(
             f"This run would replace its own baseline, {baseline}",
             "Choose another folder with --out, or copy the baseline elsewhere.",
         )
 
 
-def _load_baseline(name: str, job: Job, out: Path) -> Results | Subject:
-    # A folder counts as results only if it has them: a branch may share its name with a folder.
-    path = Path(name, FILE_NAME) if Path(name, FILE_NAME).is_file() else Path(name)
-    if path.is_file() or name.endswith(".json"):
+def _clear_the_way(arguments: argparse.Namespace) -> None:
+    is_rerun = Selection(arguments.expression, *arguments.shard).is_one_case
+    if is_rerun and arguments.out is options.DEFAULT_OUT:  # and not an equal path of the user's
+        arguments.out = place_for_rerun(arguments.out)
+    if arguments.baseline:
+        _refuse_to_replace(_results_file(arguments.baseline), arguments.out.resolve())
+    withdraw(arguments.out, REPORT_FILES)
+
+
+def _load_baseline(name: str, job: Job) -> Results | Subject:
+    if (path := _results_file(name)).is_file() or name.endswith(".json"):
         results = load_results(path)
-        _refuse_to_replace(path, out.resolve())
         check_comparable(results, job.subject.name, job.seed, (one.name for one in job.targets))
         return results
     return replace(at_revision(job.subject, name), is_sanitized=job.subject.is_sanitized)
@@ -124,9 +136,10 @@ def _with_explored(done: Audit) -> Job:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    matrix = load_matrix(arguments.matrix)
     if arguments.build_only:
-        return build_only.run(arguments, matrix)
+        return build_only.run(arguments, load_matrix(arguments.matrix))
+    _clear_the_way(arguments)
+    matrix = load_matrix(arguments.matrix)
     parse_expression(arguments.expression)
     job = Job(
         targets=matrix.select(arguments.targets),
@@ -141,10 +154,10 @@ def run(arguments: argparse.Namespace) -> int:
     )
     if not arguments.targets:
         job = replace(job, targets=fitting_targets(job.subject, job.targets))
-    baseline = arguments.baseline and _load_baseline(arguments.baseline, job, arguments.out)
+    baseline = arguments.baseline and _load_baseline(arguments.baseline, job)
     claim_failures(arguments.out)
     claim(arguments.out, REPORT_FILES)
-    diff = uncommitted_diff(job.subject)  # now, since the user may edit on while the cases run
+    uncommitted = Uncommitted.of(job.subject)
     with options.engine_of(arguments, job.compiler) as engine, site_of(arguments, engine) as site:
         site_for = placement(engine, site)
         chosen = targets_on(site, arguments, job.targets)
@@ -163,6 +176,9 @@ def run(arguments: argparse.Namespace) -> int:
         if onlooker and (unrun := onlooker.unrun_in(done)):
             done.results["unrun_changes"] = unrun
         diagnose(engine, done)
-        remove_stale_bundles(arguments.out, done.results)
-        add_bundles = functools.partial(write_bundles, done, diff, arguments.out)
+
+        def add_bundles(findings: Sequence[Finding]) -> None:
+            remove_stale_bundles(arguments.out, done.results)
+            write_bundles(done, uncommitted, arguments.out, findings)
+
         return report(done.results, arguments.out, add_bundles, verbose=arguments.verbose)

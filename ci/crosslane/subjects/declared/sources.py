@@ -22,7 +22,11 @@ _INCLUDE = re.compile(
     rb'(?m)^[ \t]*(?:#[ \t]*include|\.include|\.incbin)[ \t]*(?:["<](.+?)[">]|\w)'
 )
 _UNSAFE = re.compile(r'[;$"\\\[\]#]')  # CMake or C would read these as more than a name
-_REPORTS = "results.json", "review.json", "compare.json", "bench.json", "mutation.json"
+_REPORTS = [
+    f"{name}.json{end}"
+    for name in ("results", "review", "coverage", "compare", "bench", "drift", "mutation")
+    for end in ("", ".previous")
+]
 
 
 @dataclass(frozen=True)

@@ -122,6 +122,11 @@ class Functions(Subject):
             "TIER": target.tier_of(self.name),
         }
 
+    def declarations(self) -> set[str]:
+        path = self.generator.file.path.resolve()
+        own = path.relative_to(self.folder) if path.is_relative_to(self.folder) else None
+        return {f"{self.name}/{own or PREFIX + FILE_NAME}"} & self.files.keys()
+
     def generated_files(self) -> dict[str, bytes]:
         texts = {
             "library.cmake": self.generator.cmake(),

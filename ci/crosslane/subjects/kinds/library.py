@@ -14,7 +14,8 @@ _MARKER = "include/crosslane_kernels.h"
 # The runner is always the installed one, which speaks this package's protocol. Reports lie among
 # the sources when crosslane is run from inside them.
 _NO_SOURCE = re.compile(
-    r"runner|.*\.(md|html|xml|zip|jsonl|previous)|(.*/)?(results|compare|bench|drift|mutation)\.json"
+    r"runner|.*\.(md|html|xml|zip|jsonl|previous)"
+    r"|(.*/)?(results|review|coverage|compare|bench|drift|mutation)\.json"
 )
 
 

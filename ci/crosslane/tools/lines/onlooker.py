@@ -13,6 +13,7 @@ from crosslane.tools.lines.changed import State, changed_lines
 from crosslane.tools.lines.configuration import configurations
 from crosslane.tools.lines.diff import diff_subjects
 from crosslane.tools.lines.effect import Sides, effects_on
+from crosslane.tools.lines.untracked import without_unused_files
 from crosslane.trace.reach import Executed, Watch
 
 
@@ -20,7 +21,9 @@ class Onlooker:
     def __init__(self, engine: Engine, base: Subject, job: Job) -> None:
         self._engine = engine
         sides = Sides(base, job.subject, diff_subjects(base, job.subject))
-        effects = effects_on(engine, sides, configurations(job.subject, job.targets, job.compiler))
+        builds = configurations(job.subject, job.targets, job.compiler)
+        sides = without_unused_files(engine, sides, builds)
+        effects = effects_on(engine, sides, builds)
         self._effects = {t.name: one for one in effects for t in one.configuration.targets}
         self._lines = changed_lines(sides.diffs, effects)
         self._accounts = Accounts(self._lines, effects)

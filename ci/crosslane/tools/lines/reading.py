@@ -31,7 +31,9 @@ class Reading:
         return bool(self._views_with(file, line))
 
     def kept_lines(self, file: str) -> set[int]:
-        return self.sources[file].lines_in(frozenset().union(*self.views.get(file, ())))
+        """There are none in a file that this side lacks."""
+        views = self.views.get(file)
+        return self.sources[file].lines_in(frozenset().union(*views)) if views else set()
 
     def _views_with(self, file: str, line: int) -> list[frozenset[int]]:
         branch = self.sources[file].branch_of(line) if file in self.views else 0

@@ -22,30 +22,35 @@ from crosslane.tools.replay.bundle import MANIFEST, SOURCES, pack
 from crosslane.tools.replay.display import describe_shape
 from crosslane.tools.replay.folder import bundle_name, store_bundle
 from crosslane.tools.replay.manifest import FORMAT, VERSION, Manifest
-from crosslane.tools.replay.provenance import compiled_sources
+from crosslane.tools.replay.provenance import Uncommitted, sources_read
 from crosslane.tools.replay.shrink import row_unit, shrink
 from crosslane.tools.replay.standalone import Standalone
 from crosslane.tools.replay.stored_call import store_call
 
 
-def write_bundles(audit: Audit, diff: bytes, out: Path, findings: Iterable[Finding]) -> None:
+def write_bundles(
+    audit: Audit, uncommitted: Uncommitted, out: Path, findings: Iterable[Finding]
+) -> None:
     """Put each bundle's path into the results, at the smallest case of its finding."""
     failures = (finding for finding in findings if finding.symptom != Symptom.SCALAR_FALLBACK)
     by_target = map_reduce(failures, lambda finding: finding.smallest[0])
     if not by_target:
         return
 
-    @functools.cache
-    def shared_part(runner_path: Path) -> bytes:
-        runner = runner_path.read_bytes()
-        sources = compiled_sources(runner, audit.job.subject.build_files)
-        members = {f"{SOURCES}{name}": content for name, content in sources.items()}
-        return pack({"runner": runner, "uncommitted.diff": diff, **members})
+    subject = audit.job.subject
+    reads = {ready.runner.path: ready.runner.reads for ready in audit.ready.values()}
 
-    standalone = Standalone(audit.job.subject, has_diff=bool(diff))
+    @functools.cache
+    def shared_part(runner: Path) -> bytes:
+        sources = sources_read(subject, reads[runner])
+        members = {f"{SOURCES}{name}": content for name, content in sources.items()}
+        diff = uncommitted.diff(reads[runner])
+        return pack({"runner": runner.read_bytes(), "uncommitted.diff": diff, **members})
+
     with progress_bar("Shrinking the findings", sum(map(len, by_target.values()))) as bar:
         for target, of_target in by_target.items():
             ready = audit.ready[target]
+            standalone = Standalone(subject, has_diff=bool(uncommitted.diff(ready.runner.reads)))
             try:
                 with Guest(ready.launch) as guest:
                     for finding in of_target:

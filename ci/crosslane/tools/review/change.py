@@ -23,7 +23,7 @@ class Change:
     base_commit: str
     head_commit: str
     prefix: PurePosixPath  # of the subject's folder in its repository
-    out_of_scope: list[str]
+    out_of_scope: list[str]  # only tracked files, since the name of another may be private
 
     @property
     def touches_kernels(self) -> bool:
@@ -34,8 +34,8 @@ class Change:
         return str(self.prefix / file.partition("/")[2])
 
 
-def read_change(head: Subject, base: str | None, ignored: Path | None = None) -> Change:
-    """By default, against the merge base with the default branch. `ignored` holds the reports."""
+def read_change(head: Subject, base: str | None) -> Change:
+    """By default, against the merge base with the default branch."""
     folder = head.folder
     head_commit = resolve(folder, "HEAD")
     if not head_commit:
@@ -50,10 +50,8 @@ def read_change(head: Subject, base: str | None, ignored: Path | None = None) ->
 
     top = Path(_text(folder, "rev-parse", "--show-toplevel"))
     edited = _text(top, "diff", "--name-only", "--no-renames", "-z", change.base_commit, "--")
-    untracked = _text(top, "ls-files", "--others", "--exclude-standard", "-z").split("\0")
     own = {change.path(name) for name in (*before.files, *head.files) if head.is_in_scope(name)}
-    new = [name for name in untracked if not (ignored and (top / name).is_relative_to(ignored))]
-    change.out_of_scope.extend(sorted({*edited.split("\0"), *new} - own - {""}))
+    change.out_of_scope.extend(sorted({*edited.split("\0")} - own - {""}))
     return change
 
 

@@ -21,6 +21,7 @@ from crosslane.tools.lines.changed import ChangedLine, Role, State, changed_line
 from crosslane.tools.model.plan import Plan
 from crosslane.tools.mutation.mutant import Fate
 from crosslane.tools.replay.collect import write_bundles
+from crosslane.tools.replay.provenance import Uncommitted
 from crosslane.tools.review import model
 from crosslane.tools.review.change import Change
 from crosslane.tools.review.choice import Choice, EngineFor, choose, compile_elsewhere
@@ -38,7 +39,7 @@ class Request:
     job: Job  # with the targets to choose from, and the usual compiler
     matrix: Matrix
     out: Path
-    uncommitted_diff: bytes
+    uncommitted: Uncommitted
     is_named: bool = False  # the user chose those targets
     mutants: int = 0
     accepts_losses: bool = False
@@ -118,7 +119,7 @@ def _add_trial(review: Review, request: Request, engine: Engine, trial: Trial) -
     results = trial.audit.results
     summary = Summary(results)
     new = [finding for finding in summary.findings if not finding.is_known]
-    write_bundles(trial.audit, request.uncommitted_diff, request.out / BUNDLES, new)
+    write_bundles(trial.audit, request.uncommitted, request.out / BUNDLES, new)
     for finding in (finding for finding in new if "bundle" in finding.failure):
         finding.failure["bundle"] = f"{BUNDLES}/{finding.failure['bundle']}"
     review["findings"] += (_finding(change, summary, finding) for finding in new)

@@ -113,7 +113,8 @@ class Standalone:
         excerpt = self._adapter.excerpt(
             call.op, call.path, ("xl_call", *["xl_select_tier"] * portable)
         )
-        marker = min((name for name in subject.files if "/include/" in name), key=len, default="")
+        read = ready.runner.reads["files"]
+        marker = min((name for name in read if "/include/" in name), key=len, default="")
         project = list(adapter_lines(subject, self._adapter.cmake))
         parts = _Parts(marker.partition("/")[2], project, excerpt, portable)
         for one in call.inputs:
