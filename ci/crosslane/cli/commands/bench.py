@@ -19,7 +19,6 @@ from crosslane.reports.delivery import deliver
 from crosslane.reports.folder import claim, withdraw
 from crosslane.subjects import default_subject, named
 from crosslane.subjects.build import build_runner
-from crosslane.subjects.kinds.ggml import Ggml
 from crosslane.support.errors import InputError, Status
 from crosslane.tools.bench.layers import OURS, Entrant, all_products, time_layers
 from crosslane.tools.bench.report import bench_document
@@ -88,7 +87,8 @@ def run(arguments: argparse.Namespace) -> int:
     subject = named(vars(arguments) | {"ggml": None}) or default_subject()
     targets = options.with_work(subject, targets)
     library = Job(subject, targets, compiler)
-    ggml = Job(Ggml.load(arguments.ggml), targets, compiler) if arguments.ggml else None
+    given = named({"ggml": arguments.ggml})
+    ggml = Job(given, targets, compiler) if given else None
     peers = {ggml.subject.name: ggml.subject} if ggml else {}
     for tree in filter(None, (named({"ggml": folder}) for folder in arguments.peer)):
         peers[f"{tree.name} {len(peers) + 1}" if tree.name in peers else tree.name] = tree

@@ -4,6 +4,7 @@ import functools
 import itertools
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from crosslane.formats.blocks import FORMATS
 from crosslane.ops.axis import Axis, planes_of
@@ -146,8 +147,13 @@ def _workloads(op: str, info: TypeInfo) -> Iterator[Workload]:
     def case(one: Workload) -> Case:
         return _case(op, info, "workload", {"k": one.k, "m": one.m, "n": one.n})
 
-    yield Workload(op, info.name, 1024, 32, 1, "decode", case=case)
-    yield Workload(op, info.name, 512, 32, _BATCH, "prefill", case=case)
+    def taking(call: Call, way: str) -> Call:
+        return replace(call, path=way)
+
+    path = REPACKED * (op == "mul_mat_repack")  # which tells its name from the plain product's
+    for scene, k, n in ("decode", 1024, 1), ("prefill", 512, _BATCH):
+        one = Workload(op, info.name, k, 32, n, scene, path=path, case=case, taking=taking)
+        yield replace(one, ways=(str(case(one).shape["path"]),))  # which chooses the oracle
 
 
 def _axes(call: Call, unit: int) -> Iterator[Axis]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from crosslane.formats.blocks import FORMATS, Q8_BLOCKS, RULE_QUANTIZED
+from crosslane.formats.blocks import FLOAT_TYPES, FORMATS, Q8_BLOCKS, RULE_QUANTIZED
 from crosslane.ops.call import Arithmetic, Call, Output, Tensor
 from crosslane.ops.cases import floats
 from crosslane.ops.cases.case import GUARDS, Case
@@ -64,7 +64,7 @@ def _workloads(info: TypeInfo) -> Iterator[Workload]:
     def case(one: Workload) -> Case:
         return from_floats("quantize", info, "workload", floats.random, one.k)
 
-    if info.name in Q8_BLOCKS or info.block == 1:
+    if info.name in Q8_BLOCKS or info.name in FLOAT_TYPES:
         yield from row_workloads("quantize", info, case, headline=2 if info.block > 1 else 0)
 
 
