@@ -24,6 +24,7 @@ ON_THE_FIRST_THREE = {
     *((f"vec_dot/{kind}", "arm-sve512") for kind in ("q4_K", "q6_K")),
     *((kernel, "arm-sve256") for kernel in ("vec_dot/q6_K", "ssm_scan/f32")),
 }
+F16_SUMS = {("vec_dot/f16", "arm-i8mm"), ("flash_attn_ext/f16", "x86-avx2")}
 GRID_TYPES = "iq1_s", "iq1_m", "iq2_xxs", "iq2_xs", "iq2_s", "iq3_xxs", "iq3_s"
 ON_THE_OTHERS = {
     *((f"{op}/{kind}", "s390x-vxe") for op in ("dequantize", "vec_dot") for kind in GRID_TYPES),
@@ -57,8 +58,7 @@ def test_the_ggml_of_llama_cpp_has_the_listed_faults(llama_cpp, tmp_path, target
 
 def test_the_older_ggml_of_whisper_cpp_on_each_isa(whisper_cpp, tmp_path):
     targets = "x86-avx2", "arm-i8mm", "riscv-vl256"
-    done, results = run_test(tmp_path, *targets, "--ggml", whisper_cpp, expect=1)
+    _, results = run_test(tmp_path, *targets, "--ggml", whisper_cpp, expect=1)
     lost_blocks = {(f"vec_dot/{kind}", "riscv-vl256") for kind in ("iq4_nl", "mxfp4")}
     lost_images = {(f"conv_transpose_2d/{kind}", "x86-avx2") for kind in ("f32", "f16")}
-    assert findings_of(results) == IN_BOTH_TREES | lost_blocks | lost_images
-    assert "Hazard on arm-i8mm: sums are kept in f16" in done.stdout
+    assert findings_of(results) == IN_BOTH_TREES | lost_blocks | lost_images | F16_SUMS

@@ -66,7 +66,7 @@ def test_a_target_that_judges_nothing_is_an_error(llama_cpp, tmp_path):
         ({}, {"verdict": "unsupported", "digest": None, "reason": "no"}, "now unsupported: no"),
         ({}, {"oracle": "subject"}, "no longer knows"),
         ({"accumulator": "f32"}, {"accumulator": "f16"}, "now sums in f16"),
-        ({}, {"accumulator": "f16", "verdict": "unsupported", "reason": "overflow"}, "in f16"),
+        ({}, {"accumulator": "f16", "failure": {"symptom": "f16-overflow"}}, "in f16"),
         ({}, {"accumulator": "f16"}, None),
         ({"accumulator": "f16"}, {"accumulator": "f32"}, None),
         ({}, {"verdict": "unsupported", "reason": "the bound admits zeros"}, None),

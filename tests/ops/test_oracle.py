@@ -92,7 +92,7 @@ def test_an_f16_accumulator_is_legal_only_if_the_probe_found_one():
     assert verdict(call, total) == "mismatch"
     assert verdict(call, total, accumulator="f16") == "within"
     huge = product_case("vec_dot", info_of("f16"), "extreme", 64, act="f16").build(0, None)
-    assert verdict(huge, np.float32("inf"), accumulator="f16") == "unsupported"
+    assert verdict(huge, np.float32("inf"), accumulator="f16") == "mismatch"
 
 
 def quantize_call(name, values):

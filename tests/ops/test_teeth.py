@@ -129,7 +129,7 @@ def test_a_searching_quantizer_may_not_lose_a_bit(name):
 
 
 def test_a_quantizer_without_cases_is_named():
-    description = offering("iq3_xxs")
+    description = offering("iq3_xxs", "quantize vec_dot")  # and nothing to read its blocks back
     assert untested_kernels(description, all_cases(description)) == ["quantize/iq3_xxs"]
 
 
@@ -138,7 +138,7 @@ def test_a_quantizer_without_cases_is_named():
 def test_each_searching_quantizer_of_ggml_is_judged(llama_cpp, tmp_path):
     arguments = "x86-avx2", "-k", " or ".join(f"round_trip-{name}" for name in SEARCHED)
     done, _ = run_test(tmp_path / "out", *arguments, "--ggml", llama_cpp, expect=0)
-    assert "No cases on x86-avx2 for" in done.stdout and "quantize/q1_0" in done.stdout
+    assert "quantize/" not in done.stdout
     ggml = copy_ggml(llama_cpp, tmp_path)
     for name in SEARCHED:  # each row is made from other input
         stale = "x = (const float[2048]){1};"
@@ -151,21 +151,22 @@ def test_each_searching_quantizer_of_ggml_is_judged(llama_cpp, tmp_path):
 def test_an_f16_accumulator_is_found_by_probe_and_hides_nothing(whisper_cpp, tmp_path):
     ggml = copy_ggml(whisper_cpp, tmp_path)
     arguments = "arm-i8mm", "--ggml", ggml, "-k", "vec_dot-f16"
-    done, _ = run_test(tmp_path / "narrow", *arguments, expect=0)
-    assert "Hazard on arm-i8mm: sums are kept in f16" in done.stdout
+    (finding,) = find_findings(run_test(tmp_path / "narrow", *arguments, expect=1)[1])
+    assert (finding.kernel, finding.symptom) == ("vec_dot/f16", "f16-overflow")
+    assert finding.smallest[1]["shape"]["family"] == "outliers"
 
     source, function = ggml / "src/ggml-cpu/vec.cpp", "void ggml_vec_dot_f16("
     text = source.read_text()
     edit(source, "{", "{ if (n >= 255) { *s = 0; return; }", function)
     cases = failed_cases(run_test(tmp_path / "zero", *arguments, expect=1)[1], "arm-i8mm")
+    cases = [case for case in cases if case["failure"]["symptom"] == "wrong-value"]
     assert min(case["shape"]["k"] for case in cases) == 255
     assert {"sparse", "random", "long"} <= {case["shape"]["family"] for case in cases}
 
     source.write_text(text)
     wide = "float sum = 0; for (int i = 0; i < n; i++) sum += (float)((__fp16 *)x)[i] * (float)((__fp16 *)y)[i];"  # noqa: E501
     edit(source, "{", "{{" + wide + "*s = sum; return; }", function)
-    done, results = run_test(tmp_path / "wide", *arguments, expect=0)
-    assert "Hazard" not in done.stdout
+    _, results = run_test(tmp_path / "wide", *arguments, expect=0)
     assert all(case["verdict"] in PASSES for case in results["targets"]["arm-i8mm"]["cases"])
     source.write_text(text)
     done, _ = run_test(tmp_path / "again", *arguments, "--baseline", tmp_path / "wide", expect=1)

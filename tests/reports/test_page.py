@@ -169,7 +169,7 @@ def test_100_000_cases_make_a_small_file_and_a_small_document(show, tmp_path):
 
 
 def thirteen_targets():
-    """With a crash, a timeout, a NaN, a hazard, lost coverage, and a target without a result."""
+    """With a crash, a timeout, a NaN, lost coverage, and a target without a result."""
 
     def cases(number):
         return [
@@ -211,7 +211,7 @@ def test_a_troubled_run_can_be_read(show, width):
     assert page.evaluate("document.documentElement.scrollWidth") == width
     for words in "no result for arm-i8mm", REGRESSED.verdict:
         expect(page.locator("h1", has_text=words)).to_be_in_viewport()
-    for words in "Hazard on", "Lost coverage", "quantize/q1_0":
+    for words in "Lost coverage", "quantize/q1_0":
         assert page.locator("li", has_text=words).bounding_box()["y"] < 720
     for words in "exact", "within", "known", "share of bound", "ULP":
         expect(page.locator("#words dt", has_text=words)).to_be_visible()

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crosslane.formats.blocks import Reals
-from crosslane.ops.call import Call, Ending, Output, Reply
+from crosslane.ops.call import Call, Ending, Output, Reply, Tensor
 from crosslane.ops.declared.outputs import canonical
 from crosslane.ops.oracle.activations import POISON
 from crosslane.ops.oracle.expectation import (
@@ -25,6 +25,7 @@ from crosslane.support.files import digest
 from crosslane.support.vocabulary import FAILURES, PASSES, Symptom, Verdict
 
 TOOTHLESS = "the bound is so wide that a zeroed, negated or shifted output would pass"
+_VOID = "the subject's own quantizer and dequantizer give only zeros, or no numbers"
 _WORST_FIRST = Verdict.MISMATCH, Verdict.UNSUPPORTED, Verdict.WITHIN, Verdict.EXACT
 # Linux's numbers, which the host need not share.
 _SIGNALS = {4: "SIGILL", 5: "SIGTRAP", 6: "SIGABRT", 7: "SIGBUS", 8: "SIGFPE", 11: "SIGSEGV"}
@@ -75,8 +76,16 @@ def _judge_outputs(call: Call, reply: Reply, expected: tuple[Expectation, ...]) 
     worst = min(outcomes, key=lambda outcome: _WORST_FIRST.index(outcome.verdict))
     if worst.verdict not in PASSES:
         return worst
+    if any(map(_is_void, call.inputs)):
+        return Outcome(Verdict.UNSUPPORTED, detail=_VOID)
     bound_used = max(outcome.bound_used or 0.0 for outcome in outcomes)
     return Outcome(worst.verdict, bound_used=bound_used, ulps=max(o.ulps or 0.0 for o in outcomes))
+
+
+def _is_void(tensor: Tensor) -> bool:
+    """Whether the subject's own decoding leaves nothing to tell a right kernel by."""
+    values = tensor.decoded
+    return values is not None and not (values.any() and np.isfinite(values).all())
 
 
 def _judge_ending(call: Call, reply: Reply) -> Outcome:
@@ -180,11 +189,14 @@ def _deviations(numbers: Numbers, actual: Reals) -> tuple[Mask, Mask, Reals]:
     values, bounds = numbers.values.ravel(), numbers.bounds.ravel()
     rounded = values.astype(np.float32)
     equal = (actual == rounded) | (np.isnan(actual) & np.isnan(values))
+    is_flipped = (actual == 0) & equal & (np.signbit(actual) != np.signbit(rounded))
+    is_flipped &= numbers.has_signed_zeros
     error = np.where(equal & ~np.isfinite(rounded), 0, np.abs(actual - values))
     shares = np.where(error == 0, 0, error / bounds)
     if numbers.group > 1:
         shares = np.sqrt(np.mean(shares.reshape(-1, numbers.group) ** 2, 1)).repeat(numbers.group)
-    return equal, ~(equal | ((shares <= 1) & np.isfinite(values))), shares
+    is_right = equal | ((shares <= 1) & np.isfinite(values))
+    return equal & ~is_flipped, ~is_right | is_flipped, shares
 
 
 def admits_a_wrong_answer(numbers: Numbers) -> bool:
@@ -194,7 +206,9 @@ def admits_a_wrong_answer(numbers: Numbers) -> bool:
     first, bound = right[0], 4 * numbers.bounds.flat[0] * numbers.group
     if abs(first) > bound and (right.size == 1 or abs(first - right[-1]) > bound):
         return False
-    for answer in np.zeros_like(right), -right, np.roll(right, 1):
+    # Zeros are the same when negated or shifted, so they are held against ones.
+    answers = (np.zeros_like(right), -right, np.roll(right, 1)) if right.any() else (right + 1,)
+    for answer in answers:
         equal, wrong, _ = _deviations(numbers, answer)
         if not equal.all() and not wrong.any():
             return True
@@ -221,6 +235,12 @@ def _judge_numbers(numbers: Numbers, output: bytes) -> Outcome:
     detail = f"{wrong.sum()} of {wrong.size} values are wrong"
     if numbers.group > 1 and share:
         detail = f"loses {share:.3g} times as much as it may, in {wrong.sum()} values"
+    if not (actual[wrong].any() or rounded[wrong].any()):
+        share, detail = None, f"{wrong.sum()} of {wrong.size} values are zeros of the wrong sign"
+    is_lost = np.isfinite(values) & ~np.isfinite(actual) & ~unwritten
+    if numbers.may_overflow and is_lost[wrong].all():
+        symptom = Symptom.OVERFLOW
+        detail = f"{wrong.sum()} of {wrong.size} values overflow a sum that is kept in f16"
     distance = worst_ulps if np.isfinite(actual[wrong]).all() else None
     return Outcome(Verdict.MISMATCH, symptom, detail, share, distance, wrong, values, actual)
 

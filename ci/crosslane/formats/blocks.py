@@ -166,8 +166,10 @@ def _decode_iqk(row: Format, rows: Bytes) -> Reals:
 
 
 def encode(name: str, rows: NDArray[Any]) -> Bytes:
-    """To a float type, or by the reference rule to a type that `gguf` can quantize."""
+    """To a type of plain numbers, or by the reference rule to one that `gguf` can quantize."""
     with np.errstate(all="ignore"):
+        if name == "i32":
+            return as_bytes(np.asarray(rows, np.float32).astype("<i4"))
         kind = GGMLQuantizationType[name.upper()]
         return as_bytes(quants.quantize(np.asarray(rows, np.float32), kind))
 

@@ -43,7 +43,7 @@ def _words(data: Array, size: int) -> Array:
 def _scaled(levels: Array, scales: Array, shifts: Array | int = 0) -> Array:
     """Each sub-block has a whole scale, and may shift all its levels."""
     parts = levels.reshape(*scales.shape, -1) + np.asarray(shifts)[..., None]
-    values: Array = parts * scales[..., None]
+    values: Array = parts * scales[..., None].astype(np.float64)  # so that a zero has a sign
     return values.reshape(len(levels), -1)
 
 

@@ -50,6 +50,7 @@ class Op:
     is_offered: Callable[[TypeInfo], bool] | None = None  # by default, if the runner names it
     suite: Suite = Suite.BACKEND_OPS
     also_tests: tuple[str, ...] = ()  # operations that its cases vouch for
+    takes_any_type: bool = False  # also one whose products nothing here can judge
     same_bits_as: str = ""  # the plainer operation whose portable tier it must match
     converts_activations: bool = False  # to the type that the reply names
     # Finds out what the kernel sums in. It is given a way to get the output of another call.

@@ -15,6 +15,7 @@ from crosslane.ops.cases.weights import WeightMaker
 from crosslane.ops.description import TypeInfo
 from crosslane.ops.op import Op, Use
 from crosslane.ops.workload import Workload
+from crosslane.support.vocabulary import OUTLIERS
 
 # Families that are not listed have random data, and differ in their shapes.
 _MAKERS: dict[str, tuple[WeightMaker, ActivationMaker]] = {
@@ -24,6 +25,7 @@ _MAKERS: dict[str, tuple[WeightMaker, ActivationMaker]] = {
     "same-sign": (weights.random, activations.same_sign),
     "one-hot": (weights.random, activations.one_hot),
     "large-scales": (weights.large, activations.large),
+    OUTLIERS: (weights.strong, activations.outliers),
     "tiny-weights": (weights.tiny, activations.large),
     "tiny-activations": (weights.large, activations.tiny),
     "underflow": (weights.tiny, activations.underflowing),

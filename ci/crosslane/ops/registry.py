@@ -88,7 +88,12 @@ def testable_samples(description: Description, samples: list[Sample]) -> list[Sa
 
 def offered_kernels(description: Description) -> list[tuple[Op, TypeInfo]]:
     types = testable_types(description)
-    own = [(op, info) for op in OPS.values() for info in types if op.is_offered_for(info)]
+    own = [
+        (op, info)
+        for op in OPS.values()
+        for info in (description.types.values() if op.takes_any_type else types)
+        if op.is_offered_for(info)
+    ]
     return own + [(declared_op(function), info) for info in types for function in info.declared]
 
 

@@ -1,4 +1,4 @@
-"""What a verdict does not cover: lost coverage, hazards, and kernels without cases."""
+"""What a verdict does not cover: lost coverage, and kernels without cases."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -6,7 +6,7 @@ from operator import itemgetter
 
 from more_itertools import consecutive_groups, map_reduce
 
-from crosslane.results.schema import Results, TargetResults, Unrun, route_of, subject_of
+from crosslane.results.schema import Results, TargetResults, Unrun, subject_of
 from crosslane.support.vocabulary import Verdict
 
 ACCEPT_LOSSES = "--accept-lost-coverage"
@@ -41,14 +41,6 @@ def loss_remarks(results: Results) -> Iterator[str]:
         yield f"{lead} on {', '.join(targets)}: {listed} {cause}."
     if unaccepted_losses(results):
         yield f"If that is meant, pass {ACCEPT_LOSSES}."
-
-
-def hazard_remarks(results: Results) -> Iterator[str]:
-    def narrow(run: TargetResults) -> list[str]:
-        return sorted({route_of(case) for case in run["cases"] if case.get("accumulator") == "f16"})
-
-    for targets, kernels in _shared(results, narrow):
-        yield f"Hazard on {targets}: sums are kept in f16, and overflow past 65504, in {kernels}."
 
 
 def operation_remarks(results: Results) -> Iterator[str]:

@@ -244,7 +244,7 @@ class Summary:
     @functools.cached_property
     def warnings(self) -> list[str]:
         unrun = scope.unrun_remarks(self.results.get("unrun_changes", []))
-        return [*scope.hazard_remarks(self.results), *unrun, *scope.loss_remarks(self.results)]
+        return [*unrun, *scope.loss_remarks(self.results)]
 
     @functools.cached_property
     def operation_gaps(self) -> list[str]:

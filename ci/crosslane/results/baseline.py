@@ -2,12 +2,13 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 
+from crosslane.results.callers import called_kernels
 from crosslane.results.schema import CaseRecord, Executed, Loss, Results, route_of
 from crosslane.subjects import SUBJECTS
 from crosslane.support.errors import InputError
-from crosslane.support.vocabulary import PASSES, Verdict
+from crosslane.support.vocabulary import PASSES, Symptom, Verdict
 
 # A compiler vectorizes scalar code too, and then only its cost tells. For the simplest dot
 # product, q8_0 on AVX2, that is 1.7 times the instructions of the written kernel.
@@ -29,11 +30,24 @@ def mark_against_baseline(results: Results, baseline: Results) -> None:
     for target, run in results["targets"].items():
         old = baseline["targets"][target]["cases"]
         before = {case["id"]: case["failure"]["symptom"] for case in old if "failure" in case}
+        before |= dict.fromkeys(_unjudged_overflows(run["cases"], old), Symptom.OVERFLOW)
         for case in run["cases"]:
             if "failure" in case and before.get(case["id"]) == case["failure"]["symptom"]:
                 case["verdict"] = Verdict.KNOWN
         passing = (case["id"] for case in run["cases"] if case["verdict"] in PASSES)
         run["fixed"] = [case_id for case_id in passing if case_id in before]
+
+
+def _unjudged_overflows(cases: Iterable[CaseRecord], old: Sequence[CaseRecord]) -> Iterator[str]:
+    """The ids of overflows that the baseline did not judge, in sums that it found to be in f16."""
+    judged = {case["id"] for case in old if case["verdict"] != Verdict.UNSUPPORTED}
+    sums = {(route_of(case), case["accumulator"]) for case in old if "accumulator" in case}
+    for case in cases:
+        if "failure" in case and case["failure"]["symptom"] == Symptom.OVERFLOW:
+            # An operation that is not probed has the sums of the kernels that it calls.
+            routes = [route_of(case)] if "accumulator" in case else called_kernels(case, True)
+            if case["id"] not in judged and any((route, "f16") in sums for route in routes):
+                yield case["id"]
 
 
 def mark_lost_coverage(
@@ -74,7 +88,7 @@ def mark_lost_coverage(
 
 def _weakenings(before: CaseRecord, now: CaseRecord) -> Iterator[str]:
     # Where no accumulator is recorded, only a wide one can have passed a sum that overflows.
-    overflows = now["verdict"] == Verdict.UNSUPPORTED and "overflow" in now["reason"]
+    overflows = "failure" in now and now["failure"]["symptom"] == Symptom.OVERFLOW
     was_wide = before.get("accumulator", "f32" if overflows else "") == "f32"
     if was_wide and now.get("accumulator") == "f16":
         yield "now sums in f16, and summed in f32"

@@ -23,6 +23,7 @@ FAILURES = frozenset({Verdict.MISMATCH, Verdict.CRASH, Verdict.TIMEOUT})
 class Symptom(StrEnum):
     WRONG_VALUE = "wrong-value"
     UNWRITTEN = "unwritten-output"
+    OVERFLOW = "f16-overflow"
     BITS_DIFFER = "bits-differ"
     REFUSED = "refused"
     BAD_READ = "out-of-bounds-read"
@@ -55,6 +56,7 @@ class Unit(IntEnum):
 
 
 FAST_PATH = "fast-path"  # the family of the cases that are also traced
+OUTLIERS = "outliers"  # the family with the large values of real models, whose sums no half holds
 
 Shape = Mapping[str, int | str]
 

@@ -22,6 +22,8 @@ void xl_describe_tier(FILE *json);
 void xl_quantize(xl_call *call);
 void xl_dequantize(xl_call *call);
 void xl_round_trip(xl_call *call);
+// For a format that interleaves so many rows, which then lie side by side.
+void xl_round_trip_in_groups(xl_call *call, uint32_t group);
 void xl_vec_dot(xl_call *call);
 
 // graphs.c: one operation in a graph of its own

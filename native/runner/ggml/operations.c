@@ -78,6 +78,11 @@ static bool is_weight(int type) {
     return is_float(type) || (has_dot(type) && has_dequantizer(type) && ggml_is_quantized(type));
 }
 
+// Without a plain quantizer, ggml_quantize_chunk makes its blocks.
+static bool can_go_round(int type) {
+    return is_weight(type) && ggml_is_quantized(type);
+}
+
 // What llama.cpp keeps its keys and values in.
 __attribute__((unused)) static bool is_cached(int type) {
     return is_float(type) || (is_weight(type) && has_quantizer(type) &&
@@ -125,7 +130,7 @@ static bool has_attention(int type) {
 const xl_operation xl_operations[] = {
     {"quantize", xl_quantize, XL_MATRICES, has_quantizer},
     {"dequantize", xl_dequantize, XL_MATRICES, has_dequantizer},
-    {"round_trip", xl_round_trip, XL_MATRICES, NULL},
+    {"round_trip", xl_round_trip, XL_MATRICES, can_go_round},
     {"vec_dot", xl_vec_dot, XL_MATRICES, has_dot},
     {"mul_mat", mul_mat, XL_VIEWS, has_dot},
     {"mul_mat_repack", mul_mat_repack, XL_VIEWS, can_repack},

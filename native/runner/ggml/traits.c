@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-// For a type with no plain quantizer, which the host needs only if it cannot decode the type.
+// For a type with no plain quantizer.
 static void quantize_by_search(enum ggml_type type, const float *source, void *blocks, int64_t n) {
     float *importance = malloc((size_t)n * sizeof *importance);
     for (int64_t i = 0; i < n; i++)
@@ -37,19 +37,32 @@ void xl_dequantize(xl_call *call) {
 }
 
 // The second input only gives the type and the size of the blocks in between.
-void xl_round_trip(xl_call *call) {
+void xl_round_trip_in_groups(xl_call *call, uint32_t group) {
     const xl_tensor *source = call->inputs[0], *model = call->inputs[1];
-    ggml_from_float_t quantize = ggml_get_type_traits_cpu(xl_ggml_type(model))->from_float;
-    ggml_to_float_t dequantize = ggml_get_type_traits(xl_ggml_type(model))->to_float;
-    void *blocks = xl_scratch(call, "blocks", model->spec.row_bytes, 2, NULL);
+    enum ggml_type type = xl_ggml_type(model);
+    ggml_from_float_t quantize = ggml_get_type_traits_cpu(type)->from_float;
+    ggml_to_float_t dequantize = ggml_get_type_traits(type)->to_float;
+    // A format that the host does not know may hold floats.
+    size_t size = group * model->spec.row_bytes;
+    void *blocks =
+        xl_scratch(call, "blocks", size, xl_path_is(call, "coarse") && size % 4 == 0 ? 4 : 2, NULL);
+    int64_t n = (int64_t)group * source->elements;
+    ggml_quantize_init(type);
     call->response->entry = xl_unwrapped(quantize);
     dequantize = XL_CHECKED(dequantize);
     quantize = XL_CHECKED(quantize);
     XL_MEASURED(call)
-        for (uint32_t i = 0; i < source->rows; i++) {
-            quantize(xl_row(source, i), blocks, source->elements);
-            dequantize(blocks, xl_row(call->output, i), source->elements);
+        for (uint32_t i = 0; i < source->rows; i += group) {
+            if (quantize)
+                quantize(xl_row(source, i), blocks, n);
+            else
+                quantize_by_search(type, xl_row(source, i), blocks, n);
+            dequantize(blocks, xl_row(call->output, i), n);
         }
+}
+
+void xl_round_trip(xl_call *call) {
+    xl_round_trip_in_groups(call, 1);
 }
 
 void xl_vec_dot(xl_call *call) {

@@ -21,6 +21,7 @@ void xl_iqk_mul_mat_id(xl_call *call);
 void xl_iqk_flash_attn_ext(xl_call *call);
 void xl_iqk_repack(xl_call *call);
 void xl_iqk_dequantize(xl_call *call);
+void xl_iqk_round_trip(xl_call *call);
 
 // offers.c
 void xl_list_forms(FILE *json, enum ggml_type type);

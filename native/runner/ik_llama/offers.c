@@ -48,6 +48,13 @@ static bool has_dequantizer(int type) {
     return is_weight(type) && ggml_internal_get_type_traits(type).to_float && !is_slow;
 }
 
+// The trellis types first cluster 65,536 points, which takes hours under QEMU.
+static bool can_go_round(int type) {
+    ggml_type_traits_t traits = ggml_internal_get_type_traits(type);
+    return traits.is_quantized && traits.from_float && traits.to_float &&
+           !strstr(traits.type_name, "_kt");
+}
+
 static bool has_rows(int type) {
     return is_f32(type) || (is_plain(type) && has_dequantizer(type));
 }
@@ -68,6 +75,8 @@ static bool is_cached(int type) {
 }
 
 void xl_list_forms(FILE *json, enum ggml_type type) {
+    if (!is_plain(type))
+        fputs(" interleaved", json);
     if (!is_weight(type))
         return;
     fputs(" soft-max-mask row-views batches" TREE_FORMS, json);
@@ -75,8 +84,6 @@ void xl_list_forms(FILE *json, enum ggml_type type) {
         fputs(" iqk", json);
     if (has_attention(type))
         fputs(" iqk-attention" BUILT_HEADS, json);
-    if (!is_plain(type))
-        fputs(" interleaved", json);
     if (xl_repacked_type(type, 4) != type)
         fputs(" repacked-in-fours", json);
 }
@@ -84,7 +91,7 @@ void xl_list_forms(FILE *json, enum ggml_type type) {
 const xl_operation xl_operations[] = {
     {"quantize", xl_quantize, XL_MATRICES, has_quantizer},
     {"dequantize", xl_iqk_dequantize, XL_MATRICES, has_dequantizer},
-    {"round_trip", xl_round_trip, XL_MATRICES, NULL},
+    {"round_trip", xl_iqk_round_trip, XL_MATRICES, can_go_round},
     {"repack", xl_iqk_repack, XL_MATRICES, can_repack},
     {"vec_dot", xl_vec_dot, XL_MATRICES, is_float},
     {"mul_mat", xl_iqk_mul_mat, XL_VIEWS, is_weight},

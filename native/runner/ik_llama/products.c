@@ -83,6 +83,14 @@ void xl_iqk_dequantize(xl_call *call) {
     ggml_free(g.context);
 }
 
+void xl_iqk_round_trip(xl_call *call) {
+    uint32_t group = (uint32_t)xl_interleaved_rows(xl_ggml_type(call->inputs[1]));
+    if (call->inputs[0]->rows % group)
+        xl_decline(call, XL_UNSUPPORTED, "the rows make no whole group");
+    else
+        xl_round_trip_in_groups(call, group);
+}
+
 void xl_iqk_repack(xl_call *call) {
     xl_graph g = xl_begin_graph(call);
     repack(call, g.inputs[0]);

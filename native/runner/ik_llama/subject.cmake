@@ -23,11 +23,11 @@ endif()
 target_link_libraries(runner PRIVATE ggml m)
 set_target_properties(runner PROPERTIES LINKER_LANGUAGE CXX)
 
-target_sources(runner PRIVATE ggml/attention.c ggml/graphs.c ggml/rope.c ggml/rows.c ggml/sums.c
-  ggml/tables.c ggml/traits.c)
+target_sources(runner PRIVATE ggml/attention.c ggml/graphs.c ggml/rope.c ggml/rows.c
+  ggml/sorting.c ggml/sums.c ggml/tables.c ggml/traits.c)
 target_include_directories(runner PRIVATE ik_llama)
 target_compile_definitions(runner PRIVATE BUILT_HEADS="${built_heads}")
-target_link_options(runner PRIVATE -Wl,--wrap=execlp)
+target_link_options(runner PRIVATE -Wl,--wrap=execlp -Wl,--wrap=qsort)
 
 # The iqk functions have more arguments than a wrapper passes on. Their graph is checked instead.
 set(KERNEL_LIBRARIES ggml)

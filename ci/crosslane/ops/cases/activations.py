@@ -13,6 +13,7 @@ from crosslane.ops.oracle.expectation import ROUNDOFF
 
 # Many sums never all cancel, and the bound of a short one is too small for it to matter.
 _FEW_OUTPUTS, _SHORTEST_TO_CANCEL = 4, 256
+_OUTLIER_STEP = 100
 SPARSE_TERMS = 255  # of at most 8 units each, so that a half counts their sum exactly
 
 
@@ -85,6 +86,16 @@ def large(source: Source, kind: str, n: int, weights: Tensor) -> Activations:
     # A half must hold q8_0's scale, q8_1's block sum, and an f16 value.
     top = {"q8_0": 15.9, "q8_1": 3.9, "f16": 8.9}.get(kind, 30)
     return _with_codes(source, kind, _random_codes(source, n, weights), top - 2, top)
+
+
+def outliers(source: Source, kind: str, n: int, weights: Tensor) -> Activations:
+    """A few channels hold about 10,000, as between the layers of Gemma and T5."""
+    codes = _random_codes(source, n, weights)
+    codes[:, ::_OUTLIER_STEP] = 127 * signs(source, codes[:, ::_OUTLIER_STEP].shape)
+    made = _with_codes(source, kind, codes, -7, -5)
+    channels = made.scales[:, ::_OUTLIER_STEP]
+    channels[:] = source.rng.uniform(65, 100, channels.shape)
+    return made
 
 
 def tiny(source: Source, kind: str, n: int, weights: Tensor) -> Activations:

@@ -19,11 +19,14 @@ from crosslane.ops.description import TypeInfo
 from crosslane.ops.dimensions import tensor_of
 
 SAME = "same"
+# Real models have both: channels of large values, and a bias that all keys and queries share.
+LARGE_VALUES, LARGE_SCORES = "large-values", "large-scores"
+_BIAS = 272.0
 _PLAINEST = {
     **{"dv": SAME, "v": SAME, "n": 1, "kv": 1, "group": 1, "seqs": 1},
     **{"mask": "none", "alibi": 0, "cap": 0, "sinks": 0, "strided": 0, "data": "random"},
 }
-_SPREADS = {"peaked": 16.0, "one-hot": 0.5}  # of the scores
+_SPREADS = {"peaked": 16.0, "one-hot": 0.5, LARGE_VALUES: 0.25}  # of the scores
 _USUAL_SPREAD = 1.5
 _SPARE_ROWS = 3  # of a cache, which no sequence uses
 _FAR_BELOW_ZERO = -120  # where a maximum that starts at 0 would make every weight vanish
@@ -60,6 +63,10 @@ def _inputs(source: Source, info: TypeInfo, p: Point) -> Iterator[Tensor]:
     if p["data"] == "rising":  # for the first query, every key is a new maximum
         order = np.argsort((keys.values() @ queries[0, 0, 0]).reshape(-1, length))
         keys = _reordered(keys, (order + np.arange(0, rows, length)[:, None]).ravel())
+    if p["data"] == LARGE_SCORES:  # of so few bits that they are exact in f32
+        biased, queries = np.rint(16 * keys.values().astype(np.float64)) / 16, np.rint(queries)
+        biased[:, 0] = queries[..., 0] = _BIAS
+        keys = weights.from_values(source, info, biased)
     yield tensor_of("queries", queries)
     yield replace(keys, name="keys", view=view)
     yield replace(_values(source, info, p, rows), name="values", view=view)
@@ -92,6 +99,11 @@ def _values(source: Source, info: TypeInfo, p: Point, rows: int) -> Tensor:
     if p["v"] != SAME:
         row = FORMATS[p["v"]]
         info = TypeInfo(row.name, row.block, row.size, "", frozenset())
+    if p["data"] in (LARGE_VALUES, LARGE_SCORES):  # a channel keeps its sign, so nothing cancels
+        top = 11 if p["data"] == LARGE_VALUES else 1
+        channels = weights.powers(source, (p["dv"],), top - 1, top)
+        values = channels * source.rng.uniform(0.5, 1, (rows, p["dv"]))
+        return weights.from_values(source, info, values)
     if p["data"] != "one-hot":
         return weights.random(source, info, rows, p["dv"])
     # Few keys meet in each output, so one that is lost shows even in a long context.

@@ -41,6 +41,8 @@ def source_maker(info: TypeInfo) -> FloatMaker | None:
         return floats.clear_of_ties
     if info.name in FLOAT_TYPES:
         return floats.float_edges
+    if info.name == "i32":
+        return floats.whole_numbers
     return floats.random if info.name in Q8_BLOCKS else None
 
 

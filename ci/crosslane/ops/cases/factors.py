@@ -7,6 +7,7 @@ from crosslane.ops.arrays import Sizes
 from crosslane.ops.cases.case import Source
 from crosslane.ops.cases.weights import signs
 from crosslane.ops.description import TypeInfo
+from crosslane.support.vocabulary import OUTLIERS
 
 DATA = "random", "exact"
 MOST_UNITS = 2048  # that a half can count
@@ -22,6 +23,8 @@ def factor(source: Source, data: str, sizes: Sizes) -> Reals:
     shape = sizes[::-1]
     if data == "random":
         return source.rng.standard_normal(shape)
+    if data == OUTLIERS:  # a half holds each, and no product of two
+        return 32 * source.rng.integers(9, 17, shape).astype(np.float64)
     return signs(source, shape) * (source.rng.integers(1, 9, shape) if data == "exact" else 1)
 
 

@@ -1,5 +1,6 @@
 """Inputs for quantizers. Each maker takes (source, rows, blocks in a row, elements in a block)."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -37,6 +38,18 @@ def weight_like_with_zeros(source: Source, shape: tuple[int, int, int]) -> Reals
     values = weight_like(source, shape)
     values[:, 1] = 0
     return values
+
+
+def level(source: Source, shape: tuple[int, int, int]) -> Reals:
+    """Alike in size, so that even one bit holds them. Some formats store 7 signs of every 8."""
+    chosen = signs(source, (math.prod(shape) // 8, 8))
+    chosen[:, -1] = chosen[:, :-1].prod(axis=1)
+    return chosen.reshape(shape) * source.rng.uniform(0.75, 1, shape)
+
+
+def whole_numbers(source: Source, shape: tuple[int, int, int]) -> Reals:
+    """For a conversion to i32: fractions of both signs, up to the largest that it can hold."""
+    return powers(source, shape, -2, 30.9)
 
 
 def magnitudes(source: Source, shape: tuple[int, int, int]) -> Reals:

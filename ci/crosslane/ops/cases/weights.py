@@ -92,6 +92,11 @@ def large(source: Source, info: TypeInfo, m: int, k: int) -> Tensor:
     return _scaled(source, info, m, k, lambda shape: powers(source, shape, top - 2, top))
 
 
+def strong(source: Source, info: TypeInfo, m: int, k: int) -> Tensor:
+    """As large as the weights that meet a model's outliers."""
+    return _scaled(source, info, m, k, lambda shape: powers(source, shape, 3.1, 4))
+
+
 def tiny(source: Source, info: TypeInfo, m: int, k: int) -> Tensor:
     """Subnormal scales, and some of zero."""
     low, high = (-26.0, -13.0) if info.is_decodable else (-12.0, -6.0)

@@ -21,8 +21,9 @@ from crosslane.ops.description import TypeInfo
 from crosslane.ops.op import Op
 from crosslane.ops.oracle.convolutions import convolve, convolved_length
 from crosslane.ops.oracle.expectation import Numbers
-from crosslane.ops.oracle.rounding import float_sums
+from crosslane.ops.oracle.rounding import float_sums, of_kernel_type
 from crosslane.ops.workload import Workload, workload_at
+from crosslane.support.vocabulary import OUTLIERS
 
 _SIDES = "width", "height", "depth"
 # Strides, paddings and dilations, each by width, height and depth.
@@ -84,7 +85,8 @@ class _Kind:
             return convolve(kernel, image, strides, paddings, dilations, is_depthwise=is_depthwise)
 
         magnitudes = apply(np.abs(kernel), np.abs(image))
-        return float_sums(apply(kernel, image), magnitudes, kernel[0].size, kernel, image)
+        sums = float_sums(apply(kernel, image), magnitudes, kernel[0].size, kernel, image)
+        return of_kernel_type(sums, call.type)
 
     def axes(self, call: Call, _: int) -> Iterator[Axis]:
         kernel, image = map(shape_of, call.inputs)
@@ -157,7 +159,7 @@ class _Kind:
 
     def op(
         self,
-        cases: Callable[[TypeInfo], Iterator[Case]] = lambda _: iter(()),
+        cases: Callable[[TypeInfo], Iterator[Case]],
         workloads: Callable[[TypeInfo], Iterator[Workload]] = lambda _: iter(()),
     ) -> Op:
         return Op(
@@ -210,19 +212,29 @@ _DEPTHWISE = _Kind(
 )
 
 
-def _uneven(kind: _Kind, info: TypeInfo, kernel: str, image: str) -> Iterator[Case]:
+def _cases(kind: _Kind, info: TypeInfo, kernel: str, image: str) -> Iterator[Case]:
     """All sides differ in size and in their steps, so none can be taken for another."""
     point = {"k": 3, "m": 2, "n": 2, "kernel": kernel, "image": image, "view": "packed"}
     for steps in ("strided", "dilated") * (info.name == "f32"):
         yield kind.space(info).case({**point, "steps": steps, "data": "exact"}, "uneven")
+    if info.name == "f16":
+        large = {"k": 64, "steps": "plain", "data": OUTLIERS}
+        yield kind.space(info).case(point | large, OUTLIERS)
 
 
 def _plain_cases(info: TypeInfo) -> Iterator[Case]:
-    yield from _uneven(_PLAIN, info, "2x3", "7x8")
+    yield from _cases(_PLAIN, info, "2x3", "7x8")
     if info.name == "f32":  # patches that fill more than 16 MiB, which ggml takes in two rounds
         point = {"k": 8, "m": 1, "n": 1, "kernel": "16x16", "image": "61x60", "steps": "plain"}
         more = {"view": "packed", "data": "exact", "threads": 2}
         yield _PLAIN.space(info).case(point | more, "two-rounds")
+
+
+def _depthwise_cases(info: TypeInfo) -> Iterator[Case]:
+    point = {"k": 32, "n": 1, "kernel": "3x3", "image": "7x8", "steps": "plain", "data": OUTLIERS}
+    if info.name == "f16":
+        space = _DEPTHWISE.space(info)
+        yield from (space.case({**point, "view": one}, OUTLIERS) for one in ("channels", "packed"))
 
 
 def _workloads(info: TypeInfo) -> Iterator[Workload]:
@@ -233,6 +245,6 @@ def _workloads(info: TypeInfo) -> Iterator[Workload]:
 
 OPS = (
     _PLAIN.op(_plain_cases),
-    _SOLID.op(lambda info: _uneven(_SOLID, info, "2x3x4", "4x7x9")),
-    _DEPTHWISE.op(workloads=_workloads),
+    _SOLID.op(lambda info: _cases(_SOLID, info, "2x3x4", "4x7x9")),
+    _DEPTHWISE.op(_depthwise_cases, _workloads),
 )

@@ -9,7 +9,13 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from crosslane.ops.axis import Axis
 from crosslane.ops.call import Call, shape_of
-from crosslane.ops.cases.attention import SAME, attention_case, completed
+from crosslane.ops.cases.attention import (
+    LARGE_SCORES,
+    LARGE_VALUES,
+    SAME,
+    attention_case,
+    completed,
+)
 from crosslane.ops.cases.case import GUARDS, Case
 from crosslane.ops.cases.space import Class, Point, Space
 from crosslane.ops.description import TypeInfo
@@ -17,7 +23,7 @@ from crosslane.ops.dimensions import along, inputs_by_name
 from crosslane.ops.op import Op, Use
 from crosslane.ops.oracle.attention import attention, probe_accumulators
 from crosslane.ops.workload import Workload
-from crosslane.support.vocabulary import FAST_PATH
+from crosslane.support.vocabulary import FAST_PATH, OUTLIERS
 
 Dimensions = Mapping[str, Sequence[Class]]
 
@@ -129,8 +135,17 @@ def _cases(info: TypeInfo) -> Iterator[Case]:
     if info.name in ("f16", "q8_0"):
         yield model(k=128, m=256, kv=2, group=4, threads=4)
         yield attention_case(info, FAST_PATH, {"k": 128, "m": 8})
+    if info.name == "q8_0":
+        yield attention_case(info, OUTLIERS, {"k": 64, "m": 256, "v": "f16", "data": LARGE_VALUES})
     if info.name != "f16":
         return
+    paths: list[Point] = [
+        {"k": 128, "m": 256},
+        {"k": 32, "m": 256, "n": _TILE, "path": "tiled"},
+        {"k": 64, "m": _LONG_CONTEXT, "threads": 2, "path": "split"},
+    ]
+    for data in LARGE_VALUES, LARGE_SCORES:
+        yield from (attention_case(info, OUTLIERS, {**path, "data": data}) for path in paths)
     yield model(k=128, m=96, n=_TILE, path="tiled")
     yield model(k=256, m=_TILE, n=_TILE, cap=50, path="tiled")
     yield model(k=16, m=1030, n=_TILE, data="one-hot", path="tiled")

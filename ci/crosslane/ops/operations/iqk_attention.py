@@ -4,6 +4,7 @@ Its own kernels need a mask, keys in thirty-twos, no ALiBi and a head size that 
 Any other call falls back to plain code.
 """
 
+import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
@@ -12,7 +13,13 @@ import numpy as np
 from crosslane.formats.blocks import FLOAT_TYPES
 from crosslane.ops.axis import Axis
 from crosslane.ops.call import Arithmetic, Call, shape_of
-from crosslane.ops.cases.attention import SAME, attention_case, completed
+from crosslane.ops.cases.attention import (
+    LARGE_SCORES,
+    LARGE_VALUES,
+    SAME,
+    attention_case,
+    completed,
+)
 from crosslane.ops.cases.case import GUARDS, Case
 from crosslane.ops.cases.space import Class, Point, Space
 from crosslane.ops.description import TypeInfo
@@ -22,11 +29,12 @@ from crosslane.ops.oracle.attention import attention
 from crosslane.ops.oracle.expectation import Expectation
 from crosslane.ops.oracle.iqk_products import IQK
 from crosslane.ops.variant import Variant
-from crosslane.support.vocabulary import FAST_PATH
+from crosslane.support.vocabulary import FAST_PATH, OUTLIERS
 
 _FALLBACK = "fallback"
 _KEY_STEP = 32
 _VALUE_TYPES = "f16", "q8_0", "q6_0"
+_OUTLIER_DATA = {"f16": (LARGE_VALUES, LARGE_SCORES), "q8_0": (LARGE_VALUES,)}
 _LONG_CONTEXT = 512  # from here on, queries go in tiles of 16, 32 and 64
 
 
@@ -56,9 +64,14 @@ def _cases(info: TypeInfo) -> Iterator[Case]:
         yield _case(info, "window", {**head, "m": 256, "n": 4, "mask": "window"})
         yield _case(info, "capped", {**head, "m": 32, "n": 8, "cap": 2})
         yield _case(info, FAST_PATH, {**head, "m": 32})
+        for data, n in itertools.product(_OUTLIER_DATA.get(info.name, ()), (1, 8)):
+            yield _case(info, OUTLIERS, {**head, "m": 256, "n": n, "data": data})
     plain = {"k": 128, "n": 2, "m": 32, "path": _FALLBACK}
     for unusual in {"m": 33}, {"alibi": 8, "group": 3}, {"mask": "none"}:
         yield _case(info, "shapes", plain | unusual)
+    if info.name == "f16":
+        for data in _OUTLIER_DATA["f16"]:
+            yield _case(info, OUTLIERS, plain | {"m": 256, "mask": "none", "data": data})
 
 
 def _spaces(info: TypeInfo) -> Iterator[Space]:

@@ -2,13 +2,16 @@
 
 import functools
 from collections.abc import Iterator
+from dataclasses import replace
 
 from crosslane.ops.axis import rows_and_blocks
+from crosslane.ops.call import Arithmetic, Call
 from crosslane.ops.cases import weights
 from crosslane.ops.cases.case import Case
 from crosslane.ops.cases.conversions import to_floats
 from crosslane.ops.description import TypeInfo
 from crosslane.ops.oracle.activations import convert
+from crosslane.ops.oracle.expectation import Numbers
 from crosslane.ops.variant import Variant
 
 _PATH = "interleaved"
@@ -23,6 +26,11 @@ def _cases(op: str, info: TypeInfo) -> Iterator[Case]:
     yield to_floats(op, info, "bounds", weights.random, k, _ROWS, path=_PATH, guard="start")
 
 
+def _repacked(call: Call, _: Arithmetic) -> Numbers:
+    """Another layout is another format, whose formula may give a zero the other sign."""
+    return replace(Numbers.exactly(call.inputs[0].values()), has_signed_zeros=False)
+
+
 OPS = ()
 # `repack` interleaves plain rows first. `dequantize` has the types that are never plain.
 VARIANTS = tuple(
@@ -31,8 +39,8 @@ VARIANTS = tuple(
         offer,
         (_PATH,),
         functools.partial(_cases, op),
-        convert,
+        expect,
         functools.partial(rows_and_blocks, step=_ROWS),
     )
-    for op, offer in (("repack", "iqk"), ("dequantize", _PATH))
+    for op, offer, expect in (("repack", "iqk", _repacked), ("dequantize", _PATH, convert))
 )

@@ -22,7 +22,7 @@ from crosslane.ops.products import (
     row_unit,
 )
 from crosslane.ops.workload import PLAIN, REPACKED, Workload, odd_length
-from crosslane.support.vocabulary import FAST_PATH, Unit
+from crosslane.support.vocabulary import FAST_PATH, OUTLIERS, Unit
 
 # On both sides of tiles of 2, 4, 8 and 16 rows.
 _WEIGHT_ROWS = (1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 31, 33, 65)
@@ -141,6 +141,7 @@ def _families(
         yield from (case("exact", k, tile, n) for k, n in ((unit, 5), (mixed, 13)))
     if info.activation == "f16":  # it may sum in halves, and then other long rows prove little
         yield from (case("sparse", k, tile, n) for k in (257, 1024, 14368) for n in (1, 9))
+        yield from (case(OUTLIERS, k, tile, n) for k in (64, 4096) for n in (1, 9))
     yield case("extreme", mixed, 32 if is_tiled else weights.EXTREME_ROWS, 5 if is_tiled else 2)
     yield case("same-sign", mixed, tile, 5)
     yield from (case(family, mixed, tile, 5) for family in SCALE_FAMILIES)

@@ -11,7 +11,7 @@ from crosslane.ops.call import Arithmetic, Call, Output, Tensor
 from crosslane.ops.cases.case import Case, Made, Source
 from crosslane.ops.cases.space import Point, Space
 from crosslane.ops.description import TypeInfo
-from crosslane.ops.oracle.expectation import Expectation, Numbers
+from crosslane.ops.oracle.expectation import Expectation
 from crosslane.ops.oracle.products import converted_product
 from crosslane.ops.product_spaces import (
     Dimensions,
@@ -31,6 +31,7 @@ from crosslane.ops.products import (
     row_unit,
 )
 from crosslane.ops.workload import PLAIN, REPACKED, Workload
+from crosslane.support.vocabulary import OUTLIERS
 
 _EXPERTS = 4
 MEASURED_EXPERTS = 2  # every token uses them all
@@ -43,6 +44,8 @@ def _cases(info: TypeInfo) -> Iterator[Case]:
         yield _case(info, 3 * unit, 16, 3, 2, shared=1, path=path)
         yield _case(info, 2 * unit, 16, 5, 1, threads=2, path=path)
     yield _case(info, 2 * unit, 5, 4, 3, path="plain")
+    if info.activation == "f16":
+        yield from (_case(info, 128, 16, n, 2, path=PLAIN, data=OUTLIERS) for n in (1, 9))
     if "tiled" in info.offers:
         yield _case(info, 2 * unit, 5, 19, 3, path="tiled")
         yield _case(info, unit, 17, 35, 2, shared=1, path="tiled")
@@ -104,8 +107,6 @@ def _case(info: TypeInfo, k: int, m: int, tokens: int, used: int, **more: int | 
 def _expect(call: Call, arithmetic: Arithmetic) -> Expectation:
     """Each token's rows meet the experts that its ids name."""
     every_pair = converted_product(replace(call, inputs=call.inputs[:2]), arithmetic)
-    if not isinstance(every_pair, Numbers):
-        return every_pair
     ids = call.inputs[2].data.view("<i4")
     tokens, used = ids.shape
 
@@ -115,7 +116,7 @@ def _expect(call: Call, arithmetic: Arithmetic) -> Expectation:
         chosen: Reals = by_expert[np.arange(tokens)[:, None], row, ids]
         return chosen.reshape(tokens * used, -1)
 
-    return Numbers(routed(every_pair.values), routed(every_pair.bounds))
+    return replace(every_pair, values=routed(every_pair.values), bounds=routed(every_pair.bounds))
 
 
 def _output_shape(call: Call) -> tuple[int, int]:

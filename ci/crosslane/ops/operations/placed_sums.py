@@ -26,7 +26,8 @@ def _add_id(call: Call, _: Arithmetic) -> Numbers:
     """Each row gets the bias of its expert. An id of -1 adds nothing."""
     rows, biases, ids = call.inputs
     chosen = integers_of(ids).ravel()
-    return Numbers.exactly(rows.values() + biases.values()[chosen] * (chosen[:, None] >= 0))
+    sums = rows.values() + biases.values()[chosen]
+    return Numbers.exactly(np.where(chosen[:, None] >= 0, sums, rows.values()))
 
 
 def _add_id_space(info: TypeInfo) -> Space:

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from crosslane.formats.blocks import FLOAT_TYPES, FORMATS, Q8_BLOCKS, RULE_QUANTIZED
+from crosslane.formats.blocks import FLOAT_TYPES, FORMATS, Q8_BLOCKS, RULE_QUANTIZED, Reals
 from crosslane.ops.call import Arithmetic, Call, Output, Tensor
 from crosslane.ops.cases import floats
-from crosslane.ops.cases.case import GUARDS, Case
+from crosslane.ops.cases.case import GUARDS, Case, Made, Source
 from crosslane.ops.cases.conversions import conversion_space, from_floats, source_maker
 from crosslane.ops.cases.floats import FloatMaker
 from crosslane.ops.cases.sizes import FAST_PATH_ELEMENTS, lengths, short_lengths
@@ -17,10 +17,12 @@ from crosslane.ops.description import TypeInfo
 from crosslane.ops.op import Op, Suite, conversion_kernels
 from crosslane.ops.oracle.activations import convert
 from crosslane.ops.oracle.expectation import HALF_ROUNDOFF, Expectation, Numbers
-from crosslane.ops.oracle.losses import SEARCHED, searched_round_trip
+from crosslane.ops.oracle.losses import COARSE, SEARCHED, coarse_round_trip, searched_round_trip
 from crosslane.ops.workload import Workload, row_workloads
 from crosslane.support.vocabulary import FAST_PATH
 
+_WIDEST_INTERLEAVING = 16  # rows
+_SEARCH_WORK, _TABLE_WORK = 500, 10**8
 _Q8_FAMILIES: dict[str, FloatMaker] = {
     "ties": floats.ties,
     "near-ties": floats.near_ties,
@@ -68,21 +70,66 @@ def _workloads(info: TypeInfo) -> Iterator[Workload]:
         yield from row_workloads("quantize", info, case, headline=2 if info.block > 1 else 0)
 
 
-def _can_go_round(info: TypeInfo) -> bool:
+def _has_own_bound(info: TypeInfo) -> bool:
     has_both_ways = info.is_decodable and {"quantize", "dequantize"} <= info.offers
     return has_both_ways and bool(info.name in SEARCHED or FORMATS[info.name].round_trip_loss)
 
 
-def _trip(info: TypeInfo, family: str, make: FloatMaker, k: int, m: int, **more: str) -> Case:
+def _can_go_round(info: TypeInfo) -> bool:
+    """A runner offers a round trip by itself for a quantizer that is no plain call on a row."""
+    has_no_rule = {"quantize", "dequantize"} <= info.offers and not source_maker(info)
+    return _has_own_bound(info) or has_no_rule or "round_trip" in info.offers
+
+
+def _trip(info: TypeInfo, family: str, make: FloatMaker, k: int, m: int, **more: int | str) -> Case:
     """The second input only gives the type and the size of the blocks in between."""
-    there = from_floats("round_trip", info, family, make, k, m, **more)
-    model = Tensor.of("model row", info.name, np.zeros((1, k // info.block * info.size), np.uint8))
-    return replace(
-        there, recipe=lambda source: ((*there.recipe(source)[0], model), Output.of("f32", m, k))
-    )
+
+    def recipe(source: Source) -> Made:
+        values = make(source, (m, k // info.block, info.block)).reshape(m, k)
+        row = np.zeros((1, info.header + k // info.block * info.size), np.uint8)
+        model = Tensor("model row", info.name, row, k)
+        return (Tensor.floats("source", values), model), Output.of("f32", m, k)
+
+    return Case("round_trip", info, family, {"k": k, "m": m, **more}, recipe)
+
+
+def _may_build_tables(type_name: str) -> bool:
+    """Of each point's neighbours in a grid, which takes its first call up to a minute."""
+    return type_name.startswith(("iq1", "iq2", "iq3"))
+
+
+def _coarse_trip(info: TypeInfo, data: str, k: int, **more: str) -> Case:
+    """All are of one family, so that one runner builds a quantizer's tables, and only once."""
+
+    def make(source: Source, shape: tuple[int, int, int]) -> Reals:
+        is_normal = data == "normal"
+        values = source.rng.standard_normal(shape) if is_normal else floats.level(source, shape)
+        if data == "zero-row":
+            values[0] = 0
+        if not info.header and info.block >= 32:  # a scale for a whole row cannot follow its blocks
+            values[:, 1::2] *= 2.5
+        return values * np.exp2(source.rng.uniform(-2, 2, (shape[0], 1, 1)))
+
+    m = 32 if info.block < 32 else _WIDEST_INTERLEAVING if "interleaved" in info.offers else 2
+    case = _trip(info, "random", make, k, m, path=COARSE, data=data, **more)
+    return replace(case, parameters=(info.block, 8 * info.size / info.block))
+
+
+def _coarse_cases(info: TypeInfo) -> Iterator[Case]:
+    counts = (1, 7, 33, 64, 129) if info.block < 32 else (1, 2, 3, 5, 9)
+    sizes = (count * info.block for count in counts)
+    yield from (_coarse_trip(info, "level", k) for k in sizes if k <= max(1024, info.block))
+    if not _may_build_tables(info.name):  # another guard may need another runner
+        yield from (_coarse_trip(info, "level", info.block, guard=guard) for guard in GUARDS)
+    yield _coarse_trip(info, "zero-row", max(info.block, 32))
+    if 8 * info.size >= 3 * info.block:  # with fewer bits, a right quantizer may lose most of these
+        yield _coarse_trip(info, "normal", 2 * max(info.block, 32))
 
 
 def _round_trip_cases(info: TypeInfo) -> Iterator[Case]:
+    if not _has_own_bound(info):
+        yield from _coarse_cases(info)
+        return
     k, m = info.block, 2 * 256 // info.block  # so that a loss is always averaged over 256 values
     if info.name in SEARCHED:
         yield from (_trip(info, "random", floats.weight_like, n * k, m) for n in (1, 2, 3, 5, 8))
@@ -93,6 +140,8 @@ def _round_trip_cases(info: TypeInfo) -> Iterator[Case]:
 
 
 def _round_trip_spaces(info: TypeInfo) -> Iterator[Space]:
+    if not _has_own_bound(info):
+        return
     is_searched = info.name in SEARCHED
 
     def case(point: Point) -> Case:
@@ -112,13 +161,16 @@ def _round_trip_workloads(info: TypeInfo) -> Iterator[Workload]:
     def case(one: Workload) -> Case:
         return _trip(info, "workload", floats.weight_like, one.k, 1)
 
-    if info.name not in Q8_BLOCKS:
+    if _has_own_bound(info) and info.name not in Q8_BLOCKS:
         yield Workload("round_trip", info.name, k=512, case=case)
 
 
 def _round_trip(call: Call, _: Arithmetic) -> Expectation:
-    row = FORMATS[call.type]
     values = call.inputs[0].values().astype(np.float64)
+    if call.path == COARSE:
+        block, bits = call.parameters
+        return coarse_round_trip(values, int(block), bits)
+    row = FORMATS[call.type]
     if row.round_trip_loss is None:
         return searched_round_trip(call.type, values)
     largest = np.abs(values).reshape(len(values), -1, row.block).max(axis=-1)
@@ -126,6 +178,13 @@ def _round_trip(call: Call, _: Arithmetic) -> Expectation:
     # subnormal scale is off by up to 2^-25, times a code of up to 127.
     bounds = largest * (row.round_trip_loss + 4 * HALF_ROUNDOFF) + 128 * 2.0**-25
     return Numbers(values, np.repeat(bounds, row.block, axis=1))
+
+
+def _round_trip_work(call: Call) -> int:
+    elements = call.output.rows * call.output.elements
+    if call.path != COARSE:
+        return 2 * elements
+    return _SEARCH_WORK * elements + _TABLE_WORK * _may_build_tables(call.type)
 
 
 OPS = (
@@ -146,7 +205,9 @@ OPS = (
         _round_trip_spaces,
         is_offered=_can_go_round,
         suite=Suite.QUANTIZE_FNS,
-        also_tests=("quantize",),
+        also_tests=("quantize", "dequantize"),
+        takes_any_type=True,
+        work=_round_trip_work,
         relies_on=conversion_kernels,
         may_zero_inputs=False,
     ),

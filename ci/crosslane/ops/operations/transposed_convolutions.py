@@ -12,15 +12,16 @@ from crosslane.ops.arrays import Sizes, array_of, output_of, shaped_by, tensor_o
 from crosslane.ops.axis import Axis, across
 from crosslane.ops.call import Arithmetic, Call, shape_of
 from crosslane.ops.cases import factors
-from crosslane.ops.cases.case import Made, Source
+from crosslane.ops.cases.case import Case, Made, Source
 from crosslane.ops.cases.classes import FEWEST_OUTPUTS, LENGTHS, Dimensions, space_of
 from crosslane.ops.cases.space import Point, Space
 from crosslane.ops.description import TypeInfo
 from crosslane.ops.op import Op
 from crosslane.ops.oracle.convolutions import convolve_transposed
 from crosslane.ops.oracle.expectation import Numbers
-from crosslane.ops.oracle.rounding import float_sums
+from crosslane.ops.oracle.rounding import float_sums, of_kernel_type
 from crosslane.ops.workload import Workload, workload_at
+from crosslane.support.vocabulary import OUTLIERS
 
 
 def _filled(sizes: Sequence[int]) -> Sizes:
@@ -39,7 +40,8 @@ def _op(name: str, sides: int, dimensions: Dimensions) -> Op:
         stride = int(call.parameters[0])
         values = convolve_transposed(kernel, image, stride)
         magnitudes = convolve_transposed(np.abs(kernel), np.abs(image), stride)
-        return float_sums(values, magnitudes, kernel[:, 0].size, kernel, image)
+        sums = float_sums(values, magnitudes, kernel[:, 0].size, kernel, image)
+        return of_kernel_type(sums, call.type)
 
     def sizes(call: Call) -> Sizes:
         kernel, image = map(shape_of, call.inputs)
@@ -99,13 +101,19 @@ def _op(name: str, sides: int, dimensions: Dimensions) -> Op:
             is_legal=is_legal,
         )
 
+    def cases(info: TypeInfo) -> Iterator[Case]:
+        size = "x".join("3" * sides)
+        point = {"k": 64, "m": 2, "stride": 1, "view": "packed", "kernel": size, "image": size}
+        if info.name == "f16":
+            yield space(info).case({**point, "data": OUTLIERS}, OUTLIERS)
+
     def workloads(info: TypeInfo) -> Iterator[Workload]:
         if sides == 1:
             yield workload_at(name, info, space(info), k=128, m=4, kernel=4, image=8, stride=2)
 
     return Op(
         name,
-        lambda _: (),
+        cases,
         expect,
         workloads,
         lambda info: [space(info)],

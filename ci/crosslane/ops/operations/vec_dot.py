@@ -23,7 +23,7 @@ from crosslane.ops.oracle.products import dot_products
 from crosslane.ops.product_spaces import leads, shared_dimensions
 from crosslane.ops.products import SCALE_FAMILIES, can_underflow, product_case, product_op, row_unit
 from crosslane.ops.workload import Workload, with_remainder
-from crosslane.support.vocabulary import FAST_PATH, Shape, Unit
+from crosslane.support.vocabulary import FAST_PATH, OUTLIERS, Shape, Unit
 
 
 def _cases(info: TypeInfo) -> Iterator[Case]:
@@ -72,6 +72,7 @@ def _families(info: TypeInfo, step: int, **variant: str) -> Iterator[Case]:
     if info.activation == "f16":  # it may sum in halves, and then other long rows prove little
         for k in (*lengths(unit), *long_lengths(unit)):
             yield case("sparse", k, m=2, n=min(-(-k // SPARSE_TERMS), 5))
+        yield from (case(OUTLIERS, k, m=2, n=2) for k in (64, 320, 4096, 14336))
     if info.name in FLOAT_TYPES:
         yield from (case("non-finite", k, m=6) for k in (1, 33, mixed))
     if info.is_decodable:

@@ -16,10 +16,10 @@ from crosslane.ops.dimensions import array_of, inputs_by_name, tensor_of
 from crosslane.ops.oracle.activations import legal_encodings
 from crosslane.ops.oracle.expectation import (
     HALF_ROUNDOFF,
+    LARGEST_HALF,
     ROUNDOFF,
     SMALLEST_NORMAL,
     Expectation,
-    Numbers,
     Undefined,
     growth,
 )
@@ -29,16 +29,13 @@ from crosslane.ops.rows import EXP_ROUNDINGS, row_parameter
 
 _TANH_ROUNDINGS = 8  # of 1, since a kernel may build tanh from exp
 _POWER_ROUNDINGS = 4  # 2 ULP
-_LARGEST_HALF = 65504
 _SMALLEST_HALF = 2.0**-24
 
 
 def attention(call: Call, arithmetic: Arithmetic) -> Expectation:
     given = inputs_by_name(call)
     _, _, heads, sequences = shape_of(given["queries"])
-    products = _products(given["queries"], given["keys"], arithmetic)
-    if isinstance(products, Undefined):
-        return products
+    products, may_overflow = _products(given["queries"], given["keys"], arithmetic)
     values = array_of(given["values"])
     values = values.repeat(heads // values.shape[1], axis=1)
     if "key rows" in given:
@@ -54,14 +51,19 @@ def attention(call: Call, arithmetic: Arithmetic) -> Expectation:
     if np.isneginf(logits.values).all(axis=-1).any():
         return Undefined("a query sees no key")
     is_narrow = arithmetic.accumulator == "f16" and given["values"].type == "f16"
-    if is_narrow and np.abs(values).sum(axis=2).max() > _LARGEST_HALF / 2:
-        return Undefined("the sum may overflow this kernel's f16 accumulator")
+    may_overflow |= is_narrow and bool(np.abs(values).sum(axis=2).max() > LARGEST_HALF / 2)
     mean = _weighted_mean(logits, values, is_narrow)
-    return Inexact(mean.values.swapaxes(1, 2), mean.errors.swapaxes(1, 2)).as_rows()
+    # Large scores in halves can be so far off that nothing bounds their weights.
+    errors = np.where(np.isnan(mean.errors), np.inf, mean.errors)
+    numbers = Inexact(mean.values.swapaxes(1, 2), errors.swapaxes(1, 2)).as_rows()
+    return replace(numbers, may_overflow=may_overflow)
 
 
-def _products(queries: Tensor, keys: Tensor, arithmetic: Arithmetic) -> Inexact | Undefined:
-    """Neighbouring heads share their keys. With `key rows`, so do all sequences."""
+def _products(queries: Tensor, keys: Tensor, arithmetic: Arithmetic) -> tuple[Inexact, bool]:
+    """Neighbouring heads share their keys. With `key rows`, so do all sequences.
+
+    Also whether a product may overflow.
+    """
     _, count, heads, sequences = shape_of(queries)
     _, length, key_heads, key_sequences = shape_of(keys)
     kind = arithmetic.activation
@@ -74,11 +76,10 @@ def _products(queries: Tensor, keys: Tensor, arithmetic: Arithmetic) -> Inexact 
         decoded = None if keys.decoded is None else keys.decoded[rows]
         plane = replace(keys, data=keys.data[rows], decoded=decoded, view=MATRIX)
         group = Tensor.of(queries.name, kind, groups[sequence, head])
-        part = dot_products(plane, group, arithmetic.score_accumulator)
-        if not isinstance(part, Numbers):
-            return Undefined("a score may overflow this kernel's f16 accumulator")
-        parts.append((part.values, part.bounds))
-    return Inexact(*np.stack(parts, 1).reshape(2, sequences, heads, count, length))
+        parts.append(dot_products(plane, group, arithmetic.score_accumulator))
+    both = np.stack([(part.values, part.bounds) for part in parts], 1)
+    may_overflow = any(part.may_overflow for part in parts)
+    return Inexact(*both.reshape(2, sequences, heads, count, length)), may_overflow
 
 
 def _alibi_slopes(heads: int, largest_bias: float) -> Reals:

@@ -8,6 +8,7 @@ from crosslane.formats.blocks import Bytes, Reals
 
 ROUNDOFF = 2.0**-24
 HALF_ROUNDOFF = 2.0**-11
+LARGEST_HALF = 65504
 SMALLEST_NORMAL = 2.0**-126
 SMALLEST_SUBNORMAL = 2.0**-149
 
@@ -22,11 +23,13 @@ class Numbers:
     values: Reals
     bounds: Reals
     group: int = 1
+    has_signed_zeros: bool = False  # the operation leaves a kernel no choice of a zero's sign
+    may_overflow: bool = False  # the kernel may sum in halves, and no half holds some of the sums
 
     @staticmethod
     def exactly(values: object) -> "Numbers":
         reals = np.asarray(values, np.float64)
-        return Numbers(reals, np.zeros_like(reals))
+        return Numbers(reals, np.zeros_like(reals), has_signed_zeros=True)
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,7 @@
 """What a vector unit may give that takes every subnormal float for zero, as 32-bit NEON does."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from crosslane.formats.blocks import FORMATS, Q8_BLOCKS, Reals, Scale
@@ -51,6 +53,4 @@ def with_flushed_results(expected: Expectation, output: bytes) -> Expectation:
     )
     if may_vanish.all() and not actual.any():
         return Undefined("this CPU's vectors may flush the whole answer to zero")
-    return Numbers(
-        np.where(may_vanish & (actual == 0), 0, expected.values), expected.bounds, expected.group
-    )
+    return replace(expected, values=np.where(may_vanish & (actual == 0), 0, expected.values))

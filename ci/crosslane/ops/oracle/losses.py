@@ -1,4 +1,4 @@
-"""What a quantizer that searches may lose: not much more than plain rounding does."""
+"""What a quantizer may lose if no rule gives its bytes."""
 
 import math
 from dataclasses import dataclass
@@ -9,10 +9,12 @@ from gguf import quants
 from crosslane.formats.blocks import FORMATS, Reals
 from crosslane.ops.oracle.expectation import Numbers
 
+COARSE = "coarse"  # the path of a round trip whose format has no bound of its own
 # Halfway between plain rounding and a quantizer that truncates or drops a bit, which loses twice
 # as much. Coarse sub-block scales, and a search that favours large values, need some of the room.
 ALLOWANCE = 1.5
 _GROUP = 256  # over this many values, the loss varies by a few per cent
+_SMALLEST_GROUP = 32
 
 
 @dataclass(frozen=True)
@@ -49,10 +51,25 @@ def plainly_rounded(grid: Grid, values: Reals) -> Reals:
 
 
 def searched_round_trip(type_name: str, values: Reals) -> Numbers:
-    """Losses count against their block's largest value, so a large block hides no small one."""
+    """Not much more than plain rounding loses.
+
+    Losses count against their block's largest value, so a large block hides no small one.
+    """
     blocks = values.reshape(-1, FORMATS[type_name].block)
     peaks = np.abs(blocks).max(axis=1).repeat(blocks.shape[1])
     losses = np.nan_to_num((plainly_rounded(SEARCHED[type_name], values) - values).ravel() / peaks)
     group = math.gcd(values.size, _GROUP)
     plain = np.sqrt(np.mean(losses.reshape(-1, group) ** 2, axis=1)).repeat(group)
     return Numbers(values, (ALLOWANCE * plain * peaks).reshape(values.shape), group)
+
+
+def coarse_round_trip(values: Reals, block: int, bits: float) -> Numbers:
+    """All that is known of the format is its block, and its bits for each value.
+
+    The loss is a share of each block's own size. Zeros lose 1, and half a block of them 0.7.
+    """
+    share = 0.65 if bits < 2 else np.clip(4.8 * 2.0 ** -math.floor(bits), 0.125, 0.45)
+    group = math.gcd(values.size, math.lcm(block, _SMALLEST_GROUP))
+    sizes = np.sqrt(np.mean(values.reshape(-1, group) ** 2, axis=1)).repeat(group)
+    # A format may have no exact zero.
+    return Numbers(values, (share * sizes + 2.0**-20).reshape(values.shape), group)

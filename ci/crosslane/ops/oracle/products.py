@@ -7,21 +7,19 @@ from crosslane.ops.call import Arithmetic, Call, Tensor
 from crosslane.ops.oracle.activations import legal_encodings
 from crosslane.ops.oracle.expectation import (
     HALF_ROUNDOFF,
+    LARGEST_HALF,
     ROUNDOFF,
     SMALLEST_NORMAL,
     SMALLEST_SUBNORMAL,
-    Expectation,
     Numbers,
-    Undefined,
     growth,
 )
 from crosslane.ops.oracle.flushing import FLUSHING, without_flushed_terms
 
-_LARGEST_HALF = 65504
 _LARGEST_INTEGER_TERM = 2**20  # sub-block scale x code x activation code
 
 
-def converted_product(call: Call, arithmetic: Arithmetic) -> Expectation:
+def converted_product(call: Call, arithmetic: Arithmetic) -> Numbers:
     """The subject first converts the f32 activations to the type that it names."""
     weights, floats = call.inputs[:2]
     encoded = legal_encodings(arithmetic.activation, floats.values(), same_bits=True)[0]
@@ -42,7 +40,7 @@ def split_terms(weights: Tensor) -> tuple[Reals, Reals, Reals]:
     return values, offset, row.spread * np.abs(values - offset) + np.abs(offset)
 
 
-def dot_products(weights: Tensor, activations: Tensor, accumulator: str = "") -> Expectation:
+def dot_products(weights: Tensor, activations: Tensor, accumulator: str = "") -> Numbers:
     """[activation row, weight row]"""
     x, offset, x_magnitudes = split_terms(weights)
     y = activations.values().astype(np.float64)
@@ -62,13 +60,12 @@ def dot_products(weights: Tensor, activations: Tensor, accumulator: str = "") ->
     operations = k + 2 if is_float else k / 8 + 24
     roundoff, smallest_normal = ROUNDOFF, SMALLEST_NORMAL
     underflow = k * SMALLEST_SUBNORMAL * (1 if is_float else _LARGEST_INTEGER_TERM)
-    relative = growth(operations)
+    relative, may_overflow = growth(operations), False
     if accumulator == "f16":
         roundoff, smallest_normal, underflow = HALF_ROUNDOFF, 2.0**-14, k * 2.0**-24
         # Adding zero is exact, and the errors of a sum do not compound.
         relative = (np.count_nonzero(y, axis=1).max() + 2) * roundoff * (1 + roundoff)
-        if np.any(magnitudes * (1 + relative) > _LARGEST_HALF):
-            return Undefined("the sum may overflow this kernel's f16 accumulator")
+        may_overflow = bool(np.any(magnitudes * (1 + relative) > LARGEST_HALF))
     bounds = relative * magnitudes + underflow
 
     # If all terms are multiples of one power of two, and their magnitudes add up to fewer
@@ -80,7 +77,7 @@ def dot_products(weights: Tensor, activations: Tensor, accumulator: str = "") ->
         bounds[(magnitudes < unit / roundoff) & (unit >= smallest_normal)] = 0
     if accumulator == FLUSHING:
         return without_flushed_terms(Numbers(values, bounds), weights, activations, x, y)
-    return Numbers(values, bounds)
+    return Numbers(values, bounds, may_overflow=may_overflow)
 
 
 def _common_unit(rows: Reals) -> Reals:

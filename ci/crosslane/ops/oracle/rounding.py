@@ -1,10 +1,13 @@
 """Bounds that several operations share: of a float sum, and of a result that is stored short."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from crosslane.formats.blocks import Reals
 from crosslane.ops.oracle.expectation import (
     HALF_ROUNDOFF,
+    LARGEST_HALF,
     ROUNDOFF,
     SMALLEST_NORMAL,
     SMALLEST_SUBNORMAL,
@@ -23,6 +26,12 @@ def stored(result: Numbers, type_name: str) -> Numbers:
     relative, absolute = _ROUNDINGS[type_name]
     rounding = relative * (np.abs(result.values) + result.bounds) + absolute
     return Numbers(result.values, result.bounds + rounding)
+
+
+def of_kernel_type(sums: Numbers, type_name: str) -> Numbers:
+    """A subject may sum the products of an f16 kernel in halves."""
+    is_large = bool(np.abs(sums.values).max() > LARGEST_HALF)
+    return replace(sums, may_overflow=type_name == "f16" and is_large)
 
 
 def float_sums(values: Reals, magnitudes: Reals, terms: int, *factors: Reals) -> Numbers:

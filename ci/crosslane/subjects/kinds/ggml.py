@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from pathlib import Path
+from types import MappingProxyType
 from typing import ClassVar
 
 from crosslane.config.matrix import Target
@@ -79,6 +80,12 @@ class Ggml(Subject):
     portable_functions = r".*_(generic|ref)\b.*"
     entry_points: ClassVar[tuple[str, ...]] = "ggml_compute_forward_{op}", "ggml_graph_compute"
     before_threads = "ggml_graph_compute"
+    caveats = MappingProxyType(
+        {
+            "coarse": "Judged more loosely, by what their bits allow them to lose: the quantizers "
+            "of the cases with path=coarse."
+        }
+    )
 
     @classmethod
     def find(cls, folder: Path) -> Path | None:

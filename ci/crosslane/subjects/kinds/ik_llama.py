@@ -35,12 +35,13 @@ class IkLlama(Ggml):
     entry_points = "iqk_{op}", *Ggml.entry_points
     caveats = MappingProxyType(
         {
+            **Ggml.caveats,
             "requantized": "Judged more loosely, since the fork may round the weights to 8 bits "
             "first: the cases with path=requantized.",
             "": "Not judged in ik_llama.cpp: the vec_dot of quantized types, fused products, "
-            "bf16_r16, i2_s, the q4_0_NxM types, the quantizer of q4_0, and the dequantizers of "
-            "iq1_kt, iq2_kt and iq3_kt. By default, flash attention is built only for heads of "
-            "128, and without GGML_IQK_FA_ALL_QUANTS.",
+            "bf16_r16, i2_s, the q4_0_NxM types, the quantizers of the four kt types, and the "
+            "dequantizers of iq1_kt, iq2_kt and iq3_kt. By default, flash attention is built only "
+            "for heads of 128, and without GGML_IQK_FA_ALL_QUANTS.",
         }
     )
 

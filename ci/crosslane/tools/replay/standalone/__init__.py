@@ -63,6 +63,7 @@ class _Parts:
     data: list[str] = field(default_factory=list)
     checks: set[str] = field(default_factory=set)
     comparisons: list[declared.Comparison] = field(default_factory=list)
+    signed_zeros: bool = False
     groups: bool = False
     verdicts: list[str] = field(default_factory=list)
 
@@ -121,6 +122,9 @@ class Standalone:
             parts.data.append(arrays.input_array(one, arrays.placed(call, one).array, arch))
         expectations = list(_expectations(tried))
         parts.groups = any(isinstance(one, Numbers) and one.group > 1 for one in expectations)
+        parts.signed_zeros = all(
+            isinstance(one, Numbers) and one.has_signed_zeros for one in expectations
+        )
         for index, (output, right) in enumerate(zip(call.outputs, expectations, strict=False)):
             tensor = f"t + {len(call.inputs) + index}"
             if isinstance(right, Numbers):
@@ -169,7 +173,7 @@ class Standalone:
                 [0, *(call.slack[name] for name in call.slack.keys() - own_slack)]
             ),
             "overrun": symptom in _OVERRUNS,
-            "same_bits": symptom is Symptom.BITS_DIFFER,
+            "same_bits": symptom is Symptom.BITS_DIFFER or parts.signed_zeros,
             "float_mode": symptom is Symptom.FLOAT_MODE,
             "register": _register(tried),
             "is_shared": is_shared,
