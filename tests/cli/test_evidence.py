@@ -64,7 +64,7 @@ KERNEL(twice_fast) { while (n--) y[n] = FACTOR * x[n]; }
     "src/config.h": "#define MASK 255\n",
     "tool.c": "int main(void) { return 0; }\n",
     "docs/plans.md": "Plans\n",
-    "docs/gone.txt": "private: once committed\n",
+    "src/deep/gone.c": "// private: once committed\n",
     ".gitignore": "config.h\n*.env\nprivate-copy/\nreports/\n",
 }
 PRIVATE = {
@@ -118,7 +118,7 @@ def failed(tmp_path_factory):
     project.edit("CMakeLists.txt", "tool.c", "tool.c second.c")
     project.edit("src/bytes.c", '"config.h"', '"config.h"\n#include "né w.h"')
     project.edit("src/bytes.c", "^ MASK", "^ MASK ^ BIAS")
-    for name in "src/old.c", "docs/gone.txt":
+    for name in "src/old.c", "src/deep/gone.c":
         (folder / name).unlink()
     crosslane("test", *ON, "--functions", "functions.yaml", cwd=folder, expect=1)
     bundles = sorted(project.out.glob("failures/*.zip"))

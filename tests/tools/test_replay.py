@@ -51,7 +51,9 @@ def run(tmp_path_factory):
     top = tmp_path_factory.mktemp("replay")
     library = copy_library(top / "checkout")
     commit_all(top / "checkout")
-    plant(library, "x86", "avx2", FAULTS)
+    source = plant(library, "x86", "avx2", FAULTS)
+    source.write_text(source.read_text() + '#include "new one.h"\n')
+    (library / "kernels/x86/unread.h").write_text("// a secret")
     (library / "kernels/x86/new one.h").write_text("// untracked\n// and no last newline")
     (library / ".env").write_text("a secret")
     arguments = "x86-avx2", "--kernels", library, "-k", LARGE_CASES

@@ -1,5 +1,6 @@
 """Which of its sources a build read. CMake and Ninja say, since a name tells nothing."""
 
+import fnmatch
 import json
 import os
 import posixpath
@@ -25,6 +26,14 @@ class Reads(TypedDict):
 
     files: list[str]
     patterns: list[str]  # CMake would have taken any file that matches one
+
+
+def would_take(reads: Reads, name: str) -> bool:
+    return any(
+        fnmatch.fnmatchcase(name, pattern.replace("**/", "*"))
+        for pattern in reads["patterns"]
+        if "**/" in pattern or pattern.count("/") == name.count("/")
+    )
 
 
 def trace_options(folder: PurePosixPath) -> list[str]:
@@ -67,7 +76,9 @@ def _traced(
         if command == "aux_source_directory":
             patterns.add(_joined(folder, bases[0], f"{words[0]}/*.c*"))
         elif command == "file" and words[0].startswith("GLOB"):
-            patterns |= {_joined(folder, bases[0], word) for word in words[2:] if "*" in word}
+            depth = "**" * (words[0] == "GLOB_RECURSE")
+            globs = (posixpath.split(word) for word in words[2:] if "*" in word)
+            patterns |= {_joined(folder, bases[0], posixpath.join(at, depth, x)) for at, x in globs}
         elif command != "file" or _OPENS.fullmatch(words[0]):
             for word in words:
                 places = (_joined(folder, base, word) for base in bases)

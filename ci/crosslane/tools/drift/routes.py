@@ -30,7 +30,12 @@ def plan_routes(
 
     `scalar` runs the portable ones for a subject that has no portable tier.
     """
-    stand_in = None if job.subject.has_portable_tier else prepare(engine, site, job, scalar)
+    subject = job.subject
+    if not subject.has_portable_tier and (reason := subject.why_not_on(scalar)):
+        raise InputError(f"drift needs portable code to compare with, and {reason}")
+    if subject.has_references:
+        raise InputError(f"drift needs matrix products, which {subject.title} does not offer")
+    stand_in = None if subject.has_portable_tier else prepare(engine, site, job, scalar)
     portable: dict[object, Route] = {}
     tuned, absent = [], []
     for target in job.targets:

@@ -4,7 +4,6 @@ A bundle is passed on, and a folder holds private things too. So no other file m
 """
 
 import codecs
-import fnmatch
 import os
 import posixpath
 import re
@@ -14,7 +13,7 @@ from pathlib import PurePosixPath
 
 from crosslane.subjects import Subject
 from crosslane.subjects.git import git, untracked_files
-from crosslane.toolchain.reads import Reads
+from crosslane.toolchain.reads import Reads, would_take
 from crosslane.tools.replay.archive import is_plain_name
 
 MAX_DIFF_BYTES = 32 * 2**20
@@ -84,7 +83,7 @@ class Uncommitted:
         name = f"{self.subject.name}/{path.removeprefix(self.prefix)}"
         headers = (one for one in reads["files"] if not _is_cmake(one))
         hides = posixpath.basename(name) in map(posixpath.basename, headers)
-        return hides or any(fnmatch.fnmatchcase(name, pattern) for pattern in reads["patterns"])
+        return hides or would_take(reads, name)
 
     def _only_named(self, names: set[str]) -> Iterator[str]:
         """Such as another target's source. It has to exist, and may as well be empty."""
