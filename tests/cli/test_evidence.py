@@ -71,6 +71,7 @@ PRIVATE = {
     "private.env": "private: ignored\n",
     "private-notes.txt": "private: untracked\n",
     "private-draft.c": "int private_draft;\n",
+    "private-remarks.c": "// private: no code\n",
     "private-copy/bytes.c": "int private_namesake;\n",
 }
 
@@ -172,7 +173,7 @@ def test_a_review_of_new_files_shows_no_other_and_survives_what_follows(tmp_path
     assert project.review("HEAD", ON[0], expect=0)["lines"] == []
     assert not leaks(project.out)
 
-    write_files(tmp_path, {"src/bias.h": "int bias(void);\n"})
+    write_files(tmp_path, dict.fromkeys(["src/bias.h", "private-old/bias.h"], "int bias(void);\n"))
     write_files(tmp_path, {"src/found.c": "int bias(void) {\n    return 1;\n}\n"})
     project.edit("src/bytes.c", '"config.h"', '"config.h"\n#include "bias.h"')
     project.edit("src/bytes.c", "^ MASK", "^ MASK ^ bias()")
@@ -189,6 +190,14 @@ def test_a_review_of_new_files_shows_no_other_and_survives_what_follows(tmp_path
     crosslane("review", "HEAD", *ON, cwd=tmp_path, expect=2)
     assert {path.name for path in project.out.glob("review.*")} == {"review.json.previous"}
     assert (project.out / review["findings"][0]["bundle"]).exists()
+
+
+def test_a_review_without_code_shows_no_untracked_remark(tmp_path):
+    write_files(tmp_path, PROJECT)
+    project = Repository(tmp_path, tmp_path / "reports").commit()
+    write_files(tmp_path, {"private-remarks.c": "// private: no code\n"})
+    project.review("HEAD", expect=0, CROSSLANE_CACHE=tmp_path / ".cache")
+    assert not leaks(project.out)
 
 
 def test_a_baseline_and_a_comparison_take_a_new_header_and_an_ignored_one(tmp_path):

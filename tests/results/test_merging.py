@@ -96,7 +96,15 @@ def test_a_refusal_leaves_no_green_report_of_an_earlier_merge(merge, tmp_path):
     assert merge(shard(1), shard(2, seed=1))[0] == 2
     assert [path.name for path in (tmp_path / "out").iterdir()] == ["results.json.previous"]
     save(tmp_path / "out", shard(1, 1))
-    assert merge() == (2, shard(1, 1))
+    assert merge()[0] == 2
+    assert json.loads((tmp_path / "out/results.json.previous").read_text()) == shard(1, 1)
+    assert not (tmp_path / "out/results.json").exists()
+
+
+def test_a_misspelt_folder_moves_no_part(tmp_path):
+    part = str(save(tmp_path, shard(1, 1)))
+    assert main(["report", part, f"{part}/absent", "--out", part]) == 2
+    assert (tmp_path / "results.json").exists()
 
 
 def test_a_target_without_any_results_is_refused(merge):

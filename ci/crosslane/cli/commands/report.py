@@ -11,6 +11,7 @@ from crosslane.reports import REPORT_FILES, report
 from crosslane.reports.folder import check, claim, replaced, withdraw
 from crosslane.results.merging import Part, find_parts, is_merge, merge, without_reruns
 from crosslane.results.schema import FILE_NAME, load_results
+from crosslane.support.errors import InputError
 from crosslane.tools.replay.carry import carry_bundles, detach_bundles
 from crosslane.tools.replay.folder import claim_failures, remove_stale_bundles
 
@@ -30,11 +31,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_verbose(parser)
 
 
-def _withdraw_earlier_merge(out: Path, inputs: Sequence[Path]) -> None:
-    """Left in place, it could be taken for this run's report. Results of `test` stay for now."""
-    path = out / FILE_NAME
-    own = {one.resolve() for one in replaced(out, REPORT_FILES)}
-    if own.isdisjoint(map(Path.resolve, inputs)) and is_merge(path):
+def _withdraw_unless_input(out: Path, inputs: Sequence[Path]) -> None:
+    """Left in place, an earlier report could be taken for this run's."""
+    own = {path.resolve() for path in replaced(out, REPORT_FILES)}
+    if own.isdisjoint(map(Path.resolve, inputs)):
         withdraw(out, REPORT_FILES)
 
 
@@ -50,8 +50,13 @@ def _merge_and_report(arguments: argparse.Namespace) -> int:
     out, paths = arguments.out, []
     try:
         paths = find_parts(arguments.folders, out)
+    except InputError:  # a misspelt folder must not move the parts in another
+        own = out / FILE_NAME
+        is_named = any(own.resolve().is_relative_to(one.resolve()) for one in arguments.folders)
+        paths = [own] if is_named and not is_merge(own) else []
+        raise
     finally:
-        _withdraw_earlier_merge(out, paths)
+        _withdraw_unless_input(out, paths)
     parts = without_reruns([Part(path, load_results(path)) for path in paths])
     results = merge(parts, arguments.expect)
     bundles = dict(detach_bundles(parts))

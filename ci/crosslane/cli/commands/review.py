@@ -20,6 +20,8 @@ from crosslane.support.console import say
 from crosslane.support.errors import Status
 from crosslane.toolchain.cmake import needs_llvm
 from crosslane.toolchain.engines import Engine, choose_engine, is_fetched
+from crosslane.tools.lines.configuration import configurations
+from crosslane.tools.lines.untracked import without_untracked_files, without_unused_files
 from crosslane.tools.replay.folder import claim_failures, remove_bundles
 from crosslane.tools.replay.provenance import Uncommitted
 from crosslane.tools.review.change import Change, read_change
@@ -71,8 +73,6 @@ def _test(arguments: argparse.Namespace, matrix: Matrix, change: Change) -> tupl
     # These imports take longer than all the rest of a review that has nothing to test.
     from crosslane.audit.run import Job
     from crosslane.cli.commands.site_options import placement, runnable_targets
-    from crosslane.tools.lines.configuration import configurations
-    from crosslane.tools.lines.untracked import without_unused_files
     from crosslane.tools.review.run import Request, fill_in
 
     head, compiler = change.sides.head, matrix.compiler(arguments.compiler)
@@ -139,6 +139,7 @@ def run(arguments: argparse.Namespace) -> int:
     if change.touches_kernels:
         change, review = _test(arguments, matrix, change)
     else:
+        change = replace(change, sides=without_untracked_files(change.sides))
         review = empty_review(change, _command(arguments, change))
     verdict = conclude(review, change, arguments.out)
     named = ((one["bundle"] or "").removeprefix(f"{BUNDLES}/") for one in review["findings"])

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from posixpath import basename
 
 from crosslane.subjects import Subject
 from crosslane.subjects.build import configured_folder
 from crosslane.subjects.git import untracked_files
+from crosslane.support.console import say
 from crosslane.support.errors import BuildError
 from crosslane.toolchain.engines import Engine
 from crosslane.toolchain.reads import reads_of
@@ -17,19 +17,33 @@ from crosslane.tools.lines.effect import Sides
 
 
 def without_unused_files(engine: Engine, sides: Sides, builds: Sequence[Configuration]) -> Sides:
+    unused = _untracked(sides)
+    for build in builds:
+        unused -= _used(engine, sides.head, build, unused) if unused else set()
+    return _without(sides, unused - _named_by_change(sides, unused))
+
+
+def without_untracked_files(sides: Sides) -> Sides:
+    """For a change without code, of which no build is asked."""
+    return _without(sides, _untracked(sides))
+
+
+def _untracked(sides: Sides) -> set[str]:
     head = sides.head
     paths = untracked_files(head.folder) if head.uncommitted else set()
-    unused = {diff.new.name for diff in sides.diffs if not diff.is_removed}
-    unused &= {f"{head.name}/{path}" for path in paths} - head.declarations()
-    for build in builds:
-        if unused := unused - _named_by_change(sides, unused):
-            unused -= _used(engine, head, build, unused)
-    if not (unused := unused - _named_by_change(sides, unused)):
+    changed = {diff.new.name for diff in sides.diffs if not diff.is_removed}
+    return changed & {f"{head.name}/{path}" for path in paths} - head.declarations()
+
+
+def _without(sides: Sides, names: set[str]) -> Sides:
+    if not names:
         return sides
-    kept = {name: content for name, content in head.files.items() if name not in unused}
-    base = {name: content for name, content in sides.base.files.items() if name not in unused}
-    diffs = diff_subjects(replace(sides.base, files=base), replace(head, files=kept))
-    return replace(sides, diffs=diffs)
+    say(f"Untracked files that are no part of the change: {len(names):,}. `git add` any that is.")
+    base, head = (
+        replace(side, files={name: side.files[name] for name in side.files.keys() - names})
+        for side in (sides.base, sides.head)
+    )
+    return replace(sides, diffs=diff_subjects(base, head))
 
 
 def _used(engine: Engine, head: Subject, build: Configuration, files: set[str]) -> set[str]:
@@ -43,6 +57,8 @@ def _used(engine: Engine, head: Subject, build: Configuration, files: set[str]) 
 
 def _named_by_change(sides: Sides, files: set[str]) -> set[str]:
     """New code that a changed line brings in, perhaps for a target that is not among the builds."""
+    if not files:
+        return files
     written = "\n".join(
         diff.new.code[line]
         for diff in sides.diffs
@@ -50,7 +66,9 @@ def _named_by_change(sides: Sides, files: set[str]) -> set[str]:
         for hunk in diff.hunks
         for line in hunk.new
     )
+    paths = {"/" + word.lstrip("./") for word in re.findall(r"[\w./+-]+\.\w+", written)}
+    others = sides.head.files.keys() - files
+    wanted = tuple(path for path in paths if not any(name.endswith(path) for name in others))
     code = {diff.new.name for diff in sides.diffs if diff.new.is_code}
-    words = set(re.findall(r"[\w.+-]+", written))
-    named = {name for name in files & code if basename(name) in words}
+    named = {name for name in files & code if name.endswith(wanted)}
     return named | _named_by_change(sides, files - named) if named else named
