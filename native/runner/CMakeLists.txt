@@ -8,12 +8,12 @@ get_filename_component(sources ../.. ABSOLUTE)
 add_compile_options("-ffile-prefix-map=${sources}/=" "-ffile-prefix-map=${CMAKE_BINARY_DIR}=.")
 
 file(GLOB variable_parts CONFIGURE_DEPENDS ${ADAPTER}/*.c cpu/${CMAKE_SYSTEM_PROCESSOR}*.c)
-add_executable(runner buffer.c call.c entries.c faults.c heap.c kernel.c layout.c main.c proof.c
-  request.c statics.c symbols.c wrapped.inc ${variable_parts})
+add_executable(runner arguments.c buffer.c call.c entries.c faults.c heap.c kernel.c layout.c main.c
+  notes.c proof.c request.c statics.c symbols.c traps.c wrapped.inc ${variable_parts})
 target_include_directories(runner PRIVATE . ${CMAKE_BINARY_DIR})
 target_compile_definitions(runner PRIVATE _GNU_SOURCE XL_CPU_HEADER="cpu/${CMAKE_SYSTEM_PROCESSOR}.h")
 target_compile_options(runner PRIVATE -O2 -g -Wall -Wextra -fno-strict-aliasing -fno-tree-vectorize
-  -fno-pie -fno-lto)
+  -fno-math-errno -fno-pie -fno-lto)
 target_link_options(runner PRIVATE -static -no-pie)
 if(SANITIZE)
   include(sanitizers/flags.cmake)

@@ -38,16 +38,35 @@ static void map_pages(xl_buffer *buffer) {
     buffer->pages = pages + -(uintptr_t)border % XL_HOST_PAGE_BYTES;
 }
 
-xl_buffer xl_buffer_map(const char *name, size_t size, uint32_t placement, size_t slack) {
-    xl_buffer buffer = {.size = size, .placement = placement};
+static uint8_t padding_at(const xl_buffer *buffer, const uint8_t *address) {
+    return ((const uint8_t *)&buffer->padding)[(uintptr_t)address % sizeof buffer->padding];
+}
+
+// Here and in xl_first_written, eight words at a time: this runs under emulation, for every call.
+void xl_pad(const xl_buffer *buffer, uint8_t *from, const uint8_t *to) {
+    uint64_t padding = buffer->padding;
+    for (; from < to && (uintptr_t)from % 8; from++)
+        *from = padding_at(buffer, from);
+    for (; to - from >= 64; from += 64)
+#pragma GCC unroll 8
+        for (int word = 0; word < 8; word++)
+            ((uint64_t *)from)[word] = padding;
+    for (; from < to; from++)
+        *from = padding_at(buffer, from);
+}
+
+xl_buffer xl_buffer_map(const char *name, size_t size, uint32_t placement, size_t slack,
+                        uint64_t padding) {
+    xl_buffer buffer = {.size = size, .placement = placement, .padding = padding};
     strncpy(buffer.name, name, sizeof buffer.name - 1);
     buffer.page_bytes = (size + slack + xl_page_size() - 1) / xl_page_size() * xl_page_size();
     map_pages(&buffer);
     if (mprotect(buffer.pages, buffer.page_bytes, PROT_READ | PROT_WRITE))
         err(1, "no memory for %s", name);
-    memset(buffer.pages, XL_POISON, buffer.page_bytes);
     buffer.data =
         buffer.pages + (placement == XL_GUARD_START ? slack : buffer.page_bytes - size - slack);
+    xl_pad(&buffer, buffer.pages, buffer.data);
+    xl_pad(&buffer, buffer.data + size, buffer.pages + buffer.page_bytes);
     return buffer;
 }
 
@@ -75,15 +94,19 @@ bool xl_buffer_surrounds(const xl_buffer *buffer, const void *address) {
     return buffer->pages && (uintptr_t)address - start < buffer->page_bytes + 2 * GUARD_BYTES;
 }
 
-const uint8_t *xl_first_written(const uint8_t *from, const uint8_t *to) {
-    while (from < to) {
-        // Whole words where possible: this runs under emulation, after every call.
-        if ((uintptr_t)from % 8 == 0)
-            while (to - from > 8 && *(const uint64_t *)from == UINT64_MAX)
-                from += 8;
-        if (*from != XL_POISON)
+const uint8_t *xl_first_written(const xl_buffer *buffer, const uint8_t *from, const uint8_t *to) {
+    for (; from < to && (uintptr_t)from % 8; from++)
+        if (*from != padding_at(buffer, from))
             return from;
-        from++;
+    for (uint64_t padding = buffer->padding, changed = 0; to - from >= 64; from += 64) {
+#pragma GCC unroll 8
+        for (int word = 0; word < 8; word++)
+            changed |= ((const uint64_t *)from)[word] ^ padding;
+        if (changed)
+            break;
     }
+    for (; from < to; from++)
+        if (*from != padding_at(buffer, from))
+            return from;
     return NULL;
 }

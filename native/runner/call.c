@@ -2,6 +2,7 @@
 #include "faults.h"
 #include "request.h"
 #include "statics.h"
+#include "traps.h"
 
 #include <err.h>
 #include <stdlib.h>
@@ -42,7 +43,7 @@ void xl_respond(int output, xl_response *response, const void *payload) {
 
 // A tensor with gaps or in another order passes through a packed copy.
 static xl_buffer packed_buffer(const xl_tensor *tensor) {
-    return xl_buffer_map("packed copy", xl_wire_bytes(&tensor->spec), XL_GUARD_END, 0);
+    return xl_buffer_map("packed copy", xl_wire_bytes(&tensor->spec), XL_GUARD_END, 0, 0);
 }
 
 static bool receive_tensor(int input, const xl_tensor *tensor) {
@@ -70,6 +71,25 @@ static void send_tensor(int output, const xl_tensor *tensor) {
     xl_buffer_unmap(&packed);
 }
 
+// Other than the inputs' and each other's, and of ordinary floats in every format. So a stray write
+// shows even if it copies padding, or adds to what was there.
+static uint64_t own_padding(const xl_request *request, const char *name) {
+    uint64_t word = request->junk;
+    for (; *name; name++)
+        word = xl_mixed(word + (uint8_t)*name);
+    return (word & 0x83ff83ff83ff83ff) | 0x4000400040004000;
+}
+
+static void poison(const xl_tensor *output) {
+    if (xl_wire_bytes(&output->spec) == output->buffer.size) {
+        memset(output->buffer.data, XL_POISON, output->buffer.size);
+        return;
+    }
+    xl_layout layout = xl_in_memory_order(&output->spec);
+    for (size_t i = 0, count = xl_piece_count(&layout); i < count; i++)
+        memset(output->buffer.data + xl_piece_offset(&layout, i), XL_POISON, layout.piece_bytes);
+}
+
 static xl_tensor *place(int input, const xl_request *request, const xl_tensor_spec *spec,
                         xl_tensor *transient) {
     xl_tensor *tensor = spec->slot ? &slots[spec->slot] : transient;
@@ -81,18 +101,24 @@ static xl_tensor *place(int input, const xl_request *request, const xl_tensor_sp
                           .elements = spec->shape[0],
                           .rows = spec->shape[1],
                           .stride = spec->strides[1]};
-    tensor->buffer = xl_buffer_map(spec->name, xl_extent(spec), request->placement, spec->slack);
-    if (spec->role == XL_INPUT) {
-        if (!receive_tensor(input, tensor))
-            errx(2, "bad request: it ends inside %s", spec->name);
-        xl_buffer_make_read_only(&tensor->buffer);
-    }
+    bool is_input = spec->role == XL_INPUT;
+    xl_buffer *buffer = &tensor->buffer;
+    *buffer = xl_buffer_map(spec->name, xl_extent(spec), request->placement, spec->slack,
+                            is_input ? request->padding : own_padding(request, spec->name));
+    if (xl_wire_bytes(spec) != buffer->size)
+        xl_pad(buffer, buffer->data, buffer->data + buffer->size);
+    if (!is_input && !(request->options & XL_PRESET))
+        poison(tensor);
+    else if (!receive_tensor(input, tensor))
+        errx(2, "bad request: it ends inside %s", spec->name);
+    if (is_input)
+        xl_buffer_make_read_only(buffer);
     return tensor;
 }
 
 static void check_canary(xl_call *call, const xl_buffer *buffer, const uint8_t *from,
                          const uint8_t *to) {
-    const uint8_t *written = xl_first_written(from, to);
+    const uint8_t *written = xl_first_written(buffer, from, to);
     if (written && call->response->status == XL_DONE)
         xl_record_access(call->response, XL_BAD_WRITE, buffer, written);
 }
@@ -146,6 +172,10 @@ static void mark(xl_call *call) {
 static void perform(xl_call *call) {
     if (!strcmp(call->request.op, "mark")) {
         mark(call);
+        return;
+    }
+    if (!strcmp(call->request.op, "watch")) {
+        xl_watch_code(call);
         return;
     }
     const xl_operation *operation = xl_operations;
@@ -208,6 +238,15 @@ void xl_list_operations(FILE *json, int type) {
             fprintf(json, " %s", operation->op);
 }
 
+void *xl_copy_into(const xl_tensor *output, const void *data) {
+    xl_layout layout = xl_in_memory_order(&output->spec);
+    for (size_t i = 0, count = xl_piece_count(&layout); i < count; i++) {
+        size_t offset = xl_piece_offset(&layout, i);
+        memcpy(output->buffer.data + offset, (const uint8_t *)data + offset, layout.piece_bytes);
+    }
+    return output->buffer.data;
+}
+
 bool xl_path_is(const xl_call *call, const char *path) {
     return !strcmp(call->request.path, path);
 }
@@ -216,7 +255,9 @@ void *xl_scratch(xl_call *call, const char *name, size_t size, size_t alignment,
                  const xl_tensor *owner) {
     size_t slack = (call->request.scratch_slack + alignment - 1) / alignment * alignment;
     size = size ? (size + alignment - 1) / alignment * alignment : alignment;
-    xl_buffer buffer = xl_buffer_map(name, size, call->request.placement, slack);
+    xl_buffer buffer = xl_buffer_map(name, size, call->request.placement, slack,
+                                     own_padding(&call->request, name));
+    memset(buffer.data, XL_POISON, size);
     if (!owner || !owner->spec.slot) {
         if (call->scratch_count == XL_MAX_SCRATCH)
             errx(1, "too many scratch buffers");
@@ -246,7 +287,7 @@ static void empty_caches(void) {
     const long cache = sysconf(_SC_LEVEL3_CACHE_SIZE), least = 32 << 20, most = 128 << 20;
     const size_t size = 4 * (size_t)(cache < least ? least : cache > most ? most : cache);
     if (!filler)
-        filler = (char *)xl_buffer_map("cache filler", size, XL_GUARD_END, 0).data;
+        filler = memset(xl_buffer_map("cache filler", size, XL_GUARD_END, 0, 0).data, 1, size);
     for (size_t at = 0; at < size; at += 64)
         (void)filler[at];
 }

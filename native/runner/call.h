@@ -56,6 +56,9 @@ static inline void *xl_row(const xl_tensor *tensor, size_t row) {
     return tensor->buffer.data + row * tensor->stride;
 }
 
+// From data with the same strides. The gaps keep their own padding. Returns the output's data.
+void *xl_copy_into(const xl_tensor *output, const void *data);
+
 bool xl_path_is(const xl_call *call, const char *path);
 
 // Guarded, poisoned memory. It lasts for this call, or for good if `owner` is a resident tensor.

@@ -3,6 +3,8 @@
 #include "kernel.h"
 #include "phantom.h"
 #include "statics.h"
+#include "symbols.h"
+#include "traps.h"
 
 #include <signal.h>
 #include <stdatomic.h>
@@ -14,8 +16,10 @@
 
 // Wall time is counted in ticks, so that a process that is stopped for long loses only one.
 enum { WALL_TICKS = 8 };
+// An imitated instruction takes a thousand times as long, so its call gets several time limits.
+enum { IMITATING_TURNS = 8 };
 
-static atomic_int ticks;
+static atomic_int ticks, turns;
 static xl_call *volatile watched;
 static volatile bool *kernel_is_running;
 static atomic_flag recorded = ATOMIC_FLAG_INIT;
@@ -62,12 +66,20 @@ static void on_signal(int signal, siginfo_t *info, void *context) {
         lend_page(context, 0);
         return;
     }
-    if (info->si_code <= 0 && info->si_pid != getpid()) // another process sent it
+    // QEMU gives LoongArch's SIGILL the code of a signal that a process has sent.
+    bool is_illegal =
+        signal == SIGILL &&
+        (info->si_code > 0 || (uintptr_t)info->si_addr == xl_interrupted_address(context));
+    if (!is_illegal && info->si_code <= 0 && info->si_pid != getpid()) // another process sent it
         raise(SIGKILL);
     if (signal == SIGALRM && ++ticks < WALL_TICKS)
         return;
     if (!call)
         _exit(128 + signal);
+    if (signal == SIGPROF && xl_has_imitated() && ++turns < IMITATING_TURNS)
+        return;
+    if (is_illegal && xl_handle_trap((uintptr_t)info->si_addr, context))
+        return;
     void *address = signal == SIGSEGV ? xl_faulting_address(context, info->si_addr) : info->si_addr;
     if (signal == SIGSEGV && xl_handle_static_write(address, context))
         return;
@@ -82,7 +94,6 @@ static void on_signal(int signal, siginfo_t *info, void *context) {
     if (!atomic_flag_test_and_set(&recorded) || is_write) {
         response->signal = (uint32_t)signal;
         // On some CPUs the program counter has moved past an illegal instruction.
-        bool is_illegal = signal == SIGILL && info->si_code > 0;
         response->fault_pc = is_illegal ? (uintptr_t)address : xl_interrupted_address(context);
         response->status = signal == SIGPROF || signal == SIGALRM ? XL_TIMEOUT : XL_SIGNAL;
         if (buffer)
@@ -144,7 +155,10 @@ static void watch(xl_call *call) {
     // CPU time catches a loop however busy the machine is, and wall time catches a deadlock.
     set_timer(ITIMER_PROF, call ? call->request.cpu_milliseconds : 0);
     set_timer(ITIMER_REAL, call ? call->request.wall_milliseconds / WALL_TICKS + 1 : 0);
-    ticks = 0;
+    ticks = turns = 0;
+    xl_has_imitated();
+    if (call)
+        xl_set_traps(!(call->request.options & XL_BARE));
     // A thread that outlives the call would remember an opened page, so start afresh.
     if (!call && watched->response->status == XL_BAD_READ)
         _exit(1);
@@ -161,4 +175,10 @@ void xl_perform_watched(xl_call *call, void perform(xl_call *)) {
     const void *caller = atomic_exchange(&undefined_caller, NULL);
     if (caller && call->response->status == XL_DONE)
         blame(call->response, XL_UNDEFINED, caller, undefined_text);
+    uintptr_t lucky = xl_take_unimitated();
+    if (lucky && call->response->status == XL_DONE) {
+        call->response->status = XL_BY_LUCK;
+        call->response->fault_pc = lucky;
+        xl_name_address(lucky, call->response->kernel, sizeof call->response->kernel);
+    }
 }

@@ -1,4 +1,5 @@
 #include "kernel.h"
+#include "arguments.h"
 #include "symbols.h"
 
 #include <stdatomic.h>
@@ -8,11 +9,6 @@
 // Of stack to fill: for a thread's first function, for a kernel's first entry, and for the others.
 enum { FIRST_BYTES = 256 << 10, NEW_KERNEL_BYTES = 32 << 10, AGAIN_BYTES = 256 };
 enum { MAX_SEEN = 16, PAUSED_ENTRIES = 3, PAUSE_MICROSECONDS = 200 };
-
-// In every float format, a NaN survives a product with zero, and a huge number survives a maximum.
-// Both are huge as integers.
-static const uint64_t unset_by_placement[] = {[XL_GUARD_END] = 0x7fff7fff7fff7fff,
-                                              [XL_GUARD_START] = 0x7f7b7f7b7f7b7f7b};
 
 static const struct {
     const char *name;
@@ -24,13 +20,14 @@ static const struct {
 enum { PART_COUNT = sizeof parts / sizeof *parts };
 
 bool xl_checks_kernels;
-uint64_t xl_unset;
+uint64_t xl_unset, xl_junk;
 uint64_t xl_marks[XL_MARKED_WORDS];
 
 static uint64_t call_number;
 static bool is_threaded;
 static atomic_bool is_damaged;
 static xl_kernel_record first_damage;
+static const char *broken_rule;
 
 static _Thread_local struct {
     uint64_t call_number;
@@ -42,14 +39,18 @@ static _Thread_local struct {
 void xl_begin_kernel_checks(const xl_request *request) {
     for (uint64_t i = 0; i < XL_MARKED_WORDS; i++)
         xl_marks[i] = 0x7ffa7d007ffa7d00 + i * 0x100000001;
-    xl_unset = unset_by_placement[request->placement];
+    xl_unset = request->unset;
+    xl_junk = request->junk;
+    xl_expect_signature(NULL, NULL);
+    broken_rule = NULL;
     is_threaded = request->threads > 1;
     is_damaged = false;
     call_number++;
     xl_checks_kernels = !(request->options & XL_BARE);
 }
 
-size_t xl_before_kernel(uintptr_t kernel) {
+size_t xl_before_kernel(xl_kernel_record *record) {
+    uintptr_t kernel = record->kernel;
     if (seen.call_number != call_number) {
         seen.call_number = call_number;
         seen.count = 0;
@@ -68,6 +69,7 @@ size_t xl_before_kernel(uintptr_t kernel) {
         usleep(PAUSE_MICROSECONDS);
     if (seen.entries[i]++)
         return AGAIN_BYTES;
+    xl_spoil_arguments(record);
     xl_fill_vectors(xl_unset);
     return i ? NEW_KERNEL_BYTES : FIRST_BYTES;
 }
@@ -79,6 +81,9 @@ static inline uint64_t changed_bits(const xl_kernel_record *record, int part) {
 }
 
 void xl_after_kernel(const xl_kernel_record *record) {
+    const char *problem = xl_result_problem(record);
+    if (problem)
+        broken_rule = problem;
     uint64_t changed = 0;
 #pragma GCC unroll 128
     for (int part = 0; part < PART_COUNT; part++)
@@ -90,7 +95,16 @@ void xl_after_kernel(const xl_kernel_record *record) {
         first_damage = *record;
 }
 
+__attribute__((weak)) const char *xl_state_left_behind(void) {
+    return NULL;
+}
+
 void xl_end_kernel_checks(xl_response *response) {
+    const char *problem = xl_checks_kernels ? xl_state_left_behind() : NULL;
+    if (problem || broken_rule) {
+        response->status = XL_BROKEN_ABI;
+        XL_SET_TEXT(response->text, problem ? problem : broken_rule);
+    }
     xl_checks_kernels = false;
     response->entry = XL_CODE_AT(response->entry);
     if (!is_damaged)

@@ -1,7 +1,8 @@
 // Every entry into a kernel passes through xl_call_kernel, which cpu/ has for each architecture:
 //
 //   1. It stores the words that a function must keep, in an xl_kernel_record.
-//   2. It fills as many bytes of stack with xl_unset as xl_before_kernel asks for.
+//   2. It fills as many bytes of stack with xl_unset as xl_before_kernel asks for. That function
+//      may change the stored arguments, which lie as cpu/ says, in bytes from the record.
 //   3. It loads xl_marks into the first XL_MARKED_WORDS, and calls with the caller's arguments.
 //   4. It stores the words again, puts the caller's back, and calls xl_after_kernel.
 //
@@ -47,9 +48,13 @@ typedef struct {
 
 extern bool xl_checks_kernels; // if false, xl_call_kernel only jumps to the kernel
 extern uint64_t xl_unset;      // what memory holds that nobody has set
+extern uint64_t xl_junk;       // what else a caller may leave as it likes
 extern uint64_t xl_marks[XL_MARKED_WORDS];
 
-size_t xl_before_kernel(uintptr_t kernel);
+size_t xl_before_kernel(xl_kernel_record *record);
 void xl_after_kernel(const xl_kernel_record *record);
 void xl_restore_float_modes(const uint64_t *kept);
+// With xl_unset, and what goes with them, such as masks and modes, with xl_junk.
 void xl_fill_vectors(uint64_t pattern);
+// Clears state that no function may return with, and says what it was. Most CPUs have none.
+const char *xl_state_left_behind(void);

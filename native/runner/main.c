@@ -1,9 +1,10 @@
 // The guest program. A supervisor starts the subject once and forks a server, and forks another
 // whenever a kernel takes the server down. With --direct there is one process and no fault
-// handling, which suits debuggers and traces.
+// handling, which suits debuggers and traces. With --emulated it makes up for what QEMU lets pass.
 #include "call.h"
 #include "cpu.h"
 #include "faults.h"
+#include "traps.h"
 
 #include <err.h>
 #include <signal.h>
@@ -97,6 +98,8 @@ int main(int argc, char **argv) {
     bool is_direct = argc > 1 && !strcmp(argv[1], "--direct");
     if (!is_direct)
         xl_prove_guards();
+    if (argc > 1 && !strcmp(argv[1], "--emulated"))
+        xl_distrust_emulator();
     xl_start_subject();
     introduce(output);
     if (is_direct)

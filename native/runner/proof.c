@@ -24,8 +24,8 @@ static void must_fault(volatile uint8_t *address, bool writes, const char *place
 
 void xl_prove_guards(void) {
     signal(SIGSEGV, on_fault);
-    xl_buffer last = xl_buffer_map("proof", 1, XL_GUARD_END, 0);
-    xl_buffer first = xl_buffer_map("proof", 1, XL_GUARD_START, 0);
+    xl_buffer last = xl_buffer_map("proof", 1, XL_GUARD_END, 0, 0);
+    xl_buffer first = xl_buffer_map("proof", 1, XL_GUARD_START, 0, 0);
     for (int writes = 0; writes < 2; writes++) {
         must_fault(last.data + 1, writes, "past a buffer");
         must_fault(first.data - 1, writes, "before a buffer");

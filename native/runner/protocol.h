@@ -1,9 +1,9 @@
 // The protocol between crosslane and its runner. Python reads this file through cffi.
 //
 // The runner first writes a response whose payload describes it, in JSON. Then each request is an
-// xl_request, its xl_tensor_specs, and the rows of each XL_INPUT tensor. Each response is an
-// xl_response and, if the status is XL_DONE, the rows of each output. Rows travel in order and with
-// no gaps, whatever their strides.
+// xl_request, its xl_tensor_specs, and the rows of each XL_INPUT tensor, and with XL_PRESET of each
+// output. Each response is an xl_response and, if the status is XL_DONE, the rows of each output.
+// Rows travel in order and with no gaps, whatever their strides.
 //
 // The wire has the guest's byte order, which the first magic number shows. The host converts.
 //
@@ -14,7 +14,7 @@
 
 enum {
     XL_MAGIC = 0x4e414c58,
-    XL_VERSION = 2,
+    XL_VERSION = 3,
     XL_DIMENSIONS = 4,
     XL_NAME_BYTES = 24,
     XL_TEXT_BYTES = 400,
@@ -32,8 +32,8 @@ enum { XL_INPUT, XL_RESIDENT, XL_OUTPUT };
 enum { XL_GUARD_END, XL_GUARD_START };
 
 // Use the portable tier; leave out the checks that would show in a timing or a trace; empty the
-// CPU's caches before the measured part.
-enum { XL_PORTABLE = 1, XL_BARE = 2, XL_COLD = 4 };
+// CPU's caches before the measured part; start the outputs with what the request holds.
+enum { XL_PORTABLE = 1, XL_BARE = 2, XL_COLD = 4, XL_PRESET = 8 };
 
 enum {
     XL_DONE,
@@ -50,7 +50,9 @@ enum {
     // From the checks that the compiler adds to the subject. `text` says what happened.
     XL_STACK_OVERRUN,
     XL_BAD_ADDRESS,
-    XL_UNDEFINED
+    XL_UNDEFINED,
+    XL_BROKEN_ABI, // in the way that `text` says
+    XL_BY_LUCK     // `kernel` ran an instruction whose result under QEMU says nothing of a real CPU
 };
 
 typedef struct {
@@ -78,6 +80,10 @@ typedef struct {
     uint32_t cpu_milliseconds;
     uint32_t wall_milliseconds;
     double parameters[XL_MAX_PARAMETERS];
+    // Each is repeated as often as it fits.
+    uint64_t unset;   // in stacks, heap blocks and vector registers
+    uint64_t junk;    // in what else the caller may leave as it likes
+    uint64_t padding; // around the inputs
 } xl_request;
 
 typedef struct {

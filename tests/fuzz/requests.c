@@ -18,7 +18,9 @@ void errx(int status, const char *format, ...) {
     longjmp(refusal, status);
 }
 
-xl_buffer xl_buffer_map(const char *name, size_t size, uint32_t placement, size_t slack) {
+xl_buffer xl_buffer_map(const char *name, size_t size, uint32_t placement, size_t slack,
+                        uint64_t padding) {
+    (void)padding;
     if (size > XL_MAX_BYTES || slack > XL_MAX_SLACK || placement > XL_GUARD_START ||
         strlen(name) >= XL_NAME_BYTES)
         abort();
@@ -36,7 +38,16 @@ void xl_buffer_make_read_only(const xl_buffer *buffer) {
     (void)buffer;
 }
 
-const uint8_t *xl_first_written(const uint8_t *from, const uint8_t *to) {
+void xl_pad(const xl_buffer *buffer, uint8_t *from, const uint8_t *to) {
+    memset(from, (int)buffer->padding, (size_t)(to - from));
+}
+
+void xl_watch_code(xl_call *call) {
+    (void)call;
+}
+
+const uint8_t *xl_first_written(const xl_buffer *buffer, const uint8_t *from, const uint8_t *to) {
+    (void)buffer;
     if (from > to)
         abort();
     return NULL;

@@ -1,5 +1,8 @@
 """64-bit Arm. Instructions are classified by encoding, since QEMU cannot name the newest ones."""
 
+import re
+
+from crosslane.arch.constants import NUMBER, Arithmetic, Step, subtracting
 from crosslane.arch.instruction import Instruction, Kind, Mark, Meaning
 from crosslane.arch.listing import without_page_offsets
 from crosslane.arch.record import Arch, Extension, Feature
@@ -17,6 +20,30 @@ _SVE = 0x1E000000, 0x04000000
 _SVE_COUNTING = (0xFF20E000, 0x0420E000), (0xFF20F000, 0x04205000)  # cntb, incb, addvl, rdvl
 _DOTS = (0x9FE0F400, 0x0E809400), (0x9FC0F400, 0x0F80E000), (0xFF80F800, 0x44800000)
 _MATRICES = (0xDFE0F400, 0x4E80A400), (0xFF20FC00, 0x45009800)
+
+# Scalar code too clears, copies and selects whole registers, and keeps them on its stack.
+_VECTOR = r"(?!f?mov|mvni|bi[tf] |bsl )(.*\b[vz]\d+\.|\w+ q\d.*\[(?!sp|x29))"
+_SCALABLE = r"(?!.*\[sp).*\bz\d+\b"
+_TO, _SHIFT = r"(?P<to>[xwv]\d+)\S*, ", r"(, [lm]sl #(?P<shift>\d+))?"
+_ARITHMETIC = Arithmetic(
+    (
+        Step(
+            rf"movk (?P<base>(?P<to>\w+)), #{NUMBER}{_SHIFT}",
+            lambda b, n, at: b & ~(0xFFFF << at) | n << at,
+        ),
+        Step(rf"movi? {_TO}#{NUMBER}{_SHIFT}"),
+        Step(rf"mvni {_TO}#{NUMBER}{_SHIFT}", lambda _, n, shift: ~(n << shift)),
+        Step(rf"adds? {_TO}(?P<base>[xw]\d+), #{NUMBER}{_SHIFT}"),
+        Step(rf"subs? {_TO}(?P<base>[xw]\d+), #{NUMBER}{_SHIFT}", subtracting),
+        Step(rf"(c?cm[pn]\w*|mov|eor) .*?#{NUMBER}(?![.\d]){_SHIFT}"),
+    ),
+    compares="c?cm[pn]|subs|cbn?z|while",
+    register=lambda name: re.sub("^w", "x", name),
+    page=r"adrp (?P<to>\w+)",
+    in_page=rf"(ldr \w+, \[|add \w+, )(?P<base>x\d+)(, #{NUMBER})?\]?$",
+)
+_MULTIPLES = "|".join(map(str, range(0, 1025, 16)))
+_ODD = rf"#-?(?:0x\w*[1-9a-f]|(?!0x|(?:{_MULTIPLES})\b)\d+)\b(?!, lsl)"
 
 
 def _is(word: int, *patterns: tuple[int, int]) -> bool:
@@ -85,4 +112,14 @@ ARCH = Arch(
     nop=b"\x1f\x20\x03\xd5",
     llvm_attributes="+dotprod,+i8mm,+fullfp16,+fp16fml,+bf16,+sve,+sve2,+lse,+rcpc",
     precompiled="arm_neon.h",
+    arithmetic=_ARITHMETIC,
+    shown_by=(
+        dict.fromkeys(("neon", "aes", "pmull", "sha2", "sha3", "fp16", "fp16fml"), _VECTOR),
+        {"dotprod": "[su]dot", "i8mm": "[su]s?mmla|usdot|sudot", "bf16": "bf(dot|ml|mmla|cvt)"},
+        dict.fromkeys(("sve", "sve2", "sve2aes"), _SCALABLE),
+    ),
+    shown_by_scalars={"crc": "crc32"},
+    misaligns_stack=rf"(?:add|sub)\ssp, sp, {_ODD}|.*\[sp(?:, {_ODD}\]!|\], {_ODD})",
+    moves_stack=r"(?:add|sub|mov|and)\ssp, (?!sp, #)",
+    uses_stack=r"(?!prf).*\[sp\b|bl",
 )

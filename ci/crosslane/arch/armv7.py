@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
+from crosslane.arch.constants import NUMBER, Arithmetic, Step, subtracting
 from crosslane.arch.instruction import Instruction, Kind, Mark, Meaning
 from crosslane.arch.listing import Line
 from crosslane.arch.record import Arch, Feature
@@ -14,6 +15,16 @@ _LOADS_PC = re.compile(r"pc,|.*pc}")
 _ACCESSES = (re.compile(r"v?(ld|pop)"), Kind.LOAD), (re.compile(r"v?(st|push)"), Kind.STORE)
 _STRUCTURES = re.compile(r"v(ld|st)[1-4]")
 _WIDE_REGISTER = re.compile(r"\b[dq]\d")
+_OPERANDS = rf"s?w?(\.w)? (?!sp)(?P<to>\w+), (?!sp|pc)((?P<base>\w+), )?#{NUMBER}"
+_ARITHMETIC = Arithmetic(
+    (
+        Step(rf"movt (?P<base>(?P<to>\w+)), #{NUMBER}", lambda base, n, _: base + (n << 16)),
+        Step(rf"(mov|add){_OPERANDS}"),
+        Step(rf"sub{_OPERANDS}", subtracting),
+        Step(rf"(cm[pn]|vmov\.i)\S* \w+, #{NUMBER}"),
+    ),
+    compares="cm[pn]|subs",
+)
 
 
 def classify(instruction: Instruction, _flags: int) -> Meaning:
@@ -58,4 +69,6 @@ ARCH = Arch(
     llvm_attributes="+neon,+vfp4",
     entries=lambda value, _: (value & ~1, value & ~1),  # the lowest bit says Thumb
     flushes_subnormals=True,
+    arithmetic=_ARITHMETIC,
+    shown_by=({"neon": r"v(?!mov|orr|.*\[sp)(\w+\.[isupf]?(8|16|32) [dq{]|.*\bq\d|(ld|st)[1-4])"},),
 )

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
+from crosslane.arch.constants import NUMBER, Arithmetic, Step
 from crosslane.arch.instruction import Instruction, Kind, Mark, Meaning
 from crosslane.arch.listing import Line, Paging, page_registers
 from crosslane.arch.record import Arch, Feature
@@ -15,6 +16,17 @@ _PAGING = Paging(
     sets=re.compile(r"pcalau12i "),
     leaves=re.compile(r"b |jr |ret$"),
     writes_nothing=re.compile(r"(x?v|f)?st|b(eq|ne|lt|ge|gt|le)"),
+)
+_ARITHMETIC = Arithmetic(
+    (
+        Step(rf"li\.[wd] \$(?P<to>\w+), {NUMBER}$"),
+        Step(rf"lu12i\.w \$(?P<to>\w+), {NUMBER}$", lambda _, n, __: n << 12),
+        Step(rf"(addi\.[wd]|x?ori) \$(?P<to>\w+), \$(?!sp)(?P<base>\w+), {NUMBER}$"),
+        Step(rf"sltu?i .*, {NUMBER}$"),
+    ),
+    compares="b(eq|ne|lt|ge|gt|le)|slt",
+    page=r"pcalau12i \$(?P<to>\w+)",
+    in_page=rf"\S+ \$\w+, \$(?P<base>\w+), {NUMBER}$",
 )
 
 
@@ -63,4 +75,7 @@ ARCH = Arch(
     llvm_triple="loongarch64-linux-gnu",
     nop=b"\0\0\x40\x03",
     llvm_attributes="+d,+lsx,+lasx",
+    arithmetic=_ARITHMETIC,
+    shown_by=({"lsx": r"x?v(?!.*\$sp)"}, {"lasx": r"xv(?!.*\$sp)"}),
+    estimates=r"(?:x?v)?fr(?:ecip|sqrt)e\.",
 )

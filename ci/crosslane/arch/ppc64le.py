@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
+from crosslane.arch.constants import NUMBER, Arithmetic, Step
 from crosslane.arch.instruction import Instruction, Kind, Mark, Meaning
 from crosslane.arch.listing import Line, Paging, page_registers
 from crosslane.arch.record import Arch, Feature
@@ -105,6 +106,19 @@ def _entries(value: int, other: int) -> tuple[int, int]:
     return value, value + (1 << skipped if skipped > 1 else 0)
 
 
+_OPERANDS = rf" (?P<to>r\d+),(?!r[12],)(?P<base>r\d+),{NUMBER}$"
+_ARITHMETIC = Arithmetic(
+    (
+        Step(rf"p?li (?P<to>r\d+),{NUMBER}$"),
+        Step(rf"lis (?!r2,)(?P<to>r\d+),{NUMBER}$", lambda _, n, __: n << 16),
+        Step(rf"(p?addi|x?ori){_OPERANDS}"),
+        Step(rf"(addis|x?oris){_OPERANDS}", lambda base, n, _: base + (n << 16)),
+        Step(rf"cmpl?[wd]i .*,{NUMBER}$"),
+    ),
+    compares="cmp",
+)
+_VECTOR_WORK = r"(?!.*\br1\b)(v(?!spltis|mr )|xv(?!mov)|p?(l|st)x?v)"
+
 ARCH = Arch(
     name="ppc64le",
     family="power",
@@ -130,4 +144,7 @@ ARCH = Arch(
     llvm_attributes="+isa-v31-instructions,+power10-vector,+mma,+prefix-instrs,+pcrelative-memops",
     is_prefix=_is_prefix,
     entries=_entries,
+    arithmetic=_ARITHMETIC,
+    shown_by=({"vsx": _VECTOR_WORK, "power9": _VECTOR_WORK}, {"mma": r"(pm)?xv\w+ger"}),
+    estimates=r"(?:fr(?:sqrt)?es?\.?|x[sv]r(?:sqrt)?e[sd]p|v(?:re|rsqrte|expte|loge)fp)\s",
 )

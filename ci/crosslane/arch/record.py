@@ -1,9 +1,10 @@
 """The record of an architecture: all that the rest of crosslane knows of it."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
+from crosslane.arch.constants import Arithmetic
 from crosslane.arch.instruction import Instruction, Mark, Meaning
 from crosslane.arch.listing import Line
 
@@ -72,6 +73,32 @@ class Arch:
     # Parts of QEMU options that take a legal liberty which most hardware does not, and a
     # finding's note for a case that fails only with it.
     liberties: Mapping[str, str] = field(default_factory=dict)
+
+    # For a feature, an option of QEMU's CPU that picks one of two legal ways. Cases take turns.
+    choices: Mapping[str, str] = field(default_factory=dict)
+
+    # Patterns for the start of instructions, as objdump writes them.
+    arithmetic: Arithmetic = field(default_factory=lambda: Arithmetic((), r"(?!)"))
+    # What shows that a variant used a need. Of its needs, only those of the last row count.
+    shown_by: tuple[Mapping[str, str], ...] = ()
+    shown_by_scalars: Mapping[str, str] = field(default_factory=dict)  # these count beside any row
+    estimates: str = ""  # which QEMU works out exactly
+    open_sums: str = ""  # whose order the CPU chooses
+    misaligns_stack: str = ""  # where a CPU faults on that, and QEMU does not
+    moves_stack: str = ""  # by an amount that is not known
+    uses_stack: str = ""
+
+    def level_of(self, needs: Collection[str]) -> int:
+        """The last row of `shown_by` that has one of them, or -1."""
+        rows = (at for at, row in enumerate(self.shown_by) if row.keys() & needs)
+        return max(rows, default=-1)
+
+    def signs_of(self, needs: Collection[str]) -> dict[str, str]:
+        """By need, the patterns of which a variant must run one. None without a vector need."""
+        if (level := self.level_of(needs)) < 0:
+            return {}
+        signs = {**self.shown_by_scalars, **self.shown_by[level]}
+        return {need: pattern for need, pattern in signs.items() if need in needs}
 
     def tool(self, program: str) -> str:
         return f"{self.triple}-{program}"

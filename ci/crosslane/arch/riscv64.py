@@ -3,6 +3,7 @@
 import math
 import re
 
+from crosslane.arch.constants import NUMBER, Arithmetic, Step
 from crosslane.arch.instruction import Instruction, Kind, Mark, Meaning
 from crosslane.arch.listing import without_page_offsets
 from crosslane.arch.record import Arch, Extension, Feature
@@ -16,6 +17,18 @@ _WHOLE_REGISTERS = re.compile(r"vmv(\d)r")
 _VECTOR_ACCESSES = {0x07: Kind.LOAD, 0x27: Kind.STORE}  # by opcode
 _ELEMENT_BITS = {0: 8, 5: 16, 6: 32, 7: 64}  # by the width field; other widths are scalar floats
 _WHOLE, _MASK = 0b01000, 0b01011  # kinds of unit-stride access
+_OPERANDS = rf" (?P<to>\w+),(?!sp|gp)(?P<base>\w+),{NUMBER}$"
+_ARITHMETIC = Arithmetic(
+    (
+        Step(rf"li (?P<to>\w+),{NUMBER}"),
+        Step(rf"lui (?P<to>\w+),{NUMBER}", lambda _, n, __: (n ^ 2**19) - 2**19 << 12),
+        Step(rf"(addi?w?|xori?){_OPERANDS}"),
+        Step(rf"slli?{_OPERANDS}", lambda base, n, _: base << n & 2**64 - 1),
+        Step(rf"(slti?u?|v\w+\.vi) .*,{NUMBER}$"),
+    ),
+    compares="b(eq|ne|lt|ge|gt|le)|slt|s(eq|ne)z|sgt|m(in|ax)|subw? ",
+)
+_VECTOR_NEEDS = "rvv", "zvfh", "zvbb", "zvbc", "zvfbfwma", "zvkg", "zvkned", "zvknhb"
 
 
 def vector_type(flags: int) -> tuple[int, float]:
@@ -98,4 +111,8 @@ ARCH = Arch(
         "_all_1s": "only with agnostic lanes filled",
         "rvv_vl_half_avl": "only when vsetvl splits the last two strips evenly",
     },
+    choices={"rvv": "rvv_vl_half_avl"},
+    arithmetic=_ARITHMETIC,
+    shown_by=(dict.fromkeys(_VECTOR_NEEDS, r"v(?!set|.*\(sp\))"),),
+    open_sums=r"vfw?redu?sum\.vs",
 )

@@ -1,5 +1,6 @@
 """IBM Z. Vector instructions are classified by encoding, since QEMU cannot name them all."""
 
+from crosslane.arch.constants import NUMBER, Arithmetic, Step
 from crosslane.arch.instruction import Instruction, Kind, Mark, Meaning
 from crosslane.arch.record import Arch, Feature
 
@@ -11,6 +12,16 @@ _COMPARES_ONE_FLOAT = 0xCA, 0xCB
 _ONE_ELEMENT = 0x08  # in the fourth byte
 _COMPARE_AND_BRANCH = bytes.fromhex("44 45 64 65 76 77 7c 7d 7e 7f e4 e5 f6 f7 fc fd fe ff")
 _RELATIVE_ACCESS = 0xC4
+_ARITHMETIC = Arithmetic(
+    (
+        Step(rf"(lg?[hf]i|(ll|i)il[fl]) %(?P<to>\w+),{NUMBER}$"),
+        Step(rf"(llilh) %(?P<to>\w+),{NUMBER}$", lambda _, n, __: n << 16),
+        Step(rf"ag?[hf]i %(?!r15)(?P<to>(?P<base>\w+)),{NUMBER}$"),
+        Step(rf"ag?hik %(?P<to>\w+),%(?P<base>\w+),{NUMBER}$"),
+        Step(rf"(cl?g?[hf]?i\w*|vrepi\w?) %\w+,{NUMBER}\b"),
+    ),
+    compares=r"cl?g?[hf]?[ir]",
+)
 
 
 def classify(instruction: Instruction, _flags: int) -> Meaning:
@@ -51,4 +62,6 @@ ARCH = Arch(
     llvm_triple="s390x-linux-gnu",
     nop=b"\x07\x07",
     llvm_cpu="z15",
+    arithmetic=_ARITHMETIC,
+    shown_by=(dict.fromkeys(("vx", "vxe", "vxe2"), r"v(?!lr |zero|lvg|lgv|le[fg] |.*%r15)"),),
 )

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
+from crosslane.arch.constants import NUMBER, Arithmetic, Step, subtracting
 from crosslane.arch.instruction import Instruction, Kind, Mark, Meaning
 from crosslane.arch.listing import Line
 from crosslane.arch.record import Arch, Extension, Feature
@@ -13,6 +14,37 @@ _BEYOND_QEMU = "avx_vnni", *(f"avx512{part}" for part in _AVX512)
 _BRANCH = re.compile(r"j|call|ret|loop|notrack|bnd")
 _MOVE = re.compile(r"v?(mov|lddqu|p?broadcast|pmov[sz]x|p?maskmov|p?gather|p?extr)")
 _ONE_LANE = re.compile(r"(?!vp|p|vbroadcast)\w+(ss|sd)$|v?cvtt?(s[sd]2|si2)|v?mov[dq]$")
+
+# Scalar code too clears, copies and masks vector registers, and keeps them on its stack.
+_IN_SCALAR_CODE = (
+    r"v?(mov\w+|p?(xor|andn?|or)(p[sd])?|blendvp[sd]|insertps|unpcklp[sd]|broadcasts[sd]) "
+    r"(?!.*[yz]mm)[^(]*(\(%r[isb]p\)[^(]*)?$"
+)
+_ONE_FLOAT = r"(?!v?p|vbroadcast)\w+s[sd] |v?cvtt?(s[sd]2|u?si2)|v?mov[dq] "
+_VECTOR = rf"(?!{_IN_SCALAR_CODE}|{_ONE_FLOAT}).*mm\d"
+_EVEX = (
+    r".*(%zmm|%k\d|mm(1[6-9]|[23]\d)|\{1to)"
+    r"|v(pternlog|perm([it]2|[bw] )|pdp|pmov(u?s)?[wdq][bwd]|pcompress|pexpand|align|pmultishift"
+    r"|plzcnt|pconflict|popcnt|pro[lr]|p(mull|abs|sra|m(in|ax)[su])q|cvtne|dpbf16|\w+(14|32x4|64x2))"
+)
+_TO = r",%(?P<to>\w+)$"
+
+
+def _register(name: str) -> str:
+    return re.sub(r"^[er]?([a-d])[xl]$|^[er]?([sd]i|bp)l?$|^(r\d+)[dwb]?$", r"\1\2\3", name)
+
+
+_ARITHMETIC = Arithmetic(
+    (
+        Step(rf"mov(abs)? \${NUMBER}{_TO}"),
+        Step(rf"add \${NUMBER},%(?!rsp)(?P<to>(?P<base>\w+))$"),
+        Step(rf"sub \${NUMBER},%(?!rsp)(?P<to>(?P<base>\w+))$", subtracting),
+        Step(rf"lea {NUMBER}\(%(?!r[is]p)(?P<base>\w+)\){_TO}"),
+        Step(rf"(cmp|mov|xor)[bwlq]? \${NUMBER},"),
+    ),
+    compares="cmp|test|sub",
+    register=_register,
+)
 
 
 def classify(instruction: Instruction, _flags: int) -> Meaning:
@@ -83,4 +115,14 @@ ARCH = Arch(
     llvm_triple="x86_64-linux-gnu",
     nop=b"\x90",
     precompiled="immintrin.h",
+    arithmetic=_ARITHMETIC,
+    shown_by=(
+        dict.fromkeys(("sse2", "sse3", "ssse3", "sse41", "aes", "pclmul", "sha"), _VECTOR)
+        | {"sse42": f"crc32|{_VECTOR}"},
+        # A narrow block has no use for 256 bits.
+        dict.fromkeys(("avx", "avx2", "fma", "f16c", "avxvnni"), rf"vfn?m|(?=v){_VECTOR}"),
+        {f"avx512{part.lstrip('_')}": _EVEX for part in _AVX512},
+    ),
+    shown_by_scalars={"sse42": "crc32", "popcnt": "popcnt", "bmi2": "pdep|pext "},
+    estimates=r"v?r(?:cp|sqrt)[ps]s\s",
 )

@@ -3,19 +3,17 @@
 A fault has an instruction. A wrong value has none, so QEMU lists the code that the call reached.
 """
 
-import posixpath
 import re
 import tempfile
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import NamedTuple
 
-from more_itertools import chunked, first, flatten, last, map_reduce, unique_everseen
+from more_itertools import first, flatten, last, map_reduce, unique_everseen
 
 from crosslane.arch.instruction import Instruction, Mark
 from crosslane.audit.run import Ready
+from crosslane.audit.stacks import Frame, Stacks
 from crosslane.config.matrix import Place
 from crosslane.guest.session import Guest
 from crosslane.ops.call import Call, Ending, Reply
@@ -24,7 +22,6 @@ from crosslane.results.findings import describe_code
 from crosslane.results.schema import Code
 from crosslane.subjects import Subject
 from crosslane.support.errors import GuestError
-from crosslane.toolchain.binutils import binutil
 from crosslane.toolchain.engines import Engine
 from crosslane.trace.binary import read_runner
 from crosslane.trace.blocks import parse_listing
@@ -33,16 +30,6 @@ from crosslane.trace.tracer import BEGIN, END, with_room
 _PREPARES_ACTIVATIONS = re.compile(r"quantize|pack|fp32_to")
 _REPORTS_A_FAULT = re.compile(r"_abort$|_backtrace")
 _DISPATCHER_SHARE = 0.25  # of its callee's vector instructions
-_ADDRESSES_AT_ONCE = 5000  # which any command line holds
-
-
-class Frame(NamedTuple):
-    function: str
-    file: str
-    line: int
-
-
-Stacks = Mapping[int, Sequence[Frame]]  # of inlined functions, from the outermost in
 
 
 @dataclass(frozen=True)
@@ -87,7 +74,15 @@ def _executed(
     own = [function for function in binary.functions if function.in_subject]
     begin, end = binary.addresses[BEGIN], binary.addresses[END]
     ranges = f"{begin:#x}+1,{end:#x}+1,{own[0].start:#x}..{own[-1].start + own[-1].size:#x}"
-    qemu = [target.arch.qemu, "-cpu", target.cpu, "-d", "in_asm", "-dfilter", ranges]
+    qemu = [
+        target.arch.qemu,
+        "-cpu",
+        target.cpu_for(call.guard),
+        "-d",
+        "in_asm",
+        "-dfilter",
+        ranges,
+    ]
     launch = engine.sandbox([*qemu, engine.stage(ready.runner.path), "--direct"])
     alone = replace(call if reply.ending is Ending.SIGNAL else with_room(call), threads=1)
     with tempfile.TemporaryFile() as log:
@@ -102,28 +97,6 @@ def _executed(
     stop = first(ends, len(listed))
     in_subject = (one for one in listed[start:stop] if binary.function_at(one.address).in_subject)
     return list(unique_everseen(in_subject, lambda one: one.address)), end in addresses
-
-
-def read_stacks(engine: Engine, ready: Ready, subject: Subject, addresses: Iterable[int]) -> Stacks:
-    """Without the frames of the compiler's own headers, such as its intrinsics."""
-    stacks: dict[int, list[Frame]] = {}
-    for some in chunked(sorted(set(addresses) - {0}), _ADDRESSES_AT_ONCE):
-        arguments: list[str | Path] = ["-afiCe", ready.runner.path, *map(hex, some)]
-        listing = binutil(engine, ready.target.arch, "addr2line", *arguments)
-        for entry in re.split(r"(?m)^0x", listing)[1:]:
-            address, *lines = entry.splitlines()
-            frames = map(_frame, lines[::2], lines[1::2])
-            stacks[int(address, 16)] = [one for one in frames if one.file in subject.files][::-1]
-    return {address: stack for address, stack in stacks.items() if stack}
-
-
-def _frame(signature: str, place: str) -> Frame:
-    name = signature.replace("(anonymous namespace)::", "")
-    while (shorter := re.sub(r"<[^<>]*>", "", name)) != name:
-        name = shorter
-    name = last(re.split(r"[(.]", name)[0].split(), "")
-    file, _, line = place.partition(" (discriminator")[0].rpartition(":")
-    return Frame(name, posixpath.normpath(file), int(line) if line.isdecimal() else 0)
 
 
 def name_code(clues: Clues, stacks: Stacks, ready: Ready, subject: Subject) -> Code | None:

@@ -2,7 +2,7 @@
 
 import bisect
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -10,22 +10,31 @@ from pathlib import Path
 
 from more_itertools import flatten
 
-from crosslane.audit.culprit import Clues, gather_clues, name_code, read_stacks
+from crosslane.audit.culprit import Clues, gather_clues, name_code
 from crosslane.audit.records import LendingError, build_call
 from crosslane.audit.run import Audit, Ready
+from crosslane.audit.stacks import read_stacks
 from crosslane.audit.trial import Trial
+from crosslane.config.matrix import Target
+from crosslane.guest.junk import Junk
 from crosslane.guest.session import Guest
-from crosslane.guest.sites import Site
+from crosslane.guest.sites import EMULATED, Site
 from crosslane.ops.call import Call, Ending, Reply
 from crosslane.ops.cases.case import least_alignment
 from crosslane.results.findings import Finding, find_findings
+from crosslane.subjects.notes import has_note
 from crosslane.support.errors import GuestError, ToolchainError
-from crosslane.support.vocabulary import Symptom
+from crosslane.support.vocabulary import WITHOUT_A_CALL, Symptom
 from crosslane.toolchain.engines import Engine
+from crosslane.toolchain.engines.process import Launch
 
 MAX_DIAGNOSED = 60
 _MAX_REACH = 4096
 _HANG_SECONDS = 0.5  # enough to get into the loop
+_BY_JUNK = "only with junk where a caller may leave any: in registers, modes or on the stack"
+_BY_PADDING = "only if the bytes around its inputs are not zero, so it reads outside them"
+_BY_IMITATION = "only with estimates as rough, or sums in such an order, as on a real CPU"
+RUNNER_ONLY = _BY_JUNK, _BY_PADDING, _BY_IMITATION  # a plain program need not meet these
 
 
 def diagnose(engine: Engine, audit: Audit) -> None:
@@ -40,7 +49,7 @@ def diagnose(engine: Engine, audit: Audit) -> None:
         ready = audit.ready[found[0][0].smallest[0]]
         with suppress(ToolchainError):
             addresses = flatten(clues.addresses for _, clues in found)
-            stacks = read_stacks(engine, ready, subject, addresses)
+            stacks = read_stacks(engine, ready.target.arch, ready.runner.path, subject, addresses)
             for finding, clues in found:
                 if code := name_code(clues, stacks, ready, subject):
                     finding.failure["code"] = code
@@ -61,7 +70,7 @@ def _rerun(engine: Engine, audit: Audit, finding: Finding, *, takes_notes: bool)
             return clues(call, reply, portable=portable)
         trial = Trial(call)
         reply, outcome = trial.run(guest)
-        if takes_notes and finding.symptom != Symptom.SCALAR_FALLBACK:
+        if takes_notes and finding.symptom not in WITHOUT_A_CALL:
             notes = ["it passed when run again: look for a race or for state left by another call"]
             if outcome.failed:
                 reach = _reach(guest, call, reply, portable=reply is trial.portable)
@@ -102,11 +111,28 @@ def _reach(guest: Guest, call: Call, fault: Reply, *, portable: bool) -> Iterato
 
 
 def _liberties(site: Site, ready: Ready, call: Call) -> Iterator[str]:
-    options = ready.target.cpu.split(",")
-    for marker, note in ready.target.arch.liberties.items():
+    """What is legal, and yet so seldom met that the finding would be a riddle without it."""
+
+    def passes(target: Target, change: Callable[[Junk], Junk] = lambda junk: junk) -> bool:
+        with Guest(alone(target), change_junk=change) as guest:
+            return not Trial(call).run(guest)[1].failed
+
+    def alone(target: Target) -> Launch:
+        return replace(site.launch(ready.runner.path, target), for_start_guard=None)
+
+    target = replace(ready.target, cpu=ready.target.cpu_for(call.guard))
+    options = target.cpu.split(",")
+    for marker, note in target.arch.liberties.items():
         kept = [option for option in options if marker not in option]
-        if site.emulated and kept != options:
-            gentler = replace(ready.target, cpu=",".join(kept))
-            with Guest(site.launch(ready.runner.path, gentler)) as guest:
-                if not Trial(call).run(guest)[1].failed:
-                    yield note
+        if site.emulated and kept != options and passes(replace(target, cpu=",".join(kept))):
+            yield note
+    if not call.declared:
+        return
+    if passes(target, lambda junk: junk._replace(unset=0, junk=0)):
+        yield _BY_JUNK
+    if passes(target, lambda junk: junk._replace(padding=0)):
+        yield _BY_PADDING
+    if EMULATED in (launch := alone(target)).argv and has_note(ready.runner.path, "imitate"):
+        with Guest(replace(launch, argv=[one for one in launch.argv if one != EMULATED])) as guest:
+            if not Trial(call).run(guest)[1].failed:
+                yield _BY_IMITATION

@@ -48,6 +48,7 @@ class Outcome:
     actual: NDArray[Any] | None = None
     output: int = 0  # which of the call's outputs those are of
     would_hold: dict[str, float] | None = None  # for a near miss of a declared tolerance
+    is_weak: bool = False  # a wrong answer need not have failed
 
     @property
     def failed(self) -> bool:
@@ -106,6 +107,11 @@ def _judge_ending(call: Call, reply: Reply) -> Outcome:
             return Outcome(Verdict.MISMATCH, Symptom[reply.ending.name], detail)
         case Ending.STACK_OVERRUN | Ending.BAD_ADDRESS:
             return Outcome(Verdict.CRASH, Symptom[reply.ending.name], reply.text)
+        case Ending.BROKEN_ABI:
+            return Outcome(Verdict.MISMATCH, Symptom.BROKEN_ABI, reply.text)
+        case Ending.BY_LUCK:
+            reason = f"{reply.kernel or 'it'} relies on an estimate that QEMU works out exactly"
+            return Outcome(Verdict.UNSUPPORTED, detail=reason, is_weak=True)
         case Ending.UNDEFINED:
             return Outcome(Verdict.MISMATCH, Symptom.UNDEFINED, reply.text)
         case Ending.STATIC_WRITE:

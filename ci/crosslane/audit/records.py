@@ -70,7 +70,7 @@ def run_case(
             record["portable_digest"] = (
                 record["digest"] if is_alike else output_digest(trial.call, portable)
             )
-        if case.declared and reply is portable:
+        if case.declared and reply is portable and outcome.failed:
             record["failure"]["reference"] = type_name(case.declared.reference)
         yield target, record
 
@@ -97,6 +97,8 @@ def _record(case: Case, call: Call, reply: Reply, outcome: Outcome) -> CaseRecor
         record["oracle"] = "subject"
     if outcome.verdict is Verdict.UNSUPPORTED:
         record["reason"] = outcome.detail
+    if outcome.is_weak:
+        record["weakness"] = outcome.detail
     if outcome.failed:
         record["failure"] = describe_failure(call, outcome)
     return record

@@ -1,5 +1,6 @@
 """Judge a variant of a declared function by the output of its reference."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -7,18 +8,26 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crosslane.audit.judge import Outcome, judge
-from crosslane.config.functions.arguments import ELEMENTS, Element
+from crosslane.config.functions.arguments import ELEMENTS, Element, Role
 from crosslane.config.functions.signature import RETURNED
+from crosslane.guest.session import Guest
 from crosslane.ops.call import Call, Ending, Reply
 from crosslane.ops.declared.calls import function_of, given_of
 from crosslane.ops.declared.outputs import bounds, counted_outputs
+from crosslane.ops.declared.presets import (
+    changed_elements,
+    far_from,
+    first_contents,
+    written_elements,
+)
 from crosslane.ops.declared.values import numbers_of, smallest_normal, spacing
-from crosslane.ops.oracle.activations import POISON
 from crosslane.results.near_miss import TIMES, advice
 from crosslane.support.vocabulary import PASSES, Symptom, Verdict
 
 _TOOTHLESS = "the tolerance is so wide that an output of zeros would pass"
+_NOTHING = "nothing was compared: the reference wrote no element that counts"
 _FLUSHED = "this CPU's vector instructions take subnormal floats for zero"
+_GLANCE = 16  # elements, which nearly always settle whether a tolerance has teeth
 # Beyond these, an error is more than another order of roundings would make.
 _NEAR_TIMES, _NEAR_ULPS, _NEAR_SHARE = 32, 1024, 2.0**-12
 
@@ -27,28 +36,62 @@ def judge_reference(call: Call, reply: Reply) -> Outcome:
     """Nothing says whether its output is right, but it must keep the rules of any call."""
     if reply.ending is Ending.DONE:
         return Outcome(Verdict.EXACT, bound_used=0, ulps=0)
-    outcome = judge(call, reply)
+    if not (outcome := judge(call, reply)).failed:
+        return outcome
     detail = f"the reference {function_of(call).reference} itself fails: {outcome.detail}"
     return replace(outcome, detail=detail)
 
 
-def judge_variant(call: Call, reply: Reply, reference: Reply) -> Outcome:
+def run_beside_reference(guest: Guest, call: Call) -> tuple[Reply, Reply, Outcome]:
+    """The replies of the side that the outcome is of, and of the reference.
+
+    The variant's outputs start far from the right ones, so that it cannot pass by writing nothing.
+    """
+    first = guest.call(call, portable=True, preset=first_contents(call))
+    if (own := judge_reference(call, first)).verdict not in PASSES:
+        return first, first, own
+    reply = guest.call(call, preset=far_from(first.output))
     if reply.ending is not Ending.DONE:
-        return judge(call, reply)
+        return reply, first, judge(call, reply)
+    if not (outcome := _judge_variant(call, reply, first)).failed:
+        return reply, first, outcome
+    # The reference may leave some elements alone, and then the variant must too.
+    second = guest.call(call, portable=True, preset=reply.preset)
+    if (own := judge_reference(call, second)).verdict not in PASSES:
+        return second, second, own
+    outcome = _judge_variant(call, reply, second, [first, second])
+    return reply, second, outcome
+
+
+def _judge_variant(
+    call: Call, reply: Reply, reference: Reply, both_runs: Sequence[Reply] = ()
+) -> Outcome:
     expected = counted_outputs(call, reference.output)
     with np.errstate(all="ignore"):
         if reply.output == reference.output:
-            outcome = Outcome(Verdict.EXACT, bound_used=0, ulps=0)
+            outcomes = [Outcome(Verdict.EXACT)] * len(expected)
         else:
             actual = counted_outputs(call, reply.output, by=reference.output)
-            outcome = _worst(
-                [_judge(call, reply, *one) for one in enumerate(zip(expected, actual, strict=True))]
-            )
-        if outcome.failed and reply.arithmetic.flushes and _has_subnormals(call, expected):
-            return Outcome(Verdict.UNSUPPORTED, detail=_FLUSHED)
-        if outcome.verdict is Verdict.WITHIN and _admits_zeros(call, expected):
-            return Outcome(Verdict.UNSUPPORTED, detail=_TOOTHLESS)
-    return outcome
+            outcomes = [
+                _judge(call, reply, *one) for one in enumerate(zip(expected, actual, strict=True))
+            ]
+        if (outcome := _worst(outcomes)).failed:
+            is_flushed = reply.arithmetic.flushes and _has_subnormals(call, expected)
+            return Outcome(Verdict.UNSUPPORTED, detail=_FLUSHED) if is_flushed else outcome
+        if both_runs:
+            written = written_elements(call, both_runs)
+            expected = [one[kept[: len(one)]] for one, kept in zip(expected, written, strict=True)]
+        if call.output_bytes > _scratch_bytes(call) and not any(one.size for one in expected):
+            return Outcome(Verdict.UNSUPPORTED, detail=_NOTHING, is_weak=True)
+        toothless = [at for at, one in enumerate(expected) if _admits_zeros(call, at, one)]
+    if any(outcomes[at].verdict is Verdict.WITHIN for at in toothless):
+        return Outcome(Verdict.UNSUPPORTED, detail=_TOOTHLESS, is_weak=True)
+    return replace(outcome, detail=_TOOTHLESS, is_weak=True) if toothless else outcome
+
+
+def _scratch_bytes(call: Call) -> int:
+    pairs = zip(function_of(call).outputs, call.outputs, strict=False)
+    return sum(output.row_bytes for one, output in pairs if one.role is Role.SCRATCH)
 
 
 def _worst(outcomes: list[Outcome]) -> Outcome:
@@ -72,29 +115,32 @@ def _judge(call: Call, reply: Reply, index: int, sides: tuple[NDArray[Any], ...]
     element, wrong = ELEMENTS[output.type], right != actual
     share = ulps = would_hold = None
     if element.is_float:
+        wrong |= np.signbit(right) != np.signbit(actual)
         wrong &= ~(np.isnan(right) & np.isnan(actual))
     if not wrong.any():
         return Outcome(Verdict.EXACT)
     if element.is_float:
         errors = np.where(wrong, np.abs(actual - right), 0)
         allowed = bounds(call, index, right)
-        wrong &= ~(errors <= allowed)
+        if function_of(call).tolerance:
+            wrong &= ~(errors <= allowed)
         share = _largest(np.where(errors == 0, 0, errors / allowed))
         ulps = _largest(errors / spacing(element, right))
         if not wrong.any():
             return Outcome(Verdict.WITHIN, bound_used=share, ulps=ulps)
-        would_hold = _near_miss(call, element, right, _largest(errors - allowed), share, ulps)
-    raw = np.frombuffer(call.split(reply.output)[index], np.uint8).reshape(-1, element.bytes)
-    unset = raw[: len(wrong)][wrong]
-    # One integer may be all ones by chance, and a function always returns something.
-    is_telling = (len(unset) > 1 or element.is_float) and output.name != RETURNED
-    is_unwritten = is_telling and (unset == POISON).all()
+        if errors.any():
+            would_hold = _near_miss(call, element, right, _largest(errors - allowed), share, ulps)
+    is_changed = changed_elements(call, reply)[index][: len(wrong)]
+    was_read = any(tensor.name == output.name for tensor in call.inputs)
+    is_unwritten = not (was_read or output.name == RETURNED or is_changed[wrong].any())
     detail = (
         f"{wrong.sum():,} of {wrong.size:,} values of {output.name} differ from the reference's"
     )
     if wrong.size == 1:
         detail = f"{'the ' * (output.name == RETURNED)}{output.name} differs from the reference's"
-    if would_hold:
+    if (right == actual)[wrong].all():
+        detail += " in the sign of zero; `tolerance: {ulps: 0}` would allow that"
+    elif would_hold:
         detail += f"; {advice(dict(function_of(call).tolerance), [would_hold])}"
     symptom = Symptom.UNWRITTEN if is_unwritten else Symptom.WRONG_VALUE
     found = Outcome(Verdict.MISMATCH, symptom, detail, share, ulps, wrong, right, actual, index)
@@ -136,11 +182,12 @@ def _near_miss(
     return {"absolute": excess} if excess <= _NEAR_SHARE * scale else None
 
 
-def _admits_zeros(call: Call, expected: list[NDArray[Any]]) -> bool:
-    """Then a result that is not exact proves nothing."""
-    floats = [(at, one) for at, one in enumerate(expected) if one.dtype.kind == "f"]
-    is_within = all((np.abs(one) <= bounds(call, at, one)).all() for at, one in floats)
-    return is_within and any(one.any() for _, one in floats)
+def _admits_zeros(call: Call, index: int, right: NDArray[Any]) -> bool:
+    """Then a wrong answer need not fail."""
+    if right.dtype.kind != "f" or not function_of(call).tolerance or not right.any():
+        return False
+    parts = right[:_GLANCE], right
+    return all((np.abs(part) <= bounds(call, index, part)).all() for part in parts)
 
 
 def _has_subnormals(call: Call, expected: list[NDArray[Any]]) -> bool:

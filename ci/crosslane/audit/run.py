@@ -8,11 +8,13 @@ from crosslane.arch import GENERIC
 from crosslane.audit.fast_path import prove_fast_paths
 from crosslane.audit.suites.plan import Plan
 from crosslane.audit.suites.session import run_suites
+from crosslane.audit.variants import prove_variants
 from crosslane.config.matrix import Compiler, Place, Target
 from crosslane.formats.model_sample import Sample
 from crosslane.guest.session import Guest
 from crosslane.guest.sites import Placement, Site
 from crosslane.ops.cases.case import Case
+from crosslane.ops.declared.calls import unguarded_inputs
 from crosslane.ops.description import Description
 from crosslane.ops.registry import testable_samples, untestable_types, untested_kernels
 from crosslane.ops.selection import ID_HINT, Selection
@@ -148,7 +150,12 @@ def _run_cases(engine: Engine, done: Audit, ready: dict[str, Ready], *, is_last:
         if gathered.error:
             runs[name]["error"] = gathered.error
     for name in (name for name in ready if "error" not in runs[name]):
-        _prove(engine, done.sites[name], job, ready[name], runs[name], done.cases[name])
+        if job.subject.has_references:
+            with _noting_errors(run := runs[name]):
+                offered = plan.offered[name]
+                prove_variants(engine, job.subject, ready[name], run["cases"], offered, job.seed)
+        else:
+            _prove(engine, done.sites[name], job, ready[name], runs[name], done.cases[name])
 
 
 def _empty_results(job: Job) -> Results:
@@ -252,5 +259,8 @@ def _describe(run: TargetResults, subject: Subject, ready: Ready, cases: Sequenc
         run["untested"] = untested
     if unrun := subject.unrun_variants(ready.target):
         run["unrun_variants"] = unrun
+    functions = dict.fromkeys(case.declared for case in cases if case.declared)
+    if unguarded := [text for one in functions for text in unguarded_inputs(one)]:
+        run["unguarded"] = unguarded
     if left_out := set(subject.operations()) - {case.op for case in cases}:
         run["untested_operations"] = sorted(left_out)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from crosslane.audit.accumulator import with_accumulator
 from crosslane.audit.judge import Outcome, judge, judge_bits, output_digest
-from crosslane.audit.reference import judge_reference, judge_variant
+from crosslane.audit.reference import judge_reference, run_beside_reference
 from crosslane.guest.session import Guest
 from crosslane.ops.call import Arithmetic, Call, Ending, Reply
 from crosslane.ops.registry import expect, op_of
@@ -22,7 +22,8 @@ class Trial:
     def run(self, guest: Guest) -> tuple[Reply, Outcome]:
         """Judge by the oracle and, if the subject promises the same bits, by its portable tier."""
         if self.call.declared:
-            return self._run_beside_reference(guest)
+            reply, self.portable, outcome = run_beside_reference(guest, self.call)
+            return reply, outcome
         reply = with_accumulator(guest, self.call, guest.call(self.call))
         outcome = self._judge(reply)
         if not guest.description.same_bits or outcome.failed or reply.ending is not Ending.DONE:
@@ -35,13 +36,6 @@ class Trial:
                 return self.portable, replace(by_oracle, detail=detail)
             return reply, judge_bits(self.call, reply, self.portable) or outcome
         return reply, outcome
-
-    def _run_beside_reference(self, guest: Guest) -> tuple[Reply, Outcome]:
-        self.portable = guest.call(self.call, portable=True)
-        if (own := judge_reference(self.call, self.portable)).failed:
-            return self.portable, own
-        reply = guest.call(self.call)
-        return reply, judge_variant(self.call, reply, self.portable)
 
     def _digest(self, reply: Reply) -> str | None:
         return output_digest(self.call, reply)

@@ -51,6 +51,16 @@ class Target:
     def beyond_qemu(self) -> list[str]:
         return beyond_qemu(self.features)
 
+    def cpu_for(self, guard: str) -> str:
+        """Where a CPU has two legal ways, calls with the guard at the start get the other one."""
+        options = self.cpu.split(",")
+        for feature, name in self.arch.choices.items():
+            if guard == "start" and feature in self.features:
+                is_on = any(f"{name}={word}" in options for word in ("true", "on", "yes"))
+                options = [one for one in options if one.partition("=")[0] != name]
+                options += [f"{name}=true"] * (not is_on)
+        return ",".join(options)
+
     def tier_of(self, subject: str) -> str:
         return self.subject_tiers.get(subject, self.tier)
 

@@ -16,6 +16,7 @@ from crosslane.arch import ARCHITECTURES, GENERIC
 from crosslane.config.functions.arguments import ELEMENTS
 from crosslane.formats.blocks import FORMATS, Bytes
 from crosslane.formats.byte_order import ByteOrder, in_byte_order, reversal
+from crosslane.guest.junk import Junk, junk_for
 from crosslane.ops.call import (
     MATRIX,
     Arithmetic,
@@ -33,6 +34,7 @@ from crosslane.support.paths import native_dir
 
 WALL_TO_CPU_TIME = 20
 _VERSION_1_PARAMETERS = 8
+PRESETS_SINCE = 3  # the version whose requests have presets and junk
 
 
 @functools.cache
@@ -77,7 +79,8 @@ def guest_rows(tensor: Tensor | Output, data: Bytes, order: ByteOrder, tile: int
     return in_byte_order(tensor.type, data, order, tile) if is_known else data
 
 
-def host_outputs(call: Call, payload: bytes, order: ByteOrder) -> bytes:
+def convert_outputs(call: Call, payload: bytes, order: ByteOrder) -> bytes:
+    """To the guest's form, or back."""
     if order == "little" or not payload:
         return payload
     tile = OPS[call.op].output_tile if call.op in OPS else 1
@@ -121,6 +124,8 @@ def encode_request(
     portable: bool = False,
     bare: bool = False,
     cold: bool = False,
+    preset: bytes | None = None,
+    junk: Junk | None = None,
     repeat: int = 1,
     cpu_seconds: float = 10,
     slots: Mapping[Tensor, int] = {},
@@ -133,6 +138,7 @@ def encode_request(
     op, path = (
         ("function", call.declared.entry(call.type)) if call.declared else (call.op, call.path)
     )
+    options = {"PORTABLE": portable, "BARE": bare, "COLD": cold, "PRESET": preset is not None}
     header = _pack(
         "xl_request",
         order,
@@ -144,12 +150,15 @@ def encode_request(
         placement=constant(f"GUARD_{call.guard.upper()}"),
         scratch_slack=max([0, *(call.slack[name] for name in call.slack.keys() - tensor_names)]),
         threads=call.threads,
-        options=portable * constant("PORTABLE") | bare * constant("BARE") | cold * constant("COLD"),
+        options=sum(constant(name) for name, is_on in options.items() if is_on),
         repeat=repeat,
         cpu_milliseconds=milliseconds,
         wall_milliseconds=WALL_TO_CPU_TIME * milliseconds,
         parameters=call.parameters,
+        **(junk or junk_for(call, portable=portable))._asdict(),
     )
+    if version < PRESETS_SINCE:
+        header = header[: -8 * len(Junk._fields)]
     if version == 1:
         header = _header_of_version_1(call, header)
     sent = [tensor for tensor in call.inputs if tensor not in already_resident]
@@ -160,7 +169,7 @@ def encode_request(
         for tensor, (role, slot) in zip(call.tensors, places, strict=True)
     )
     rows = (guest_rows(tensor, tensor.data, order).tobytes() for tensor in sent)
-    return b"".join([header, *specs, *rows])
+    return b"".join([header, *specs, *rows, convert_outputs(call, preset or b"", order)])
 
 
 class Response:
@@ -182,12 +191,13 @@ class Response:
         text: bytes = _declarations()[0].string(getattr(self._fields, name))
         return text.decode(errors="replace").strip()
 
-    def reply(self, payload: bytes, said: Description) -> Reply:
+    def reply(self, payload: bytes, preset: bytes, said: Description) -> Reply:
         arch = ARCHITECTURES.get(said.arch)
         flushes = arch is not None and arch.flushes_subnormals and said.tier != GENERIC
         return Reply(
             ending=self.ending,
             output=payload,
+            preset=preset,
             arithmetic=Arithmetic(
                 self._text("activation"), self._text("accumulator"), said.same_bits, flushes=flushes
             ),

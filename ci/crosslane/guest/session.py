@@ -8,15 +8,18 @@ from contextlib import ExitStack, suppress
 from functools import partial
 from typing import IO, Self
 
+from crosslane.guest.junk import Junk, junk_for
 from crosslane.guest.protocol import (
+    PRESETS_SINCE,
     WALL_TO_CPU_TIME,
     Response,
+    convert_outputs,
     encode_request,
-    host_outputs,
     response_size,
 )
 from crosslane.ops.call import Call, Ending, Reply, Tensor
 from crosslane.ops.description import Description
+from crosslane.ops.oracle.activations import POISON
 from crosslane.ops.registry import work_of
 from crosslane.support.errors import GuestError
 from crosslane.toolchain.engines.process import Launch
@@ -46,7 +49,13 @@ class Guest:
     `stderr` takes what the runner and QEMU print, such as a trace.
     """
 
-    def __init__(self, launch: Launch, stderr: IO[bytes] | None = None) -> None:
+    def __init__(
+        self,
+        launch: Launch,
+        stderr: IO[bytes] | None = None,
+        change_junk: Callable[[Junk], Junk] = lambda junk: junk,
+    ) -> None:
+        self._change_junk = change_junk
         self._launch = launch
         self._given_stderr = stderr
         self._cleanup = ExitStack()
@@ -70,6 +79,7 @@ class Guest:
             )
             self._process = self._cleanup.enter_context(self._launch.start(self._stderr))
             self._slots: dict[Tensor, int] = {}
+            self._twin: Guest | None = None
             try:
                 first, payload = self._receive(_START_SECONDS, _MAX_DESCRIPTION_BYTES)
                 self.protocol = first.version  # a bundle's runner may be an old one
@@ -86,6 +96,19 @@ class Guest:
         self.__exit__()
         self.__enter__()
 
+    @property
+    def running(self) -> list["Guest"]:
+        """With the one for the other placement, once a call has needed that."""
+        return [self, *filter(None, [self._twin])]
+
+    def _guest_for(self, call: Call) -> "Guest":
+        if call.guard != "start" or not (launch := self._launch.for_start_guard):
+            return self
+        if not self._twin:
+            twin = Guest(launch, self._given_stderr, self._change_junk)
+            self._twin = self._cleanup.enter_context(twin)
+        return self._twin
+
     def call(
         self,
         call: Call,
@@ -93,23 +116,26 @@ class Guest:
         portable: bool = False,
         repeat: int | None = None,
         cold: bool = False,
+        preset: bytes | None = None,
         cpu_seconds: float | None = None,
     ) -> Reply:
         """With `repeat`, the call is measured: the checks that would show in that are left out.
 
         With `cold`, the runner first pushes its data out of the CPU's caches.
+        `preset` is what the outputs hold before the call. Without it, that is all ones.
         """
         kernel = call.op, call.type
         if cpu_seconds is None:
             base = BASE_SECONDS_AFTER_A_HANG if kernel in self._hung else BASE_SECONDS
             work_seconds = SECONDS_PER_UNIT_OF_WORK * work_of(call) * (repeat or 1)
             cpu_seconds = base * call.threads + work_seconds
-        once = partial(self._call_once, call, portable, repeat, cold, cpu_seconds)
-        reply = self._undisturbed(once, kernel in self._hung)
+        guest = self._guest_for(call)
+        once = partial(guest._call_once, call, portable, repeat, cold, preset, cpu_seconds)
+        reply = guest._undisturbed(once, kernel in self._hung)
         if reply.ending is Ending.UNKNOWN:
             raise GuestError(f"The runner cannot perform {call.op}: {reply.text}")
         if reply.ending is Ending.STATIC_WRITE:  # the first call may have filled a table
-            reply = self._undisturbed(once, kernel in self._hung)
+            reply = guest._undisturbed(once, kernel in self._hung)
         if reply.ending is Ending.TIMEOUT:
             self._hung.add(kernel)
         return reply
@@ -133,8 +159,17 @@ class Guest:
             return Reply(Ending.TIMEOUT)
 
     def _call_once(
-        self, call: Call, portable: bool, repeat: int | None, cold: bool, cpu_seconds: float
+        self,
+        call: Call,
+        portable: bool,
+        repeat: int | None,
+        cold: bool,
+        preset: bytes | None,
+        cpu_seconds: float,
     ) -> Reply:
+        takes_preset = self.protocol >= PRESETS_SINCE
+        if preset is not None and not takes_preset:
+            preset = bytes([POISON]) * len(preset)
         already_resident = frozenset(tensor for tensor in call.inputs if tensor in self._slots)
         for tensor in call.inputs:
             if tensor.resident:
@@ -146,6 +181,8 @@ class Guest:
             portable=portable,
             bare=repeat is not None,
             cold=cold,
+            preset=preset if takes_preset else None,
+            junk=self._change_junk(junk_for(call, portable=portable)),
             repeat=repeat or 1,
             cpu_seconds=cpu_seconds,
             slots=self._slots,
@@ -163,7 +200,8 @@ class Guest:
             raise _LostError(f"The runner was lost: {self._last_words(error)}") from error
         if response.restarted:
             self._slots.clear()
-        return response.reply(host_outputs(call, payload, self._order), self.description)
+        outputs = convert_outputs(call, payload, self._order)
+        return response.reply(outputs, preset or b"", self.description)
 
     def _receive(self, seconds: float, max_payload: int) -> tuple[Response, bytes]:
         response = Response(self._read(response_size(), seconds))

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Protocol
 
@@ -14,6 +14,7 @@ from crosslane.toolchain.engines import Engine
 from crosslane.toolchain.engines.base import finish
 from crosslane.toolchain.engines.process import Launch
 
+EMULATED = "--emulated"  # tells a runner to make up for what QEMU lets pass
 _REFUSED_CPU = re.compile(r"Property .* not found|unable to find CPU model.*")
 
 
@@ -47,6 +48,18 @@ def require_qemu(target: Target) -> None:
         )
 
 
+def emulated_launch(engine: Engine, target: Target, runner: Path, *options: str) -> Launch:
+    """`options` are for QEMU."""
+    engine.provide(target.arch)
+    program = engine.stage(runner), EMULATED
+
+    def on(cpu: str) -> Launch:
+        return engine.sandbox([target.arch.qemu, "-cpu", cpu, *options, *program])
+
+    other = target.cpu_for("start")
+    return replace(on(target.cpu), for_start_guard=on(other) if other != target.cpu else None)
+
+
 @dataclass(frozen=True)
 class Emulator:
     """QEMU user mode, in the engine's sandbox."""
@@ -62,8 +75,11 @@ class Emulator:
             return
         version = self.engine.version(target.arch.qemu)
         # QEMU makes the CPU before it looks at the program.
-        tried = finish(self.engine.sandbox([target.arch.qemu, "-cpu", target.cpu, os.devnull]))
-        refusals = _REFUSED_CPU.findall(tried.stderr)
+        tries = (
+            finish(self.engine.sandbox([target.arch.qemu, "-cpu", cpu, os.devnull]))
+            for cpu in dict.fromkeys([target.cpu, target.cpu_for("start")])
+        )
+        refusals = [one for tried in tries for one in _REFUSED_CPU.findall(tried.stderr)]
         if number := re.search(r"version (\d+)", version):
             refusals += [
                 f"it does not tell programs of {name} before QEMU {FEATURES[name].first_qemu}"
@@ -79,9 +95,7 @@ class Emulator:
 
     def launch(self, runner: Path, target: Target) -> Launch:
         require_qemu(target)
-        self.engine.provide(target.arch)
-        staged = self.engine.stage(runner)
-        return self.engine.sandbox([target.arch.qemu, "-cpu", target.cpu, staged])
+        return emulated_launch(self.engine, target, runner)
 
     def cpu(self, target: Target) -> str:
         return target.cpu

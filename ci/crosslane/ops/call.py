@@ -172,6 +172,8 @@ class Ending(IntEnum):
     STACK_OVERRUN = 11
     BAD_ADDRESS = 12
     UNDEFINED = 13
+    BROKEN_ABI = 14
+    BY_LUCK = 15
 
 
 @dataclass(frozen=True)
@@ -189,6 +191,7 @@ class Arithmetic:
 class Reply:
     ending: Ending
     output: bytes = b""
+    preset: bytes = b""  # what the outputs held before, if the host chose that
     arithmetic: Arithmetic = Arithmetic()
     text: str = ""
     layout: str = ""

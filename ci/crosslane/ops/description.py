@@ -1,8 +1,10 @@
 """What a runner says of its CPU and its subject."""
 
 import json
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import msgspec
 from more_itertools import map_reduce
@@ -11,6 +13,13 @@ from crosslane.arch import ARCHITECTURES, FEATURES, GENERIC
 from crosslane.config.functions.signature import Function
 from crosslane.config.matrix import Target
 from crosslane.formats.blocks import FORMATS
+
+
+class Constants(NamedTuple):
+    """The numbers in the machine code of a variant and its reference."""
+
+    compared: tuple[int, ...] = ()
+    others: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -22,6 +31,7 @@ class TypeInfo:
     offers: frozenset[str]  # operations, and variants of them
     header: int = 0  # bytes before the blocks of a row
     declared: tuple[Function, ...] = ()  # those that it is a variant of
+    constants: tuple[tuple[str, Constants], ...] = ()  # by the name of such a function
 
     @property
     def is_decodable(self) -> bool:
@@ -49,8 +59,11 @@ class Description:
         said = json.loads(text)
         arch = ARCHITECTURES.get(said["arch"])
         pairs = msgspec.convert(said.get("variants", []), list[tuple[str, Function]])
+        constants = defaultdict(list)
+        for (name, function), found in zip(pairs, said.get("constants", ()), strict=False):
+            constants[name].append((function.name, Constants(*map(tuple, found))))
         variants = {
-            name: TypeInfo(name, 1, 1, "", frozenset(), declared=functions)
+            name: TypeInfo(name, 1, 1, "", frozenset(), 0, functions, tuple(constants[name]))
             for name, functions in map_reduce(pairs, lambda p: p[0], lambda p: p[1], tuple).items()
         }
         return Description(

@@ -47,6 +47,7 @@ class Op:
     expect: Callable[[Call, Arithmetic], Expectations]  # the oracle, with its bound
     workloads: Callable[[TypeInfo], Iterable[Workload]] = lambda _: ()
     spaces: Callable[[TypeInfo], Iterable[Space]] = lambda _: ()  # of its legal calls
+    named: Callable[[TypeInfo, str], Iterable[Case]] = lambda *_: ()  # by an id outside its spaces
     is_offered: Callable[[TypeInfo], bool] | None = None  # by default, if the runner names it
     suite: Suite = Suite.BACKEND_OPS
     also_tests: tuple[str, ...] = ()  # operations that its cases vouch for

@@ -114,5 +114,6 @@ def all_cases(
             continue
         cases += [*op.cases(info), *paired_cases(op, info), *drawn_cases(op, info, seed)]
         cases += named_cases(op, info, ids)
+        cases += (case for one in ids for case in op.named(info, one))
     cases += model_cases(description, testable_samples(description, samples or []))
     return list({case.id: case for case in cases}.values())

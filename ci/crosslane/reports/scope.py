@@ -6,7 +6,14 @@ from operator import itemgetter
 
 from more_itertools import consecutive_groups, map_reduce
 
-from crosslane.results.schema import Results, TargetResults, Unrun, subject_of
+from crosslane.results.schema import (
+    CaseRecord,
+    Results,
+    TargetResults,
+    Unrun,
+    kernel_of,
+    subject_of,
+)
 from crosslane.support.vocabulary import Verdict
 
 ACCEPT_LOSSES = "--accept-lost-coverage"
@@ -26,6 +33,32 @@ def unjudged_targets(results: Results) -> list[str]:
         if results["shard"][1] == 1 and "error" not in run
         if all(case["verdict"] == Verdict.UNSUPPORTED for case in run["cases"])
     ]
+
+
+def unshown_kernels(results: Results) -> dict[tuple[str, str], str]:
+    """By kernel and target, those for which most cases could not have failed, and why."""
+    found = {}
+    for target, run in results["targets"].items() if results["shard"][1] == 1 else ():
+        for kernel, cases in map_reduce(run["cases"], kernel_of).items():
+            reasons = Counter(filter(None, map(_weakness, cases)))
+            if 2 * reasons.total() >= len(cases) and not any("failure" in one for one in cases):
+                share = f"{reasons.total():,} of {plural(len(cases), 'case')}"
+                found[kernel, target] = f"in {share}, {reasons.most_common(1)[0][0]}"
+    return found
+
+
+def _weakness(case: CaseRecord) -> str:
+    """A call that the subject declines is none: no kernel ran."""
+    return case.get("weakness", case.get("reason", "") if case["digest"] else "")
+
+
+def unshown_remarks(results: Results) -> Iterator[str]:
+    unshown = unshown_kernels(results)
+    alike = map_reduce(unshown, lambda key: (key[0], unshown[key]), itemgetter(1))
+    for (kernel, why), targets in alike.items():
+        yield f"Not shown to be right: {kernel} on {', '.join(targets)}: {why}."
+    if unshown and subject_of(results).has_references:
+        yield "Narrow its tolerance, or mend `valid` and the ranges of its inputs."
 
 
 def loss_remarks(results: Results) -> Iterator[str]:
@@ -81,6 +114,9 @@ def gap_remarks(results: Results) -> Iterator[str]:
         yield f"Unsupported ({plural(count, 'case')}): {reason}."
     if weak := sorted({case["type"] for case in cases if "oracle" in case}):
         yield f"Weaker oracle, the subject's own dequantizer: {', '.join(weak)}."
+    hidden = (one for run in results["targets"].values() for one in run.get("unguarded", []))
+    if places := some(hidden, 8):
+        yield f"Alignment hides an over-read that changes no result: {places}."
     for target, reason in results.get("left_out", {}).items():
         yield f"Left out: {target}. {reason}."
     if parts := results.get("out_of_reach"):

@@ -186,7 +186,13 @@ class Summary:
             return Status.BROKEN_ENVIRONMENT
         if self.totals["failed"] or self.broken_promises or scope.unaccepted_losses(self.results):
             return Status.FAILED
-        return Status.BAD_INPUT if scope.unjudged_targets(self.results) else Status.PASSED
+        if scope.unjudged_targets(self.results):
+            return Status.BAD_INPUT
+        return Status.INCOMPLETE if self.unshown else Status.PASSED
+
+    @functools.cached_property
+    def unshown(self) -> list[str]:
+        return list(dict.fromkeys(kernel for kernel, _ in scope.unshown_kernels(self.results)))
 
     @property
     def headline(self) -> str:
@@ -201,13 +207,15 @@ class Summary:
             parts.append(f"coverage lost in {plural(len(lost), 'kernel')}")
         if unjudged := scope.unjudged_targets(self.results):
             parts.append(f"nothing judged on {', '.join(unjudged)}")
+        if self.unshown:
+            parts.append(f"{plural(len(self.unshown), 'kernel')} not shown to be right")
         if variants := scope.unrun_variants(self.results):
             parts.append(f"{plural(len(variants), 'variant')} not run")
         if unrun := self.results.get("unrun_changes"):
             parts.append(scope.never_ran(unrun))
         if self.errors:
             parts.append(f"no result for {', '.join(self.errors)}")
-        word = {Status.PASSED: "PASS", Status.FAILED: "FAIL"}
+        word = {Status.PASSED: "PASS", Status.FAILED: "FAIL", Status.INCOMPLETE: "INCOMPLETE"}
         if len(unjudged) == len(self.targets):
             word[Status.BAD_INPUT] = "NOTHING TESTED"
         return f"{word.get(self.status, 'ERROR')}: {', '.join(parts)}"
@@ -244,7 +252,11 @@ class Summary:
     @functools.cached_property
     def warnings(self) -> list[str]:
         unrun = scope.unrun_remarks(self.results.get("unrun_changes", []))
-        return [*unrun, *scope.loss_remarks(self.results)]
+        return [
+            *unrun,
+            *scope.unshown_remarks(self.results),
+            *scope.loss_remarks(self.results),
+        ]
 
     @functools.cached_property
     def operation_gaps(self) -> list[str]:

@@ -35,7 +35,12 @@ def fast_path_remarks(results: Results) -> tuple[list[str], list[str]]:
     for target, run in results["targets"].items():
         cases = [c for c in run["cases"] if c["shape"].get("family") == FAST_PATH and c["digest"]]
         traced = [case for case in cases if "executed" in case]
-        if len(traced) < len(cases) and run["environment"].get("tier") != GENERIC:
+        if subject_of(results).has_references:
+            symptoms = [case["failure"]["symptom"] for case in cases if "failure" in case]
+            fast = sum("used" in case for case in cases)
+            if asked := fast + symptoms.count(Symptom.SCALAR_FALLBACK):
+                proven.append(f"{fast}/{asked} on {target}")
+        elif len(traced) < len(cases) and run["environment"].get("tier") != GENERIC:
             untraced.append(f"Not traced on {target}, so nothing proves that its fast paths ran.")
         elif traced and subject_of(results).has_every_fast_path:
             symptoms = [case["failure"]["symptom"] for case in traced if "failure" in case]

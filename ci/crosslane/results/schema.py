@@ -78,7 +78,9 @@ class CaseRecord(TypedDict):
     layout: NotRequired[str]
     oracle: NotRequired[str]  # "subject" if the subject's own dequantizer decoded the weights
     reason: NotRequired[str]  # why it is unsupported
+    weakness: NotRequired[str]  # why a wrong answer need not have failed
     executed: NotRequired[Executed]
+    used: NotRequired[str]  # the need whose instructions a variant was seen to run
     failure: NotRequired[Failure]  # also of a known failure
 
 
@@ -116,6 +118,7 @@ class TargetResults(TypedDict):
     unrun_variants: NotRequired[
         dict[str, str]
     ]  # declared kernels that it cannot run, and their needs
+    unguarded: NotRequired[list[str]]  # inputs whose alignment leaves room before the guard page
     lost: NotRequired[list[Loss]]
     error: NotRequired[str]  # why the target did not run, or did not finish
     fixed: NotRequired[list[str]]  # ids that fail in the baseline and pass here

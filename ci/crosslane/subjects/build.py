@@ -12,6 +12,7 @@ from more_itertools import interleave_longest, map_reduce
 
 from crosslane.config.matrix import Compiler, Target
 from crosslane.subjects import Subject
+from crosslane.subjects.notes import notes_version, with_notes
 from crosslane.support.background import in_background
 from crosslane.support.errors import BuildError
 from crosslane.support.files import digest, digest_of, locked
@@ -20,6 +21,7 @@ from crosslane.toolchain.build_folder import BuildFolder, open_build_folder
 from crosslane.toolchain.cache import find_cached, keep_cached, require_writable_cache
 from crosslane.toolchain.cmake import cross_options, recipe_key, toolchain_key
 from crosslane.toolchain.engines import Engine
+from crosslane.toolchain.machine_code import MachineCode
 from crosslane.toolchain.ninja import BUILDS_AT_ONCE
 from crosslane.toolchain.reads import Reads, reads_of
 from crosslane.toolchain.shelf import Shelf
@@ -49,16 +51,27 @@ def build_runner(
     """
     options, recipe = _recipe(engine, subject, target, compiler)
     sources = {name: digest(content) for name, content in subject.build_files.items()}
-    key = cache_dir() / "runners" / f"{engine.name}-{digest_of([recipe, sources])}"
+    key = cache_dir() / "runners" / f"{engine.name}-{digest_of([recipe, sources, notes_version()])}"
     require_writable_cache()
     if (path := find_cached(key)) and (reads := _READS.get(key.name)):
         os.utime(path)
     else:
         with built_folder(engine, subject, target, compiler, workspace) as folder:
-            path = keep_cached(key, engine.check(["cat", str(folder / "build/runner")]).stdout)
+            path = keep_cached(key, _noted_runner(engine, subject, target, folder / "build"))
             _READS.put(key.name, reads := reads_of(engine, folder, subject.build_files, "runner"))
         _forget_old_runners(path)
     return Runner(path, engine.version(options["CMAKE_C_COMPILER"]), options, reads)
+
+
+def _noted_runner(engine: Engine, subject: Subject, target: Target, build: PurePosixPath) -> bytes:
+    def read(name: str) -> bytes:
+        return engine.check(["cat", str(build / name)]).stdout
+
+    def objdump(*options: str) -> str:
+        return engine.check([target.arch.tool("objdump"), *options, str(build / "runner")]).text
+
+    code = MachineCode(runner := read("runner"), target.arch, objdump)
+    return with_notes(runner, subject.notes(code, read, target))
 
 
 @contextmanager

@@ -3,7 +3,7 @@
 import functools
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,10 +12,12 @@ from typing import ClassVar, Self
 
 from crosslane.config.matrix import Target
 from crosslane.subjects.git import has_changes, head_revision
+from crosslane.subjects.notes import distrusted_instructions
 from crosslane.subjects.out_of_reach import OutOfReach
 from crosslane.subjects.snapshot import read_tree
 from crosslane.support.files import digest, digest_of
 from crosslane.support.paths import native_dir
+from crosslane.toolchain.machine_code import MachineCode
 
 Maker = Callable[[str], bytes]  # builds one CMake target, and returns its file
 
@@ -120,6 +122,14 @@ class Subject(ABC):
 
     def check(self, make: Maker) -> None:  # noqa: B027
         """Raise an InputError for what only a build can show, before the runner is built."""
+
+    def notes(self, code: MachineCode, read: Maker, target: Target) -> Iterator[str]:
+        """For its runner, from what the build made. An oracle's bound covers any order of a sum."""
+        return distrusted_instructions(code, order_matters=self.same_bits or self.has_references)
+
+    def needs_of(self, kernel: str) -> frozenset[str]:
+        """What a variant says that it needs of a CPU."""
+        return frozenset()
 
     def explaining(self, target: Target) -> AbstractContextManager[None]:
         """Around a build. It may find that a BuildError is one in the user's input."""

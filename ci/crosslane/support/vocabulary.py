@@ -38,11 +38,15 @@ class Symptom(StrEnum):
     STACK_OVERRUN = "stack-overrun"
     BAD_ADDRESS = "bad-address"
     UNDEFINED = "undefined-behavior"
+    BROKEN_ABI = "broken-abi"
     SCALAR_FALLBACK = "scalar-fallback"
+    NOTHING_SHOWN = "nothing-shown"
 
 
 # A loop that goes astray shows any of these, by the sizes and by where the guard pages lie.
 ASTRAY = frozenset({Symptom.WRONG_VALUE, Symptom.UNWRITTEN, Symptom.BAD_READ, Symptom.BAD_WRITE})
+# These are of a kernel as a whole, so no one call shows them.
+WITHOUT_A_CALL = frozenset({Symptom.SCALAR_FALLBACK, Symptom.NOTHING_SHOWN})
 SANITIZE = "--sanitize"
 SANITIZED_SYMPTOMS = frozenset({Symptom.BAD_ADDRESS, Symptom.UNDEFINED})  # only it shows these
 

@@ -13,8 +13,8 @@ from elftools.elf.enums import ENUM_E_MACHINE
 
 from crosslane.arch import ARCHITECTURES
 from crosslane.subjects import SUBJECTS
+from crosslane.toolchain import machine_code
 
-_RUNNER_SOURCES = "native/runner/"
 _RUNNER_NAMES = ("xl_", "__wrap_")  # its assembly may have no debug information
 _SUBJECT_SOURCES = tuple(f"{name}/" for name in SUBJECTS)
 _SYMBOLS = {
@@ -44,7 +44,9 @@ class Function:
 
     @property
     def in_runner(self) -> bool:
-        return self.source.startswith(_RUNNER_SOURCES) or self.name.startswith(_RUNNER_NAMES)
+        return self.source.startswith(machine_code.RUNNER_SOURCES) or self.name.startswith(
+            _RUNNER_NAMES
+        )
 
     @property
     def in_subject(self) -> bool:
@@ -59,7 +61,7 @@ class Binary:
         self.path = path
         with path.open("rb") as file:
             elf = ELFFile(file)
-            units = sorted(_units(elf))
+            units = sorted(machine_code.units(elf))
             symbols = sorted(_symbols(elf, _FUNCTION))
             objects = sorted(_symbols(elf, _OBJECT))
             code = [part for part in elf.iter_segments("PT_LOAD") if part["p_flags"] & 1]
@@ -100,33 +102,3 @@ def _symbols(elf: ELFFile, kind: int) -> Iterator[tuple[int, int, str, int, int]
             name = names[offset : names.index(0, offset)].decode(errors="replace")
             start, entry = entries(value, other) if kind == _FUNCTION else (value, value)
             yield start, len(name), name, size, entry
-
-
-def unit_source(unit: Any) -> str:
-    name = unit.get_top_DIE().attributes.get("DW_AT_name")
-    return str(name.value.decode(errors="replace")).removeprefix("./") if name else ""
-
-
-def _units(elf: ELFFile) -> Iterator[tuple[int, int, str]]:
-    """The address ranges of each compilation unit."""
-    if not elf.has_dwarf_info():
-        return
-    dwarf: Any = elf.get_dwarf_info(relocate_dwarf_sections=False)
-    for unit in dwarf.iter_CUs():
-        for start, end in _ranges(dwarf, unit):
-            if start > 1:  # the linker moves what it discards to 0 or 1
-                yield start, end, unit_source(unit)
-
-
-def _ranges(dwarf: Any, unit: Any) -> Iterator[tuple[int, int]]:
-    attributes = unit.get_top_DIE().attributes
-    base = attributes["DW_AT_low_pc"].value if "DW_AT_low_pc" in attributes else 0
-    if high := attributes.get("DW_AT_high_pc"):
-        yield base, high.value + (0 if high.form.startswith("DW_FORM_addr") else base)
-    elif ranges := attributes.get("DW_AT_ranges"):
-        for entry in dwarf.range_lists().get_range_list_at_offset(ranges.value, unit):
-            if hasattr(entry, "base_address"):
-                base = entry.base_address
-            else:
-                origin = 0 if entry.is_absolute else base
-                yield origin + entry.begin_offset, origin + entry.end_offset

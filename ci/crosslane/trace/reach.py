@@ -13,6 +13,7 @@ from typing import Self
 
 from crosslane.config.matrix import Target
 from crosslane.guest.session import Guest
+from crosslane.guest.sites import emulated_launch
 from crosslane.ops.call import Call, Output, Tensor
 from crosslane.support.errors import GuestError
 from crosslane.toolchain.engines import Engine
@@ -54,8 +55,7 @@ def watched(engine: Engine, target: Target, runner: Path, watch: Watch) -> Watch
         listed = f"{ranges[0].start:#x}..{max(one.stop for one in ranges):#x}"
     # The runner takes standard error for the subject's last words, so QEMU opens it once more.
     options = "-d", "in_asm", "-D", "/dev/stderr", "-dfilter", listed
-    command = [target.arch.qemu, "-cpu", target.cpu, *options, engine.stage(runner)]
-    return Watched(engine.sandbox(command), watch.by_kernel)
+    return Watched(emulated_launch(engine, target, runner, *options), watch.by_kernel)
 
 
 class Witness:
@@ -88,7 +88,8 @@ class Witness:
         nothing = Tensor.floats("nothing", [[0]])
         parameters = len(self._names) - 1, forget
         mark = Call("mark", "f32", (nothing,), Output.of("f32", 1, 1), parameters)
-        self.guest.call(mark, cpu_seconds=_LOG_SECONDS)
+        for guest in self.guest.running:
+            guest.call(mark, cpu_seconds=_LOG_SECONDS)
 
     def take(self) -> list[tuple[str, list[int]]]:
         """What the log has told so far, which then leaves `executed`."""

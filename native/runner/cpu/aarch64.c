@@ -1,4 +1,5 @@
 #include "cpu.h"
+#include "traps.h"
 
 #include <asm/hwcap.h>
 #include <sys/auxv.h>
@@ -15,6 +16,10 @@ void xl_describe_cpu(FILE *json) {
 
 uint64_t xl_interrupted_address(const void *context) {
     return ((const ucontext_t *)context)->uc_mcontext.pc;
+}
+
+bool xl_has_misaligned_stack(const void *context) {
+    return ((const ucontext_t *)context)->uc_mcontext.sp % 16;
 }
 
 bool xl_interrupted_atomic(const void *context) {

@@ -1,8 +1,10 @@
 // xl_call_kernel, as kernel.h describes it. The kernel's address comes in x9.
 #include "kernel.h"
 
+#include <sys/auxv.h>
+
 __asm__(".pushsection .text\n"
-        ".set ARGUMENTS, 80\n .set LINK, 216\n .set RECORD, 224\n"
+        ".set ARGUMENTS, 80\n .set FLOATS, 160\n .set LINK, 296\n .set RECORD, 304\n"
         ".set BEFORE, RECORD + 8\n .set AFTER, BEFORE + 160\n .set FRAME, AFTER + 168\n"
 
         ".macro each op, base, at, registers:vararg\n .set place, \\at\n"
@@ -13,8 +15,8 @@ __asm__(".pushsection .text\n"
         ".macro store_kept at\n"
         "marked str, sp, \\at\n mrs x10, fpcr\n str x10, [sp, \\at + 152]\n .endm\n"
         ".macro arguments op\n"
-        "each \\op, sp, ARGUMENTS, x0, x1, x2, x3, x4, x5, x6, x7, x8, "
-        "d0, d1, d2, d3, d4, d5, d6, d7\n .endm\n"
+        "each \\op, sp, ARGUMENTS, x0, x1, x2, x3, x4, x5, x6, x7, x8\n"
+        ".irp n, 0, 1, 2, 3, 4, 5, 6, 7\n \\op q\\n, [sp, FLOATS + 16 * \\n]\n .endr\n .endm\n"
 
         XL_FUNCTION("xl_call_kernel") //
         ".cfi_startproc\n"
@@ -28,7 +30,7 @@ __asm__(".pushsection .text\n"
         "d8, d9, d10, d11, d12, d13, d14, d15\n"
         ".cfi_offset \\r, place\n .set place, place + 8\n .endr\n"
 
-        "mov x0, x9\n bl xl_before_kernel\n"
+        "add x0, sp, RECORD\n bl xl_before_kernel\n"
         "mov x11, sp\n adrp x10, xl_unset\n ldr x10, [x10, :lo12:xl_unset]\n"
         "2: .rept 8\n stp x10, x10, [x11, -16]!\n .endr\n subs x0, x0, 128\n b.gt 2b\n"
 
@@ -36,7 +38,9 @@ __asm__(".pushsection .text\n"
         "ldr x10, [sp, FRAME + 8 * \\n]\n str x10, [sp, 8 * \\n]\n .endr\n"
         "arguments ldr\n"
         "adrp x10, xl_marks\n add x10, x10, :lo12:xl_marks\n marked ldr, x10, 0\n"
-        "ldr x9, [sp, RECORD]\n blr x9\n"
+        "adrp x9, xl_junk\n ldr x9, [x9, :lo12:xl_junk]\n cmn x9, x9\n"
+        ".irp r, x10, x11, x12, x13, x14, x15, x17\n mov \\r, x9\n .endr\n"
+        "ldr x16, [sp, RECORD]\n blr x16\n"
 
         "store_kept AFTER\n marked ldr, sp, BEFORE\n"
         "each str, sp, ARGUMENTS, x0, x1, d0, d1, d2, d3\n"
@@ -55,4 +59,13 @@ void xl_fill_vectors(uint64_t pattern) {
                      "dup v\\n\\().2d, %0\n .endr"
                      :
                      : "r"(pattern));
+    if (getauxval(AT_HWCAP) & HWCAP_SVE)
+        __asm__ volatile(".arch_extension sve\n"
+                         ".irp n, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31\n"
+                         "dup z\\n\\().d, %0\n .endr\n"
+                         ".irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
+                         "whilelo p\\n\\().s, xzr, %1\n .endr"
+                         :
+                         : "r"(pattern), "r"(xl_junk % 4)
+                         : "cc");
 }

@@ -31,7 +31,7 @@ __asm__(
     ".irp r, 23, 24, 25, 26, 27, 28, 29, 30, 31, 22, 56, 57, 58, 59, 60, 61, 62, 63\n"
     ".cfi_offset \\r, place\n .set place, place + 8\n .endr\n"
 
-    "move $a0, $t8\n bl xl_before_kernel\n"
+    "addi.d $a0, $sp, RECORD\n bl xl_before_kernel\n"
     "sub.d $t1, $sp, $a0\n la.local $t0, xl_unset\n ld.d $t0, $t0, 0\n"
     "2: .set place, 0\n .rept 16\n st.d $t0, $t1, place\n .set place, place + 8\n .endr\n"
     "addi.d $t1, $t1, 128\n bltu $t1, $sp, 2b\n"

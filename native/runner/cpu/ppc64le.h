@@ -3,6 +3,12 @@
 
 enum { XL_MARKED_WORDS = 60, XL_KEPT_WORDS = 64 };
 
+#define XL_ILLEGAL 0, 0, 0, 0
+
+enum { XL_INTEGERS = 8, XL_INTEGERS_AT = 176 - 360 };
+enum { XL_FLOATS = 13, XL_FLOATS_AT = 240 - 360, XL_FLOAT_BYTES = 8 };
+enum { XL_WORDS_ARE_SIGNED = 0 };
+
 #define XL_R(n) XL_REGISTER("r" #n, n - 14)
 #define XL_F(n) XL_REGISTER("f" #n, n + 4)
 #define XL_V(n) XL_REGISTER("v" #n, 2 * n - 4), XL_REGISTER("v" #n, 2 * n - 3)

@@ -33,7 +33,7 @@ __asm__(
     ".irp n, " FROM_14 "\n .cfi_offset \\n, BEFORE - FRAME + 8 * (\\n - 14)\n"
     ".cfi_offset 32 + \\n, BEFORE - FRAME + 8 * (\\n + 4)\n .endr\n"
 
-    "mr 3, 12\n address 12, xl_before_kernel\n call_through_12\n"
+    "addi 3, 1, RECORD\n address 12, xl_before_kernel\n call_through_12\n"
     "address 11, xl_unset\n ld 0, 0(11)\n mr 11, 1\n srdi 3, 3, 7\n mtctr 3\n"
     "2: .rept 16\n stdu 0, -8(11)\n .endr\n bdnz 2b\n"
 

@@ -3,6 +3,12 @@
 
 enum { XL_MARKED_WORDS = 24, XL_KEPT_WORDS = 27 };
 
+#define XL_ILLEGAL 0, 0
+
+enum { XL_INTEGERS = 8, XL_INTEGERS_AT = 80 - 216 };
+enum { XL_FLOATS = 8, XL_FLOATS_AT = 144 - 216, XL_FLOAT_BYTES = 8 };
+enum { XL_WORDS_ARE_SIGNED = 1 }; // even an unsigned result of 4 bytes is sign-extended
+
 #define XL_S(n) XL_REGISTER("s" #n, n)
 #define XL_FS(n) XL_REGISTER("fs" #n, n + 12)
 #define XL_TWELVE(F) F(0), F(1), F(2), F(3), F(4), F(5), F(6), F(7), F(8), F(9), F(10), F(11)

@@ -33,7 +33,7 @@ __asm__(
     "fs0, fs1, fs2, fs3, fs4, fs5, fs6, fs7, fs8, fs9, fs10, fs11\n"
     ".cfi_offset \\r, place\n .set place, place + 8\n .endr\n"
 
-    "mv a0, t3\n call xl_before_kernel\n"
+    "addi a0, sp, RECORD\n call xl_before_kernel\n"
     "sub t1, sp, a0\n ld t0, xl_unset\n"
     "2: each sd, t1, 0, t0, t0, t0, t0, t0, t0, t0, t0, t0, t0, t0, t0, t0, t0, t0, t0\n"
     "addi t1, t1, 128\n bltu t1, sp, 2b\n"
@@ -41,6 +41,8 @@ __asm__(
     ".irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9\n" // arguments on the stack
     "ld t0, FRAME + 8 * \\n(sp)\n sd t0, 8 * \\n(sp)\n .endr\n"
     "arguments ld\n lla t0, xl_marks\n marked ld, t0, 0\n"
+    "ld t0, xl_junk\n .irp r, t1, t2, t4, t5, t6\n mv \\r, t0\n .endr\n"
+    ".irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11\n fmv.d.x ft\\n, t0\n .endr\n"
     "ld t3, RECORD(sp)\n jalr t3\n"
 
     "store_kept AFTER\n marked ld, sp, BEFORE\n each ld, sp, BEFORE+192, gp, tp\n"
@@ -52,12 +54,14 @@ void xl_restore_float_modes(const uint64_t *kept) {
     __asm__ volatile("fsrm %0" : : "r"(kept[26]));
 }
 
-// No function keeps a vector register, so the compiler need not be told.
+// No function keeps a vector register, vl, vtype, vxrm or vxsat, so the compiler need not be told.
 void xl_fill_vectors(uint64_t pattern) {
     if (getauxval(AT_HWCAP) & 1ul << ('V' - 'A'))
         __asm__ volatile(".option push\n .option arch, +v\n vsetvli t0, zero, e64, m8, ta, ma\n"
-                         ".irp n, 0, 8, 16, 24\n vmv.v.x v\\n, %0\n .endr\n .option pop"
+                         ".irp n, 0, 8, 16, 24\n vmv.v.x v\\n, %0\n .endr\n"
+                         "vsetvl zero, %2, %3\n csrw vcsr, %1\n .option pop"
                          :
-                         : "r"(pattern)
+                         : "r"(pattern), "r"(xl_junk & 7), "r"(xl_junk >> 8 & 3),
+                           "r"(xl_junk >> 16 & 0xdb)
                          : "t0");
 }

@@ -1,4 +1,5 @@
 #include "cpu.h"
+#include "traps.h"
 
 #include <string.h>
 #include <sys/auxv.h>
@@ -15,6 +16,10 @@ void xl_describe_cpu(FILE *json) {
 
 uint64_t xl_interrupted_address(const void *context) {
     return ((const ucontext_t *)context)->uc_mcontext.psw.addr;
+}
+
+void xl_resume_at(void *context, uintptr_t address) {
+    ((ucontext_t *)context)->uc_mcontext.psw.addr = address;
 }
 
 bool xl_interrupted_atomic(const void *context) {

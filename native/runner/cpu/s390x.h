@@ -3,6 +3,12 @@
 
 enum { XL_MARKED_WORDS = 15, XL_KEPT_WORDS = 18 };
 
+#define XL_ILLEGAL 0, 0
+
+enum { XL_INTEGERS = 4, XL_INTEGERS_AT = 264 - 336 };
+enum { XL_FLOATS = 4, XL_FLOATS_AT = 296 - 336, XL_FLOAT_BYTES = 8 };
+enum { XL_WORDS_ARE_SIGNED = 0 };
+
 #define XL_R(n) XL_REGISTER("r" #n, n - 7)
 #define XL_F(n) XL_REGISTER("f" #n, n - 1)
 // r6 is kept too, but it carries an argument and so takes no mark.

@@ -27,7 +27,7 @@ __asm__(
     ".irp r, %r7, %r8, %r9, %r10, %r11, %r12, %r13, %f8, %f9, %f10, %f11, %f12, %f13, %f14, %f15\n"
     ".cfi_rel_offset \\r, place\n .set place, place + 8\n .endr\n"
 
-    "lgr %r2, %r1\n brasl %r14, xl_before_kernel\n"
+    "la %r2, RECORD(%r15)\n brasl %r14, xl_before_kernel\n"
     "lgrl %r0, xl_unset\n sgrk %r1, %r15, %r2\n"
     "2: .set place, 0\n .rept 16\n stg %r0, place(%r1)\n .set place, place + 8\n .endr\n"
     "la %r1, 128(%r1)\n clgrjl %r1, %r15, 2b\n"

@@ -3,6 +3,14 @@
 
 enum { XL_MARKED_WORDS = 6, XL_KEPT_WORDS = 9 };
 
+#define XL_ILLEGAL 0x06
+
+enum { XL_INTEGERS = 6, XL_INTEGERS_AT = 80 - 272 };
+enum { XL_FLOATS = 8, XL_FLOATS_AT = 144 - 272, XL_FLOAT_BYTES = 16 };
+// The upper bits of an argument are open. Compilers rely on callers to extend it to 4 bytes.
+#define XL_STACK_ARGUMENTS_AT (424 + 8 - 272)
+enum { XL_LEAST_ARGUMENT_BYTES = 4 };
+
 #define XL_KEPT_PARTS                                                                              \
     XL_REGISTER("rbx", 0), XL_REGISTER("rbp", 1), XL_REGISTER("r12", 2), XL_REGISTER("r13", 3),    \
         XL_REGISTER("r14", 4), XL_REGISTER("r15", 5),                                              \

@@ -26,7 +26,7 @@ __asm__(".pushsection .text\n"
         "store_each INTEGERS, rdi, rsi, rdx, rcx, r8, r9\n"
         ".irp n, 0, 1, 2, 3, 4, 5, 6, 7\n movups %xmm\\n, FLOATS + 16 * \\n(%rsp)\n .endr\n"
 
-        "mov %r11, %rdi\n call xl_before_kernel\n"
+        "lea RECORD(%rsp), %rdi\n call xl_before_kernel\n"
         "mov %rsp, %rbx\n mov xl_unset(%rip), %r10\n"
         "2: .rept 16\n push %r10\n .endr\n sub $128, %rax\n jg 2b\n mov %rbx, %rsp\n"
 
@@ -35,6 +35,7 @@ __asm__(".pushsection .text\n"
         "load_each rsp, INTEGERS, rdi, rsi, rdx, rcx, r8, r9\n"
         ".irp n, 0, 1, 2, 3, 4, 5, 6, 7\n movups FLOATS + 16 * \\n(%rsp), %xmm\\n\n .endr\n"
         "lea xl_marks(%rip), %rax\n load_each rax, 0, rbx, rbp, r12, r13, r14, r15\n"
+        "mov xl_junk(%rip), %rax\n mov %rax, %r10\n mov %rax, %r11\n add %r11, %r11\n"
         "call *RECORD(%rsp)\n"
 
         "store_kept AFTER\n cld\n"
@@ -53,8 +54,23 @@ void xl_restore_float_modes(const uint64_t *kept) {
 
 // No function keeps a vector register, so the compiler need not be told.
 void xl_fill_vectors(uint64_t pattern) {
-    if (__builtin_cpu_supports("avx"))
-        __asm__ volatile(".irp n, 8, 9, 10, 11, 12, 13, 14, 15\n vbroadcastsd %0, %%ymm\\n\n .endr"
-                         :
-                         : "m"(pattern));
+#define LOWER "0, 1, 2, 3, 4, 5, 6, 7"
+#define FILL(numbers, instruction)                                                                 \
+    __asm__ volatile(".irp n, " numbers "\n" instruction "\n .endr" : : "m"(pattern), "m"(xl_junk))
+    if (__builtin_cpu_supports("avx512f")) {
+        FILL(LOWER ", 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, "
+                   "27, 28, 29, 30, 31",
+             "vbroadcastsd %0, %%zmm\\n");
+        FILL(LOWER, "kmovw %1, %%k\\n");
+    } else if (__builtin_cpu_supports("avx"))
+        FILL(LOWER ", 8, 9, 10, 11, 12, 13, 14, 15", "vbroadcastsd %0, %%ymm\\n");
+    else
+        FILL("8, 9, 10, 11, 12, 13, 14, 15", "movq %0, %%xmm\\n\n movhps %0, %%xmm\\n");
+}
+
+const char *xl_state_left_behind(void) {
+    enum { TAGS = 4 }; // a bit for each x87 register that is in use
+    _Alignas(16) uint8_t state[512];
+    __asm__ volatile("fxsave %0\n emms" : "=m"(state));
+    return state[TAGS] ? "returns with MMX or x87 registers in use, as when emms is missing" : NULL;
 }

@@ -1,10 +1,25 @@
 // The adapter of a functions file. Its portable tier is each function's reference.
+#include "arguments.h"
 #include "declared.h"
-#include "kernel.h"
+#include "notes.h"
+#include "sanitizers.h"
 
+#include <alloca.h>
+#include <stdlib.h>
 #include <string.h>
 
 static bool takes_reference;
+
+// For each variant, its own and then its reference's.
+static const char **signatures;
+
+// No guard page can lie where a buffer ends short of its alignment.
+static void fence_inputs(const xl_call *call, bool forbids) {
+    for (uint32_t i = 0; i < call->input_count && call->request.placement == XL_GUARD_END; i++) {
+        const xl_buffer *buffer = &call->inputs[i]->buffer;
+        xl_fence_padding(buffer->data + buffer->size, buffer->pages + buffer->page_bytes, forbids);
+    }
+}
 
 static void call_function(xl_call *call) {
     const xl_variant *variant = xl_variants;
@@ -27,13 +42,27 @@ static void call_function(xl_call *call) {
     const xl_callee *callee = takes_reference ? &variant->reference : &variant->own;
     void *entry = xl_checked_for_now(callee->address);
     call->response->entry = (uintptr_t)callee->address;
+    xl_expect_signature(callee->address, signatures[2 * (variant - xl_variants) + takes_reference]);
+    // A function may count on a stack that is aligned to 16 bytes, and no more.
+    uintptr_t frame = (uintptr_t)__builtin_frame_address(0);
+    void *lowered = alloca(16 + (frame + (xl_junk >> 24 & 48)) % 64);
+    __asm__ volatile("" : : "r"(lowered));
+    fence_inputs(call, true);
     XL_MEASURED(call)
         callee->call(entry, tensors);
+    fence_inputs(call, false);
 }
 
 const xl_operation xl_operations[] = {{"function", call_function, XL_BUFFERS, NULL}, {0}};
 
 void xl_start_subject(void) {
+    size_t count = 0;
+    while (xl_variants[count].entry)
+        count++;
+    signatures = calloc(2 * count + 1, sizeof *signatures);
+    const char *note = NULL;
+    for (size_t i = 0; i < 2 * count && (note = xl_next_note("signature", note)); i++)
+        signatures[i] = note;
     xl_set_up();
 }
 
@@ -47,4 +76,7 @@ void xl_describe_subject(FILE *json) {
     for (const xl_variant *variant = xl_variants; variant->entry; variant++)
         fprintf(json, "%s%s", variant == xl_variants ? "" : ",", variant->json);
     fputc(']', json);
+    const char *constants = xl_next_note("constants", NULL);
+    if (constants)
+        fprintf(json, ",\"constants\":%.*s", (int)strcspn(constants, "\n"), constants);
 }

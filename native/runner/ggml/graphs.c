@@ -39,9 +39,8 @@ xl_graph xl_begin_graph(xl_call *call) {
                       .context = ggml_init((struct ggml_init_params){size, NULL, true})};
     for (uint32_t i = 0; i < call->input_count; i++)
         graph.inputs[i] = xl_view(&graph, call->inputs[i]);
-    const xl_buffer *output = &call->output->buffer;
     if (xl_path_is(call, "in-place"))
-        graph.inputs[0]->data = memcpy(output->data, graph.inputs[0]->data, output->size);
+        graph.inputs[0]->data = xl_copy_into(call->output, graph.inputs[0]->data);
     return graph;
 }
 

@@ -33,7 +33,7 @@ void xl_get_rows_back(xl_call *call) {
 void xl_set_rows(xl_call *call) {
     xl_graph g = xl_begin_graph(call);
     tensor *table = g.inputs[0];
-    table->data = memcpy(call->output->buffer.data, table->data, call->output->buffer.size);
+    table->data = xl_copy_into(call->output, table->data);
     xl_finish_graph(&g, ggml_set_rows(g.context, table, g.inputs[1], g.inputs[2]));
 }
 #endif

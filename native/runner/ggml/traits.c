@@ -1,4 +1,5 @@
 #include "adapter.h"
+#include "arguments.h"
 
 #include <stdlib.h>
 
@@ -78,6 +79,7 @@ void xl_vec_dot(xl_call *call) {
     size_t activation_stride = step > 1 ? activations->stride : 0;
     xl_declare_arithmetic(call, xl_ggml_type(weights));
     call->response->entry = xl_unwrapped(traits->vec_dot);
+    xl_expect_signature((const void *)traits->vec_dot, "vipqpqpqi");
     XL_MEASURED(call)
         for (uint32_t j = 0; j < activations->rows; j += step)
             for (uint32_t i = 0; i < weights->rows; i += step)

@@ -10,7 +10,13 @@
 #include <sys/mman.h>
 
 enum { GRAIN = 8, ALLOCA_FENCE = 32 };
-enum { AROUND_ALLOCA = 0xca, OUT_OF_SCOPE = 0xf8, AFTER_GLOBAL = 0xf9, AROUND_HEAP = 0xfa };
+enum {
+    AROUND_ALLOCA = 0xca,
+    OUT_OF_SCOPE = 0xf8,
+    AFTER_GLOBAL = 0xf9,
+    AROUND_HEAP = 0xfa,
+    AFTER_BUFFER = 0xfb
+};
 
 static bool has_shadow;
 
@@ -52,6 +58,7 @@ static void forbid(uintptr_t from, uintptr_t to, uint8_t reason) {
 
 static const char *place(uint8_t reason) {
     return reason == AROUND_HEAP    ? "outside a heap block"
+           : reason == AFTER_BUFFER ? "past a buffer, where only its alignment leaves room"
            : reason == AFTER_GLOBAL ? "outside a static variable"
            : reason == OUT_OF_SCOPE ? "in a local variable whose scope has ended"
                                     : "outside a local variable";
@@ -110,6 +117,14 @@ void *xl_fence(void *block, size_t size) {
 void xl_unfence(void *block) {
     if (block && has_shadow)
         allow((uintptr_t)block - GRAIN, malloc_usable_size(block) / GRAIN * GRAIN + GRAIN);
+}
+
+void xl_fence_padding(const void *from, const void *to, bool forbids) {
+    uintptr_t start = (uintptr_t)from / GRAIN * GRAIN;
+    if (forbids)
+        forbid((uintptr_t)from, (uintptr_t)to, AFTER_BUFFER);
+    else
+        allow(start, (uintptr_t)to - start);
 }
 
 typedef struct {

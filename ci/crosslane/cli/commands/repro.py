@@ -13,6 +13,7 @@ from crosslane.cli.commands.site_options import add_site, site_of
 from crosslane.config.matrix import beyond_qemu, load_matrix
 from crosslane.guest.hardware import Hardware, ThisMachine
 from crosslane.guest.session import Guest
+from crosslane.guest.sites import EMULATED
 from crosslane.subjects import Subject
 from crosslane.support.console import say, show
 from crosslane.support.errors import GuestError, InputError, Status
@@ -92,7 +93,7 @@ class _Replays:
         engine = self.start_engine(self.arguments.gdb or needs_llvm(rebuild.compiler))
         if not self.subject:
             say(f"Sources: {rebuild.subject.origin}")
-        return engine, rebuild.program(engine)
+        return engine, rebuild.program(engine, bundle.call.guard)
 
     def _site(self, engine: Engine, bundle: Bundle, program: Program) -> Hardware | None:
         """None stands for QEMU, which replays all that it can, wherever it was recorded."""
@@ -118,7 +119,7 @@ class _Replays:
                 "qemu": engine.version(program.qemu[0]),
                 "cpu": program.cpu,
             }
-            launch = engine.sandbox([*program.qemu, engine.stage(program.path)])
+            launch = engine.sandbox([*program.qemu, engine.stage(program.path), EMULATED])
         with Guest(launch) as guest:
             seen = {"vlen": guest.description.vlen, "tier": guest.description.tier}
             display.show_differences(bundle, {**here, **seen, **program.build})

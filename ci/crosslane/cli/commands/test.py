@@ -131,7 +131,8 @@ def _baseline_results(
 def _with_explored(done: Audit) -> Job:
     """The baseline explores nothing, but must say whether it has what exploring found."""
     failed = (case for _, case in cases_of(done.results) if "failure" in case)
-    ids = tuple(case["id"] for case in failed if family_of(case) == EXPLORED)
+    is_own = done.job.subject.has_references  # its cases follow the constants in its code
+    ids = tuple(case["id"] for case in failed if is_own or family_of(case) == EXPLORED)
     return replace(done.job, selection=replace(done.job.selection, more_ids=ids), watch=None)
 
 

@@ -101,6 +101,11 @@ class Function:
     def _terms(self) -> dict[str, Expression]:
         return {kind: Expression(text, is_real=True) for kind, text in self.tolerance}
 
+    @functools.cached_property
+    def is_exact(self) -> bool:
+        """A tolerance of 0 only frees the sign of zero."""
+        return not any(term.names or term.value({}) for term in self._terms.values())
+
     def tolerance_at(self, sizes: Mapping[str, int]) -> dict[str, float]:
         return {kind: float(term.value(sizes)) for kind, term in self._terms.items()}
 

@@ -8,7 +8,7 @@ from crosslane.config.functions.arguments import ELEMENTS
 from crosslane.config.functions.signature import Function
 from crosslane.ops.call import Call
 from crosslane.ops.declared.calls import sizes_of
-from crosslane.ops.declared.cases import cases, spaces, workloads
+from crosslane.ops.declared.cases import cases, named, spaces, workloads
 from crosslane.ops.declared.smaller import smaller_calls
 from crosslane.ops.op import Op
 from crosslane.ops.oracle.expectation import Undefined
@@ -31,6 +31,7 @@ def declared_op(function: Function) -> Op:
         expect=lambda *_: Undefined("only its reference knows the answer"),
         workloads=functools.partial(workloads, function),
         spaces=functools.partial(spaces, function),
+        named=functools.partial(named, function),
         smaller=smaller_calls,
         may_zero_inputs=False,
         work=_work,

@@ -4,7 +4,7 @@ Its inputs are the buffers that it reads, then one tensor with a word for each s
 are the buffers that it writes, then what it returns.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +12,7 @@ import numpy as np
 
 from crosslane.config.functions.arguments import Argument, Element, Role
 from crosslane.config.functions.signature import RETURNED, SCALARS, Function
-from crosslane.config.functions.sizes import Sizes
+from crosslane.config.functions.sizes import Sizes, least, nearest
 from crosslane.ops.call import Call, Output, Tensor
 from crosslane.ops.declared.values import Raw, dtype_of
 
@@ -65,6 +65,19 @@ def make_call(function: Function, variant: str, given: Given) -> Call:
         more_outputs=tuple(outputs[1:]),
         declared=function,
     )
+
+
+def unguarded_inputs(function: Function) -> Iterator[str]:
+    """Those that can end short of their alignment, where no guard page can lie."""
+    start = least(function)
+    tried = [
+        start,
+        *({**start, size.name: start[size.name] + size.step} for size in function.sizes),
+    ]
+    legal = [sizes for one in tried if (sizes := nearest(function, one)) is not None]
+    for one in function.buffers.values():
+        if one.is_read and any(one.count(sizes) * one.element.bytes % one.align for sizes in legal):
+            yield f"up to {one.align - one.element.bytes} bytes past {one.name} in {function.name}"
 
 
 def function_of(call: Call) -> Function:

@@ -3,10 +3,11 @@
 import functools
 import hashlib
 import math
-from collections.abc import Iterable, Iterator, Mapping
+import re
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from random import Random
 
 import numpy as np
 
@@ -15,27 +16,17 @@ from crosslane.config.functions.signature import Function
 from crosslane.config.functions.sizes import Sizes
 from crosslane.ops.call import Call
 from crosslane.ops.cases.case import Case, Lender, Made, Source
-from crosslane.ops.cases.space import Class, Point, Space, pick
-from crosslane.ops.declared.calls import Given, make_call
-from crosslane.ops.declared.data import families, fill
-from crosslane.ops.description import TypeInfo
+from crosslane.ops.cases.space import Class, Point, Space
+from crosslane.ops.declared.calls import Given, make_call, sizes_of
+from crosslane.ops.declared.data import CONSTANTS, Wish, families, fill
+from crosslane.ops.declared.plans import AT, IS, NEAR, TURN, common_plans, offsets, own_plans
+from crosslane.ops.description import Constants, TypeInfo
 from crosslane.ops.workload import ELEMENTS, Workload
 from crosslane.support.vocabulary import Shape
 
-_EVERY_LENGTH = 65  # up to here, in steps
-# Vectors, and loops that are unrolled up to four times, on every CPU up to VLEN 1024 at LMUL 8.
-_BORDERS = 96, 128, 192, 256, 384, 512, 768, 1024, 2048, 4096
-_LONG = 8193, 65535, 65537  # where a counter or a sum of 16 bits ends
-_WITH_START_GUARD = 0, 1, 2, 3, 5, 7, 9, 15, 17, 31, 33, 63, 64, 65, 257
-_WITH_EVERY_DATA = 3, 37, 64, 1027
-_WITH_EVERY_PLACE = 1, 2, 8, 17, 31, 33, 67, 130, 259  # where the place of one element matters
-_PLACED = "one-hot", "one-differs", "planted", "special"
-_BESIDE = 1, 1, 2, 3, 4, 5, 7, 8, 9, 16, 17, 33  # a size, while another is being varied
-_LINE = 64  # bytes: no alignment beyond it matters
 _SPACE_ELEMENTS = 2**16
-_AT = "_at"  # ends the key of a buffer's offset
 _DATA = "data_kind"  # the key of its family of data, in a case that is drawn
-_Plan = tuple[str, Shape]  # a family and dimensions
+_WHOLE = re.compile(r"-?\d{1,20}")
 
 
 def _no_recipe(_: Source) -> Made:
@@ -73,9 +64,12 @@ class _Case(Case):
         )
         assert sizes is not None
         family = str(chosen.get(_DATA, self.family))
-        filled = fill(function, family if family in families(function) else "random", sizes, rng)
-        offsets = {name: int(chosen.get(name + _AT, 0)) for name in function.buffers}
-        given = Given(*filled, str(chosen.get("guard", "end")), offsets)
+        others = {key: value for key, value in chosen.items() if key not in sizes}
+        values = {key.removesuffix(IS): others[key] for key in others if key.endswith(IS)}
+        wish = Wish(family, values, int(others.get(TURN, 0)), int(str(others.get(NEAR, 0)), 0))
+        filled = fill(function, wish, sizes, rng)
+        places = {name: int(chosen.get(name + AT, 0)) for name in function.buffers}
+        given = Given(*filled, str(chosen.get("guard", "end")), places)
         return make_call(function, self.info.name, given)
 
 
@@ -84,113 +78,24 @@ def _case(function: Function, info: TypeInfo, family: str, dimensions: Shape) ->
 
 
 def cases(function: Function, info: TypeInfo) -> Iterator[Case]:
-    return (_case(function, info, *plan) for plan in _plans(function))
+    own = own_plans(function, dict(info.constants).get(function.name, Constants()))
+    return (_case(function, info, *plan) for plan in (*common_plans(function), *own))
 
 
-class _Sizer:
-    """Legal sizes, in which one has a wanted value and the others are small."""
-
-    def __init__(self, function: Function) -> None:
-        self._function, self._rng = function, Random(function.name)
-        self._least = legal.least(function)
-        self._steps = {size.name: size.step for size in function.free_sizes}
-        self.names = list(self._steps)
-        lowest_beside = {name: max(self._least[name], step) for name, step in self._steps.items()}
-        self._narrow = legal.nearest(function, lowest_beside) or self._least
-
-    def _free(self, sizes: Sizes | None) -> list[Sizes]:
-        return [] if sizes is None else [{name: sizes[name] for name in self.names}]
-
-    def at(self, name: str, values: Iterable[int]) -> Iterator[Sizes]:
-        for value in values:
-            beside = {
-                n: self._least[n] + step * pick(self._rng, _BESIDE)
-                for n, step in self._steps.items()
-            }
-            start = legal.nearest(self._function, beside) if value <= _BORDERS[-1] + 1 else None
-            found = start and legal.growing(self._function, start, [name], value)
-            yield from self._free(
-                found or legal.growing(self._function, self._narrow, [name], value)
-            )
-
-    def in_steps(self, name: str, counts: Iterable[int]) -> Iterator[Sizes]:
-        """Counted from 0, and from the least size, if that is beyond them."""
-        step, least = self._steps[name], self._least[name]
-        return self.at(name, (step * n + least * (step * n < least > step) for n in counts))
-
-    def around(self, name: str, borders: Iterable[int]) -> Iterator[Sizes]:
-        step = self._steps[name]
-        return self.at(name, (border + side for border in borders for side in (-1, 0, step)))
-
-    def together(self, values: Iterable[int]) -> Iterator[Sizes]:
-        for value in values:
-            yield from self._free(legal.growing(self._function, self._least, self.names, value))
-
-    def each(self, counts: Iterable[int]) -> Iterator[Sizes]:
-        """Without sizes, the same call again with other data."""
-        counts = list(counts)
-        if not self.names:
-            yield from ({"draw": count} for count in counts)
-        for name in self.names:
-            yield from self.in_steps(name, counts)
-        if len(self.names) > 1:
-            yield from self.together(counts)
-
-    def limits(self) -> Iterator[Sizes]:
-        for names in dict.fromkeys(filter(None, [*((n,) for n in self.names), (*self.names,)])):
-            yield from self._free(legal.largest(self._function, self._narrow, list(names)))
-
-
-@functools.cache
-def _plans(function: Function) -> list[_Plan]:
-    sizer = _Sizer(function)
-    plain = list(sizer.each(range(_EVERY_LENGTH + 1)))
-    limits = list(sizer.limits())
-    for name in sizer.names:
-        plain += [*sizer.around(name, _BORDERS), *sizer.at(name, _LONG)]
-    plans: list[_Plan] = [("random", sizes) for sizes in (*plain, *limits)]
-    plans += [("random", {**one, "guard": "start"}) for one in sizer.each(_WITH_START_GUARD)]
-    for family in families(function)[1:]:
-        counts = _WITH_EVERY_DATA + _WITH_EVERY_PLACE * (family in _PLACED)
-        long = limits * (family in _overflowing(function))
-        plans += [(family, sizes) for sizes in (*sizer.each(counts), *long)]
-    plans += _alignments(function, sizer)
-    return list({(family, *shape.items()): (family, shape) for family, shape in plans}.values())
-
-
-def _overflowing(function: Function) -> tuple[str, ...]:
-    """The data for its longest calls, which take most of the time. It is there to fill sums."""
-    is_reduced = function.result.is_compared or any(not one.sizes_used for one in function.outputs)
-    if is_reduced:
-        return "highest", "lowest", "opposed"
-    return ("highest",) * any(not one.element.is_float for one in function.inputs)
-
-
-def _offsets(function: Function) -> dict[str, range]:
-    """A buffer of one element has no loop to be misaligned in."""
-    arrays = (one for one in function.buffers.values() if one.length)
-    return {one.name + _AT: range(0, max(_LINE, 2 * one.align), one.align) for one in arrays}
-
-
-def _alignments(function: Function, sizer: _Sizer) -> Iterator[_Plan]:
-    """Each buffer takes each of its offsets, beside changing ones of the others, and one alone."""
-    offsets = _offsets(function)
-    placements: list[Mapping[str, int]] = [
-        {
-            key: own[(turn * (2 * at + 1) + at) % len(own)]
-            for at, (key, own) in enumerate(offsets.items())
-        }
-        for turn in range(max(map(len, offsets.values()), default=0))
-    ]
-    placements += [{key: own[1]} for key, own in offsets.items()]
-    for turn, placement in enumerate(placements):
-        # Every third is shorter than the head that a kernel peels off to get aligned.
-        count = 1 + turn // 3 if turn % 3 == 2 else _EVERY_LENGTH + 1 + turn
-        for sizes in list(sizer.each([count]))[-1:]:
-            yield (
-                "aligned",
-                {**sizes, "guard": "start", **{k: v for k, v in placement.items() if v}},
-            )
+def named(function: Function, info: TypeInfo, case_id: str) -> Iterator[Case]:
+    """A case for a constant in the code is one of another revision too, which may lack that."""
+    start = re.escape(f"{function.name}-{info.name}-")
+    if not (found := re.fullmatch(rf"{start}(random|{CONSTANTS})\[(.+)\]", case_id)):
+        return
+    pairs = (part.partition("=")[::2] for part in found[2].split(","))
+    dimensions = {key: int(text) if _WHOLE.fullmatch(text) else text for key, text in pairs}
+    sizes = {one.name: dimensions.get(one.name) for one in function.free_sizes}
+    others = {"draw", NEAR, *(one.name + IS for one in function.scalars)}
+    with suppress(ValueError, TypeError, OverflowError, AssertionError):
+        case = _case(function, info, found[1], dimensions)
+        built = sizes_of(case.build(0, lambda _: b""))
+        if sizes.items() <= built.items() and dimensions.keys() - sizes <= others:
+            yield case
 
 
 def spaces(function: Function, info: TypeInfo) -> Iterator[Space]:
@@ -219,7 +124,7 @@ def spaces(function: Function, info: TypeInfo) -> Iterator[Space]:
         )
 
     placements: dict[str, list[Class]] = {
-        key: [0, own[1:]] for key, own in _offsets(function).items()
+        key: [0, own[1:]] for key, own in offsets(function).items()
     }
     others: dict[str, list[Class]] = {
         _DATA: [*families(function)],

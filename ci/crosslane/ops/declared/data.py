@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from crosslane.config.functions.arguments import Argument, Role
 from crosslane.config.functions.signature import Function
 from crosslane.config.functions.sizes import Sizes
+from crosslane.ops.declared.edges import constant_values, edge_values
 from crosslane.ops.declared.values import (
     Raw,
     dtype_of,
@@ -23,6 +24,7 @@ from crosslane.ops.declared.values import (
 )
 
 Numbers = NDArray[Any]
+EDGES, CONSTANTS = "edges", "constants"  # families whose values depend on the case
 _PERIOD = 2**16 + 1  # longer data repeats: drawing it takes more time than the call
 _SCRIPTS = [
     [*range(0x20, 0x7F), *b" \t\r\n" * 4],
@@ -30,6 +32,16 @@ _SCRIPTS = [
     [*range(0x1E00, 0x2070), *range(0x3000, 0x3100), 0x800, 0xAC00, 0xD7FF, 0xE000, 0xFFFD],
     [*range(0x10400, 0x10450), *range(0x1F600, 0x1F650), 0x10000, 0x10FFFF],
 ]
+
+
+@dataclass(frozen=True)
+class Wish:
+    """What a case asks of its data."""
+
+    family: str
+    values: Mapping[str, int | str]  # of some scalars
+    turn: int  # through the edge values, where a buffer cannot hold them all
+    constant: int  # from the code
 
 
 @dataclass(frozen=True)
@@ -156,8 +168,8 @@ def families(function: Function) -> list[str]:
         "lowest": any(one.element.least or one.bounds for one in fed),
         "opposed": len(function.inputs) > 1,
         # In a sum, whose order is free, such values would cancel and no tolerance could hold.
-        "halves": bool(floats) and not function.tolerance,
-        "wide": any(not one.bounds for one in floats) and not function.tolerance,
+        "halves": bool(floats) and function.is_exact,
+        "wide": any(not one.bounds for one in floats) and function.is_exact,
         "special": any(one.may_be_special for one in floats),
         **dict.fromkeys(("alike", "one-differs", "planted"), has_pair),
     }
@@ -165,10 +177,10 @@ def families(function: Function) -> list[str]:
 
 
 def fill(
-    function: Function, family: str, sizes: Sizes, rng: np.random.Generator
+    function: Function, wish: Wish, sizes: Sizes, rng: np.random.Generator
 ) -> tuple[dict[str, Any], dict[str, Raw]]:
     """The scalars, with the sizes, and the buffers."""
-    draws, raws = {}, {}
+    draws, raws, family = {}, {}, wish.family
     for one in (one for one in function.parsed if one.is_read or one.role is Role.SCALAR):
         count, ends = one.count(sizes), inward(one.element, *one.range(sizes))
         is_first = bool(function.inputs) and one is function.inputs[0]
@@ -177,8 +189,12 @@ def fill(
             values = _text(draw, is_plain=family == "zeros")
         elif "unique" in one.contents:
             values = _ascending(draw, count, family)
+        elif one.name in wish.values:
+            values = _wished(draw, wish.values[one.name])
+        elif family in (EDGES, CONSTANTS) and one.is_buffer and count:
+            values = _pointed(draw, function, wish, sizes)
         else:
-            values = _FILLS[family](draw) if count else np.zeros(0)
+            values = _FILLS.get(family, _Draw.uniform)(draw) if count else np.zeros(0)
         raws[one.name] = np.resize(raw_of(one.element, values), count)
     if family in ("alike", "one-differs", "planted"):
         _relate(family, draws, raws)
@@ -186,6 +202,34 @@ def fill(
     scalars = [one for one in function.scalars if one.role is Role.SCALAR]
     numbers = {one.name: numbers_of(one.element, raws[one.name]).item() for one in scalars}
     return sizes | numbers, buffers
+
+
+def _wished(draw: _Draw, value: int | str) -> Numbers:
+    """Only a declared range holds a float back."""
+    number = float(value) if draw.argument.element.is_float else int(value)
+    is_free = draw.argument.element.is_float and not draw.argument.bounds
+    return np.array([number]) if is_free else draw.near(number)
+
+
+def _pointed(draw: _Draw, function: Function, wish: Wish, sizes: Sizes) -> Numbers:
+    """Each buffer goes through its values at its own pace, so a long call has every pair."""
+    one, is_exact, values = draw.argument, function.is_exact, draw.uniform()
+    if wish.family == CONSTANTS:
+        near = constant_values(one, sizes, wish.constant, is_exact=is_exact)
+        chosen = draw.among(np.array(near, values.dtype)) if near else values
+        return np.where(draw.rng.random(draw.count) < 0.75, chosen, values)
+    pool = np.array(edge_values(one, sizes, is_exact=is_exact), values.dtype)
+    if not one.element.is_float and len(pool) <= draw.high - draw.low < draw.count:
+        pool = np.arange(draw.low, draw.high + 1, dtype=values.dtype)
+    # In a fixed order but shuffled, or values that cancel would lie side by side.
+    pool = np.random.default_rng(function.inputs.index(one)).permutation(pool)
+    places = np.arange(draw.count) + wish.turn * draw.count
+    places += function.inputs.index(one) * (places // len(pool))
+    values = pool[places % len(pool)]
+    if one.element.is_float and not is_exact and draw.count >= len(pool):
+        # Whole rounds cancel in a sum, and then no tolerance could hold.
+        values = np.where(draw.rng.random(draw.count) < 0.5, values, draw.uniform())
+    return np.asarray(values)
 
 
 def _relate(family: str, draws: Mapping[str, _Draw], raws: dict[str, Raw]) -> None:

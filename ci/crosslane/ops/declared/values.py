@@ -47,4 +47,4 @@ def inward(element: Element, low: Any, high: Any) -> tuple[Any, Any]:
         return low, high
     units = spacing(element, np.array([low, high], np.float64))
     least, most = np.ceil(low / units[0]) * units[0], np.floor(high / units[1]) * units[1]
-    return (least, most) if least <= most else (least, least)
+    return float(least), float(max(least, most))

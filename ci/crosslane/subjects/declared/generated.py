@@ -215,6 +215,7 @@ class Generator:
                 if is_guarded
                 else body
             )
+        lines.append("add_compile_options(-g)")  # which tells the subject's code from libc's
         if project:
             lines += _project(places[project.path], project.target.text(), project.options)
         return "\n".join([*lines, ""])

@@ -37,6 +37,7 @@ class CType:
     bytes: int = 0
     is_const: bool = False
     pointee: "CType | None" = None
+    is_signed: bool = False
 
     def holds(self, element: Element) -> bool:
         if self.bytes != element.bytes:
@@ -44,6 +45,15 @@ class CType:
         if element.is_float:  # halves are often kept in integers
             return self.kind is Kind.FLOAT or (self.bytes == 2 and self.kind in _INTEGERS)
         return self.kind in (Kind.INTEGER, Kind.SIGNED if element.least else Kind.UNSIGNED)
+
+    @property
+    def letter(self) -> str:
+        if self.kind in _INTEGERS:
+            letter = {1: "b", 2: "h", 4: "i", 8: "q"}.get(self.bytes, "")
+            return letter if self.is_signed else letter.upper()
+        if self.kind is Kind.FLOAT:
+            return {2: "e", 4: "f", 8: "d"}.get(self.bytes, "")
+        return {Kind.VOID: "v", Kind.POINTER: "p"}.get(self.kind, "")
 
     @property
     def element(self) -> str:
@@ -56,6 +66,12 @@ class CType:
 class Prototype:
     result: CType
     parameters: list[CType] | None  # None if it is variadic, or does not say
+
+    @property
+    def signature(self) -> str:
+        """As native/runner/arguments.h has it. A struct's place differs from ABI to ABI."""
+        letters = [one.letter for one in (self.result, *(self.parameters or ()))]
+        return "".join(letters) if all(letters) else "-"
 
 
 def _attribute(entry: Any, name: str, default: Any = None) -> Any:
@@ -85,7 +101,15 @@ def _type(entry: Any) -> CType:
         kind = Kind.INTEGER
     elif entry.tag == "DW_TAG_base_type":
         kind = _ENCODINGS.get(_attribute(entry, "encoding"), Kind.OTHER)
-    return CType(text, kind, _attribute(entry, "byte_size", 0) if entry else 0, is_const)
+    size = _attribute(entry, "byte_size", 0) if entry else 0
+    return CType(text, kind, size, is_const, is_signed=bool(entry) and _is_signed(entry))
+
+
+def _is_signed(entry: Any) -> bool:
+    """An enum is as the type that holds it."""
+    while _inner(entry):
+        entry = _inner(entry)
+    return _ENCODINGS.get(_attribute(entry, "encoding")) is Kind.SIGNED
 
 
 def read_prototypes(program: bytes) -> dict[int, Prototype | None]:

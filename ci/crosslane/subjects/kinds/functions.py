@@ -1,6 +1,7 @@
 """Anyone's SIMD functions, as a functions file declares them."""
 
 import difflib
+import functools
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -13,13 +14,21 @@ from more_itertools import first
 from crosslane.config.functions.file import FILE_NAME, Symbol, load_functions, type_name
 from crosslane.config.functions.needs import flags_for, offered_by
 from crosslane.config.matrix import Target
+from crosslane.subjects.declared.evidence import (
+    SIGNS,
+    constants_near,
+    entries,
+    telling_instructions,
+)
 from crosslane.subjects.declared.generated import NO_TARGET, POINTER, PREFIX, Generator
 from crosslane.subjects.declared.prototypes import check_prototype, read_prototypes
 from crosslane.subjects.declared.sources import read_sources
 from crosslane.subjects.git import has_changes, head_revision
+from crosslane.subjects.notes import json_note
 from crosslane.subjects.record import Maker, Subject
 from crosslane.support.errors import BuildError, InputError
 from crosslane.toolchain.engines.base import core_architectures
+from crosslane.toolchain.machine_code import MachineCode
 
 _UNDEFINED = re.compile(r"undefined (?:reference to `|symbol: )([\w:]+)")
 _REFUSED = re.compile(rf"{POINTER}:(\d+):\d+: error: (.*)")
@@ -146,6 +155,37 @@ class Functions(Subject):
                 check_prototype(declared[function], symbol.name, prototype)
             elif prototype.parameters:
                 symbol.place.refuse(f"{symbol.name} takes arguments", "Declare a wrapper.")
+
+    def needs_of(self, kernel: str) -> frozenset[str]:
+        return self._needs[kernel]
+
+    @functools.cached_property
+    def _needs(self) -> dict[str, frozenset[str]]:
+        return {kernel: one.needs for kernel, one in self._variants()}
+
+    def notes(self, code: MachineCode, read: Maker, target: Target) -> Iterator[str]:
+        yield from super().notes(code, read, target)
+        prototypes = read_prototypes(read("prototypes"))
+        signatures = {
+            symbol.name: prototype.signature
+            for index, (symbol, _) in enumerate(self.generator.symbols, 1)
+            if (prototype := prototypes.get(index))
+        }
+        has = offered_by(target)
+        built = [
+            (one, v)
+            for one in self.generator.file.functions
+            for v in one.variants
+            if v.needs <= has
+        ]
+        for one, variant in built:
+            yield from (
+                f"signature {signatures[symbol.name]}" for symbol in (variant, one.reference)
+            )
+        starts = entries(code, len(built))
+        yield json_note("constants", [constants_near(code, pair) for pair in starts])
+        signs = {sign for _, one in built for sign in code.arch.signs_of(one.needs).values()}
+        yield json_note(SIGNS, telling_instructions(code, sorted(signs)))
 
     @contextmanager
     def explaining(self, target: Target) -> Iterator[None]:

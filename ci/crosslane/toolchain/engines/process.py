@@ -17,6 +17,7 @@ class Launch:
     argv: Sequence[str]
     container: str | None = None
     sessions: int | None = None  # how many commands its site can run at once, if there is a limit
+    for_start_guard: "Launch | None" = None  # another runner, for calls with that placement
 
     def start(self, stderr: IO[bytes]) -> Process:
         if self.container:

@@ -8,11 +8,9 @@ from crosslane.arch import Arch
 from crosslane.arch.listing import Line
 from crosslane.toolchain.binutils import binutil
 from crosslane.toolchain.engines import Engine
+from crosslane.toolchain.machine_code import listing_of, parse_lines
 from crosslane.trace.binary import Binary, Function
 
-_MAX_GAP = 2**15  # between functions that one run of objdump lists
-_LINE = re.compile(r"^ *([0-9a-f]+):\t([^\n#/]*?(?:#\S[^\n/]*?)?) *(?:(?:# |//)(.*))?$", re.M)
-_PLACE = re.compile(r"\b([0-9a-f]+) <[^>]*>")
 _PADDING = re.compile(r"nop|(data16 |cs )+nop|xchg %ax,%ax|unimp|udf|int3")
 _ABORT = re.compile(r"ggml_abort")
 _LINE_NUMBER = re.compile(
@@ -36,25 +34,14 @@ def is_padding(line: Line) -> bool:
 def disassembled(
     engine: Engine, arch: Arch, binary: Binary, functions: Sequence[Function]
 ) -> dict[Function, list[Line]]:
+    def objdump(*options: str) -> str:
+        return binutil(engine, arch, "objdump", *options, binary.path)
+
     lines: dict[Function, list[Line]] = defaultdict(list)
-    for start, stop in _spans(functions):
-        limits = f"--start-address={start}", f"--stop-address={stop}"
-        listing = binutil(engine, arch, "objdump", "-d", "--no-show-raw-insn", *limits, binary.path)
-        for address, code, comment in _LINE.findall(listing):
-            place = _PLACE.search(f"{code} {comment}")
-            text = " ".join(_PLACE.sub("", code).split())
-            line = Line(int(address, 16), text, int(place[1], 16) if place else None)
-            lines[binary.function_at(line.address)].append(line)
+    listing = listing_of(((one.start, one.start + one.size) for one in functions), objdump)
+    for line in parse_lines(listing):
+        lines[binary.function_at(line.address)].append(line)
     return lines
-
-
-def _spans(functions: Sequence[Function]) -> list[list[int]]:
-    spans: list[list[int]] = []
-    for function in sorted(functions, key=lambda function: function.start):
-        if not spans or function.start - spans[-1][1] > _MAX_GAP:
-            spans.append([function.start, 0])
-        spans[-1][1] = function.start + function.size
-    return spans
 
 
 def _normalize(arch: Arch, binary: Binary, function: Function, lines: list[Line]) -> list[str]:

@@ -8,7 +8,7 @@ from typing import Any, TypedDict
 
 from elftools.elf.elffile import ELFFile
 
-from crosslane.trace.binary import unit_source
+from crosslane.toolchain.machine_code import unit_source
 
 _RECORDS = ("DW_TAG_structure_type", "DW_TAG_class_type", "DW_TAG_union_type")
 _SCOPES = ("DW_TAG_subprogram", "DW_TAG_lexical_block")

@@ -8,6 +8,7 @@ from pathlib import Path
 import msgspec
 from more_itertools import map_reduce
 
+from crosslane.audit.diagnosis import RUNNER_ONLY
 from crosslane.audit.records import LendingError, build_call, describe_failure
 from crosslane.audit.run import Audit
 from crosslane.config.matrix import beyond_qemu
@@ -16,7 +17,7 @@ from crosslane.results.findings import Finding, describe_code
 from crosslane.support.console import say
 from crosslane.support.errors import FatalError
 from crosslane.support.progress import progress_bar
-from crosslane.support.vocabulary import Symptom
+from crosslane.support.vocabulary import WITHOUT_A_CALL
 from crosslane.tools.replay.attempt import Attempt, attempt, provoke
 from crosslane.tools.replay.bundle import MANIFEST, SOURCES, pack
 from crosslane.tools.replay.display import describe_shape
@@ -27,12 +28,14 @@ from crosslane.tools.replay.shrink import row_unit, shrink
 from crosslane.tools.replay.standalone import Standalone
 from crosslane.tools.replay.stored_call import store_call
 
+_NEEDS_RUNNER = "repro.c is a gentle caller, and may pass under QEMU. `crosslane repro` shows it."
+
 
 def write_bundles(
     audit: Audit, uncommitted: Uncommitted, out: Path, findings: Iterable[Finding]
 ) -> None:
     """Put each bundle's path into the results, at the smallest case of its finding."""
-    failures = (finding for finding in findings if finding.symptom != Symptom.SCALAR_FALLBACK)
+    failures = (finding for finding in findings if finding.symptom not in WITHOUT_A_CALL)
     by_target = map_reduce(failures, lambda finding: finding.smallest[0])
     if not by_target:
         return
@@ -94,7 +97,11 @@ def _write(
         "source_digest": audit.results["source_digest"],
         "case": record["id"],
         "seed": audit.job.seed,
-        "target": {"name": target.name, "arch": target.arch.name, "cpu": target.cpu},
+        "target": {
+            "name": target.name,
+            "arch": target.arch.name,
+            "cpu": target.cpu_for(call.guard),
+        },
         "compiler": audit.job.compiler.name,
         "environment": audit.results["targets"][target_name]["environment"],
         "failure": describe_failure(smallest.call, outcome)
@@ -126,6 +133,7 @@ def _summary(audit: Audit, finding: Finding, smallest: Attempt) -> list[str]:
         if smallest.outcome.failed
         else finding.failure["detail"],
         "Pattern": "; ".join(finding.remarks),
+        "Caution": _NEEDS_RUNNER * any(note in RUNNER_ONLY for note in finding.remarks),
         "Input": describe_shape(smallest.call),
         "Revision": revision and revision + ", with changes" * audit.job.subject.uncommitted,
         "Compiler": environment["compiler"],

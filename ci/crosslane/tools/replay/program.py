@@ -70,7 +70,7 @@ class Rebuild:
         compiler = compiler or manifest["compiler"][:100]
         return Rebuild(subject, matrix.targets[name], matrix.compiler(compiler))
 
-    def program(self, engine: Engine) -> Program:
+    def program(self, engine: Engine, guard: str) -> Program:
         runner = build_runner(engine, self.subject, self.target, self.compiler)
         build = {
             "compiler": runner.compiler,
@@ -79,9 +79,8 @@ class Rebuild:
             "revision": self.subject.revision,
             "sources": self.subject.source_digest,
         }
-        return Program(
-            runner.path, self.target.arch, self.target.cpu, self.subject.build_files, build
-        )
+        cpu = self.target.cpu_for(guard)
+        return Program(runner.path, self.target.arch, cpu, self.subject.build_files, build)
 
 
 def _subject_here(name: str) -> Subject:

@@ -35,6 +35,7 @@ _TRIES_WITH_THREADS, _TRIES_SIDE_BY_SIDE = 20, 300
 _CAVEATS: dict[Symptom | None, str] = {
     Symptom.CLOBBERED: "A caller that saves the register hides the fault from this program.",
     Symptom.FLOAT_MODE: "It sees only the rounding mode and flushing, on the calling thread.",
+    Symptom.BROKEN_ABI: "It checks only the outputs, so it may pass. `crosslane repro` shows it.",
     Symptom.STATIC_WRITE: "It calls on two threads, and sees the fault if that spoils an output.",
 }
 _TEMPLATES = jinja2.Environment(
@@ -80,7 +81,9 @@ class Standalone:
         """`summary` has a title, and then lines that describe the finding."""
         subject, target, symptom = self._subject, ready.target, tried.outcome.symptom
         caveat = _CAVEATS.get(symptom, "")
-        qemu = [target.arch.qemu, "-cpu", target.cpu] * (Place.QEMU in target.runs_on)
+        qemu = [target.arch.qemu, "-cpu", target.cpu_for(tried.call.guard)] * (
+            Place.QEMU in target.runs_on
+        )
         widens = f"{RUNNER}/cpu/{target.arch.cmake_processor}_phantom.c" in subject.build_files
         if qemu and widens and symptom in _OVERRUNS:
             caveat = (
@@ -147,6 +150,9 @@ class Standalone:
         tensors = [arrays.placed(call, tensor) for tensor in call.tensors]
         if call.declared:  # its scalars stand in the call itself
             tensors[len(call.inputs) - 1] = replace(tensors[len(call.inputs) - 1], array="")
+            for name, array in declared.preset_names(call).items():
+                at = max(at for at, tensor in enumerate(call.tensors) if tensor.name == name)
+                tensors[at] = replace(tensors[at], array=array)
         is_shared = symptom is Symptom.STATIC_WRITE
         tries = _TRIES_SIDE_BY_SIDE if is_shared else _TRIES_WITH_THREADS if call.threads > 1 else 1
         names = [*_HEADERS, *_MORE_HEADERS, *["pthread"] * is_shared]
@@ -173,6 +179,7 @@ class Standalone:
                 [0, *(call.slack[name] for name in call.slack.keys() - own_slack)]
             ),
             "overrun": symptom in _OVERRUNS,
+            "signs_count": bool(call.declared and not call.declared.tolerance),
             "same_bits": symptom is Symptom.BITS_DIFFER or parts.signed_zeros,
             "float_mode": symptom is Symptom.FLOAT_MODE,
             "register": _register(tried),
@@ -193,6 +200,7 @@ def _declared_parts(subject: Functions, ready: Ready, tried: Attempt) -> _Parts:
     parts.data += declared.input_arrays(
         call, [arrays.placed(call, one).array for one in call.inputs]
     )
+    parts.data += declared.preset_arrays(tried)
     places = {tensor.name: at for at, tensor in enumerate(call.tensors)}
     for comparison, data in declared.comparisons(tried):
         parts.data += data

@@ -11,6 +11,7 @@ from crosslane.config.functions.file import type_name
 from crosslane.ops.call import Call, Ending
 from crosslane.ops.declared.calls import function_of, given_of, scalars_of
 from crosslane.ops.declared.outputs import bounds, counted_outputs
+from crosslane.ops.declared.presets import first_contents
 from crosslane.subjects.declared.generated import Generator, call_statements, prelude
 from crosslane.tools.replay.attempt import Attempt
 from crosslane.tools.replay.standalone import arrays
@@ -107,6 +108,25 @@ def input_arrays(call: Call, names: list[str]) -> Iterator[str]:
         values = raw.view(f"<u{element.bytes}") if is_bits else raw
         remark = f"// {one.element.name}, as bits\n" * is_bits
         yield remark + arrays.array(_c_type(element), name, values)
+
+
+def preset_names(call: Call) -> dict[str, str]:
+    """The arrays that its outputs start as."""
+    outputs = zip(function_of(call).outputs, call.outputs, strict=False)
+    fresh = (output for one, output in outputs if not one.is_read and output.elements)
+    return {output.name: arrays.identifier(output, "before") for output in fresh}
+
+
+def preset_arrays(tried: Attempt) -> Iterator[str]:
+    """The variant must write what the reference writes, and leave the rest as it is here."""
+    call, names = tried.call, preset_names(tried.call)
+    for output, content in zip(
+        call.outputs, call.split(tried.reply.preset or first_contents(call)), strict=True
+    ):
+        if output.name in names:
+            bits = ELEMENTS[f"u{8 * ELEMENTS[output.type].bytes}"]
+            values = np.frombuffer(content, f"<u{bits.bytes}")
+            yield arrays.array(_c_type(bits), names[output.name], values)
 
 
 def comparisons(tried: Attempt) -> Iterator[tuple[Comparison, list[str]]]:

@@ -39,6 +39,8 @@ static bool xl_path_is(const xl_call *call, const char *path) {
     return !strcmp(call->request.path, path);
 }
 
+#define xl_copy_into(output, from) memcpy((output)->buffer.data, from, (output)->buffer.size)
+
 #define xl_is_packed(spec) ((spec)->is_packed)
 
 #define xl_is_matrix(spec) (!(spec)->strides[0] && (spec)->shape[2] * (spec)->shape[3] == 1)

@@ -26,6 +26,7 @@ def without_runner(text: str, path: str) -> str:
     text = re.sub(
         r'\bxl_path_is\([\w.>-]+, "([^"]*)"\)', lambda found: _literal(found[1] == path), text
     )
+    text = re.sub(r" *xl_expect_signature\(.*\n", "", text)
     text = re.sub(r"\bXL_CHECKED\((\w+)\)", r"\1", text)
     text = re.sub(r"\bXL_MEASURED\([\w.>-]+\)", "if (true)", text)
     text = re.sub(r"[\w.>-]+->response->status == XL_DONE", "true", text)

@@ -1,0 +1,174 @@
+"""Which sizes, places and values a declared function's cases have."""
+
+import functools
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import count, islice, takewhile
+from random import Random
+
+from crosslane.config.functions import sizes as legal
+from crosslane.config.functions.arguments import Argument, Role
+from crosslane.config.functions.signature import Function
+from crosslane.config.functions.sizes import Sizes
+from crosslane.ops.declared.data import CONSTANTS, EDGES, families
+from crosslane.ops.declared.edges import SMALL_RANGE, combinations, constant_values, edge_values
+from crosslane.ops.declared.sizer import Sizer
+from crosslane.ops.description import Constants
+from crosslane.support.vocabulary import FAST_PATH, Shape
+
+# These end the keys of a buffer's offset and of a scalar's value.
+AT, IS = "_at", "_is"
+TURN, NEAR = "edges_turn", "near_constant"  # the keys of what data.Wish has
+Plan = tuple[str, Shape]  # a family and dimensions
+
+_EVERY_LENGTH = 65  # up to here, in steps
+_WHOLE_VECTORS = range(72, 257, 8)
+# Loops that are unrolled three times, on every CPU up to VLEN 1024 at LMUL 8.
+_BORDERS = 96, 192, 384, 768
+_CHEAP = 2**13  # longer calls take most of the time, so there are fewer of them
+_WITH_START_GUARD = 0, 1, 2, 3, 5, 7, 9, 15, 17, 31, 33, 63, 64, 65, 257
+_WITH_EVERY_DATA = 3, 37, 64, 1027
+_WITH_EVERY_PLACE = 1, 2, 8, 17, 31, 33, 67, 130, 259  # where the place of one element matters
+_PLACED = "one-hot", "one-differs", "planted", "special"
+_WITH_A_VALUE = 67  # whole vectors and a tail
+_EVERY_PAIR = 2**16 + 1  # of two bytes, and every value of 16 bits
+_MOST_TURNS = 2 * SMALL_RANGE
+_MOST_CONSTANTS, _MOST_LONG_CONSTANTS = 24, 4
+_LINE = 64  # bytes: no alignment beyond it matters
+
+
+def _unique(plans: Iterable[Plan]) -> list[Plan]:
+    return list({(family, *shape.items()): (family, shape) for family, shape in plans}.values())
+
+
+@functools.cache
+def common_plans(function: Function) -> list[Plan]:
+    """Those that all its variants get."""
+    sizer, rng = Sizer(function), Random(function.name)
+    plain: list[Shape] = list(sizer.each(range(_EVERY_LENGTH + 1)))
+    for name in sizer.names:
+        plain += _longer(function, sizer, name, rng)
+    limits = list(sizer.limits())
+    plain += [*limits, *(_moved(function, sizes, rng) for sizes in limits)]
+    plain += ({**one, "guard": "start"} for one in sizer.each(_WITH_START_GUARD))
+    plans: list[Plan] = [("random", shape) for shape in plain]
+    for family in families(function)[1:]:
+        counts = _WITH_EVERY_DATA + _WITH_EVERY_PLACE * (family in _PLACED)
+        plans += [(family, sizes) for sizes in sizer.each(counts)]
+        if family in _overflowing(function):
+            plans += [(family, _moved(function, sizes, rng)) for sizes in limits]
+    plans += [*_alignments(function, sizer), *_edges(function, sizer)]
+    return _unique([*plans, (FAST_PATH, sizer.one(_WHOLE_VECTORS[-1] + 3))])
+
+
+def _longer(function: Function, sizer: Sizer, name: str, rng: Random) -> Iterator[Shape]:
+    """Every value of a small range. Otherwise each power of two, and odd sizes in between."""
+    span = sizer.span(name)
+    if len(span) <= SMALL_RANGE:
+        yield from sizer.at(name, span)
+        return
+    yield from sizer.at(name, _WHOLE_VECTORS)
+    yield from sizer.around(name, (one for one in _BORDERS if one < span[-1]))
+    for power in takewhile(lambda one: one <= span[-1], (2**n for n in count(7))):
+        yield from sizer.at(name, [power - 1, *[power] * (power <= 8 * _CHEAP)])
+        if power + span.step > span[-1]:
+            continue
+        yield from (_moved(function, one, rng) for one in sizer.at(name, [power + span.step]))
+        within = range(max(power + power // 8, span[0]), min(2 * power - power // 8, span[-1]))
+        for turn in range(bool(within) * (4 if power < _CHEAP else 1)):
+            steps = rng.choice(within) // span.step
+            for one in sizer.at(name, [(steps if turn == 3 else steps | 1) * span.step]):
+                yield one if turn % 2 else _moved(function, one, rng)
+
+
+def _overflowing(function: Function) -> tuple[str, ...]:
+    """The data for its longest calls, which take most of the time. It is there to fill sums."""
+    is_reduced = function.result.is_compared or any(not one.sizes_used for one in function.outputs)
+    if is_reduced:
+        return "highest", "lowest", "opposed"
+    return ("highest",) * any(not one.element.is_float for one in function.inputs)
+
+
+def offsets(function: Function) -> dict[str, range]:
+    """A buffer of one element has no loop to be misaligned in."""
+    arrays = (one for one in function.buffers.values() if one.length)
+    return {one.name + AT: range(0, max(_LINE, 2 * one.align), one.align) for one in arrays}
+
+
+def _moved(function: Function, sizes: Sizes, rng: Random) -> Shape:
+    """Each buffer lies somewhere off a cache line, and still ends near its guard page."""
+    return {**sizes, **{key: rng.choice(own[1:]) for key, own in offsets(function).items()}}
+
+
+def _alignments(function: Function, sizer: Sizer) -> Iterator[Plan]:
+    """Each buffer takes each of its offsets, beside changing ones of the others, and one alone."""
+    each = offsets(function)
+    placements: list[Mapping[str, int]] = [
+        {
+            key: own[(turn * (2 * at + 1) + at) % len(own)]
+            for at, (key, own) in enumerate(each.items())
+        }
+        for turn in range(max(map(len, each.values()), default=0))
+    ]
+    placements += [{key: own[1]} for key, own in each.items()]
+    for turn, placement in enumerate(placements):
+        # Every third is shorter than the head that a kernel peels off to get aligned.
+        steps = 1 + turn // 3 if turn % 3 == 2 else _EVERY_LENGTH + 1 + turn
+        moved = {key: offset for key, offset in placement.items() if offset}
+        yield "aligned", {**sizer.one(steps), "guard": "start", **moved}
+
+
+def _scalars(function: Function) -> list[Argument]:
+    return [one for one in function.scalars if one.role is Role.SCALAR and not one.is_fixed]
+
+
+def _with_values(sizes: Sizes, scalars: Iterable[Argument], values: Iterable[float]) -> Shape:
+    pairs = zip(scalars, values, strict=True)
+    return {**sizes, **{o.name + IS: v if isinstance(v, int) else repr(v) for o, v in pairs}}
+
+
+def _edges(function: Function, sizer: Sizer) -> Iterator[Plan]:
+    short = sizer.one(_WITH_A_VALUE)
+    sizes = legal.nearest(function, short) or legal.least(function)
+    if scalars := _scalars(function):
+        pools = [edge_values(one, sizes, is_exact=function.is_exact) for one in scalars]
+        yield from (("random", _with_values(short, scalars, row)) for row in combinations(pools))
+    if buffers := [one for one in function.inputs if one.count(sizes)]:
+        pools = [edge_values(one, sizes, is_exact=function.is_exact) for one in buffers]
+        needed = (-(-len(p) // one.count(sizes)) for one, p in zip(buffers, pools, strict=True))
+        turns = min(max(needed), _MOST_TURNS)
+        yield from ((EDGES, {**short, TURN: turn}) for turn in range(turns))
+        has_integers = any(not one.element.is_float for one in buffers)
+        for name in sizer.names:
+            lengths = [*_WITH_EVERY_DATA, *[_EVERY_PAIR] * has_integers]
+            yield from ((EDGES, one) for one in sizer.at(name, lengths))
+
+
+@functools.lru_cache(maxsize=4096)
+def own_plans(function: Function, constants: Constants) -> list[Plan]:
+    """Those for the constants in the code of one variant."""
+    sizer = Sizer(function)
+    widths = {1, *(one.element.bytes for one in function.buffers.values())}
+    # The code may count bytes where the size counts elements.
+    borders = [c // width for c in constants.compared for width in sorted(widths) if not c % width]
+    plans: list[Plan] = []
+    for name in sizer.names:
+        span = sizer.span(name)
+        lowest = span[0] + span.step * _EVERY_LENGTH
+        inside = dict.fromkeys(c for c in borders if lowest <= c <= span[-1] and c.bit_count() > 1)
+        short = islice((c for c in inside if c < _CHEAP), _MOST_CONSTANTS)
+        long = islice((c for c in inside if c >= _CHEAP), _MOST_LONG_CONSTANTS)
+        plans += (("random", sizes) for sizes in sizer.around(name, [*short, *long]))
+
+    usual = sizer.one(_WITH_A_VALUE)
+    sizes = legal.nearest(function, usual) or legal.least(function)
+
+    def values(argument: Argument, constant: int) -> list[float]:
+        return constant_values(argument, sizes, constant, is_exact=function.is_exact)
+
+    every = [*constants.compared, *constants.others]
+    for one in _scalars(function):
+        found = islice(filter(None, (values(one, c) for c in every)), _MOST_CONSTANTS)
+        plans += (("random", _with_values(usual, [one], [v])) for near in found for v in near)
+    telling = (c for c in every if any(values(one, c) for one in function.inputs))
+    plans += ((CONSTANTS, {**usual, NEAR: hex(c)}) for c in islice(telling, _MOST_CONSTANTS))
+    return _unique(plans)
