@@ -19,7 +19,7 @@ FAULTS = {
     "add/add_overreads": ("out-of-bounds-read", 13),
     "add/add_underreads": ("out-of-bounds-read", 5),
     "add/add_needs_one": ("out-of-bounds-read", 0),
-    "add/add_skips_tail": ("wrong-value", 65),
+    "add/add_skips_tail": ("unwritten-output", 65),
     "add/add_counts_16_bits": ("unwritten-output", 65536),
     "add/add_misaligned": ("wrong-value", 1),
     "add/add_rounds_down": ("float-mode-changed", 0),
