@@ -37,7 +37,9 @@ def would_take(reads: Reads, name: str) -> bool:
 
 
 def trace_options(folder: PurePosixPath) -> list[str]:
-    return ["--trace-expand", "--trace-format=json-v1", f"--trace-redirect={folder / TRACE}.whole"]
+    """A trace turns on warnings about CMake's own modules, which would bury an error."""
+    to_file = f"--trace-redirect={folder / TRACE}.whole"
+    return ["--trace-expand", "--trace-format=json-v1", to_file, "-Wno-dev"]
 
 
 def trim_trace(engine: Engine, folder: PurePosixPath) -> None:
