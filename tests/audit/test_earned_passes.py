@@ -14,7 +14,7 @@ from crosslane.ops.registry import all_cases, expect, untested_kernels
 from crosslane.results.baseline import mark_against_baseline
 from crosslane.results.findings import find_findings
 from results_support import case, results, target
-from support import copy_ggml, crosslane, edit, run_test
+from support import copy_ggml, copy_library, crosslane, edit, run_test
 
 HALVES = TypeInfo("f16", 1, 2, "f16", frozenset())
 
@@ -149,3 +149,25 @@ def test_it_does_not_count_in_an_exact_sum():
     rows = Tensor.floats("weights", [[1, -1], [1, 2]]), Tensor.floats("activations", [[1, 1]])
     for zero in 0.0, -0.0:
         assert outcome(replace(call, type="f32", inputs=rows), [zero, 3]).verdict == "exact"
+
+
+def test_the_library_must_write_a_nan_a_byte_of_ones_and_the_sign_of_a_zero(tmp_path):
+    library = copy_library(tmp_path)
+    generic = library / "kernels/generic"
+    chosen = "dequantize and (f16 or q8_0) and every-code or quantize-q8_ and zero-blocks"
+    arguments = "x86-scalar", "--kernels", library, "-k", chosen
+    store = "values[i] = cl_half_to_float(w[i]);"
+    # The control writes the very NaN that an output starts as.
+    ones = "if (values[i] != values[i]) values[i] = cl_bits_float(~0u);"
+    edit(generic / "f16.c", store, f"{{ {store} {ones} }}")
+    run_test(tmp_path / "out", *arguments, expect=0)
+
+    edit(generic / "f16.c", store, f"if ((w[i] & 0x7fff) <= 0x7c00) {store}")
+    edit(generic / "q8_0.c", "d * (float)w->qs[i];", "w->qs[i] ? d * (float)w->qs[i] : 0;")
+    code = "cl_round_to_int(source[i] * reciprocal)"
+    edit(generic / "quantize.c", "block->qs[i] = ", f"if ({code} != -1) block->qs[i] = ")
+    assert symptoms(run_test(tmp_path / "out", *arguments, expect=1)[1]) == {
+        "dequantize/f16": "unwritten-output",
+        "dequantize/q8_0": "wrong-value",
+        "quantize/q8_0": "unwritten-output",
+    }

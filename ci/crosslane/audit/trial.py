@@ -6,6 +6,7 @@ from dataclasses import replace
 from crosslane.audit.accumulator import with_accumulator
 from crosslane.audit.judge import Outcome, judge, judge_bits, output_digest
 from crosslane.audit.reference import judge_reference, run_beside_reference
+from crosslane.audit.unwritten import if_written
 from crosslane.guest.session import Guest
 from crosslane.ops.call import Arithmetic, Call, Ending, Reply
 from crosslane.ops.registry import expect, op_of
@@ -25,7 +26,7 @@ class Trial:
             reply, self.portable, outcome = run_beside_reference(guest, self.call)
             return reply, outcome
         reply = with_accumulator(guest, self.call, guest.call(self.call))
-        outcome = self._judge(reply)
+        outcome = if_written(guest, self.call, reply, self._judge(reply))
         if not guest.description.same_bits or outcome.failed or reply.ending is not Ending.DONE:
             return reply, outcome
         # Matching the portable run of another guest is as good as matching this one's, and cheaper.
