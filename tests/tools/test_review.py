@@ -48,6 +48,7 @@ def test_the_default_base_is_where_the_branch_left_the_default_branch(library):
     library.edit(Q8_0, RETURN, "    return 1 + dot_small_blocks(")
     library.git("commit", "-qam", "Later, on main")
     library.git("checkout", "-qb", "topic", start)
+    library.git("commit", "--allow-empty", "-qm", "On the topic")
     review = library.review("riscv-*", expect=0)  # a first word that is no revision is a target
     assert (review["base"], review["lines"]) == (start, [])
 

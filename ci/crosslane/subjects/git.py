@@ -5,10 +5,11 @@ Its configuration and attributes can name programs, and they may be a stranger's
 
 import io
 import os
+import re
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -18,6 +19,7 @@ _SETTINGS = (
     "core.fsmonitor=",
     f"core.hooksPath={os.devnull}",
     "safe.bareRepository=explicit",  # a commit can hold a bare repository, with its configuration
+    "diff.autoRefreshIndex=true",  # or a file that was only touched counts as changed
     # A partial clone fetches the files that it lacks.
     "core.alternateRefsCommand=",
     "core.askPass=",
@@ -29,31 +31,59 @@ _PROTOCOLS = "https"  # the others start a program that the repository can choos
 # A submodule has a configuration of its own.
 _DIFF = ("--no-ext-diff", "--no-textconv", "--ignore-submodules=dirty", "--submodule=short")
 _LINK_MODE = b"120000"
+GITLINK = "160000"  # the mode of a submodule
+# A hook's environment names its own repository, which is wrong in any other folder.
+_INHERITED = re.compile(
+    r"GIT_(DIR|COMMON_DIR|(IMPLICIT_)?WORK_TREE|(INDEX|GRAFT|SHALLOW)_FILE|PREFIX|NAMESPACE"
+    r"|OBJECT_DIRECTORY|ALTERNATE_OBJECT_DIRECTORIES|QUARANTINE_PATH|\w+_PATHSPECS|DIFF_OPTS"
+    r"|CONFIG)"  # `git config` alone would read that file instead
+)
 
 
 def git(folder: Path, command: str, *arguments: str, stdin: bytes = b"") -> bytes | None:
     """The command's output; None if it fails or git is not installed."""
+    try:
+        return required_git(folder, command, *arguments, stdin=stdin)
+    except (InputError, ToolchainError):
+        return None
+
+
+def git_text(folder: Path, command: str, *arguments: str) -> str:
+    """Empty if it fails."""
+    return os.fsdecode(git(folder, command, *arguments) or b"").removesuffix("\n")
+
+
+def required_git(
+    folder: Path,
+    command: str,
+    *arguments: str,
+    stdin: bytes = b"",
+    variables: Mapping[str, str] | None = None,
+) -> bytes:
+    """The command's output, or an error with git's own reason."""
     if not shutil.which("git"):
-        return None
-    filters = _run(folder, (), ["config", "-z", "--name-only", "--get-regexp", r"^filter\."])
-    keys = os.fsdecode(filters or b"").split("\0")[:-1]
+        raise ToolchainError("git is not installed", "Install it, and put it on PATH.")
+    environment = {
+        name: text for name, text in os.environ.items() if not _INHERITED.fullmatch(name)
+    }
+    environment |= {"GIT_ALLOW_PROTOCOL": _PROTOCOLS, "LC_ALL": "C", **(variables or {})}
+
+    def run(settings: list[str], words: list[str]) -> subprocess.CompletedProcess[bytes]:
+        start = ["git", "--no-optional-locks", "--no-pager", "-C", str(folder)]
+        start += [word for setting in (*_SETTINGS, *settings) for word in ("-c", setting)]
+        return subprocess.run(
+            [*start, *words], input=stdin, env=environment, capture_output=True, check=False
+        )
+
+    filters = run([], ["config", "-z", "--name-only", "--get-regexp", r"^filter\."]).stdout
+    keys = os.fsdecode(filters).split("\0")[:-1]
     if any("=" in key for key in keys):  # -c cannot switch this one off
-        return None
+        raise InputError(f"The repository of {folder} has a filter with '=' in its name")
     flags = _DIFF if command == "diff" else ()
-    return _run(folder, [f"{key}=" for key in keys], [command, *flags, *arguments], stdin)
-
-
-def _run(
-    folder: Path, settings: Collection[str], arguments: list[str], stdin: bytes = b""
-) -> bytes | None:
-    command = ["git", "--no-optional-locks", "--no-pager", "-C", str(folder)]
-    command += [word for setting in (*_SETTINGS, *settings) for word in ("-c", setting)]
-    environment = os.environ | {"GIT_ALLOW_PROTOCOL": _PROTOCOLS}
-    environment.pop("GIT_CONFIG", None)  # `git config` alone would read that file instead
-    done = subprocess.run(
-        [*command, *arguments], input=stdin, env=environment, capture_output=True, check=False
-    )
-    return None if done.returncode else done.stdout
+    done = run([f"{key}=" for key in keys], [command, *flags, *arguments])
+    if done.returncode:
+        raise InputError(f"git says: {done.stderr.decode(errors='replace').strip()[:2000]}")
+    return done.stdout
 
 
 def compare_paths(folder: Path, *arguments: str) -> bytes:
