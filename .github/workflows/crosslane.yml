@@ -24,8 +24,7 @@ jobs:
     steps:
       - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
         with:
-          # The merge base of a pull request is the first parent of the commit that is checked out.
-          fetch-depth: ${{ github.event_name == 'pull_request' && 2 || 0 }}
+          fetch-depth: 0 # for the merge base, and for every commit of a pull request
           persist-credentials: false
       - uses: ./ # zizmor: ignore[self-repository] actionlint does not know `$/`
         with:

@@ -1,12 +1,14 @@
 """The action's review stage, in the workflow that `init` writes."""
 
+import json
 import subprocess
 
 import pytest
+import yaml
 
-from crosslane.github import review
+from crosslane.github import history, review
 from crosslane.subjects.git import resolve
-from crosslane.support.errors import Status
+from crosslane.support.errors import InputError, Status
 from crosslane.support.files import write_whole
 from crosslane.tools.workflow import PLACEHOLDER, WORKFLOW_PATH, render_workflow
 from support import commit_all, copy_library, edit
@@ -125,3 +127,25 @@ def test_untested_lines_keep_to_the_limit_and_stay_text(tmp_path):
     found = review.annotate(done, Status.PASSED, tmp_path.relative_to(tmp_path.parent))
     assert len(found) == 9 and found[-1].endswith("13 more are in the summary.")
     assert found[1].endswith(f"{tmp_path.name}/a%2Cb.c,line=0,endLine=0::x%0A::error::y")
+
+
+def test_a_checkout_of_the_base_branch_does_not_pass_for_the_pull_request(tmp_path, monkeypatch):
+    checkout, event = pull_request(tmp_path, add_docs)
+    write_whole(tmp_path / "event.json", json.dumps(event))
+    monkeypatch.setenv("GITHUB_EVENT_PATH", str(tmp_path / "event.json"))
+    monkeypatch.setenv("GITHUB_EVENT_NAME", "pull_request_target")
+    assert history.merge_base(checkout) == resolve(checkout, "HEAD^1")
+    origin = tmp_path / "origin"
+    git(origin, "checkout", "-q", "HEAD^1")
+    with pytest.raises(InputError, match="does not hold the pull request"):
+        history.merge_base(origin)
+    history.check_checkout(checkout)
+    with pytest.raises(InputError, match="does not hold the pull request"):
+        history.check_checkout(origin)
+
+
+def test_the_workflow_fetches_every_commit_and_submodule_that_a_job_reads():
+    jobs = yaml.safe_load(render_workflow(PLACEHOLDER, {}))["jobs"]
+    review, plan, audit = (jobs[name]["steps"][0]["with"] for name in ("review", "plan", "audit"))
+    assert review["fetch-depth"] == audit["fetch-depth"] == 0
+    assert review["submodules"] == plan["submodules"] == audit["submodules"] == "recursive"

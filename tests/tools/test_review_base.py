@@ -64,3 +64,13 @@ def test_a_hook_in_a_linked_work_tree_sees_what_git_sees(pixels, tmp_path):
     base, own = commit_words(linked), linked.git("rev-parse", "--absolute-git-dir")
     hook = {"GIT_DIR": own, "GIT_INDEX_FILE": f"{own}/index"}
     assert review(linked, "--functions", "lib/functions.yaml", **hook) == ("pass", base)
+
+
+def test_headers_in_a_submodule_and_behind_a_linked_folder(pixels, tmp_path):
+    shutil.move(pixels.folder / "include", tmp_path / "headers")
+    commit_all(tmp_path / "headers")
+    pixels.git("-c", "protocol.file.allow=always", "submodule", "add", "../headers", "vendor/h")
+    (pixels.folder / "include").unlink(missing_ok=True)
+    (pixels.folder / "include").symlink_to("vendor/h")
+    base = commit_words(pixels.commit())
+    assert review(pixels, "HEAD~1") == ("pass", base)

@@ -3,16 +3,46 @@
 import json
 import os
 from pathlib import Path
+from typing import Any
 
 from crosslane.github.github import annotation
-from crosslane.subjects.git import git, resolve
+from crosslane.subjects.git import git, git_text, resolve
 from crosslane.support.errors import InputError
+
+
+def _event() -> Any:
+    return json.loads(Path(os.environ["GITHUB_EVENT_PATH"]).read_bytes())
+
+
+def check_checkout(checkout: Path) -> None:
+    """On this event, the default checkout is the base branch, and would pass for the change."""
+    if os.environ.get("GITHUB_EVENT_NAME") == "pull_request_target":
+        _require_pull_request(checkout, _event()["pull_request"])
+
+
+def _require_pull_request(checkout: Path, pull_request: Any) -> None:
+    head, merged = pull_request["head"]["sha"], pull_request.get("merge_commit_sha")
+    if not (own := resolve(checkout, "HEAD")):
+        raise InputError(
+            "The checkout is no git repository, so it may not hold the pull request",
+            "Set `fetch-depth: 0` on actions/checkout. In a container, install git before it.",
+        )
+    # A shallow checkout lacks its parents, and still names them.
+    header = git_text(checkout, "cat-file", "commit", own).partition("\n\n")[0].split("\n")
+    is_inside = git(checkout, "merge-base", "--is-ancestor", head, own) is not None
+    if not (is_inside or own == merged or f"parent {head}" in header):
+        raise InputError(
+            f"The checkout does not hold the pull request's last commit, {head[:12]}",
+            "Run on `pull_request`: crosslane needs no secret, and `pull_request_target` checks "
+            "out the base branch. Give actions/checkout `fetch-depth: 0`, and no `ref`.",
+        )
 
 
 def merge_base(checkout: Path) -> str | None:
     """None if the event has no earlier state, as a new branch or a run by hand has not."""
-    event = json.loads(Path(os.environ["GITHUB_EVENT_PATH"]).read_bytes())
-    pull_request = event.get("pull_request")
+    event = _event()
+    if pull_request := event.get("pull_request"):
+        _require_pull_request(checkout, pull_request)
     # GitHub checks out its own merge of a pull request, whose first parent is the base. The
     # event's base may be older, and would charge the change with other people's commits.
     if pull_request and resolve(checkout, "HEAD^2") == pull_request["head"]["sha"]:

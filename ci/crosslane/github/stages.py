@@ -10,7 +10,7 @@ import msgspec
 
 from crosslane.github import github, machine, review
 from crosslane.github.annotations import annotations
-from crosslane.github.history import merge_base
+from crosslane.github.history import check_checkout, merge_base
 from crosslane.github.inputs import MERGE_BASE, Inputs, options
 from crosslane.reports.summary import Summary
 from crosslane.results.known import wide_entry_warnings
@@ -71,6 +71,7 @@ def _plan(inputs: Inputs) -> int:
 
 
 def _audit(inputs: Inputs) -> int:
+    check_checkout(Path.cwd())
     inputs = machine.with_engine(inputs)
     out, baseline, base = _folder(inputs, "out"), inputs.baseline, None
     if baseline == MERGE_BASE or inputs.compares:

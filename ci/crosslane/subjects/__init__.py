@@ -1,6 +1,7 @@
 """A subject is the code under test. Each kind has a file in kinds/."""
 
 import importlib
+import os
 import pkgutil
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -8,11 +9,13 @@ from pathlib import Path
 
 from crosslane.config.matrix import Target
 from crosslane.subjects import kinds
-from crosslane.subjects.git import checked_out, resolve, untracked_files
+from crosslane.subjects.checkout import checked_out
+from crosslane.subjects.git import ignored_paths
+from crosslane.subjects.history import commit_in, file_at, repository_top
 from crosslane.subjects.record import Subject
 from crosslane.support.console import say
 from crosslane.support.errors import InputError
-from crosslane.support.files import write_all
+from crosslane.support.files import write_whole
 
 __all__ = [
     "FLAGS",
@@ -25,6 +28,7 @@ __all__ = [
     "kind_in",
     "named",
     "recognise",
+    "unfit_targets",
 ]
 
 _FOUND: list[type[Subject]] = [
@@ -68,6 +72,19 @@ def fitting_targets(subject: Subject, targets: Sequence[Target]) -> list[Target]
     return fitting or list(targets)
 
 
+def unfit_targets(
+    subject: Subject, wanted: Sequence[Target], kept: Sequence[Target]
+) -> dict[str, str]:
+    """For the report: why each default target was dropped, for the subject or for a real CPU."""
+    return {
+        one.name: f"It is not built, since {why}"
+        if (why := subject.why_not_on(one))
+        else "It cannot run on the chosen machine"
+        for one in wanted
+        if one not in kept
+    }
+
+
 def busy_targets(
     subject: Subject, targets: Sequence[Target]
 ) -> tuple[list[Target], dict[str, str]]:
@@ -85,20 +102,30 @@ def at_revision(subject: Subject, revision: str) -> Subject:
     """The same subject as it was at a revision of the repository that holds it.
 
     The sources that git ignores, such as a config.h, stay as they are, as in a checkout.
+    If it had sources above the subject's folder, its own folder is higher: see `rooted_at`.
     """
-    ignored = untracked_files(subject.folder, only_ignored=True)
-    sources = {name.partition("/")[2]: content for name, content in subject.files.items()}
-    with checked_out(subject.folder, revision) as copy:
-        places = {copy / path: sources[path] for path in ignored & sources.keys()}
-        write_all({path: content for path, content in places.items() if _is_free(path)})
+    folder, top = subject.folder, repository_top(subject.folder).resolve()
+    paths = {name: folder / name.partition("/")[2] for name in subject.files}
+    # Each source as it is named and where its links lead, with the folders above each.
+    named_at = {name: {path, *path.parents} for name, path in paths.items()}
+    real_at = {name: {(real := path.resolve()), *real.parents} for name, path in paths.items()}
+    used, ignored = set().union(*named_at.values(), *real_at.values()), ignored_paths(top)
+    with checked_out(folder, revision, whole=subject.reads_above, needs=used.__contains__) as copy:
+        for name, path in paths.items():
+            content = subject.files[name] if ignored & real_at[name] and path.is_file() else None
+            if content is None and ignored & named_at[name]:  # an ignored link to tracked code
+                content = file_at(path.resolve(), revision)
+            place = Path(os.path.realpath(copy / path.relative_to(folder)))
+            if content is not None and _is_free(place):
+                write_whole(place, content, 0o755 if name in subject.executable else 0o644)
         try:
-            commit = resolve(subject.folder, revision)
-            return replace(
-                subject.load_copy(copy), folder=subject.folder, revision=commit, uncommitted=False
-            )
+            before = subject.load_copy(copy)
         except InputError as error:
-            cause = error.cause.replace(str(copy), f"{subject.folder} at {revision}")
+            cause = error.cause.replace(str(copy), f"{folder} at {revision}")
             raise InputError(cause, error.next_step) from error
+        if before.folder in copy.parents:
+            folder = folder.parents[copy.parents.index(before.folder)]
+    return replace(before, folder=folder, revision=commit_in(top, revision), uncommitted=False)
 
 
 def _is_free(path: Path) -> bool:

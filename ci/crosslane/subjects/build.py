@@ -14,7 +14,7 @@ from crosslane.config.matrix import Compiler, Target
 from crosslane.subjects import Subject
 from crosslane.subjects.notes import notes_version, with_notes
 from crosslane.support.background import in_background
-from crosslane.support.errors import BuildError
+from crosslane.support.errors import BuildError, InputError
 from crosslane.support.files import digest, digest_of, locked
 from crosslane.support.paths import cache_dir
 from crosslane.toolchain.build_folder import BuildFolder, open_build_folder
@@ -51,6 +51,7 @@ def build_runner(
     """
     options, recipe = _recipe(engine, subject, target, compiler)
     sources = {name: digest(content) for name, content in subject.build_files.items()}
+    sources |= {name: f"{sources[name]}*" for name in subject.executable & sources.keys()}
     key = cache_dir() / "runners" / f"{engine.name}-{digest_of([recipe, sources, notes_version()])}"
     require_writable_cache()
     if (path := find_cached(key)) and (reads := _READS.get(key.name)):
@@ -110,14 +111,23 @@ def built_folder(
 
         with subject.explaining(target):
             try:
-                folder.configure(subject.build_files, "native/runner", options)
+                folder.configure(subject.build_files, "native/runner", options, subject.executable)
                 subject.check(make)
                 folder.build(f"Building {subject.name} for {target.name}")
             except BuildError as error:
+                _refuse_what_ninja_misreads(subject, error)
                 sources = f"{folder.path}/src/{subject.name}"
                 message = error.cause.replace(sources, str(subject.folder))
                 raise BuildError(f"{subject.name} does not compile:\n{message}") from error
         yield folder.path
+
+
+def _refuse_what_ninja_misreads(subject: Subject, error: BuildError) -> None:
+    """CMake cannot escape a | for it. Such a name does no harm until a build lists the file."""
+    for name in subject.files if "ninja: error" in error.cause else ():
+        if "|" in name:
+            path = subject.folder / name.partition("/")[2]
+            raise InputError(f"A build cannot take the '|' in {path}", "Rename it.") from error
 
 
 @contextmanager
@@ -127,7 +137,7 @@ def configured_folder(
     """One in which nothing is built, so that it neither waits for a build nor disturbs one."""
     options, recipe = _recipe(engine, subject, target, compiler)
     with open_build_folder(engine, f"configured-{subject.name}-{target.arch}-{recipe}") as folder:
-        folder.configure(subject.build_files, "native/runner", options)
+        folder.configure(subject.build_files, "native/runner", options, subject.executable)
         yield folder
 
 

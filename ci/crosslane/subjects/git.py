@@ -3,14 +3,11 @@
 Its configuration and attributes can name programs, and they may be a stranger's.
 """
 
-import io
 import os
 import re
 import shutil
 import subprocess
-import tempfile
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from crosslane.support.errors import InputError, ToolchainError
@@ -20,6 +17,10 @@ _SETTINGS = (
     f"core.hooksPath={os.devnull}",
     "safe.bareRepository=explicit",  # a commit can hold a bare repository, with its configuration
     "diff.autoRefreshIndex=true",  # or a file that was only touched counts as changed
+    # An index made for a copy is whole, and leaves nothing in the repository.
+    "core.sparseCheckout=false",
+    "core.splitIndex=false",
+    "submodule.recurse=false",
     # A partial clone fetches the files that it lacks.
     "core.alternateRefsCommand=",
     "core.askPass=",
@@ -30,8 +31,7 @@ _SETTINGS = (
 _PROTOCOLS = "https"  # the others start a program that the repository can choose
 # A submodule has a configuration of its own.
 _DIFF = ("--no-ext-diff", "--no-textconv", "--ignore-submodules=dirty", "--submodule=short")
-_LINK_MODE = b"120000"
-GITLINK = "160000"  # the mode of a submodule
+LINK, GITLINK = "120000", "160000"  # the modes of a link and of a submodule
 # A hook's environment names its own repository, which is wrong in any other folder.
 _INHERITED = re.compile(
     r"GIT_(DIR|COMMON_DIR|(IMPLICIT_)?WORK_TREE|(INDEX|GRAFT|SHALLOW)_FILE|PREFIX|NAMESPACE"
@@ -109,11 +109,40 @@ def head_revision(folder: Path, tracked: str = "CMakeLists.txt") -> str | None:
     return resolve(folder, "HEAD") if is_tracked else None
 
 
-def untracked_files(folder: Path, *, only_ignored: bool = False) -> set[str]:
+def submodules(folder: Path) -> list[str]:
+    """Those in the folder that are checked out."""
+    entries = git_text(folder, "ls-files", "-z", "--stage").split("\0")
+    paths = (entry.partition("\t")[2] for entry in entries if entry.startswith(GITLINK))
+    return [
+        path
+        for path in paths
+        if (folder / path / ".git").exists()
+        and not (folder / path).is_symlink()
+        and git(folder / path, "rev-parse", "--show-prefix") == b"\n"
+    ]
+
+
+def untracked_files(folder: Path) -> set[str]:
     """By their path in the folder. Those that git ignores are among them."""
-    choice = ["--ignored", "--exclude-standard"] * only_ignored
-    listing = git(folder, "ls-files", "-z", "--others", *choice) or b""
-    return set(os.fsdecode(listing).split("\0")[:-1])
+    return _others(folder)
+
+
+def ignored_paths(folder: Path) -> set[Path]:
+    """A folder stands for all that it holds."""
+    return {
+        folder / path for path in _others(folder, "--ignored", "--exclude-standard", "--directory")
+    }
+
+
+def _others(folder: Path, *choice: str) -> set[str]:
+    own = git_text(folder, "ls-files", "-z", "--others", *choice).split("\0")[:-1]
+    inner = (f"{at}/{path}" for at in submodules(folder) for path in _others(folder / at, *choice))
+    return {*own, *inner}
+
+
+def _is_edited(folder: Path) -> bool:
+    is_edited = git(folder, "diff", "--quiet", "HEAD", "--", ".") is None
+    return is_edited or any(_is_edited(folder / path) for path in submodules(folder))
 
 
 def has_changes(folder: Path, sources: Collection[str] | None = None) -> bool:
@@ -121,54 +150,5 @@ def has_changes(folder: Path, sources: Collection[str] | None = None) -> bool:
 
     Without `sources`, every file that git does not ignore is one.
     """
-    ignoring = ["--exclude-standard"] * (sources is None)
-    untracked = os.fsdecode(git(folder, "ls-files", "-z", "--others", *ignoring) or b"")
-    is_edited = git(folder, "diff", "--quiet", "HEAD", "--", ".") is None
-    new_files = untracked.split("\0")[:-1]
-    return is_edited or any(sources is None or name in sources for name in new_files)
-
-
-@contextmanager
-def checked_out(folder: Path, revision: str) -> Iterator[Path]:
-    """A temporary copy of the folder as it was at a revision of its repository."""
-    commit = resolve(folder, revision)
-    files = _files_at(folder, commit) if commit else None
-    if not files:
-        raise InputError(
-            f"'{revision}' is no revision of a git repository that holds {folder}",
-            "In a shallow or partial clone, fetch the revision and its files first.",
-        )
-    with tempfile.TemporaryDirectory() as copy:
-        for name, content in files.items():
-            path = Path(copy, name)
-            if path.resolve().is_relative_to(Path(copy).resolve()):
-                path.parent.mkdir(parents=True, exist_ok=True)
-                path.write_bytes(content)
-        yield Path(copy)
-
-
-def _files_at(folder: Path, commit: str) -> dict[str, bytes] | None:
-    """A link becomes a copy of its target, if that is a file of the commit.
-
-    `git archive` would let the repository's attributes drop files and change others.
-    """
-    requests = {}
-    for entry in (git(folder, "ls-tree", "-r", "-z", commit) or b"").split(b"\0")[:-1]:
-        facts, _, name = entry.partition(b"\t")
-        mode, kind, blob = facts.split()
-        if kind == b"blob" and b"\n" not in name:
-            link = b"%s:./%s" % (commit.encode(), name)
-            requests[os.fsdecode(name)] = link if mode == _LINK_MODE else blob
-    batch = b"".join(request + b"\n" for request in requests.values())
-    output = git(folder, "cat-file", "--batch", "--follow-symlinks", stdin=batch)
-    replies = io.BytesIO(output or b"")
-    files = {}
-    for path in requests:
-        header = replies.readline().split()
-        if not header or not header[-1].isdigit():  # missing
-            return None
-        content = replies.read(int(header[-1]))
-        replies.readline()
-        if header[1] == b"blob":
-            files[path] = content
-    return files
+    new_files = _others(folder, *["--exclude-standard"] * (sources is None))
+    return any(sources is None or name in sources for name in new_files) or _is_edited(folder)

@@ -4,7 +4,7 @@ import os
 import posixpath
 from pathlib import Path
 
-from crosslane.subjects.git import GITLINK, git, git_text, required_git, resolve
+from crosslane.subjects.git import GITLINK, git, git_text, required_git, resolve, submodules
 from crosslane.support.errors import InputError
 
 # In a fork, the project's own branch is the one that a pull request goes to.
@@ -111,13 +111,6 @@ def changed_paths(folder: Path, base: str) -> list[str]:
     return sorted(paths)
 
 
-def submodules(folder: Path) -> list[str]:
-    """Those in the folder that are checked out."""
-    entries = git_text(folder, "ls-files", "-z", "--stage").split("\0")
-    paths = (entry.partition("\t")[2] for entry in entries if entry.startswith(GITLINK))
-    return [path for path in paths if (folder / path / ".git").exists()]
-
-
 def file_at(path: Path, commit: str) -> bytes | None:
     """As stored in that commit of its repository, or of a superproject. Links are followed."""
     path = Path(os.path.normpath(path.absolute()))
@@ -125,7 +118,7 @@ def file_at(path: Path, commit: str) -> bytes | None:
     path = folder.resolve() / path.relative_to(folder)
     if not (top := git_text(folder, "rev-parse", "--show-toplevel")):
         return None
-    stored = _commit_in(Path(top), commit)
+    stored = commit_in(Path(top), commit)
     name = posixpath.relpath(path, top)
     request = os.fsencode(f"{stored}:{name}\n")
     reply = git(Path(top), "cat-file", "--batch", "--follow-symlinks", stdin=request) or b""
@@ -133,9 +126,11 @@ def file_at(path: Path, commit: str) -> bytes | None:
     return content[:-1] if stored and header.split()[1:2] == [b"blob"] else None
 
 
-def _commit_in(top: Path, commit: str) -> str | None:
-    if own := resolve(top, commit):
+def commit_in(folder: Path, revision: str) -> str | None:
+    """In a submodule, a revision of the superproject stands for the commit that it pins."""
+    if own := resolve(folder, revision):
         return own
-    outer = git_text(top, "rev-parse", "--show-superproject-working-tree")
-    above = _commit_in(Path(outer), commit) if outer else None
-    return _pin(Path(outer), above, top.relative_to(outer).as_posix()) if above else None
+    outer = git_text(folder, "rev-parse", "--show-superproject-working-tree")
+    if not (above := commit_in(Path(outer), revision) if outer else None):
+        return None
+    return _pin(Path(outer), above, repository_top(folder).relative_to(outer).as_posix())

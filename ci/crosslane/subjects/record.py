@@ -14,7 +14,7 @@ from crosslane.config.matrix import Target
 from crosslane.subjects.git import has_changes, head_revision
 from crosslane.subjects.notes import distrusted_instructions
 from crosslane.subjects.out_of_reach import OutOfReach
-from crosslane.subjects.snapshot import read_tree
+from crosslane.subjects.snapshot import executable_among, read_tree
 from crosslane.support.files import digest, digest_of
 from crosslane.support.paths import native_dir
 from crosslane.toolchain.machine_code import MachineCode
@@ -32,6 +32,8 @@ class Subject(ABC):
     help: ClassVar[str]
     metavar: ClassVar[str] = "DIR"
     adapter: ClassVar[str]  # its folder in native/runner/
+
+    reads_above: ClassVar[bool] = False  # at another revision, it may have sources above its folder
 
     # What it promises.
     same_bits: ClassVar[bool] = False  # on every target
@@ -59,6 +61,7 @@ class Subject(ABC):
     revision: str | None = None
     uncommitted: bool = False  # the sources differ from that revision
     is_sanitized: bool = False  # it is to be built with the sanitizers' checks
+    executable: frozenset[str] = frozenset()  # those of its files that a build may run
 
     @classmethod
     @abstractmethod
@@ -139,6 +142,10 @@ class Subject(ABC):
         """From a copy of its folder, as at another revision."""
         return self.load(copy)
 
+    def rooted_at(self, folder: Path) -> Self:
+        """With its files named from the folder of another revision, so that the names agree."""
+        return self
+
     def counterpart(self, folder: Path) -> Self | None:
         """The same subject in another tree, if that tree cannot be recognised by itself."""
         return None
@@ -149,7 +156,8 @@ class Subject(ABC):
         root, files = cls.read(folder)
         revision = head_revision(root := root.resolve())
         sources = {name.partition("/")[2] for name in files}
-        return cls(root, files, revision, revision is not None and has_changes(root, sources))
+        is_edited = revision is not None and has_changes(root, sources)
+        return cls(root, files, revision, is_edited, executable=executable_among(root, files))
 
     @property
     def origin(self) -> str:

@@ -1,7 +1,7 @@
 """Read a subject's sources. The user's folder is read once and never written."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from crosslane.support.console import say
@@ -41,6 +41,11 @@ def read_tree(
                 raise InputError(f"{folder} has more than {MAX_SOURCE_BYTES >> 20} MiB of sources")
             files[f"{prefix}/{path.relative_to(folder).as_posix()}"] = path.read_bytes()
     return files
+
+
+def executable_among(folder: Path, names: Iterable[str]) -> frozenset[str]:
+    """Of names that start with a prefix, which stands for the folder."""
+    return frozenset(name for name in names if os.access(folder / name.partition("/")[2], os.X_OK))
 
 
 def home_of(folder: Path) -> Path | None:

@@ -30,7 +30,7 @@ from crosslane.results.baseline import check_comparable
 from crosslane.results.findings import Finding
 from crosslane.results.known import family_of, mark_listed
 from crosslane.results.schema import FILE_NAME, Results, cases_of, load_results
-from crosslane.subjects import Subject, at_revision, busy_targets, fitting_targets
+from crosslane.subjects import Subject, at_revision, busy_targets, fitting_targets, unfit_targets
 from crosslane.support.console import say
 from crosslane.support.errors import BuildError, InputError
 from crosslane.support.vocabulary import SANITIZE
@@ -163,6 +163,7 @@ def run(arguments: argparse.Namespace) -> int:
         site_for = placement(engine, site)
         chosen = targets_on(site, arguments, job.targets)
         targets, left_out = runnable_targets(site_for, chosen, arguments.targets)
+        left_out |= unfit_targets(job.subject, matrix.select(arguments.targets), chosen)
         targets, idle = busy_targets(job.subject, targets)
         job = replace(job, targets=targets, left_out=left_out | idle)
         onlooker = Onlooker(engine, baseline, job) if isinstance(baseline, Subject) else None

@@ -4,7 +4,7 @@ import difflib
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from more_itertools import first
@@ -21,7 +21,7 @@ SOURCES = ".c", ".cc", ".cpp", ".cxx", *ASSEMBLY
 _INCLUDE = re.compile(
     rb'(?m)^[ \t]*(?:#[ \t]*include|\.include|\.incbin)[ \t]*(?:["<](.+?)[">]|\w)'
 )
-_UNSAFE = re.compile(r'[;$"\\\[\]#]')  # CMake or C would read these as more than a name
+_UNSAFE = re.compile(r'[;$"\\\[\]#|]')  # CMake, Ninja or C would read these as more than a name
 _REPORTS = [
     f"{name}.json{end}"
     for name in ("results", "review", "coverage", "compare", "bench", "drift", "mutation")
@@ -35,19 +35,56 @@ class Sources:
     files: dict[str, bytes]  # by their path below the root
     places: Mapping[Value, str]  # the same path, of whatever the functions file names
 
+    def rooted_at(self, root: Path) -> "Sources":
+        below = self.root.relative_to(root)
+        files = {(below / name).as_posix(): content for name, content in self.files.items()}
+        places = {value: (below / place).as_posix() for value, place in self.places.items()}
+        return Sources(root, files, places)
 
-def read_sources(file: FunctionsFile, moved: tuple[Path, Path] | None = None) -> Sources:
-    """`moved` is a former root and its copy, from which the files are then read."""
+    def holding(self, file: FunctionsFile) -> FunctionsFile:
+        """The file without the paths that these sources lack."""
+
+        def held(values: Iterable[Value]) -> tuple[Value, ...]:
+            return tuple(value for value in values if value in self.places)
+
+        parts = tuple(
+            replace(
+                part,
+                include_dirs=held(part.include_dirs),
+                headers=held(part.headers),
+                sources=held(part.sources),
+            )
+            for part in file.parts
+            if held(part.sources) or not part.source_flags
+        )
+        has_project = file.project and file.project.path in self.places
+        return replace(file, parts=parts, project=file.project if has_project else None)
+
+
+def read_sources(
+    file: FunctionsFile, moved: tuple[Path, Path] | None = None, *, is_borrowed: bool = False
+) -> Sources:
+    """`moved` is a former root and its copy, from which the files are then read.
+
+    What the copy lacks has no place: a folder of headers, since git keeps no empty one, or
+    anything at all if the file `is_borrowed` from another revision.
+    """
     folder = Path(os.path.realpath(file.path.parent))
 
     def relocated(path: Path) -> Path:
         is_inside = moved and path.is_relative_to(moved[0])
         return moved[1] / path.relative_to(moved[0]) if moved and is_inside else path
 
-    def locate(value: Value, bases: Iterable[Path], exists: Callable[[Path], bool]) -> Path:
+    named: dict[Value, Path] = {}
+
+    def locate(
+        value: Value, bases: Iterable[Path], exists: Callable[[Path], bool], may_lack: bool
+    ) -> Path | None:
         text = value.text().replace("\\", "/")
         paths = [relocated(Path(os.path.normpath(base / text))) for base in bases]
-        if not (found := first(filter(exists, paths), None)):
+        if found := first(filter(exists, paths), None):
+            named[value] = found
+        elif not may_lack:
             near = [one.name for path in paths[:10] for one in path.parent.glob("[!.]*")]
             close = difflib.get_close_matches(paths[0].name, near, n=1)
             value.refuse(
@@ -56,14 +93,17 @@ def read_sources(file: FunctionsFile, moved: tuple[Path, Path] | None = None) ->
             )
         return found
 
-    named = {v: locate(v, [folder], Path.is_dir) for p in file.parts for v in p.include_dirs}
+    for value in (value for part in file.parts for value in part.include_dirs):
+        locate(value, [folder], Path.is_dir, may_lack=bool(moved))
     searched = list(named.values())
     files: dict[Path, bytes] = {}
-    if file.project:
-        top = named[file.project.path] = locate(file.project.path, [folder], Path.is_dir)
-        if not (top / "CMakeLists.txt").is_file():
+    if file.project and (top := locate(file.project.path, [folder], Path.is_dir, is_borrowed)):
+        if (top / "CMakeLists.txt").is_file():
+            files = _tree(top, lambda name: not _is_report(top / name))
+        elif is_borrowed:
+            del named[file.project.path]
+        else:
             file.project.path.refuse(f"{top} has no CMakeLists.txt")
-        files = _tree(top, lambda name: not _is_report(top / name))
     in_project = sorted({path.parent for path in files}, key=lambda path: (len(path.parts), path))
     for part in file.parts:
         for values, bases, suffixes in (
@@ -71,9 +111,9 @@ def read_sources(file: FunctionsFile, moved: tuple[Path, Path] | None = None) ->
             (part.sources, [folder], SOURCES),
         ):
             for value in values:
-                if not (path := locate(value, bases, Path.is_file)).name.endswith(suffixes):
+                path = locate(value, bases, Path.is_file, is_borrowed)
+                if path and not path.name.endswith(suffixes):
                     value.refuse(f"'{value.text()}' ends in none of {', '.join(suffixes)}")
-                named[value] = path
     folders = {path if path.is_dir() else path.parent for path in named.values()}
     homes = {home_of(one) or one.parent for one in folders}
     for value, path in named.items():
@@ -81,12 +121,11 @@ def read_sources(file: FunctionsFile, moved: tuple[Path, Path] | None = None) ->
             value.refuse(f"'{value.text()}' is hidden, or a link that leaves its repository")
     _add_included(files, [path for path in named.values() if path.is_file()], searched, homes)
 
-    root = Path(os.path.commonpath([*folders, *(path.parent for path in files)]))
-    if root.is_relative_to(home_of(folder) or folder):
-        root = Path(os.path.commonpath([root, folder]))
-    if moved and not all(path.is_relative_to(moved[1]) for path in files):
+    root = Path(os.path.commonpath([*folders, *(p.parent for p in files), *(moved or ())[1:]]))
+    if moved and not root.is_relative_to(home_of(moved[1]) or moved[1]):
         raise InputError(f"{file.path} names files outside {moved[0]}, and only that was copied")
-    root = moved[1] if moved else root
+    if not moved and root.is_relative_to(home_of(folder) or folder):
+        root = Path(os.path.commonpath([root, folder]))
     places = {value: path.relative_to(root).as_posix() for value, path in named.items()}
     for value in (value for value in places if _UNSAFE.search(places[value])):
         value.refuse(f"a build cannot take the path '{places[value]}'", "Rename it, or link to it.")

@@ -4,14 +4,20 @@ import difflib
 import functools
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NoReturn, Self
 
 from more_itertools import first
 
-from crosslane.config.functions.file import FILE_NAME, Symbol, load_functions, type_name
+from crosslane.config.functions.file import (
+    FILE_NAME,
+    FunctionsFile,
+    Symbol,
+    load_functions,
+    type_name,
+)
 from crosslane.config.functions.needs import flags_for, offered_by
 from crosslane.config.matrix import Target
 from crosslane.subjects.declared.evidence import (
@@ -26,6 +32,7 @@ from crosslane.subjects.declared.sources import read_sources
 from crosslane.subjects.git import has_changes, head_revision
 from crosslane.subjects.notes import json_note
 from crosslane.subjects.record import Maker, Subject
+from crosslane.subjects.snapshot import executable_among
 from crosslane.support.errors import BuildError, InputError
 from crosslane.toolchain.engines.base import core_architectures
 from crosslane.toolchain.machine_code import MachineCode
@@ -40,13 +47,14 @@ class Functions(Subject):
     title = "a declared library"
     help = "your own SIMD functions, declared in YAML"
     metavar = "FILE"
-    has_references = True
+    has_references = reads_above = True
     out_of_scope = rf"{PREFIX}.*|.*\.(md|rst)"
     portable_functions = r"(?!)"
     entry_points = ()
     before_threads = ""
 
     generator: Generator = field(kw_only=True)
+    declaration: str = field(kw_only=True)  # the functions file, among `files`
     is_earlier: bool = False  # so what it lacks is no mistake of the user's
 
     @classmethod
@@ -70,31 +78,79 @@ class Functions(Subject):
         return replace(subject, revision=revision, uncommitted=is_edited)
 
     @classmethod
-    def _of(cls, generator: Generator) -> Self:
+    def _of(cls, generator: Generator, text: bytes | None = None) -> Self:
         sources, path = generator.sources, generator.file.path.resolve()
         is_inside = path.is_relative_to(sources.root)
         own = path.relative_to(sources.root).as_posix() if is_inside else PREFIX + FILE_NAME
         # The calls lie among the sources, since a variant may be a static function of a header.
         calls = {f"{PREFIX}calls.{generator.extension}": generator.calls().encode()}
-        files = sources.files | {own: path.read_bytes()} | calls
+        files = sources.files | {own: text or path.read_bytes()} | calls
         named = {f"{cls.name}/{name}": content for name, content in files.items()}
-        return cls(sources.root, named, generator=generator)
+        return cls(
+            sources.root,
+            named,
+            executable=executable_among(sources.root, named),
+            generator=generator,
+            declaration=f"{cls.name}/{own}",
+        )
 
     def load_copy(self, copy: Path) -> Self:
-        """A copy without the functions file is declared as this one is."""
+        """A copy without a functions file that can be read has what it holds of this one's."""
         file, copy = self.generator.file, copy.resolve()
         path = file.path.resolve()
-        own = copy / path.relative_to(self.folder) if path.is_relative_to(self.folder) else None
-        file = load_functions(own) if own and own.is_file() else file
-        generator = Generator(file, read_sources(file, moved=(self.folder, copy)))
+        if path.is_relative_to(self.folder):
+            with suppress(InputError):
+                file = load_functions(copy / path.relative_to(self.folder))
+        is_borrowed = file is self.generator.file
+        sources = read_sources(file, (self.folder, copy), is_borrowed=is_borrowed)
+        generator = Generator(sources.holding(file), sources)
+        if is_borrowed:
+            generator = Generator(self._defined_in(generator), sources)
         return replace(self._of(generator), is_earlier=True)
+
+    def _defined_in(self, earlier: Generator) -> FunctionsFile:
+        """Its file without the symbols that came with later code. A prototype defines nothing."""
+        now, then = self.generator.words, earlier.words
+
+        def has(symbol: Symbol) -> bool:
+            name = symbol.name.rpartition(":")[2]
+            is_in_header = name not in now[False]
+            is_pasted = is_in_header and name not in now[True]
+            return (
+                name in then[False]
+                or name in then[is_in_header]
+                or (is_pasted and any(then.values()))
+            )
+
+        file = earlier.file
+        functions = (replace(one, variants=(*filter(has, one.variants),)) for one in file.functions)
+        return replace(
+            file,
+            functions=tuple(one for one in functions if one.variants and has(one.reference)),
+            setup=file.setup if file.setup and has(file.setup) else None,
+        )
+
+    def rooted_at(self, folder: Path) -> Self:
+        if folder not in self.folder.parents:
+            return self
+        generator = Generator(self.generator.file, self.generator.sources.rooted_at(folder))
+        moved = self._of(generator, self.files[self.declaration])
+        return replace(
+            moved,
+            revision=self.revision,
+            uncommitted=self.uncommitted,
+            is_sanitized=self.is_sanitized,
+        )
 
     def counterpart(self, folder: Path) -> Self | None:
         if self.folder.is_relative_to(folder.resolve()):
             return self
         here = Path.cwd().resolve()
         below = self.folder.relative_to(here) if self.folder.is_relative_to(here) else Path()
-        return self.load_copy(folder / below if (folder / below).is_dir() else folder)
+        twin = self.load_copy(folder / below if (folder / below).is_dir() else folder)
+        if not twin.generator.file.functions:
+            raise InputError(f"{folder} has none of the functions of {self.generator.file.path}")
+        return twin
 
     def _variants(self) -> Iterator[tuple[str, Symbol]]:
         for one in self.generator.file.functions:
@@ -132,9 +188,7 @@ class Functions(Subject):
         }
 
     def declarations(self) -> set[str]:
-        path = self.generator.file.path.resolve()
-        own = path.relative_to(self.folder) if path.is_relative_to(self.folder) else None
-        return {f"{self.name}/{own or PREFIX + FILE_NAME}"} & self.files.keys()
+        return {self.declaration} & self.files.keys()
 
     def generated_files(self) -> dict[str, bytes]:
         texts = {

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from crosslane.subjects import Subject, at_revision, default_subject, kind_in, named, recognise
 from crosslane.subjects.git import git, resolve
+from crosslane.subjects.history import commit_in
 from crosslane.support.errors import FatalError, InputError
 
 BASE, HEAD = "base", "head"
@@ -32,7 +33,7 @@ def load_side(name: str, options: Mapping[str, Path | None]) -> Subject:
     elif kind_in(folder):
         return recognise(folder)
     home = given or _subject_here()
-    if resolve(home.folder, name):
+    if commit_in(home.folder, name):
         return at_revision(home, name)
     if folder.is_dir():
         return recognise(folder)  # which says what the folder lacks

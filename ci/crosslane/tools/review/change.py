@@ -29,8 +29,8 @@ class Change:
 
 def read_change(head: Subject, base: str | None) -> Change:
     """By default, against the merge base with the default branch."""
-    folder = head.folder
-    before = at_revision(head, base_commit(folder, base))
+    before = at_revision(head, base_commit(head.folder, base))
+    head = head.rooted_at(folder := before.folder)
     sides = Sides(before, head, diff_subjects(before, head))
     prefix = PurePosixPath(git_text(folder, "rev-parse", "--show-prefix"))
     change = Change(sides, before.revision or "", resolve(folder, "HEAD") or "", prefix, [])

@@ -1,6 +1,5 @@
 """One CMake target of a whole project, as a static program with debug information."""
 
-import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -8,9 +7,10 @@ from pathlib import Path
 from posixpath import basename
 
 from crosslane.config.matrix import Compiler, Target
-from crosslane.subjects.git import checked_out, resolve
+from crosslane.subjects.checkout import checked_out
+from crosslane.subjects.history import commit_in
 from crosslane.subjects.kinds.ggml import Ggml
-from crosslane.subjects.snapshot import home_of, read_tree
+from crosslane.subjects.snapshot import executable_among, home_of, read_tree
 from crosslane.support.errors import BuildError, InputError, suggestion
 from crosslane.support.files import digest, write_whole
 from crosslane.toolchain.build_folder import open_build_folder
@@ -79,8 +79,7 @@ class Tree:
         files = read_tree(folder, SOURCES, Project(folder, {}, "", ()).is_source)
         if f"{SOURCES}/CMakeLists.txt" not in files:
             raise InputError(f"{shown_as or folder} is no CMake project: it has no CMakeLists.txt")
-        own = (name for name in files if os.access(folder / name.partition("/")[2], os.X_OK))
-        return Tree(shown_as or folder, files, frozenset(own))
+        return Tree(shown_as or folder, files, executable_among(folder, files))
 
 
 def project_around(folder: Path) -> Path:
@@ -97,7 +96,7 @@ def load_tree(name: str, repository: Path | None) -> Tree:
     here = Path.cwd()
     home = repository or (here if (here / "CMakeLists.txt").is_file() else home_of(here) or here)
     home = project_around(home.resolve())
-    if not resolve(home, name):
+    if not commit_in(home, name):
         raise InputError(f"it is no folder with a CMakeLists.txt, and no revision of {home}")
     with checked_out(home, name) as copy:
         return Tree.read(copy, home)
