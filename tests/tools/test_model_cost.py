@@ -61,6 +61,14 @@ def test_only_the_experts_in_use_count(tmp_path):
     assert {w.n for w in routed.works["prefill"] if w.op == "mul_mat_id"} == {128, 1}
 
 
+def test_the_layers_that_draft_further_tokens_do_not_count(tmp_path):
+    header = read_model_header(Llama("q4_0", layers=3).write(tmp_path / "drafting.gguf"))
+    projection = replace(header.tensors[-1], name="blk.2.nextn.eh_proj.weight")
+    settings = {**header.settings, "llama.nextn_predict_layers": 1}
+    drafting = replace(header, settings=settings, tensors=(*header.tensors, projection))
+    assert plan_model(drafting, 0).works == plan_of(Llama("q4_0"), tmp_path).works
+
+
 def test_a_split_model_is_read_whole_from_any_part(tmp_path):
     whole = plan_of(Llama("q4_0"), tmp_path)
     assert plan_of(Llama("q4_0"), tmp_path, tensors_in_a_part=8).works == whole.works

@@ -21,7 +21,7 @@ _MAX_HEAD_SIZE = 1024
 _CACHE_TYPE, _CACHE_BYTES = "f16", 2
 _EMBEDDINGS, _HEAD = "token_embd.weight", "output.weight"
 # Rows of these are looked up, or they slide over their input.
-_NO_PRODUCT = re.compile(r".*(embd|token_types|conv|norm|rel_b|lerp|tokenizer).*")
+_NO_PRODUCT = re.compile(r".*(embd|token_types|conv|norm|rel_b|lerp|tokenizer|\.nextn\.).*")
 _IN_A_LAYER = re.compile(r"blk\.(\d{1,9})\.(.*)", re.S)
 
 
@@ -75,6 +75,7 @@ class Plan:
 
 
 def plan_model(header: ModelHeader, context: int) -> Plan:
+    header = _without_drafting(header)
     matrices = list(_matrices(header))
     known = [one for one in matrices if one.block]
     if not known:
@@ -107,6 +108,19 @@ def plan_model(header: ModelHeader, context: int) -> Plan:
         if others := others - {_EMBEDDINGS}:
             left_out.append(f"the tensors {some(sorted(others))}, which are taken for no products")
     return Plan(header, context, works, left_out)
+
+
+def _without_drafting(header: ModelHeader) -> ModelHeader:
+    """The last layers may only draft further tokens, and llama-bench does not run those."""
+    layers = header.number("block_count") - header.number("nextn_predict_layers")
+    if not 0 < layers < header.number("block_count"):
+        return header
+    places = ((one, _IN_A_LAYER.fullmatch(one.name)) for one in header.tensors)
+    return replace(
+        header,
+        settings={**header.settings, f"{header.architecture}.block_count": layers},
+        tensors=tuple(one for one, inner in places if not inner or int(inner[1]) < layers),
+    )
 
 
 def _kind(tensor: Stored) -> str:
