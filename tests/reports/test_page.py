@@ -12,7 +12,7 @@ from crosslane.reports import report
 from crosslane.reports.document import Beside
 from crosslane.reports.results_page import render_results_page
 from crosslane.reports.summary import Summary
-from results_support import HOSTILE, case, ended, hostile_results, results, target
+from results_support import HOSTILE, case, ended, hostile_results, results, shaped, target
 
 pytestmark = pytest.mark.xdist_group("browser")
 
@@ -76,7 +76,50 @@ def test_bit_exactness_and_plots(show):
     ]
     bars = sorted(page.locator("#histogram rect").all_text_contents())
     assert bars == ["2 over the bound", "2 with no error", "4 up to 32 %"]
+    assert texts(page, "#closest tr") == [], "each fails on one of the targets"
+    page.get_by_label("Target", exact=True).select_option("x86")
     assert texts(page, "#closest tr") == ["vec_dot/iq4_nl 25 %", "vec_dot/q6_K 25 %"]
+
+
+def test_the_closest_kernels_pass_and_no_share_is_rounded_to_the_bound(show):
+    cases = [case(1, kind="bad", bound_used=0.999), ended(2, "crash", "abort", kind="bad")]
+    cases += [case(1, kind="near", bound_used=0.995), case(1, "mismatch", bound_used=1.0004)]
+    page = show(results({"x86": target(cases)}))
+    assert texts(page, "#closest tr") == ["vec_dot/near 99.5 %"]
+    assert "1.0004 \N{MULTIPLICATION SIGN}" in texts(page, "#rows td")
+    page.get_by_label("Verdict", exact=True).select_option("within")
+    assert texts(page, "#closest tr") == ["vec_dot/near 99.5 %"]
+
+
+@pytest.mark.parametrize("width", [390, 1280])
+def test_long_names_are_whole_in_the_grid(show, width):
+    names = [f"volk_32fc_x2_multiply_conjugate_32fc_{end}" for end in ("a_avx2", "u_avx2")]
+    page = show(results({"x86": target([case(1, kind=name) for name in names])}), width)
+    page.locator("#grid").scroll_into_view_if_needed()
+    is_whole = "names => names.map(one => one.scrollHeight <= one.clientHeight)"
+    assert page.locator("#grid .types span").evaluate_all(is_whole) == [True, True]
+
+
+def test_under_a_filter_a_finding_gives_the_kernel_and_command_of_that_target(show):
+    def cases(kind):
+        product = shaped("random", True, "mul_mat", m=4, path="plain")
+        return [shaped("random", True, k=kind), *([product] if kind > 1 else [])]
+
+    page = show(results({"x86": target(cases(1)), "arm": target(cases(2))}))
+    [card] = page.locator(".finding").all()
+
+    def seen():
+        return texts(card, "h3:visible, .command code:visible")
+
+    whole = ["vec_dot/f16: wrong-value", "crosslane test x86 -k 'vec_dot-f16-random[k=1]'"]
+    assert seen() == whole
+    page.get_by_label("Target", exact=True).select_option("arm")
+    assert seen() == [whole[0], "crosslane test arm -k 'vec_dot-f16-random[k=2]'"]
+    page.get_by_label("Operation", exact=True).select_option("mul_mat")
+    rerun = "crosslane test arm -k 'mul_mat-f16-random[m=4,path=plain]'"
+    assert seen() == ["mul_mat/f16: wrong-value", rerun]
+    page.get_by_role("button", name="Clear").click()
+    assert seen() == whole
 
 
 def test_a_finding_marks_its_wrong_elements_and_its_command_can_be_copied(show):
@@ -244,7 +287,7 @@ def test_the_worst_come_first_and_no_error_is_shown_as_zero(show):
         ("mismatch", f"1.2e6 {times}", "1.64e7"),
         ("mismatch", f"40 {times}", "1"),
         ("mismatch", f"2.5 {times}", "1"),
-        ("within", "100 %", "1"),
+        ("within", "99.8 %", "1"),
     ]
 
 
@@ -253,7 +296,7 @@ def test_the_page_the_summary_and_the_terminal_give_the_same_figures(show, tmp_p
     markdown = html.unescape((tmp_path / "summary.md").read_text()).replace("|", " ")
     others = [" ".join(text.split()) for text in (markdown, capsys.readouterr().out)]
     closest = texts(page, "#closest tr")
-    assert closest == ["quantize/q8_0 100 %", "mul_mat/f16 30 %", "vec_dot/iq4_nl 3.1 %"]
+    assert closest == ["quantize/q8_0 99.8 %", "mul_mat/f16 30 %"]
     counts = [
         " ".join(texts(row, "th, .number")) for row in page.locator("#targets tbody tr").all()
     ]

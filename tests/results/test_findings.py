@@ -47,6 +47,21 @@ def test_a_pattern_names_a_size_only_if_the_size_is_what_matters(fails, words):
     assert finding.remarks == [words]
 
 
+def test_no_size_is_blamed_when_only_other_data_has_larger_ones():
+    cases = [shaped(family, family != "extreme", k=k, m=m) for family, k, m in SHAPES if m != 1]
+    cases = [one for one in cases if one["shape"]["k"] < 100]
+    (finding,) = Summary(results({"arm": target(cases)})).findings
+    assert finding.remarks == []
+
+
+@pytest.mark.parametrize(("rows", "remarks"), [(8, ["8 or fewer rows only"]), (64, [])])
+def test_no_count_of_rows_is_blamed_if_a_product_with_more_fails_too(rows, remarks):
+    cases = [shaped("random", m <= 8, m=m) for m in range(1, 30)]
+    cases.append(shaped("random", True, "mul_mat", m=rows, path="plain"))
+    (finding,) = Summary(results({"arm": target(cases)})).findings
+    assert (finding.also_fails, finding.remarks) == (["mul_mat/f16"], remarks)
+
+
 def repacked(kind, is_broken):
     return [
         shaped(

@@ -101,6 +101,8 @@ def audit(engine: Engine, site_for: Placement, job: Job) -> Audit:
     runs, admitted = done.results["targets"], {}
     for target in job.targets:
         runs[target.name] = _empty_run(engine, sites[target.name], job, target)
+        if unrun := job.subject.unrun_variants(target):
+            runs[target.name]["unrun_variants"] = unrun
         with _noting_errors(runs[target.name]):
             _admit(sites[target.name], job, target)
             admitted[target.name] = target
@@ -257,8 +259,6 @@ def _describe(run: TargetResults, subject: Subject, ready: Ready, cases: Sequenc
         run["untestable_types"] = untestable
     if untested := untested_kernels(description, cases):
         run["untested"] = untested
-    if unrun := subject.unrun_variants(ready.target):
-        run["unrun_variants"] = unrun
     functions = dict.fromkeys(case.declared for case in cases if case.declared)
     if unguarded := [text for one in functions for text in unguarded_inputs(one)]:
         run["unguarded"] = unguarded

@@ -24,7 +24,7 @@ from crosslane.reports.summary import (
     share_text,
 )
 from crosslane.reports.vectorization import vectorization_table
-from crosslane.results.findings import Finding, rerun_prefix
+from crosslane.results.findings import Finding, rerun_prefix, size_order
 from crosslane.results.schema import Failure
 from crosslane.support.console import printable
 from crosslane.support.errors import Status
@@ -101,6 +101,16 @@ def _case_columns(summary: Summary) -> dict[str, object]:
         for number, finding in enumerate(summary.findings)
         for target, case in finding.cases
     }
+    # A card tells of the first of its cases that the filters let through.
+    turns = {
+        (target, case["id"]): turn
+        for finding in summary.findings
+        for turn, (target, case) in enumerate(
+            failed
+            for some in (finding.own, finding.dependent)
+            for failed in sorted(some, key=lambda one: size_order(one[1]))
+        )
+    }
     runs = summary.targets.items()
     targets = [target for target, run in runs for _ in run["cases"]]
     cases = [case for _, run in runs for case in run["cases"]]
@@ -130,6 +140,7 @@ def _case_columns(summary: Summary) -> dict[str, object]:
         "ulps": column(ulps, shown=figure_text),
         "note": column(notes),
         "finding": column([*map(owners.get, zip(targets, ids, strict=True))], shown=lambda n: n),
+        "turn": column([*map(turns.get, zip(targets, ids, strict=True))], shown=lambda n: n),
         "rerun": [printable(rerun_prefix(summary.results, target)) for target in summary.targets],
     }
 

@@ -95,9 +95,7 @@ def hardware_remarks(results: Results) -> Iterator[str]:
 
 def unrun_variants(results: Results) -> dict[str, str]:
     """Those that none of the targets can run, with their needs."""
-    runs = [
-        run.get("unrun_variants", {}) for run in results["targets"].values() if "error" not in run
-    ]
+    runs = [run.get("unrun_variants", {}) for run in results["targets"].values()]
     return {k: needs for run in runs[:1] for k, needs in run.items() if all(k in r for r in runs)}
 
 

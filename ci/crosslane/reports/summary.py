@@ -272,6 +272,7 @@ class Summary:
         if self.across_targets:
             total = _total(self.across_targets.values())
             yield f"Bit-exactness: {total} outputs are identical on all targets{self.promise}."
+        yield from scope.hardware_remarks(self.results)
         yield from self._proven
         for case_id in self.broken_promises[:5]:
             yield f"The portable tier gives other bits on other targets: {case_id}"
@@ -331,9 +332,12 @@ def figure_text(figure: float | None) -> str:
 def share_text(share: float | None) -> str:
     if share is None or not math.isfinite(share):
         return figure_text(share)
+    # With as many digits as it takes to stay on its side of the bound.
+    rounded = (float(f"{share:.{digits}g}") for digits in range(3 if share > 0.99 else 2, 18))
+    shown = next((one for one in rounded if one != 1), share)
     if share > 1:
-        return f"{figure_text(share)} ×"  # noqa: RUF001
-    return f"{figure_text(float(f'{100 * share:.2g}'))} %"
+        return f"{figure_text(shown) if shown >= 2 else f'{shown:.15g}'} ×"  # noqa: RUF001
+    return f"{figure_text(100 * shown) if shown < 0.5 else f'{100 * shown:.15g}'} %"
 
 
 def describe_problem(case: CaseRecord) -> str:

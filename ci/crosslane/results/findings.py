@@ -266,5 +266,9 @@ def _finding(results: Results, cases: _ByKernel, part: _Part) -> Finding:
             passing.append(target)
     is_known = first["verdict"] == Verdict.KNOWN
     common = [one for one in pattern if all(one.holds(case["shape"]) for _, case in own)]
+    callers = [case["shape"] for _, case in dependent]  # which the reader sees under the pattern
+    common = [
+        one for one in common if all(one.holds(s) for s in callers if one.key in {"m", "n"} & {*s})
+    ]
     words = describe_pattern(common, *_shapes(cases, own))
     return Finding(kernel_of(first), is_known, own, dependent, passing, words)

@@ -9,6 +9,7 @@ from crosslane.support.vocabulary import Condition, Shape, declared_sizes
 # A condition counts only if as many random cases would all meet it this rarely.
 _COINCIDENCE = 0.001
 _COINCIDENCE_IN_FAMILIES = 0.01  # a second test, on fewer cases
+_COINCIDENCE_IN_MOST = 0.25  # the same, where most families fail and so explain little
 _MAX_CONDITIONS = 3
 _WORDS = {
     "blocks % 2 == 1": "odd block counts",
@@ -103,14 +104,16 @@ def _families(shapes: Iterable[Shape]) -> Counter[str]:
 
 
 def _mirrors_families(one: Condition, failing: Sequence[Shape], passing: Sequence[Shape]) -> bool:
-    """Each family has its own data and its own sizes. So where few families fail, a size is
-    the cause only if it also tells failing from passing cases inside those families."""
-    if one.key not in (*_NOUNS, *declared_sizes(failing[0])) and str(one) != "guard == end":
+    """Each family has its own data and its own sizes. So a size is the cause only if it also
+    tells failing from passing cases inside the families that fail."""
+    is_size = one.key in (*_NOUNS, *declared_sizes(failing[0])) or one.relation == "<="
+    if not is_size and str(one) != "guard == end":
         return False
     failed, cases = _families(failing), [*failing, *passing]
     everyone, meeting = _families(cases), _families(filter(one.holds, cases))
     chance = math.prod((meeting[name] / everyone[name]) ** count for name, count in failed.items())
-    return 2 * len(failed) <= len(everyone) and chance > _COINCIDENCE_IN_FAMILIES
+    are_few = 2 * len(failed) <= len(everyone)
+    return chance > (_COINCIDENCE_IN_FAMILIES if are_few else _COINCIDENCE_IN_MOST)
 
 
 def _in_words(condition: Condition) -> str:

@@ -108,7 +108,7 @@ def at_revision(subject: Subject, revision: str) -> Subject:
     paths = {name: folder / name.partition("/")[2] for name in subject.files}
     # Each source as it is named and where its links lead, with the folders above each.
     named_at = {name: {path, *path.parents} for name, path in paths.items()}
-    real_at = {name: {(real := path.resolve()), *real.parents} for name, path in paths.items()}
+    real_at = {name: {path.resolve(), *path.resolve().parents} for name, path in paths.items()}
     used, ignored = set().union(*named_at.values(), *real_at.values()), ignored_paths(top)
     with checked_out(folder, revision, whole=subject.reads_above, needs=used.__contains__) as copy:
         for name, path in paths.items():

@@ -102,12 +102,36 @@ function applyFilters() {
   showPage(0);
 }
 
+const cards = Array.from(document.querySelectorAll(".finding"), (card) => {
+  const [kernel, extent] = [".kernel", ".extent"].map((part) => card.querySelector(part));
+  const own = [...card.querySelectorAll(".evidence, .command")];
+  const filtered = card.appendChild(html("div", { class: "filtered" }));
+  return { card, kernel, extent, own, filtered, name: kernel.textContent, whole: extent.textContent };
+});
+
 function showFindings() {
-  const cards = document.querySelectorAll(".finding");
-  const present = new Set(shown.filter((n) => rankOf(n) <= KNOWN).map((n) => valueOf("finding", n)));
-  cards.forEach((card, number) => (card.hidden = !present.has(number)));
-  if (present.size === 1) cards[[...present][0]].open = true;
+  const present = groupBy(shown.filter((n) => rankOf(n) <= KNOWN), (n) => valueOf("finding", n));
+  cards.forEach((parts, number) => {
+    parts.card.hidden = !present.has(number);
+    if (present.has(number)) fitCard(parts, present.get(number));
+  });
+  if (present.size === 1) cards[[...present.keys()][0]].card.open = true;
   byId("finding-count")?.replaceChildren(`${present.size} of ${cards.length} shown`);
+}
+
+// A card's evidence is of its smallest case. If the filters hide that one, another stands in.
+function fitCard({ kernel, extent, own, filtered, name, whole }, cases) {
+  const n = cases.reduce((a, b) => (valueOf("turn", b) < valueOf("turn", a) ? b : a));
+  const isOwn = valueOf("turn", n) === 0;
+  const targets = [...new Set(cases.map((one) => valueOf("target", one)))].join(", ");
+  for (const part of own) part.hidden = !isOwn;
+  kernel.textContent = isOwn ? name : kernelName(n);
+  extent.textContent = isOwn ? whole : `on ${targets} · ${count(cases.length)} of this finding's cases`;
+  filtered.replaceChildren(...(isOwn ? [] : [
+    html("p", {}, `${valueOf("id", n)} on ${valueOf("target", n)}: ${valueOf("note", n)}`),
+    rerunOf(n),
+    nothing(`Clear the filters for the whole finding and its bundle: ${name} ${whole}`),
+  ]));
 }
 
 // The grid: kernels run from left to right, in as many bands as the window needs.
@@ -245,15 +269,18 @@ function drawHistogram() {
   byId("histogram").replaceChildren(svg("svg", { viewBox: `0 0 ${width} 230`, role: "img", "aria-label": label }, ...marks));
 }
 
+const failingCases = everyCase.filter((n) => rankOf(n) <= KNOWN);
+
 function drawClosest() {
-  const firstPassing = kernels.flatMap((cases) => cases.find((n) => rankOf(n) > KNOWN) ?? []);
+  const failing = new Set(failingCases.filter((n) => isChosen(data.target.of[n])).map(kernelOf));
+  const firstPassing = kernels.filter(([n]) => !failing.has(kernelOf(n))).flatMap((cases) => cases.find((n) => rankOf(n) > KNOWN) ?? []);
   const worst = firstPassing.filter((n) => valueOf("share", n)[0] > 0).sort((a, b) => a - b).slice(0, 10);
   const rows = worst.map((n) =>
     html("tr", { title: `${valueOf("id", n)} on ${valueOf("target", n)}` },
       html("th", { scope: "row" }, kernelName(n)),
       html("td", { class: "track", style: `--share: ${100 * valueOf("share", n)[0]}%` }),
       html("td", { class: "number" }, valueOf("share", n)[1])));
-  byId("closest").replaceChildren(...(rows.length ? rows : [html("caption", { class: "muted" }, "No passing case with an error matches.")]));
+  byId("closest").replaceChildren(...(rows.length ? rows : [html("caption", { class: "muted" }, "No passing kernel with an error matches.")]));
 }
 
 // Bit-exactness. An agreement is [identical, compared].
@@ -295,10 +322,13 @@ function showPage(start) {
   byId("next").setAttribute("aria-disabled", start + PAGE_LENGTH >= shown.length);
 }
 
+function rerunOf(n) {
+  const rerun = `${data.rerun[data.target.of[n]]} '${valueOf("id", n).replaceAll("'", `'"'"'`)}'`;
+  return html("div", { class: "command" }, html("code", {}, rerun), html("button", { class: "copy", type: "button" }, "Copy"));
+}
+
 function caseRow(n) {
-  const [verdict, id] = [valueOf("verdict", n), valueOf("id", n)];
-  const rerun = `${data.rerun[data.target.of[n]]} '${id.replaceAll("'", `'"'"'`)}'`;
-  const command = html("div", { class: "command" }, html("code", {}, rerun), html("button", { class: "copy", type: "button" }, "Copy"));
+  const [verdict, id, command] = [valueOf("verdict", n), valueOf("id", n), rerunOf(n)];
   return html("tr", {},
     html("td", {}, html("span", { class: `badge ${verdict}` }, `${SIGNS[verdict]} ${verdict}`)),
     html("td", {}, valueOf("target", n)),
