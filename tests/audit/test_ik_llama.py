@@ -14,6 +14,12 @@ FAULTY_PRODUCTS = {
     "arm-i8mm": ON_BOTH | SMALL_BLOCKS | {"iq3_kt", "q4_K", "q5_K"},
 }
 
+OTHERS_ON_BOTH = {"dequantize", "get_rows", "round_trip", "flash_attn_ext", "set_rows", "rope"}
+FAULTY_OTHERS = {
+    "x86-avx2": OTHERS_ON_BOTH,
+    "arm-i8mm": OTHERS_ON_BOTH | {"vec_dot", "conv_transpose_1d"},  # which sum in f16
+}
+
 
 @pytest.fixture(scope="module")
 def audited(ik_llama_cpp, tmp_path_factory):
@@ -27,7 +33,10 @@ def test_it_has_the_listed_faults(audited, target):
     products = [case for case in failed if case["op"].startswith("mul_mat")]
     assert {case["type"] for case in products} == FAULTY_PRODUCTS[target]
     others = {case["op"] for case in failed if case not in products}
-    assert others == {"dequantize", "get_rows", "flash_attn_ext", "set_rows", "rope"}
+    assert others == FAULTY_OTHERS[target]
+    trips = {case["type"] for case in failed if case["op"] == "round_trip"}
+    assert trips == {"iq1_bn", "iq2_bn", "q8_k_r16"}
+    assert "f16-overflow" in {case["failure"]["symptom"] for case in failed}
     assert "Judged more loosely" in done.stdout
 
 
@@ -53,3 +62,11 @@ def test_a_planted_fault_is_caught(ik_llama_cpp, tmp_path):
     arguments = "x86-avx2", "--ggml", fork, "-k", "mul_mat-iq2_bn-long"
     run_test(tmp_path / "out", *arguments, expect=1)
     run_test(tmp_path / "out", *arguments[:2], ik_llama_cpp, *arguments[3:], expect=0)
+
+
+def test_a_quantizer_of_its_own_that_skips_half_a_row_is_caught(ik_llama_cpp, tmp_path):
+    source = copy_ggml(ik_llama_cpp, tmp_path) / "src/iqk/iqk_quantize.cpp"
+    edit(source, "{", "{ k -= k / 512 * 256;", after="void quantize_row_iq4_k(")
+    arguments = "x86-avx2", "--ggml", tmp_path / "ggml", "-k", "round_trip and (iq4_k or iq5_k)"
+    failed = failed_cases(run_test(tmp_path / "out", *arguments, expect=1)[1], "x86-avx2")
+    assert {case["type"] for case in failed} == {"iq4_k"}

@@ -35,9 +35,14 @@ static bool is_plain_weight(int type) {
     return is_weight(type) && is_plain(type);
 }
 
+// Their quantizers first cluster tens of thousands of points, which takes far too long under QEMU.
+static bool is_trellis(int type) {
+    return strstr(ggml_type_name(type), "_kt");
+}
+
 // That of q4_0 fits its scale, so no rule gives its bytes.
 static bool has_quantizer(int type) {
-    return is_plain_weight(type) && type != GGML_TYPE_Q4_0 &&
+    return is_plain_weight(type) && type != GGML_TYPE_Q4_0 && !is_trellis(type) &&
            ggml_internal_get_type_traits(type).from_float;
 }
 
@@ -48,11 +53,9 @@ static bool has_dequantizer(int type) {
     return is_weight(type) && ggml_internal_get_type_traits(type).to_float && !is_slow;
 }
 
-// The trellis types first cluster 65,536 points, which takes hours under QEMU.
 static bool can_go_round(int type) {
     ggml_type_traits_t traits = ggml_internal_get_type_traits(type);
-    return traits.is_quantized && traits.from_float && traits.to_float &&
-           !strstr(traits.type_name, "_kt");
+    return traits.is_quantized && traits.from_float && traits.to_float && !is_trellis(type);
 }
 
 static bool has_rows(int type) {

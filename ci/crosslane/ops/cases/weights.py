@@ -107,7 +107,7 @@ def tiny(source: Source, info: TypeInfo, m: int, k: int) -> Tensor:
 
 def smallest(source: Source, info: TypeInfo, m: int, k: int) -> Tensor:
     """Copies of one row, under the smallest scale that a half can hold."""
-    scale = 2.0**-24 if info.is_decodable else 2.0**-12
+    scale = 2.0**-24 if info.is_decodable else 2.0**-8  # which a float of 8 bits holds
     row = _scaled(source, info, 1, k, lambda shape: signs(source, shape) * scale)
     decoded = None if row.decoded is None else row.decoded.repeat(m, axis=0)
     return replace(row, data=row.data.repeat(m, axis=0), decoded=decoded)

@@ -22,7 +22,8 @@ from crosslane.ops.workload import Workload, row_workloads
 from crosslane.support.vocabulary import FAST_PATH
 
 _WIDEST_INTERLEAVING = 16  # rows
-_SEARCH_WORK, _TABLE_WORK = 500, 10**8
+_SEARCH_WORK = 500  # for each value
+_START_WORK, _TABLE_WORK = 6 * 10**6, 10**8  # for whatever a first call prepares
 _Q8_FAMILIES: dict[str, FloatMaker] = {
     "ties": floats.ties,
     "near-ties": floats.near_ties,
@@ -184,7 +185,7 @@ def _round_trip_work(call: Call) -> int:
     elements = call.output.rows * call.output.elements
     if call.path != COARSE:
         return 2 * elements
-    return _SEARCH_WORK * elements + _TABLE_WORK * _may_build_tables(call.type)
+    return _SEARCH_WORK * elements + (_TABLE_WORK if _may_build_tables(call.type) else _START_WORK)
 
 
 OPS = (
