@@ -78,7 +78,8 @@ def test_a_sum_in_halves_overflows_on_a_models_outliers(k):
     x, y = (tensor.values() for tensor in call.inputs)
     with np.errstate(all="ignore"):
         narrow = (y[:, None].astype(np.float16) * x.astype(np.float16)).sum(axis=-1)
-    assert outcome(call, narrow, accumulator="f16").symptom == "f16-overflow"
+    for flushes in False, True:
+        assert outcome(call, narrow, accumulator="f16", flushes=flushes).symptom == "f16-overflow"
     assert outcome(call, y @ x.T, accumulator="f32").verdict == "within"
     # So an entry that accepts the overflow accepts nothing else.
     assert outcome(call, 1e9 + y @ x.T, accumulator="f16").symptom == "wrong-value"

@@ -31,6 +31,7 @@ ON_THE_OTHERS = {
     *((kernel, "s390x-vxe") for kernel in ("rwkv_wkv7/f32", "rope/f32", "mul_mat_repack")),
     *((kernel, "ppc-power10") for kernel in ("mul_mat", "conv_3d/f32")),
     ("rwkv_wkv7/f32", "armv7-neon"),
+    ("dequantize/q2_K", "loong-lasx"),
 }
 
 

@@ -60,7 +60,7 @@ def judge(call: Call, reply: Reply, expectation: Expectations | None = None) -> 
     if reply.ending is not Ending.DONE:
         return _judge_ending(call, reply)
     outcome = _judge_outputs(call, reply, each_of(expectation or expect(call, reply.arithmetic)))
-    if not (outcome.failed and reply.arithmetic.flushes):
+    if not (outcome.failed and reply.arithmetic.flushes) or outcome.symptom is Symptom.OVERFLOW:
         return outcome
     flushing = each_of(expect(call, replace(reply.arithmetic, accumulator=FLUSHING)))
     with np.errstate(all="ignore"):
