@@ -191,7 +191,6 @@ class Arithmetic:
 class Reply:
     ending: Ending
     output: bytes = b""
-    preset: bytes = b""  # what the outputs held before, if the host chose that
     arithmetic: Arithmetic = Arithmetic()
     text: str = ""
     layout: str = ""
@@ -203,3 +202,4 @@ class Reply:
     fault_buffer: str = ""
     fault_offset: int = 0
     fault_extent: int = 0
+    preset: bytes = b""  # what the outputs held before, if the host chose that
