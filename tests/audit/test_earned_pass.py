@@ -191,7 +191,7 @@ def test_a_real_cpu_gives_the_same_verdicts(tmp_path):
         tmp_path, "x86-avx2", "--native", "--functions", DATA / "cpus.yaml", expect=1
     )
     check_cpus(results)
-    assert "traced to their target's instructions: 5/8 on x86-avx2" in done.stdout
+    assert "traced to their target's instructions: 8/11 on x86-avx2" in done.stdout
 
 
 @pytest.mark.slow

@@ -16,7 +16,7 @@ class Status(IntEnum):
     FAILED = 1
     BAD_INPUT = 2
     BROKEN_ENVIRONMENT = 3
-    INCOMPLETE = 4  # a review found no fault, but changed code never ran
+    INCOMPLETE = 4  # no fault was found, but too little was shown
     INTERRUPTED = 130
 
 
