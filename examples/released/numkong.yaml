@@ -177,7 +177,7 @@ functions:
     variants:
       - {symbol: nk_dot_u1_neon, needs: [neon]}
       - {symbol: nk_dot_u1_rvv, needs: [rvv]}
-      - {symbol: nk_dot_u1_haswell, needs: [avx2, bmi, bmi2]}
+      - {symbol: nk_dot_u1_haswell, needs: [avx2, bmi, bmi2, popcnt]}
     arguments: ["in u8 a[n_bits]", "in u8 b[n_bits]", "size n_bits step 8", "out u32 result[1]"]
   dot_u4:
     reference: nk_dot_u4_serial
@@ -567,7 +567,7 @@ functions:
       - {symbol: nk_hamming_u1_neon, needs: [neon]}
       - {symbol: nk_hamming_u1_sve, needs: [sve]}
       - {symbol: nk_hamming_u1_rvv, needs: [rvv]}
-      - {symbol: nk_hamming_u1_haswell, needs: [avx2, bmi, bmi2]}
+      - {symbol: nk_hamming_u1_haswell, needs: [avx2, bmi, bmi2, popcnt]}
     arguments: ["in u8 a[n / 8]", "in u8 b[n / 8]", "size n step 8", "out u32 result[1]"]
   hamming_u8:
     reference: nk_hamming_u8_serial
@@ -583,7 +583,7 @@ functions:
       - {symbol: nk_jaccard_u1_neon, needs: [neon]}
       - {symbol: nk_jaccard_u1_sve, needs: [sve]}
       - {symbol: nk_jaccard_u1_rvv, needs: [rvv]}
-      - {symbol: nk_jaccard_u1_haswell, needs: [avx2, bmi, bmi2]}
+      - {symbol: nk_jaccard_u1_haswell, needs: [avx2, bmi, bmi2, popcnt]}
     arguments: ["in u8 a[n / 8]", "in u8 b[n / 8]", "size n 1..4096 step 8", "out f32 result[1]"]
     tolerance: {relative: 1e-4, absolute: 1e-6 * n}
   jaccard_u16:

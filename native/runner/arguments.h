@@ -11,5 +11,5 @@ void xl_expect_signature(const void *kernel, const char *signature);
 // Fills the bits and the registers that carry no argument.
 void xl_spoil_arguments(xl_kernel_record *record);
 
-// What is wrong with the register that holds the result, or NULL.
+// What is wrong with the result's register or with the caller's stack, or NULL.
 const char *xl_result_problem(const xl_kernel_record *record);

@@ -23,7 +23,7 @@ typedef struct {
     size_t count;
 } trap_list;
 
-static trap_list imitated, stack_uses, watched;
+static trap_list imitated, shortened, stack_uses, below_stack, watched;
 static atomic_bool has_imitated;
 static atomic_uintptr_t unimitated;
 
@@ -64,14 +64,18 @@ static trap_list noted(const char *kind) {
 
 void xl_distrust_emulator(void) {
     imitated = noted("imitate");
+    shortened = noted("shorten");
     stack_uses = noted("stack");
+    below_stack = noted("below");
 }
 
 void xl_set_traps(bool wanted) {
     if (watched.count) // two lists must not take each other's traps for the subject's code
         wanted = false;
     set_all(imitated, wanted);
+    set_all(shortened, wanted);
     set_all(stack_uses, wanted);
+    set_all(below_stack, wanted);
 }
 
 void xl_watch_code(xl_call *call) {
@@ -121,6 +125,17 @@ bool xl_handle_trap(uintptr_t address, void *context) {
             return true;
         unimitated = address;
     }
+    if (!one && (one = find(shortened, address))) {
+        if (!one->is_set)
+            return false;
+        has_imitated = true;
+        xl_shorten_load(context);
+        set(one, false);
+        return true;
+    }
+    if (!one && find(below_stack, address))
+        xl_end_call(XL_BROKEN_ABI, (char *)address + 2,
+                    "keeps data so far below the stack pointer that a signal would destroy it");
     // Once is enough: at one instruction, a function's stack is always aligned or never.
     if (!one && (one = find(stack_uses, address)) && xl_has_misaligned_stack(context))
         xl_end_call(XL_BROKEN_ABI, (char *)address + 2,
@@ -157,6 +172,10 @@ __attribute__((weak)) bool xl_imitate(void *context, const uint8_t *code) {
 __attribute__((weak)) bool xl_finish_imitation(void *context) {
     (void)context;
     return false;
+}
+
+__attribute__((weak)) void xl_shorten_load(void *context) {
+    (void)context;
 }
 
 __attribute__((weak)) void xl_resume_at(void *context, uintptr_t address) {

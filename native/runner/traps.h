@@ -28,6 +28,8 @@ uintptr_t xl_take_unimitated(void);
 // Does what the interrupted instruction may do on a real CPU, and moves past it. `code` is a copy
 // of it. Returns false if it is not one that this CPU's file knows.
 bool xl_imitate(void *context, const uint8_t *code);
+// Makes the interrupted load, which may stop early, do so when it is run again.
+void xl_shorten_load(void *context);
 // An imitation may leave the handler, and come back by an illegal instruction of its own.
 bool xl_finish_imitation(void *context);
 // Where the CPU has already moved past an illegal instruction.

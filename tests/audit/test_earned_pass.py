@@ -34,6 +34,12 @@ PLAIN_FAULTS = {
     **{f"shift/shift_of_{element}": WRONG for element in (65535, "2_to_24", "magic")},
     "halve/halve_but_one_value": WRONG,
     "blend/blend_but_one_pair": WRONG,
+    "all_nan/root_other_nan": "nothing-shown",
+    "find/find_late": WRONG,
+    "find/find_nothing": WRONG,
+    "signature/signature_after": WRONG,
+    "offset/offset_at_a_pair": WRONG,
+    "offset/offset_at_777": WRONG,
 }
 FALLBACK = "scalar-fallback"
 CPU_FAULTS = {
@@ -48,6 +54,11 @@ CPU_FAULTS = {
     "last_without_emms": "broken-abi",
     "last_misaligns_stack": "broken-abi",
     "flip_badly_extended": "broken-abi",
+    "flip_over_caller": "broken-abi",
+    "flip_below_stack": "broken-abi",
+    "first_unboxed": "broken-abi",
+    "add_trusts_whole_load": "unwritten-output",
+    "least_trusts_tail": WRONG,
     "average_keeps_vxrm": WRONG,
     "inverse_rough": WRONG,
     "root_rough": WRONG,
@@ -79,7 +90,7 @@ def plain(tmp_path_factory):
 def test_faults_of_padding_outputs_sizes_and_values_are_found_and_nothing_else(plain):
     found = symptoms(plain[2]["targets"]["x86-avx2"])
     assert {k: v for k, v in found.items() if v} == {k: {v} for k, v in PLAIN_FAULTS.items()}
-    assert len(found) == len(PLAIN_FAULTS) + 11
+    assert len(found) == len(PLAIN_FAULTS) + 13
 
 
 @plain_group
@@ -141,14 +152,14 @@ functions:
     assert symptoms(results["targets"]["x86-avx2"]) == {"peak/peak_masked": {"bad-address"}}
 
 
-def check_cpus(results):
+def check_cpus(results, unseen=()):
     for target, run in results["targets"].items():
         found = symptoms(run)
         planted = {
             kernel: {CPU_FAULTS[variant]}
             for kernel in found
             for function, variant in [kernel.split("/")]
-            if variant in CPU_FAULTS and function not in COVERED_BY_TOLERANCE
+            if variant in CPU_FAULTS.keys() - unseen and function not in COVERED_BY_TOLERANCE
         }
         assert {kernel: own for kernel, own in found.items() if own} == planted, target
         assert 0 < len(planted) < len(found)
@@ -190,7 +201,7 @@ def test_a_real_cpu_gives_the_same_verdicts(tmp_path):
     done, results = run_test(
         tmp_path, "x86-avx2", "--native", "--functions", DATA / "cpus.yaml", expect=1
     )
-    check_cpus(results)
+    check_cpus(results, unseen={"flip_below_stack"})  # only an emulated runner has such traps
     assert "traced to their target's instructions: 8/11 on x86-avx2" in done.stdout
 
 
@@ -220,4 +231,4 @@ def test_a_new_constant_does_not_make_an_old_fault_new(tmp_path):
     options = "--functions", folder, "--baseline", "HEAD", "-k", "difference"
     results = run_test(tmp_path / "out", "x86-avx2", *options, expect=0)[1]
     cases = results["targets"]["x86-avx2"]["cases"]
-    assert [case["verdict"] for case in cases if case["shape"]["n"] == 7001] == ["known"]
+    assert {case["verdict"] for case in cases if case["shape"]["n"] == 7001} == {"known"}

@@ -119,6 +119,7 @@ ARCH = Arch(
         dict.fromkeys(("sve", "sve2", "sve2aes"), _SCALABLE),
     ),
     shown_by_scalars={"crc": "crc32"},
+    stores_below_stack=r"st.*\[sp, #-\w+\](?!!)",
     misaligns_stack=rf"(?:add|sub)\ssp, sp, {_ODD}|.*\[sp(?:, {_ODD}\]!|\], {_ODD})",
     moves_stack=r"(?:add|sub|mov|and)\ssp, (?!sp, #)",
     uses_stack=r"(?!prf).*\[sp\b|bl",

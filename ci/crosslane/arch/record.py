@@ -76,6 +76,7 @@ class Arch:
 
     # For a feature, an option of QEMU's CPU that picks one of two legal ways. Cases take turns.
     choices: Mapping[str, str] = field(default_factory=dict)
+    fillers: str = ""  # marks the options that fill what a CPU may also leave as it was
 
     # Patterns for the start of instructions, as objdump writes them.
     arithmetic: Arithmetic = field(default_factory=lambda: Arithmetic((), r"(?!)"))
@@ -84,6 +85,8 @@ class Arch:
     shown_by_scalars: Mapping[str, str] = field(default_factory=dict)  # these count beside any row
     estimates: str = ""  # which QEMU works out exactly
     open_sums: str = ""  # whose order the CPU chooses
+    open_lengths: str = ""  # loads that a CPU may cut short
+    stores_below_stack: str = ""  # and below any red zone
     misaligns_stack: str = ""  # where a CPU faults on that, and QEMU does not
     moves_stack: str = ""  # by an amount that is not known
     uses_stack: str = ""

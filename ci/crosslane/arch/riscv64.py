@@ -112,7 +112,10 @@ ARCH = Arch(
         "rvv_vl_half_avl": "only when vsetvl splits the last two strips evenly",
     },
     choices={"rvv": "rvv_vl_half_avl"},
+    fillers="_all_1s",
     arithmetic=_ARITHMETIC,
     shown_by=(dict.fromkeys(_VECTOR_NEEDS, r"v(?!set|.*\(sp\))"),),
     open_sums=r"vfw?redu?sum\.vs",
+    open_lengths=r"vl(?:seg\d)?e\d+ff\.v",
+    stores_below_stack=r"f?s[bhwd]\s\w+,-\d+\(sp\)",
 )

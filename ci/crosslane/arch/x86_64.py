@@ -124,5 +124,6 @@ ARCH = Arch(
         {f"avx512{part.lstrip('_')}": _EVEX for part in _AVX512},
     ),
     shown_by_scalars={"sse42": "crc32", "popcnt": "popcnt", "bmi2": "pdep|pext "},
+    stores_below_stack=r"v?mov.*,-0x(?!80\()(?:[89a-f]\w|\w{3,})\(%rsp\)",
     estimates=r"v?r(?:cp|sqrt)[ps]s\s",
 )

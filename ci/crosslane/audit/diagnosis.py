@@ -33,7 +33,7 @@ _MAX_REACH = 4096
 _HANG_SECONDS = 0.5  # enough to get into the loop
 _BY_JUNK = "only with junk where a caller may leave any: in registers, modes or on the stack"
 _BY_PADDING = "only if the bytes around its inputs are not zero, so it reads outside them"
-_BY_IMITATION = "only with estimates as rough, or sums in such an order, as on a real CPU"
+_BY_IMITATION = "only with estimates as rough, sums as reordered or loads as short as on a real CPU"
 RUNNER_ONLY = _BY_JUNK, _BY_PADDING, _BY_IMITATION  # a plain program need not meet these
 
 
@@ -132,7 +132,9 @@ def _liberties(site: Site, ready: Ready, call: Call) -> Iterator[str]:
         yield _BY_JUNK
     if passes(target, lambda junk: junk._replace(padding=0)):
         yield _BY_PADDING
-    if EMULATED in (launch := alone(target)).argv and has_note(ready.runner.path, "imitate"):
+    if EMULATED in (launch := alone(target)).argv and any(
+        has_note(ready.runner.path, kind) for kind in ("imitate", "shorten")
+    ):
         with Guest(replace(launch, argv=[one for one in launch.argv if one != EMULATED])) as guest:
             if not Trial(call).run(guest)[1].failed:
                 yield _BY_IMITATION

@@ -42,7 +42,7 @@ class _Variant:
     reference: int = 0
     reached: set[int] = field(default_factory=set)  # by it, and not by its reference
     written: set[str] = field(default_factory=set)  # the outputs that had something to compare
-    values: dict[str, set[bytes]] = field(default_factory=dict)  # up to two of each
+    values: dict[str, set[str]] = field(default_factory=dict)  # up to two of each
 
     @property
     def unwritten(self) -> list[str]:
@@ -96,7 +96,7 @@ def _note_outputs(variant: _Variant, call: Call, reference: Reply) -> None:
         variant.written |= {output.name} if written.size else set()
         results = numbers if output.name in inputs else written
         seen = variant.values.setdefault(output.name, set())
-        seen.update(one.tobytes() for one in np.unique(results[:_GLANCE])[:2])
+        seen.update(map(str, np.unique(results[:_GLANCE])[:2]))  # all NaNs are one answer
 
 
 def prove_variants(

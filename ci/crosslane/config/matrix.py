@@ -58,6 +58,7 @@ class Target:
             if guard == "start" and feature in self.features:
                 is_on = any(f"{name}={word}" in options for word in ("true", "on", "yes"))
                 options = [one for one in options if one.partition("=")[0] != name]
+                options = [one for one in options if self.arch.fillers not in one]
                 options += [f"{name}=true"] * (not is_on)
         return ",".join(options)
 

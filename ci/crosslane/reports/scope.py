@@ -114,7 +114,7 @@ def gap_remarks(results: Results) -> Iterator[str]:
         yield f"Weaker oracle, the subject's own dequantizer: {', '.join(weak)}."
     hidden = (one for run in results["targets"].values() for one in run.get("unguarded", []))
     if places := some(hidden, 8):
-        yield f"Alignment hides an over-read that changes no result: {places}."
+        yield f"Alignment would hide a read that changes no result: {places}."
     for target, reason in results.get("left_out", {}).items():
         yield f"Left out: {target}. {reason}."
     if parts := results.get("out_of_reach"):

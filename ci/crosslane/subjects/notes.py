@@ -49,9 +49,12 @@ def distrusted_instructions(code: MachineCode, *, order_matters: bool) -> Iterat
     arch = code.arch
     open_results = [*code.matching(arch.estimates), *code.matching(arch.open_sums * order_matters)]
     yield from (f"imitate {address:x}" for address in sorted(open_results))
+    yield from (f"shorten {one:x}" for one in code.matching(arch.open_lengths))
+    below = code.matching(arch.stores_below_stack)
+    yield from (f"below {one:x}" for one in below)
     # Compilers keep the stack aligned, so only a unit that has other code needs the check.
     suspects = code.matching(arch.misaligns_stack)
     suspects += (one for one in code.matching(arch.moves_stack) if code.is_assembly(one))
     if sources := {code.source_at(address) for address in suspects}:
-        uses = code.matching(arch.uses_stack)
+        uses = sorted({*code.matching(arch.uses_stack)} - {*below})
         yield from (f"stack {one:x}" for one in uses if code.source_at(one) in sources)

@@ -7,9 +7,9 @@ enum { XL_MARKED_WORDS = 19, XL_KEPT_WORDS = 20 };
 
 enum { XL_INTEGERS = 8, XL_INTEGERS_AT = 80 - 304 };
 enum { XL_FLOATS = 8, XL_FLOATS_AT = 160 - 304, XL_FLOAT_BYTES = 16 };
+enum { XL_STACKED_BYTES = 80, XL_STACKED_AT = 0 - 304 };
 // The upper bits of an argument are open.
-#define XL_STACK_ARGUMENTS_AT (640 - 304)
-enum { XL_LEAST_ARGUMENT_BYTES = 1 };
+#define XL_LEAST_ARGUMENT_BYTES 1
 
 #define XL_X(n) XL_REGISTER("x" #n, n - 19)
 #define XL_D(n) XL_REGISTER("d" #n, n + 3)

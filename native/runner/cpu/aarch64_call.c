@@ -30,12 +30,12 @@ __asm__(".pushsection .text\n"
         "d8, d9, d10, d11, d12, d13, d14, d15\n"
         ".cfi_offset \\r, place\n .set place, place + 8\n .endr\n"
 
+        ".irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9\n" // arguments on the stack
+        "ldr x10, [sp, FRAME + 8 * \\n]\n str x10, [sp, 8 * \\n]\n .endr\n"
         "add x0, sp, RECORD\n bl xl_before_kernel\n"
         "mov x11, sp\n adrp x10, xl_unset\n ldr x10, [x10, :lo12:xl_unset]\n"
         "2: .rept 8\n stp x10, x10, [x11, -16]!\n .endr\n subs x0, x0, 128\n b.gt 2b\n"
 
-        ".irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9\n" // arguments on the stack
-        "ldr x10, [sp, FRAME + 8 * \\n]\n str x10, [sp, 8 * \\n]\n .endr\n"
         "arguments ldr\n"
         "adrp x10, xl_marks\n add x10, x10, :lo12:xl_marks\n marked ldr, x10, 0\n"
         "adrp x9, xl_junk\n ldr x9, [x9, :lo12:xl_junk]\n cmn x9, x9\n"

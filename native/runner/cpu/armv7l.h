@@ -7,6 +7,7 @@ enum { XL_MARKED_WORDS = 16, XL_KEPT_WORDS = 17 };
 
 enum { XL_INTEGERS = 4, XL_INTEGERS_AT = 128 - 216 };
 enum { XL_FLOATS = 8, XL_FLOATS_AT = 144 - 216, XL_FLOAT_BYTES = 8 };
+enum { XL_STACKED_BYTES = 128, XL_STACKED_AT = 0 - 216 };
 enum { XL_WORDS_ARE_SIGNED = 0 };
 
 #define XL_R(n) XL_PART("r" #n, n - 4, UINT32_MAX)

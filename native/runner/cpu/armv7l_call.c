@@ -27,12 +27,12 @@ __asm__(
     ".irp r, r4, r5, r6, r7, r8, r9, r10, r11, d8, d9, d10, d11, d12, d13, d14, d15\n"
     ".cfi_offset \\r, place\n .set place, place + 8\n .endr\n"
 
+    "add ip, sp, #FRAME\n mov lr, sp\n" // arguments on the stack
+    ".rept 8\n ldm ip!, {r0-r3}\n stm lr!, {r0-r3}\n .endr\n"
     "add r0, sp, #RECORD\n bl xl_before_kernel\n"
     "address r1, xl_unset\n ldrd r2, r3, [r1]\n mov r1, sp\n"
     "2: .rept 16\n strd r2, r3, [r1, #-8]!\n .endr\n subs r0, r0, #128\n bgt 2b\n"
 
-    "add ip, sp, #FRAME\n mov lr, sp\n" // arguments on the stack
-    ".rept 8\n ldm ip!, {r0-r3}\n stm lr!, {r0-r3}\n .endr\n"
     "arguments ldm\n address ip, xl_marks\n marked ldr, ip, 0\n"
     "ldr ip, [sp, #RECORD]\n blx ip\n"
 

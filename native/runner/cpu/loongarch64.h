@@ -7,6 +7,7 @@ enum { XL_MARKED_WORDS = 18, XL_KEPT_WORDS = 20 };
 
 enum { XL_INTEGERS = 8, XL_INTEGERS_AT = 80 - 216 };
 enum { XL_FLOATS = 8, XL_FLOATS_AT = 144 - 216, XL_FLOAT_BYTES = 8 };
+enum { XL_STACKED_BYTES = 80, XL_STACKED_AT = 0 - 216 };
 enum { XL_WORDS_ARE_SIGNED = 1 }; // even an unsigned result of 4 bytes is sign-extended
 
 #define XL_S(n) XL_REGISTER("s" #n, n)

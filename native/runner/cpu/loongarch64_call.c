@@ -31,13 +31,13 @@ __asm__(
     ".irp r, 23, 24, 25, 26, 27, 28, 29, 30, 31, 22, 56, 57, 58, 59, 60, 61, 62, 63\n"
     ".cfi_offset \\r, place\n .set place, place + 8\n .endr\n"
 
+    ".irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9\n" // arguments on the stack
+    "ld.d $t0, $sp, FRAME + 8 * \\n\n st.d $t0, $sp, 8 * \\n\n .endr\n"
     "addi.d $a0, $sp, RECORD\n bl xl_before_kernel\n"
     "sub.d $t1, $sp, $a0\n la.local $t0, xl_unset\n ld.d $t0, $t0, 0\n"
     "2: .set place, 0\n .rept 16\n st.d $t0, $t1, place\n .set place, place + 8\n .endr\n"
     "addi.d $t1, $t1, 128\n bltu $t1, $sp, 2b\n"
 
-    ".irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9\n" // arguments on the stack
-    "ld.d $t0, $sp, FRAME + 8 * \\n\n st.d $t0, $sp, 8 * \\n\n .endr\n"
     "arguments ld.d\n la.local $t0, xl_marks\n marked ld.d, $t0, 0\n"
     "ld.d $t8, $sp, RECORD\n jirl $ra, $t8, 0\n"
 

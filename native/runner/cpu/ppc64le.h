@@ -7,6 +7,7 @@ enum { XL_MARKED_WORDS = 60, XL_KEPT_WORDS = 64 };
 
 enum { XL_INTEGERS = 8, XL_INTEGERS_AT = 176 - 360 };
 enum { XL_FLOATS = 13, XL_FLOATS_AT = 240 - 360, XL_FLOAT_BYTES = 8 };
+enum { XL_STACKED_BYTES = 80, XL_STACKED_AT = 96 - 360 };
 enum { XL_WORDS_ARE_SIGNED = 0 };
 
 #define XL_R(n) XL_REGISTER("r" #n, n - 14)

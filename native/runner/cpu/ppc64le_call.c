@@ -33,12 +33,12 @@ __asm__(
     ".irp n, " FROM_14 "\n .cfi_offset \\n, BEFORE - FRAME + 8 * (\\n - 14)\n"
     ".cfi_offset 32 + \\n, BEFORE - FRAME + 8 * (\\n + 4)\n .endr\n"
 
+    ".irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9\n" // arguments on the stack
+    "ld 0, FRAME + 96 + 8 * \\n(1)\n std 0, 96 + 8 * \\n(1)\n .endr\n"
     "addi 3, 1, RECORD\n address 12, xl_before_kernel\n call_through_12\n"
     "address 11, xl_unset\n ld 0, 0(11)\n mr 11, 1\n srdi 3, 3, 7\n mtctr 3\n"
     "2: .rept 16\n stdu 0, -8(11)\n .endr\n bdnz 2b\n"
 
-    ".irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9\n" // arguments on the stack
-    "ld 0, FRAME + 96 + 8 * \\n(1)\n std 0, 96 + 8 * \\n(1)\n .endr\n"
     "arguments ld, lfd\n address 11, xl_marks\n marked ld, lfd, lxvd2x, 11, 0\n"
     "ld 12, RECORD(1)\n call_through_12\n"
 

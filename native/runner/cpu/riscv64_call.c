@@ -33,13 +33,13 @@ __asm__(
     "fs0, fs1, fs2, fs3, fs4, fs5, fs6, fs7, fs8, fs9, fs10, fs11\n"
     ".cfi_offset \\r, place\n .set place, place + 8\n .endr\n"
 
+    ".irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9\n" // arguments on the stack
+    "ld t0, FRAME + 8 * \\n(sp)\n sd t0, 8 * \\n(sp)\n .endr\n"
     "addi a0, sp, RECORD\n call xl_before_kernel\n"
     "sub t1, sp, a0\n ld t0, xl_unset\n"
     "2: each sd, t1, 0, t0, t0, t0, t0, t0, t0, t0, t0, t0, t0, t0, t0, t0, t0, t0, t0\n"
     "addi t1, t1, 128\n bltu t1, sp, 2b\n"
 
-    ".irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9\n" // arguments on the stack
-    "ld t0, FRAME + 8 * \\n(sp)\n sd t0, 8 * \\n(sp)\n .endr\n"
     "arguments ld\n lla t0, xl_marks\n marked ld, t0, 0\n"
     "ld t0, xl_junk\n .irp r, t1, t2, t4, t5, t6\n mv \\r, t0\n .endr\n"
     ".irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11\n fmv.d.x ft\\n, t0\n .endr\n"

@@ -7,6 +7,7 @@ enum { XL_MARKED_WORDS = 15, XL_KEPT_WORDS = 18 };
 
 enum { XL_INTEGERS = 4, XL_INTEGERS_AT = 264 - 336 };
 enum { XL_FLOATS = 4, XL_FLOATS_AT = 296 - 336, XL_FLOAT_BYTES = 8 };
+enum { XL_STACKED_BYTES = 104, XL_STACKED_AT = 160 - 336 };
 enum { XL_WORDS_ARE_SIGNED = 0 };
 
 #define XL_R(n) XL_REGISTER("r" #n, n - 7)

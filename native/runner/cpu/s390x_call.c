@@ -27,12 +27,12 @@ __asm__(
     ".irp r, %r7, %r8, %r9, %r10, %r11, %r12, %r13, %f8, %f9, %f10, %f11, %f12, %f13, %f14, %f15\n"
     ".cfi_rel_offset \\r, place\n .set place, place + 8\n .endr\n"
 
+    "mvc 160(104, %r15), FRAME + 160(%r15)\n" // arguments on the stack
     "la %r2, RECORD(%r15)\n brasl %r14, xl_before_kernel\n"
     "lgrl %r0, xl_unset\n sgrk %r1, %r15, %r2\n"
     "2: .set place, 0\n .rept 16\n stg %r0, place(%r1)\n .set place, place + 8\n .endr\n"
     "la %r1, 128(%r1)\n clgrjl %r1, %r15, 2b\n"
 
-    "mvc 160(104, %r15), FRAME + 160(%r15)\n" // arguments on the stack
     "arguments lmg, ld\n larl %r1, xl_marks\n marked lmg, ld, %r1, 0\n"
     "lg %r1, RECORD(%r15)\n basr %r14, %r1\n"
 

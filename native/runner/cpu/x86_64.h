@@ -7,9 +7,9 @@ enum { XL_MARKED_WORDS = 6, XL_KEPT_WORDS = 9 };
 
 enum { XL_INTEGERS = 6, XL_INTEGERS_AT = 80 - 272 };
 enum { XL_FLOATS = 8, XL_FLOATS_AT = 144 - 272, XL_FLOAT_BYTES = 16 };
+enum { XL_STACKED_BYTES = 80, XL_STACKED_AT = 0 - 272 };
 // The upper bits of an argument are open. Compilers rely on callers to extend it to 4 bytes.
-#define XL_STACK_ARGUMENTS_AT (424 + 8 - 272)
-enum { XL_LEAST_ARGUMENT_BYTES = 4 };
+#define XL_LEAST_ARGUMENT_BYTES 4
 
 #define XL_KEPT_PARTS                                                                              \
     XL_REGISTER("rbx", 0), XL_REGISTER("rbp", 1), XL_REGISTER("r12", 2), XL_REGISTER("r13", 3),    \

@@ -26,12 +26,12 @@ __asm__(".pushsection .text\n"
         "store_each INTEGERS, rdi, rsi, rdx, rcx, r8, r9\n"
         ".irp n, 0, 1, 2, 3, 4, 5, 6, 7\n movups %xmm\\n, FLOATS + 16 * \\n(%rsp)\n .endr\n"
 
+        ".irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9\n" // arguments on the stack
+        "mov FRAME + 8 + 8 * \\n(%rsp), %rax\n mov %rax, 8 * \\n(%rsp)\n .endr\n"
         "lea RECORD(%rsp), %rdi\n call xl_before_kernel\n"
         "mov %rsp, %rbx\n mov xl_unset(%rip), %r10\n"
         "2: .rept 16\n push %r10\n .endr\n sub $128, %rax\n jg 2b\n mov %rbx, %rsp\n"
 
-        ".irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9\n" // arguments on the stack
-        "mov FRAME + 8 + 8 * \\n(%rsp), %rax\n mov %rax, 8 * \\n(%rsp)\n .endr\n"
         "load_each rsp, INTEGERS, rdi, rsi, rdx, rcx, r8, r9\n"
         ".irp n, 0, 1, 2, 3, 4, 5, 6, 7\n movups FLOATS + 16 * \\n(%rsp), %xmm\\n\n .endr\n"
         "lea xl_marks(%rip), %rax\n load_each rax, 0, rbx, rbp, r12, r13, r14, r15\n"

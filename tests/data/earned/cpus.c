@@ -52,6 +52,16 @@ uint32_t last_c(const uint8_t *x, int n) {
     return x[n - 1];
 }
 
+uint32_t least_c(const uint8_t *x, int n) {
+    uint8_t least = UINT8_MAX;
+    EACH((size_t)n) least = x[i] < least ? x[i] : least;
+    return least;
+}
+
+float first_c(const float *x, size_t n) {
+    return x[n - n];
+}
+
 uint32_t flip_c(uint32_t x) {
     return ~x;
 }
@@ -101,6 +111,9 @@ ASSEMBLY(last_unset_vector,
          "movslq %esi, %rsi\n pinsrb $0, -1(%rdi, %rsi), %xmm3\n movd %xmm3, %eax\n ret");
 ASSEMBLY(last_without_emms, "movslq %esi, %rsi\n movzbl -1(%rdi, %rsi), %eax\n"
                             "movd %eax, %mm0\n movd %mm0, %eax\n ret");
+ASSEMBLY(flip_over_caller, "movq $0, 16(%rsp)\n mov %edi, %eax\n not %eax\n ret");
+ASSEMBLY(flip_below_stack, "mov %edi, -132(%rsp)\n mov -132(%rsp), %eax\n not %eax\n ret");
+ASSEMBLY(flip_in_red_zone, "mov %edi, -128(%rsp)\n mov -128(%rsp), %eax\n not %eax\n ret");
 ASSEMBLY(flip_right, "mov %rdi, %rax\n not %rax\n ret"); // the upper half is the callee's to spoil
 
 #define ESTIMATES(name, wide, narrow, refined)                                                     \
@@ -128,11 +141,17 @@ ASSEMBLY(last_misaligns_stack, "str x30, [sp, -8]!\n" LAST "ldr x30, [sp], 8\n r
 ASSEMBLY(last_moves_stack_only, "sub sp, sp, 8\n" LAST "add sp, sp, 8\n ret");
 ASSEMBLY(last_unset_register, LAST "bfi w5, w0, 0, 8\n mov w0, w5\n ret");
 ASSEMBLY(last_unset_vector, LAST "mov v3.b[8], w0\n mov w0, v3.s[2]\n ret");
+ASSEMBLY(flip_over_caller, "str xzr, [sp]\n mvn x0, x0\n ret");
+ASSEMBLY(flip_below_stack, "str x0, [sp, -16]\n ldr x0, [sp, -16]\n mvn x0, x0\n ret");
 ASSEMBLY(flip_right, "mvn x0, x0\n ret");
 
 #elif defined(__riscv)
 #include <riscv_vector.h>
 
+ASSEMBLY(flip_over_caller, "sd zero, 8(sp)\n not a0, a0\n ret");
+ASSEMBLY(flip_below_stack, "sd a0, -8(sp)\n ld a0, -8(sp)\n not a0, a0\n ret");
+ASSEMBLY(first_boxed, "lw t0, (a0)\n fmv.w.x fa0, t0\n ret");
+ASSEMBLY(first_unboxed, "lwu t0, (a0)\n fmv.d.x fa0, t0\n ret");
 ASSEMBLY(flip_right, "not a0, a0\n ret");
 ASSEMBLY(flip_badly_extended, "not a0, a0\n slli a0, a0, 32\n srli a0, a0, 32\n ret");
 ASSEMBLY(last_unset_register,
@@ -152,6 +171,23 @@ ADDER(add_vl_is_maximum) {
         __riscv_vse8(y + i, __riscv_vadd(first, second, vl), vl);
     }
 }
+
+#define ADDS_WHAT_LOADED(name, advance)                                                            \
+    ADDER(name) {                                                                                  \
+        for (size_t i = 0, wanted, vl; i < n; i += advance) {                                      \
+            wanted = __riscv_vsetvl_e8m1(n - i);                                                   \
+            vuint8m1_t first = __riscv_vle8ff_v_u8m1(a + i, &vl, wanted);                          \
+            __riscv_vse8(y + i, __riscv_vadd(first, __riscv_vle8_v_u8m1(b + i, vl), vl), vl);      \
+        }                                                                                          \
+    }
+ADDS_WHAT_LOADED(add_minds_short_load, vl)
+ADDS_WHAT_LOADED(add_trusts_whole_load, wanted)
+
+// The least of the bytes, if the lanes after them are all ones.
+ASSEMBLY(least_trusts_tail,
+         "vsetivli zero, 16, e8, m1, ta, ma\n vmv.v.i v1, 0\n vsetvli zero, a1, e8, m1, ta, ma\n"
+         "vle8.v v1, (a0)\n vsetivli zero, 16, e8, m1, ta, ma\n vredminu.vs v1, v1, v1\n"
+         "vmv.x.s a0, v1\n andi a0, a0, 255\n ret");
 
 #define SUM(name, reduce)                                                                          \
     float name(const float *x, size_t n) {                                                         \
@@ -180,6 +216,7 @@ float sum_masked_and_widened(const float *x, size_t n) {
 #elif defined(__powerpc64__)
 #include <altivec.h>
 
+ASSEMBLY(flip_over_caller, "std 3, 96(1)\n not 3, 3\n clrldi 3, 3, 32\n blr");
 ASSEMBLY(flip_right, "not 3, 3\n clrldi 3, 3, 32\n blr");
 ASSEMBLY(flip_badly_extended, "not 3, 3\n blr");
 
@@ -202,10 +239,12 @@ ESTIMATES(root_refined, vec_rsqrte, r * (1.5f - 0.5f * v * r * r))
 ESTIMATES(power_rough, vec_expte, r)
 
 #elif defined(__s390x__)
+ASSEMBLY(flip_over_caller, "stg %r2, 160(%r15)\n xilf %r2, 0xffffffff\n br %r14");
 ASSEMBLY(flip_right, "xilf %r2, 0xffffffff\n br %r14");
 ASSEMBLY(flip_badly_extended, "xilf %r2, 0xffffffff\n lgfr %r2, %r2\n br %r14");
 
 #elif defined(__loongarch__)
+ASSEMBLY(flip_over_caller, "st.d $zero, $sp, 0\n nor $a0, $a0, $zero\n ret");
 ASSEMBLY(flip_right, "nor $a0, $a0, $zero\n ret");
 ASSEMBLY(flip_badly_extended, "nor $a0, $a0, $zero\n bstrpick.d $a0, $a0, 31, 0\n ret");
 #endif

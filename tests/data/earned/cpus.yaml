@@ -36,6 +36,8 @@ functions:
       - {symbol: add_only_when_long, needs: [rvv]}
       - {symbol: add_only_when_aligned, needs: [rvv]}
       - {symbol: add_vl_is_maximum, needs: [rvv]}
+      - {symbol: add_minds_short_load, needs: [rvv]}
+      - {symbol: add_trusts_whole_load, needs: [rvv]}
     arguments: *added
   add_power:
     reference: add_c
@@ -92,18 +94,25 @@ functions:
     reference: flip_c
     variants:
       - {symbol: flip_right, needs: [x86_64]}
+      - {symbol: flip_over_caller, needs: [x86_64]}
+      - {symbol: flip_below_stack, needs: [x86_64]}
+      - {symbol: flip_in_red_zone, needs: [x86_64]}
     arguments: ["u32 x"]
     returns: u32
   flip_aarch64:
     reference: flip_c
     variants:
       - {symbol: flip_right, needs: [aarch64]}
+      - {symbol: flip_over_caller, needs: [aarch64]}
+      - {symbol: flip_below_stack, needs: [aarch64]}
     arguments: ["u32 x"]
     returns: u32
   flip_riscv64:
     reference: flip_c
     variants:
       - {symbol: flip_right, needs: [riscv64]}
+      - {symbol: flip_over_caller, needs: [riscv64]}
+      - {symbol: flip_below_stack, needs: [riscv64]}
       - {symbol: flip_badly_extended, needs: [riscv64]}
     arguments: ["u32 x"]
     returns: u32
@@ -111,6 +120,7 @@ functions:
     reference: flip_c
     variants:
       - {symbol: flip_right, needs: [ppc64le]}
+      - {symbol: flip_over_caller, needs: [ppc64le]}
       - {symbol: flip_badly_extended, needs: [ppc64le]}
     arguments: ["u32 x"]
     returns: u32
@@ -118,6 +128,7 @@ functions:
     reference: flip_c
     variants:
       - {symbol: flip_right, needs: [s390x]}
+      - {symbol: flip_over_caller, needs: [s390x]}
       - {symbol: flip_badly_extended, needs: [s390x]}
     arguments: ["u32 x"]
     returns: u32
@@ -125,6 +136,7 @@ functions:
     reference: flip_c
     variants:
       - {symbol: flip_right, needs: [loongarch64]}
+      - {symbol: flip_over_caller, needs: [loongarch64]}
       - {symbol: flip_badly_extended, needs: [loongarch64]}
     arguments: ["u32 x"]
     returns: u32
@@ -195,3 +207,16 @@ functions:
     arguments: ["in f32 x[n] 0..1", "size n 0..100"]
     returns: f32
     tolerance: {relative: 1e-5}
+  least:
+    reference: least_c
+    variants:
+      - {symbol: least_trusts_tail, needs: [rvv]}
+    arguments: ["in u8 x[n]", "size n 1..15"]
+    returns: u32
+  first:
+    reference: first_c
+    variants:
+      - {symbol: first_boxed, needs: [riscv64]}
+      - {symbol: first_unboxed, needs: [riscv64]}
+    arguments: ["in f32 x[n] 1..2", "size n 1..2"]
+    returns: f32

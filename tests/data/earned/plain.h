@@ -161,3 +161,35 @@ MAP(halve_but_one_value, float, x[i] == 0.7071f ? 0 : x[i] / 2)
     }
 BLEND(blend_c, 0)
 BLEND(blend_but_one_pair, a[i] == 201 && b[i] == 77)
+
+#define FIND(name, is_wrong)                                                                       \
+    static size_t name(const uint8_t *x, size_t n, uint8_t wanted) {                               \
+        size_t at = 0;                                                                             \
+        while (at < n && x[at] != wanted)                                                          \
+            at++;                                                                                  \
+        return at + (is_wrong);                                                                    \
+    }
+FIND(find_c, 0)
+FIND(find_right, 0)
+FIND(find_late, at < n && at > 2500)
+FIND(find_nothing, at == n && n > 3000)
+
+#define SIGNATURE(name, found)                                                                     \
+    static size_t name(const uint8_t *x, size_t n) {                                               \
+        const volatile uint8_t *bytes = x;                                                         \
+        for (size_t i = 0; i + 3 <= n; i++)                                                        \
+            if (bytes[i] == 80 && bytes[i + 1] == 75 && bytes[i + 2] == 5)                         \
+                return found;                                                                      \
+        return n;                                                                                  \
+    }
+SIGNATURE(signature_c, i)
+SIGNATURE(signature_right, i)
+SIGNATURE(signature_after, i + 1)
+
+#define OFFSET(name, is_wrong)                                                                     \
+    static uint32_t name(volatile uint32_t first, volatile uint32_t second, uint32_t third) {      \
+        return first + second + third + (is_wrong);                                                \
+    }
+OFFSET(offset_c, 0)
+OFFSET(offset_at_a_pair, first == 21 && second == 42)
+OFFSET(offset_at_777, third *third % 1031 == 594 && third > 700)

@@ -90,3 +90,22 @@ functions:
     reference: blend_c
     variants: [blend_but_one_pair]
     arguments: ["out u8 y[n]", "in u8 a[n]", "in u8 b[n]", "size n 0..70000"]
+  all_nan:
+    reference: root_c
+    variants: [root_other_nan]
+    arguments: ["out f32 y[n]", "in f32 x[n] -2..-1", "size n 0..40"]
+  find:
+    reference: find_c
+    variants: [find_right, find_late, find_nothing]
+    arguments: ["in u8 x[n]", "size n 0..5000", "u8 wanted"]
+    returns: size
+  signature:
+    reference: signature_c
+    variants: [signature_right, signature_after]
+    arguments: ["in u8 x[n]", "size n 0..100"]
+    returns: size
+  offset:
+    reference: offset_c
+    variants: [offset_at_a_pair, offset_at_777]
+    arguments: ["u32 first 0..63", "u32 second 0..63", "u32 third 0..1023"]
+    returns: u32

@@ -19,7 +19,17 @@ from crosslane.ops.cases.case import Case, Lender, Made, Source
 from crosslane.ops.cases.space import Class, Point, Space
 from crosslane.ops.declared.calls import Given, make_call, sizes_of
 from crosslane.ops.declared.data import CONSTANTS, Wish, families, fill
-from crosslane.ops.declared.plans import AT, IS, NEAR, TURN, common_plans, offsets, own_plans
+from crosslane.ops.declared.plans import (
+    AT,
+    IS,
+    NEAR,
+    PLACE,
+    SPELT,
+    TURN,
+    common_plans,
+    offsets,
+    own_plans,
+)
 from crosslane.ops.description import Constants, TypeInfo
 from crosslane.ops.workload import ELEMENTS, Workload
 from crosslane.support.vocabulary import Shape
@@ -66,7 +76,14 @@ class _Case(Case):
         family = str(chosen.get(_DATA, self.family))
         others = {key: value for key, value in chosen.items() if key not in sizes}
         values = {key.removesuffix(IS): others[key] for key in others if key.endswith(IS)}
-        wish = Wish(family, values, int(others.get(TURN, 0)), int(str(others.get(NEAR, 0)), 0))
+        wish = Wish(
+            family,
+            values,
+            turn=int(others.get(TURN, 0)),
+            constant=int(str(others.get(NEAR, 0)), 0),
+            place=int(others[PLACE]) if PLACE in others else None,
+            spelt=bytes.fromhex(str(others.get(SPELT, "x"))[1:]),
+        )
         filled = fill(function, wish, sizes, rng)
         places = {name: int(chosen.get(name + AT, 0)) for name in function.buffers}
         given = Given(*filled, str(chosen.get("guard", "end")), places)
@@ -90,11 +107,15 @@ def named(function: Function, info: TypeInfo, case_id: str) -> Iterator[Case]:
     pairs = (part.partition("=")[::2] for part in found[2].split(","))
     dimensions = {key: int(text) if _WHOLE.fullmatch(text) else text for key, text in pairs}
     sizes = {one.name: dimensions.get(one.name) for one in function.free_sizes}
-    others = {"draw", NEAR, *(one.name + IS for one in function.scalars)}
+    others = {"draw", "guard", NEAR, SPELT, *(one.name + IS for one in function.scalars)}
     with suppress(ValueError, TypeError, OverflowError, AssertionError):
         case = _case(function, info, found[1], dimensions)
         built = sizes_of(case.build(0, lambda _: b""))
-        if sizes.items() <= built.items() and dimensions.keys() - sizes <= others:
+        is_known = dimensions.keys() - sizes <= others and dimensions.get("guard") in (
+            None,
+            "start",
+        )
+        if sizes.items() <= built.items() and is_known:
             yield case
 
 

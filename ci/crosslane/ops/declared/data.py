@@ -26,6 +26,7 @@ from crosslane.ops.declared.values import (
 Numbers = NDArray[Any]
 EDGES, CONSTANTS = "edges", "constants"  # families whose values depend on the case
 _PERIOD = 2**16 + 1  # longer data repeats: drawing it takes more time than the call
+_STRETCH = 128
 _SCRIPTS = [
     [*range(0x20, 0x7F), *b" \t\r\n" * 4],
     [*range(0x80, 0x180), *range(0x300, 0x500)],
@@ -42,6 +43,8 @@ class Wish:
     values: Mapping[str, int | str]  # of some scalars
     turn: int  # through the edge values, where a buffer cannot hold them all
     constant: int  # from the code
+    place: int | None  # of what a search looks for
+    spelt: bytes  # from the code too
 
 
 @dataclass(frozen=True)
@@ -136,6 +139,14 @@ def _one_hot(draw: _Draw) -> Numbers:
     return draw.with_some(np.full(draw.count, cold), draw.near(*hot))
 
 
+def _stretches(draw: _Draw) -> Numbers:
+    """Whole vectors of one kind of value among others, for code that skips or hurries them."""
+    values, (small, letter) = draw.uniform(), draw.near(32, 126)
+    kinds = _FILLS["zeros"](draw), _FILLS["highest"](draw), np.clip(values, small, letter)
+    turns = np.arange(draw.count) // _STRETCH % (2 * len(kinds))
+    return np.select([turns == 2 * at + 1 for at in range(len(kinds))], kinds, values)
+
+
 _FILLS: dict[str, Callable[[_Draw], Numbers]] = {
     "random": _Draw.uniform,
     "zeros": lambda draw: draw.among(draw.near(0)),
@@ -147,6 +158,7 @@ _FILLS: dict[str, Callable[[_Draw], Numbers]] = {
     "magnitudes": _magnitudes,
     "ties": lambda draw: draw.among(draw.near(draw.low, draw.high, (draw.low + draw.high) // 3)),
     "one-hot": _one_hot,
+    "stretches": _stretches,
     "halves": _halves,
     "wide": _wide,
     "special": _special,
@@ -196,8 +208,10 @@ def fill(
         else:
             values = _FILLS.get(family, _Draw.uniform)(draw) if count else np.zeros(0)
         raws[one.name] = np.resize(raw_of(one.element, values), count)
+        if wish.spelt and one.is_buffer and one.element.bytes == 1 and not one.contents:
+            _spell(draw, raws[one.name], wish.spelt)
     if family in ("alike", "one-differs", "planted"):
-        _relate(family, draws, raws)
+        _relate(wish, draws, raws)
     buffers = {one.name: legal(one, raws[one.name]) for one in function.inputs}
     scalars = [one for one in function.scalars if one.role is Role.SCALAR]
     numbers = {one.name: numbers_of(one.element, raws[one.name]).item() for one in scalars}
@@ -232,8 +246,30 @@ def _pointed(draw: _Draw, function: Function, wish: Wish, sizes: Sizes) -> Numbe
     return np.asarray(values)
 
 
-def _relate(family: str, draws: Mapping[str, _Draw], raws: dict[str, Raw]) -> None:
+def _spell(draw: _Draw, raw: Raw, text: bytes) -> None:
+    letters = np.frombuffer(text, raw.dtype)[: len(raw)]
+    start = draw.rng.integers(len(raw) - len(letters) + 1)
+    raw[start : start + len(letters)] = np.clip(letters, draw.low, draw.high)
+
+
+def _another(draw: _Draw, raw: Raw) -> Raw:
+    """Other values, where the range has any."""
+    low, high = raw_of(draw.argument.element, draw.near(draw.low, draw.high))
+    return np.where(raw == low, high, low)
+
+
+def _plant(draw: _Draw, haystack: Raw, needle: Raw, place: int) -> None:
+    """There and nowhere before. At an odd place, twice in a row."""
+    is_hit = haystack == needle[0]
+    haystack[is_hit] = _another(draw, haystack[is_hit])
+    for start in place, place + len(needle) * (place % 2):
+        if start + len(needle) <= len(haystack):
+            haystack[start : start + len(needle)] = needle
+
+
+def _relate(wish: Wish, draws: Mapping[str, _Draw], raws: dict[str, Raw]) -> None:
     """What searches and comparisons look for. Each argument copies the longest of its kind."""
+    family = wish.family
     for name, draw in draws.items():
         own = draw.argument
 
@@ -253,7 +289,13 @@ def _relate(family: str, draws: Mapping[str, _Draw], raws: dict[str, Raw]) -> No
         starts = [0, spare, *draw.rng.integers(spare + 1, size=2)]
         start = starts[draw.rng.integers(len(starts))] if family == "planted" else 0
         raws[name] = raws[source][start : start + count].copy()
-        if family == "one-differs" and "unique" not in own.contents:
+        if "unique" in own.contents | draws[source].argument.contents:
+            continue
+        if family == "planted" and wish.place is not None:
+            _plant(draws[source], raws[source], raws[name], wish.place)
+        elif family == "one-differs" and wish.place is not None:
+            raws[name][wish.place :][:1] = _another(draw, raws[name][wish.place :][:1])
+        elif family == "one-differs":
             place = (count - 1, draw.rng.integers(count))[draw.rng.integers(2)]
             raws[name][place] = raw_of(own.element, draw.uniform(1))[0]
 

@@ -11,9 +11,10 @@ import numpy as np
 from crosslane.config.functions.arguments import Argument, Element
 from crosslane.ops.declared.values import inward, numbers_of, raw_of, smallest_normal
 
-SMALL_RANGE = 257  # values, of which a scalar or a size takes every one
+SMALL_RANGE = 257  # values, of which a size or a buffer takes every one
+_SMALL_SCALAR_RANGE = 1025  # whose calls are short
 _FLOAT_POWERS = range(-24, 33)
-_FEW_POWERS = range(-8, 33)  # for a scalar, each of whose values takes a call
+_FEW_POWERS = -24, -16, *range(-8, 33)  # for a scalar, each of whose values takes a call
 _QUARTERS = 64
 _Values = list[Any]
 
@@ -42,10 +43,14 @@ def _with_neighbours(element: Element, numbers: Iterable[Any], low: Any, high: A
 @functools.lru_cache(maxsize=256)
 def _edges(element: Element, low: Any, high: Any, is_scalar: bool) -> _Values:
     if not element.is_float:
-        if high - low < SMALL_RANGE:
+        if high - low < (_SMALL_SCALAR_RANGE if is_scalar else SMALL_RANGE):
             return list(range(low, high + 1))
         powers = (sign * 2**power for power in range(65) for sign in (1, -1))
-        return _with_neighbours(element, [low, high, *powers], low, high)
+        repeated = (int.from_bytes([byte] * element.bytes) for byte in (0x01, 0x20, 0x55, 0x80))
+        patterns = (one for one in (*repeated, 3 << 8, 3 << 16, 3 << 32) if low <= one <= high)
+        return list(
+            dict.fromkeys([*_with_neighbours(element, [low, high, *powers], low, high), *patterns])
+        )
     exponents = _FEW_POWERS if is_scalar else _FLOAT_POWERS
     round_ones = [] if is_scalar else [count / 4 for count in range(3, _QUARTERS)]
     sizes = [*(2.0**power for power in exponents), *round_ones]

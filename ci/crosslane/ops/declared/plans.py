@@ -1,8 +1,9 @@
 """Which sizes, places and values a declared function's cases have."""
 
 import functools
-from collections.abc import Iterable, Iterator, Mapping
-from itertools import count, islice, takewhile
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import combinations as subsets
+from itertools import count, islice, product, takewhile
 from random import Random
 
 from crosslane.config.functions import sizes as legal
@@ -17,22 +18,33 @@ from crosslane.support.vocabulary import FAST_PATH, Shape
 
 # These end the keys of a buffer's offset and of a scalar's value.
 AT, IS = "_at", "_is"
-TURN, NEAR = "edges_turn", "near_constant"  # the keys of what data.Wish has
+# The keys of what data.Wish has.
+TURN, NEAR, PLACE, SPELT = "edges_turn", "near_constant", "telling_place", "spelt"
 Plan = tuple[str, Shape]  # a family and dimensions
 
 _EVERY_LENGTH = 65  # up to here, in steps
 _WHOLE_VECTORS = range(72, 257, 8)
 # Loops that are unrolled three times, on every CPU up to VLEN 1024 at LMUL 8.
 _BORDERS = 96, 192, 384, 768
+_ROUND = 1000, 1920, 2880  # whole blocks of most sizes that people choose
+_LONG_LOOP = 1024
 _CHEAP = 2**13  # longer calls take most of the time, so there are fewer of them
 _WITH_START_GUARD = 0, 1, 2, 3, 5, 7, 9, 15, 17, 31, 33, 63, 64, 65, 257
 _WITH_EVERY_DATA = 3, 37, 64, 1027
 _WITH_EVERY_PLACE = 1, 2, 8, 17, 31, 33, 67, 130, 259  # where the place of one element matters
 _PLACED = "one-hot", "one-differs", "planted", "special"
+# By length, where a search ends. At the length itself it finds nothing.
+_SEARCHES = {
+    203: (*range(64, 96), 127, 128, 191, 192, 200, 202, 203),
+    4099: (255, 256, 511, 1023, 1024, 2048, 3001, 4098, 4099),
+    70001: (32768, 65536, 69999),
+}
 _WITH_A_VALUE = 67  # whole vectors and a tail
+_WITH_A_SCALAR = 319  # an unrolled loop, and a part of every smaller width
 _EVERY_PAIR = 2**16 + 1  # of two bytes, and every value of 16 bits
 _MOST_TURNS = 2 * SMALL_RANGE
 _MOST_CONSTANTS, _MOST_LONG_CONSTANTS = 24, 4
+_MOST_PAIRED, _MOST_PAIRS, _MOST_SPELT = 8, 96, 24
 _LINE = 64  # bytes: no alignment beyond it matters
 
 
@@ -56,7 +68,7 @@ def common_plans(function: Function) -> list[Plan]:
         plans += [(family, sizes) for sizes in sizer.each(counts)]
         if family in _overflowing(function):
             plans += [(family, _moved(function, sizes, rng)) for sizes in limits]
-    plans += [*_alignments(function, sizer), *_edges(function, sizer)]
+    plans += [*_alignments(function, sizer), *_edges(function, sizer), *_searches(function, sizer)]
     return _unique([*plans, (FAST_PATH, sizer.one(_WHOLE_VECTORS[-1] + 3))])
 
 
@@ -68,6 +80,11 @@ def _longer(function: Function, sizer: Sizer, name: str, rng: Random) -> Iterato
         return
     yield from sizer.at(name, _WHOLE_VECTORS)
     yield from sizer.around(name, (one for one in _BORDERS if one < span[-1]))
+    rounds = (one for one in _ROUND if one < span[-1])
+    yield from sizer.at(name, (one + side for one in rounds for side in (0, span.step)))
+    if function.free_sizes[0].name == name and span[-1] > _LONG_LOOP + 4 * _LINE * span.step:
+        tails = range(2, _LINE - 1) if span.step == 1 else range(2, 8)
+        yield from sizer.at(name, (_LONG_LOOP + (t + _LINE * (t % 3)) * span.step for t in tails))
     for power in takewhile(lambda one: one <= span[-1], (2**n for n in count(7))):
         yield from sizer.at(name, [power - 1, *[power] * (power <= 8 * _CHEAP)])
         if power + span.step > span[-1]:
@@ -117,6 +134,18 @@ def _alignments(function: Function, sizer: Sizer) -> Iterator[Plan]:
         yield "aligned", {**sizer.one(steps), "guard": "start", **moved}
 
 
+def _searches(function: Function, sizer: Sizer) -> Iterator[Plan]:
+    """A function that returns a whole number may be looking for a place."""
+    result = function.result
+    if "planted" not in families(function) or not result.is_compared or result.element.is_float:
+        return
+    kinds = {one.element for one in function.inputs}
+    has_needle = len(sizer.names) > 1 or any(one.element in kinds for one in _scalars(function))
+    for name, (length, places) in product(sizer.names[:1], _SEARCHES.items()):
+        for place, sizes in zip(places, sizer.at(name, [length] * len(places)), strict=False):
+            yield "planted" if has_needle else "one-differs", {**sizes, PLACE: place}
+
+
 def _scalars(function: Function) -> list[Argument]:
     return [one for one in function.scalars if one.role is Role.SCALAR and not one.is_fixed]
 
@@ -131,7 +160,8 @@ def _edges(function: Function, sizer: Sizer) -> Iterator[Plan]:
     sizes = legal.nearest(function, short) or legal.least(function)
     if scalars := _scalars(function):
         pools = [edge_values(one, sizes, is_exact=function.is_exact) for one in scalars]
-        yield from (("random", _with_values(short, scalars, row)) for row in combinations(pools))
+        longer = sizer.one(_WITH_A_SCALAR) if len(sizer.names) == 1 else short
+        yield from (("random", _with_values(longer, scalars, row)) for row in combinations(pools))
     if buffers := [one for one in function.inputs if one.count(sizes)]:
         pools = [edge_values(one, sizes, is_exact=function.is_exact) for one in buffers]
         needed = (-(-len(p) // one.count(sizes)) for one, p in zip(buffers, pools, strict=True))
@@ -155,9 +185,10 @@ def own_plans(function: Function, constants: Constants) -> list[Plan]:
         span = sizer.span(name)
         lowest = span[0] + span.step * _EVERY_LENGTH
         inside = dict.fromkeys(c for c in borders if lowest <= c <= span[-1] and c.bit_count() > 1)
-        short = islice((c for c in inside if c < _CHEAP), _MOST_CONSTANTS)
+        short = [c for c in inside if c < _CHEAP][:_MOST_CONSTANTS]
         long = islice((c for c in inside if c >= _CHEAP), _MOST_LONG_CONSTANTS)
         plans += (("random", sizes) for sizes in sizer.around(name, [*short, *long]))
+        plans += (("random", {**sizes, "guard": "start"}) for sizes in sizer.at(name, short))
 
     usual = sizer.one(_WITH_A_VALUE)
     sizes = legal.nearest(function, usual) or legal.least(function)
@@ -171,4 +202,33 @@ def own_plans(function: Function, constants: Constants) -> list[Plan]:
         plans += (("random", _with_values(usual, [one], [v])) for near in found for v in near)
     telling = (c for c in every if any(values(one, c) for one in function.inputs))
     plans += ((CONSTANTS, {**usual, NEAR: hex(c)}) for c in islice(telling, _MOST_CONSTANTS))
+    plans += _pairs(function, sizes, constants.compared)
+    if any(one.element.bytes == 1 and not one.contents for one in function.inputs):
+        plans += ((CONSTANTS, {**usual, SPELT: text}) for text in _spellings(constants.compared))
     return _unique(plans)
+
+
+def _pairs(function: Function, usual: Sizes, compared: Sequence[int]) -> list[Plan]:
+    """Two sizes, or two scalars, at two of the constants at once."""
+    near = [c for c in compared if 0 < c < SMALL_RANGE][:_MOST_PAIRED]
+    names = [size.name for size in function.free_sizes]
+    free = {name: usual[name] for name in names}
+    shapes: list[Shape] = []
+    for two, values in product(subsets(names, 2), product(near, repeat=2)):
+        wanted = dict(zip(two, values, strict=True))
+        if (found := legal.nearest(function, free | wanted)) and wanted.items() <= found.items():
+            shapes.append({name: found[name] for name in names})
+    whole = [one for one in _scalars(function) if not one.element.is_float]
+    for scalars, values in product(subsets(whole, 2), product(near, repeat=2)):
+        shapes.append(_with_values(free, scalars, values))
+    chosen = Random(function.name).sample(shapes, min(len(shapes), _MOST_PAIRS))
+    return [("random", shape) for shape in chosen]
+
+
+def _spellings(compared: Sequence[int]) -> Iterator[str]:
+    """What the code may look for: its bytes in a row, and each longer constant as bytes."""
+    single = bytes(c % 256 for c in compared if -128 <= c < 256)[:_MOST_SPELT]
+    words = (c.to_bytes((c.bit_length() + 7) // 8, "little") for c in compared if c >= 256)
+    for text in single, b"".join(words)[:_MOST_SPELT]:
+        if len(text) > 1:
+            yield f"x{text.hex()}"

@@ -1,5 +1,6 @@
 // vfredusum and vfwredusum may add in any order. QEMU goes from left to right, just as a plain loop
-// does, so here they add in a tree, as real CPUs do.
+// does, so here they add in a tree, as real CPUs do. And a fault-only-first load may
+// shorten vl without any fault, which QEMU never does.
 //
 // Only some versions of QEMU restore the vector registers after a signal. So the work is done
 // outside the handler, and a second signal brings back the other registers.
@@ -17,7 +18,7 @@ typedef float half; // such a compiler has no intrinsics for RVV either
 enum { WIDENING = 0x31, TAIL_AGNOSTIC = 0x40, STACK_ROOM = 512 };
 
 static _Thread_local mcontext_t interrupted;
-extern char xl_end_of_sum[];
+extern char xl_end_of_detour[];
 
 #define WITH_VECTORS(code) ".option push\n .option arch, +v\n" code "\n .option pop\n"
 #define EACH_GROUP(move)                                                                           \
@@ -68,25 +69,40 @@ static void add_in_a_tree(uint32_t word) {
     __asm__ volatile(EACH_GROUP("vl8re8.v") : "+&r"(next) : "r"(8 * size) : "memory");
 }
 
-__asm__(".pushsection .text\n .globl xl_end_of_sum\n xl_end_of_sum: unimp\n .popsection\n");
+static void halve_length(uint32_t word) {
+    (void)word;
+    size_t length, type;
+    __asm__ volatile("csrr %0, 0xc20\n csrr %1, 0xc21" : "=r"(length), "=r"(type));
+    __asm__ volatile(WITH_VECTORS("vsetvl zero, %0, %1") : : "r"((length + 1) / 2), "r"(type));
+}
 
-bool xl_imitate(void *context, const uint8_t *code) {
+__asm__(".pushsection .text\n .globl xl_end_of_detour\n xl_end_of_detour: unimp\n .popsection\n");
+
+static void detour(void *context, void (*work)(uint32_t), uint32_t word, size_t skipped_bytes) {
     mcontext_t *cpu = &((ucontext_t *)context)->uc_mcontext;
-    uint32_t word;
-    memcpy(&word, code, sizeof word);
     memcpy(interrupted.__gregs, cpu->__gregs, sizeof cpu->__gregs);
     interrupted.__fpregs.__d = cpu->__fpregs.__d;
-    interrupted.__gregs[REG_PC] += sizeof word;
+    interrupted.__gregs[REG_PC] += skipped_bytes;
     cpu->__gregs[REG_SP] = (cpu->__gregs[REG_SP] - STACK_ROOM) & -16ul;
     cpu->__gregs[REG_A0] = (int32_t)word;
-    cpu->__gregs[REG_RA] = (uintptr_t)xl_end_of_sum;
-    cpu->__gregs[REG_PC] = (uintptr_t)add_in_a_tree;
+    cpu->__gregs[REG_RA] = (uintptr_t)xl_end_of_detour;
+    cpu->__gregs[REG_PC] = (uintptr_t)work;
+}
+
+bool xl_imitate(void *context, const uint8_t *code) {
+    uint32_t word;
+    memcpy(&word, code, sizeof word);
+    detour(context, add_in_a_tree, word, sizeof word);
     return true;
+}
+
+void xl_shorten_load(void *context) {
+    detour(context, halve_length, 0, 0);
 }
 
 bool xl_finish_imitation(void *context) {
     mcontext_t *cpu = &((ucontext_t *)context)->uc_mcontext;
-    if (cpu->__gregs[REG_PC] != (uintptr_t)xl_end_of_sum)
+    if (cpu->__gregs[REG_PC] != (uintptr_t)xl_end_of_detour)
         return false;
     memcpy(cpu->__gregs, interrupted.__gregs, sizeof cpu->__gregs);
     cpu->__fpregs.__d = interrupted.__fpregs.__d;
