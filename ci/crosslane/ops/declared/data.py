@@ -1,6 +1,7 @@
 """Data that hurts, within what a declaration allows."""
 
 import functools
+import itertools
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -174,7 +175,8 @@ def families(function: Function) -> list[str]:
     """Those that make a difference to it."""
     fed = [one for one in function.parsed if one.is_read or one.role is Role.SCALAR]
     floats = [one for one in fed if one.element.is_float]
-    has_pair = len({one.element for one in fed}) < len(fed)
+    pairs = list(itertools.combinations(fed, 2))
+    has_pair = any(a.element == b.element for a, b in pairs)
     wanted = {
         "ones": any(one.element.least for one in fed),
         "lowest": any(one.element.least or one.bounds for one in fed),
@@ -183,7 +185,8 @@ def families(function: Function) -> list[str]:
         "halves": bool(floats) and function.is_exact,
         "wide": any(not one.bounds for one in floats) and function.is_exact,
         "special": any(one.may_be_special for one in floats),
-        **dict.fromkeys(("alike", "one-differs", "planted"), has_pair),
+        **dict.fromkeys(("alike", "one-differs"), has_pair),
+        "planted": any(a.element == b.element and a.length != b.length for a, b in pairs),
     }
     return [name for name in _FILLS if name == "random" or (fed and wanted.get(name, True))]
 

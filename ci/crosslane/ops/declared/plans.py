@@ -60,11 +60,13 @@ def common_plans(function: Function) -> list[Plan]:
     for name in sizer.names:
         plain += _longer(function, sizer, name, rng)
     limits = list(sizer.limits())
-    plain += [*limits, *(_moved(function, sizes, rng) for sizes in limits)]
+    plain += limits
     plain += ({**one, "guard": "start"} for one in sizer.each(_WITH_START_GUARD))
     plans: list[Plan] = [("random", shape) for shape in plain]
     for family in families(function)[1:]:
-        counts = _WITH_EVERY_DATA + _WITH_EVERY_PLACE * (family in _PLACED)
+        # Arithmetic on floats does not care where two of them differ.
+        is_placed = family in _PLACED and (family != "one-differs" or function.is_exact)
+        counts = _WITH_EVERY_DATA + _WITH_EVERY_PLACE * is_placed
         plans += [(family, sizes) for sizes in sizer.each(counts)]
         if family in _overflowing(function):
             plans += [(family, _moved(function, sizes, rng)) for sizes in limits]
@@ -86,9 +88,10 @@ def _longer(function: Function, sizer: Sizer, name: str, rng: Random) -> Iterato
         tails = range(2, _LINE - 1) if span.step == 1 else range(2, 8)
         yield from sizer.at(name, (_LONG_LOOP + (t + _LINE * (t % 3)) * span.step for t in tails))
     for power in takewhile(lambda one: one <= span[-1], (2**n for n in count(7))):
-        yield from sizer.at(name, [power - 1, *[power] * (power <= 8 * _CHEAP)])
         if power + span.step > span[-1]:
+            yield from (_moved(function, one, rng) for one in sizer.at(name, [power - 1]))
             continue
+        yield from sizer.at(name, [power - 1, *[power] * (power <= 8 * _CHEAP)])
         yield from (_moved(function, one, rng) for one in sizer.at(name, [power + span.step]))
         within = range(max(power + power // 8, span[0]), min(2 * power - power // 8, span[-1]))
         for turn in range(bool(within) * (4 if power < _CHEAP else 1)):
@@ -137,13 +140,12 @@ def _alignments(function: Function, sizer: Sizer) -> Iterator[Plan]:
 def _searches(function: Function, sizer: Sizer) -> Iterator[Plan]:
     """A function that returns a whole number may be looking for a place."""
     result = function.result
-    if "planted" not in families(function) or not result.is_compared or result.element.is_float:
+    if "alike" not in families(function) or not result.is_compared or result.element.is_float:
         return
-    kinds = {one.element for one in function.inputs}
-    has_needle = len(sizer.names) > 1 or any(one.element in kinds for one in _scalars(function))
+    family = "planted" if "planted" in families(function) else "one-differs"
     for name, (length, places) in product(sizer.names[:1], _SEARCHES.items()):
         for place, sizes in zip(places, sizer.at(name, [length] * len(places)), strict=False):
-            yield "planted" if has_needle else "one-differs", {**sizes, PLACE: place}
+            yield family, {**sizes, PLACE: place}
 
 
 def _scalars(function: Function) -> list[Argument]:

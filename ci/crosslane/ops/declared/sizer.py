@@ -26,15 +26,14 @@ class Sizer:
     def _free(self, sizes: Sizes | None) -> list[Sizes]:
         return [] if sizes is None else [{name: sizes[name] for name in self.names}]
 
+    def _beside(self) -> Sizes | None:
+        steps = self._steps.items()
+        small = {name: self._least[name] + step * pick(self._rng, _BESIDE) for name, step in steps}
+        return legal.nearest(self._function, small)
+
     def at(self, name: str, values: Iterable[int]) -> Iterator[Sizes]:
         for value in values:
-            beside = {
-                n: self._least[n] + step * pick(self._rng, _BESIDE)
-                for n, step in self._steps.items()
-            }
-            start = (
-                legal.nearest(self._function, beside) if value <= _LONGEST_BESIDE_OTHERS else None
-            )
+            start = self._beside() if self.names[1:] and value <= _LONGEST_BESIDE_OTHERS else None
             found = start and legal.growing(self._function, start, [name], value)
             yield from self._free(
                 found or legal.growing(self._function, self._narrow, [name], value)
