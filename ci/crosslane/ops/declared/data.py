@@ -258,7 +258,7 @@ def _spell(draw: _Draw, raw: Raw, text: bytes) -> None:
 def _another(draw: _Draw, raw: Raw) -> Raw:
     """Other values, where the range has any."""
     low, high = raw_of(draw.argument.element, draw.near(draw.low, draw.high))
-    return np.where(raw == low, high, low)
+    return np.asarray(np.where(raw == low, high, low))
 
 
 def _plant(draw: _Draw, haystack: Raw, needle: Raw, place: int) -> None:
