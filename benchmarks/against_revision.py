@@ -33,22 +33,17 @@ def timed(checkout: Path, out: Path, arguments: list[str]) -> tuple[float, int]:
     return seconds, sum(len(run["cases"]) for run in targets.values())
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("revision")
-    parser.add_argument("--rounds", type=int, default=5)
-    own, rest = parser.parse_known_args()
-    arguments = rest or ["riscv-vl256", "--engine", "rootfs"]
-    archive = subprocess.check_output(["git", "-C", ROOT, "archive", own.revision])
+def race(revision: str, arguments: list[str], count: int) -> None:
+    archive = subprocess.check_output(["git", "-C", ROOT, "archive", revision])
     with tempfile.TemporaryDirectory() as name, tarfile.open(fileobj=io.BytesIO(archive)) as tar:
         tar.extractall(Path(name, "old"))
-        sides = {own.revision: Path(name, "old"), "this checkout": ROOT}
+        sides = {revision: Path(name, "old"), "this checkout": ROOT}
         rounds = [
             [
                 timed(side, Path(name, f"out-{i}"), arguments)
                 for i, side in enumerate(sides.values())
             ]
-            for _ in range(own.rounds + 1)
+            for _ in range(count + 1)
         ][1:]  # the first one builds
     print(f"crosslane test {' '.join(arguments)}, on {machine_name()}")
     for label, runs in zip(sides, zip(*rounds, strict=True), strict=True):
@@ -56,6 +51,14 @@ def main() -> None:
         print(f"{label}: {median:.1f} s for {runs[0][1]:,} cases")
     ratios = sorted(new / old for (old, _), (new, _) in rounds)
     print(f"Ratio: {statistics.median(ratios):.2f}, from {ratios[0]:.2f} to {ratios[-1]:.2f}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("revision")
+    parser.add_argument("--rounds", type=int, default=5)
+    own, rest = parser.parse_known_args()
+    race(own.revision, rest or ["riscv-vl256", "--engine", "rootfs"], own.rounds)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Time `crosslane test --functions` on one function and on a hundred, with a warm cache.
+"""Time `crosslane test --functions` on one function, and on a hundred beside a release of crosslane.
 
 python benchmarks/functions_time.py NUMKONG_SOURCES
 """
@@ -16,10 +16,12 @@ from pathlib import Path
 
 import yaml
 
+from against_revision import race
 from machine import machine_name
 
 ROOT = Path(__file__).resolve().parents[1]
 FUNCTIONS = 100
+RELEASE, GOAL = "304108b", 1.33
 
 
 def timed(folder: Path, *arguments: str | Path) -> tuple[float, str]:
@@ -59,8 +61,8 @@ def main() -> None:
         declared["functions"] = dict(itertools.islice(declared["functions"].items(), FUNCTIONS))
         path = folder / "functions.yaml"
         path.write_text(yaml.safe_dump(declared))
-        title = f"{FUNCTIONS} functions on the default four"
-        report(title, 120, arguments.rounds, folder, "--functions", path)
+        print(f"{FUNCTIONS} functions on the default four (goal: a ratio of {GOAL})")
+        race(RELEASE, ["--functions", str(path), "--engine", "rootfs"], arguments.rounds)
 
 
 if __name__ == "__main__":

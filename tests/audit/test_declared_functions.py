@@ -109,7 +109,8 @@ def test_the_example_passes_and_its_variants_are_compared_across_targets(tmp_pat
         name: {case["type"] for case in run["cases"]} for name, run in results["targets"].items()
     }
     assert kinds["arm-i8mm"] == {"grey_neon", "difference_neon", "energy_neon"}
-    identical, compared = map(int, re.search(r"Bit-exactness: (\d+)/(\d+)", done.stdout).groups())
+    shown = re.search(r"Bit-exactness: (\d+)/(\d+)", done.stdout.replace(",", ""))
+    identical, compared = map(int, shown.groups())
     assert 400 < identical < compared and "not run" not in done.stdout
 
 
