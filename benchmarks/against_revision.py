@@ -20,31 +20,38 @@ from machine import machine_name
 ROOT = Path(__file__).resolve().parents[1]
 
 
-def timed(checkout: Path, out: Path, arguments: list[str]) -> tuple[float, int]:
-    """The seconds that it took, and the cases that it ran."""
+def run_test(checkout: Path, out: Path, arguments: list[str]) -> None:
     command = [sys.executable, "-m", "crosslane", "test", *arguments, "--out", str(out)]
     environment = os.environ | {"PYTHONPATH": str(checkout / "ci")}
-    start = time.monotonic()
     done = subprocess.run(command, cwd=checkout, env=environment, capture_output=True, check=False)
-    seconds = time.monotonic() - start
     if done.returncode > 1:
         sys.exit(done.stderr.decode())
+
+
+def timed(checkout: Path, out: Path, arguments: list[str]) -> tuple[float, int]:
+    """The seconds that it took, and the cases that it ran."""
+    start = time.monotonic()
+    run_test(checkout, out, arguments)
+    seconds = time.monotonic() - start
     targets = json.loads((out / "results.json").read_text())["targets"]
     return seconds, sum(len(run["cases"]) for run in targets.values())
 
 
-def race(revision: str, arguments: list[str], count: int) -> None:
+def race(revision: str, arguments: list[str], count: int, warm_up: tuple[str, ...] = ()) -> None:
+    """A first run, with the arguments `warm_up` too, fills the cache."""
     archive = subprocess.check_output(["git", "-C", ROOT, "archive", revision])
     with tempfile.TemporaryDirectory() as name, tarfile.open(fileobj=io.BytesIO(archive)) as tar:
         tar.extractall(Path(name, "old"))
         sides = {revision: Path(name, "old"), "this checkout": ROOT}
+        for side in sides.values():
+            run_test(side, Path(name, "built"), [*arguments, *warm_up])
         rounds = [
             [
                 timed(side, Path(name, f"out-{i}"), arguments)
                 for i, side in enumerate(sides.values())
             ]
-            for _ in range(count + 1)
-        ][1:]  # the first one builds
+            for _ in range(count)
+        ]
     print(f"crosslane test {' '.join(arguments)}, on {machine_name()}")
     for label, runs in zip(sides, zip(*rounds, strict=True), strict=True):
         median = statistics.median(seconds for seconds, _ in runs)

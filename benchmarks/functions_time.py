@@ -62,7 +62,8 @@ def main() -> None:
         path = folder / "functions.yaml"
         path.write_text(yaml.safe_dump(declared))
         print(f"{FUNCTIONS} functions on the default four (goal: a ratio of {GOAL})")
-        race(RELEASE, ["--functions", str(path), "--engine", "rootfs"], arguments.rounds)
+        options = ["--functions", str(path), "--engine", "rootfs"]
+        race(RELEASE, options, arguments.rounds, warm_up=("--shard", "1/64"))
 
 
 if __name__ == "__main__":

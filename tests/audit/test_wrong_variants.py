@@ -16,7 +16,7 @@ SEED = int(os.environ.get("CROSSLANE_SURVEY_SEED", "0"))
 VARIANTS = {target.name: generate(target, SEED) for target in TARGETS}
 EVERY = {symbol: one for variants in VARIANTS.values() for symbol, one in variants.items()}
 WRONG = {symbol: one for symbol, one in EVERY.items() if one.kind != "control"}
-FLOOR = 0.68  # raise it when the share rises
+FLOOR = 0.84  # raise it when the share rises
 each_target = pytest.mark.parametrize("target", TARGETS, ids=lambda target: target.name)
 
 
