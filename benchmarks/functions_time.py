@@ -1,4 +1,4 @@
-"""Time `crosslane test --functions` on one function, and on a hundred beside a release of crosslane.
+"""Time `crosslane test --functions` on one function, and on a hundred beside the release.
 
 python benchmarks/functions_time.py NUMKONG_SOURCES
 """
