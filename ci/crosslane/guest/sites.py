@@ -77,16 +77,16 @@ class Emulator:
         # QEMU makes the CPU before it looks at the program.
         tries = (
             finish(self.engine.sandbox([target.arch.qemu, "-cpu", cpu, os.devnull]))
-            for cpu in dict.fromkeys([target.cpu, target.cpu_for("start")])
+            for cpu in (target.cpu, target.cpu_for("start"))
         )
-        refusals = [one for tried in tries for one in _REFUSED_CPU.findall(tried.stderr)]
+        refusals, for_start_guard = (_REFUSED_CPU.findall(tried.stderr) for tried in tries)
         if number := re.search(r"version (\d+)", version):
             refusals += [
                 f"it does not tell programs of {name} before QEMU {FEATURES[name].first_qemu}"
                 for name in target.features
                 if int(number[1]) < FEATURES[name].first_qemu
             ]
-        if refusals:
+        if refusals := refusals or for_start_guard:
             raise GuestError(
                 f"{version} cannot be this target's CPU: {refusals[0]}",
                 "Use --engine rootfs or --engine docker, which bring QEMU 10, "
