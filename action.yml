@@ -54,8 +54,8 @@ inputs:
     description: With `compare`, fail if an instruction count grows by more than this percentage
     default: ""
   fail-incomplete:
-    description: For `review`, `true` fails if a changed line was not tested; otherwise that is a warning
-    default: "false"
+    description: For `review`, `false` only warns of changed code that was not tested
+    default: "true"
   mutants:
     description: For `review`, how many faults to plant in the changed lines
     default: ""

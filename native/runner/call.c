@@ -1,5 +1,6 @@
 #include "call.h"
 #include "faults.h"
+#include "probes.h"
 #include "request.h"
 #include "statics.h"
 #include "traps.h"
@@ -169,15 +170,19 @@ static void mark(xl_call *call) {
     call->response->restarted = call->request.parameters[1] != 0;
 }
 
+// These are about the runner, and call no kernel.
+static const struct {
+    const char *op;
+    void (*perform)(xl_call *call);
+} services[] = {
+    {"mark", mark}, {"watch", xl_watch_code}, {"hits", xl_take_hits}, {"spoil", xl_spoil_entries}};
+
 static void perform(xl_call *call) {
-    if (!strcmp(call->request.op, "mark")) {
-        mark(call);
-        return;
-    }
-    if (!strcmp(call->request.op, "watch")) {
-        xl_watch_code(call);
-        return;
-    }
+    for (size_t i = 0; i < sizeof services / sizeof *services; i++)
+        if (!strcmp(call->request.op, services[i].op)) {
+            services[i].perform(call);
+            return;
+        }
     const xl_operation *operation = xl_operations;
     while (operation->op && strcmp(operation->op, call->request.op))
         operation++;

@@ -4,6 +4,7 @@
 #include "call.h"
 #include "cpu.h"
 #include "faults.h"
+#include "probes.h"
 #include "traps.h"
 
 #include <err.h>
@@ -102,6 +103,7 @@ int main(int argc, char **argv) {
         xl_distrust_emulator();
     xl_start_subject();
     introduce(output);
+    xl_share_hits();
     if (is_direct)
         return serve(output, &(xl_response){0});
     return supervise(output);

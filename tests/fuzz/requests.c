@@ -42,6 +42,14 @@ void xl_pad(const xl_buffer *buffer, uint8_t *from, const uint8_t *to) {
     memset(from, (int)buffer->padding, (size_t)(to - from));
 }
 
+void xl_take_hits(xl_call *call) {
+    (void)call;
+}
+
+void xl_spoil_entries(xl_call *call) {
+    (void)call;
+}
+
 void xl_watch_code(xl_call *call) {
     (void)call;
 }

@@ -3,13 +3,13 @@
 from pathlib import Path
 
 import pytest
-
-from crosslane.subjects import SUBJECTS
 from crosslane.tools.lines.changed import Role, changed_lines
 from crosslane.tools.lines.configuration import conditions_of, readers
-from crosslane.tools.lines.diff import diff_subjects
-from crosslane.tools.lines.reading import Reading
-from crosslane.tools.lines.source import Source
+
+from crosslane.change.diff import diff_subjects
+from crosslane.change.source import Source
+from crosslane.subjects import SUBJECTS
+from crosslane.tools.coverage.reading import Reading
 
 FILE = """\
 #include "a.h"

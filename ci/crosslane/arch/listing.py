@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
+_PADDING = re.compile(r"nop|(data16 |cs )+nop|xchg %ax,%ax|unimp|udf|int3")
 _WRITES_NOTHING = re.compile(r"st[rpu1-4]|f?s[bhwd] |vs(s|[uo]x|seg\d)?e|cmp|tst|[ct]bn?z|b|j|prf")
 
 
@@ -13,6 +14,10 @@ class Line:
     address: int
     text: str
     place: int | None  # that it jumps to, or that objdump's comment names
+
+
+def is_padding(line: Line) -> bool:
+    return bool(_PADDING.match(line.text))
 
 
 @dataclass(frozen=True)

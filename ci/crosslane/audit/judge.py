@@ -190,6 +190,20 @@ def judge_bits(call: Call, reply: Reply, portable: Reply) -> Outcome | None:
     return None
 
 
+def has_moved(call: Call, before: Reply, now: Reply) -> bool:
+    """Whether two outputs, right or not, are further apart than the oracle's bound."""
+    sides = each_of(expect(call, now.arithmetic)), call.split(before.output), call.split(now.output)
+    for expectation, old, new in zip(*sides, strict=True):
+        if isinstance(expectation, Numbers):
+            was, actual = (np.frombuffer(one, "<f4").astype(np.float64) for one in (old, new))
+            with np.errstate(all="ignore"):
+                if _deviations(replace(expectation, values=was), actual)[1].any():
+                    return True
+        elif isinstance(expectation, LegalBytes) and old != new:
+            return True
+    return False
+
+
 def _deviations(numbers: Numbers, actual: Reals) -> tuple[Mask, Mask, Reals]:
     """Which outputs are the right float, which are wrong, and each one's share of its bound."""
     values, bounds = numbers.values.ravel(), numbers.bounds.ravel()

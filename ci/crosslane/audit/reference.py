@@ -63,6 +63,27 @@ def run_beside_reference(guest: Guest, call: Call) -> tuple[Reply, Reply, Outcom
     return reply, second, outcome
 
 
+def references_differ(call: Call, before: Reply, now: Reply) -> str:
+    """How the outputs of two revisions differ by more than the tolerance, if they do."""
+    if Ending.DONE is not before.ending or Ending.DONE is not now.ending:
+        return ""
+    sides = (
+        counted_outputs(call, before.output),
+        counted_outputs(call, now.output, by=before.output),
+    )
+    written = zip(changed_elements(call, before), changed_elements(call, now), strict=True)
+    for index, (old, new, (was_written, is_written)) in enumerate(
+        zip(*sides, written, strict=True)
+    ):
+        new = np.where((was_written | is_written)[: len(new)], new, old)
+        with np.errstate(all="ignore"):
+            outcome = _judge(call, now, index, (old, new))
+        if outcome.failed and outcome.wrong is not None:
+            at, name = int(outcome.wrong.argmax()), call.outputs[index].name
+            return f"{name} is not what the base gave: at index {at} it was {old[at]}, and is {new[at]}"
+    return ""
+
+
 def _judge_variant(
     call: Call, reply: Reply, reference: Reply, both_runs: Sequence[Reply] = ()
 ) -> Outcome:

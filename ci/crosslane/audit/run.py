@@ -43,6 +43,9 @@ class Job:
     must_match: bool = False  # each word of -k must choose a case, which a baseline may lack
     watch: Callable[["Ready"], Watch] | None = None  # the code whose execution is to be noted
     left_out: Mapping[str, str] = field(default_factory=dict)  # targets and why, for the report
+    only: Mapping[str, frozenset[str]] = field(default_factory=dict)  # a target's ids, if not all
+    # What a target's cases are made for, if not for what its own runner offers.
+    introductions: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -128,14 +131,16 @@ def _noting_errors(run: TargetResults) -> Iterator[None]:
 def _run_cases(engine: Engine, done: Audit, ready: dict[str, Ready], *, is_last: bool) -> None:
     job, runs = done.job, done.results["targets"]
     launches = {name: one.launch for name, one in ready.items()}
-    introductions = {name: one.introduction for name, one in ready.items()}
+    introductions = {
+        name: job.introductions.get(name, one.introduction) for name, one in ready.items()
+    }
     _check_samples(job.samples, map(Description.parse, introductions.values()))
     watches = {
         name: watched(engine, one.target, one.runner.path, job.watch(one))
         for name, one in ready.items()
         if job.watch and done.sites[name].emulated
     }
-    plan = Plan(job.seed, job.selection, launches, introductions, job.samples, watches)
+    plan = Plan(job.seed, job.selection, launches, introductions, job.samples, watches, job.only)
     if job.must_match and is_last:
         earlier = {name: one.introduction for name, one in done.ready.items()}
         whole = replace(plan, introductions=earlier | introductions) if earlier else plan

@@ -60,3 +60,12 @@ def judge_alone(guest: Guest, call: Call, reply: Reply, *, portable: bool) -> Ou
 def plainest(call: Call) -> Call:
     """Neither threads nor repacking may change a bit, so the comparison has neither."""
     return replace(call, threads=1, op=op_of(call).same_bits_as or call.op)
+
+
+def both_sides(guest: Guest, call: Call) -> list[tuple[Call, bool]]:
+    """The calls that judge a case, each with whether it is of the portable tier or the reference."""
+    has_plain_side = call.declared or guest.description.same_bits
+    return [
+        (call, False),
+        *([(call if call.declared else plainest(call), True)] if has_plain_side else []),
+    ]

@@ -13,7 +13,7 @@ from crosslane.config.functions.arguments import Role
 from crosslane.config.functions.file import type_name
 from crosslane.config.functions.signature import Function
 from crosslane.guest.session import Guest
-from crosslane.ops.call import Call, Ending, Output, Reply, Tensor
+from crosslane.ops.call import Call, Ending, Reply
 from crosslane.ops.cases.case import Case
 from crosslane.ops.declared.outputs import counted_outputs
 from crosslane.ops.declared.presets import changed_elements, far_from, first_contents
@@ -24,11 +24,11 @@ from crosslane.subjects.notes import read_json_note
 from crosslane.support.vocabulary import FAST_PATH, Symptom, Verdict
 from crosslane.toolchain.engines import Engine
 from crosslane.trace.binary import read_runner
+from crosslane.trace.probes import reached_addresses
 
 if TYPE_CHECKING:
     from crosslane.audit.run import Ready
 
-_SECONDS = 60
 _GLANCE = 2**16  # elements, among which two that differ are looked for
 
 
@@ -62,18 +62,8 @@ class _Watcher:
 
     def __init__(self, guest: Guest, addresses: Sequence[int], seed: int) -> None:
         self._guest, self._seed = guest, seed
-        self._addresses = np.array(addresses, "<u8")
-        count = len(addresses)
-        listed = Tensor("addresses", "u64", self._addresses.view(np.uint8)[None], count)
-        self._watch = Call("watch", "u8", (listed,), Output("u8", 1, count, count))
+        self._reached = functools.partial(reached_addresses, guest, addresses)
         self._reached()
-
-    def _reached(self) -> set[int]:
-        """Since this was last asked."""
-        if not self._addresses.size:
-            return set()
-        flags = np.frombuffer(self._guest.call(self._watch, cpu_seconds=_SECONDS).output, np.bool_)
-        return set(self._addresses[flags].tolist())
 
     def follow(self, variant: _Variant, case: Case) -> None:
         call = case.build(self._seed, lambda _: b"")

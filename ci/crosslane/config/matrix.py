@@ -107,6 +107,7 @@ class Matrix:
     default: tuple[str, ...]
     compilers: Mapping[str, Compiler]
     known_failures: tuple[KnownFailure, ...]
+    untested: tuple[str, ...] = ()  # paths and globs, from the top of the repository
 
     def select(self, patterns: Sequence[str]) -> list[Target]:
         """The targets that the names or globs match; the default ones if there are none."""
@@ -135,7 +136,7 @@ def load_matrix(path: Path | None = None) -> Matrix:
     """
     bundled = bundled_dir() / FILE_NAME
     path = path or next(filter(Path.exists, (Path(FILE_NAME), clone_dir() / FILE_NAME)), bundled)
-    keys = "version", "extends", "default", "targets", "compilers", "known_failures"
+    keys = "version", "extends", "default", "targets", "compilers", "known_failures", "untested"
     fields = read_yaml(path).fields((), keys)
     if "version" in fields and fields["version"].number() != VERSION:
         fields["version"].refuse(
@@ -168,6 +169,9 @@ def load_matrix(path: Path | None = None) -> Matrix:
             known
             for entry in _list(fields, "known_failures")
             for known in _known_failures(entry, names)
+        ),
+        untested=tuple(
+            item.text().replace("\\", "/").removeprefix("./") for item in _list(fields, "untested")
         ),
     )
 

@@ -62,8 +62,8 @@ class Inputs:
                 "fail-over gates a comparison, and there is none", "Set compare: true."
             )
         is_review = given["stage"] == "review"
-        if not is_review and (given["mutants"] or given["fail_incomplete"] == "true"):
-            raise InputError("mutants and fail-incomplete are for a review", "Set stage: review.")
+        if not is_review and given["mutants"]:
+            raise InputError("mutants is for a review", "Set stage: review.")
         if is_review and (given["compare"], given["shard"]) != ("false", "1/1"):
             raise InputError("A review takes neither compare nor shard", "Give those to an audit.")
         return Inputs(**given)

@@ -105,11 +105,17 @@ def _untested(done: Review, level: str, top: Path) -> Iterator[str]:
         return not is_alike or not all(line in comments for line in between)
 
     lines = sorted(
-        (one for one in done["lines"] if one["state"] in _UNTESTED),
+        (one for one in done["lines"] if one["state"] in _UNTESTED and "accepted" not in one),
         key=lambda one: (one["file"], one["line"]),
     )
     for first, *rest in split_when(lines, are_apart):
         title = f"{_UNTESTED[first['state']]} {'these lines' if rest else 'this line'}"
         place = {"line": str(first["line"]), "endLine": str([first, *rest][-1]["line"])}
         file = (top / first["file"]).as_posix()
-        yield github.annotation(level, first["reason"] or title, title=title, file=file, **place)
+        yield github.annotation(
+            level,
+            ". ".join(filter(None, (first["reason"], first.get("next_step")))) or title,
+            title=title,
+            file=file,
+            **place,
+        )

@@ -66,6 +66,7 @@ class Code:
 class Fields:
     pairs: Sequence[tuple[str, str]]
     commands: Sequence[str] = ()  # the labels whose values stay on one line, to be copied
+    links: Mapping[str, str] = field(default_factory=dict)  # on a page, where a label's value leads
 
 
 @dataclass(frozen=True)

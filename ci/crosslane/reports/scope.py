@@ -17,6 +17,7 @@ from crosslane.results.schema import (
 from crosslane.support.vocabulary import Verdict
 
 ACCEPT_LOSSES = "--accept-lost-coverage"
+ACCEPT_OUTPUTS = "--accept-changed-outputs"
 BLIND_SPOTS = "QEMU hides misaligned vector loads and weak memory ordering."
 
 
@@ -59,6 +60,19 @@ def unshown_remarks(results: Results) -> Iterator[str]:
         yield f"Not shown to be right: {kernel} on {', '.join(targets)}: {why}."
     if unshown and subject_of(results).has_references:
         yield "Narrow its tolerance, or mend `valid` and the ranges of its inputs."
+
+
+def output_remarks(results: Results) -> Iterator[str]:
+    runs = results["targets"].values()
+    if count := sum(len(run.get("accepted_outputs", ())) for run in runs):
+        yield f"Changed outputs, accepted: {plural(count, 'case')}."
+    if any(
+        case["failure"].get("has_moved")
+        for run in runs
+        for case in run["cases"]
+        if "failure" in case
+    ):
+        yield f"If the other outputs are meant, pass {ACCEPT_OUTPUTS}."
 
 
 def loss_remarks(results: Results) -> Iterator[str]:
@@ -156,4 +170,6 @@ def unrun_remarks(unrun: Sequence[Unrun]) -> Iterator[str]:
 def spans(lines: Iterable[int]) -> str:
     """Like 3-7, 12."""
     groups = [list(group) for group in consecutive_groups(sorted(set(lines)))]
-    return some((f"{one[0]}" + f"-{one[-1]}" * (len(one) > 1) for one in groups), most=8)
+    shown = ", ".join(f"{one[0]}" + f"-{one[-1]}" * (len(one) > 1) for one in groups[:8])
+    hidden = sum(map(len, groups[8:]))
+    return shown + f" and {plural(hidden, 'more line')}" * bool(hidden)

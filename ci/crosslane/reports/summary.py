@@ -255,6 +255,7 @@ class Summary:
         return [
             *unrun,
             *scope.unshown_remarks(self.results),
+            *scope.output_remarks(self.results),
             *scope.loss_remarks(self.results),
         ]
 

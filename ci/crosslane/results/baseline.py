@@ -10,9 +10,7 @@ from crosslane.subjects import SUBJECTS
 from crosslane.support.errors import InputError
 from crosslane.support.vocabulary import PASSES, Symptom, Verdict
 
-# A compiler vectorizes scalar code too, and then only its cost tells. For the simplest dot
-# product, q8_0 on AVX2, that is 1.7 times the instructions of the written kernel.
-_FALLBACK_COST = 1.5
+MOVED = "it failed in the base too, but has moved from there by more than its bound"
 
 
 def check_comparable(baseline: Results, subject: str, seed: int, targets: Iterable[str]) -> None:
@@ -25,15 +23,18 @@ def check_comparable(baseline: Results, subject: str, seed: int, targets: Iterab
         raise InputError(f"The baseline has no results for {', '.join(missing)}")
 
 
-def mark_against_baseline(results: Results, baseline: Results) -> None:
+def mark_against_baseline(results: Results, baseline: Results, any_symptom: bool = False) -> None:
     """A failure is old only if the same case had the same symptom on the same target."""
     for target, run in results["targets"].items():
-        old = baseline["targets"][target]["cases"]
+        old = baseline["targets"][target]["cases"] if target in baseline["targets"] else []
         before = {case["id"]: case["failure"]["symptom"] for case in old if "failure" in case}
         before |= dict.fromkeys(_unjudged_overflows(run["cases"], old), Symptom.OVERFLOW)
         for case in run["cases"]:
             if "failure" in case and before.get(case["id"]) == case["failure"]["symptom"]:
                 case["verdict"] = Verdict.KNOWN
+            elif "failure" in case and case["id"] in before and any_symptom:
+                case["verdict"] = Verdict.KNOWN
+                run.setdefault("accepted_outputs", []).append(case["id"])
         passing = (case["id"] for case in run["cases"] if case["verdict"] in PASSES)
         run["fixed"] = [case_id for case_id in passing if case_id in before]
 
@@ -62,7 +63,6 @@ def mark_lost_coverage(
         if "error" in run:
             continue
         old = baseline["targets"][target]
-        same_compiler = old["environment"]["compiler"] == run["environment"]["compiler"]
         now = {case["id"]: case for case in run["cases"]}
         lost: dict[tuple[str, str], list[str]] = defaultdict(list)
         for before in old["cases"]:
@@ -74,9 +74,7 @@ def mark_lost_coverage(
                 causes = list(_weakenings(before, case := now[before["id"]]))
                 if "executed" in before and "executed" in case and "failure" not in case:
                     portable = SUBJECTS[results["subject"]].portable_functions
-                    causes += _fallback(
-                        before["executed"], case["executed"], portable, same_compiler
-                    )
+                    causes += _fallback(before["executed"], case["executed"], portable)
                 for cause in causes:
                     lost[route_of(before), cause].append(before["id"])
         if lost:
@@ -98,7 +96,7 @@ def _weakenings(before: CaseRecord, now: CaseRecord) -> Iterator[str]:
         yield "has a format that the oracle no longer knows"
 
 
-def _fallback(before: Executed, now: Executed, portable: str, same_compiler: bool) -> Iterator[str]:
+def _fallback(before: Executed, now: Executed, portable: str) -> Iterator[str]:
     was, function = before["function"], now["function"]
     if before["path"] == "scalar" or re.fullmatch(portable, was):
         return  # what vectors it had were the compiler's, and no one's promise
@@ -106,6 +104,3 @@ def _fallback(before: Executed, now: Executed, portable: str, same_compiler: boo
         yield f"fell back to scalar code, in {function}"
     elif re.fullmatch(portable, function) or ("vec_dot" in function and "vec_dot" not in was):
         yield f"fell back to {function}"
-    elif same_compiler and now["instructions"] >= _FALLBACK_COST * before["instructions"]:
-        counts = f"{now['instructions']:,} instructions, where it took {before['instructions']:,}"
-        yield f"seems to have left its fast path: {function} takes {counts}"

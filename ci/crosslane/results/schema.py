@@ -50,6 +50,7 @@ class Failure(TypedDict):
     reference: NotRequired[str]  # its symbol, if it is a declared function's reference that fails
     tolerance: NotRequired[dict[str, str]]  # the declared one, if the output only just misses it
     would_hold: NotRequired[dict[str, float]]  # then by how much: results/near_miss.py
+    has_moved: NotRequired[bool]  # it fails only since its output is not the base's
     bundle: NotRequired[str]  # relative to results.json
 
 
@@ -120,6 +121,7 @@ class TargetResults(TypedDict):
     ]  # declared kernels that it cannot run, and their needs
     unguarded: NotRequired[list[str]]  # inputs whose alignment leaves room before the guard page
     lost: NotRequired[list[Loss]]
+    accepted_outputs: NotRequired[list[str]]  # ids whose outputs are not the base's, by leave
     error: NotRequired[str]  # why the target did not run, or did not finish
     fixed: NotRequired[list[str]]  # ids that fail in the baseline and pass here
 

@@ -3,9 +3,9 @@
 import functools
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from types import MappingProxyType
 from typing import ClassVar, Self
@@ -48,6 +48,9 @@ class Subject(ABC):
     out_of_scope: ClassVar[str] = (
         ""  # a pattern for files that are built, but hold no kernel's code
     )
+    shared_with_others: ClassVar[str] = (
+        ""  # a pattern for units with functions that no case can call
+    )
     out_of_reach: ClassVar[tuple[OutOfReach, ...]] = ()
     simd_macros: ClassVar[tuple[str, ...]] = ()  # its own, which guard code for any SIMD unit
 
@@ -62,6 +65,7 @@ class Subject(ABC):
     uncommitted: bool = False  # the sources differ from that revision
     is_sanitized: bool = False  # it is to be built with the sanitizers' checks
     executable: frozenset[str] = frozenset()  # those of its files that a build may run
+    overlay: Mapping[str, bytes] = field(default_factory=dict)  # is compiled in place of its files
 
     @classmethod
     @abstractmethod
@@ -107,6 +111,22 @@ class Subject(ABC):
     @classmethod
     def is_in_scope(cls, file: str) -> bool:
         return not re.fullmatch(cls.out_of_scope, file.partition("/")[2])
+
+    @classmethod
+    def may_be_uncalled(cls, file: str) -> bool:
+        return bool(re.fullmatch(cls.shared_with_others, file.partition("/")[2]))
+
+    def must_read(self, file: str) -> bool:
+        """Whether a change to it is untested if no build reads it, and not out of scope."""
+        return True
+
+    def more_targets(self, chosen: Sequence[Target], among: Sequence[Target]) -> list[Target]:
+        """For the parts of it that none of the chosen targets would build."""
+        return []
+
+    def losses_since(self, base: "Subject", target: Target) -> Iterator[tuple[str, str]]:
+        """Kernels of which it asks less than the base did, each with how."""
+        return iter(())
 
     def cmake_options(self, target: Target) -> Mapping[str, str]:
         return {}
@@ -170,7 +190,7 @@ class Subject(ABC):
     @functools.cached_property
     def build_files(self) -> dict[str, bytes]:
         runner = read_tree(native_dir() / "runner", "native/runner")
-        return dict(self.files) | runner | self.generated_files()
+        return dict(self.files) | dict(self.overlay) | runner | self.generated_files()
 
 
 def describe_origin(folder: str, revision: str | None, uncommitted: bool) -> str:

@@ -1,5 +1,7 @@
 """Where crosslane's own files are."""
 
+import functools
+import hashlib
 import os
 from pathlib import Path
 
@@ -47,3 +49,10 @@ def cache_dir() -> Path:
     except OSError as error:
         raise CacheError(cache, error.strerror) from error
     return cache.resolve()
+
+
+@functools.cache
+def own_version() -> str:
+    """A digest of all of crosslane's code, for the key of what it has worked out."""
+    files = [*sorted(_PACKAGE.rglob("*.py")), *sorted(native_dir().glob("runner/**/*.[ch]"))]
+    return hashlib.sha256(b"".join(map(Path.read_bytes, files))).hexdigest()

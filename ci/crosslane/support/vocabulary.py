@@ -41,14 +41,26 @@ class Symptom(StrEnum):
     BROKEN_ABI = "broken-abi"
     SCALAR_FALLBACK = "scalar-fallback"
     NOTHING_SHOWN = "nothing-shown"
+    CHANGED_OUTPUT = "changed-output"
+    FAILED_ASSERT = "failed-assert"
 
 
 # A loop that goes astray shows any of these, by the sizes and by where the guard pages lie.
 ASTRAY = frozenset({Symptom.WRONG_VALUE, Symptom.UNWRITTEN, Symptom.BAD_READ, Symptom.BAD_WRITE})
-# These are of a kernel as a whole, so no one call shows them.
-WITHOUT_A_CALL = frozenset({Symptom.SCALAR_FALLBACK, Symptom.NOTHING_SHOWN})
+# No one call of the runner shows these. They take many, or the base, or a build with asserts.
+WITHOUT_A_CALL = frozenset(
+    {Symptom.SCALAR_FALLBACK, Symptom.NOTHING_SHOWN, Symptom.CHANGED_OUTPUT, Symptom.FAILED_ASSERT}
+)
 SANITIZE = "--sanitize"
 SANITIZED_SYMPTOMS = frozenset({Symptom.BAD_ADDRESS, Symptom.UNDEFINED})  # only it shows these
+
+
+class Acceptance(StrEnum):
+    """What a flag or a commit's trailer can allow a change."""
+
+    CHANGED_OUTPUTS = "changed-outputs"
+    LOST_COVERAGE = "lost-coverage"
+    UNTESTED = "untested"
 
 
 class Unit(IntEnum):

@@ -150,7 +150,7 @@ class BuildFolder:
         }
 
     def _needs_cmake(self, ledger: _Ledger, changed: set[str]) -> bool:
-        if reads.TRACE not in ledger.configured or changed & {*ledger.configured}:
+        if f"{reads.TRACE}.lines" not in ledger.configured or changed & {*ledger.configured}:
             return True
         sources = {name for name in changed if name.startswith("src/")}
         edited = {name for name in sources if name in ledger.files and name in self._contents}

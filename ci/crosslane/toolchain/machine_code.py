@@ -14,7 +14,7 @@ from crosslane.arch.listing import Line
 
 RUNNER_SOURCES = "native/runner/"
 _MAX_GAP = 2**15  # between ranges that one run of objdump lists
-_LABEL = re.compile(r"^([0-9a-f]+) <.*>:$", re.M)
+_LABEL = re.compile(r"^([0-9a-f]+) <(?=(.*)>:$)", re.M)
 _LINE = re.compile(r"^ *([0-9a-f]+):\t([^\n#/]*?(?:#\S[^\n/]*?)?) *(?:(?:# |//)(.*))?$", re.M)
 _PLACE = re.compile(r"\b([0-9a-f]+) <[^>]*>")
 
@@ -95,8 +95,11 @@ class MachineCode:
     def parts(self) -> dict[int, str]:
         """The listing from each symbol to the next, by its address."""
         _, *pieces = _LABEL.split(self._listing)
-        pairs = zip((int(at, 16) for at in pieces[::2]), pieces[1::2], strict=True)
+        pairs = zip((int(at, 16) for at in pieces[::3]), pieces[2::3], strict=True)
         return {address: text for address, text in pairs if self.source_at(address)}
+
+    def label_of(self, part: int) -> str:
+        return self.parts[part].partition(">:\n")[0]
 
     def matching(self, pattern: str) -> list[int]:
         """The addresses of the instructions whose text starts so."""

@@ -84,7 +84,7 @@ def _run_watched(
 def recorded_steps(engine: Engine, folder: PurePosixPath) -> dict[str, Step]:
     """Those whose tool listed the files that it read, as a compiler does."""
     records = re.findall(
-        r"(?m)^(.+): #deps \d+, deps mtime (\d+) .*\n((?:    .*\n)*)", _tool(engine, folder, "deps")
+        r"(?m)^(.+): #deps \d+, deps mtime (\d+) .*\n((?:    .*\n)*)", tool(engine, folder, "deps")
     )
     log = os.fsdecode(engine.run(["cat", str(folder / LOGS[0])]).stdout)
     commands = dict(re.findall(r"(?m)^\d+\t\d+\t\d+\t(.*)\t(\w+)$", log))
@@ -106,7 +106,7 @@ def read_by_cmake(engine: Engine, folder: PurePosixPath) -> frozenset[str]:
 
 def inputs_behind(engine: Engine, folder: PurePosixPath, goal: str) -> set[str]:
     """All that went into the goal. The folder may hold what other goals were made from too."""
-    outputs = re.findall(r"(?m)^(.+): \S+$", _tool(engine, folder, "targets", "all"))
+    outputs = re.findall(r"(?m)^(.+): \S+$", tool(engine, folder, "targets", "all"))
     inputs = {
         _name(folder, output): names
         for output, names in _declared_inputs(engine, folder, outputs).items()
@@ -121,14 +121,14 @@ def inputs_behind(engine: Engine, folder: PurePosixPath, goal: str) -> set[str]:
 
 
 def commands_behind(engine: Engine, folder: PurePosixPath, goal: str) -> str:
-    return _tool(engine, folder, "commands", goal)
+    return tool(engine, folder, "commands", goal)
 
 
 def _declared_inputs(
     engine: Engine, folder: PurePosixPath, outputs: Sequence[str]
 ) -> dict[str, frozenset[str]]:
     """What build.ninja says that each output is made from."""
-    listing = _tool(engine, folder, "query", *outputs)
+    listing = tool(engine, folder, "query", *outputs)
     return {
         output: frozenset(
             _name(folder, line[4:].removeprefix("| "))
@@ -148,7 +148,7 @@ def set_times(engine: Engine, folder: PurePosixPath, seconds: int) -> None:
     times = engine.run(["stat", "-Lc%Y", *(path for path in read if path.startswith("/"))]).text
     if (newest := max(map(int, times.split()), default=0)) >= seconds:
         engine.check(["touch", f"--date=@{newest + 1}", str(folder / "build/build.ninja")])
-    _tool(engine, folder, "restat")
+    tool(engine, folder, "restat")
 
 
 def without_files(words: Sequence[str]) -> list[str]:
@@ -162,7 +162,7 @@ def without_files(words: Sequence[str]) -> list[str]:
     ]
 
 
-def _tool(engine: Engine, folder: PurePosixPath, *arguments: str) -> str:
+def tool(engine: Engine, folder: PurePosixPath, *arguments: str) -> str:
     return os.fsdecode(engine.run(["ninja", "-C", str(folder / "build"), "-t", *arguments]).stdout)
 
 

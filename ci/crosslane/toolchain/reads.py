@@ -5,6 +5,7 @@ import json
 import os
 import posixpath
 import re
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import PurePosixPath
 from typing import TypedDict
@@ -17,6 +18,7 @@ from crosslane.toolchain.engines import Engine
 # CMake lists the files that it runs or fills in. Only its trace shows those that it merely opens.
 TRACE = "build/file-commands.jsonl"
 _TRACED = '"cmd":"(file|execute_process|try_compile|aux_source_directory)"'
+_PLACE = r'"file":"([^"\]|\\.)*",("\w*frame":[0-9]+,)*"line":[0-9]+(,"line_end":[0-9]+)?'
 _OPENS = re.compile(r"READ|STRINGS|COPY|COPY_FILE|MD5|SHA\w+")
 _ASSEMBLED = re.compile(rb'\.(?:incbin|include)\s*\\?"([^"\\\n]+)')
 
@@ -43,8 +45,20 @@ def trace_options(folder: PurePosixPath) -> list[str]:
 
 
 def trim_trace(engine: Engine, folder: PurePosixPath) -> None:
-    script = 'grep -aE "$1" "$0.whole" > "$0"; rm -f "$0.whole"'
-    engine.check(["sh", "-c", script, str(folder / TRACE), _TRACED])
+    script = 'grep -aE "$1" "$0.whole" > "$0"; '
+    script += 'grep -aoE "$2" "$0.whole" | sed -E "$3" | grep -aF "$4" | sort -u > "$0.lines"; rm -f "$0.whole"'
+    words = _TRACED, _PLACE, 's/"(frame|global_frame)":[0-9]+,//g', f"{folder}/src/"
+    engine.check(["sh", "-c", script, str(folder / TRACE), *words])
+
+
+def evaluated_lines(engine: Engine, folder: PurePosixPath) -> dict[str, set[int]]:
+    """Those of the commands that CMake ran, by the file's path below src/."""
+    found: dict[str, set[int]] = defaultdict(set)
+    listing = os.fsdecode(engine.check(["cat", str(folder / f"{TRACE}.lines")]).stdout)
+    for step in (json.loads(f"{{{line}}}") for line in listing.splitlines()):
+        name = _joined(folder, "", step["file"]).removeprefix("src/")
+        found[name].update(range(step["line"], step.get("line_end", step["line"]) + 1))
+    return found
 
 
 def reads_of(engine: Engine, folder: PurePosixPath, files: Mapping[str, bytes], goal: str) -> Reads:

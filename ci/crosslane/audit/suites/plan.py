@@ -4,6 +4,7 @@ import functools
 import pickle
 import sys
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from crosslane.ops.description import Description
 from crosslane.ops.registry import all_cases
 from crosslane.ops.selection import Selection
 from crosslane.toolchain.engines.process import Launch
+from crosslane.trace.probes import Probing
 from crosslane.trace.reach import Watched
 
 _Family = tuple[tuple[str, ...], Function | None]
@@ -33,6 +35,8 @@ class Plan:
     introductions: dict[str, str]  # what each target's runner says of itself
     samples: list[Sample]
     watched: dict[str, Watched] = field(default_factory=dict)  # these take a launch's place
+    only: Mapping[str, frozenset[str]] = field(default_factory=dict)  # a target's ids, if not all
+    probing: Mapping[str, Probing] = field(default_factory=dict)  # then no case is judged
     kernels: frozenset[tuple[str, str]] | None = None  # the only ones that -k chose, if known
 
     @functools.cached_property
@@ -60,11 +64,15 @@ class Plan:
         """For each target, the cases that -k chose, in all shards."""
         return {target: self.selection.matching(cases) for target, cases in self.offered.items()}
 
+    def to_run(self, target: str) -> list[Case]:
+        cases, only = self.selection.of_shard(self.matching[target]), self.only.get(target)
+        return cases if only is None else [case for case in cases if case.id in only]
+
     @functools.cached_property
     def items(self) -> list[Item]:
         families: dict[_Family, dict[str, tuple[Case, list[str]]]] = defaultdict(dict)
-        for target, matching in self.matching.items():
-            for case in self.selection.of_shard(matching):
+        for target in self.matching:
+            for case in self.to_run(target):
                 # Targets that disagree on a type's activations cannot share an input.
                 # Nor can two revisions that declare a function differently.
                 names = case.op, case.info.name, case.family, case.info.activation
@@ -74,9 +82,11 @@ class Plan:
 
     def save(self, folder: Path) -> None:
         """Without the cases, which each worker lists for itself."""
-        chosen = (case for cases in self.matching.values() for case in cases)
+        chosen = (case for target in self.matching for case in self.to_run(target))
         kernels = frozenset((case.op, case.info.name) for case in chosen)
-        (folder / "plan").write_bytes(pickle.dumps(replace(self, kernels=kernels)))
+        # A shard is a share of the whole list, which workers with fewer kernels would not have.
+        kept = kernels if self.selection.shards == 1 else None
+        (folder / "plan").write_bytes(pickle.dumps(replace(self, kernels=kept)))
 
     @staticmethod
     def load(folder: Path) -> "Plan":

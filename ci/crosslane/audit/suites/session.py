@@ -25,6 +25,8 @@ _SUITES = Path(__file__).parent
 class Gathered:
     records: dict[str, CaseRecord] = field(default_factory=dict)
     executed: Executed = field(default_factory=dict)
+    hits: dict[str, list[int]] = field(default_factory=dict)  # of each case, if it was probed
+    aborted: dict[str, str] = field(default_factory=dict)
     error: str = ""
 
 
@@ -51,16 +53,16 @@ class _Observer:
         self.interrupted = excinfo.type is KeyboardInterrupt
 
 
-def run_suites(plan: Plan) -> dict[str, Gathered]:
+def run_suites(plan: Plan, verb: str = "Running") -> dict[str, Gathered]:
     """A target whose cases did not all run has an error."""
-    expected = {name: plan.selection.of_shard(cases) for name, cases in plan.matching.items()}
+    expected = {name: plan.to_run(name) for name in plan.matching}
     total = sum(map(len, expected.values()))
     workers = min(usable_cores(), _MAX_WORKERS, total // _CASES_PER_WORKER)
     workers = min(workers, plan.sessions // max(len(plan.launches), 1))
     gathered = {name: Gathered() for name in expected}
     with (
         tempfile.TemporaryDirectory(prefix="crosslane-") as name,
-        progress_bar(f"Running {total:,} cases", len(plan.items)) as bar,
+        progress_bar(f"{verb} {total:,} cases", len(plan.items)) as bar,
     ):
         plan.save(Path(name))
         observer = _Observer(bar)
@@ -72,6 +74,10 @@ def run_suites(plan: Plan) -> dict[str, Gathered]:
             for target, kind, content in map(json.loads, log.read_text().split("\n")[:-1]):
                 if kind == "case":
                     gathered[target].records[content["id"]] = content
+                elif kind == "hits":
+                    gathered[target].hits |= content
+                elif kind == "aborted":
+                    gathered[target].aborted |= content
                 elif kind == "executed":
                     gathered[target].executed |= content
                 else:
@@ -81,7 +87,7 @@ def run_suites(plan: Plan) -> dict[str, Gathered]:
         found.records = {
             case.id: found.records[case.id] for case in cases if case.id in found.records
         }
-        if missing := len(cases) - len(found.records):
+        if missing := len(cases) - len(found.records or found.hits):
             found.error = f"{missing:,} cases did not run. {found.error or observer.trouble}"
         elif observer.trouble:  # after its last case, so what it noted of them may be lost
             found.error = f"A worker failed. {observer.trouble}"

@@ -2,17 +2,20 @@
 
 import json
 import os
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import pytest
 
-from crosslane.audit.records import run_case
+from crosslane.audit.judge import judge
+from crosslane.audit.records import LendingError, build_call, run_case
 from crosslane.audit.suites.plan import Item, Plan
+from crosslane.audit.trial import both_sides
 from crosslane.guest.session import Guest
+from crosslane.ops.call import Ending
 from crosslane.ops.cases.case import Case
 from crosslane.support.errors import FatalError
-from crosslane.support.vocabulary import PASSES
+from crosslane.support.vocabulary import PASSES, Symptom
 from crosslane.trace.reach import START, Witness
 
 FAILED_CASES = "These cases failed:"
@@ -29,6 +32,11 @@ class Worker:
         self._log = cleanup.enter_context((folder / f"{os.getpid()}.jsonl").open("a"))
 
     def check(self, item: Item) -> None:
+        if self._plan.probing:
+            for case, targets in item.cases:
+                self._probe(case, targets)
+            self._log.flush()
+            return
         failures = []
         for case, targets in item.cases:
             waiting = [target for target in targets if target not in self._lost]
@@ -49,6 +57,25 @@ class Worker:
         self._log.flush()
         if failures:
             pytest.fail("\n".join([FAILED_CASES, *failures]), pytrace=False)
+
+    def _probe(self, case: Case, targets: list[str]) -> None:
+        call = None
+        for target in targets:
+            probing, is_new = self._plan.probing[target], target not in self._guests
+            guest = self._guest(target, case)
+            if is_new:
+                probing.take_hits(guest)  # those of its start
+            with suppress(LendingError):
+                if call is None or not case.info.is_decodable:
+                    call = build_call(case, self._plan.seed, guest)
+                for one, portable in both_sides(guest, call):
+                    reply = guest.call(one, portable=portable)
+                    if (
+                        reply.ending is Ending.SIGNAL
+                        and (outcome := judge(one, reply)).symptom is Symptom.ABORT
+                    ):
+                        self._write(target, "aborted", {case.id: outcome.detail})
+            self._write(target, "hits", {case.id: probing.take_hits(guest)})
 
     def _guest(self, target: str, case: Case) -> Guest:
         if target in self._plan.watched:

@@ -3,7 +3,6 @@
 import argparse
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 from crosslane.audit.run import Job
 from crosslane.cli.commands import options
@@ -15,7 +14,6 @@ from crosslane.guest.hardware import Hardware
 from crosslane.ops.selection import parse_expression
 from crosslane.reports import show_beside_results
 from crosslane.reports.folder import claim, withdraw
-from crosslane.reports.scope import ACCEPT_LOSSES
 from crosslane.subjects import kind_in
 from crosslane.support.console import say
 from crosslane.support.errors import InputError, Status
@@ -28,7 +26,6 @@ from crosslane.tools.compare.sides import BASE, HEAD, blaming, load_side
 from crosslane.tools.compare.sources import reached_by_change
 from crosslane.tools.compare.target import Request, compare_targets
 from crosslane.tools.compare.verdict import decide
-from crosslane.tools.lines.onlooker import Onlooker
 
 
 def _percent(text: str) -> float:
@@ -48,7 +45,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--fail-over", type=_percent, metavar="PERCENT", help="fail if a count grows by more"
     )
-    parser.add_argument(ACCEPT_LOSSES, action="store_true", help="pass if HEAD offers less")
+    options.add_acceptance(parser)
     add_model(parser)
     add = parser.add_argument
     add("--native", dest="this_cpu", action="store_true", help="with --gguf: run llama-bench here")
@@ -100,11 +97,10 @@ def run(arguments: argparse.Namespace) -> int:
             }
         if jobs:
             base, head = jobs[BASE].subject, jobs[HEAD].subject
-            onlooker = Onlooker(engine, base, replace(jobs[HEAD], targets=chosen))
-            choices = arguments.expression, arguments.accept_lost_coverage, plan
-            request = Request(names, jobs, reached_by_change(base, head), onlooker, *choices)
-            compared = comparison["targets"] = compare_targets(engine, hardware, request, chosen)
-            unrun = comparison["unrun_changes"] = onlooker.unrun()
+            choices = arguments.expression, options.accepted_by_flags(arguments), plan
+            request = Request(names, jobs, reached_by_change(base, head), matrix, *choices)
+            compared, unrun = compare_targets(engine, hardware, request, chosen)
+            comparison["targets"], comparison["unrun_changes"] = compared, unrun
             comparison["passed"], comparison["verdict"] = decide(
                 compared, arguments.fail_over, unrun
             )

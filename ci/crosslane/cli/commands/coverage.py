@@ -9,7 +9,7 @@ from crosslane.config.matrix import load_matrix
 from crosslane.ops.selection import Selection, parse_expression
 from crosslane.reports.folder import claim, withdraw
 from crosslane.support.errors import Status
-from crosslane.tools.coverage import REPORT_FILES, measure, report
+from crosslane.tools.coverage.shares import REPORT_FILES, measure, report
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from crosslane.config.matrix import Compiler, Target
-from crosslane.reports.scope import some
+from crosslane.reports.scope import ACCEPT_LOSSES, ACCEPT_OUTPUTS, some
 from crosslane.subjects import FLAGS, Subject, busy_targets, default_subject, named
 from crosslane.support.console import say
 from crosslane.support.errors import InputError
+from crosslane.support.vocabulary import Acceptance
 from crosslane.toolchain.cmake import needs_llvm
 from crosslane.toolchain.engines import ENGINES, Engine, choose_engine
 
@@ -68,6 +69,26 @@ def add_subject(parser: argparse.ArgumentParser, **changes: dict[str, Any]) -> N
     for option, kind in FLAGS.items():
         usual: dict[str, Any] = {"type": path, "metavar": kind.metavar, "help": kind.help}
         choice.add_argument(f"--{option}", **usual | changes.get(option, {}))
+
+
+def add_acceptance(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add(ACCEPT_LOSSES, action="store_true", help="pass although the base tested more")
+    add(
+        ACCEPT_OUTPUTS,
+        action="store_true",
+        help="pass although outputs that no oracle judges differ",
+    )
+
+
+def accepted_by_flags(arguments: argparse.Namespace) -> dict[Acceptance, str]:
+    flags = {
+        Acceptance.LOST_COVERAGE: ACCEPT_LOSSES,
+        Acceptance.CHANGED_OUTPUTS: ACCEPT_OUTPUTS,
+        Acceptance.UNTESTED: "--allow-untested",
+    }
+    given = vars(arguments)
+    return {kind: flag for kind, flag in flags.items() if given.get(flag[2:].replace("-", "_"))}
 
 
 def add_seed(parser: argparse.ArgumentParser) -> None:

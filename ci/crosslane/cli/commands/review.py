@@ -5,25 +5,24 @@ import fnmatch
 import functools
 import shlex
 from contextlib import ExitStack
-from dataclasses import replace
 from pathlib import Path
 
+from crosslane.change.untracked import loose_files
 from crosslane.cli.commands import options
 from crosslane.cli.commands.model_options import add_model, model_plan
 from crosslane.config.matrix import Compiler, Matrix, load_matrix
 from crosslane.ops.selection import Selection, parse_expression
 from crosslane.reports.folder import claim, withdraw
-from crosslane.reports.scope import ACCEPT_LOSSES
 from crosslane.subjects import Subject, kind_in
 from crosslane.subjects.git import resolve
 from crosslane.support.console import say
 from crosslane.support.errors import Status
+from crosslane.support.vocabulary import Acceptance
 from crosslane.toolchain.cmake import needs_llvm
 from crosslane.toolchain.engines import Engine, choose_engine, is_fetched
-from crosslane.tools.lines.configuration import configurations
-from crosslane.tools.lines.untracked import without_untracked_files, without_unused_files
 from crosslane.tools.replay.folder import claim_failures, remove_bundles
 from crosslane.tools.replay.provenance import Uncommitted
+from crosslane.tools.review.acceptance import Accepted, read_accepted
 from crosslane.tools.review.change import Change, read_change
 from crosslane.tools.review.model import STATUS, Review, Verdict
 from crosslane.tools.review.report import BUNDLES, REPORT_FILES, conclude, empty_review
@@ -32,11 +31,11 @@ from crosslane.tools.review.report import BUNDLES, REPORT_FILES, conclude, empty
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("base", nargs="?", metavar="BASE", help="default: the merge base with the default branch")
-    add("targets", nargs="*", metavar="TARGET", help="choose among these (default: all)")
+    add("targets", nargs="*", metavar="TARGET", help="test on these (default: those that it needs)")
     options.add_subject(parser)
     add("--allow-untested", action="store_true", help="exit 0 if the review is incomplete")
     add("--mutants", type=options.whole_number, default=0, metavar="N", help="plant N faults too")
-    add(ACCEPT_LOSSES, action="store_true", help="pass although the base tested more")
+    options.add_acceptance(parser)
     add("-k", dest="expression", default="", metavar="EXPR", help="choose among these cases")
     add_model(parser)
     options.add_toolchain(parser)
@@ -66,17 +65,24 @@ def _command(arguments: argparse.Namespace, change: Change) -> str:
     words += ["--mutants", str(arguments.mutants)] * bool(arguments.mutants)
     words += ["--context", str(arguments.context)] * bool(arguments.context)
     words += ["--out", str(_aside(arguments.out))]
-    return shlex.join([*words, *[ACCEPT_LOSSES] * arguments.accept_lost_coverage])
+    return shlex.join([*words, *options.accepted_by_flags(arguments).values()])
 
 
-def _test(arguments: argparse.Namespace, matrix: Matrix, change: Change) -> tuple[Change, Review]:
+def _test(
+    arguments: argparse.Namespace,
+    matrix: Matrix,
+    change: Change,
+    accepted: Accepted,
+    review: Review,
+) -> set[str]:
     # These imports take longer than all the rest of a review that has nothing to test.
     from crosslane.audit.run import Job
+    from crosslane.change.judge import Extent, Request
     from crosslane.cli.commands.site_options import placement, runnable_targets
-    from crosslane.tools.review.run import Request, fill_in
+    from crosslane.tools.review.run import Extras, fill_in
 
-    head, compiler = change.sides.head, matrix.compiler(arguments.compiler)
-    uncommitted = Uncommitted.of(head)
+    base, head, compiler = change.sides.base, change.sides.head, matrix.compiler(arguments.compiler)
+    extras = Extras(arguments.out, Uncommitted.of(head), arguments.mutants, model_plan(arguments))
     with ExitStack() as cleanup:
         has_llvm = is_fetched(arguments.engine, llvm=True)
 
@@ -87,37 +93,31 @@ def _test(arguments: argparse.Namespace, matrix: Matrix, change: Change) -> tupl
         def engine_for(compiler: Compiler) -> Engine:
             return started(has_llvm or needs_llvm(compiler))
 
-        wanted = matrix.select(arguments.targets or ["*"])
-        wanted = [one for one in wanted if one.name in arguments.targets or head.is_meant_for(one)]
-        engine = engine_for(compiler)
-        at_hand = [one for one in wanted if arguments.targets or engine.is_fetched(one.arch)]
-        builds = configurations(head, at_hand, compiler)
-        change = replace(change, sides=without_unused_files(engine, change.sides, builds))
-        review = empty_review(change, _command(arguments, change))
-        if not change.touches_kernels:
-            return change, review
-        site_for = placement(engine)
-        targets, left_out = runnable_targets(site_for, wanted, arguments.targets)
-        remarks = [f"Left out: {name}. {reason}" for name, reason in left_out.items()]
-        remarks += [f"Only cases that match -k '{arguments.expression}' could be chosen."] * bool(
-            arguments.expression
-        )
+        targets = [
+            one
+            for one in matrix.select(arguments.targets or ["*"])
+            if one.name in arguments.targets or head.is_meant_for(one) or base.is_meant_for(one)
+        ]
+        if arguments.targets:
+            site_for = placement(engine_for(compiler))
+            targets, left_out = runnable_targets(site_for, targets, arguments.targets)
+            review["remarks"] += (f"Left out: {name}. {why}" for name, why in left_out.items())
+        if arguments.expression:
+            review["remarks"].append(
+                f"Only cases that match -k '{arguments.expression}' could be chosen."
+            )
         selection, rerun = Selection(arguments.expression), [*options.rerun_arguments(arguments)]
-        job = Job(head, targets, compiler, arguments.seed, selection, arguments=rerun)
         request = Request(
-            change,
-            job,
+            change.sides,
+            Job(head, targets, compiler, arguments.seed, selection, arguments=rerun),
             matrix,
-            arguments.out,
-            uncommitted,
-            is_named=bool(arguments.targets),
-            mutants=arguments.mutants,
-            accepts_losses=arguments.accept_lost_coverage,
-            remarks=remarks,
-            model=model_plan(arguments),
+            engine_for,
+            placement,
+            Extent.NAMED if arguments.targets else Extent.NEEDED,
+            accepted.reasons.keys(),
+            is_waived=lambda file: accepted.waives(change.path(file)),
         )
-        fill_in(review, request, engine_for, placement)
-    return change, review
+        return fill_in(review, change, request, extras)
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -136,13 +136,19 @@ def run(arguments: argparse.Namespace) -> int:
     claim_failures(arguments.out / BUNDLES)
     claim(arguments.out, REPORT_FILES)
 
+    accepted = read_accepted(change, matrix, options.accepted_by_flags(arguments))
+    review = empty_review(change, _command(arguments, change))
     if change.touches_kernels:
-        change, review = _test(arguments, matrix, change)
+        unread = _test(arguments, matrix, change, accepted, review)
     else:
-        change = replace(change, sides=without_untracked_files(change.sides))
-        review = empty_review(change, _command(arguments, change))
-    verdict = conclude(review, change, arguments.out)
+        unread = loose_files(change.sides)
+    if unread:
+        change = change.without(unread)
+        hidden = set(map(change.path, unread))
+        review["lines"] = [line for line in review["lines"] if line["file"] not in hidden]
+        review["out_of_scope"] = change.out_of_scope
+    verdict = conclude(review, change, accepted, arguments.out)
     named = ((one["bundle"] or "").removeprefix(f"{BUNDLES}/") for one in review["findings"])
     remove_bundles(arguments.out / BUNDLES, set(named))
-    is_excused = verdict is Verdict.INCOMPLETE and arguments.allow_untested
+    is_excused = verdict is Verdict.INCOMPLETE and Acceptance.UNTESTED in accepted.reasons
     return Status.PASSED if is_excused else STATUS[verdict]

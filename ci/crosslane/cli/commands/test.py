@@ -2,14 +2,17 @@
 
 import argparse
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from crosslane.audit.against import hold_against
 from crosslane.audit.diagnosis import diagnose
 from crosslane.audit.explore import explore, subject_code
 from crosslane.audit.run import Audit, Job, audit
+from crosslane.change.against import hold_against
+from crosslane.change.diff import diff_subjects
+from crosslane.change.effect import Sides
+from crosslane.change.judge import Extent, Request, judge_change
 from crosslane.cli.commands import build_only, options
 from crosslane.cli.commands.site_options import (
     add_site,
@@ -18,24 +21,21 @@ from crosslane.cli.commands.site_options import (
     site_of,
     targets_on,
 )
-from crosslane.config.matrix import load_matrix
+from crosslane.config.matrix import Matrix, load_matrix
 from crosslane.formats.model_sample import sample_model
 from crosslane.guest.sites import Placement
-from crosslane.ops.cases.space import EXPLORED
 from crosslane.ops.selection import Selection, parse_expression
 from crosslane.reports import REPORT_FILES, report
 from crosslane.reports.folder import claim, place_for_rerun, replaced, withdraw
-from crosslane.reports.scope import ACCEPT_LOSSES
 from crosslane.results.baseline import check_comparable
 from crosslane.results.findings import Finding
-from crosslane.results.known import family_of, mark_listed
-from crosslane.results.schema import FILE_NAME, Results, cases_of, load_results
+from crosslane.results.known import mark_listed
+from crosslane.results.schema import FILE_NAME, Results, load_results
 from crosslane.subjects import Subject, at_revision, busy_targets, fitting_targets, unfit_targets
 from crosslane.support.console import say
 from crosslane.support.errors import BuildError, InputError
 from crosslane.support.vocabulary import SANITIZE
 from crosslane.toolchain.engines import Engine
-from crosslane.tools.lines.onlooker import Onlooker
 from crosslane.tools.replay.collect import write_bundles
 from crosslane.tools.replay.folder import claim_failures, remove_stale_bundles
 from crosslane.tools.replay.provenance import Uncommitted
@@ -68,9 +68,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(SANITIZE, action="store_true", help="add AddressSanitizer and UBSan")
     parser.add_argument("--baseline", metavar="REV|RESULTS", help="fail only on what is new")
-    parser.add_argument(
-        ACCEPT_LOSSES, action="store_true", help="pass although the baseline tested more"
-    )
+    options.add_acceptance(parser)
     options.add_out(parser)
     options.add_verbose(parser)
 
@@ -113,27 +111,39 @@ def _load_baseline(name: str, job: Job) -> Results | Subject:
     return replace(at_revision(job.subject, name), is_sanitized=job.subject.is_sanitized)
 
 
-def _baseline_results(
-    engine: Engine, site_for: Placement, job: Job, baseline: Results | Subject
-) -> Results:
-    if not isinstance(baseline, Subject):
-        return baseline
-    say("Testing the baseline")
-    results = audit(engine, site_for, replace(job, subject=baseline, must_match=False)).results
-    if all("error" in run for run in results["targets"].values()):
-        raise BuildError(f"The baseline: {results['targets'][job.targets[0].name]['error']}")
-    for target, run in results["targets"].items():
-        if "error" in run:
-            say(f"The baseline has no result on {target}, so every failure there is new")
-    return results
-
-
-def _with_explored(done: Audit) -> Job:
-    """The baseline explores nothing, but must say whether it has what exploring found."""
-    failed = (case for _, case in cases_of(done.results) if "failure" in case)
-    is_own = done.job.subject.has_references  # its cases follow the constants in its code
-    ids = tuple(case["id"] for case in failed if is_own or family_of(case) == EXPLORED)
-    return replace(done.job, selection=replace(done.job.selection, more_ids=ids), watch=None)
+def _against_revision(
+    arguments: argparse.Namespace,
+    engine: Engine,
+    site_for: Placement,
+    job: Job,
+    matrix: Matrix,
+    base: Subject,
+    adjust: Callable[[Audit], None],
+) -> Audit:
+    sides = Sides(base, job.subject, diff_subjects(base, job.subject))
+    accepted = options.accepted_by_flags(arguments)
+    judgement = judge_change(
+        Request(
+            sides,
+            job,
+            matrix,
+            lambda _: engine,
+            lambda _: site_for,
+            Extent.EVERY_CASE,
+            accepted,
+            adjust,
+        )
+    )
+    (trial,) = judgement.trials
+    assert trial.audit
+    runs = trial.before.results["targets"] if trial.before else {}
+    if runs and all("error" in run for run in runs.values()):
+        raise BuildError(f"The baseline: {next(iter(runs.values()))['error']}")
+    for target in (target for target, run in runs.items() if "error" in run):
+        say(f"The baseline has no result on {target}, so every failure there is new")
+    if unrun := judgement.unrun:
+        trial.audit.results["unrun_changes"] = unrun
+    return trial.audit
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -166,17 +176,18 @@ def run(arguments: argparse.Namespace) -> int:
         left_out |= unfit_targets(job.subject, matrix.select(arguments.targets), chosen)
         targets, idle = busy_targets(job.subject, targets)
         job = replace(job, targets=targets, left_out=left_out | idle)
-        onlooker = Onlooker(engine, baseline, job) if isinstance(baseline, Subject) else None
-        watch = onlooker.watch if onlooker and not job.watch else job.watch
-        done = audit(engine, site_for, replace(job, watch=watch))
-        if arguments.explore:
-            explore(engine, done, arguments.explore)
-        mark_listed(done.results, matrix.known_failures)
-        if baseline and done.ready:
-            before = _baseline_results(engine, site_for, _with_explored(done), baseline)
-            hold_against(done, before, arguments.accept_lost_coverage)
-        if onlooker and (unrun := onlooker.unrun_in(done)):
-            done.results["unrun_changes"] = unrun
+
+        def adjust(done: Audit) -> None:
+            if arguments.explore:
+                explore(engine, done, arguments.explore)
+            mark_listed(done.results, matrix.known_failures)
+
+        if isinstance(baseline, Subject):
+            done = _against_revision(arguments, engine, site_for, job, matrix, baseline, adjust)
+        else:
+            adjust(done := audit(engine, site_for, job))
+            if baseline and done.ready:
+                hold_against(done, baseline, options.accepted_by_flags(arguments))
         diagnose(engine, done)
 
         def add_bundles(findings: Sequence[Finding]) -> None:

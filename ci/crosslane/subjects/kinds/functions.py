@@ -3,7 +3,7 @@
 import difflib
 import functools
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -18,6 +18,7 @@ from crosslane.config.functions.file import (
     load_functions,
     type_name,
 )
+from crosslane.config.functions.narrowing import narrowings
 from crosslane.config.functions.needs import flags_for, offered_by
 from crosslane.config.matrix import Target
 from crosslane.subjects.declared.evidence import (
@@ -174,6 +175,35 @@ class Functions(Subject):
         own = (one.needs for _, one in self._variants() if one.needs <= has)
         return any(target.arch in core or needs - shared for needs in own)
 
+    def must_read(self, file: str) -> bool:
+        """A CMake project has much that is no part of its library."""
+        named = self.generator.sources.places.values()
+        return not self.generator.file.project or file.partition("/")[2] in named
+
+    def more_targets(self, chosen: Sequence[Target], among: Sequence[Target]) -> list[Target]:
+        found: list[Target] = []
+        for needs in (*self._needs.values(), *(part.needs for part in self.generator.file.parts)):
+            if not any(needs <= offered_by(one) for one in (*chosen, *found)):
+                found += [one for one in among if needs <= offered_by(one)][:1]
+        return found
+
+    def losses_since(self, base: Subject, target: Target) -> Iterator[tuple[str, str]]:
+        assert isinstance(base, Functions)
+        has = offered_by(target)
+        now = {one.function.name: one.function for one in self.generator.file.functions}
+        for old in (one.function for one in base.generator.file.functions):
+            own = [
+                k
+                for k, needs in base._needs.items()
+                if k.startswith(f"{old.name}/") and needs <= has
+            ]
+            kept = [
+                kernel for kernel in own if kernel in self._needs and self._needs[kernel] <= has
+            ]
+            yield from ((kernel, "is no longer offered") for kernel in own if kernel not in kept)
+            causes = narrowings(old, now[old.name]) if kept else ()
+            yield from ((kernel, cause) for cause in causes for kernel in kept)
+
     def kernel_functions(self) -> frozenset[str]:
         return frozenset(one.name.rpartition(":")[2] for _, one in self._variants())
 
@@ -211,7 +241,7 @@ class Functions(Subject):
                 symbol.place.refuse(f"{symbol.name} takes arguments", "Declare a wrapper.")
 
     def needs_of(self, kernel: str) -> frozenset[str]:
-        return self._needs[kernel]
+        return self._needs.get(kernel, frozenset())
 
     @functools.cached_property
     def _needs(self) -> dict[str, frozenset[str]]:

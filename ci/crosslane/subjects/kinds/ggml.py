@@ -75,6 +75,7 @@ class Ggml(Subject):
         r"src/(gguf|ggml-opt|ggml-backend-(meta|dl))\.\w+|.*\.(md|pc\.in)"
         r"|include/(gguf|ggml-(?!cpu|backend|alloc)[\w-]+)\.h"
     )
+    shared_with_others = r"src/ggml(?!-quants)[\w-]*\.c(pp)?"
     out_of_reach = IN_GGML
     simd_macros = ("GGML_SIMD",)
     portable_functions = r".*_(generic|ref)\b.*"

@@ -5,13 +5,12 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from crosslane.arch import Arch
-from crosslane.arch.listing import Line
+from crosslane.arch.listing import Line, is_padding
 from crosslane.toolchain.binutils import binutil
 from crosslane.toolchain.engines import Engine
 from crosslane.toolchain.machine_code import listing_of, parse_lines
 from crosslane.trace.binary import Binary, Function
 
-_PADDING = re.compile(r"nop|(data16 |cs )+nop|xchg %ax,%ax|unimp|udf|int3")
 _ABORT = re.compile(r"ggml_abort")
 _LINE_NUMBER = re.compile(
     r"mov \$0x\w+,%esi$|mov w1, #\w+$|(li a1,|addiw? a1,a1,)-?\d+$"
@@ -25,10 +24,6 @@ def listings(
 ) -> dict[Function, list[str]]:
     lines = disassembled(engine, arch, binary, functions)
     return {one: _normalize(arch, binary, one, lines[one]) for one in functions}
-
-
-def is_padding(line: Line) -> bool:
-    return bool(_PADDING.match(line.text))
 
 
 def disassembled(

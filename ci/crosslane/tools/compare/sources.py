@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
+from crosslane.change.builds import readers, sources_of
 from crosslane.subjects import Subject
-from crosslane.tools.lines.configuration import readers, sources_of
 
 _CODE = (".c", ".cc", ".cpp", ".h", ".hpp", ".inc", ".inl")
 

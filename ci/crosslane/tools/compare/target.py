@@ -1,21 +1,25 @@
 """Compare two subjects on one target."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 
-from crosslane.audit.fast_path import prove_fast_paths
+from more_itertools import first
+
 from crosslane.audit.run import Job, Ready, prepare
-from crosslane.audit.suites.plan import Plan
-from crosslane.audit.suites.session import run_suites
-from crosslane.config.matrix import Target
+from crosslane.change import judge
+from crosslane.change.diff import diff_subjects
+from crosslane.change.effect import Sides
+from crosslane.config.matrix import Matrix, Target
 from crosslane.guest.sites import Emulator, Site
 from crosslane.ops.description import Description
 from crosslane.ops.selection import Selection
 from crosslane.ops.workload import Workload
+from crosslane.results.schema import Unrun
 from crosslane.support.errors import GuestError
+from crosslane.support.vocabulary import Acceptance
 from crosslane.toolchain.engines import Engine
-from crosslane.tools.compare.checks import compare_cases, have_same_program, types_to_check
+from crosslane.tools.compare.checks import checks_of
 from crosslane.tools.compare.effects import with_energy, workload_change
 from crosslane.tools.compare.functions import FunctionDifference, compare_functions
 from crosslane.tools.compare.model import Checks, FunctionChange, TargetComparison, WorkloadChange
@@ -32,11 +36,9 @@ from crosslane.tools.cost.workloads import (
     probe_workloads,
     select,
 )
-from crosslane.tools.lines.onlooker import Onlooker
 from crosslane.tools.model.plan import Plan as ModelPlan
 from crosslane.tools.model.prediction import predict
 from crosslane.trace.binary import Function, read_runner
-from crosslane.trace.reach import watched
 
 _Best = Mapping[tuple[Workload, str], counting.Counted | None]
 
@@ -46,25 +48,63 @@ class Request:
     names: Mapping[str, str]  # what the user called each side
     jobs: Mapping[str, Job]
     is_reached: Callable[[str], bool]
-    onlooker: Onlooker
+    matrix: Matrix
     expression: str
-    accepts_losses: bool = False
+    accepted: Collection[Acceptance] = ()
     model: ModelPlan | None = None  # without an expression, only its types are compared
 
 
 def compare_targets(
     engine: Engine, hardware: Site, request: Request, targets: Sequence[Target]
-) -> dict[str, TargetComparison]:
+) -> tuple[dict[str, TargetComparison], list[Unrun]]:
     built: list[dict[str, Ready]] = [{} for _ in targets]
     for target, ready in zip(targets, built, strict=True):
         for side, job in request.jobs.items():
             with blaming(side, request.names[side]):
                 ready[side] = prepare(engine, Emulator(engine), job, target)
     check_selection((one for ready in built for one in _offered(ready)), request.expression)
-    return {
-        target.name: _compare_target(engine, hardware, request, target, ready)
-        for target, ready in zip(targets, built, strict=True)
+    judgement = judge.judge_change(_change(engine, request, targets, built))
+    trial = first(judgement.trials, None)
+    for side, done in ((HEAD, trial.audit), (BASE, trial.before)) if trial else ():
+        for run in done.results["targets"].values() if done else ():
+            with blaming(side, request.names[side]):
+                if "error" in run:
+                    raise GuestError(run["error"])
+    compared = {
+        one.name: _compare_target(engine, hardware, request, one, ready, checks_of(trial, one.name))
+        for one, ready in zip(targets, built, strict=True)
     }
+    return compared, judgement.unrun
+
+
+def _change(
+    engine: Engine,
+    request: Request,
+    targets: Sequence[Target],
+    built: Sequence[Mapping[str, Ready]],
+) -> judge.Request:
+    """With -k or a model, only the types of the chosen workloads are of interest."""
+    base, job = request.jobs[BASE].subject, replace(request.jobs[HEAD], targets=targets)
+    if request.expression or request.model:
+        types = sorted({one.type for ready in built for one in _workloads(request, ready)})
+        job = replace(job, selection=Selection(" or ".join(f"-{name}-" for name in types)))
+    sides = Sides(base, job.subject, diff_subjects(base, job.subject))
+    return judge.Request(
+        sides,
+        job,
+        request.matrix,
+        lambda _: engine,
+        lambda _: lambda _: Emulator(engine),
+        judge.Extent.GIVEN,
+        request.accepted,
+    )
+
+
+def _workloads(request: Request, ready: Mapping[str, Ready]) -> list[Workload]:
+    workloads = select(_offered(ready), request.expression)
+    if request.model and not request.expression:
+        return [one for one in workloads if one.type in request.model.types]
+    return workloads
 
 
 def _offered(ready: Mapping[str, Ready]) -> list[Workload]:
@@ -74,14 +114,15 @@ def _offered(ready: Mapping[str, Ready]) -> list[Workload]:
 
 
 def _compare_target(
-    engine: Engine, hardware: Site, request: Request, target: Target, ready: Mapping[str, Ready]
+    engine: Engine,
+    hardware: Site,
+    request: Request,
+    target: Target,
+    ready: Mapping[str, Ready],
+    checks: Checks,
 ) -> TargetComparison:
     paths = ready[BASE].runner.path, ready[HEAD].runner.path
-    offers = [Description.parse(one.introduction) for one in ready.values()]
-    workloads = select(_offered(ready), request.expression)
-    if request.model and not request.expression:
-        workloads = [one for one in workloads if one.type in request.model.types]
-
+    workloads = _workloads(request, ready)
     sides = {side: counting.Side(one.runner.path) for side, one in ready.items()}
     candidates = counting.count_all(engine, target, sides, workloads)
     best = {key: counting.cheapest(found) for key, found in candidates.items()}
@@ -95,8 +136,6 @@ def _compare_target(
     binaries = read_runner(paths[0]), read_runner(paths[1])
     functions = compare_functions(engine, target.arch, *binaries, request.is_reached)
     names = demangle(engine, target, functions.names | executed_names(best.values()))
-    types = [] if have_same_program(*paths) else _reached_types(request, offers, functions, best)
-    checks = _check(engine, request, ready, types)
 
     changes: list[WorkloadChange] = []
     for workload in workloads:
@@ -143,57 +182,6 @@ def _compare_target(
 def _count_moved(best: _Best, workload: Workload) -> bool:
     sides = best[workload, BASE], best[workload, HEAD]
     return len({one.profile.total.weighted for one in sides if one and one.profile}) > 1
-
-
-def _reached_types(
-    request: Request, offers: list[Description], functions: FunctionDifference, best: _Best
-) -> list[str] | None:
-    """With -k or a model, only the types of the chosen workloads are of interest."""
-    if request.expression or request.model:
-        return sorted({workload.type for workload, _ in best})
-    executed: dict[str, set[str]] = defaultdict(set)
-    outputs: dict[Workload, set[object]] = defaultdict(set)
-    for (workload, _), counted in best.items():
-        executed[workload.type] |= executed_names([counted])
-        profile = counted.profile if counted else None
-        outputs[workload].add(counted and profile and (counted.digest, profile.total.weighted))
-    disturbed = {workload.type for workload, seen in outputs.items() if len(seen) > 1}
-    base, head = (offer.types for offer in offers)
-    disturbed |= {name for name in base if base[name] != head.get(name)}
-    offered = {name for offer in offers for name in offer.types}
-    return types_to_check(functions.names, executed, disturbed, offered)
-
-
-def _check(
-    engine: Engine, request: Request, ready: Mapping[str, Ready], types: list[str] | None
-) -> Checks:
-    """Both sides run in one session, and so share its inputs and the oracle's answers."""
-    if types == []:  # the programs are the same, so the lines that they keep changed nothing
-        request.onlooker.add(ready[HEAD], None, [])
-        return compare_cases(types, [], [], request.accepts_losses)
-    # Only the first is sure to run its portable tier too.
-    sides = {side: ready[side] for side in (HEAD, BASE)}
-    head = ready[HEAD]
-    watch = watched(engine, head.target, head.runner.path, request.onlooker.watch(head))
-    plan = Plan(
-        seed=0,
-        selection=Selection(" or ".join(f"-{name}-" for name in types or [])),
-        launches={side: one.launch for side, one in sides.items()},
-        introductions={side: one.introduction for side, one in sides.items()},
-        samples=[],
-        watched={HEAD: watch},
-    )
-    records = {}
-    for side, gathered in (outcomes := run_suites(plan)).items():
-        records[side] = list(gathered.records.values())
-        cases = {case.id: case for case in plan.matching[side]}
-        with blaming(side, request.names[side]):
-            if gathered.error:
-                raise GuestError(gathered.error)
-            target, runner = sides[side].target, sides[side].runner.path
-            prove_fast_paths(engine, target, runner, records[side], cases, plan.seed)
-    request.onlooker.add(head, outcomes[HEAD].executed, records[HEAD])
-    return compare_cases(types, records[BASE], records[HEAD], request.accepts_losses)
 
 
 def _function_changes(

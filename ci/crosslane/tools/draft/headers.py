@@ -8,8 +8,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from crosslane.change.source import read_source
 from crosslane.config.functions.arguments import ELEMENTS, Element
-from crosslane.tools.lines.source import read_source
 
 _DIRECTIVE = re.compile(r"(?m)^[ \t]*#(?:\\\n|[^\n])*")
 _PROTOTYPE = re.compile(r"\b(\w+)\s*\(((?:[^(){};]|\([^(){};]*\)){0,2000})\)[\w\s]{0,60}([;{])")

@@ -5,9 +5,9 @@ import re
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
+from crosslane.change.source import read_source
 from crosslane.subjects.declared.sources import SOURCES
 from crosslane.subjects.snapshot import read_tree
-from crosslane.tools.lines.source import read_source
 
 _NO_LIBRARY = re.compile(r"(.*/)?(tests?|bench\w*|examples?|docs?|fuzz\w*|build|reports)")
 

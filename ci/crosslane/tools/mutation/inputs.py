@@ -2,9 +2,7 @@
 
 import functools
 import threading
-from pathlib import Path
 
-import crosslane
 from crosslane.audit.records import build_call
 from crosslane.guest.session import Guest
 from crosslane.ops.call import Call
@@ -12,10 +10,8 @@ from crosslane.ops.cases.case import Case
 from crosslane.ops.description import Description
 from crosslane.ops.registry import all_cases
 from crosslane.ops.selection import Selection
-from crosslane.support.files import digest, digest_of
-
-# The parts of crosslane that decide what a run of cases finds.
-_DECIDING = "ops/**/*.py", "audit/*.py", "formats/blocks.py", "tools/mutation/*.py"
+from crosslane.support.files import digest_of
+from crosslane.support.paths import own_version
 
 
 class Inputs:
@@ -27,9 +23,7 @@ class Inputs:
     @functools.cached_property
     def key(self) -> str:
         """Equal for runs that have the same cases and judge them alike."""
-        package = Path(crosslane.__file__).parent
-        files = sorted(path for pattern in _DECIDING for path in package.glob(pattern))
-        return digest_of([self.seed, self.expression, digest(*map(Path.read_bytes, files))])
+        return digest_of([self.seed, self.expression, own_version()])
 
     def cases(self, description: Description) -> list[Case]:
         return Selection(self.expression).matching(all_cases(description))

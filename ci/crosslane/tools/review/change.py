@@ -1,13 +1,14 @@
 """A work tree against a revision of its repository. Nothing here needs a toolchain."""
 
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
+from crosslane.change.diff import diff_subjects
+from crosslane.change.effect import Sides
 from crosslane.subjects import Subject, at_revision
 from crosslane.subjects.git import git_text, resolve
 from crosslane.subjects.history import base_commit, changed_paths
-from crosslane.tools.lines.diff import diff_subjects
-from crosslane.tools.lines.effect import Sides
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,15 @@ class Change:
     @property
     def touches_kernels(self) -> bool:
         return any(diff.changes_code for diff in self.sides.diffs)
+
+    def without(self, files: Collection[str]) -> "Change":
+        """No report shows these. Those that git tracks are named as out of scope."""
+        kept = [diff for diff in self.sides.diffs if diff.new.name not in files]
+        tracked = {*map(self.path, files)} & {
+            *changed_paths(self.sides.head.folder, self.base_commit)
+        }
+        out_of_scope = sorted({*self.out_of_scope, *tracked})
+        return replace(self, sides=replace(self.sides, diffs=kept), out_of_scope=out_of_scope)
 
     def path(self, file: str) -> str:
         """In the repository, of a key of `Subject.files`."""

@@ -5,11 +5,13 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from crosslane.audit.run import Ready
+from crosslane.change.trial import Trial
 from crosslane.config.matrix import Target
 from crosslane.ops.description import Description
 from crosslane.ops.workload import Workload
 from crosslane.support.background import in_background, usable_cores
 from crosslane.support.files import digest_of
+from crosslane.support.vocabulary import FAILURES
 from crosslane.toolchain.engines import Engine
 from crosslane.toolchain.shelf import Shelf
 from crosslane.tools.cost import counting
@@ -18,14 +20,13 @@ from crosslane.tools.model.plan import Plan
 from crosslane.tools.model.prediction import Prediction, predict
 from crosslane.tools.mutation.inputs import Inputs
 from crosslane.tools.review.model import Cost
-from crosslane.tools.review.trial import Trial
 
 MOST_WORKLOADS = 40  # on one target
 _SHELF = Shelf("counts", keep=500)
 _Counts = dict[str, tuple[int, bool]]  # by workload: its count, and whether its result is right
 
 
-def workloads_for(description: Description, kernels: set[str]) -> list[Workload]:
+def workloads_for(description: Description, kernels: set[tuple[str, str]]) -> list[Workload]:
     """A kernel with several paths has a small workload for each."""
     finders = main_workloads, other_workloads, probe_workloads
     offered = [one for find in finders for one in find(description) if not one.remainder]
@@ -33,7 +34,7 @@ def workloads_for(description: Description, kernels: set[str]) -> list[Workload]
     return [
         one
         for one in offered
-        if f"{one.op}-{one.type}-" in kernels and (one.path or (one.op, one.type) not in with_paths)
+        if (one.op, one.type) in kernels and (one.path or (one.op, one.type) not in with_paths)
     ]
 
 
@@ -52,17 +53,23 @@ def predictions(
 ) -> Iterator[tuple[str, Prediction]]:
     """On those of the targets that ran a changed line, and on which it broke nothing."""
     for name, ready in trial.audit.ready.items() if trial.audit else ():
-        base = trial.baselines[name].runner
-        if name in targets and base and not trial.broken_kernels(name):
+        base = trial.base_runners.get(name)
+        if name in targets and base and not _broken_kernels(trial, name):
             runners = {"base": base, "head": ready.runner.path}
             yield name, predict(engine, ready.target, runners, plan)
 
 
+def _broken_kernels(trial: Trial, target: str) -> set[tuple[str, str]]:
+    return {(one["op"], one["type"]) for one in trial.records(target) if one["verdict"] in FAILURES}
+
+
 def _costs_on(engine: Engine, trial: Trial, ready: Ready) -> list[Cost]:
     name = ready.target.name
-    if not (base_runner := trial.baselines[name].runner):
+    if not (base_runner := trial.base_runners.get(name)):
         return []
-    kernels = trial.kernels_that_ran_it(name) - trial.broken_kernels(name)
+    reach = trial.reaches[name]
+    kernels = {(reach.cases[one].op, reach.cases[one].info.name) for one in reach.hits}
+    kernels -= _broken_kernels(trial, name)
     workloads = workloads_for(Description.parse(ready.introduction), kernels)[:MOST_WORKLOADS]
     runners = base_runner, ready.runner.path
     base, head = (_counts(engine, ready.target, runner, workloads) for runner in runners)

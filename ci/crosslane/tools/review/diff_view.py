@@ -1,18 +1,20 @@
 """The diff on a review's page, with the state of each line."""
 
+import os
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from more_itertools import map_reduce
 
+from crosslane.change.builds import sources_of
+from crosslane.change.diff import FileDiff
+from crosslane.change.source import Source
 from crosslane.reports import document as doc
 from crosslane.reports.html import fragment
-from crosslane.tools.lines.configuration import sources_of
-from crosslane.tools.lines.diff import FileDiff
-from crosslane.tools.lines.source import Source
+from crosslane.support.files import digest
 from crosslane.tools.review.change import Change
-from crosslane.tools.review.model import Line
+from crosslane.tools.review.model import Finding, Line
 
 _CONTEXT = 3
 _MOST_ROWS = 5000  # in one file
@@ -24,9 +26,19 @@ class _Row:
     text: str = ""
     number: int | None = None
     line: Line | None = None
+    anchor: str = ""
+    findings: Sequence[Finding] = ()  # those that suspect it
 
 
-def diff_view(change: Change, lines: Sequence[Line]) -> Iterator[doc.Block]:
+def anchor(path: str, line: int) -> str:
+    return f"line-{digest(os.fsencode(path))[:8]}-{line}"
+
+
+def diff_view(
+    change: Change, lines: Sequence[Line], findings: Sequence[Finding]
+) -> Iterator[doc.Block]:
+    if change.sides.diffs:
+        yield doc.Figure(fragment(Path(__file__).with_name("key.html")), "The change")
     states = map_reduce(lines, lambda line: line["file"])
     diffs = {diff.new.name: diff for diff in change.sides.diffs}
     for name, source in sources_of(change.sides.head).items():
@@ -36,8 +48,20 @@ def diff_view(change: Change, lines: Sequence[Line]) -> Iterator[doc.Block]:
         path = change.path(name)
         title = f"{change.path(diff.old.name)} → {path}" if diff.is_renamed else path
         rows = list(_rows(diff, {line["line"]: line for line in states.get(path, ())}))
+        rows = [
+            replace(
+                row,
+                anchor=anchor(path, row.number),
+                findings=[f for f in findings if (path, row.number) in f["suspects"]],
+            )
+            if row.number
+            else row
+            for row in rows
+        ]
         more = max(len(rows) - _MOST_ROWS, 0)
-        view = fragment(Path(__file__).with_suffix(".html"), rows=rows[:_MOST_ROWS], more=more)
+        view = fragment(
+            Path(__file__).with_suffix(".html"), rows=rows[:_MOST_ROWS], more=more, path=path
+        )
         yield doc.Figure(view, title)
 
 

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from crosslane.tools.model.prediction import Prediction
 
 FILE_NAME = "review.json"
+SUSPECTS = "changed lines"  # the label of a finding's field
 
 
 class Verdict(StrEnum):
@@ -30,6 +31,8 @@ class Line(TypedDict):
     state: str
     targets: list[str]  # those that ran it
     reason: str
+    next_step: NotRequired[str]  # if it is untested
+    accepted: NotRequired[bool]  # since its path is under `untested`
 
 
 class Run(TypedDict):
@@ -41,11 +44,13 @@ class Run(TypedDict):
 
 class Finding(TypedDict):
     kernel: str
+    kernels: list[str]  # with the others that the same lines break
     symptom: str
     targets: list[str]
     function: str | None
     file: str | None
     line: int | None
+    suspects: list[tuple[str, int]]  # the changed lines that its failing cases reach
     problem: str
     bundle: str | None
     fields: list[tuple[str, str]]  # as the reports show it
@@ -96,6 +101,9 @@ class Review(TypedDict):
     broken: list[str]  # what else fails the change: builds, lost coverage, other bits
     fixed: list[Tally]
     still_failing: list[Tally]
+    changed_outputs: list[Tally]  # that were accepted
+    lost: list[str]  # what is tested less than in the base
+    accepted: list[str]
     lines: list[Line]
     out_of_scope: list[str]
     costs: list[Cost]

@@ -1,74 +1,130 @@
-"""Why a target was chosen and why a line is in its state, in words."""
+"""Why a line is in its state, and what to do about it, in words."""
 
-from crosslane.config.matrix import Place as Site
-from crosslane.reports.scope import plural, some
-from crosslane.tools.lines.accounts import Account
-from crosslane.tools.lines.changed import ChangedLine, Role, State
-from crosslane.tools.lines.configuration import hiding_conditions
-from crosslane.tools.review.change import Change
-from crosslane.tools.review.choice import Choice
-from crosslane.tools.review.trial import Reach
+from crosslane.change.blocks import Need
+from crosslane.change.builds import configurations
+from crosslane.change.judge import Judgement
+from crosslane.change.ledger import Account
+from crosslane.change.lines import ChangedLine, Gap, State, gaps
+from crosslane.reports.scope import some
+from crosslane.subjects import Subject
+from crosslane.toolchain.engines.base import core_architectures
+from crosslane.tools.review.acceptance import TRAILER
 
-_LEADS = {
-    Role.NEIGHBOUR: "next to a deletion",
-    Role.GAINED: "a changed condition lets it in",
+_ACCEPT = f"accept it with a commit trailer `{TRAILER}: untested REASON`"
+_WAIVE = "list its path under `untested:` in the matrix file"
+_GAPS = {
+    Gap.UNREAD: "no target's build reads this file",
+    Gap.IDLE_CONDITION: "this condition changes the code of no target",
+    Gap.IDLE_MACRO: "only code that no target compiles uses this macro",
+    Gap.ASSEMBLED_DATA: "nothing can tell whether data in assembly matter to a case",
+    Gap.UNASSEMBLED: "no target's assembler makes an instruction of it",
 }
 
 
-def why_chosen(change: Change, reach: Reach) -> str:
-    effect = reach.effect
-    count = len(effect.new_lines) or len(effect.old_lines)
-    keeps = f"compiles {plural(count, 'changed line')}" if count else ""
-    if reach.kernels is None:
-        file, line = reach.unbounded or ("", 0)
-        cause = reach.why_all or f"the effect of {change.path(file)}:{line} cannot be followed"
-        return "; ".join(filter(None, (keeps, f"all cases, since {cause}")))
-    if not reach.kernels:
-        return f"{keeps}, but no case gets near them"
-    kernels = sorted("/".join(kernel.split("-")[:2]) for kernel in reach.kernels)
-    return f"{keeps}, reached by {some(kernels)}"
+class Reasons:
+    def __init__(self, judgement: Judgement) -> None:
+        self._judgement, self._chooser = judgement, judgement.chooser
+        self._head: Subject = self._chooser.sides.head
+        self._closers = self._other_targets()
 
+    def _other_targets(self) -> dict[tuple[str, int], list[str]]:
+        """For each gap, targets that the user left out and that would close it."""
+        chooser, found = self._chooser, {}
+        left = [line for line in self._judgement.lines if line.gap]
+        others = [
+            one
+            for one in chooser.matrix.targets.values()
+            if one not in chooser.allowed and one.arch in core_architectures()
+            if self._head.is_meant_for(one)
+        ]
+        for build in configurations(self._head, others, chooser.compiler):
+            if any(chooser.may_close(line, build) for line in left):
+                rest = {
+                    one.place
+                    for one in gaps(chooser.sides, [*chooser.asked, chooser.effect_on(build)])
+                }
+                found |= {
+                    one.place: [t.name for t in build.targets]
+                    for one in left
+                    if one.place not in rest
+                }
+                left = [line for line in left if line.place in rest]
+        return found
 
-def why_in_state(choice: Choice, line: ChangedLine, state: State, account: Account) -> str:
-    reason = ""
-    if state is State.NOT_COMPILED:
-        reason = _why_not_compiled(choice, line)
-    elif state is State.NOT_RUN:
-        reason = _why_not_run(choice, account)
-    elif not line.source.is_code and line.source.name in choice.sides.build_files:
-        reason = "a build file, so all cases ran"
-    return "; ".join(filter(None, (_LEADS.get(line.role), reason)))
+    def of(self, line: ChangedLine) -> tuple[str, str]:
+        """The reason, and the next step."""
+        if line.gap:
+            reason, step = self._of_gap(line)
+            return "code was deleted before it; " * line.is_deleted + reason, step
+        if line.state is State.NO_CODE:
+            return "it only has to compile" * bool(line.accounts), ""
+        account = next((one for one in line.accounts if not one.is_settled), None)
+        if not account:
+            return next((f"its table {one.edge}" for one in line.accounts if one.edge), ""), ""
+        reason, step = self._of_block(account)
+        if account.block.is_deletion:
+            reason = f"next to a deletion; {reason}"
+        elif line.place not in self._chooser.sides.edited:
+            reason = f"a macro or a condition has changed it; {reason}"
+        return reason, f"{step}, or {_ACCEPT}" if step else _ACCEPT.capitalize()
 
+    def _of_gap(self, line: ChangedLine) -> tuple[str, str]:
+        if targets := self._closers.get(line.place):
+            return (
+                f"no chosen target compiles it; {some(targets)} would",
+                f"Review on {targets[0]} too",
+            )
+        assert line.gap
+        reason = _GAPS.get(line.gap, "")
+        if line.gap is Gap.UNEVALUATED:
+            reason = "no target's CMake run evaluates it" + f", under {line.clue}" * bool(line.clue)
+        elif line.hiding:
+            reason = f"hidden by `{line.hiding[-1]}` at line {line.hiding[-1].lines.start}"
+            reason += f", after `{line.hiding[0]}`" * (line.hiding[-1].name == "else")
+        if hardware := self._chooser.out_of_reach(line):
+            return f"{reason}; it is for {hardware}, which no target can run", _WAIVE.capitalize()
+        if line.gap is Gap.ASSEMBLED_DATA:
+            return reason, _ACCEPT.capitalize()
+        return (
+            reason,
+            f"Add a target to the matrix file whose options let it in, {_WAIVE}, or {_ACCEPT}",
+        )
 
-def _why_not_compiled(choice: Choice, line: ChangedLine) -> str:
-    if line.role is Role.CONDITION and any(map(line.is_kept, choice.asked)):
-        return "this condition changes the code of no target"
-    if keeping := [one.configuration for one in choice.asked if line.is_kept(one)]:
-        names = some(target.name for build in keeping for target in build.targets)
-        return f"no chosen target compiles it; {names} would"
-    source, number = line.source, line.line
-    views = [one.head.views for one in choice.asked]
-    if line.deleted:
-        file, number = line.deleted[0]
-        source = next(diff.old for diff in choice.sides.diffs if diff.old.name == file)
-        views = [one.base.views for one in choice.asked]
-    reason = "no target's build reads this file"
-    if hiding := hiding_conditions(source, number, views):
-        reason = f"hidden by `{hiding[-1]}` at line {hiding[-1].lines.start}"
-        reason += f", after `{hiding[0]}`" * (hiding[-1].name == "else")
-    hardware = choice.out_of_reach(line)
-    return reason + f"; it is for {hardware}, which no target can run" * bool(hardware)
+    def _of_block(self, account: Account) -> tuple[str, str]:
+        block, names = account.block, [target.name for target in account.compiled_for]
+        where, left_out = f"compiled for {some(names)}", self._judgement.left_out
+        widen = "Widen a range in the functions file" if self._head.has_references else "Add a case"
+        step = f"{widen} so that it is reached"
+        if sharing := self._sharing(account):
+            step = (
+                f"Review on {some(sharing)} too, where the same code may take it. Or {step.lower()}"
+            )
+        if all(name in left_out for name in names):
+            return f"{where}; {left_out[names[0]]}", "Review on a machine that has that CPU"
+        if account.obstacle:
+            return f"{where}, but it cannot take a probe: {account.obstacle}", ""
+        if block.need is Need.MATTERS:
+            return f"{where}, but no case's output depends on {block.name}", step
+        if account.ran_in_vain:
+            reason = (
+                f"{where}, but run only by cases that fail in the base too, or that judge nothing"
+            )
+            return reason, "Mend that failure or that tolerance first"
+        if block.need is Need.IS_USED:
+            return f"{where}, but no code that uses {block.name} ran", step
+        if account.is_entered:
+            return f"{where}; cases run {block.name}, but none takes this branch", step
+        if not sharing and self._head.has_references:
+            step = "Declare a function that calls it in the functions file"
+        return f"{where}, but no case calls {block.name or 'its function'}", step
 
-
-def _why_not_run(choice: Choice, account: Account) -> str:
-    targets = {t.name: t for one in choice.chosen for t in one.configuration.targets}
-    where = f"compiled for {some(account.kept_by)}"
-    if all(Site.QEMU not in targets[name].runs_on for name in account.kept_by):
-        return f"{where}, whose cases run on a real CPU, where lines are not traced"
-    if account.run_in_vain_on:
-        return f"{where}, but run only by cases that fail in the base too, or that judge nothing"
-    if not account.is_in_function:
-        return f"{where}, but no code that uses {account.function} ran"
-    if account.is_entered:
-        return f"{where}; cases run {account.function}, but none takes this branch"
-    return f"{where}, but no case calls {account.function or 'its function'}"
+    def _sharing(self, account: Account) -> list[str]:
+        """Targets that the user left out, and that have the same build as one which compiles it."""
+        chooser = self._chooser
+        names = {target.name for target in account.compiled_for}
+        allowed = {target.name for target in chooser.allowed}
+        builds = configurations(self._head, chooser.matrix.targets.values(), chooser.compiler)
+        alike = (build.targets for build in builds if any(t.name in names for t in build.targets))
+        return [
+            target.name for targets in alike for target in targets if target.name not in allowed
+        ]

@@ -1,18 +1,22 @@
 """The verdict of a review, its text for a pull request, and its page."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from urllib.parse import quote
 
 from more_itertools import map_reduce
 
+from crosslane.change.lines import State, changed_lines
 from crosslane.reports import document as doc
 from crosslane.reports.delivery import deliver
-from crosslane.reports.scope import plural, some, spans
-from crosslane.tools.lines.changed import State, changed_lines
+from crosslane.reports.scope import ACCEPT_LOSSES, ACCEPT_OUTPUTS, plural, some, spans
+from crosslane.results.baseline import MOVED
+from crosslane.support.vocabulary import Acceptance, Symptom
+from crosslane.tools.review.acceptance import TRAILER, Accepted
 from crosslane.tools.review.change import Change
-from crosslane.tools.review.diff_view import diff_view
-from crosslane.tools.review.model import FILE_NAME, Cost, Line, Review, Tally, Verdict
+from crosslane.tools.review.diff_view import anchor, diff_view
+from crosslane.tools.review.model import FILE_NAME, SUSPECTS, Cost, Line, Review, Tally, Verdict
 
 REPORT_FILES = (FILE_NAME, "review.md", "review.html")
 BUNDLES = "review"  # a folder of its own, so that a test's bundles stay
@@ -24,7 +28,7 @@ def empty_review(change: Change, command: str) -> Review:
     """As it is for a change without code."""
     lines = [
         Line(file=change.path(file), line=line, state=State.NO_CODE, targets=[], reason="")
-        for file, line in (one.place for one in changed_lines(change.sides.diffs, ()))
+        for file, line in (one.place for one in changed_lines(change.sides, ()))
     ]
     return Review(
         schema=1,
@@ -43,6 +47,9 @@ def empty_review(change: Change, command: str) -> Review:
         broken=[],
         fixed=[],
         still_failing=[],
+        changed_outputs=[],
+        lost=[],
+        accepted=[],
         lines=lines,
         out_of_scope=change.out_of_scope,
         costs=[],
@@ -51,36 +58,78 @@ def empty_review(change: Change, command: str) -> Review:
     )
 
 
-def conclude(review: Review, change: Change, out: Path) -> Verdict:
-    states = Counter(line["state"] for line in review["lines"])
-    verdict = Verdict.INCOMPLETE if any(states[one] for one in _UNTESTED) else Verdict.PASS
+def conclude(review: Review, change: Change, accepted: Accepted, out: Path) -> Verdict:
+    for line in review["lines"]:
+        if line["state"] in _UNTESTED and accepted.waives(line["file"]):
+            line["accepted"] = True
+            line.pop("next_step", None)
+    _add_weakenings(review, accepted)
+    review["accepted"] = list(_accepted(review, accepted))
+    verdict = Verdict.INCOMPLETE if _untested(review) else Verdict.PASS
     verdict = Verdict.FAIL if review["findings"] or review["broken"] else verdict
     review["verdict"] = verdict
-    review["headline"] = f"{verdict.upper()}: {'; '.join(_headline(review, change, states))}"
+    review["headline"] = f"{verdict.upper()}: {'; '.join(_headline(review))}"
     passed = None if verdict is Verdict.INCOMPLETE else verdict is Verdict.PASS
-    blocks = [*_outcome(review), *_lines(review, states), *_costs(review), *_models(review)]
-    blocks += [*_mutants(review), *_circumstances(review), *diff_view(change, review["lines"])]
+    blocks = [*_outcome(review), *_lines(review), *_costs(review), *_models(review)]
+    blocks += [*_mutants(review), *_circumstances(review)]
+    blocks += diff_view(change, review["lines"], review["findings"])
     document = doc.Document(doc.Verdict(review["headline"], passed), "", blocks)
     deliver(review, document, out, REPORT_FILES)
     return verdict
 
 
-def _headline(review: Review, change: Change, states: Counter[str]) -> Iterator[str]:
-    if review["findings"]:
-        yield f"breaks {some([one['kernel'] for one in review['findings']], 3)}"
+def _untested(review: Review) -> list[Line]:
+    return [one for one in review["lines"] if one["state"] in _UNTESTED and "accepted" not in one]
+
+
+def _add_weakenings(review: Review, accepted: Accepted) -> None:
+    review["lost"] += accepted.weakenings
+    if Acceptance.LOST_COVERAGE in accepted.reasons:
+        review["remarks"] += (f"Lost coverage, accepted: {one}." for one in accepted.weakenings)
+        return
+    review["broken"] += (f"Lost coverage: {one}." for one in accepted.weakenings)
+    if review["lost"]:
+        review["broken"] = [one for one in review["broken"] if ACCEPT_LOSSES not in one]
+        review["broken"].append(_how_to_accept(ACCEPT_LOSSES, Acceptance.LOST_COVERAGE))
+
+
+def _how_to_accept(flag: str, kind: Acceptance) -> str:
+    return f"If that is meant, pass {flag}, or add the commit trailer `{TRAILER}: {kind} REASON`."
+
+
+def _accepted(review: Review, accepted: Accepted) -> Iterator[str]:
+    """Only what the verdict relied on."""
+    outputs = sum(one["cases"] for one in review["changed_outputs"])
+    uses = {
+        Acceptance.CHANGED_OUTPUTS: outputs and f"changed outputs in {plural(outputs, 'case')}",
+        Acceptance.LOST_COVERAGE: review["lost"] and "lost coverage",
+        Acceptance.UNTESTED: _untested(review) and plural(len(_untested(review)), "untested line"),
+    }
+    yield from (f"{uses[kind]} ({why})" for kind, why in accepted.reasons.items() if uses[kind])
+    if waived := sum("accepted" in line for line in review["lines"]):
+        yield f"{plural(waived, 'untested line')} (by the matrix file)"
+
+
+def _headline(review: Review) -> Iterator[str]:
+    if kernels := list(dict.fromkeys(k for one in review["findings"] for k in one["kernels"])):
+        yield f"breaks {some(kernels, 3)}" + f" kernel{'s' * (len(kernels) > 4)}" * (
+            len(kernels) > 3
+        )
     elif review["broken"]:
         yield review["broken"][0].partition("\n")[0].rstrip(":.")[:200]
     if review["fixed"]:
         yield f"fixes {plural(sum(one['cases'] for one in review['fixed']), 'case')}"
-    total = states.total() - states[State.NO_CODE]
-    if not change.touches_kernels:
-        yield "no kernel's code changed"
-    elif total:
+    states = Counter(line["state"] for line in review["lines"])
+    if total := states.total() - states[State.NO_CODE]:
         yield f"{states[State.RUN]:,} of {plural(total, 'changed line')} ran"
     if cases := sum(run["cases"] for run in review["runs"]):
         yield f"{plural(cases, 'case')} on {plural(len(review['targets']), 'target')}"
-    elif change.touches_kernels:
+    elif total or review["runs"]:
         yield "no case reaches the change"
+    else:
+        yield "no kernel's code changed"
+    if review["accepted"]:
+        yield f"accepted: {', '.join(review['accepted'])}"
 
 
 def _short(items: Sequence[str]) -> doc.Bullets:
@@ -100,34 +149,42 @@ def _outcome(review: Review) -> Iterator[doc.Block]:
     yield _short(_tallied("Fixed", review["fixed"]))
     for finding in review["findings"][:_MOST_ITEMS]:
         yield doc.Heading(f"Broken: {finding['kernel']}: {finding['symptom']}", tone=doc.Tone.BAD)
-        yield doc.Fields(finding["fields"], commands=("rerun", "bundle"))
+        links = {SUSPECTS: f"#{anchor(*place)}" for place in finding["suspects"][:1]}
+        links |= {"bundle": quote(finding["bundle"])} if finding["bundle"] else {}
+        yield doc.Fields(finding["fields"], commands=("rerun", "bundle"), links=links)
+        if finding["symptom"] == Symptom.CHANGED_OUTPUT or MOVED in finding["problem"]:
+            yield doc.Paragraph(_how_to_accept(ACCEPT_OUTPUTS, Acceptance.CHANGED_OUTPUTS))
     if (more := len(review["findings"]) - _MOST_ITEMS) > 0:
         yield doc.Paragraph(f"{FILE_NAME} has {plural(more, 'more finding')}.")
     for sentence, _, message in (one.partition("\n") for one in review["broken"]):
         yield doc.Paragraph(sentence)
         if message:
             yield doc.Code(message)
+    yield _short(_tallied("Other outputs than the base's, accepted,", review["changed_outputs"]))
     yield _short(_tallied("Failing as in the base", review["still_failing"]))
 
 
-def _lines(review: Review, states: Counter[str]) -> Iterator[doc.Block]:
-    def listed(*wanted: State) -> list[str]:
-        own = [line for line in review["lines"] if line["state"] in wanted]
-        alike = map_reduce(own, lambda one: (one["file"], ", ".join(one["targets"]), one["reason"]))
-        return [
-            f"{file}:{spans(one['line'] for one in lines)}: "
-            + "; ".join(filter(None, (targets and f"ran on {targets}", reason)))
-            for (file, targets, reason), lines in alike.items()
-        ]
-
-    if states.total() > states[State.NO_CODE]:
-        words = {State.RUN: "ran", State.NOT_RUN: "never ran", State.NOT_COMPILED: "not compiled"}
-        words[State.NO_CODE] = "without code"
-        counts = ", ".join(f"{states[one]:,} {word}" for one, word in words.items() if states[one])
-        yield doc.Heading(
-            f"Lines: {counts}", tone=doc.Tone.WARN if listed(*_UNTESTED) else doc.Tone.PLAIN
+def _lines(review: Review) -> Iterator[doc.Block]:
+    def listed(lines: Iterable[Line]) -> Iterator[str]:
+        alike = map_reduce(
+            lines, lambda o: (o["file"], ", ".join(o["targets"]), o["reason"], o.get("next_step"))
         )
-        yield _short([*(f"Not tested: {one}" for one in listed(*_UNTESTED)), *listed(State.RUN)])
+        for (file, targets, reason, step), own in alike.items():
+            said = "; ".join(filter(None, (targets and f"ran on {targets}", reason)))
+            yield f"{file}:{spans(one['line'] for one in own)}: {said}" + f". {step}." * bool(step)
+
+    lines = review["lines"]
+    states = Counter(line["state"] for line in lines)
+    words = {State.RUN: "ran", State.NOT_RUN: "never ran", State.NOT_COMPILED: "not compiled"}
+    if counts := ", ".join(f"{states[one]:,} {word}" for one, word in words.items() if states[one]):
+        tone = doc.Tone.WARN if _untested(review) else doc.Tone.PLAIN
+        yield doc.Heading(f"Lines: {counts}", tone=tone)
+    items = [f"Not tested: {one}" for one in listed(_untested(review))]
+    items += (
+        f"Not tested, and accepted: {one}" for one in listed(o for o in lines if "accepted" in o)
+    )
+    items += listed(o for o in lines if o["state"] == State.RUN)
+    yield _short([*items, *listed(o for o in lines if o["state"] == State.NO_CODE and o["reason"])])
     if files := review["out_of_scope"]:
         yield doc.Paragraph(f"Out of scope, and not tested: {some(files, 8)}.")
 

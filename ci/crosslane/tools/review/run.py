@@ -1,128 +1,163 @@
-"""From a change to its review."""
+"""From the judgement of a change to its review."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from more_itertools import map_reduce
 
-from crosslane.audit.run import Job
-from crosslane.config.matrix import Matrix
-from crosslane.guest.sites import Placement
+from crosslane.audit.diagnosis import diagnose
+from crosslane.change.judge import Judgement, Request, judge_change
+from crosslane.change.lines import ChangedLine, State
+from crosslane.change.trial import Trial
 from crosslane.reports import scope
-from crosslane.reports.scope import plural, some
+from crosslane.reports.scope import plural, some, spans
 from crosslane.reports.summary import Summary, describe_problem
 from crosslane.results import findings
+from crosslane.results.known import mark_listed
+from crosslane.support.errors import BuildError, GuestError
 from crosslane.support.vocabulary import Verdict as CaseVerdict
-from crosslane.toolchain.engines import Engine
-from crosslane.tools.lines.accounts import Accounts
-from crosslane.tools.lines.changed import ChangedLine, Role, State, changed_lines
 from crosslane.tools.model.plan import Plan
 from crosslane.tools.mutation.mutant import Fate
 from crosslane.tools.replay.collect import write_bundles
 from crosslane.tools.replay.provenance import Uncommitted
 from crosslane.tools.review import model
 from crosslane.tools.review.change import Change
-from crosslane.tools.review.choice import Choice, EngineFor, choose, compile_elsewhere
 from crosslane.tools.review.cost import costs, predictions
 from crosslane.tools.review.model import Review
 from crosslane.tools.review.mutants import plant
-from crosslane.tools.review.reasons import why_chosen, why_in_state
+from crosslane.tools.review.reasons import Reasons
 from crosslane.tools.review.report import BUNDLES
-from crosslane.tools.review.trial import Court, Trial
+from crosslane.tools.review.suspects import Suspect, suspects_of
 
 
 @dataclass(frozen=True)
-class Request:
-    change: Change
-    job: Job  # with the targets to choose from, and the usual compiler
-    matrix: Matrix
+class Extras:
+    """What a review adds to the judgement."""
+
     out: Path
     uncommitted: Uncommitted
-    is_named: bool = False  # the user chose those targets
     mutants: int = 0
-    accepts_losses: bool = False
-    remarks: Sequence[str] = field(default_factory=list)
     model: Plan | None = None
 
 
-def fill_in(
-    review: Review,
-    request: Request,
-    engine_for: EngineFor,
-    placement: Callable[[Engine], Placement],
-) -> None:
-    """`review` starts as that of a change without code."""
-    change, job, usual = request.change, request.job, request.job.compiler
-    choice = choose(engine_for, request.matrix, change.sides, job, is_named=request.is_named)
-    lines = changed_lines(change.sides.diffs, choice.chosen)
-    accounts = Accounts(lines, choice.chosen)
-    trials: list[tuple[Engine, Trial]] = []
-    for compiler, effects in map_reduce(choice.chosen, lambda e: e.configuration.compiler).items():
-        engine = engine_for(compiler)
-        known = request.matrix.known_failures
-        court = Court(engine, placement(engine), accounts, known, request.accepts_losses)
-        arguments = [*job.arguments, *["--compiler", compiler.name] * (compiler != usual)]
-        trial = court.try_change(replace(job, compiler=compiler, arguments=arguments), effects)
-        trials.append((engine, trial))
-        _add_trial(review, request, engine, trial)
-
-    review["lines"] = [_line(change, choice, accounts, line) for line in lines]
-    ran_it = {target for account in accounts.accounts.values() for target in account.run_on}
-    review["costs"] = [cost for engine, trial in trials for cost in costs(engine, trial, ran_it)]
-    if plan := request.model:
-        found = (predictions(engine, trial, ran_it, plan) for engine, trial in trials)
-        review["models"] = {target: one for each in found for target, one in each}
-    if request.mutants:
-        _add_mutants(review, request, trials, lines, ran_it)
-    _add_other_compilers(review, engine_for, request, choice)
-    if choice.unfetched:
-        names = ", ".join(target.name for target in choice.unfetched)
+def fill_in(review: Review, change: Change, request: Request, extras: Extras) -> set[str]:
+    """`review` starts as that of a change without code. Returns the files that no build reads."""
+    judgement = judge_change(request)
+    for trial in judgement.trials:
+        _require_results(trial)
+    reasons = Reasons(judgement)
+    review["lines"] = [_line(change, line, reasons) for line in judgement.lines]
+    ran_it = {target for line in review["lines"] for target in line["targets"]}
+    for trial in judgement.trials:
+        engine = request.engine_for(trial.job.compiler)
+        _add_runs(review, request, trial)
+        _add_results(review, change, request, extras, judgement, trial)
+        review["costs"] += costs(engine, trial, ran_it)
+        if extras.model:
+            review.setdefault("models", {}).update(predictions(engine, trial, ran_it, extras.model))
+    if extras.model:
+        review.setdefault("models", {})
+    if extras.mutants:
+        _add_mutants(review, change, request, extras.mutants, judgement, ran_it)
+    review["remarks"] += (f"Left out: {name}. {why}" for name, why in judgement.left_out.items())
+    asked = {t.name for effect in judgement.chooser.asked for t in effect.configuration.targets}
+    felt = {
+        t.name for one in judgement.chooser.asked if one.is_felt for t in one.configuration.targets
+    }
+    tried = {run["target"] for run in review["runs"]}
+    untried = [one.name for one in request.job.targets if one.name not in (asked - felt) | tried]
+    compilers = request.matrix.compilers.keys() - {run["compiler"] for run in review["runs"]}
+    if tried and (names := [*untried, *sorted(compilers)]):
         review["remarks"].append(
-            f"Not tried, since no changed line needs their compilers to be fetched: {names}."
+            f"Not tried, since no changed block needs them: {', '.join(names)}."
         )
-    review["remarks"] = list(dict.fromkeys([*review["remarks"], *request.remarks]))
+    review["remarks"] = list(dict.fromkeys(review["remarks"]))
+    return judgement.unread
 
 
-def _line(change: Change, choice: Choice, accounts: Accounts, line: ChangedLine) -> model.Line:
-    state, account = accounts.state(line), accounts.accounts[line.place]
-    return model.Line(
-        file=change.path(line.source.name),
-        line=line.line,
-        state=state,
-        targets=list(dict.fromkeys(account.run_on)) if state is State.RUN else [],
-        reason=why_in_state(choice, line, state, account),
+def _require_results(trial: Trial) -> None:
+    for name, cause in trial.broken.items():
+        if name not in trial.base_runners:
+            raise BuildError(f"Neither side builds for {name}. {cause}", "Name other targets.")
+    for name, run in trial.audit.results["targets"].items() if trial.audit else ():
+        if "error" in run and name not in trial.broken:
+            raise GuestError(f"No result on {name}: {run['error']}")
+
+
+def _line(change: Change, line: ChangedLine, reasons: Reasons) -> model.Line:
+    file, number = line.place
+    targets = (name for account in line.accounts for name in account.shown_on)
+    reason, step = reasons.of(line)
+    found = model.Line(
+        file=change.path(file),
+        line=number,
+        state=line.state,
+        targets=list(dict.fromkeys(targets)) if line.state is State.RUN else [],
+        reason=reason,
     )
+    if step:
+        found["next_step"] = step
+    return found
 
 
-def _add_trial(review: Review, request: Request, engine: Engine, trial: Trial) -> None:
-    change, compiler = request.change, trial.job.compiler
-    runs = trial.audit.results["targets"] if trial.audit else {}
-    for reach in trial.reaches:
-        name = reach.target.name
-        count = len(runs[name]["cases"]) if name in runs else 0
-        why = why_chosen(change, reach)
-        review["runs"].append(model.Run(target=name, compiler=compiler.name, why=why, cases=count))
-        if "error" in trial.baselines[name].run:
-            review["remarks"].append(
-                f"The base has no result on {name}, so failures there are new."
+def _add_runs(review: Review, request: Request, trial: Trial) -> None:
+    compiler = trial.job.compiler
+    for target in trial.job.targets:
+        name, records = target.name, trial.records(target.name)
+        why = "it does not build"
+        if name in trial.reaches:
+            kernels = some(sorted({f"{case['op']}/{case['type']}" for case in records}))
+            why = (
+                f"changed code is reached by {kernels}"
+                if records
+                else "no case gets near the changed code"
             )
-    versions = (engine.version(compiler.for_arch(one.target.arch).c) for one in trial.reaches)
-    review["compilers"] = list(dict.fromkeys([*review["compilers"], *versions]))
-    review["targets"] = list(dict.fromkeys([*review["targets"], *runs]))
+            why = f"all cases, since {cause}" if (cause := trial.why_all(name)) else why
+        review["runs"].append(
+            model.Run(target=name, compiler=compiler.name, why=why, cases=len(records))
+        )
+        review["targets"] += [name] if records and name not in review["targets"] else []
+        version = request.engine_for(compiler).version(compiler.for_arch(target.arch).c)
+        review["compilers"] += [] if version in review["compilers"] else [version]
     for message, targets in map_reduce(trial.broken, trial.broken.get).items():
         review["broken"].append(f"With {compiler.name} for {', '.join(targets)}, {message}")
+
+
+def _add_results(
+    review: Review,
+    change: Change,
+    request: Request,
+    extras: Extras,
+    judgement: Judgement,
+    trial: Trial,
+) -> None:
     if not trial.audit:
         return
+    results, runs = trial.audit.results, trial.audit.results["targets"]
+    before = trial.before.results["targets"] if trial.before else {}
+    # Only where the base cannot tell does the matrix file say which failures are old.
+    lacking = [name for name in runs if "error" in before.get(name, {"error": ""})]
+    mark_listed(results, [one for one in request.matrix.known_failures if one.target in lacking])
+    review["remarks"] += (
+        f"The base has no result on {name}, so failures there are new." for name in lacking
+    )
+    diagnose(request.engine_for(trial.job.compiler), trial.audit)
 
-    results = trial.audit.results
     summary = Summary(results)
     new = [finding for finding in summary.findings if not finding.is_known]
-    write_bundles(trial.audit, request.uncommitted, request.out / BUNDLES, new)
-    for finding in (finding for finding in new if "bundle" in finding.failure):
-        finding.failure["bundle"] = f"{BUNDLES}/{finding.failure['bundle']}"
-    review["findings"] += (_finding(change, summary, finding) for finding in new)
+    suspects = {id(one): tuple(suspects_of(judgement, trial, one)) for one in new}
+    causes = map_reduce(
+        new, lambda one: frozenset(p for p, _ in suspects[id(one)]) or id(one)
+    ).values()
+    leads = [min(cause, key=lambda one: findings.size_order(one.smallest[1])) for cause in causes]
+    write_bundles(trial.audit, extras.uncommitted, extras.out / BUNDLES, leads)
+    for lead, cause in zip(leads, causes, strict=True):
+        if "bundle" in lead.failure:
+            lead.failure["bundle"] = f"{BUNDLES}/{lead.failure['bundle']}"
+        review["findings"].append(_finding(change, summary, lead, cause, suspects[id(lead)]))
+
     losses = list(scope.loss_remarks(results))
     review["broken" if scope.unaccepted_losses(results) else "remarks"].extend(losses)
     review["broken"] += (
@@ -135,21 +170,62 @@ def _add_trial(review: Review, request: Request, engine: Engine, trial: Trial) -
         for case in run["cases"]
         if case["verdict"] == CaseVerdict.KNOWN
     )
-    review["remarks"] += (one for one in scope.gap_remarks(results) if scope.BLIND_SPOTS in one)
+    review["changed_outputs"] += _tallies(
+        (t, one) for t, run in runs.items() for one in run.get("accepted_outputs", [])
+    )
+    review["lost"] += (loss["kernel"] for run in runs.values() for loss in run.get("lost", []))
+    review["remarks"] += [*summary.gaps, *scope.unshown_remarks(results)]
 
 
-def _finding(change: Change, summary: Summary, finding: findings.Finding) -> model.Finding:
-    code = finding.code
+def _finding(
+    change: Change,
+    summary: Summary,
+    lead: findings.Finding,
+    cause: Sequence[findings.Finding],
+    suspects: Sequence[Suspect],
+) -> model.Finding:
+    """`cause` has all the findings that the same changed lines explain."""
+    kernels = list(dict.fromkeys(kernel for one in (lead, *cause) for kernel in one.counts))
+    fields = [
+        pair
+        for pair in summary.finding_fields(lead)
+        if pair[0] not in ("function", "also fails", "cases")
+    ]
+    fields.insert(0, ("cases", plural(sum(len(one.cases) for one in cause), "case")))
+    if kernels[1:]:
+        fields.insert(2, ("also fails", some(kernels[1:], 12)))
+    function = file = line = None
+    if code := lead.code:
+        function, file, line = code["function"], change.path(code["file"]), code["line"]
+    if suspects:
+        (name, line), function = suspects[0]
+        file = change.path(name)
+        by_file = map_reduce(
+            (place for place, _ in suspects), lambda p: change.path(p[0]), lambda p: p[1]
+        )
+        places = some(f"{path}:{spans(lines)}" for path, lines in by_file.items())
+        fields.insert(0, (model.SUSPECTS, f"{places}, in {some(name for _, name in suspects)}"))
+    elif code:
+        is_changed = (code["file"], code["line"]) in change.sides.edited
+        fields.insert(
+            0,
+            (
+                "function",
+                f"{function} at {file}:{line}" + ", which is not a changed line" * (not is_changed),
+            ),
+        )
     return model.Finding(
-        kernel=finding.kernel,
-        symptom=finding.symptom,
-        targets=finding.failing_targets,
-        function=code["function"] if code else None,
-        file=change.path(code["file"]) if code else None,
-        line=code["line"] if code else None,
-        problem=describe_problem(finding.smallest[1]),
-        bundle=finding.failure.get("bundle"),
-        fields=summary.finding_fields(finding),
+        kernel=lead.kernel,
+        kernels=kernels,
+        symptom=lead.symptom,
+        targets=list(dict.fromkeys(t for one in (lead, *cause) for t in one.failing_targets)),
+        function=function,
+        file=file,
+        line=line,
+        suspects=[(change.path(name), number) for (name, number), _ in suspects],
+        problem=describe_problem(lead.smallest[1]),
+        bundle=lead.failure.get("bundle"),
+        fields=fields,
     )
 
 
@@ -164,15 +240,20 @@ def _tallies(cases: Iterable[tuple[str, str]]) -> Iterator[model.Tally]:
 
 def _add_mutants(
     review: Review,
+    change: Change,
     request: Request,
-    trials: Sequence[tuple[Engine, Trial]],
-    lines: Sequence[ChangedLine],
+    count: int,
+    judgement: Judgement,
     targets: set[str],
 ) -> None:
     review["mutants"] = tally = model.Mutants(planted=0, caught=0, survivors=[])
-    places = [line.place for line in lines if line.role is Role.CODE]
-    for index, (engine, trial) in enumerate(trials):
-        share = -(-(request.mutants - tally["planted"]) // (len(trials) - index))
+    places, trials = (
+        [line.place for line in judgement.lines if line.state is State.RUN],
+        judgement.trials,
+    )
+    for index, trial in enumerate(trials):
+        share = -(-(count - tally["planted"]) // (len(trials) - index))
+        engine = request.engine_for(trial.job.compiler)
         for target, results in (
             plant(engine, trial, places, targets, share).items() if share else ()
         ):
@@ -180,28 +261,8 @@ def _add_mutants(
             tally["caught"] += sum(one["fate"] == Fate.KILLED for one in results)
             tally["survivors"] += (
                 model.Survivor(
-                    target=target,
-                    file=request.change.path(one["file"]),
-                    line=one["line"],
-                    diff=one["diff"],
+                    target=target, file=change.path(one["file"]), line=one["line"], diff=one["diff"]
                 )
                 for one in results
                 if one["fate"] == Fate.SURVIVED
-            )
-
-
-def _add_other_compilers(
-    review: Review, engine_for: EngineFor, request: Request, choice: Choice
-) -> None:
-    errors = compile_elsewhere(engine_for, request.matrix, choice, request.job.compiler)
-    alike = map_reduce(errors, lambda build: (build.compiler.name, errors[build]))
-    for (compiler, error), builds in alike.items():
-        names = [target.name for build in builds for target in build.targets]
-        if error:
-            review["broken"].append(
-                f"With {compiler} for {some(names)}, it does not compile:\n{error}"
-            )
-        else:
-            review["remarks"].append(
-                f"{compiler} accepts it too, for {plural(len(names), 'target')}."
             )

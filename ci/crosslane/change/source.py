@@ -6,8 +6,9 @@ import re
 from dataclasses import dataclass
 from itertools import pairwise
 
+KEPT = "XL_KEPT_"  # with the number of a branch, the macro that marks it
+# Only a short cut: a file with another ending is code if a compiler reads it.
 _CODE = (".c", ".cc", ".cpp", ".cxx", ".h", ".hh", ".hpp", ".inc", ".inl", ".def", ".S")
-_CMAKE = ("CMakeLists.txt", ".cmake", ".cmake.in")
 _LITERAL = r"""R"([^\s(]*)\(.*?\)\1"|"(?:\\\r?.|[^\\"\n])*"|'(?:\\.|[^\\'\n])*'"""
 _COMMENT = re.compile(rf"{_LITERAL}|(/\*.*?\*/|//(?:\\\r?\n|[^\n])*)", re.S)
 _DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*(\w*)((?:\\[ \t]*\n|[^\n])*)", re.M)
@@ -43,10 +44,28 @@ class Branch:
 class Source:
     """Lines count from 1. Each character stands for one byte, so columns are the parser's too."""
 
-    def __init__(self, name: str, content: bytes) -> None:
+    def __init__(self, name: str, content: bytes, *, is_code: bool = False) -> None:
         self.name, self.content = name, content
-        self.is_code = name.endswith(_CODE)
+        self.is_code = is_code or name.endswith(_CODE)
         self._mentions: dict[str, list[int]] = {}
+
+    @functools.cached_property
+    def as_code(self) -> "Source":
+        """For when a compiler has read it, whatever its name."""
+        return self if self.is_code else Source(self.name, self.content, is_code=True)
+
+    @functools.cached_property
+    def marked(self) -> bytes:
+        """Each branch defines a macro, and each line keeps its number."""
+        code, lines = self.as_code, self.content.split(b"\n")
+        opened = {one.conditions[-1]: n for n, one in enumerate(code.branches) if n}
+        for one in (one for one in code.directives if one.is_conditional):
+            mark = f"\n#define {KEPT}{opened[one]}" if one in opened else ""
+            if "/*" not in re.sub(
+                r"/\*.*?\*/|//.*", "", lines[one.lines[-1] - 1].decode("latin-1")
+            ):
+                lines[one.lines[-1] - 1] += f"{mark}\n#line {one.lines.stop}".encode()
+        return b"\n".join(lines)
 
     @functools.cached_property
     def text(self) -> str:
@@ -55,8 +74,6 @@ class Source:
 
         text = self.content.decode("latin-1").replace("\r\n", "\n")
         text = re.sub("^\xef\xbb\xbf", "   ", text)  # a byte order mark
-        if self.name.endswith(_CMAKE):
-            return re.sub(r"(?m)^[ \t]*#(?!\[|\]|cmakedefine).*", "", text)
         return _COMMENT.sub(blank, text) if self.is_code else text
 
     @functools.cached_property
@@ -74,13 +91,12 @@ class Source:
         """Equal for lines that differ only in comments and spacing."""
         code = self.code[line]
         if not self.is_code:
-            return tuple(code.split())
+            return (code,)
         tokens = tuple(match[0] for match in _TOKEN.finditer(code))
+        if directive := self.directive_at.get(line):  # a line above can end it, or continue it
+            tokens = ("#" * (line == directive.lines.start), *tokens)
         # A space decides whether a macro has parameters.
         return (*tokens, "()") if re.match(r"\s*#\s*define\s+\w+\(", code) else tokens
-
-    def is_punctuation(self, line: int) -> bool:
-        return set(self.tokens(line)) <= {"{", "}", ";", "else", "do", "\\"}
 
     def mentions(self, word: str) -> list[int]:
         """The lines whose code has this name."""
@@ -128,13 +144,6 @@ class Source:
         changes = self._structure[1]
         return changes[bisect.bisect_right(changes, line, key=lambda change: change[0]) - 1][1]
 
-    def branch_before(self, line: int) -> int:
-        """The branch that a line would be in, if it were put in before this one."""
-        opened = (
-            n for n, one in enumerate(self.branches) if n and one.conditions[-1].lines.stop == line
-        )
-        return next(opened, self.branch_of(line - 1))
-
     def nesting(self, line: int) -> list[int]:
         """The branches around a line, from the outermost in, without the file itself."""
         return self.nesting_of(self.branch_of(line))
@@ -162,6 +171,13 @@ class Source:
             if one in opened:
                 parts.append(f"XL_KEPT {{}} {opened[one]}")
         return "\n".join([*parts, ""])
+
+
+def conditions_of(source: Source, line: int) -> str:
+    """The text of the conditions that must hold for a line, and not of those that must fail."""
+    own = (source.branches[branch].conditions[-1] for branch in source.nesting(line))
+    wanted = " ".join(one.text for one in own if not one.name.endswith("ndef"))
+    return re.sub(r"!\s*defined\s*\(?\s*\w+", "", wanted)
 
 
 @functools.lru_cache(maxsize=4096)

@@ -12,6 +12,8 @@ from more_itertools import map_reduce
 
 from crosslane.arch import ARCHITECTURES
 from crosslane.audit.run import Job, Ready, audit
+from crosslane.change.builds import configurations, sources_of
+from crosslane.change.source import Source, conditions_of
 from crosslane.config.matrix import Target
 from crosslane.guest.sites import Emulator
 from crosslane.reports import document as doc
@@ -20,16 +22,10 @@ from crosslane.reports.scope import plural, spans
 from crosslane.subjects import Subject
 from crosslane.support.errors import GuestError
 from crosslane.toolchain.engines import Engine
-from crosslane.tools.lines.configuration import (
-    Preprocessor,
-    conditions_of,
-    configurations,
-    sources_of,
-)
-from crosslane.tools.lines.evidence import Evidence
-from crosslane.tools.lines.outline import Entity, Kind
-from crosslane.tools.lines.reading import Place, Reading
-from crosslane.tools.lines.source import Source
+from crosslane.tools.coverage.evidence import Evidence
+from crosslane.tools.coverage.outline import Entity, Kind
+from crosslane.tools.coverage.reading import Place, Reading
+from crosslane.tools.coverage.views import Preprocessor
 from crosslane.trace.lines import LineTable, read_line_table
 from crosslane.trace.reach import Watch
 

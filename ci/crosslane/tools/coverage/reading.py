@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
-from crosslane.tools.lines.configuration import Views
-from crosslane.tools.lines.outline import Entity, Kind, Outline, outline_of
-from crosslane.tools.lines.source import Directive, Source
+from crosslane.change.source import Directive, Source
+from crosslane.tools.coverage.outline import Entity, Kind, Outline, outline_of
+from crosslane.tools.coverage.views import Views
 
 Place = tuple[str, int]  # a file and a line
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from crosslane.results.schema import CaseRecord
 from crosslane.subjects import Subject
 from crosslane.support.vocabulary import FAILURES, PASSES
-from crosslane.tools.lines.outline import Entity, Statement
+from crosslane.tools.coverage.outline import Entity, Statement
 from crosslane.trace.lines import LineTable
 from crosslane.trace.reach import START, Executed
 

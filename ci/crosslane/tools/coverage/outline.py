@@ -9,7 +9,7 @@ import tree_sitter_c
 import tree_sitter_cpp
 from tree_sitter import Language, Node, Parser
 
-from crosslane.tools.lines.source import Source
+from crosslane.change.source import Source
 
 _IS_CPP = re.compile(r"\btemplate\s*<|\bnamespace\b|\bconstexpr\b|\w::\w")
 _LONE_MACRO = re.compile(r"\s*[A-Z][A-Z0-9_]+ *(\(.*\))?\s*")

@@ -9,10 +9,10 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from crosslane.change.source import Source, read_source
 from crosslane.subjects import Subject
 from crosslane.subjects.git import compare_paths
 from crosslane.support.files import write_all
-from crosslane.tools.lines.source import Source, read_source
 
 _HUNK = re.compile(rb"^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@", re.M)
 
@@ -59,6 +59,8 @@ class FileDiff:
             Hunk(range(old, old + 1), range(new, new + 1))
             for new, old in self.origins.items()
             if self.old.code[old] != self.new.code[new]
+            or (old in self.old.directive_at or new in self.new.directive_at)
+            and self.old.tokens(old) != self.new.tokens(new)
         ]
         return [edit for hunk in (*self.hunks, *uncovered) for edit in self._edits_in(hunk)]
 
@@ -68,7 +70,8 @@ class FileDiff:
         before, after = [*map(self.old.tokens, old)], [*map(self.new.tokens, new)]
         has_directive = any(line in self.old.directive_at for line in old)
         has_directive |= any(line in self.new.directive_at for line in new)
-        if sum(before, ()) == sum(after, ()) and self.new.is_code and not has_directive:
+        is_free = self.new.is_code and not (has_directive or self.new.name.endswith(".S"))
+        if is_free and sum(before, ()) == sum(after, ()):
             return  # only the line breaks moved
         matcher = difflib.SequenceMatcher(None, before, after, autojunk=len(old) > 2000)
         for tag, start, stop, new_start, new_stop in matcher.get_opcodes():
@@ -82,7 +85,8 @@ class FileDiff:
 
     @property
     def changes_code(self) -> bool:
-        return bool(self.edits) or self.is_renamed
+        """If not, no build need be asked."""
+        return bool(self.edits or self.is_renamed or (self.hunks and not self.new.is_code))
 
 
 def diff_subjects(base: Subject, head: Subject) -> list[FileDiff]:

@@ -1,0 +1,205 @@
+"""Hold a run against its base: new failures, outputs that moved, and coverage that was lost."""
+
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, replace
+
+from more_itertools import first, map_reduce
+
+from crosslane.audit.accumulator import with_accumulator
+from crosslane.audit.judge import has_moved
+from crosslane.audit.records import LendingError, build_call
+from crosslane.audit.reference import references_differ, run_beside_reference
+from crosslane.audit.run import Audit, audit, prepare
+from crosslane.config.functions.narrowing import is_legal_call
+from crosslane.guest.session import Guest
+from crosslane.guest.sites import Placement
+from crosslane.ops.call import Call, Ending
+from crosslane.ops.cases.case import Case
+from crosslane.ops.declared.calls import sizes_of
+from crosslane.ops.description import Description
+from crosslane.ops.selection import parse_expression
+from crosslane.results.baseline import MOVED, mark_against_baseline, mark_lost_coverage
+from crosslane.results.schema import CaseRecord, Loss, Results, TargetResults, route_name
+from crosslane.subjects import Subject
+from crosslane.support.errors import BuildError, GuestError
+from crosslane.support.vocabulary import FAST_PATH, PASSES, Acceptance, Symptom, Verdict
+from crosslane.toolchain.engines import Engine
+
+
+def hold_against(done: Audit, before: Results, accepted: Collection[Acceptance]) -> None:
+    """As far as records alone can tell."""
+    mark_against_baseline(done.results, before, Acceptance.CHANGED_OUTPUTS in accepted)
+    offered = {
+        target: {route_name(case.op, case.info.name, case.dimensions) for case in cases}
+        for target, cases in done.offered.items()
+    }
+    matches = parse_expression(done.job.selection.expression)
+    accepts_losses = Acceptance.LOST_COVERAGE in accepted
+    mark_lost_coverage(
+        done.results, before, offered, lambda one: matches(one.lower()), accepts_losses
+    )
+
+
+def hold_against_base(
+    engine: Engine,
+    site_for: Placement,
+    done: Audit,
+    base: Subject,
+    also: Mapping[str, Collection[str]] | None,
+    accepted: Collection[Acceptance],
+) -> Audit:
+    """Run on the base what the verdict needs, and `also` these cases of each target, or all."""
+    before = _run_base(engine, site_for, done, base, also)
+    hold_against(done, before.results, accepted)
+    for target, ready in done.ready.items():
+        run = done.results["targets"][target]
+        offered = {f"{case.op}/{case.info.name}" for case in before.offered.get(target, ())}
+        is_accepted = Acceptance.LOST_COVERAGE in accepted
+        for kernel, cause in done.job.subject.losses_since(base, ready.target):
+            loss = Loss(kernel=kernel, cause=cause, cases=[], accepted=is_accepted)
+            run.setdefault("lost", []).append(loss)
+        if target in before.ready and offered:
+            with ExitStack() as guests:
+                moves = _Moves(done, before, target, guests)
+                moves.mark(run, is_accepted=Acceptance.CHANGED_OUTPUTS in accepted)
+    return before
+
+
+def _run_base(
+    engine: Engine,
+    site_for: Placement,
+    done: Audit,
+    base: Subject,
+    also: Mapping[str, Collection[str]] | None,
+) -> Audit:
+    targets = [ready.target for ready in done.ready.values()]
+    job = replace(done.job, subject=base, targets=targets, must_match=False, watch=None, only={})
+    only, introductions = {}, {}
+    for target in targets:
+        records, own = done.results["targets"][target.name]["cases"], done.ready[target.name]
+        with suppress(BuildError, GuestError):  # the audit will say so
+            former = prepare(engine, site_for(target), job, target).introduction
+            if base.has_references:  # it gets the head's own calls, whatever they are named now
+                introductions[target.name] = own.introduction
+                only[target.name] = frozenset(_shared_calls(done, target.name, former))
+            elif former == own.introduction and also is not None:
+                needed = (one["id"] for one in records if _needs_the_base(one))
+                only[target.name] = frozenset([*needed, *also.get(target.name, ())])
+    failed = (
+        case["id"]
+        for run in done.results["targets"].values()
+        for case in run["cases"]
+        if "failure" in case
+    )
+    selection = replace(job.selection, more_ids=tuple(failed))  # some were found by exploring
+    job = replace(job, selection=selection, only=only, introductions=introductions)
+    return audit(engine, site_for, job)
+
+
+def _needs_the_base(case: CaseRecord) -> bool:
+    is_traced = case["shape"]["family"] == FAST_PATH
+    return case["verdict"] not in PASSES or "oracle" in case or is_traced
+
+
+def _shared_calls(done: Audit, target: str, former: str) -> Iterator[str]:
+    """The ids of the cases that were legal calls of the base's functions too."""
+    types = Description.parse(former).types.values()
+    entries = {old.entry(info.name): old for info in types for old in info.declared}
+    for record in done.results["targets"][target]["cases"]:
+        case = done.cases[target][record["id"]]
+        if case.declared and (old := entries.get(case.declared.entry(case.info.name))):
+            is_same = old.arguments == case.declared.arguments
+            if is_same or is_legal_call(
+                old, case.declared, sizes_of(case.build(done.job.seed, lambda _: b""))
+            ):
+                yield record["id"]
+
+
+@dataclass
+class _Moves:
+    """Where digests differ, both sides run the call again, and their outputs are compared."""
+
+    done: Audit
+    before: Audit
+    target: str
+    cleanup: ExitStack
+    guests: tuple[Guest, Guest] | None = None
+
+    def mark(self, run: TargetResults, *, is_accepted: bool) -> None:
+        old = {case["id"]: case for case in self.before.results["targets"][self.target]["cases"]}
+        pairs = [(old[case["id"]], case) for case in run["cases"] if case["id"] in old]
+        # A reference is the same for all its variants, so the first of them stands for it.
+        variants = map_reduce(
+            pairs, lambda pair: pair[1]["op"], lambda pair: pair[1]["type"], first
+        )
+        for was, now in pairs:
+            case = self.done.cases[self.target][now["id"]]
+            is_first = not case.declared or now["type"] == variants[now["op"]]
+            if (
+                now["verdict"] == Verdict.KNOWN
+                and "failure" in was
+                and was["digest"] != now["digest"]
+            ):
+                if self._has_moved(case):
+                    self._note(run, now, None, is_accepted)
+            if (
+                is_first
+                and now["verdict"] in (*PASSES, Verdict.UNSUPPORTED)
+                and "failure" not in was
+            ):
+                if detail := self._without_oracle(case, was, now):
+                    self._note(run, now, detail, is_accepted)
+
+    def _note(
+        self, run: TargetResults, case: CaseRecord, detail: str | None, is_accepted: bool
+    ) -> None:
+        if is_accepted:
+            run.setdefault("accepted_outputs", []).append(case["id"])
+            return
+        case["verdict"] = Verdict.MISMATCH
+        if not detail:
+            case["failure"]["detail"] += f"; {MOVED}"
+            case["failure"]["has_moved"] = True
+            return
+        case.pop("reason", None)
+        case["failure"] = {"symptom": Symptom.CHANGED_OUTPUT, "detail": detail, "has_moved": True}
+        if declared := self.done.cases[self.target][case["id"]].declared:
+            case["failure"]["reference"] = declared.reference.replace("::", "_")
+
+    def _call(self, case: Case) -> tuple[Call, Guest, Guest]:
+        if not self.guests:
+            launches = (side.ready[self.target].launch for side in (self.before, self.done))
+            base, head = (self.cleanup.enter_context(Guest(launch)) for launch in launches)
+            self.guests = base, head
+        return build_call(case, self.done.job.seed, self.guests[1]), *self.guests
+
+    def _has_moved(self, case: Case) -> bool:
+        try:
+            call, base, head = self._call(case)
+        except LendingError:
+            return False
+        if call.declared:
+            old, new = (run_beside_reference(guest, call)[0] for guest in (base, head))
+            return Ending.DONE is old.ending is new.ending and bool(
+                references_differ(call, old, new)
+            )
+        old, again, new = (
+            with_accumulator(one, call, one.call(call)) for one in (base, base, head)
+        )
+        is_steady = Ending.DONE is old.ending is new.ending and old.output == again.output
+        return is_steady and has_moved(call, old, new)  # a race gives other outputs by itself
+
+    def _without_oracle(self, case: Case, was: CaseRecord, now: CaseRecord) -> str:
+        if case.declared and was.get("portable_digest") != now.get("portable_digest"):
+            call, base, head = self._call(case)
+            old, new = (run_beside_reference(guest, call)[1] for guest in (base, head))
+            return references_differ(call, old, new)
+        if "oracle" in now and was["input_digest"] != now["input_digest"]:
+            return (
+                "the tree's own quantizer, which no oracle knows, gives other bytes than the base's"
+            )
+        is_copied = "oracle" in now and was["verdict"] == now["verdict"] == Verdict.EXACT
+        if is_copied and was["digest"] != now["digest"]:
+            return "the tree's own dequantizer, which no oracle knows, gives other values than the base's"
+        return ""

@@ -1,0 +1,170 @@
+"""Which targets and compilers a change needs. It never depends on what has been fetched."""
+
+import functools
+import re
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+
+from crosslane.arch import ARCHITECTURES, GENERIC, Arch
+from crosslane.change.builds import Configuration, configurations
+from crosslane.change.effect import Effect, Sides, study
+from crosslane.change.ledger import Ledger
+from crosslane.change.lines import ChangedLine, Gap, gaps
+from crosslane.config.matrix import Compiler, Matrix, Place, Target
+from crosslane.support.background import usable_cores
+from crosslane.toolchain.engines import Engine
+from crosslane.toolchain.engines.base import core_architectures
+
+EngineFor = Callable[[Compiler], Engine]  # fetches the compiler if it must
+Chosen = list[tuple[Effect, Sequence[Target]]]
+
+_COMPILERS_MACRO = re.compile(r"\b__(?!APPLE|MINGW|CYGWIN|EMSCRIPTEN|\w+BSD|ANDROID|cplusplus)\w+")
+
+
+@dataclass
+class Chooser:
+    engine_for: EngineFor
+    matrix: Matrix
+    sides: Sides
+    allowed: Sequence[Target]
+    compiler: Compiler
+    is_ignored: Callable[[ChangedLine], bool]
+    asked: list[Effect] = field(default_factory=list)  # the builds that account for lines
+    _studied: dict[tuple[str, str], Effect] = field(default_factory=dict)
+
+    def effect_on(self, build: Configuration) -> Effect:
+        if (key := (build.compiler.name, build.targets[0].name)) not in self._studied:
+            self._studied[key] = study(self.engine_for(build.compiler), self.sides, build)
+        return self._studied[key]
+
+    @functools.cached_property
+    def _builds(self) -> list[Configuration]:
+        """Those that need a real CPU come last."""
+        targets = sorted(self.allowed, key=lambda one: Place.QEMU not in one.runs_on)
+        return configurations(self.sides.head, targets, self.compiler)
+
+    def exactly_these(self) -> Chosen:
+        return [(one, one.configuration.targets) for one in self._ask(self._builds)]
+
+    def _ask(self, builds: Sequence[Configuration]) -> list[Effect]:
+        self.engine_for(self.compiler).provide(*(build.targets[0].arch for build in builds))
+        with ThreadPoolExecutor(usable_cores()) as pool:
+            self.asked += (effects := list(pool.map(self.effect_on, builds)))
+        return effects
+
+    def first(self) -> Chosen:
+        """The default targets, and for code of one architecture all that share its build."""
+        usual = [one for one in self.allowed if one.name in self.matrix.default]
+        for side in self.sides.base, self.sides.head:
+            usual += side.more_targets(usual, self.allowed)
+        effects = self._ask([one for one in self._builds if any(t in usual for t in one.targets)])
+        chosen: Chosen = []
+        for effect in effects:
+            targets = effect.configuration.targets
+            others = [
+                one for one in effects if one.configuration.targets[0].arch != targets[0].arch
+            ]
+            is_shared = others and all(
+                _places(effect) <= _places(other) and other.is_felt for other in others
+            )
+            chosen.append((effect, [t for t in targets if t in usual] if is_shared else targets))
+        return chosen
+
+    def for_gaps(self, *, other_targets: bool) -> Chosen:
+        """The builds that compile what those so far leave out."""
+        chosen: Chosen = []
+        left = self._gaps(self.asked)
+        for build in self._candidates(other_targets):
+            is_other_compiler = build.compiler != self.compiler
+            if any(self.may_close(line, build, is_other_compiler) for line in left):
+                effect = self.effect_on(build)
+                is_sound = not (effect.base.error and effect.head.error)
+                if is_sound and len(rest := self._gaps([*self.asked, effect])) < len(left):
+                    left = rest
+                    self.asked.append(effect)
+                    chosen.append((effect, build.targets))
+        return chosen
+
+    def _gaps(self, effects: Sequence[Effect]) -> list[ChangedLine]:
+        return [line for line in gaps(self.sides, effects) if not self.is_ignored(line)]
+
+    def _candidates(self, other_targets: bool) -> Iterator[Configuration]:
+        taken = [effect.configuration for effect in self.asked]
+        yield from (one for one in self._builds if other_targets and one not in taken)
+        for compiler in (one for one in self.matrix.compilers.values() if one != self.compiler):
+            yield from (Configuration(compiler, one.targets) for one in self._builds)
+
+    def out_of_reach(self, line: ChangedLine) -> str:
+        """The name of the hardware that it is for, if no target can have that."""
+        known = self.sides.head.out_of_reach
+        return next((one.title for one in known if one.marks(line.place[0], line.needed)), "")
+
+    def may_close(
+        self, line: ChangedLine, build: Configuration, is_other_compiler: bool = False
+    ) -> bool:
+        arch, head = build.targets[0].arch, self.sides.head
+        if self.out_of_reach(line):
+            return False
+        named = [one for one in ARCHITECTURES.values() if _names(line, one)]
+        if is_other_compiler:
+            is_usual = any(one.name in self.matrix.default for one in build.targets)
+            is_asked = any(one.configuration.targets == build.targets for one in self.asked)
+            is_fitting = arch in named if named else is_usual
+            return bool(
+                is_asked
+                and is_fitting
+                and line.gap is Gap.HIDDEN
+                and _COMPILERS_MACRO.search(line.clue)
+            )
+        in_folder = [
+            one for one in ARCHITECTURES.values() if re.search(one.source_marks, line.place[0])
+        ]
+        if in_folder and arch not in in_folder and arch not in named:
+            return False
+        return arch in named or arch in core_architectures() or head.has_references
+
+    def for_unreached(
+        self, ledger: Ledger, tried: Sequence[str], is_waived: Callable[[str], bool]
+    ) -> Iterator[tuple[Effect, list[Target]]]:
+        """Other targets of an architecture for its own code, and a portable one for shared code."""
+        portable = [b for b in self._builds if b.targets[0].tier == GENERIC][:1]
+        felt = {one.configuration.targets[0].arch for one in self.asked}
+        for build in sorted(
+            self._builds, key=lambda b: not any(t.name in tried for t in b.targets)
+        ):
+            arch = build.targets[0].arch
+            targets = [
+                t
+                for t in build.targets
+                if t.name not in tried and not self.sides.head.why_idle_on(t)
+            ]
+            homes = [
+                {t.arch for t in one.compiled_for}
+                for one in ledger.unsettled
+                if not (one.obstacle or is_waived(min(one.block.places)[0]))
+            ]
+            is_built = len(targets) < len(build.targets)
+            is_wanted = any(
+                (arch in home and (is_built or len(home) == 1))
+                or (build in portable and home == felt)
+                for home in homes
+            )
+            if targets and is_wanted and Place.QEMU in targets[0].runs_on:
+                effect = self.effect_on(build)
+                if effect.assembly or any(
+                    not a.is_settled for _, a in ledger.of(effect.probes.blocks)
+                ):
+                    yield effect, targets
+
+
+def _places(effect: Effect) -> set[tuple[str, int]]:
+    own = {place for block in effect.probes.blocks.values() for place in block.places}
+    return own | {(source, 0) for source in effect.assembly}
+
+
+def _names(line: ChangedLine, arch: Arch) -> bool:
+    if line.gap is Gap.UNEVALUATED:
+        words = (arch.family or arch.name, arch.cmake_processor[:3])
+        return any(word.lower() in line.clue.lower() for word in words)
+    return bool(re.search(arch.source_marks, line.clue))

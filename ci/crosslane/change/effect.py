@@ -1,0 +1,233 @@
+"""What a change does to one build: which blocks it changes there, and what else."""
+
+import functools
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from posixpath import basename
+
+from crosslane.change.blocks import Probes, callable_names
+from crosslane.change.builds import (
+    Configuration,
+    Plan,
+    assembled_in,
+    plan_of,
+    preprocessed,
+    readers,
+    sources_of,
+)
+from crosslane.change.diff import FileDiff
+from crosslane.change.differences import Difference, differences
+from crosslane.change.sites import entry_of
+from crosslane.change.source import read_source
+from crosslane.change.unit import Entity, Place, Unit
+from crosslane.subjects import Subject
+from crosslane.support.errors import BuildError
+from crosslane.toolchain.engines import Engine
+
+_PROTOTYPE = re.compile(r"(?m)^[ \t]*[A-Z_]+_API\b[^;{]*;")
+_NO_PLAN = Plan(units={}, other_steps=[], generated={}, evaluated={}, opened={})
+
+
+@dataclass(frozen=True)
+class Sides:
+    base: Subject
+    head: Subject
+    diffs: Sequence[FileDiff]
+
+    @functools.cached_property
+    def edited(self) -> set[Place]:
+        """The head's lines that may differ in more than comments and spacing."""
+        return {(d.new.name, line) for d in self.diffs for edit in d.edits for line in edit.new}
+
+    @functools.cached_property
+    def changed_files(self) -> set[str]:
+        """Also those out of scope, which the others may include."""
+        base, head = self.base.files, self.head.files
+        idle = {diff.new.name for diff in self.diffs if not diff.changes_code}
+        return {n for n in base.keys() | head.keys() if base.get(n) != head.get(n)} - idle
+
+
+@dataclass
+class Reading:
+    """One side of one build. It has only the units that may differ from the other side's."""
+
+    subject: Subject
+    plan: Plan
+    units: dict[str, Unit] = field(default_factory=dict)
+    error: str = ""
+
+    def read(self, engine: Engine, names: set[str]) -> None:
+        def is_own(file: str) -> bool:
+            return file in self.subject.files and self.subject.is_in_scope(file)
+
+        wanted = names & self.plan["units"].keys() - self.units.keys()
+        try:
+            for name, output in preprocessed(engine, self.subject, self.plan, wanted).items():
+                self.units[name] = Unit(name, output, is_own)
+        except BuildError as error:
+            self.error = error.cause
+
+    @functools.cached_property
+    def branches(self) -> dict[str, set[int]]:
+        """Of each file that is read, those that some unit keeps."""
+        kept: dict[str, set[int]] = defaultdict(set)
+        for unit in self.units.values():
+            for file, own in unit.branches.items():
+                kept[file] |= own
+        return dict(kept)
+
+
+@dataclass(eq=False)
+class Effect:
+    sides: Sides
+    configuration: Configuration
+    base: Reading
+    head: Reading
+    probes: Probes = field(default_factory=Probes)
+    changed_units: list[Unit] = field(default_factory=list)  # which are to get probes
+    # Where only the machine code tells what changed. Each has the labels of its part, if not all.
+    assembly: dict[str, set[str]] = field(default_factory=dict)
+    why_all: str = ""  # why any case may be touched, and not only those that enter a function
+    has_lost_code: set[str] = field(default_factory=set)  # files
+
+    @property
+    def is_felt(self) -> bool:
+        return bool(self.why_all or self.probes.entered)
+
+    def touch_all(self, why: str) -> None:
+        self.why_all = self.why_all or why
+
+
+def study(engine: Engine, sides: Sides, configuration: Configuration) -> Effect:
+    base, head = (_reading(engine, side, configuration) for side in (sides.base, sides.head))
+    effect = Effect(sides, configuration, base, head)
+    suspects = _suspects(effect)
+    for side in base, head:
+        side.read(engine, suspects)
+    if head.error or base.error:
+        effect.touch_all(f"the {'change' if head.error else 'base'} cannot be read by itself")
+    if head.error:
+        return effect
+    pairs = [(base.units.get(name), unit) for name, unit in sorted(head.units.items())]
+    pairs = [(old, new) for old, new in pairs if _may_differ(effect, old, new)]
+    if any(not old or new.branches.keys() - old.branches.keys() for old, new in pairs):
+        base.read(engine, {*base.plan["units"]})  # code may have moved, or be included anew
+    for old, new in pairs:
+        others = [unit for name, unit in base.units.items() if name != new.source]
+        _compare(effect, old, new, others)
+    return effect
+
+
+def _reading(engine: Engine, subject: Subject, configuration: Configuration) -> Reading:
+    try:
+        return Reading(subject, plan_of(engine, subject, configuration))
+    except BuildError as error:
+        return Reading(subject, _NO_PLAN, error=error.cause)
+
+
+def _suspects(effect: Effect) -> set[str]:
+    """The units whose command differs, or that may read a changed file."""
+    sides, old, new = effect.sides, effect.base.plan, effect.head.plan
+    units = old["units"].keys() | new["units"].keys()
+    rebuilt = {name for name in units if old["units"].get(name) != new["units"].get(name)}
+    if rebuilt or old["other_steps"] != new["other_steps"]:
+        effect.touch_all("the commands of the build differ")
+    if _adapter(sides.base) != _adapter(sides.head):
+        effect.touch_all("the tree offers other things")
+    generated = [
+        read_source(name, text.encode("latin-1"))
+        for plan in (old, new)
+        for name, text in plan["generated"].items()
+    ]
+    changed = {name for name, _ in old["generated"].items() ^ new["generated"].items()}
+    sources = [*sources_of(sides.base).values(), *sources_of(sides.head).values(), *generated]
+    forced = {
+        n for n, commands in new["units"].items() if {"-include", "-imacros"} & {*commands[0]}
+    }
+    return rebuilt | forced | readers(sources, changed | sides.changed_files)
+
+
+def _adapter(subject: Subject) -> dict[str, bytes]:
+    """What of it a compiler reads. The commands tell of the rest."""
+    return {k: v for k, v in subject.generated_files().items() if not k.endswith(".cmake")}
+
+
+def _assembled(effect: Effect, unit: Unit) -> set[str]:
+    """The changed files that it has the assembler read."""
+    sources = sources_of(effect.sides.head)
+    names, found = assembled_in(read_source(unit.source, unit.text)), set()
+    while more := {one for one in sources if basename(one) in names} - found:
+        found |= more
+        names = {name for one in more for name in assembled_in(sources[one])}
+    return found & effect.sides.changed_files
+
+
+def _may_differ(effect: Effect, old: Unit | None, new: Unit) -> bool:
+    if b".inc" in new.text and (files := _assembled(effect, new)):
+        effect.touch_all(f"the assembler reads {min(files)}")
+        effect.assembly[new.source] = set()
+        for file in files:
+            new.branches[file].add(0)
+    if old and old.surroundings != new.surroundings:
+        effect.touch_all(f"{new.source} includes other things")
+    return not old or old.text != new.text
+
+
+def _compare(effect: Effect, old: Unit | None, new: Unit, base_units: Sequence[Unit]) -> None:
+    if new.is_assembly:
+        if not old or old.text.split() != new.text.split() or len(old.places) != len(new.places):
+            effect.touch_all(f"{new.source} is assembly")
+            effect.assembly[new.source] = set()
+        return
+    found, gone = differences(old, new, base_units)
+    if effect.base.error:  # then all its code would count as new
+        found = [one for one in found if _is_edited(effect.sides, new, one.entity)]
+    effect.has_lost_code.update(old.place_at(one.node.start_byte)[0] for one in gone if old)
+    functions = {one.entity.name for one in found if one.entity.function}
+    others = [*(one.entity for one in found if not one.entity.function), *gone]
+    for entity in (one for one in others if one.function or not _is_prototype(one, functions)):
+        effect.touch_all(f"{entity.name or 'a declaration'} may matter anywhere")
+    is_reordered = old and not (found or gone) and _squeezed(old.text) != _squeezed(new.text)
+    if is_reordered or (old and old.frame != new.frame):
+        effect.touch_all(f"{new.source} changed outside its functions")
+    if effect.sides.head.may_be_uncalled(new.source) and functions:
+        functions &= callable_names(new, _named_outside(effect.sides.head, new.source))
+    for difference in found:
+        _add(effect, new, difference, is_callable=difference.entity.name in functions)
+    if found and len(effect.head.plan["units"][new.source]) == 1:  # or one text would not do
+        effect.changed_units.append(new)
+    elif found:
+        effect.touch_all(f"{new.source} is compiled more than once")
+    if any(not entry_of(f).insertions for one in found if (f := one.entity.function)):
+        effect.touch_all("a changed function cannot take a probe")
+
+
+def _add(effect: Effect, unit: Unit, difference: Difference, *, is_callable: bool) -> None:
+    if re.match(rb"_*asm_*\b", text := difference.entity.text):
+        labels = re.findall(r"\w+", text.decode("latin-1"))
+        effect.assembly.setdefault(unit.source, set()).update(labels)
+    else:
+        effect.probes.add(unit, difference, is_callable=is_callable)
+
+
+def _squeezed(text: bytes) -> bytes:
+    return b"".join(text.split())
+
+
+def _is_prototype(entity: Entity, functions: set[str]) -> bool:
+    return entity.name in functions and b"(" in entity.text and b"{" not in entity.text
+
+
+def _is_edited(sides: Sides, unit: Unit, entity: Entity) -> bool:
+    return any(unit.place_at(token.start) in sides.edited for token in entity.tokens)
+
+
+def _named_outside(subject: Subject, source: str) -> set[str]:
+    """In other files. A public prototype calls nothing."""
+    others = (
+        read_source(name, text) for name, text in subject.build_files.items() if name != source
+    )
+    texts = (_PROTOTYPE.sub("", one.as_code.text) for one in others)
+    return {word for text in texts for word in re.findall(r"\w+", text)}

@@ -1,0 +1,189 @@
+"""Which cases reach the changed code. A build with probes runs them, and judges nothing."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from crosslane.audit.judge import output_digest
+from crosslane.audit.records import LendingError, build_call
+from crosslane.audit.run import Job, Ready, prepare
+from crosslane.audit.suites.plan import Plan
+from crosslane.audit.suites.session import run_suites
+from crosslane.audit.trial import both_sides
+from crosslane.change.assembly import Assembled, changed_instructions
+from crosslane.change.effect import Effect
+from crosslane.config.matrix import Target
+from crosslane.guest.session import Guest
+from crosslane.guest.sites import Site
+from crosslane.ops.call import Call
+from crosslane.ops.cases.case import Case
+from crosslane.subjects import Subject
+from crosslane.subjects.build import build_runner
+from crosslane.support.errors import BuildError, GuestError
+from crosslane.support.files import digest_of
+from crosslane.support.paths import own_version
+from crosslane.toolchain.engines import Engine
+from crosslane.toolchain.shelf import Shelf
+from crosslane.trace.probes import Probing, spoil_entries
+
+_ENTERING = Shelf("entering", keep=1000)
+
+
+@dataclass
+class Probed:
+    """One build with its probes. Its changed units have their asserts on."""
+
+    subject: Subject | None = None  # None if it needs no probes, or takes none
+    lost: set[int] = field(default_factory=set)  # probes that it had to do without
+    why_lost: str = ""
+    error: str = ""  # the compiler's, if the change does not compile with asserts on
+    assembled: Assembled = field(default_factory=Assembled)
+
+
+@dataclass
+class Reach:
+    """On one target."""
+
+    ready: Ready | None = None
+    error: str = ""  # why the build with probes did not start
+    at_start: set[int] = field(default_factory=set)
+    hits: dict[str, set[int]] = field(default_factory=dict)  # of each case that has any
+    aborted: dict[str, str] = field(default_factory=dict)  # with its last words
+    cases: dict[str, Case] = field(default_factory=dict)
+
+
+def with_asserts(subject: Subject, effect: Effect, *, is_base: bool) -> Subject:
+    """Without probes."""
+    units = (effect.base if is_base else effect.head).units
+    chosen = (units[one.source] for one in effect.changed_units if one.source in units)
+    overlay = {unit.source: unit.with_insertions([], "", "") for unit in chosen}
+    return replace(subject, overlay=overlay, is_sanitized=False)
+
+
+def build_probed(engine: Engine, job: Job, effect: Effect, base: Path | None) -> Probed:
+    target, probes, probed = effect.configuration.targets[0], effect.probes, Probed()
+
+    def build(subject: Subject) -> Path:
+        return build_runner(engine, subject, target, job.compiler).path
+
+    for fragile in (True, False) if probes.count or effect.assembly else ():
+        overlay = probes.overlay(effect.changed_units, fragile=fragile)
+        try:
+            runner = build(subject := replace(job.subject, overlay=overlay, is_sanitized=False))
+        except BuildError as error:
+            probed.why_lost = probed.why_lost or _first_error(error.cause)
+            probed.lost = probes.fragile if fragile else set(range(probes.count))
+            continue
+        probed.subject = subject
+        probed.assembled = changed_instructions(engine, effect, base, runner)
+        return probed
+    if probed.why_lost:
+        try:
+            build(with_asserts(job.subject, effect, is_base=False))
+        except BuildError as error:
+            with suppress(BuildError):
+                build(with_asserts(effect.sides.base, effect, is_base=True))
+                probed.error = error.cause
+    return probed
+
+
+def _first_error(message: str) -> str:
+    lines = message.splitlines()
+    return next((line.partition("error: ")[2] for line in lines if "error: " in line), lines[-1])
+
+
+def find_reach(
+    engine: Engine,
+    job: Job,
+    sites: Mapping[str, Site],
+    builds: Mapping[str, tuple[Effect, Probed]],
+) -> dict[str, Reach]:
+    """By target. A case that enters no changed function does what it did in the base."""
+    found = {target.name: Reach() for target in job.targets}
+    probing, keys, only = {}, {}, {}
+    for target in job.targets:
+        (effect, probed), reach = builds[target.name], found[target.name]
+        if not probed.subject:
+            continue
+        blocks = probed.assembled.blocks.values()
+        probing[target.name] = Probing(
+            effect.probes.count, sorted({n for b in blocks for n in b.probes})
+        )
+        try:
+            reach.ready = prepare(
+                engine, sites[target.name], replace(job, subject=probed.subject), target
+            )
+        except GuestError as error:  # as when an assert fails while it starts
+            reach.error = error.cause
+            continue
+        with Guest(reach.ready.launch) as guest:
+            reach.at_start = set(probing[target.name].take_hits(guest))
+        if not (effect.why_all or reach.at_start or probed.lost):
+            keys[target.name] = _key(job, effect, target, reach.ready)
+            if (known := _ENTERING.get(keys[target.name])) is not None:
+                only[target.name] = frozenset(known)
+    ready = {name: one.ready for name, one in found.items() if one.ready}
+    launches = {name: one.launch for name, one in ready.items()}
+    introductions = {name: one.introduction for name, one in ready.items()}
+    plan = Plan(
+        job.seed, job.selection, launches, introductions, job.samples, only=only, probing=probing
+    )
+    for name, gathered in (run_suites(plan, "Probing") if ready else {}).items():
+        if gathered.error:
+            raise GuestError(f"No result on {name}: {gathered.error}")
+        reach = found[name]
+        reach.cases = {case.id: case for case in plan.matching[name]}
+        reach.hits = {
+            case: set(hits) - reach.at_start for case, hits in gathered.hits.items() if hits
+        }
+        reach.aborted = gathered.aborted
+        if name in keys and name not in only:
+            _ENTERING.put(keys[name], sorted(reach.hits))
+    return found
+
+
+def _key(job: Job, effect: Effect, target: Target, ready: Ready) -> str:
+    """Up to its first changed function, a case goes the way that it goes in the base."""
+    build = repr(job.compiler), ready.runner.compiler, repr(target.cpu), ready.runner.options
+    cases = job.seed, repr(job.selection), [one.file for one in job.samples], ready.introduction
+    base = effect.sides.base.source_digest
+    return digest_of([own_version(), base, build, cases, sorted(effect.probes.entered)])
+
+
+def entries_that_matter(
+    reach: Reach, cases: Iterable[Case], entries: Collection[int], count: int, seed: int
+) -> set[int]:
+    """Those without which one of the cases gives another output."""
+    assert reach.ready
+    waiting = sorted(entries)
+    with Guest(replace(reach.ready.launch, for_start_guard=None)) as guest:
+
+        def outputs(call: Call, spoiled: Sequence[int]) -> list[object]:
+            found: list[object] = []
+            for one, portable in both_sides(guest, call):
+                spoil_entries(guest, count, spoiled)  # each time, since a crash undoes it
+                reply = guest.call(one, portable=portable)
+                found += [reply.ending, output_digest(one, reply)]
+            return found
+
+        def mattering(call: Call, right: list[object], some: list[int]) -> set[int]:
+            if outputs(call, some) == right:
+                return set()
+            halves = some[: len(some) // 2], some[len(some) // 2 :]
+            return (
+                {n for half in halves for n in mattering(call, right, half)}
+                if halves[0]
+                else {*some}
+            )
+
+        for case in cases:
+            if not waiting:
+                break
+            with suppress(LendingError):
+                spoil_entries(guest, count, ())
+                call = build_call(case, seed, guest)
+                right = outputs(call, ())
+                if (found := mattering(call, right, waiting)) and outputs(call, ()) == right:
+                    waiting = [one for one in waiting if one not in found]
+    return {*entries} - {*waiting}

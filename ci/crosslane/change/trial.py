@@ -1,0 +1,233 @@
+"""Try a change on some targets, with one compiler."""
+
+from collections.abc import Callable, Collection, Mapping
+from concurrent.futures import wait
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from crosslane.audit.judge import judge
+from crosslane.audit.records import build_call
+from crosslane.audit.run import Audit, Job, audit, prepare
+from crosslane.audit.trial import both_sides
+from crosslane.change.against import hold_against_base
+from crosslane.change.blocks import Block, Need
+from crosslane.change.effect import Effect
+from crosslane.change.ledger import Ledger
+from crosslane.change.reach import (
+    Probed,
+    Reach,
+    build_probed,
+    entries_that_matter,
+    find_reach,
+    with_asserts,
+)
+from crosslane.config.matrix import Target
+from crosslane.guest.session import Guest
+from crosslane.guest.sites import Placement
+from crosslane.ops.call import Ending
+from crosslane.results.schema import CaseRecord
+from crosslane.subjects import Subject
+from crosslane.subjects.build import building
+from crosslane.support.errors import BuildError, GuestError
+from crosslane.support.vocabulary import FAILURES, FAST_PATH, PASSES, Acceptance, Symptom, Verdict
+from crosslane.toolchain.engines import Engine
+
+_READ_AT_START = "is read while the subject starts, so all cases stand for it"
+
+
+@dataclass
+class Trial:
+    job: Job  # of the head, with the cases that the user allows
+    effects: Mapping[str, Effect]  # all of these go by target
+    base_runners: dict[str, Path] = field(default_factory=dict)
+    broken: dict[str, str] = field(default_factory=dict)  # the compiler's message
+    probed: dict[str, Probed] = field(default_factory=dict)
+    reaches: dict[str, Reach] = field(default_factory=dict)
+    audit: Audit | None = None
+    before: Audit | None = None
+
+    def blocks(self, target: str) -> dict[object, Block]:
+        assembled = self.probed[target].assembled.blocks if target in self.probed else {}
+        return self.effects[target].probes.blocks | assembled
+
+    def why_all(self, target: str) -> str:
+        if why := self.effects[target].why_all:
+            return why
+        if self.reaches[target].at_start:
+            return "changed code runs while the subject starts"
+        entries = {n for some in self.effects[target].probes.entered.values() for n in some}
+        is_blind = entries & self.probed[target].lost or self.reaches[target].error
+        return "the build with probes failed" * bool(is_blind)
+
+    def records(self, target: str) -> list[CaseRecord]:
+        runs = self.audit.results["targets"] if self.audit else {}
+        return runs[target]["cases"] if target in runs else []
+
+
+@dataclass(frozen=True)
+class Bench:
+    engine: Engine
+    site_for: Placement
+    ledger: Ledger
+    accepted: Collection[Acceptance]
+    every_case: bool  # and not only those that the change can reach
+    whole_base: bool  # each of them runs on the base too, whether or not the verdict needs that
+    adjust: Callable[[Audit], None]  # before the head's run is held against the base
+
+    def try_change(
+        self, job: Job, effects: Mapping[str, Effect], *, is_extra: bool = False
+    ) -> Trial:
+        """An extra target is judged only if it reaches a block that nothing else has."""
+        trial = Trial(job, effects)
+        self._build(trial)
+        live = [one for one in job.targets if one.name in trial.probed]
+        sites = {target.name: self.site_for(target) for target in live}
+        builds = {name: (effects[name], probed) for name, probed in trial.probed.items()}
+        trial.reaches = find_reach(self.engine, replace(job, targets=live), sites, builds)
+        if is_extra:
+            live = [target for target in live if self._is_of_use(trial, target.name)]
+        for target in live if is_extra else job.targets:
+            self.ledger.open(trial.blocks(target.name), [target])
+        self._run(trial, job.targets if self.every_case else live)
+        for target in live:
+            self._credit(trial, target.name)
+        return trial
+
+    def _build(self, trial: Trial) -> None:
+        job, base = trial.job, next(iter(trial.effects.values())).sides.base
+        trial.base_runners = self._runners(job, base, {})
+        heads = self._runners(job, job.subject, trial.broken)
+        by_effect: dict[Effect, Probed] = {}
+        for name in heads:
+            if (effect := trial.effects[name]) not in by_effect:
+                by_effect[effect] = build_probed(
+                    self.engine, job, effect, trial.base_runners.get(name)
+                )
+            trial.probed[name] = by_effect[effect]
+            self.ledger.assembled |= by_effect[effect].assembled.places
+            self.ledger.has_instructions |= bool(by_effect[effect].assembled.blocks)
+            if error := effect.head.error or by_effect[effect].error:
+                trial.broken[name] = f"it does not compile with asserts on:\n{error}"
+
+    def _runners(self, job: Job, subject: Subject, errors: dict[str, str]) -> dict[str, Path]:
+        with building(self.engine, subject, job.targets, job.compiler) as builds:
+            wait(builds.values())
+        runners = {}
+        for name, build in builds.items():
+            try:
+                runners[name] = build.result().path
+            except BuildError as error:
+                errors[name] = error.cause
+        return runners
+
+    def _is_of_use(self, trial: Trial, target: str) -> bool:
+        reach = trial.reaches[target]
+        hit = reach.at_start.union(*reach.hits.values())
+        pairs = self.ledger.of(trial.blocks(target))
+        return any(block.probes & hit for block, account in pairs if not account.is_settled)
+
+    def _run(self, trial: Trial, targets: Collection[Target]) -> None:
+        hitting = {name: set(reach.hits) for name, reach in trial.reaches.items()}
+        only = {}
+        for name in (one.name for one in targets if not self.every_case):
+            if not trial.why_all(name):
+                cases = trial.reaches[name].cases
+                kernels = {(cases[one].op, cases[one].info.name) for one in hitting[name]}
+                proofs = (
+                    c.id
+                    for c in cases.values()
+                    if c.family == FAST_PATH and (c.op, c.info.name) in kernels
+                )
+                only[name] = frozenset([*hitting[name], *proofs])
+        if not (chosen := [target for target in targets if only.get(target.name, True)]):
+            return
+        trial.audit = done = audit(
+            self.engine, self.site_for, replace(trial.job, targets=chosen, only=only)
+        )
+        self.adjust(done)
+        for name in done.ready.keys() & trial.reaches.keys():
+            self._add_failed_asserts(trial, done, name)
+        if done.ready:
+            base = next(iter(trial.effects.values())).sides.base
+            ran = {name: {case["id"] for case in trial.records(name)} for name in done.ready}
+            also = None if self.every_case else ran if self.whole_base else hitting
+            trial.before = hold_against_base(
+                self.engine, self.site_for, done, base, also, self.accepted
+            )
+
+    def _add_failed_asserts(self, trial: Trial, done: Audit, target: str) -> None:
+        """Those that hold in the base. Only the build with probes has them on."""
+        reach, effect = trial.reaches[target], trial.effects[target]
+        records = [
+            one
+            for one in trial.records(target)
+            if one["id"] in reach.aborted and "failure" not in one
+        ]
+        if not records:
+            return
+        job = replace(trial.job, subject=with_asserts(effect.sides.base, effect, is_base=True))
+        old = set()
+        with suppress(BuildError, GuestError):
+            own = done.ready[target].target
+            with Guest(prepare(self.engine, self.site_for(own), job, own).launch) as guest:
+                for record in records:
+                    call = build_call(reach.cases[record["id"]], job.seed, guest)
+                    replies = (guest.call(one, portable=p) for one, p in both_sides(guest, call))
+                    if any(
+                        judge(call, one).symptom is Symptom.ABORT
+                        for one in replies
+                        if one.ending is Ending.SIGNAL
+                    ):
+                        old.add(record["id"])
+        for record in (one for one in records if one["id"] not in old):
+            record.pop("reason", None)
+            record["verdict"] = Verdict.CRASH
+            record["failure"] = {
+                "symptom": Symptom.FAILED_ASSERT,
+                "detail": reach.aborted[record["id"]],
+            }
+
+    def _credit(self, trial: Trial, target: str) -> None:
+        reach, probed = trial.reaches[target], trial.probed[target]
+        records = trial.records(target)
+        telling = [one["id"] for one in records if _tells(one)]
+        judged = {hit for case in telling for hit in reach.hits.get(case, ())}
+        judged |= reach.at_start if telling else set()
+        hit = reach.at_start.union(*reach.hits.values())
+        pairs = list(self.ledger.of(trial.blocks(target)))
+        mattering = self._mattering(trial, target, [b for b, one in pairs if not one.is_settled])
+        for block, account in pairs:
+            account.is_entered |= bool(block.entered & hit)
+            account.ran_in_vain |= block.need is not Need.MATTERS and bool(block.probes & hit)
+            if reach.error:
+                account.obstacle = reach.error
+            elif block.probes <= probed.lost and block.need is Need.RUNS:
+                account.obstacle = (
+                    probed.why_lost if block.probes else "its syntax was not understood"
+                )
+            is_shown = bool(block.probes & judged)
+            if block.need is Need.MATTERS:
+                is_early = bool(block.probes & reach.at_start and telling)
+                is_shown = block.entry in mattering or is_early
+                account.edge = _READ_AT_START * (is_early and block.entry not in mattering)
+                account.obstacle = account.obstacle or probed.why_lost
+            account.shown_on += [target] if is_shown else []
+
+    def _mattering(self, trial: Trial, target: str, blocks: list[Block]) -> set[int]:
+        reach, probes = trial.reaches[target], trial.effects[target].probes
+        entries = {block.entry for block in blocks if block.entry is not None}
+        if not entries or not reach.ready or trial.probed[target].lost:
+            return set()
+        uses = {number for block in blocks if block.entry is not None for number in block.probes}
+        ids = [
+            one["id"] for one in trial.records(target) if _tells(one) and one["id"] in reach.cases
+        ]
+        ids.sort(key=lambda one: not uses & reach.hits.get(one, set()))  # the likeliest first
+        cases = (reach.cases[one] for one in ids)
+        return entries_that_matter(reach, cases, entries, probes.entries, trial.job.seed)
+
+
+def _tells(case: CaseRecord) -> bool:
+    """Whether the case would show a fault of the change."""
+    return case["verdict"] in FAILURES or (case["verdict"] in PASSES and "weakness" not in case)

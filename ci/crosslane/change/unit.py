@@ -1,0 +1,202 @@
+"""A preprocessed unit: the subject's own tokens in it, where each came from, and their syntax."""
+
+import bisect
+import functools
+import os
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import tree_sitter_c
+import tree_sitter_cpp
+from more_itertools import map_reduce
+from tree_sitter import Language, Node, Parser
+
+from crosslane.change.source import KEPT
+from crosslane.support.files import digest
+
+Place = tuple[str, int]  # a file and a line
+
+_MARKER = re.compile(rb'# (\d+) "(.*)"(.*)')
+_TOKEN = re.compile(
+    rb"""R"([^\s(]*)\(.*?\)\1"|"(?:\\.|[^\\"\n])*"|'(?:\\.|[^\\'\n])*'|\#pragma[^\n]*"""
+    rb"|\.?\d(?:[eEpP][-+]|[\w.])*|\w+|::|->|\+\+|--|&&|\|\||<<=?|>>=|[-+*/%&|^<>=!]=|\S",
+    re.S,
+)
+# The parser does not know all the places where these may stand.
+_DECORATION = re.compile(
+    rb"""(?m)"(?:\\.|[^\\"\n])*"|'(?:\\.|[^\\'\n])*'|(^\#.*"""
+    rb"|\b__(?:extension|restrict|inline|volatile|signed|complex)(?:__)?\b|\b__vector\b"
+    rb"|\b__attribute__\s*\((?:[^()]|\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\))*\))"
+)
+_LANGUAGES = {True: tree_sitter_cpp.language, False: tree_sitter_c.language}
+_CONTAINERS = "linkage_specification", "namespace_definition", "declaration_list"
+_CLASSES = "class_specifier", "struct_specifier"
+_NAMES = "identifier", "field_identifier", "type_identifier", "operator_name", "destructor_name"
+
+
+@dataclass(frozen=True)
+class Token:
+    text: bytes
+    start: int  # in the unit's text
+
+
+@dataclass(frozen=True, eq=False)
+class Entity:
+    """A function or a declaration that stands in no function."""
+
+    node: Node
+    scope: str
+    text: bytes
+
+    @functools.cached_property
+    def function(self) -> Node | None:
+        node = self.node
+        while node.type == "template_declaration" and node.named_child_count:
+            node = node.named_children[-1]
+        has_body = node.type == "function_definition" and node.child_by_field_name("body")
+        return node if has_body else None
+
+    @functools.cached_property
+    def name(self) -> str:
+        node = self.function or self.node
+        while node.type == "template_declaration" and node.named_child_count:
+            node = node.named_children[-1]
+        return declared_name(node) or declared_name(node.child_by_field_name("type") or node)
+
+    @functools.cached_property
+    def tokens(self) -> list[Token]:
+        start = self.node.start_byte
+        return [Token(found[0], start + found.start()) for found in _TOKEN.finditer(self.text)]
+
+    @functools.cached_property
+    def spelling(self) -> tuple[str, bytes]:
+        """Equal for entities that differ only in their spacing and their place."""
+        return self.scope, b"\0".join(token.text for token in self.tokens)
+
+
+def declared_name(node: Node) -> str:
+    while node.type not in _NAMES:
+        inner = node.child_by_field_name("declarator") or node.child_by_field_name("name")
+        is_wrapper = node.type in ("parenthesized_declarator", "reference_declarator")
+        if not (inner or (is_wrapper and node.named_child_count)):
+            return ""
+        node = inner or node.named_children[-1]
+    return (node.text or b"").decode(errors="replace")
+
+
+class Unit:
+    """`is_own` says which files' code is the subject's to answer for."""
+
+    def __init__(self, source: str, output: bytes, is_own: Callable[[str], bool]) -> None:
+        self.source = source
+        self.is_assembly = source.endswith((".S", ".s"))
+        self.is_cpp = not self.is_assembly and not source.endswith(".c")
+        self.branches: dict[str, set[int]] = defaultdict(set)  # of each file, those that are kept
+        self.macros: dict[str, set[str]] = defaultdict(set)  # the words in each one's definitions
+        self.rows: list[bytes] = []  # all that is needed to compile it again
+        self._own_rows: list[int] = []
+        self.places: list[Place] = []  # of each line of `text`
+        self._read(output, is_own)
+        self.text = b"\n".join(self.rows[row] for row in self._own_rows)
+
+    def _read(self, output: bytes, is_own: Callable[[str], bool]) -> None:
+        file, line, is_inside, others = self.source, 1, is_own(self.source), []
+        self.branches[file].add(0)
+        for row in output.split(b"\n"):
+            if marker := row.startswith(b"# ") and _MARKER.match(row):
+                file, line = _file_name(marker[2]), int(marker[1])
+                is_inside = is_own(file)
+                self.branches[file].add(0)
+                flags = b"".join(b" " + one for one in marker[3].split() if one in b"12")
+                # As a system header, it gives no warning that could be made an error.
+                self.rows.append(b'# %d "%s"%s 3' % (line, os.fsencode(file), flags))
+                continue
+            if row.startswith((b"#define ", b"#undef ")):
+                if is_inside:
+                    self._note_macro(file, row)
+                row = b""
+            elif row.strip():
+                if is_inside:
+                    self._own_rows.append(len(self.rows))
+                    self.places.append((file, line))
+                else:
+                    others.append(row)
+            self.rows.append(row.strip() if is_inside else row)
+            line += 1
+        self.surroundings = digest(b"".join(b"".join(others).split()))
+
+    def _note_macro(self, file: str, row: bytes) -> None:
+        _, name, *words = re.findall(r"\w+", row.decode("latin-1"))
+        if name.startswith(KEPT):
+            self.branches[file].add(int(name.removeprefix(KEPT)))
+        else:
+            self.macros[name].update(words)
+
+    @functools.cached_property
+    def root(self) -> Node:
+        plain = _DECORATION.sub(
+            lambda found: re.sub(rb".", b" ", found[0]) if found[1] else found[0], self.text
+        )
+        return Parser(Language(_LANGUAGES[self.is_cpp]())).parse(plain).root_node
+
+    @functools.cached_property
+    def entities(self) -> list[Entity]:
+        return [] if self.is_assembly else list(self._entities(self.root, ""))
+
+    def named(self, name: str) -> list[Entity]:
+        return self._by_name.get(name, []) if name.encode() in self.text else []
+
+    @functools.cached_property
+    def _by_name(self) -> dict[str, list[Entity]]:
+        return map_reduce(self.entities, lambda entity: entity.name)
+
+    def _entities(self, parent: Node, scope: str) -> Iterator[Entity]:
+        for node in parent.named_children:
+            inner = node
+            while inner.type == "template_declaration" and inner.named_child_count:
+                inner = inner.named_children[-1]
+            body = inner.child_by_field_name("body")
+            if inner.type in _CONTAINERS or (inner.type in _CLASSES and body and self.is_cpp):
+                name = inner.child_by_field_name("name")
+                own = scope + f"{(name.text or b'').decode(errors='replace')}::" if name else scope
+                is_list = body is None or body.type.endswith("_list")
+                yield from self._entities((body or inner) if is_list else inner, own)
+            elif node.type != "string_literal":  # of an extern "C"
+                yield Entity(node, scope, self.text[node.start_byte : node.end_byte])
+
+    @functools.cached_property
+    def frame(self) -> list[bytes]:
+        """What stands between its entities, such as pragmas and the heads of classes."""
+        edges = [0, *(at for one in self.entities for at in one.node.byte_range), len(self.text)]
+        between = b" ".join(self.text[a:b] for a, b in zip(edges[::2], edges[1::2], strict=True))
+        return between.replace(b";", b"").split()
+
+    def node_at(self, start: int, end: int | None = None) -> Node:
+        return self.root.descendant_for_byte_range(start, end or start + 1) or self.root
+
+    @functools.cached_property
+    def _row_starts(self) -> list[int]:
+        return [0, *(found.end() for found in re.finditer(b"\n", self.text))]
+
+    def _row_at(self, offset: int) -> int:
+        return bisect.bisect_right(self._row_starts, offset) - 1
+
+    def place_at(self, offset: int) -> Place:
+        return self.places[self._row_at(offset)]
+
+    def with_insertions(self, insertions: list[tuple[int, str]], before: str, after: str) -> bytes:
+        """Its whole text, to be compiled. Those at one offset of `text` keep their order."""
+        rows = self.rows.copy()
+        for offset, text in reversed(sorted(insertions, key=lambda one: one[0])):
+            own = self._row_at(offset)
+            row, column = self._own_rows[own], offset - self._row_starts[own]
+            rows[row] = rows[row][:column] + text.encode("latin-1") + rows[row][column:]
+        return b"\n".join([before.encode(), *rows, after.encode("latin-1"), b""])
+
+
+@functools.lru_cache(maxsize=4096)
+def _file_name(path: bytes) -> str:
+    return posixpath.normpath(os.fsdecode(re.sub(rb"\\(.)", rb"\1", path))).removeprefix("src/")

@@ -1,0 +1,1 @@
+"""Which ISA-specific lines of a tree the targets compile, and the cases execute."""

@@ -1,0 +1,55 @@
+"""What a runner says has run: by probes in its source, and by traps on its instructions.
+
+Neither needs an emulator.
+"""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from crosslane.guest.session import Guest
+from crosslane.ops.call import Call, Output, Tensor
+
+_SECONDS = 60
+
+
+def _ask(guest: Guest, op: str, given: Tensor, count: int) -> list[int]:
+    """The indexes of the bytes that are set in its answer."""
+    call = Call(op, "u8", (given,), Output("u8", 1, count, count))
+    answer = np.frombuffer(guest.call(call, cpu_seconds=_SECONDS).output, np.uint8)
+    return list(map(int, np.flatnonzero(answer)))
+
+
+def _flags(count: int, chosen: Collection[int] = ()) -> Tensor:
+    return Tensor(
+        "flags", "u8", np.isin(np.arange(count), list(chosen)).view(np.uint8)[None], count
+    )
+
+
+def reached_addresses(guest: Guest, addresses: Sequence[int]) -> set[int]:
+    """Since the last time that it was asked of the same ones, which must be in rising order."""
+    if not addresses:
+        return set()
+    listed = Tensor("addresses", "u64", np.array([addresses], "<u8").view(np.uint8), len(addresses))
+    return {addresses[index] for index in _ask(guest, "watch", listed, len(addresses))}
+
+
+def spoil_entries(guest: Guest, count: int, chosen: Collection[int]) -> None:
+    """Of the changed entries of tables, give these other bits, and the rest their own."""
+    _ask(guest, "spoil", _flags(count, chosen), 1)
+
+
+@dataclass(frozen=True)
+class Probing:
+    """A hit is the number of a probe, or an address, which is always higher."""
+
+    probes: int
+    addresses: Sequence[int] = ()
+
+    def take_hits(self, guest: Guest) -> list[int]:
+        hits: set[int] = set()
+        for one in guest.running:
+            hits.update(_ask(one, "hits", _flags(1), self.probes) if self.probes else ())
+            hits |= reached_addresses(one, self.addresses)
+        return sorted(hits)
