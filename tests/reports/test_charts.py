@@ -6,7 +6,7 @@ import pytest
 
 from crosslane.reports import report
 from crosslane.tools.compare import report as compare_report
-from crosslane.tools.compare.checks import compare_cases
+from crosslane.tools.compare.checks import checks_of
 from crosslane.tools.drift import report as drift_report
 from results_support import HOSTILE, case, results, target
 
@@ -44,7 +44,7 @@ def comparison():
         "base_code_bytes": 1,
         "head_code_bytes": 1,
         "structs": [],
-        "checks": compare_cases([], [], [], False),
+        "checks": checks_of(None, "x86-avx2"),
     }
     names = {"generator": "crosslane", "subject": "ggml", "base": "a", "head": "b", "origins": {}}
     names["unrun_changes"] = []

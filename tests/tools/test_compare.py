@@ -7,10 +7,9 @@ import pytest
 
 from cost_support import f16_dot, library_with
 from crosslane.ops.description import Description
-from crosslane.tools.compare.checks import compare_cases
+from crosslane.tools.compare.checks import checks_of
 from crosslane.tools.compare.verdict import decide
 from crosslane.tools.cost.workloads import probe_workloads
-from results_support import case
 from support import commit_all, copy_ggml, copy_library, crosslane, edit, run_test
 
 F16 = ("x86-avx2", "-k", "vec_dot[f16] or lm_head[f16]")
@@ -116,7 +115,8 @@ def test_every_path_that_a_subject_offers_is_a_workload():
 
 @pytest.mark.parametrize("accepted", [False, True])
 def test_a_kernel_that_is_gone_fails_unless_that_is_accepted(accepted):
-    checks = compare_cases(None, [case(1), case(1, op="mul_mat_repack")], [case(1)], accepted)
+    loss = {"kernel": "mul_mat_repack/q8_0", "cause": "gone", "cases": [], "accepted": accepted}
+    checks = checks_of(None, "x86") | {"cases": 1, "lost": [loss]}
     passed, verdict = decide({"x86": {"workloads": [], "checks": checks}}, None)
     assert passed == accepted == ("lost coverage of mul_mat_repack/q8_0" not in verdict)
     assert "same output bits" not in verdict

@@ -1,15 +1,13 @@
-"""From a diff to the lines that matter, and from those to what they can affect."""
+"""From a diff to the lines whose code has changed."""
 
 from pathlib import Path
 
 import pytest
-from crosslane.tools.lines.changed import Role, changed_lines
-from crosslane.tools.lines.configuration import conditions_of, readers
 
+from crosslane.change.builds import readers
 from crosslane.change.diff import diff_subjects
-from crosslane.change.source import Source
+from crosslane.change.source import Source, conditions_of
 from crosslane.subjects import SUBJECTS
-from crosslane.tools.coverage.reading import Reading
 
 FILE = """\
 #include "a.h"
@@ -42,10 +40,10 @@ def subject(files):
     return SUBJECTS["native"](Path(), {f"native/{n}": text.encode() for n, text in files.items()})
 
 
-def roles(after, before=FILE):
+def edited(after, before=FILE):
     diffs = diff_subjects(subject({"a.c": before}), subject({"a.c": after}))
     lines = after.splitlines()
-    return {lines[one.line - 1].strip(): one.role for one in changed_lines(diffs, ())}
+    return [lines[n - 1].strip() for diff in diffs for edit in diff.edits for n in edit.new]
 
 
 @pytest.mark.parametrize(
@@ -62,7 +60,6 @@ def roles(after, before=FILE):
 def test_comments_spacing_and_line_ends_change_no_code(after):
     diffs = diff_subjects(subject({"a.c": FILE}), subject({"a.c": after}))
     assert not any(diff.changes_code for diff in diffs)
-    assert set(roles(after).values()) <= {Role.NO_CODE}
 
 
 @pytest.mark.parametrize(
@@ -75,22 +72,13 @@ def test_comments_spacing_and_line_ends_change_no_code(after):
     ],
 )
 def test_what_only_looks_like_a_comment_or_spacing_is_code(old, new):
-    assert list(roles(FILE.replace(old, new)).values()) == [Role.CODE]
+    [line] = edited(FILE.replace(old, new))
+    assert new in line
 
 
 def test_a_line_that_a_comment_no_longer_covers_is_changed():
     before = FILE.replace("    x += 1;\n", "/*\n    x += 1;\n// */\n")
-    assert roles(before.replace("/*\n", "//*\n"), before)["x += 1;"] is Role.CODE
-
-
-def test_a_deletion_counts_through_neighbours_that_are_compiled_with_it():
-    found = roles(FILE.replace("    x += 2;\n", ""))
-    assert found == {"x += 1;": Role.NEIGHBOUR, 'puts("a  // b");': Role.NEIGHBOUR}
-
-
-def test_a_condition_that_asks_for_a_new_macro_must_be_accounted_for():
-    assert set(roles(FILE.replace("(FAST)", "(FAST) || defined(X)")).values()) == {Role.CONDITION}
-    assert set(roles(FILE.replace("defined(FAST)", "defined FAST")).values()) == {Role.NO_CODE}
+    assert "x += 1;" in edited(before.replace("/*\n", "//*\n"), before)
 
 
 def test_a_renamed_file_has_only_its_edited_lines():
@@ -116,48 +104,3 @@ def test_readers_are_followed_through_headers():
     }
     sources = [Source(name, text.encode()) for name, text in texts.items()]
     assert readers(sources, ["b.h"]) == {"b.h", "x/a.h", "a.c", "c.c"}
-
-
-@pytest.mark.parametrize(
-    ("line", "functions", "is_bounded"),
-    [
-        (11, {"caller"}, True),
-        (8, {"helper", "caller"}, True),
-        (3, {"helper", "caller"}, True),
-        (6, set(), True),
-        (13, set(), True),  # hidden
-        (5, set(), False),
-        (1, set(), False),
-    ],
-)
-def test_a_change_spreads_to_what_it_can_affect(line, functions, is_bounded):
-    reading = Reading({"a.c": Source("a.c", FILE.encode())}, {"a.c": {frozenset({0, 2})}})
-    impact = reading.impact([("a.c", line)])
-    assert {one.names[0] for one in impact.functions} == functions
-    assert (impact.unbounded is None) == is_bounded
-
-
-def test_a_change_spreads_through_pasted_names_templates_and_tables_made_of_macros():
-    text = """\
-#define STEP_q4 2
-#define STEP(type) STEP_##type
-template <int N> int sum(int x) { return N * STEP(q4); }
-struct tiles {
-    int run() { return sum<4>(1); } };
-int entry() { return tiles().run(); }
-
-TABLE_BEGIN(uint8_t, grid, 2)
-    0x01, 0x02,
-TABLE_END()
-
-int last() { return grid[0]; }
-"""
-    reading = Reading({"a.cpp": Source("a.cpp", text.encode())}, {"a.cpp": {frozenset({0})}})
-    assert {one.names[0] for one in reading.impact([("a.cpp", 1)]).functions} == {
-        "sum",
-        "run",
-        "entry",
-    }
-    assert reading.impact([("a.cpp", 9)]).unbounded
-    [table] = reading.entities("a.cpp", 9)
-    assert ("a.cpp", 12) in reading.users(table)

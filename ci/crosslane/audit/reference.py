@@ -80,7 +80,7 @@ def references_differ(call: Call, before: Reply, now: Reply) -> str:
             outcome = _judge(call, now, index, (old, new))
         if outcome.failed and outcome.wrong is not None:
             at, name = int(outcome.wrong.argmax()), call.outputs[index].name
-            return f"{name} is not what the base gave: at index {at} it was {old[at]}, and is {new[at]}"
+            return f"{name} is not what the base gave: at {at} it was {old[at]}, and is {new[at]}"
     return ""
 
 

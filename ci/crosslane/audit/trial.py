@@ -63,7 +63,7 @@ def plainest(call: Call) -> Call:
 
 
 def both_sides(guest: Guest, call: Call) -> list[tuple[Call, bool]]:
-    """The calls that judge a case, each with whether it is of the portable tier or the reference."""
+    """The calls that judge a case, each with whether it is of the portable tier or reference."""
     has_plain_side = call.declared or guest.description.same_bits
     return [
         (call, False),

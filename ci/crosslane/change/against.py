@@ -136,20 +136,12 @@ class _Moves:
         for was, now in pairs:
             case = self.done.cases[self.target][now["id"]]
             is_first = not case.declared or now["type"] == variants[now["op"]]
-            if (
-                now["verdict"] == Verdict.KNOWN
-                and "failure" in was
-                and was["digest"] != now["digest"]
-            ):
-                if self._has_moved(case):
-                    self._note(run, now, None, is_accepted)
-            if (
-                is_first
-                and now["verdict"] in (*PASSES, Verdict.UNSUPPORTED)
-                and "failure" not in was
-            ):
-                if detail := self._without_oracle(case, was, now):
-                    self._note(run, now, detail, is_accepted)
+            is_old_fault = now["verdict"] == Verdict.KNOWN and "failure" in was
+            is_sound = now["verdict"] in (*PASSES, Verdict.UNSUPPORTED) and "failure" not in was
+            if is_old_fault and was["digest"] != now["digest"] and self._has_moved(case):
+                self._note(run, now, None, is_accepted)
+            elif is_first and is_sound and (detail := self._without_oracle(case, was, now)):
+                self._note(run, now, detail, is_accepted)
 
     def _note(
         self, run: TargetResults, case: CaseRecord, detail: str | None, is_accepted: bool
@@ -196,10 +188,10 @@ class _Moves:
             old, new = (run_beside_reference(guest, call)[1] for guest in (base, head))
             return references_differ(call, old, new)
         if "oracle" in now and was["input_digest"] != now["input_digest"]:
-            return (
-                "the tree's own quantizer, which no oracle knows, gives other bytes than the base's"
-            )
+            return "the tree's own quantizer, which no oracle knows, gives other bytes than before"
         is_copied = "oracle" in now and was["verdict"] == now["verdict"] == Verdict.EXACT
         if is_copied and was["digest"] != now["digest"]:
-            return "the tree's own dequantizer, which no oracle knows, gives other values than the base's"
+            return (
+                "the tree's own dequantizer, which no oracle knows, gives other values than before"
+            )
         return ""

@@ -59,8 +59,10 @@ class FileDiff:
             Hunk(range(old, old + 1), range(new, new + 1))
             for new, old in self.origins.items()
             if self.old.code[old] != self.new.code[new]
-            or (old in self.old.directive_at or new in self.new.directive_at)
-            and self.old.tokens(old) != self.new.tokens(new)
+            or (
+                (old in self.old.directive_at or new in self.new.directive_at)
+                and self.old.tokens(old) != self.new.tokens(new)
+            )
         ]
         return [edit for hunk in (*self.hunks, *uncovered) for edit in self._edits_in(hunk)]
 

@@ -157,7 +157,8 @@ def _adapter(subject: Subject) -> dict[str, bytes]:
 def _assembled(effect: Effect, unit: Unit) -> set[str]:
     """The changed files that it has the assembler read."""
     sources = sources_of(effect.sides.head)
-    names, found = assembled_in(read_source(unit.source, unit.text)), set()
+    names = assembled_in(read_source(unit.source, unit.text))
+    found: set[str] = set()
     while more := {one for one in sources if basename(one) in names} - found:
         found |= more
         names = {name for one in more for name in assembled_in(sources[one])}

@@ -43,7 +43,7 @@ class Ledger:
                 account.block = block
 
     def of(self, blocks: Mapping[object, Block]) -> Iterator[tuple[Block, Account]]:
-        """One build's own blocks, whose probes have its numbers, with those accounts that are open."""
+        """One build's own blocks, whose probes have its numbers, with the open accounts."""
         pairs = ((block, self.accounts.get(self._key(key, block))) for key, block in blocks.items())
         return ((block, account) for block, account in pairs if account)
 

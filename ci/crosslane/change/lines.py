@@ -230,10 +230,11 @@ def _find_gap(line: ChangedLine, source: Source, number: int, readings: Sequence
     elif evaluated := {n for plan in plans for n in plan["evaluated"].get(name, ())}:
         if number not in evaluated and not _CMAKE_FRAME.match(source.code[number]):
             line.gap, line.clue = Gap.UNEVALUATED, _cmake_conditions(source, number)
-    elif not any(name in plan["opened"] for plan in plans):
-        if name not in readings[0].subject.declarations():
-            line.needed = conditions_of(source, number)
-            line.gap, line.clue = Gap.UNREAD, f"{name} {line.needed}"
+    elif name not in readings[0].subject.declarations() and not any(
+        name in plan["opened"] for plan in plans
+    ):
+        line.needed = conditions_of(source, number)
+        line.gap, line.clue = Gap.UNREAD, f"{name} {line.needed}"
 
 
 def _cmake_conditions(source: Source, number: int) -> str:

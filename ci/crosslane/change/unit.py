@@ -190,7 +190,7 @@ class Unit:
     def with_insertions(self, insertions: list[tuple[int, str]], before: str, after: str) -> bytes:
         """Its whole text, to be compiled. Those at one offset of `text` keep their order."""
         rows = self.rows.copy()
-        for offset, text in reversed(sorted(insertions, key=lambda one: one[0])):
+        for offset, text in sorted(insertions, key=lambda one: one[0])[::-1]:
             own = self._row_at(offset)
             row, column = self._own_rows[own], offset - self._row_starts[own]
             rows[row] = rows[row][:column] + text.encode("latin-1") + rows[row][column:]

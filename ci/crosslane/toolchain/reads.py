@@ -46,7 +46,8 @@ def trace_options(folder: PurePosixPath) -> list[str]:
 
 def trim_trace(engine: Engine, folder: PurePosixPath) -> None:
     script = 'grep -aE "$1" "$0.whole" > "$0"; '
-    script += 'grep -aoE "$2" "$0.whole" | sed -E "$3" | grep -aF "$4" | sort -u > "$0.lines"; rm -f "$0.whole"'
+    script += 'grep -aoE "$2" "$0.whole" | sed -E "$3" | grep -aF "$4" '
+    script += '| sort -u > "$0.lines"; rm -f "$0.whole"'
     words = _TRACED, _PLACE, 's/"(frame|global_frame)":[0-9]+,//g', f"{folder}/src/"
     engine.check(["sh", "-c", script, str(folder / TRACE), *words])
 

@@ -120,6 +120,7 @@ def _against_revision(
     base: Subject,
     adjust: Callable[[Audit], None],
 ) -> Audit:
+    job = replace(job, subject=job.subject.rooted_at(base.folder))
     sides = Sides(base, job.subject, diff_subjects(base, job.subject))
     accepted = options.accepted_by_flags(arguments)
     judgement = judge_change(

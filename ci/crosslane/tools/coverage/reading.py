@@ -1,9 +1,8 @@
-"""A subject's sources as one build reads them, and what a line there can affect."""
+"""A subject's sources as one build reads them, and where each thing in them is used."""
 
 import functools
 import re
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping
 
 from crosslane.change.source import Directive, Source
 from crosslane.tools.coverage.outline import Entity, Kind, Outline, outline_of
@@ -14,12 +13,6 @@ Place = tuple[str, int]  # a file and a line
 _DECORATION = re.compile(r"(\w+)(\s+(extern|static|inline|__attribute__|_*restrict_*)\b.*)?")
 _PASTED = re.compile(r"\w+(?:\s*##\s*\w+)+")
 _LEAST_FRAGMENT = 3
-
-
-@dataclass
-class Impact:
-    functions: set[Entity] = field(default_factory=set)  # whose machine code may be another
-    unbounded: Place | None = None  # a line whose effect cannot be followed
 
 
 class Reading:
@@ -95,46 +88,3 @@ class Reading:
                 is_namesake = user.kind is Kind.MACRO and user.names == entity.names
                 if user.kind not in (Kind.CONDITION, Kind.PROTOTYPE) and not is_namesake:
                     yield place, user
-
-    def _is_call(self, place: Place, name: str) -> bool:
-        code = self.sources[place[0]].code[place[1]]
-        return "##" in code or bool(re.search(rf"\b{name}\)?\s*([(<]|$)", code))
-
-    def impact(self, places: Iterable[Place]) -> Impact:
-        """A change spreads through macros, and through functions that a caller can absorb."""
-        impact = Impact()
-        waiting = [(place, entity) for place in places for entity in self.entities(*place)]
-        seen: set[Entity] = set()
-        while waiting:
-            place, entity = waiting.pop()
-            if entity in seen or entity.kind is Kind.CONDITION:
-                continue
-            seen.add(entity)
-            if entity.kind is Kind.FUNCTION:
-                impact.functions.add(entity)
-            if entity.kind is Kind.DECLARATION:
-                impact.unbounded = impact.unbounded or place
-            elif entity.kind is Kind.MACRO:
-                waiting += self.uses(entity)
-                # It may be meant for a header of the system, or be named in pieces.
-                if not any(self.mentions(entity)):
-                    impact.unbounded = impact.unbounded or place
-            elif entity.is_local or entity.kind is Kind.PROTOTYPE:
-                waiting += (
-                    (at, user)
-                    for at, user in self.uses(entity)
-                    if user.kind is Kind.MACRO or self._is_call(at, entity.names[0])
-                )
-        return impact
-
-    def users(self, entity: Entity) -> dict[Place, Entity]:
-        """The lines that could become code through a macro or a declaration, however indirectly."""
-        found: dict[Place, Entity] = {}
-        waiting, seen = [entity], {entity}
-        while waiting:
-            for place, user in self.uses(waiting.pop()):
-                found[place] = user
-                if user.kind is not Kind.FUNCTION and user not in seen:
-                    seen.add(user)
-                    waiting.append(user)
-        return found

@@ -29,7 +29,8 @@ class Reasons:
 
     def _other_targets(self) -> dict[tuple[str, int], list[str]]:
         """For each gap, targets that the user left out and that would close it."""
-        chooser, found = self._chooser, {}
+        chooser = self._chooser
+        found: dict[tuple[str, int], list[str]] = {}
         left = [line for line in self._judgement.lines if line.gap]
         others = [
             one

@@ -149,7 +149,7 @@ def _outcome(review: Review) -> Iterator[doc.Block]:
     yield _short(_tallied("Fixed", review["fixed"]))
     for finding in review["findings"][:_MOST_ITEMS]:
         yield doc.Heading(f"Broken: {finding['kernel']}: {finding['symptom']}", tone=doc.Tone.BAD)
-        links = {SUSPECTS: f"#{anchor(*place)}" for place in finding["suspects"][:1]}
+        links = {SUSPECTS: f"#{anchor(*finding['suspects'][0])}"} if finding["suspects"] else {}
         links |= {"bundle": quote(finding["bundle"])} if finding["bundle"] else {}
         yield doc.Fields(finding["fields"], commands=("rerun", "bundle"), links=links)
         if finding["symptom"] == Symptom.CHANGED_OUTPUT or MOVED in finding["problem"]:

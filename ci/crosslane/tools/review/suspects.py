@@ -13,7 +13,7 @@ Suspect = tuple[Place, str]  # with its function
 
 
 def suspects_of(judgement: Judgement, trial: Trial, finding: Finding) -> Sequence[Suspect]:
-    """If the passing cases reach them all too, those that every failing case reaches."""
+    """Of those that the failing cases reach, the ones that the fewest passing cases do."""
     target = finding.smallest[0]
     if not (reach := trial.reaches.get(target)):
         return []
@@ -24,16 +24,16 @@ def suspects_of(judgement: Judgement, trial: Trial, finding: Finding) -> Sequenc
         for c in trial.records(target)
         if c["verdict"] in PASSES and (c["op"], c["type"]) in kernels
     )
-    innocent = {hit for case in passing for hit in reach.hits.get(case["id"], ())}
+    innocent = [reach.hits.get(case["id"], set()) | reach.at_start for case in passing]
     hits = [reach.hits.get(case["id"], set()) | reach.at_start for case in failing]
     pairs = list(judgement.ledger.of(trial.blocks(target)))
     by_all = [pair for pair in pairs if all(pair[0].probes & one for one in hits)]
     by_some = [pair for pair in pairs if any(pair[0].probes & one for one in hits)]
-    telling = [
-        pair for pair in by_all or by_some if not pair[0].probes & (innocent | reach.at_start)
-    ]
+    alibis = {id(a): sum(bool(b.probes & one) for one in innocent) for b, a in by_all or by_some}
+    fewest = min(alibis.values(), default=0)
+    telling = [pair for pair in by_all or by_some if alibis[id(pair[1])] == fewest]
     data = [pair for pair in pairs if pair[0].need is Need.MATTERS]
-    names = {id(account): block.name for block, account in telling or by_all or by_some or data}
+    names = {id(account): block.name for block, account in telling or data}
     found = [
         (line.place, names[id(account)])
         for line in judgement.lines

@@ -7,12 +7,11 @@ from elftools.elf.elffile import ELFFile
 
 from crosslane.arch import Arch
 from crosslane.arch.instruction import Instruction
-from crosslane.arch.listing import Line
+from crosslane.arch.listing import Line, is_padding
 from crosslane.config.matrix import Target
 from crosslane.support.console import say
 from crosslane.support.errors import ToolchainError
 from crosslane.toolchain.engines import Engine
-from crosslane.tools.compare.listing import is_padding
 from crosslane.tools.cost.estimate import simulate
 from crosslane.trace.binary import Binary, Function
 

@@ -1,0 +1,4 @@
+template <typename T>
+constexpr T at(const T *table, T index) {
+    return table[index];
+}
