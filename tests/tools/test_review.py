@@ -66,7 +66,12 @@ def test_a_right_change_passes_with_its_cost_and_its_mutants(library):
     added += "    if (blocks > 1)\n        n = blocks * 32;\n"  # which the optimizer merges away
     library.edit(Q8_0, RETURN, added + RETURN)
     review = library.review(*ON_X86, "--mutants", 2, expect=0)
-    assert (review["verdict"], review["targets"], states(review)) == ("pass", ["x86-avx2"], {"run"})
+    assert (review["verdict"], review["targets"], states(review)) == (
+        "pass",
+        ["x86-avx2"],
+        {"run", "no-code"},
+    )
+    assert library.line(Q8_0, "int unused")["state"] == "no-code"
     assert library.line(Q8_0, "n = blocks * 32")["targets"] == ["x86-avx2"]
     [run] = review["runs"]
     assert "reached by vec_dot/q8_0" in run["why"]
@@ -78,7 +83,7 @@ def test_a_right_change_passes_with_its_cost_and_its_mutants(library):
     assert {one["line"] for one in review["mutants"]["survivors"]} <= {
         n["line"] for n in review["lines"]
     }
-    for part in review["base"], review["compilers"][0], "crosslane review", "5 of 5 changed lines":
+    for part in review["base"], review["compilers"][0], "crosslane review", "4 of 4 changed lines":
         assert part in library.text
 
 

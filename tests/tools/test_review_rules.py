@@ -164,6 +164,7 @@ def test_the_targets_do_not_depend_on_what_was_fetched(tiny):
 def test_the_page_leads_from_a_finding_to_its_line_and_from_a_gap_to_a_step(tiny, browser):
     steps = RARE, (FAST, TAIL, "y[i] = x[i];"), (LOOKUP, "at(squares, x)", "at(squares, x + 0)")
     [finding] = review(tiny, *steps, expect=1)["findings"]
+    assert "x u32[1] = {" in dict(finding["fields"])["shrunk to"]
     assert finding["suspects"] == [[FAST, tiny.line_of(FAST, "y[i] = x[i];")]]
     for width in 390, 1280:
         with browser.new_page(viewport={"width": width, "height": 800}) as page:

@@ -1,5 +1,6 @@
 """Hold a run against its base: new failures, outputs that moved, and coverage that was lost."""
 
+import functools
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
@@ -11,6 +12,7 @@ from crosslane.audit.judge import has_moved
 from crosslane.audit.records import LendingError, build_call
 from crosslane.audit.reference import references_differ, run_beside_reference
 from crosslane.audit.run import Audit, audit, prepare
+from crosslane.change.vector_code import has_written_vectors
 from crosslane.config.functions.narrowing import is_legal_call
 from crosslane.guest.session import Guest
 from crosslane.guest.sites import Placement
@@ -27,7 +29,9 @@ from crosslane.support.vocabulary import FAST_PATH, PASSES, Acceptance, Symptom,
 from crosslane.toolchain.engines import Engine
 
 
-def hold_against(done: Audit, before: Results, accepted: Collection[Acceptance]) -> None:
+def hold_against(
+    engine: Engine, done: Audit, before: Results, accepted: Collection[Acceptance]
+) -> None:
     """As far as records alone can tell."""
     mark_against_baseline(done.results, before, Acceptance.CHANGED_OUTPUTS in accepted)
     offered = {
@@ -36,8 +40,9 @@ def hold_against(done: Audit, before: Results, accepted: Collection[Acceptance])
     }
     matches = parse_expression(done.job.selection.expression)
     accepts_losses = Acceptance.LOST_COVERAGE in accepted
+    is_written = functools.partial(has_written_vectors, engine, done)
     mark_lost_coverage(
-        done.results, before, offered, lambda one: matches(one.lower()), accepts_losses
+        done.results, before, offered, lambda one: matches(one.lower()), accepts_losses, is_written
     )
 
 
@@ -51,7 +56,7 @@ def hold_against_base(
 ) -> Audit:
     """Run on the base what the verdict needs, and `also` these cases of each target, or all."""
     before = _run_base(engine, site_for, done, base, also)
-    hold_against(done, before.results, accepted)
+    hold_against(engine, done, before.results, accepted)
     for target, ready in done.ready.items():
         run = done.results["targets"][target]
         offered = {f"{case.op}/{case.info.name}" for case in before.offered.get(target, ())}

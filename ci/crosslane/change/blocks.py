@@ -26,6 +26,7 @@ _VALUES = (  # the nodes that may hold a use of a table
     *("pointer_expression", "parenthesized_expression", "conditional_expression"),
     *("assignment_expression", "return_statement", "field_expression", "init_declarator"),
 )
+_INWARDS = {b"{": 1, b"}": -1}
 _BORDERS = b";", b"{", b"}"
 
 
@@ -95,8 +96,13 @@ class Probes:
         ]
         self.entered[f"{unit.source} {name} {digest(b' '.join(head.split()))}"] |= entered
         wanted: list[tuple[Site, int, bool]] = []
-        for token in (tokens[index] for index in difference.new):
+        new = set(difference.new)
+        for index in difference.new:
+            token = tokens[index]
             node = unit.node_at(token.start)
+            inner = index + _INWARDS.get(token.text, 0)
+            if inner != index and inner in new and tokens[inner].text not in _INWARDS:
+                continue  # what a brace holds stands for it
             if token.text.startswith(b"#"):
                 wanted += ((one, token.start, False) for one in _around(unit, entity, token.start))
                 continue

@@ -1,5 +1,6 @@
 """Hold results against a baseline: which failures are old, and what is no longer tested."""
 
+import functools
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
@@ -10,6 +11,9 @@ from crosslane.subjects import SUBJECTS
 from crosslane.support.errors import InputError
 from crosslane.support.vocabulary import PASSES, Symptom, Verdict
 
+# A compiler vectorizes scalar code too, and then only its cost and its source tell. For the
+# simplest dot product, q8_0 on AVX2, that is 1.7 times the instructions of the written kernel.
+_FALLBACK_COST = 1.5
 MOVED = "it failed in the base too, but has moved from there by more than its bound"
 
 
@@ -57,6 +61,7 @@ def mark_lost_coverage(
     offered: Mapping[str, Collection[str]],
     is_selected: Callable[[str], bool],
     accepted: bool = False,
+    has_written_vectors: Callable[[str, str], bool] = lambda _target, _function: True,
 ) -> None:
     """`offered` has each target's routes in all shards, whatever -k chose."""
     for target, run in results["targets"].items():
@@ -74,7 +79,8 @@ def mark_lost_coverage(
                 causes = list(_weakenings(before, case := now[before["id"]]))
                 if "executed" in before and "executed" in case and "failure" not in case:
                     portable = SUBJECTS[results["subject"]].portable_functions
-                    causes += _fallback(before["executed"], case["executed"], portable)
+                    is_written = functools.partial(has_written_vectors, target)
+                    causes += _fallback(before["executed"], case["executed"], portable, is_written)
                 for cause in causes:
                     lost[route_of(before), cause].append(before["id"])
         if lost:
@@ -96,7 +102,9 @@ def _weakenings(before: CaseRecord, now: CaseRecord) -> Iterator[str]:
         yield "has a format that the oracle no longer knows"
 
 
-def _fallback(before: Executed, now: Executed, portable: str) -> Iterator[str]:
+def _fallback(
+    before: Executed, now: Executed, portable: str, is_written: Callable[[str], bool]
+) -> Iterator[str]:
     was, function = before["function"], now["function"]
     if before["path"] == "scalar" or re.fullmatch(portable, was):
         return  # what vectors it had were the compiler's, and no one's promise
@@ -104,3 +112,8 @@ def _fallback(before: Executed, now: Executed, portable: str) -> Iterator[str]:
         yield f"fell back to scalar code, in {function}"
     elif re.fullmatch(portable, function) or ("vec_dot" in function and "vec_dot" not in was):
         yield f"fell back to {function}"
+    elif now["instructions"] >= _FALLBACK_COST * before["instructions"] and not is_written(
+        function
+    ):
+        counts = f"{now['instructions']:,} instructions, where it took {before['instructions']:,}"
+        yield f"fell back to plain C: {function} has no intrinsics, and takes {counts}"

@@ -188,7 +188,7 @@ def run(arguments: argparse.Namespace) -> int:
         else:
             adjust(done := audit(engine, site_for, job))
             if baseline and done.ready:
-                hold_against(done, baseline, options.accepted_by_flags(arguments))
+                hold_against(engine, done, baseline, options.accepted_by_flags(arguments))
         diagnose(engine, done)
 
         def add_bundles(findings: Sequence[Finding]) -> None:

@@ -10,11 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from crosslane.config.functions.arguments import Argument, Element, Role
+from crosslane.config.functions.arguments import ELEMENTS, Argument, Element, Role
 from crosslane.config.functions.signature import RETURNED, SCALARS, Function
 from crosslane.config.functions.sizes import Sizes, least, nearest
 from crosslane.ops.call import Call, Output, Tensor
-from crosslane.ops.declared.values import Raw, dtype_of
+from crosslane.ops.declared.values import Raw, dtype_of, numbers_of
+
+_SHOWN = 8  # of the values of a buffer
 
 
 @dataclass(frozen=True)
@@ -105,13 +107,21 @@ def given_of(call: Call) -> Given:
     return Given(scalars_of(call), buffers, call.guard, offsets)
 
 
+def _describe_buffer(tensor: Tensor) -> str:
+    element = ELEMENTS[tensor.type]
+    numbers = numbers_of(element, tensor.data[0].view(dtype_of(element))[:_SHOWN]).tolist()
+    shown = [format(one, ".9g" if element.is_float else "d") for one in numbers]
+    shown += ["..."] * (tensor.elements > _SHOWN)
+    return f"{tensor.name} {tensor.type}[{tensor.elements}] = {{{', '.join(shown)}}}"
+
+
 def describe_call(call: Call) -> str:
-    """Like `n = 2, a bf16[2]`."""
+    """Like `n = 2, a bf16[2] = {0.5, 1}`."""
     scalars = (
         f"{name} = {value:.9g}" if isinstance(value, float) else f"{name} = {value}"
         for name, value in scalars_of(call).items()
     )
-    buffers = (f"{one.name} {one.type}[{one.elements}]" for one in call.inputs[:-1])
+    buffers = map(_describe_buffer, call.inputs[:-1])
     offsets = given_of(call).offsets or {}
     moved = (f"{name} at offset {at}" for name, at in offsets.items() if at)
     return ", ".join([*scalars, *buffers, *moved])
