@@ -110,7 +110,7 @@ def test_the_merge_is_green_only_if_every_planned_job_was(tmp_path, given, statu
         ({"stage": "audits"}, "Did you mean 'audit'"),
         ({"accept_lost_coverage": "yes"}, "'yes' is unknown"),
         ({"fail_over": "5"}, "Set compare: true"),
-        ({"fail_incomplete": "true"}, "Set stage: review"),
+        ({"mutants": "2"}, "Set stage: review"),
         ({"stage": "review", "shard": "1/2"}, "neither compare nor shard"),
         ({"name": "../up"}, "letters, digits"),
         ({"stage": "plan", "shards": "65"}, "from 1 to 64"),
