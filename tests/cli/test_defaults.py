@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import pytest
 
 from crosslane.cli import COMMANDS
+from crosslane.config.matrix import load_matrix
 from crosslane.subjects import SUBJECTS
 from functions_support import copy_example
 from model_support import write_tiny_gpt2
@@ -93,6 +94,8 @@ def test_mutate(subject):
 
 def test_init(subject):
     assert "Wrote matrix.yaml" in subject.run("init", TARGET, expect=[0])
+    listed = load_matrix(subject.out.parent / "matrix.yaml").untested
+    assert ("src/ggml-cpu/amx" in listed) == (subject.kind == "ggml")
 
 
 def test_drift(subject, tmp_path):

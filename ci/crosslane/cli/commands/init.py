@@ -3,8 +3,9 @@
 import argparse
 import shlex
 from dataclasses import replace
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
+import yaml
 from more_itertools import map_reduce
 
 from crosslane.audit.diagnosis import diagnose
@@ -19,7 +20,7 @@ from crosslane.reports.summary import Summary
 from crosslane.results.known_file import with_entries
 from crosslane.results.known_survey import OTHER_SEEDS, Revision, revise, suspects
 from crosslane.results.schema import Results, cases_of, kernel_of
-from crosslane.subjects import kind_in
+from crosslane.subjects import Subject, kind_in
 from crosslane.subjects.git import git
 from crosslane.subjects.kinds.functions import Functions
 from crosslane.support.console import say, show
@@ -57,9 +58,8 @@ def _whole_audit(engine: Engine, job: Job) -> Audit:
     return done
 
 
-def _survey(arguments: argparse.Namespace, matrix: Matrix) -> Revision:
+def _survey(arguments: argparse.Namespace, matrix: Matrix, subject: Subject) -> Revision:
     compiler, targets = matrix.compiler(arguments.compiler), matrix.select(arguments.targets)
-    subject = options.subject_of(arguments)
     targets = options.with_work(subject, targets)
     job = Job(subject, targets, compiler, arguments.seed)
     with options.engine_of(arguments, compiler) as engine:
@@ -94,10 +94,20 @@ def _show_recorded(results: Results, revision: Revision) -> None:
         show(f"{kernel}: {symptom} on {target}, only with another seed", "bold")
 
 
-def _write_matrix(path: Path, revision: Revision) -> None:
+def _untested(subject: Subject) -> str:
+    """The folders that no target can run, as a matrix file lists them."""
+    names = {name for part in subject.out_of_reach for name in part.folders}
+    prefix = (git(subject.folder, "rev-parse", "--show-prefix") or b"").decode().strip()
+    paths = (PurePosixPath(prefix, file.partition("/")[2]) for file in subject.files)
+    folders = sorted({str(one) for path in paths for one in path.parents if one.name in names})
+    remark = "# No target can run this code, so a review accepts it as untested.\n"
+    return remark + yaml.safe_dump({"untested": folders}) if folders else ""
+
+
+def _write_matrix(path: Path, revision: Revision, untested: str = "") -> None:
     existed = path.exists()
     if not existed:
-        write_whole(path, NEW_FILE)
+        write_whole(path, NEW_FILE + untested)
     if revision.added or revision.removed:
         write_whole(path, with_entries(path, revision.added, revision.removed))
     new = {(one.target, one.kernel, one.symptom) for one in revision.added}
@@ -164,7 +174,8 @@ def run(arguments: argparse.Namespace) -> int:
         is_exact = kind.default_folder() or kind is Functions
         setattr(arguments, kind.option, kind.find(Path()) if is_exact else Path())
     if is_named or kind:
-        _write_matrix(path, _survey(arguments, matrix))
+        subject = options.subject_of(arguments)
+        _write_matrix(path, _survey(arguments, matrix, subject), _untested(subject))
         _write_workflow(arguments, action)
     else:
         _write_matrix(path, Revision([], []))
