@@ -257,11 +257,15 @@ NUMKONG_FAULTS = {
         f"nk_reduce_moments_{end}"
         for end in ("i4_haswell", "i8_rvv", "u8_rvv", "i64_rvv", "i64_neon")
     ),
+    *(
+        f"nk_{op}_neonbfdot"
+        for op in ("dot_bf16c", "vdot_bf16c", "euclidean_bf16", "sqeuclidean_bf16")
+    ),
     *("nk_reduce_minmax_f64_neon", "nk_each_sin_f32_rvv"),
 }
 RELEASED = {
     "zlib-ng": ("1.1.0", set()),
-    "stringzilla": ("5.3.2", set()),
+    "stringzilla": ("5.3.2", {f"sz_order_{isa}" for isa in ("haswell", "westmere", "neon")}),
     "numkong": ("7.8.7", NUMKONG_FAULTS),
 }
 

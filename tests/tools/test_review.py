@@ -71,7 +71,7 @@ def test_a_right_change_passes_with_its_cost_and_its_mutants(library):
         ["x86-avx2"],
         {"run", "no-code"},
     )
-    assert library.line(Q8_0, "int unused")["state"] == "no-code"
+    assert library.line(Q8_0, "(void)unused")["state"] == "no-code"
     assert library.line(Q8_0, "n = blocks * 32")["targets"] == ["x86-avx2"]
     [run] = review["runs"]
     assert "reached by vec_dot/q8_0" in run["why"]
@@ -143,9 +143,9 @@ def test_a_wrong_change_fails_and_its_fix_is_credited(library):
 def test_an_old_fault_does_not_fail_a_change_but_cannot_vouch_for_it(library):
     library.edit(Q8_0, RETURN, "    return 1e9f + dot_small_blocks(")
     library.commit()
-    library.edit(Q8_0, "1e9f", "2e9f")
+    library.edit(Q8_0, "1e9f", "1.0e9f")
     review = library.review(*ON_X86, expect=4)
-    assert "fail in the base too" in library.line(Q8_0, "2e9f")["reason"]
+    assert "fail in the base too" in library.line(Q8_0, "1.0e9f")["reason"]
     assert review["still_failing"][0]["kernel"] == "vec_dot/q8_0"
 
 
@@ -156,9 +156,10 @@ def test_a_change_that_does_not_compile_fails(library):
 
 
 @pytest.mark.slow
-def test_a_change_that_only_clang_refuses_fails(library, engine):
+def test_clang_is_tried_when_it_is_named_and_not_because_it_was_fetched(library, engine):
     library.edit(Q8_0, RETURN, "    int nested(void) { return 0; }\n    n += nested();\n" + RETURN)
-    [broken] = library.review(*ON_X86, expect=1)["broken"]
+    assert "clang" in library.review(*ON_X86, expect=0)["remarks"][-1]
+    [broken] = library.review(*ON_X86, "--compiler", "clang", expect=1)["broken"]
     assert broken.startswith("With clang for x86-avx2")
 
 

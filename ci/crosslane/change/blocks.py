@@ -107,7 +107,7 @@ class Probes:
                 wanted += ((one, token.start, False) for one in _around(unit, entity, token.start))
                 continue
             wanted += ((site_of(one, function), token.start, False) for one in [node])
-            wanted += ((site_of(arm, function), arm.start_byte, False) for arm in arms_of(node))
+            wanted += ((site_of(arm, function), _start_of(arm), False) for arm in arms_of(node))
             if (entry := entry_at(node)) and _is_table(entry, node):
                 self._add_entry(unit, entity, entry, token.start, node)
         for index in difference.gaps:
@@ -244,6 +244,12 @@ def _with_hit(unit: Unit, text: str, number: int) -> str:
     return text.replace(
         HIT, f"(__builtin_is_constant_evaluated() || {hit})" if unit.is_cpp else hit
     )
+
+
+def _start_of(arm: Node) -> int:
+    """Its brace may share a line with the condition, which did run."""
+    inner = arm.named_children if arm.type == "compound_statement" else []
+    return (inner[0] if inner else arm).start_byte
 
 
 def _has_word(declaration: Node, word: bytes) -> bool:
