@@ -198,10 +198,10 @@ def test_a_macro_in_a_header_reaches_the_kernels_that_use_it(library):
     assert "all cases" not in review["runs"][0]["why"]
     library.edit(HEADER, "(-(x))", "((x))")
     library.edit(HEADER, "IDLE 1", "IDLE 2")
-    library.review(*ON_X86, expect=4)
+    library.review(*ON_X86, expect=0)
     assert [library.line(HEADER, f"#define {name}")["state"] for name in ("SAME", "IDLE")] == [
         "run",
-        "not-run",
+        "no-code",  # since nothing names it
     ]
 
 
@@ -222,7 +222,7 @@ def test_a_deletion_counts_through_the_lines_around_it(library):
     library.edit(Q8_0, RETURN, f"{rare}    n += 0;\n{RETURN}")
     library.commit()
     library.edit(Q8_0, "    n += 0;\n", "")
-    assert states(library.review(*ON_X86, expect=0)) == {"run", "no-code"}
+    assert states(library.review(*ON_X86, expect=0)) == {"run"}
     library.edit(Q8_0, "        weights = activations;\n", "")
     assert "not-run" in states(library.review(*ON_X86, expect=4))
 
@@ -239,13 +239,12 @@ def test_a_renamed_file_a_table_and_a_build_file_run_all_cases(library):
     _, results = run_test(library.out, "x86-avx2", *FEW, expect=0)
     all_cases = results["targets"]["x86-avx2"]["cases"]
     library.git("mv", Q8_0, "native/kernels/x86/bytes.c")
-    assert runs_all("was renamed")["lines"] == []
-    library.edit(
-        "native/CMakeLists.txt", "include(GNUInstallDirs)", "set(A 1)\ninclude(GNUInstallDirs)"
-    )
-    runs_all("can change any build")
+    assert runs_all("commands of the build differ")["lines"] == []
+    included = "include(GNUInstallDirs)"
+    library.edit("native/CMakeLists.txt", included, f"add_compile_definitions(A=1)\n{included}")
+    runs_all("commands of the build differ")
     library.edit("native/kernels/tables.c", "-127", "-126")
-    assert states(runs_all("cannot be followed", expect=4)) == {"not-run"}
+    assert states(runs_all("all cases", expect=4)) == {"not-run"}
 
 
 @pytest.mark.slow
@@ -267,7 +266,7 @@ def test_the_page_shows_the_diff_with_each_state(library, browser, width):
     page = browser.new_page(viewport={"width": width, "height": 800})
     page.goto((library.out / "review.html").as_uri())
     rows = [
-        html.unescape(" ".join(row.split())) for row in page.locator("tr.added").all_inner_texts()
+        html.unescape(" ".join(row.split())) for row in page.locator(".row.added").all_inner_texts()
     ]
     assert rows == ["run 11 + if (n == 7654321 * CL_BLOCK)", "not-run 12 + return 1.0f;"]
     assert page.evaluate("document.documentElement.scrollWidth") <= width

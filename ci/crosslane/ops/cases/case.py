@@ -39,6 +39,7 @@ class Case:
     recipe: Callable[[Source], Made]
     parameters: tuple[float, ...] = ()
     declared: Function | None = None
+    starts_slowly: bool = False  # a new runner first builds tables, for up to a minute
 
     @functools.cached_property
     def id(self) -> str:

@@ -113,7 +113,8 @@ def _coarse_trip(info: TypeInfo, data: str, k: int, **more: str) -> Case:
 
     m = 32 if info.block < 32 else _WIDEST_INTERLEAVING if "interleaved" in info.offers else 2
     case = _trip(info, "random", make, k, m, path=COARSE, data=data, **more)
-    return replace(case, parameters=(info.block, 8 * info.size / info.block))
+    parameters = info.block, 8 * info.size / info.block
+    return replace(case, parameters=parameters, starts_slowly=_may_build_tables(info.name))
 
 
 def _coarse_cases(info: TypeInfo) -> Iterator[Case]:

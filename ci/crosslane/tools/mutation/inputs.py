@@ -26,7 +26,9 @@ class Inputs:
         return digest_of([self.seed, self.expression, own_version()])
 
     def cases(self, description: Description) -> list[Case]:
-        return Selection(self.expression).matching(all_cases(description))
+        """Each mutant has a runner of its own, which would build those tables again."""
+        cases = [case for case in all_cases(description) if not case.starts_slowly]
+        return Selection(self.expression).matching(cases)
 
     def call(self, case: Case, unmutated: Guest) -> Call:
         """A type that only the subject knows is encoded by each target's own build."""
