@@ -69,6 +69,10 @@ def test_a_part_of_a_statement_that_never_runs_is_untested(tiny, step):
     assert "Widen a range" in untested[0]["next_step"]
 
 
+def test_emptying_a_branch_that_never_runs_is_untested(tiny):
+    review(tiny, (FAST, "y[0] = 0; return;", ""), base=[RARE], expect=4)
+
+
 def test_deleting_the_source_of_a_target_that_is_left_out_does_not_pass(tiny):
     listed = "  - src/fast.c\n"
     base = [

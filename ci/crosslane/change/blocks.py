@@ -114,7 +114,8 @@ class Probes:
             after = tokens[min(index, len(tokens) - 1)].start
             wanted += ((site, after, True) for site in _around(unit, entity, after))
         for site, offset, is_deletion in wanted:
-            need = Need.COMPILES if site.is_inert or not is_callable else Need.RUNS
+            is_harmless = site.is_doomed if is_deletion else site.is_inert
+            need = Need.COMPILES if is_harmless or not is_callable else Need.RUNS
             start = site.node.start_byte if site.node != function else offset
             block = self._block(unit, (site.node.id, site.insertions), start, need, name)
             if not block.places:

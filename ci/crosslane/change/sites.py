@@ -39,6 +39,12 @@ class Site:
         """Whether it can only log or abort, or does nothing."""
         return _is_inert(self.node) or _follows_an_abort(self.node)
 
+    @property
+    def is_doomed(self) -> bool:
+        """Whether it can only abort. What was deleted beside any other site may have mattered."""
+        aborts = _is_inert(self.node) and _ABORTS.search(_TEXT.sub(b"", self.node.text or b""))
+        return bool(aborts) or _follows_an_abort(self.node)
+
 
 def entry_of(function: Node) -> Site:
     body = function.child_by_field_name("body")
