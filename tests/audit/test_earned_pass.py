@@ -208,7 +208,8 @@ def test_a_real_cpu_gives_the_same_verdicts(tmp_path):
 @pytest.mark.slow
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
 def test_the_same_holds_on_the_other_cpus(tmp_path, compiler):
-    targets = "ppc-power9", "s390x-vxe", "loong-lasx", "armv7-neon", "arm-sve256", "riscv-vl128"
+    targets = ["ppc-power9", "s390x-vxe", "arm-sve256", "riscv-vl128"]
+    targets += ["loong-lasx", "armv7-neon"] * (compiler == "gcc")  # clang builds no runner there
     options = "--functions", DATA / "cpus.yaml", "--compiler", compiler
     done, results = run_test(tmp_path, *targets, *options, expect=1)
     check_cpus(results)
