@@ -6,6 +6,9 @@ set(ADAPTER ${SUBJECT} CACHE STRING "The folder here that holds its adapter")
 # No trace of the build's folder, so that every engine makes the same bytes.
 get_filename_component(sources ../.. ABSOLUTE)
 add_compile_options("-ffile-prefix-map=${sources}/=" "-ffile-prefix-map=${CMAKE_BINARY_DIR}=.")
+if(CMAKE_C_COMPILER_ID MATCHES Clang) # addr2line loses inlined functions in its DWARF 5
+  add_compile_options(-fdebug-default-version=4)
+endif()
 
 file(GLOB variable_parts CONFIGURE_DEPENDS ${ADAPTER}/*.c cpu/${CMAKE_SYSTEM_PROCESSOR}*.c)
 add_executable(runner arguments.c buffer.c call.c entries.c faults.c heap.c kernel.c layout.c main.c
@@ -37,4 +40,4 @@ foreach(section .data .data.* .sdata .sdata.* .bss .bss.* .sbss .sbss.* COMMON)
 endforeach()
 configure_file(statics.ld statics.ld @ONLY)
 set_property(TARGET runner PROPERTY LINK_DEPENDS ${CMAKE_BINARY_DIR}/statics.ld)
-target_link_options(runner PRIVATE -Wl,@wrapped.options -Wl,-T,statics.ld)
+target_link_options(runner PRIVATE -Wl,@wrapped.options -Wl,-T,statics.ld -Wl,-Map,runner.map)

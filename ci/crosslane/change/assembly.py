@@ -11,6 +11,7 @@ from crosslane.audit.stacks import read_stacks
 from crosslane.change.blocks import Block, Need
 from crosslane.change.effect import Effect
 from crosslane.change.unit import Place
+from crosslane.subjects.notes import UNLISTED, read_json_note
 from crosslane.toolchain.binutils import binutil
 from crosslane.toolchain.engines import Engine
 from crosslane.toolchain.machine_code import MachineCode
@@ -28,15 +29,13 @@ def changed_instructions(
     found, arch = Assembled(), effect.configuration.targets[0].arch
     if not effect.assembly:
         return found
-    old, new = (
-        MachineCode(
-            one.read_bytes(), arch, functools.partial(binutil, engine, arch, "objdump", one)
-        )
-        if one
-        else None
-        for one in (base, head)
-    )
-    assert new
+
+    def code_of(runner: Path) -> MachineCode:
+        objdump = functools.partial(binutil, engine, arch, "objdump", runner)
+        unlisted = [(start, end, name) for start, end, name in read_json_note(runner, UNLISTED)]
+        return MachineCode(runner.read_bytes(), arch, objdump, unlisted)
+
+    old, new = code_of(base) if base else None, code_of(head)
     # By label, so that code may move from one file to another.
     before = {old.label_of(part): part for part in old.parts} if old else {}
     ordinals: Counter[Place] = Counter()

@@ -12,7 +12,7 @@ from more_itertools import interleave_longest, map_reduce
 
 from crosslane.config.matrix import Compiler, Target
 from crosslane.subjects import Subject
-from crosslane.subjects.notes import notes_version, with_notes
+from crosslane.subjects.notes import UNLISTED, json_note, notes_version, with_notes
 from crosslane.support.background import in_background
 from crosslane.support.errors import BuildError, InputError
 from crosslane.support.files import digest, digest_of, locked
@@ -21,7 +21,7 @@ from crosslane.toolchain.build_folder import BuildFolder, open_build_folder
 from crosslane.toolchain.cache import find_cached, keep_cached, require_writable_cache
 from crosslane.toolchain.cmake import cross_options, recipe_key, toolchain_key
 from crosslane.toolchain.engines import Engine
-from crosslane.toolchain.machine_code import MachineCode
+from crosslane.toolchain.machine_code import MachineCode, unlisted_code
 from crosslane.toolchain.ninja import BUILDS_AT_ONCE
 from crosslane.toolchain.reads import Reads, reads_of
 from crosslane.toolchain.shelf import Shelf
@@ -71,8 +71,10 @@ def _noted_runner(engine: Engine, subject: Subject, target: Target, build: PureP
     def objdump(*options: str) -> str:
         return engine.check([target.arch.tool("objdump"), *options, str(build / "runner")]).text
 
-    code = MachineCode(runner := read("runner"), target.arch, objdump)
-    return with_notes(runner, subject.notes(code, read, target))
+    runner = read("runner")
+    unlisted = unlisted_code(runner, os.fsdecode(read("runner.map")), subject.files)
+    code = MachineCode(runner, target.arch, objdump, unlisted)
+    return with_notes(runner, [json_note(UNLISTED, unlisted), *subject.notes(code, read, target)])
 
 
 @contextmanager

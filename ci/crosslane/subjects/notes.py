@@ -9,6 +9,7 @@ from typing import Any
 from crosslane.support.files import digest
 from crosslane.toolchain.machine_code import MachineCode
 
+UNLISTED = "unlisted"  # the note of the code that debug information leaves out
 _MARK = b" notes\n"
 _DIGITS = 16
 _PACKAGE = Path(__file__).parents[1]

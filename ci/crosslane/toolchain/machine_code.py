@@ -4,7 +4,8 @@ import bisect
 import functools
 import io
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from posixpath import basename
 from typing import Any
 
 from elftools.elf.elffile import ELFFile
@@ -17,6 +18,13 @@ _MAX_GAP = 2**15  # between ranges that one run of objdump lists
 _LABEL = re.compile(r"^([0-9a-f]+) <(?=(.*)>:$)", re.M)
 _LINE = re.compile(r"^ *([0-9a-f]+):\t([^\n#/]*?(?:#\S[^\n/]*?)?) *(?:(?:# |//)(.*))?$", re.M)
 _PLACE = re.compile(r"\b([0-9a-f]+) <[^>]*>")
+# An input section of code in the maps of GNU ld and of lld: its address, its size and its object.
+_MAPPED = (
+    re.compile(r"^ \.text\S*\s+0x(\w+) +0x(\w+) ([^/\n].*)", re.M),
+    re.compile(r"^ *(\w+) +\w+ +(\w+) +\d+ +([^/\s].*):\(\.text", re.M),
+)
+
+Span = tuple[int, int, str]  # where the code of a source starts and ends, and that source
 
 
 def listing_of(ranges: Iterable[tuple[int, int]], objdump: Callable[..., str]) -> str:
@@ -42,7 +50,7 @@ def unit_source(unit: Any) -> str:
     return str(name.value.decode(errors="replace")).removeprefix("./") if name else ""
 
 
-def units(elf: ELFFile) -> Iterator[tuple[int, int, str]]:
+def units(elf: ELFFile) -> Iterator[Span]:
     """The address ranges of each compilation unit."""
     if not elf.has_dwarf_info():
         return
@@ -67,18 +75,37 @@ def _ranges(dwarf: Any, unit: Any) -> Iterator[tuple[int, int]]:
                 yield origin + entry.begin_offset, origin + entry.end_offset
 
 
+def unlisted_code(program: bytes, link_map: str, sources: Iterable[str]) -> list[Span]:
+    """What debug information leaves out of its units, as it may a C file's top-level assembly."""
+    listed = sorted(units(ELFFile(io.BytesIO(program))))
+    by_name = {basename(source): source for source in sources}
+    found = []
+    for address, size, path in (one for form in _MAPPED for one in form.findall(link_map)):
+        start, end = int(address, 16), int(address, 16) + int(size, 16)
+        index = bisect.bisect_left(listed, (start,))
+        first = listed[index] if index < len(listed) and listed[index][0] < end else None
+        name = re.split(r"[/(]", path.removesuffix(")"))[-1].removesuffix(".o")
+        source = first[2] if first else by_name.get(name)
+        if source and 0 < start < (stop := first[0] if first else end) and "runner.dir" not in path:
+            found.append((start, stop, source))
+    return found
+
+
 class MachineCode:
     """The subject's part of a runner. `objdump` takes options, and lists that program."""
 
-    def __init__(self, program: bytes, arch: Arch, objdump: Callable[..., str]) -> None:
-        self.arch, self._objdump = arch, objdump
+    def __init__(
+        self, program: bytes, arch: Arch, objdump: Callable[..., str], unlisted: Sequence[Span]
+    ) -> None:
+        self.arch, self._objdump, self._unlisted = arch, objdump, unlisted
         self._elf: Any = ELFFile(io.BytesIO(program))
         self._lines: dict[int, list[Line]] = {}
 
     @functools.cached_property
-    def _units(self) -> list[tuple[int, int, str]]:
+    def _units(self) -> list[Span]:
         """The toolchain's libraries have no debug information, and so no units."""
-        return sorted(one for one in units(self._elf) if not one[2].startswith(RUNNER_SOURCES))
+        spans = *units(self._elf), *self._unlisted
+        return sorted(one for one in spans if not one[2].startswith(RUNNER_SOURCES))
 
     def source_at(self, address: int) -> str:
         index = bisect.bisect_right(self._units, address, key=lambda unit: unit[0]) - 1
