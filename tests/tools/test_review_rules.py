@@ -1,10 +1,14 @@
 """Ways in which a review could pass wrong or untested code, or fail right code."""
 
+import re
+import shutil
+
 import pytest
 
 from changes import (
     FAST,
     FILE,
+    FLIP,
     HEADER,
     LOOKUP,
     PLAIN,
@@ -14,10 +18,14 @@ from changes import (
     apply,
     tiny_repository,
 )
+from crosslane.results.scope import scope_of
+from crosslane.support import paths
+from support import ROOT, run_test
 
 ON_X86 = "main", "x86-avx2"
 RARE = FAST, START, f"{START}    if (n == 77777) {{ y[0] = 0; return; }}\n"
 SOME_OFF = FAST, "2 * halves", "2.002f * halves"
+RVV_VARIANT = "[{symbol: scale_fast, needs: [rvv]}]"
 ODD_TAILS = FAST, TAIL, "y[i] = 0;"
 
 
@@ -179,3 +187,103 @@ def test_the_page_leads_from_a_finding_to_its_line_and_from_a_gap_to_a_step(tiny
             assert (tiny.out / bundle).is_file()
             assert page.get_by_text("Widen a range").last.is_visible()
             assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+
+def test_a_function_that_runs_once_is_judged_by_all_that_rely_on_it(tiny):
+    lazy = """static uint32_t table[13];
+static void fill(void) {
+    for (int n = 0; n < 13; n++)
+        table[n] = 0;
+}
+void scale_fast(uint32_t *y, const uint32_t *x, size_t n) {
+    static int is_filled;
+    if (!is_filled)
+        fill(), is_filled = 1;
+    n -= table[n];
+"""
+    base = [(FAST, "void scale_fast(uint32_t *y, const uint32_t *x, size_t n) {\n", lazy)]
+    result = review(tiny, (FAST, "table[n] = 0;", "table[n] = n == 10;"), base=base, expect=1)
+    assert "all cases" in result["runs"][0]["why"]
+
+
+@pytest.mark.parametrize("ending", ["hxx", "tcc"])
+def test_unreached_code_counts_whatever_its_file_is_called(tiny, ending):
+    text = (tiny.folder / TEMPLATES).read_text()
+    file = f"include/squares.{ending}"
+    base = [(TEMPLATES, "", None), (file, "", text), (LOOKUP, "squares.ipp", f"squares.{ending}")]
+    rare = file, "    return", "    if (index > 99)\n        return 0;\n    return"
+    review(tiny, rare, base=base, expect=4)
+    assert tiny.line(file, "return 0;")["state"] == "not-run"
+
+
+def test_a_line_of_a_build_file_that_cmake_never_evaluates_is_untested(tiny):
+    script = """cmake_minimum_required(VERSION 3.20)
+project(tiny C CXX)
+add_library(tiny STATIC src/plain.c src/fast.c src/lookup.cpp)
+target_include_directories(tiny PUBLIC include)
+if(TINY_NATIVE)
+  target_compile_options(tiny PRIVATE -march=native)
+endif()
+"""
+    functions = (tiny.folder / FILE).read_text().partition("functions:")[2].partition("  flip:")[0]
+    declared = f"headers: [tiny.h]\ncmake: {{target: tiny}}\nfunctions:{functions}"
+    base = [("CMakeLists.txt", "", script), (FILE, "", declared)]
+    stop = "CMakeLists.txt", "endif()", "  message(FATAL_ERROR no)\nendif()"
+    review(tiny, stop, base=base, expect=4)
+    line = tiny.line("CMakeLists.txt", "FATAL_ERROR")
+    assert line["state"] == "not-run" and "TINY_NATIVE" in line["reason"]
+
+
+def test_a_review_has_the_scope_of_a_test_and_counts_only_judged_cases(tiny):
+    base = [(FILE, "relative: 1e-5", "relative: 1e4")]
+    result = review(tiny, SOME_OFF, base=base, expect=4)
+    options = "x86-avx2", "--functions", tiny.folder, "-k", "mean or square"
+    results = run_test(tiny.out / "test", *options, expect=4)[1]
+    said = {limit["text"] for limit in scope_of(results)}
+    assert any(text.startswith("Unsupported") for text in said)
+    assert said <= {limit["text"] for limit in result["scope"]}
+    assert all(text in tiny.text.replace("\\", "") for text in said)
+    cases = results["targets"]["x86-avx2"]["cases"]
+    assert {case["verdict"] for case in cases if case["op"] == "mean"} == {"unsupported"}
+    assert result["runs"][0]["cases"] == 0
+
+
+def test_a_macro_and_a_prototype_that_nothing_names_need_no_case(tiny):
+    added = "#define FOR_ANOTHER_BACKEND 4\nint elsewhere(int x);\n#define FACTOR"
+    result = review(tiny, (HEADER, "#define FACTOR", added), expect=0)
+    assert not result["targets"]
+
+
+def test_a_branch_for_another_vector_length_names_that_target(tiny):
+    short = "#ifdef __riscv_vector\n    if (__riscv_vlenb() == 16)\n        i = 0 * n;\n#endif\n"
+    include = "#ifdef __riscv_vector\n#include <riscv_vector.h>\n#endif\nuint32_t bias;"
+    apply(tiny, [(FAST, "uint32_t bias;", include), (FILE, "[scale_fast]", RVV_VARIANT)])
+    tiny.commit()
+    apply(tiny, [(FAST, START, START + short)])
+    result = tiny.review("main", "riscv-vl256", "-k", "scale and not fast-path", expect=4)
+    assert "riscv-vl128" in tiny.line(FAST, "0 * n")["next_step"]
+    assert result["costs"]
+    tiny.review("main", "-k", "scale and not fast-path", expect=0)
+
+
+def test_what_a_review_remembers_is_lost_with_any_upgrade(tmp_path, monkeypatch):
+    package = shutil.copytree(ROOT / "ci/crosslane", tmp_path / "ci/crosslane")
+    shutil.copytree(ROOT / "native/runner", tmp_path / "native/runner")
+    monkeypatch.setattr(paths, "_PACKAGE", package)
+    versions = [paths.own_version.__wrapped__()]
+    changed = "guest/junk.py", "config/functions/sizes.py", "formats/iqk.py"
+    for path in *(package / one for one in changed), tmp_path / "native/runner/CMakeLists.txt":
+        path.write_text(path.read_text() + "\n")
+        versions.append(paths.own_version.__wrapped__())
+    installed = paths.metadata.version
+    monkeypatch.setattr(paths.metadata, "version", lambda n: installed(n) + "1" * (n == "gguf"))
+    assert len({*versions, paths.own_version.__wrapped__()}) == 6
+
+
+def test_the_headline_counts_kernels_and_the_page_has_one_total_of_lines(tiny):
+    steps = ODD_TAILS, SOME_OFF, (LOOKUP, "    4,", "    5,"), (FLIP, "not %eax", "neg %eax")
+    result = review(tiny, *steps, expect=1)
+    assert len(broken_kernels(result)) == 4
+    assert "and 1 more kernel;" in result["headline"]
+    totals = re.findall(r"(\d+) changed lines", (tiny.out / "review.html").read_text())
+    assert {*totals} == {"4"}

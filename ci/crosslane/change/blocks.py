@@ -65,6 +65,8 @@ class Probes:
     def __init__(self) -> None:
         self.count = self.entries = 0
         self.entered: dict[str, set[int]] = defaultdict(set)  # by the head of a changed function
+        self.can_be_entered = False  # something under test may call one of those
+        self.bodies: dict[tuple[str, str], str] = {}  # a digest of each, by its unit and its name
         self.fragile: set[int] = set()  # those within expressions
         self._blocks: dict[object, Block] = {}
         self._numbers: dict[tuple[str, object], int] = {}
@@ -95,6 +97,8 @@ class Probes:
             : (function.child_by_field_name("body") or function).start_byte - entity.node.start_byte
         ]
         self.entered[f"{unit.source} {name} {digest(b' '.join(head.split()))}"] |= entered
+        self.can_be_entered |= is_callable
+        self.bodies[unit.source, name] = digest(entity.spelling[1])
         wanted: list[tuple[Site, int, bool]] = []
         new = set(difference.new)
         for index in difference.new:
@@ -318,12 +322,27 @@ def _around(unit: Unit, entity: Entity, offset: int) -> list[Site]:
 def callable_names(unit: Unit, outside: Set[str]) -> set[str]:
     """Its functions that other files name, or that its data or such functions lead to."""
     words: dict[str, set[str]] = defaultdict(set)
+    unnamed = {""}  # data, and what C++ may call without naming it
     for entity in unit.entities:
         if entity.function or b"=" in entity.text:
             own = entity.name if entity.function else ""
             words[own].update(re.findall(r"\w+", entity.text.decode("latin-1")))
-    reached, waiting = set(), {"", *(outside & words.keys())}
+            if entity.scope or not own.isidentifier():
+                unnamed.add(own)
+    reached, waiting = set(), {*unnamed, *(outside & words.keys())}
     while waiting:
         reached |= waiting
         waiting = {word for name in waiting for word in words[name] if word in words} - reached
+    return reached
+
+
+def callers_of(unit: Unit, name: str) -> set[str]:
+    """With itself, the unit's functions that lead to it."""
+    functions = [one for one in unit.entities if one.function]
+    reached: set[str] = set()
+    waiting = {name}
+    while waiting:
+        reached |= waiting
+        word = re.compile(rb"\b(%s)\b" % b"|".join(re.escape(one.encode()) for one in waiting))
+        waiting = {one.name for one in functions if word.search(one.text)} - reached
     return reached

@@ -144,7 +144,8 @@ def preprocessed(
     names = sorted(units)
     if not names:
         return {}
-    members = {f"src/{name}": source.marked for name, source in sources_of(subject).items()}
+    marked = {name: source.marked for name, source in sources_of(subject).items()}
+    members = {f"src/{name}": text for name, text in (subject.build_files | marked).items()}
     members |= {name: text.encode("latin-1") for name, text in plan["generated"].items()}
     for number, name in enumerate(names):
         path = name if name.startswith("build/") else f"src/{name}"

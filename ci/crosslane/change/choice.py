@@ -7,10 +7,12 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 from crosslane.arch import ARCHITECTURES, GENERIC, Arch
-from crosslane.change.builds import Configuration, configurations
+from crosslane.change.blocks import callers_of
+from crosslane.change.builds import Configuration, configurations, sources_of
 from crosslane.change.effect import Effect, Sides, study
 from crosslane.change.ledger import Ledger
 from crosslane.change.lines import ChangedLine, Gap, gaps
+from crosslane.change.source import Source
 from crosslane.config.matrix import Compiler, Matrix, Place, Target
 from crosslane.support.background import usable_cores
 from crosslane.toolchain.engines import Engine
@@ -20,6 +22,7 @@ EngineFor = Callable[[Compiler], Engine]  # fetches the compiler if it must
 Chosen = list[tuple[Effect, Sequence[Target]]]
 
 _COMPILERS_MACRO = re.compile(r"\b__(?!APPLE|MINGW|CYGWIN|EMSCRIPTEN|\w+BSD|ANDROID|cplusplus)\w+")
+_ASKS_THE_CPU = re.compile(rb"(?i)cpu_(has|get|supports)|features|vlen|svcnt|hwcap|cpuid")
 
 
 @dataclass
@@ -130,6 +133,7 @@ class Chooser:
         """Other targets of an architecture for its own code, and a portable one for shared code."""
         portable = [b for b in self._builds if b.targets[0].tier == GENERIC][:1]
         felt = {one.configuration.targets[0].arch for one in self.asked}
+        varies = functools.cache(self._depends_on_target)
         for build in sorted(
             self._builds, key=lambda b: not any(t.name in tried for t in b.targets)
         ):
@@ -139,23 +143,55 @@ class Chooser:
                 for t in build.targets
                 if t.name not in tried and not self.sides.head.why_idle_on(t)
             ]
-            homes = [
-                {t.arch for t in one.compiled_for}
-                for one in ledger.unsettled
-                if not (one.obstacle or is_waived(min(one.block.places)[0]))
-            ]
             is_built = len(targets) < len(build.targets)
-            is_wanted = any(
-                (arch in home and (is_built or len(home) == 1))
-                or (build in portable and home == felt)
-                for home in homes
-            )
+            is_wanted = False
+            for one in ledger.unsettled:
+                home = {target.arch for target in one.compiled_for}
+                if one.obstacle or is_waived(min(one.block.places)[0]):
+                    continue
+                is_near = (is_built and arch in home) or (build in portable and home == felt)
+                is_wanted |= (home == {arch}) or (
+                    is_near and varies(one.block.name, is_entered=one.is_entered)
+                )
             if targets and is_wanted and Place.QEMU in targets[0].runs_on:
                 effect = self.effect_on(build)
                 if effect.assembly or any(
                     not a.is_settled for _, a in ledger.of(effect.probes.blocks)
                 ):
                     yield effect, targets
+
+    def _depends_on_target(self, name: str, *, is_entered: bool) -> bool:
+        """Whether another target may go further into this shared function than those so far."""
+        head = self.sides.head
+        bodies = {
+            (one.head.units[source], body)
+            for one in self.asked
+            for (source, own), body in one.probes.bodies.items()
+            if own == name
+        }
+        if not bodies:  # data, which any code may read
+            return True
+        plain = name.rpartition("::")[2]
+        if is_entered:
+            texts = (entity.text for unit, _ in bodies for entity in unit.named(plain))
+            return len({body for _, body in bodies}) > 1 or any(map(_ASKS_THE_CPU.search, texts))
+        callers = {caller for unit, _ in bodies for caller in callers_of(unit, plain)}
+        if any(re.fullmatch(head.portable_functions, caller) for caller in callers):
+            return True
+        units = [unit for unit, _ in bodies]
+        texts = (entity.text for unit in units for one in callers for entity in unit.named(one))
+        return any(map(_ASKS_THE_CPU.search, texts)) or any(
+            self._is_hidden(source, line)
+            for file, source in sources_of(head).items()
+            if source.is_code and head.is_in_scope(file)
+            for caller in callers
+            for line in source.mentions(caller)
+        )
+
+    def _is_hidden(self, source: Source, line: int) -> bool:
+        """Under a condition that no build so far is known to meet."""
+        kept = (branch for one in self.asked for branch in one.head.branches.get(source.name, ()))
+        return source.branch_of(line) not in {0, *kept}
 
 
 def _places(effect: Effect) -> set[tuple[str, int]]:

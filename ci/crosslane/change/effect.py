@@ -27,6 +27,7 @@ from crosslane.support.errors import BuildError
 from crosslane.toolchain.engines import Engine
 
 _PROTOTYPE = re.compile(r"(?m)^[ \t]*[A-Z_]+_API\b[^;{]*;")
+_ACTS = re.compile(rb"\b_*(asm|alias|ifunc|constructor|destructor)_*\b")  # though it only declares
 _NO_PLAN = Plan(units={}, other_steps=[], generated={}, evaluated={}, opened={})
 
 
@@ -187,9 +188,11 @@ def _compare(effect: Effect, old: Unit | None, new: Unit, base_units: Sequence[U
         found = [one for one in found if _is_edited(effect.sides, new, one.entity)]
     effect.has_lost_code.update(old.place_at(one.node.start_byte)[0] for one in gone if old)
     functions = {one.entity.name for one in found if one.entity.function}
-    others = [*(one.entity for one in found if not one.entity.function), *gone]
-    for entity in (one for one in others if one.function or not _is_prototype(one, functions)):
-        effect.touch_all(f"{entity.name or 'a declaration'} may matter anywhere")
+    others = [(one.entity, old) for one in found if not one.entity.function]
+    for entity, other_side in (*others, *((one, new) for one in gone)):
+        is_unknown = other_side and not other_side.mentions(entity.name)
+        if not (_is_prototype(entity) and (entity.name in functions or is_unknown)):
+            effect.touch_all(f"{entity.name or 'a declaration'} may matter anywhere")
     is_reordered = old and not (found or gone) and _squeezed(old.text) != _squeezed(new.text)
     if is_reordered or (old and old.frame != new.frame):
         effect.touch_all(f"{new.source} changed outside its functions")
@@ -217,8 +220,18 @@ def _squeezed(text: bytes) -> bytes:
     return b"".join(text.split())
 
 
-def _is_prototype(entity: Entity, functions: set[str]) -> bool:
-    return entity.name in functions and b"(" in entity.text and b"{" not in entity.text
+def _is_prototype(entity: Entity) -> bool:
+    """In C++, a variable with a constructor can look like one, but takes values."""
+    declarator = entity.node.child_by_field_name("declarator")
+    while declarator and declarator.type in ("pointer_declarator", "reference_declarator"):
+        declarator = declarator.named_children[-1]
+    if not declarator or declarator.type != "function_declarator" or _ACTS.search(entity.text):
+        return False
+    parameters = declarator.child_by_field_name("parameters")
+    return all(
+        one.child_count > 1 or one.text == b"void" or one.type != "parameter_declaration"
+        for one in (parameters.named_children if parameters else ())
+    )
 
 
 def _is_edited(sides: Sides, unit: Unit, entity: Entity) -> bool:

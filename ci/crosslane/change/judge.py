@@ -16,6 +16,7 @@ from crosslane.change.untracked import loose_files
 from crosslane.config.matrix import Compiler, Matrix, Place, Target
 from crosslane.guest.sites import Placement
 from crosslane.results.schema import Unrun
+from crosslane.results.scope import Scope, scope_of
 from crosslane.support.errors import GuestError
 from crosslane.support.vocabulary import FAILURES, Acceptance
 from crosslane.toolchain.engines import Engine
@@ -57,6 +58,11 @@ class Judgement:
         places = (line.place for line in self.lines if line.is_untested)
         by_file = map_reduce(places, lambda place: place[0], lambda place: place[1])
         return [Unrun(file=file, lines=lines) for file, lines in by_file.items()]
+
+    @property
+    def scope(self) -> Scope:
+        runs = (trial.audit.results for trial in self.trials if trial.audit)
+        return [limit for results in runs for limit in scope_of(results, is_whole=False)]
 
     @property
     def has_failed(self) -> bool:

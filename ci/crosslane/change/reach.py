@@ -1,9 +1,11 @@
 """Which cases reach the changed code. A build with probes runs them, and judges nothing."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+
+from more_itertools import map_reduce
 
 from crosslane.audit.judge import output_digest
 from crosslane.audit.records import LendingError, build_call
@@ -48,6 +50,7 @@ class Reach:
     ready: Ready | None = None
     error: str = ""  # why the build with probes did not start
     at_start: set[int] = field(default_factory=set)
+    runs_once: bool = False  # a changed function does, and later cases may rely on what it left
     hits: dict[str, set[int]] = field(default_factory=dict)  # of each case that has any
     aborted: dict[str, str] = field(default_factory=dict)  # with its last words
     cases: dict[str, Case] = field(default_factory=dict)
@@ -101,7 +104,8 @@ def find_reach(
 ) -> dict[str, Reach]:
     """By target. A case that enters no changed function does what it did in the base."""
     found = {target.name: Reach() for target in job.targets}
-    probing, keys, only = {}, {}, {}
+    probing, keys = {}, {}
+    only: dict[str, frozenset[str]] = {}
     for target in job.targets:
         (effect, probed), reach = builds[target.name], found[target.name]
         if not probed.subject:
@@ -119,7 +123,10 @@ def find_reach(
             continue
         with Guest(reach.ready.launch) as guest:
             reach.at_start = set(probing[target.name].take_hits(guest))
-        if not (effect.why_all or reach.at_start or probed.lost):
+        is_callable = effect.probes.can_be_entered or effect.why_all or effect.assembly
+        if not (is_callable or reach.at_start):
+            only[target.name] = frozenset()
+        elif not (effect.why_all or reach.at_start or probed.lost):
             keys[target.name] = _key(job, effect, target, reach.ready)
             if (known := _ENTERING.get(keys[target.name])) is not None:
                 only[target.name] = frozenset(known)
@@ -129,6 +136,11 @@ def find_reach(
     plan = Plan(
         job.seed, job.selection, launches, introductions, job.samples, only=only, probing=probing
     )
+    leaders = _leaders({name: builds[name][0] for name in ready if name not in only})
+    slow = {name: {c.id for c in plan.matching[name] if c.starts_slowly} for name in ready}
+    followed = {name: slow[name] & slow[leader] for name, leader in leaders.items()}
+    quick = {n: frozenset({c.id for c in plan.matching[n]} - ids) for n, ids in followed.items()}
+    plan = replace(plan, only=only | quick)
     for name, gathered in (run_suites(plan, "Probing") if ready else {}).items():
         if gathered.error:
             raise GuestError(f"No result on {name}: {gathered.error}")
@@ -138,9 +150,42 @@ def find_reach(
             case: set(hits) - reach.at_start for case, hits in gathered.hits.items() if hits
         }
         reach.aborted = gathered.aborted
-        if name in keys and name not in only:
+        entries = {n for some in builds[name][0].probes.entered.values() for n in some}
+        hit = gathered.all_hits.union(*reach.hits.values())
+        if (entries & hit) - reach.at_start - _recurring(reach, probing[name], entries, job.seed):
+            reach.at_start |= hit - set().union(*reach.hits.values())
+            reach.runs_once = True
+        if name in leaders:
+            reach.hits |= {one: set() for one in followed[name] & found[leaders[name]].hits.keys()}
+        if name in keys and name not in only and not reach.runs_once:
             _ENTERING.put(keys[name], sorted(reach.hits))
     return found
+
+
+def _recurring(reach: Reach, probing: Probing, entries: set[int], seed: int) -> set[int]:
+    """Those of the probes that a case hits on its second run too."""
+    assert reach.ready
+    quickest = sorted(reach.hits, key=lambda one: reach.cases[one].starts_slowly, reverse=True)
+    samples = {hit: one for one in quickest for hit in reach.hits[one] & entries}
+    found: set[int] = set()
+    with Guest(reach.ready.launch) if samples else nullcontext() as guest:
+        for case in map(reach.cases.__getitem__, set(samples.values())):
+            assert guest
+            for _ in range(2):
+                probing.take_hits(guest)
+                with suppress(LendingError):
+                    for call, portable in both_sides(guest, build_call(case, seed, guest)):
+                        guest.call(call, portable=portable)
+            found.update(probing.take_hits(guest))
+    return found
+
+
+def _leaders(effects: Mapping[str, Effect]) -> dict[str, str]:
+    """Of targets with the same changed functions, the first probes the cases that start slowly."""
+    alike = map_reduce(
+        effects, lambda name: (*effects[name].probes.entered, *effects[name].probes.blocks)
+    )
+    return {name: leader for leader, *others in alike.values() for name in others}
 
 
 def _key(job: Job, effect: Effect, target: Target, ready: Ready) -> str:

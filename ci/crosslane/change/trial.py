@@ -1,10 +1,13 @@
 """Try a change on some targets, with one compiler."""
 
-from collections.abc import Callable, Collection, Mapping
+import functools
+from collections.abc import Callable, Collection, Mapping, Sequence
 from concurrent.futures import wait
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+
+from more_itertools import first
 
 from crosslane.audit.judge import judge
 from crosslane.audit.records import build_call
@@ -29,9 +32,11 @@ from crosslane.ops.call import Ending
 from crosslane.results.schema import CaseRecord
 from crosslane.subjects import Subject
 from crosslane.subjects.build import building
+from crosslane.support.background import in_background
 from crosslane.support.errors import BuildError, GuestError
 from crosslane.support.vocabulary import FAILURES, FAST_PATH, PASSES, Acceptance, Symptom, Verdict
 from crosslane.toolchain.engines import Engine
+from crosslane.toolchain.ninja import BUILDS_AT_ONCE
 
 _READ_AT_START = "is read while the subject starts, so all cases stand for it"
 
@@ -51,11 +56,18 @@ class Trial:
         assembled = self.probed[target].assembled.blocks if target in self.probed else {}
         return self.effects[target].probes.blocks | assembled
 
+    def running_changed_blocks(self, target: str) -> set[str]:
+        """The ids of those cases. Others may only enter a changed function."""
+        probes = {probe for block in self.blocks(target).values() for probe in block.probes}
+        return {case for case, hits in self.reaches[target].hits.items() if hits & probes}
+
     def why_all(self, target: str) -> str:
         if why := self.effects[target].why_all:
             return why
         if self.reaches[target].at_start:
             return "changed code runs while the subject starts"
+        if self.reaches[target].runs_once:
+            return "a changed function runs only once"
         entries = {n for some in self.effects[target].probes.entered.values() for n in some}
         is_blind = entries & self.probed[target].lost or self.reaches[target].error
         return "the build with probes failed" * bool(is_blind)
@@ -80,13 +92,14 @@ class Bench:
     ) -> Trial:
         """An extra target is judged only if it reaches a block that nothing else has."""
         trial = Trial(job, effects)
-        self._build(trial)
+        self._build(trial, is_extra=is_extra)
         live = [one for one in job.targets if one.name in trial.probed]
         sites = {target.name: self.site_for(target) for target in live}
         builds = {name: (effects[name], probed) for name, probed in trial.probed.items()}
         trial.reaches = find_reach(self.engine, replace(job, targets=live), sites, builds)
         if is_extra:
             live = [target for target in live if self._is_of_use(trial, target.name)]
+            self._build_both_sides(trial, live)
         for target in live if is_extra else job.targets:
             self.ledger.open(trial.blocks(target.name), [target])
         self._run(trial, job.targets if self.every_case else live)
@@ -94,21 +107,31 @@ class Bench:
             self._credit(trial, target.name)
         return trial
 
-    def _build(self, trial: Trial) -> None:
-        job, base = trial.job, next(iter(trial.effects.values())).sides.base
-        trial.base_runners = self._runners(job, base, {})
-        heads = self._runners(job, job.subject, trial.broken)
-        by_effect: dict[Effect, Probed] = {}
+    def _build(self, trial: Trial, *, is_extra: bool) -> None:
+        """An extra target's probes come first, since they may show it to be of no use."""
+        job, effects = trial.job, trial.effects
+        if not is_extra or any(effect.assembly for effect in effects.values()):
+            self._build_both_sides(trial, job.targets)
+        heads = [target.name for target in job.targets if target.name not in trial.broken]
+        firsts = {effects[name]: name for name in heads}
+        tasks = [
+            functools.partial(build_probed, self.engine, job, effect, trial.base_runners.get(name))
+            for effect, name in firsts.items()
+        ]
+        with in_background(tasks, BUILDS_AT_ONCE) as futures:
+            by_effect = {effect: one.result() for effect, one in zip(firsts, futures, strict=True)}
         for name in heads:
-            if (effect := trial.effects[name]) not in by_effect:
-                by_effect[effect] = build_probed(
-                    self.engine, job, effect, trial.base_runners.get(name)
-                )
+            effect = effects[name]
             trial.probed[name] = by_effect[effect]
             self.ledger.assembled |= by_effect[effect].assembled.places
             self.ledger.has_instructions |= bool(by_effect[effect].assembled.blocks)
             if error := effect.head.error or by_effect[effect].error:
                 trial.broken[name] = f"it does not compile with asserts on:\n{error}"
+
+    def _build_both_sides(self, trial: Trial, targets: Sequence[Target]) -> None:
+        job, base = replace(trial.job, targets=targets), first(trial.effects.values()).sides.base
+        trial.base_runners = self._runners(job, base, {})
+        self._runners(job, job.subject, trial.broken)
 
     def _runners(self, job: Job, subject: Subject, errors: dict[str, str]) -> dict[str, Path]:
         with building(self.engine, subject, job.targets, job.compiler) as builds:
@@ -149,9 +172,10 @@ class Bench:
         for name in done.ready.keys() & trial.reaches.keys():
             self._add_failed_asserts(trial, done, name)
         if done.ready:
-            base = next(iter(trial.effects.values())).sides.base
+            base = first(trial.effects.values()).sides.base
             ran = {name: {case["id"] for case in trial.records(name)} for name in done.ready}
-            also = None if self.every_case else ran if self.whole_base else hitting
+            running = {name: trial.running_changed_blocks(name) for name in trial.reaches}
+            also = None if self.every_case else ran if self.whole_base else running
             trial.before = hold_against_base(
                 self.engine, self.site_for, done, base, also, self.accepted
             )

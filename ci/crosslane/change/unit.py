@@ -149,6 +149,14 @@ class Unit:
     def named(self, name: str) -> list[Entity]:
         return self._by_name.get(name, []) if name.encode() in self.text else []
 
+    def mentions(self, name: str) -> bool:
+        """Also in the headers that are not the subject's."""
+        return name.encode() in self._whole
+
+    @functools.cached_property
+    def _whole(self) -> bytes:
+        return b"\n".join(self.rows)
+
     @functools.cached_property
     def _by_name(self) -> dict[str, list[Entity]]:
         return map_reduce(self.entities, lambda entity: entity.name)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from crosslane.config.matrix import Matrix, load_matrix
-from crosslane.reports.scope import ACCEPT_LOSSES
+from crosslane.results.scope import ACCEPT_LOSSES
 from crosslane.support.errors import InputError, suggestion
 from crosslane.support.files import digest_of
 

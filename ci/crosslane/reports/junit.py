@@ -5,9 +5,9 @@ import html
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from crosslane.reports.scope import ACCEPT_LOSSES, unjudged_targets
 from crosslane.reports.summary import Summary, describe_problem
 from crosslane.results.findings import rerun_command
+from crosslane.results.scope import ACCEPT_LOSSES, unjudged_targets
 from crosslane.support.console import printable
 from crosslane.support.vocabulary import FAILURES, PASSES, Verdict
 

@@ -11,7 +11,6 @@ from urllib.parse import quote
 import numpy as np
 from numpy.typing import NDArray
 
-from crosslane.reports import scope
 from crosslane.reports.document import Beside
 from crosslane.reports.page import TEMPLATES, render_page
 from crosslane.reports.summary import (
@@ -24,11 +23,13 @@ from crosslane.reports.summary import (
     share_text,
 )
 from crosslane.reports.vectorization import vectorization_table
+from crosslane.results import scope
 from crosslane.results.findings import Finding, rerun_prefix, size_order
 from crosslane.results.schema import Failure
 from crosslane.support.console import printable
 from crosslane.support.errors import Status
 from crosslane.support.vocabulary import Verdict
+from crosslane.support.words import plural
 
 _STRIP_LENGTH = 96
 _BESIDE_THE_PAGE = re.compile(r"(\w[\w .+-]*/)*\w[\w .+-]*\.zip")
@@ -55,7 +56,7 @@ def render_results_page(summary: Summary, comparison: Beside | None = None) -> s
         comparison=comparison,
         results=summary.results,
         count_headings=COUNT_HEADINGS,
-        plural=scope.plural,
+        plural=plural,
         unjudged=scope.unjudged_targets(summary.results),
         has_lost=scope.unaccepted_losses(summary.results),
         cards=[_card(summary, finding) for finding in summary.findings],

@@ -13,17 +13,19 @@ import numpy as np
 from more_itertools import first, map_reduce
 from numpy.typing import NDArray
 
-from crosslane.reports import scope
-from crosslane.reports.scope import plural
 from crosslane.reports.vectorization import fast_path_remarks
+from crosslane.results import scope
 from crosslane.results.findings import Finding, describe_code, find_findings, rerun_command
 from crosslane.results.known import short_id, stale_entries
 from crosslane.results.schema import CaseRecord, Results, kernel_of, subject_of
+from crosslane.results.scope import Lack, Scope, texts_of
 from crosslane.subjects.record import describe_origin
 from crosslane.support.errors import Status
 from crosslane.support.vocabulary import FAILURES, PASSES, Symptom, Verdict
+from crosslane.support.words import plural
 
 _LINE = 78  # of a small screen
+_MILD = Lack.NO_CASES, Lack.NOT_TRIED, Lack.UNSUPPORTED, Lack.WEAKER_ORACLE, Lack.BLIND_SPOT
 COUNT_HEADINGS = ("cases", "exact", "within", "unsupported", "known", "failed")
 
 
@@ -50,7 +52,6 @@ class Summary:
         self.targets = results["targets"]
         self.subject = subject_of(results)
         self.reference = self.subject.plain_side() or "x86-scalar"
-        self._proven, self._untraced = fast_path_remarks(results)
         self._verdicts = {
             target: Counter(case["verdict"] for case in run["cases"])
             for target, run in self.targets.items()
@@ -184,11 +185,12 @@ class Summary:
     def status(self) -> Status:
         if self.errors:
             return Status.BROKEN_ENVIRONMENT
-        if self.totals["failed"] or self.broken_promises or scope.unaccepted_losses(self.results):
-            return Status.FAILED
-        if scope.unjudged_targets(self.results):
-            return Status.BAD_INPUT
-        return Status.INCOMPLETE if self.unshown else Status.PASSED
+        has_failed = bool(self.totals["failed"] or self.broken_promises)
+        return scope.verdict_of(self.scope, has_failed=has_failed)
+
+    @functools.cached_property
+    def scope(self) -> Scope:
+        return scope.scope_of(self.results)
 
     @functools.cached_property
     def unshown(self) -> list[str]:
@@ -249,32 +251,25 @@ class Summary:
         brief = (textwrap.shorten(one, _LINE, placeholder=" ...") for one in self.operation_gaps)
         return [*self.notes, *brief, *self.gaps, *self.warnings]
 
-    @functools.cached_property
+    @property
     def warnings(self) -> list[str]:
-        unrun = scope.unrun_remarks(self.results.get("unrun_changes", []))
-        return [
-            *unrun,
-            *scope.unshown_remarks(self.results),
-            *scope.output_remarks(self.results),
-            *scope.loss_remarks(self.results),
-        ]
+        return texts_of(self.scope, set(Lack) - {*_MILD, Lack.NO_OPERATION_CASES})
 
-    @functools.cached_property
+    @property
     def operation_gaps(self) -> list[str]:
-        return list(scope.operation_remarks(self.results))
+        return texts_of(self.scope, [Lack.NO_OPERATION_CASES])
 
-    @functools.cached_property
+    @property
     def gaps(self) -> list[str]:
-        """What was not tested."""
-        return [*self._untraced, *scope.gap_remarks(self.results)]
+        return texts_of(self.scope, _MILD)
 
     @property
     def notes(self) -> Iterator[str]:
         if self.across_targets:
             total = _total(self.across_targets.values())
             yield f"Bit-exactness: {total} outputs are identical on all targets{self.promise}."
-        yield from scope.hardware_remarks(self.results)
-        yield from self._proven
+        yield from _hardware_remarks(self.results)
+        yield from fast_path_remarks(self.results)
         for case_id in self.broken_promises[:5]:
             yield f"The portable tier gives other bits on other targets: {case_id}"
         extent = " in the selected cases" if self.results["expression"] else "; remove the entry"
@@ -285,6 +280,15 @@ class Summary:
             fixed = Counter("/".join(case_id.split("-")[:2]) for case_id in run.get("fixed", []))
             for kernel, count in fixed.items():
                 yield f"Fixed since the baseline: {kernel} on {target} ({plural(count, 'case')})."
+
+
+def _hardware_remarks(results: Results) -> Iterator[str]:
+    """A real CPU is not chosen by the target's entry, so the report says what it was."""
+    for target, run in results["targets"].items():
+        found = run["environment"]
+        if not found["qemu"] and "extensions" in found and "tier" in found:
+            used = f", with {' '.join(found['extensions'])}" * bool(found["extensions"])
+            yield f"{target} ran the {found['tier']} tier on {found['cpu']}{used}."
 
 
 def _call_of(case: CaseRecord) -> str:

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 
-from crosslane.arch import GENERIC
 from crosslane.ops.registry import OPS
 from crosslane.results.schema import CaseRecord, Results, subject_of
 from crosslane.support.vocabulary import FAST_PATH, Symptom
@@ -29,9 +28,9 @@ def vectorization_table(results: Results) -> tuple[list[str], list[list[str]]]:
     return ["kernel", "types", *targets], rows
 
 
-def fast_path_remarks(results: Results) -> tuple[list[str], list[str]]:
-    """What the traces prove, and where there are none."""
-    proven, untraced = [], []
+def fast_path_remarks(results: Results) -> list[str]:
+    """What the traces prove."""
+    proven = []
     for target, run in results["targets"].items():
         cases = [c for c in run["cases"] if c["shape"].get("family") == FAST_PATH and c["digest"]]
         traced = [case for case in cases if "executed" in case]
@@ -40,11 +39,9 @@ def fast_path_remarks(results: Results) -> tuple[list[str], list[str]]:
             fast = sum("used" in case for case in cases)
             if asked := fast + symptoms.count(Symptom.SCALAR_FALLBACK):
                 proven.append(f"{fast}/{asked} on {target}")
-        elif len(traced) < len(cases) and run["environment"].get("tier") != GENERIC:
-            untraced.append(f"Not traced on {target}, so nothing proves that its fast paths ran.")
-        elif traced and subject_of(results).has_every_fast_path:
+        elif len(traced) == len(cases) > 0 and subject_of(results).has_every_fast_path:
             symptoms = [case["failure"]["symptom"] for case in traced if "failure" in case]
             fast = len(traced) - symptoms.count(Symptom.SCALAR_FALLBACK)
             proven.append(f"{fast}/{len(traced)} on {target}")
     proof = f"Fast path: kernels traced to their target's instructions: {', '.join(proven)}."
-    return [proof] if proven else [], untraced
+    return [proof] if proven else []

@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import os
+from importlib import metadata
 from pathlib import Path
 
 from crosslane.support.errors import FatalError
@@ -53,6 +54,8 @@ def cache_dir() -> Path:
 
 @functools.cache
 def own_version() -> str:
-    """A digest of all of crosslane's code, for the key of what it has worked out."""
-    files = [*sorted(_PACKAGE.rglob("*.py")), *sorted(native_dir().glob("runner/**/*.[ch]"))]
-    return hashlib.sha256(b"".join(map(Path.read_bytes, files))).hexdigest()
+    """For the key of what crosslane has worked out: all its code, and the makers of its inputs."""
+    runner = (path for path in native_dir().glob("runner/**/*") if path.is_file())
+    parts = [path.read_bytes() for path in (*sorted(_PACKAGE.rglob("*.py")), *sorted(runner))]
+    parts += (metadata.version(name).encode() for name in ("gguf", "numpy"))
+    return hashlib.sha256(b"\0".join(parts)).hexdigest()

@@ -50,15 +50,16 @@ def unit_source(unit: Any) -> str:
     return str(name.value.decode(errors="replace")).removeprefix("./") if name else ""
 
 
-def units(elf: ELFFile) -> Iterator[Span]:
+def units(elf: ELFFile, *, with_runner: bool = True) -> Iterator[Span]:
     """The address ranges of each compilation unit."""
     if not elf.has_dwarf_info():
         return
     dwarf: Any = elf.get_dwarf_info(relocate_dwarf_sections=False)
     for unit in dwarf.iter_CUs():
-        for start, end in _ranges(dwarf, unit):
-            if start > 1:  # the linker moves what it discards to 0 or 1
-                yield start, end, unit_source(unit)
+        source = unit_source(unit)
+        if with_runner or not source.startswith(RUNNER_SOURCES):
+            # The linker moves what it discards to 0 or 1.
+            yield from ((start, end, source) for start, end in _ranges(dwarf, unit) if start > 1)
 
 
 def _ranges(dwarf: Any, unit: Any) -> Iterator[tuple[int, int]]:
@@ -77,7 +78,7 @@ def _ranges(dwarf: Any, unit: Any) -> Iterator[tuple[int, int]]:
 
 def unlisted_code(program: bytes, link_map: str, sources: Iterable[str]) -> list[Span]:
     """What debug information leaves out of its units, as it may a C file's top-level assembly."""
-    listed = sorted(units(ELFFile(io.BytesIO(program))))
+    listed = sorted(units(ELFFile(io.BytesIO(program)), with_runner=False))
     by_name = {basename(source): source for source in sources}
     found = []
     for address, size, path in (one for form in _MAPPED for one in form.findall(link_map)):
@@ -104,8 +105,7 @@ class MachineCode:
     @functools.cached_property
     def _units(self) -> list[Span]:
         """The toolchain's libraries have no debug information, and so no units."""
-        spans = *units(self._elf), *self._unlisted
-        return sorted(one for one in spans if not one[2].startswith(RUNNER_SOURCES))
+        return sorted([*units(self._elf, with_runner=False), *self._unlisted])
 
     def source_at(self, address: int) -> str:
         index = bisect.bisect_right(self._units, address, key=lambda unit: unit[0]) - 1

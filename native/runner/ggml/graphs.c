@@ -1,5 +1,7 @@
 #include "adapter.h"
 
+#include <sched.h>
+
 typedef struct ggml_tensor tensor;
 
 enum { GRAPH_NODES = 16, GRAPH_TENSORS = GRAPH_NODES + XL_MAX_TENSORS, WORK_ALIGNMENT = 64 };
@@ -58,6 +60,11 @@ static bool place_result(tensor *result, const xl_tensor *output) {
             return xl_is_packed(&output->spec);
     point_at(result, output);
     return true;
+}
+
+void xl_let_others_run(void) {
+    if (xl_checks_kernels) // and so nothing is measured
+        sched_yield();
 }
 
 static void compute(xl_call *call, struct ggml_context *context, tensor *result) {

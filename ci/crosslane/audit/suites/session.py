@@ -26,6 +26,7 @@ class Gathered:
     records: dict[str, CaseRecord] = field(default_factory=dict)
     executed: Executed = field(default_factory=dict)
     hits: dict[str, list[int]] = field(default_factory=dict)  # of each case, if it was probed
+    all_hits: set[int] = field(default_factory=set)  # with those that no one case is known for
     aborted: dict[str, str] = field(default_factory=dict)
     error: str = ""
 
@@ -76,6 +77,8 @@ def run_suites(plan: Plan, verb: str = "Running") -> dict[str, Gathered]:
                     gathered[target].records[content["id"]] = content
                 elif kind == "hits":
                     gathered[target].hits |= content
+                elif kind == "hit somewhere":
+                    gathered[target].all_hits.update(content)
                 elif kind == "aborted":
                     gathered[target].aborted |= content
                 elif kind == "executed":

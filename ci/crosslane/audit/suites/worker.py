@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from crosslane.audit.records import LendingError, build_call, run_case
 from crosslane.audit.suites.plan import Item, Plan
 from crosslane.audit.trial import both_sides
 from crosslane.guest.session import Guest
-from crosslane.ops.call import Ending
+from crosslane.ops.call import Call, Ending
 from crosslane.ops.cases.case import Case
 from crosslane.support.errors import FatalError
 from crosslane.support.vocabulary import PASSES, Symptom
@@ -33,8 +34,7 @@ class Worker:
 
     def check(self, item: Item) -> None:
         if self._plan.probing:
-            for case, targets in item.cases:
-                self._probe(case, targets)
+            self._probe(item.cases)
             self._log.flush()
             return
         failures = []
@@ -58,24 +58,59 @@ class Worker:
         if failures:
             pytest.fail("\n".join([FAILED_CASES, *failures]), pytrace=False)
 
-    def _probe(self, case: Case, targets: list[str]) -> None:
-        call = None
+    def _probe(self, cases: Sequence[tuple[Case, list[str]]]) -> None:
+        """Most families hit nothing, and asking once after all their cases shows that."""
+        targets = {*self._plan.probing}
+        hitting = self._probe_case(*cases[0])
+        quiet = targets - hitting if len(targets) <= self._plan.sessions else set()
+        together = self._probe_together([(case, quiet & {*own}) for case, own in cases[1:]])
+        for case, own in cases[1:]:
+            self._probe_case(case, [one for one in own if one not in quiet or one in together])
+            for target in quiet & {*own} - together.keys():
+                self._write(target, "hits", {case.id: []})
+        for target, hits in together.items():  # some code runs only the first time
+            self._write(target, "hit somewhere", hits)
+
+    def _probe_case(self, case: Case, targets: Iterable[str]) -> set[str]:
+        """Returns the targets on which it hit something."""
+        call, hitting = None, set()
         for target in targets:
-            probing, is_new = self._plan.probing[target], target not in self._guests
-            guest = self._guest(target, case)
-            if is_new:
-                probing.take_hits(guest)  # those of its start
             with suppress(LendingError):
-                if call is None or not case.info.is_decodable:
-                    call = build_call(case, self._plan.seed, guest)
-                for one, portable in both_sides(guest, call):
-                    reply = guest.call(one, portable=portable)
-                    if (
-                        reply.ending is Ending.SIGNAL
-                        and (outcome := judge(one, reply)).symptom is Symptom.ABORT
-                    ):
-                        self._write(target, "aborted", {case.id: outcome.detail})
-            self._write(target, "hits", {case.id: probing.take_hits(guest)})
+                call = self._run_probed(case, target, call)
+            hits = self._plan.probing[target].take_hits(self._guests[target])
+            self._write(target, "hits", {case.id: hits})
+            hitting |= {target} if hits else set()
+        return hitting
+
+    def _probe_together(self, cases: Sequence[tuple[Case, set[str]]]) -> dict[str, list[int]]:
+        """The hits of those targets that have any, or whose runner was lost with them."""
+        lost = set()
+        for case, targets in cases:
+            call = None
+            for target in targets:
+                guest = self._guests.get(target)
+                starts = [one.starts for one in guest.running] if guest else []
+                with suppress(LendingError):
+                    call = self._run_probed(case, target, call)
+                now = [one.starts for one in self._guests[target].running]
+                lost |= {target} if now[: len(starts)] != starts else set()
+        used = {target for _, targets in cases for target in targets}
+        hits = {one: self._plan.probing[one].take_hits(self._guests[one]) for one in used}
+        return {target: own for target, own in hits.items() if own or target in lost}
+
+    def _run_probed(self, case: Case, target: str, call: Call | None) -> Call:
+        """`call` is the case's on another target."""
+        is_new, guest = target not in self._guests, self._guest(target, case)
+        if is_new:
+            self._plan.probing[target].take_hits(guest)  # those of its start
+        if call is None or not case.info.is_decodable:
+            call = build_call(case, self._plan.seed, guest)
+        for one, portable in both_sides(guest, call):
+            reply = guest.call(one, portable=portable)
+            outcome = judge(one, reply) if reply.ending is Ending.SIGNAL else None
+            if outcome and outcome.symptom is Symptom.ABORT:
+                self._write(target, "aborted", {case.id: outcome.detail})
+        return call
 
     def _guest(self, target: str, case: Case) -> Guest:
         if target in self._plan.watched:

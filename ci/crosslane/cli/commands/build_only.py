@@ -6,11 +6,11 @@ from more_itertools import map_reduce
 
 from crosslane.cli.commands import options
 from crosslane.config.matrix import Matrix
-from crosslane.reports.scope import plural
 from crosslane.reports.terminal import print_table
 from crosslane.subjects import fitting_targets
 from crosslane.support.console import show
 from crosslane.support.errors import BuildError, InputError, Status
+from crosslane.support.words import plural
 from crosslane.toolchain.cmake import needs_llvm
 from crosslane.toolchain.engines import choose_engine
 from crosslane.tools.build_check import check_builds

@@ -85,6 +85,7 @@ def run(arguments: argparse.Namespace) -> int:
         "verdict": "NOT TESTED: a static comparison, in which nothing was run",
         "passed": True,
         "unrun_changes": [],
+        "scope": [],
         "targets": {},
     }
     with engine_and_hardware(arguments) as (engine, hardware):
@@ -99,10 +100,11 @@ def run(arguments: argparse.Namespace) -> int:
             base, head = jobs[BASE].subject, jobs[HEAD].subject
             choices = arguments.expression, options.accepted_by_flags(arguments), plan
             request = Request(names, jobs, reached_by_change(base, head), matrix, *choices)
-            compared, unrun = compare_targets(engine, hardware, request, chosen)
-            comparison["targets"], comparison["unrun_changes"] = compared, unrun
+            compared, judgement = compare_targets(engine, hardware, request, chosen)
+            comparison["targets"], comparison["unrun_changes"] = compared, judgement.unrun
+            comparison["scope"] = judgement.scope
             comparison["passed"], comparison["verdict"] = decide(
-                compared, arguments.fail_over, unrun
+                compared, arguments.fail_over, judgement.unrun
             )
         if plan and runs_llama_bench:
             assert isinstance(hardware, Hardware)

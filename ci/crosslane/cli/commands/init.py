@@ -15,7 +15,6 @@ from crosslane.cli.commands.site_options import placement
 from crosslane.config.functions.file import FILE_NAME as DRAFT
 from crosslane.config.matrix import FILE_NAME, NEW_FILE, Matrix, load_matrix
 from crosslane.ops.selection import Selection
-from crosslane.reports.scope import plural, some
 from crosslane.reports.summary import Summary
 from crosslane.results.known_file import with_entries
 from crosslane.results.known_survey import OTHER_SEEDS, Revision, revise, suspects
@@ -27,6 +26,7 @@ from crosslane.support.console import say, show
 from crosslane.support.errors import BuildError, InputError
 from crosslane.support.files import write_whole
 from crosslane.support.paths import bundled_dir
+from crosslane.support.words import plural, some
 from crosslane.toolchain.engines import Engine
 from crosslane.tools.draft import draft
 from crosslane.tools.workflow import PLACEHOLDER, WORKFLOW_PATH, action_reference, render_workflow

@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from crosslane.config.matrix import Compiler, Target
-from crosslane.reports.scope import ACCEPT_LOSSES, ACCEPT_OUTPUTS, some
+from crosslane.results.scope import ACCEPT_LOSSES, ACCEPT_OUTPUTS
 from crosslane.subjects import FLAGS, Subject, busy_targets, default_subject, named
 from crosslane.support.console import say
 from crosslane.support.errors import InputError
 from crosslane.support.vocabulary import Acceptance
+from crosslane.support.words import some
 from crosslane.toolchain.cmake import needs_llvm
 from crosslane.toolchain.engines import ENGINES, Engine, choose_engine
 

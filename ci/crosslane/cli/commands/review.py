@@ -13,6 +13,7 @@ from crosslane.cli.commands.model_options import add_model, model_plan
 from crosslane.config.matrix import Compiler, Matrix, load_matrix
 from crosslane.ops.selection import Selection, parse_expression
 from crosslane.reports.folder import claim, withdraw
+from crosslane.results.scope import Lack, limits
 from crosslane.subjects import Subject, kind_in
 from crosslane.subjects.git import resolve
 from crosslane.support.console import say
@@ -98,14 +99,14 @@ def _test(
             for one in matrix.select(arguments.targets or ["*"])
             if one.name in arguments.targets or head.is_meant_for(one) or base.is_meant_for(one)
         ]
+        untried: list[str] = []
         if arguments.targets:
             site_for = placement(engine_for(compiler))
             targets, left_out = runnable_targets(site_for, targets, arguments.targets)
-            review["remarks"] += (f"Left out: {name}. {why}" for name, why in left_out.items())
+            untried += (f"Left out: {name}. {why}" for name, why in left_out.items())
         if arguments.expression:
-            review["remarks"].append(
-                f"Only cases that match -k '{arguments.expression}' could be chosen."
-            )
+            untried.append(f"Only cases that match -k '{arguments.expression}' could be chosen.")
+        review["scope"] += limits(Lack.NOT_TRIED, untried)
         selection, rerun = Selection(arguments.expression), [*options.rerun_arguments(arguments)]
         request = Request(
             change.sides,

@@ -87,8 +87,11 @@ def _trip(info: TypeInfo, family: str, make: FloatMaker, k: int, m: int, **more:
 
     def recipe(source: Source) -> Made:
         values = make(source, (m, k // info.block, info.block)).reshape(m, k)
-        row = np.zeros((1, info.header + k // info.block * info.size), np.uint8)
-        model = Tensor("model row", info.name, row, k)
+        known = FORMATS.get(info.name)
+        rows = known.interleaved if known else 1
+        row = np.zeros((rows, info.header + k // info.block * info.size), np.uint8)
+        decoded = None if known else np.zeros((1, k), np.float32)  # or no bundle could hold it
+        model = Tensor("model row", info.name, row, k, decoded=decoded)
         return (Tensor.floats("source", values), model), Output.of("f32", m, k)
 
     return Case("round_trip", info, family, {"k": k, "m": m, **more}, recipe)

@@ -4,6 +4,7 @@ from enum import StrEnum
 from typing import NotRequired, TypedDict
 
 from crosslane.results.schema import Loss, Unrun
+from crosslane.results.scope import Scope
 from crosslane.tools.compare.program.difference import ProgramChange
 from crosslane.tools.compare.program.llama_bench import Speed
 from crosslane.tools.compare.structs import StructChange
@@ -109,5 +110,6 @@ class Comparison(TypedDict):
     verdict: str
     passed: bool
     unrun_changes: list[Unrun]
+    scope: Scope
     targets: dict[str, TargetComparison]
     programs: NotRequired[dict[str, ProgramChange]]  # by target

@@ -10,7 +10,8 @@ from crosslane.reports import document as doc
 from crosslane.reports import html, show_beside_results
 from crosslane.reports.delivery import deliver
 from crosslane.reports.page import PAGE_NAME
-from crosslane.reports.scope import ACCEPT_LOSSES, plural, unrun_remarks
+from crosslane.results.scope import ACCEPT_LOSSES, Lack, texts_of, unrun_remarks
+from crosslane.support.words import plural
 from crosslane.tools.compare.chart import chart_of
 from crosslane.tools.compare.model import (
     FILE_NAME,
@@ -45,6 +46,9 @@ def report(comparison: Comparison, folder: Path) -> None:
     subject += "".join(f" {side.upper()} is {one}." for side, one in comparison["origins"].items())
     blocks: list[doc.Block] = [doc.Bullets([*unrun_remarks(comparison["unrun_changes"])])]
     blocks += (block for item in comparison["targets"].items() for block in _target(*item))
+    # A target's results name what was lost, less a fall back to scalar code, which is a cost here.
+    if unshown := texts_of(comparison["scope"], set(Lack) - {Lack.LOST_COVERAGE}):
+        blocks.append(doc.Fold("What the cases did not show", [doc.Bullets(unshown)]))
     programs = comparison.get("programs", {})
     blocks += (block for item in programs.items() for block in program_blocks(*item))
     shown = doc.Verdict(verdict, passed if comparison["targets"] else None)

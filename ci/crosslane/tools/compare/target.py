@@ -15,7 +15,6 @@ from crosslane.guest.sites import Emulator, Site
 from crosslane.ops.description import Description
 from crosslane.ops.selection import Selection
 from crosslane.ops.workload import Workload
-from crosslane.results.schema import Unrun
 from crosslane.support.errors import GuestError
 from crosslane.support.vocabulary import Acceptance
 from crosslane.toolchain.engines import Engine
@@ -56,7 +55,7 @@ class Request:
 
 def compare_targets(
     engine: Engine, hardware: Site, request: Request, targets: Sequence[Target]
-) -> tuple[dict[str, TargetComparison], list[Unrun]]:
+) -> tuple[dict[str, TargetComparison], judge.Judgement]:
     built: list[dict[str, Ready]] = [{} for _ in targets]
     for target, ready in zip(targets, built, strict=True):
         for side, job in request.jobs.items():
@@ -74,7 +73,7 @@ def compare_targets(
         one.name: _compare_target(engine, hardware, request, one, ready, checks_of(trial, one.name))
         for one, ready in zip(targets, built, strict=True)
     }
-    return compared, judgement.unrun
+    return compared, judgement
 
 
 def _change(

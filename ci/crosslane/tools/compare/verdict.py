@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
-from crosslane.reports.scope import never_ran
 from crosslane.results.schema import Unrun
+from crosslane.results.scope import never_ran
 from crosslane.tools.compare.model import Effect, TargetComparison, WorkloadChange
 
 Targets = Mapping[str, TargetComparison]

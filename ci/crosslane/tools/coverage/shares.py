@@ -18,9 +18,9 @@ from crosslane.config.matrix import Target
 from crosslane.guest.sites import Emulator
 from crosslane.reports import document as doc
 from crosslane.reports.delivery import deliver
-from crosslane.reports.scope import plural, spans
 from crosslane.subjects import Subject
 from crosslane.support.errors import GuestError
+from crosslane.support.words import plural, spans
 from crosslane.toolchain.engines import Engine
 from crosslane.tools.coverage.evidence import Evidence
 from crosslane.tools.coverage.outline import Entity, Kind

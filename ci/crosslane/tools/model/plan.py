@@ -9,8 +9,8 @@ from more_itertools import map_reduce
 
 from crosslane.formats.gguf_file import Stored
 from crosslane.formats.model_header import ModelHeader
-from crosslane.reports.scope import plural, some
 from crosslane.support.errors import InputError
+from crosslane.support.words import plural, some
 
 PREFILL, DECODE = SCENES = "prefill", "decode"
 PROMPT, GENERATED = 512, 128  # tokens, in llama-bench's pp512 and tg128

@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from crosslane.config.matrix import FILE_NAME, NEW_FILE, Matrix, load_matrix
-from crosslane.reports.scope import some
 from crosslane.subjects.git import git_text
 from crosslane.subjects.history import changed_paths, file_at, repository_top
 from crosslane.support.errors import InputError, suggestion
 from crosslane.support.vocabulary import Acceptance
+from crosslane.support.words import some
 from crosslane.tools.review.change import Change
 
 TRAILER = "Crosslane-Accept"

@@ -67,8 +67,8 @@ def _costs_on(engine: Engine, trial: Trial, ready: Ready) -> list[Cost]:
     name = ready.target.name
     if not (base_runner := trial.base_runners.get(name)):
         return []
-    reach = trial.reaches[name]
-    kernels = {(reach.cases[one].op, reach.cases[one].info.name) for one in reach.hits}
+    cases = map(trial.reaches[name].cases.__getitem__, trial.running_changed_blocks(name))
+    kernels = {(case.op, case.info.name) for case in cases}
     kernels -= _broken_kernels(trial, name)
     workloads = workloads_for(Description.parse(ready.introduction), kernels)[:MOST_WORKLOADS]
     runners = base_runner, ready.runner.path

@@ -3,6 +3,7 @@
 from enum import StrEnum
 from typing import TYPE_CHECKING, NotRequired, TypedDict
 
+from crosslane.results.scope import Scope
 from crosslane.support.errors import Status
 
 if TYPE_CHECKING:
@@ -109,4 +110,5 @@ class Review(TypedDict):
     costs: list[Cost]
     models: NotRequired[dict[str, "Prediction"]]  # by target
     mutants: Mutants | None
-    remarks: list[str]
+    scope: Scope
+    remarks: list[str]  # the part of the scope that no other key has, as text

@@ -5,8 +5,8 @@ from crosslane.change.builds import configurations
 from crosslane.change.judge import Judgement
 from crosslane.change.ledger import Account
 from crosslane.change.lines import ChangedLine, Gap, State, gaps
-from crosslane.reports.scope import some
 from crosslane.subjects import Subject
+from crosslane.support.words import some
 from crosslane.toolchain.engines.base import core_architectures
 from crosslane.tools.review.acceptance import TRAILER
 

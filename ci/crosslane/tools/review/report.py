@@ -10,18 +10,37 @@ from more_itertools import map_reduce
 from crosslane.change.lines import State, changed_lines
 from crosslane.reports import document as doc
 from crosslane.reports.delivery import deliver
-from crosslane.reports.scope import ACCEPT_LOSSES, ACCEPT_OUTPUTS, plural, some, spans
 from crosslane.results.baseline import MOVED
+from crosslane.results.scope import (
+    ACCEPT_LOSSES,
+    ACCEPT_OUTPUTS,
+    Lack,
+    limits,
+    texts_of,
+    verdict_of,
+)
 from crosslane.support.vocabulary import Acceptance, Symptom
+from crosslane.support.words import plural, some, spans
 from crosslane.tools.review.acceptance import TRAILER, Accepted
 from crosslane.tools.review.change import Change
 from crosslane.tools.review.diff_view import anchor, diff_view
-from crosslane.tools.review.model import FILE_NAME, SUSPECTS, Cost, Line, Review, Tally, Verdict
+from crosslane.tools.review.model import (
+    FILE_NAME,
+    STATUS,
+    SUSPECTS,
+    Cost,
+    Line,
+    Review,
+    Tally,
+    Verdict,
+)
 
 REPORT_FILES = (FILE_NAME, "review.md", "review.html")
 BUNDLES = "review"  # a folder of its own, so that a test's bundles stay
 _UNTESTED = State.NOT_RUN, State.NOT_COMPILED
 _MOST_ITEMS = 12
+# Each of these has a part of the report to itself.
+_TOLD_ELSEWHERE = Lack.UNTESTED_CODE, Lack.LOST_COVERAGE, Lack.CHANGED_OUTPUTS
 
 
 def empty_review(change: Change, command: str) -> Review:
@@ -54,6 +73,7 @@ def empty_review(change: Change, command: str) -> Review:
         out_of_scope=change.out_of_scope,
         costs=[],
         mutants=None,
+        scope=[],
         remarks=[],
     )
 
@@ -63,11 +83,10 @@ def conclude(review: Review, change: Change, accepted: Accepted, out: Path) -> V
         if line["state"] in _UNTESTED and accepted.waives(line["file"]):
             line["accepted"] = True
             line.pop("next_step", None)
-    _add_weakenings(review, accepted)
-    review["accepted"] = list(_accepted(review, accepted))
-    verdict = Verdict.INCOMPLETE if _untested(review) else Verdict.PASS
-    verdict = Verdict.FAIL if review["findings"] or review["broken"] else verdict
-    review["verdict"] = verdict
+    _complete_scope(review, accepted)
+    status = verdict_of(review["scope"], has_failed=bool(review["findings"] or review["broken"]))
+    review["verdict"] = verdict = next(one for one in Verdict if STATUS[one] is status)
+    review["broken"] += texts_of(review["scope"], [Lack.LOST_COVERAGE])
     review["headline"] = f"{verdict.upper()}: {'; '.join(_headline(review))}"
     passed = None if verdict is Verdict.INCOMPLETE else verdict is Verdict.PASS
     blocks = [*_outcome(review), *_lines(review), *_costs(review), *_models(review)]
@@ -82,15 +101,23 @@ def _untested(review: Review) -> list[Line]:
     return [one for one in review["lines"] if one["state"] in _UNTESTED and "accepted" not in one]
 
 
-def _add_weakenings(review: Review, accepted: Accepted) -> None:
+def _complete_scope(review: Review, accepted: Accepted) -> None:
     review["lost"] += accepted.weakenings
+    review["accepted"] = list(_accepted(review, accepted))
+    scope = [one for one in review["scope"] if ACCEPT_LOSSES not in one["text"]]
     if Acceptance.LOST_COVERAGE in accepted.reasons:
-        review["remarks"] += (f"Lost coverage, accepted: {one}." for one in accepted.weakenings)
-        return
-    review["broken"] += (f"Lost coverage: {one}." for one in accepted.weakenings)
-    if review["lost"]:
-        review["broken"] = [one for one in review["broken"] if ACCEPT_LOSSES not in one]
-        review["broken"].append(_how_to_accept(ACCEPT_LOSSES, Acceptance.LOST_COVERAGE))
+        lost = [f"Lost coverage, accepted: {one}." for one in accepted.weakenings]
+        scope += limits(Lack.ACCEPTED, lost)
+    elif review["lost"]:
+        lost = [f"Lost coverage: {one}." for one in accepted.weakenings]
+        lost.append(_how_to_accept(ACCEPT_LOSSES, Acceptance.LOST_COVERAGE))
+        scope += limits(Lack.LOST_COVERAGE, lost)
+    by_file = map_reduce(_untested(review), lambda one: one["file"], lambda one: one["line"])
+    places = (f"Not tested: {file}:{spans(lines)}." for file, lines in by_file.items())
+    scope += limits(Lack.UNTESTED_CODE, places)
+    scope += limits(Lack.ACCEPTED, (f"Accepted: {one}." for one in review["accepted"]))
+    review["scope"] = list({(one["lack"], one["text"]): one for one in scope}.values())
+    review["remarks"] = texts_of(scope, set(Lack) - {*_TOLD_ELSEWHERE})
 
 
 def _how_to_accept(flag: str, kind: Acceptance) -> str:
@@ -244,7 +271,10 @@ def _circumstances(review: Review) -> Iterator[doc.Block]:
         for (compiler, why), runs in alike.items()
     ]
     yield doc.Heading("What was tested")
-    yield doc.Bullets([*chosen, *review["remarks"]])
+    operations = texts_of(review["scope"], [Lack.NO_OPERATION_CASES])
+    yield doc.Bullets([*chosen, *(one for one in review["remarks"] if one not in operations)])
+    if operations:
+        yield doc.Fold("Operations without cases", [doc.Bullets(operations)])
     head = review["head"] + ", with uncommitted changes" * review["uncommitted"]
     pairs = [("base", review["base"]), ("head", head)]
     pairs += [("compiler", compiler) for compiler in review["compilers"]]

@@ -11,13 +11,13 @@ from crosslane.audit.diagnosis import diagnose
 from crosslane.change.judge import Judgement, Request, judge_change
 from crosslane.change.lines import ChangedLine, State
 from crosslane.change.trial import Trial
-from crosslane.reports import scope
-from crosslane.reports.scope import plural, some, spans
 from crosslane.reports.summary import Summary, describe_problem
 from crosslane.results import findings
 from crosslane.results.known import mark_listed
+from crosslane.results.scope import Lack, limits
 from crosslane.support.errors import BuildError, GuestError
 from crosslane.support.vocabulary import Verdict as CaseVerdict
+from crosslane.support.words import plural, some, spans
 from crosslane.tools.model.plan import Plan
 from crosslane.tools.mutation.mutant import Fate
 from crosslane.tools.replay.collect import write_bundles
@@ -61,7 +61,13 @@ def fill_in(review: Review, change: Change, request: Request, extras: Extras) ->
         review.setdefault("models", {})
     if extras.mutants:
         _add_mutants(review, change, request, extras.mutants, judgement, ran_it)
-    review["remarks"] += (f"Left out: {name}. {why}" for name, why in judgement.left_out.items())
+    review["scope"] += judgement.scope
+    review["scope"] += limits(Lack.NOT_TRIED, _untried(review, request, judgement))
+    return judgement.unread
+
+
+def _untried(review: Review, request: Request, judgement: Judgement) -> Iterator[str]:
+    yield from (f"Left out: {name}. {why}" for name, why in judgement.left_out.items())
     asked = {t.name for effect in judgement.chooser.asked for t in effect.configuration.targets}
     felt = {
         t.name for one in judgement.chooser.asked if one.is_felt for t in one.configuration.targets
@@ -70,11 +76,7 @@ def fill_in(review: Review, change: Change, request: Request, extras: Extras) ->
     untried = [one.name for one in request.job.targets if one.name not in (asked - felt) | tried]
     compilers = request.matrix.compilers.keys() - {run["compiler"] for run in review["runs"]}
     if tried and (names := [*untried, *sorted(compilers)]):
-        review["remarks"].append(
-            f"Not tried, since no changed block needs them: {', '.join(names)}."
-        )
-    review["remarks"] = list(dict.fromkeys(review["remarks"]))
-    return judgement.unread
+        yield f"Not tried, since no changed block needs them: {', '.join(names)}."
 
 
 def _require_results(trial: Trial) -> None:
@@ -115,9 +117,8 @@ def _add_runs(review: Review, request: Request, trial: Trial) -> None:
                 else "no case gets near the changed code"
             )
             why = f"all cases, since {cause}" if (cause := trial.why_all(name)) else why
-        review["runs"].append(
-            model.Run(target=name, compiler=compiler.name, why=why, cases=len(records))
-        )
+        judged = sum(case["verdict"] != CaseVerdict.UNSUPPORTED for case in records)
+        review["runs"].append(model.Run(target=name, compiler=compiler.name, why=why, cases=judged))
         review["targets"] += [name] if records and name not in review["targets"] else []
         version = request.engine_for(compiler).version(compiler.for_arch(target.arch).c)
         review["compilers"] += [] if version in review["compilers"] else [version]
@@ -140,9 +141,8 @@ def _add_results(
     # Only where the base cannot tell does the matrix file say which failures are old.
     lacking = [name for name in runs if "error" in before.get(name, {"error": ""})]
     mark_listed(results, [one for one in request.matrix.known_failures if one.target in lacking])
-    review["remarks"] += (
-        f"The base has no result on {name}, so failures there are new." for name in lacking
-    )
+    baseless = (f"The base has no result on {name}, so failures there are new." for name in lacking)
+    review["scope"] += limits(Lack.NOT_TRIED, baseless)
     diagnose(request.engine_for(trial.job.compiler), trial.audit)
 
     summary = Summary(results)
@@ -158,8 +158,6 @@ def _add_results(
             lead.failure["bundle"] = f"{BUNDLES}/{lead.failure['bundle']}"
         review["findings"].append(_finding(change, summary, lead, cause, suspects[id(lead)]))
 
-    losses = list(scope.loss_remarks(results))
-    review["broken" if scope.unaccepted_losses(results) else "remarks"].extend(losses)
     review["broken"] += (
         f"{one} has other bits on other targets." for one in summary.broken_promises[:5]
     )
@@ -174,7 +172,6 @@ def _add_results(
         (t, one) for t, run in runs.items() for one in run.get("accepted_outputs", [])
     )
     review["lost"] += (loss["kernel"] for run in runs.values() for loss in run.get("lost", []))
-    review["remarks"] += [*summary.gaps, *scope.unshown_remarks(results)]
 
 
 def _finding(

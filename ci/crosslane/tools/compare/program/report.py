@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from crosslane.reports import document as doc
-from crosslane.reports.scope import plural
+from crosslane.support.words import plural
 from crosslane.tools.compare.program.difference import ProgramChange, ProgramFunction
 from crosslane.tools.compare.structs import describe_struct
 

@@ -1,11 +1,14 @@
-"""What a verdict does not cover: lost coverage, and kernels without cases."""
+"""All that a run did not show, and the verdict that follows. Every report prints this scope."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from enum import StrEnum
 from operator import itemgetter
+from typing import TypedDict
 
-from more_itertools import consecutive_groups, map_reduce
+from more_itertools import map_reduce
 
+from crosslane.arch import GENERIC
 from crosslane.results.schema import (
     CaseRecord,
     Results,
@@ -14,11 +17,74 @@ from crosslane.results.schema import (
     kernel_of,
     subject_of,
 )
-from crosslane.support.vocabulary import Verdict
+from crosslane.support.errors import Status
+from crosslane.support.vocabulary import FAST_PATH, Verdict
+from crosslane.support.words import plural, some, spans
 
 ACCEPT_LOSSES = "--accept-lost-coverage"
 ACCEPT_OUTPUTS = "--accept-changed-outputs"
 BLIND_SPOTS = "QEMU hides misaligned vector loads and weak memory ordering."
+
+
+class Lack(StrEnum):
+    NO_OPERATION_CASES = "no-operation-cases"
+    NO_CASES = "no-cases"
+    NOT_TRIED = "not-tried"  # targets, compilers, variants, and the cases that -k left out
+    UNSUPPORTED = "unsupported"
+    WEAKER_ORACLE = "weaker-oracle"
+    BLIND_SPOT = "blind-spot"
+    UNRUN_CODE = "unrun-code"  # changed code, for a command that does not judge by that
+    CHANGED_OUTPUTS = "changed-outputs"
+    ACCEPTED = "accepted"
+    UNTESTED_CODE = "untested-code"
+    NOT_SHOWN = "not-shown"
+    NOTHING_JUDGED = "nothing-judged"
+    LOST_COVERAGE = "lost-coverage"
+
+
+class Limit(TypedDict):
+    lack: Lack
+    text: str
+
+
+Scope = list[Limit]
+
+# What a lack makes of a run without a failure, the gravest first. The others leave it a pass.
+_BARS = {
+    Lack.LOST_COVERAGE: Status.FAILED,
+    Lack.NOTHING_JUDGED: Status.BAD_INPUT,
+    Lack.NOT_SHOWN: Status.INCOMPLETE,
+    Lack.UNTESTED_CODE: Status.INCOMPLETE,
+}
+
+
+def verdict_of(scope: Scope, *, has_failed: bool) -> Status:
+    lacks = {limit["lack"] for limit in scope}
+    barred = (status for lack, status in _BARS.items() if lack in lacks)
+    return Status.FAILED if has_failed else next(barred, Status.PASSED)
+
+
+def limits(lack: Lack, texts: Iterable[str]) -> Scope:
+    return [Limit(lack=lack, text=text) for text in texts]
+
+
+def texts_of(scope: Scope, lacks: Iterable[Lack]) -> list[str]:
+    wanted = set(lacks)
+    return list(dict.fromkeys(one["text"] for one in scope if one["lack"] in wanted))
+
+
+def scope_of(results: Results, *, is_whole: bool = True) -> Scope:
+    """A run that has only the cases that a change needs is not whole. Its lines are judged."""
+    unjudged = unjudged_targets(results) if is_whole else []
+    return [
+        *limits(Lack.NO_OPERATION_CASES, _operation_remarks(results)),
+        *_gaps(results),
+        *limits(Lack.UNRUN_CODE, unrun_remarks(results.get("unrun_changes", []))),
+        *limits(Lack.NOTHING_JUDGED, (f"Nothing was judged on {one}." for one in unjudged)),
+        *limits(Lack.NOT_SHOWN if is_whole else Lack.WEAKER_ORACLE, _unshown_remarks(results)),
+        *_changed_outputs(results),
+        *_losses(results),
+    ]
 
 
 def unaccepted_losses(results: Results) -> set[str]:
@@ -53,7 +119,7 @@ def _weakness(case: CaseRecord) -> str:
     return case.get("weakness", case.get("reason", "") if case["digest"] else "")
 
 
-def unshown_remarks(results: Results) -> Iterator[str]:
+def _unshown_remarks(results: Results) -> Iterator[str]:
     unshown = unshown_kernels(results)
     alike = map_reduce(unshown, lambda key: (key[0], unshown[key]), itemgetter(1))
     for (kernel, why), targets in alike.items():
@@ -62,20 +128,21 @@ def unshown_remarks(results: Results) -> Iterator[str]:
         yield "Narrow its tolerance, or mend `valid` and the ranges of its inputs."
 
 
-def output_remarks(results: Results) -> Iterator[str]:
+def _changed_outputs(results: Results) -> Iterator[Limit]:
     runs = results["targets"].values()
     if count := sum(len(run.get("accepted_outputs", ())) for run in runs):
-        yield f"Changed outputs, accepted: {plural(count, 'case')}."
+        yield Limit(lack=Lack.ACCEPTED, text=f"Changed outputs, accepted: {plural(count, 'case')}.")
     if any(
         case["failure"].get("has_moved")
         for run in runs
         for case in run["cases"]
         if "failure" in case
     ):
-        yield f"If the other outputs are meant, pass {ACCEPT_OUTPUTS}."
+        advice = f"If the other outputs are meant, pass {ACCEPT_OUTPUTS}."
+        yield Limit(lack=Lack.CHANGED_OUTPUTS, text=advice)
 
 
-def loss_remarks(results: Results) -> Iterator[str]:
+def _losses(results: Results) -> Iterator[Limit]:
     """Targets that lost the same share a sentence, and so do kernels with one cause."""
     groups: dict[tuple[str, bool, str], list[str]] = defaultdict(list)
     for target, run in results["targets"].items():
@@ -85,26 +152,18 @@ def loss_remarks(results: Results) -> Iterator[str]:
             groups[cause, accepted, ", ".join(dict.fromkeys(names))].append(target)
     for (cause, accepted, listed), targets in groups.items():
         lead = "Lost coverage, accepted," if accepted else "Lost coverage"
-        yield f"{lead} on {', '.join(targets)}: {listed} {cause}."
+        text = f"{lead} on {', '.join(targets)}: {listed} {cause}."
+        yield Limit(lack=Lack.ACCEPTED if accepted else Lack.LOST_COVERAGE, text=text)
     if unaccepted_losses(results):
-        yield f"If that is meant, pass {ACCEPT_LOSSES}."
+        yield Limit(lack=Lack.LOST_COVERAGE, text=f"If that is meant, pass {ACCEPT_LOSSES}.")
 
 
-def operation_remarks(results: Results) -> Iterator[str]:
+def _operation_remarks(results: Results) -> Iterator[str]:
     """Of the subject's own list of operations. The names come last, so that they can be cut."""
     groups = _shared(results, lambda run: run.get("untested_operations", []))
     for targets, names in groups:
         where = f" on {targets}" * (len(groups) > 1)
         yield f"No cases{where} for {plural(names.count(',') + 1, 'operation')}: {names}."
-
-
-def hardware_remarks(results: Results) -> Iterator[str]:
-    """A real CPU is not chosen by the target's entry, so the report says what it was."""
-    for target, run in results["targets"].items():
-        found = run["environment"]
-        if not found["qemu"] and "extensions" in found and "tier" in found:
-            used = f", with {' '.join(found['extensions'])}" * bool(found["extensions"])
-            yield f"{target} ran the {found['tier']} tier on {found['cpu']}{used}."
 
 
 def unrun_variants(results: Results) -> dict[str, str]:
@@ -113,29 +172,45 @@ def unrun_variants(results: Results) -> dict[str, str]:
     return {k: needs for run in runs[:1] for k, needs in run.items() if all(k in r for r in runs)}
 
 
-def gap_remarks(results: Results) -> Iterator[str]:
+def _gaps(results: Results) -> Iterator[Limit]:
+    runs = results["targets"]
+    cases = [case for run in runs.values() for case in run["cases"]]
+    yield from limits(Lack.NOT_TRIED, _untried(results))
+    for targets, kernels in _shared(results, lambda run: run.get("untested", [])):
+        yield Limit(lack=Lack.NO_CASES, text=f"No cases on {targets} for {kernels}.")
+    for targets, names in _shared(results, lambda run: run.get("untestable_types", [])):
+        text = f"Not tested on {targets}, since nothing can decode them: {names}."
+        yield Limit(lack=Lack.NO_CASES, text=text)
+    for reason, count in Counter(case["reason"] for case in cases if "reason" in case).items():
+        yield Limit(lack=Lack.UNSUPPORTED, text=f"Unsupported ({plural(count, 'case')}): {reason}.")
+    if weak := sorted({case["type"] for case in cases if "oracle" in case}):
+        text = f"Weaker oracle, the subject's own dequantizer: {', '.join(weak)}."
+        yield Limit(lack=Lack.WEAKER_ORACLE, text=text)
+    paths = {"", *(case["shape"].get("path") for case in cases)}
+    caveats = (text for path, text in subject_of(results).caveats.items() if path in paths)
+    yield from limits(Lack.WEAKER_ORACLE, caveats)
+    yield from limits(Lack.BLIND_SPOT, _blind_spots(results))
+
+
+def _untried(results: Results) -> Iterator[str]:
     unrun = unrun_variants(results)
     for needs, variants in map_reduce(unrun, unrun.get, lambda k: k.partition("/")[2]).items():
         yield f"Not run, since no chosen target has {needs}: {', '.join(dict.fromkeys(variants))}."
-    for targets, kernels in _shared(results, lambda run: run.get("untested", [])):
-        yield f"No cases on {targets} for {kernels}."
-    for targets, names in _shared(results, lambda run: run.get("untestable_types", [])):
-        yield f"Not tested on {targets}, since nothing can decode them: {names}."
-    cases = [case for run in results["targets"].values() for case in run["cases"]]
-    for reason, count in Counter(case["reason"] for case in cases if "reason" in case).items():
-        yield f"Unsupported ({plural(count, 'case')}): {reason}."
-    if weak := sorted({case["type"] for case in cases if "oracle" in case}):
-        yield f"Weaker oracle, the subject's own dequantizer: {', '.join(weak)}."
-    hidden = (one for run in results["targets"].values() for one in run.get("unguarded", []))
-    if places := some(hidden, 8):
-        yield f"Alignment would hide a read that changes no result: {places}."
     for target, reason in results.get("left_out", {}).items():
         yield f"Left out: {target}. {reason}."
     if parts := results.get("out_of_reach"):
         yield f"No target can run the code for {', '.join(parts)}."
-    paths = {"", *(case["shape"].get("path") for case in cases)}
-    yield from (text for path, text in subject_of(results).caveats.items() if path in paths)
-    if any(run["environment"]["qemu"] for run in results["targets"].values()):
+
+
+def _blind_spots(results: Results) -> Iterator[str]:
+    runs = results["targets"]
+    for target, run in runs.items() if not subject_of(results).has_references else ():
+        proofs = (c for c in run["cases"] if c["shape"].get("family") == FAST_PATH and c["digest"])
+        if run["environment"].get("tier") != GENERIC and any("executed" not in c for c in proofs):
+            yield f"Not traced on {target}, so nothing proves that its fast paths ran."
+    if places := some((one for run in runs.values() for one in run.get("unguarded", [])), 8):
+        yield f"Alignment would hide a read that changes no result: {places}."
+    if any(run["environment"]["qemu"] for run in runs.values()):
         yield f"Blind spots: {BLIND_SPOTS}"
 
 
@@ -148,15 +223,6 @@ def _shared(
     return [(", ".join(targets), names) for names, targets in groups.items() if names]
 
 
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
-def some(names: Iterable[str], most: int = 4) -> str:
-    listed = list(dict.fromkeys(names))
-    return ", ".join(listed[:most]) + f" and {len(listed) - most} more" * (len(listed) > most)
-
-
 def never_ran(unrun: Sequence[Unrun]) -> str:
     return f"{plural(sum(len(one['lines']) for one in unrun), 'changed line')} never ran"
 
@@ -165,11 +231,3 @@ def unrun_remarks(unrun: Sequence[Unrun]) -> Iterator[str]:
     if unrun:
         places = some(f"{one['file']}:{spans(one['lines'])}" for one in unrun)
         yield f"Changed code that never ran: {places}. `crosslane review` says why."
-
-
-def spans(lines: Iterable[int]) -> str:
-    """Like 3-7, 12."""
-    groups = [list(group) for group in consecutive_groups(sorted(set(lines)))]
-    shown = ", ".join(f"{one[0]}" + f"-{one[-1]}" * (len(one) > 1) for one in groups[:8])
-    hidden = sum(map(len, groups[8:]))
-    return shown + f" and {plural(hidden, 'more line')}" * bool(hidden)

@@ -1,0 +1,22 @@
+"""Counts, lists and ranges as a sentence has them."""
+
+from collections.abc import Iterable
+
+from more_itertools import consecutive_groups
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def some(names: Iterable[str], most: int = 4) -> str:
+    listed = list(dict.fromkeys(names))
+    return ", ".join(listed[:most]) + f" and {len(listed) - most} more" * (len(listed) > most)
+
+
+def spans(lines: Iterable[int]) -> str:
+    """Like 3-7, 12."""
+    groups = [list(group) for group in consecutive_groups(sorted(set(lines)))]
+    shown = ", ".join(f"{one[0]}" + f"-{one[-1]}" * (len(one) > 1) for one in groups[:8])
+    hidden = sum(map(len, groups[8:]))
+    return shown + f" and {plural(hidden, 'more line')}" * bool(hidden)
