@@ -134,3 +134,11 @@ def test_the_cases_execute_nearly_all_isa_specific_lines(llama_cpp, tmp_path):
     others = (f"--also-on={name}" for name in ("riscv-vl*", "arm-sve*", "arm-dotprod"))
     found = coverage(llama_cpp, tmp_path, *targets, *others)
     assert found["executed"] >= 0.95 * found["callable"], (tmp_path / "coverage.md").read_text()
+
+
+def test_code_for_any_simd_unit_runs_at_every_vector_length(ggml):
+    """The macro is 8 on SVE, whatever the vectors hold."""
+    file = "ggml/src/ggml-cpu/ops.cpp"
+    ggml.edit(file, "c_i += pkg_size", "c_i += GGML_F32_EPR", "conv_2d_dw_cwhn(")
+    review = ggml.review("-k", "conv_2d_dw", expect=1)
+    assert {"arm-sve128"} <= {*review["findings"][0]["targets"]} <= {"arm-sve128", "arm-sve512"}

@@ -1,5 +1,6 @@
 """Ways in which a review could pass wrong or untested code, or fail right code."""
 
+import html
 import re
 import shutil
 
@@ -226,7 +227,7 @@ if(TINY_NATIVE)
 endif()
 """
     functions = (tiny.folder / FILE).read_text().partition("functions:")[2].partition("  flip:")[0]
-    declared = f"headers: [tiny.h]\ncmake: {{target: tiny}}\nfunctions:{functions}"
+    declared = f"headers: [tiny.h]\ncmake: {{path: ., target: tiny}}\nfunctions:{functions}"
     base = [("CMakeLists.txt", "", script), (FILE, "", declared)]
     stop = "CMakeLists.txt", "endif()", "  message(FATAL_ERROR no)\nendif()"
     review(tiny, stop, base=base, expect=4)
@@ -242,7 +243,7 @@ def test_a_review_has_the_scope_of_a_test_and_counts_only_judged_cases(tiny):
     said = {limit["text"] for limit in scope_of(results)}
     assert any(text.startswith("Unsupported") for text in said)
     assert said <= {limit["text"] for limit in result["scope"]}
-    assert all(text in tiny.text.replace("\\", "") for text in said)
+    assert all(text in html.unescape(tiny.text) for text in said)
     cases = results["targets"]["x86-avx2"]["cases"]
     assert {case["verdict"] for case in cases if case["op"] == "mean"} == {"unsupported"}
     assert result["runs"][0]["cases"] == 0

@@ -2,6 +2,7 @@
 
 import functools
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -12,7 +13,7 @@ from crosslane.change.builds import Configuration, configurations, sources_of
 from crosslane.change.effect import Effect, Sides, study
 from crosslane.change.ledger import Ledger
 from crosslane.change.lines import ChangedLine, Gap, gaps
-from crosslane.change.source import Source
+from crosslane.change.source import Source, conditions_of, read_source
 from crosslane.config.matrix import Compiler, Matrix, Place, Target
 from crosslane.support.background import usable_cores
 from crosslane.toolchain.engines import Engine
@@ -62,6 +63,11 @@ class Chooser:
         for side in self.sides.base, self.sides.head:
             usual += side.more_targets(usual, self.allowed)
         effects = self._ask([one for one in self._builds if any(t in usual for t in one.targets)])
+        if self._has_vector_macros(effects):
+            scalable = (one for one in self._builds if len({t.vlen for t in one.targets}) > 1)
+            asked = [effect.configuration for effect in effects]
+            effects += self._ask([one for one in scalable if one not in asked])
+            return [(effect, effect.configuration.targets) for effect in effects]
         chosen: Chosen = []
         for effect in effects:
             targets = effect.configuration.targets
@@ -73,6 +79,16 @@ class Chooser:
             )
             chosen.append((effect, [t for t in targets if t in usual] if is_shared else targets))
         return chosen
+
+    def _has_vector_macros(self, effects: Sequence[Effect]) -> bool:
+        """Whether an edited block is written once for any SIMD unit, and differs for each."""
+        head, spellings = self.sides.head, defaultdict(set)
+        for key, block in (pair for one in effects for pair in one.probes.blocks.items()):
+            for file, line in block.places & self.sides.edited:
+                conditions = conditions_of(read_source(file, head.files[file]).as_code, line)
+                if {*re.findall(r"\w+", conditions)} & {*head.simd_macros}:
+                    spellings[key].add(block.spelling)
+        return any(len(some) > 1 for some in spellings.values())
 
     def for_gaps(self, *, other_targets: bool) -> Chosen:
         """The builds that compile what those so far leave out."""
