@@ -49,6 +49,8 @@ class Trial:
     broken: dict[str, str] = field(default_factory=dict)  # the compiler's message
     probed: dict[str, Probed] = field(default_factory=dict)
     reaches: dict[str, Reach] = field(default_factory=dict)
+    # Cases that abort in the base too, with their last words. One target stands for the others.
+    old_aborts: set[tuple[str, str]] = field(default_factory=set)
     audit: Audit | None = None
     before: Audit | None = None
 
@@ -182,7 +184,7 @@ class Bench:
 
     def _add_failed_asserts(self, trial: Trial, done: Audit, target: str) -> None:
         """Those that hold in the base. Only the build with probes has them on."""
-        reach, effect = trial.reaches[target], trial.effects[target]
+        reach = trial.reaches[target]
         records = [
             one
             for one in trial.records(target)
@@ -190,27 +192,34 @@ class Bench:
         ]
         if not records:
             return
-        job = replace(trial.job, subject=with_asserts(effect.sides.base, effect, is_base=True))
-        old = set()
-        with suppress(BuildError, GuestError):
+        messages = {record["id"]: reach.aborted[record["id"]] for record in records}
+        if unknown := [case for case in messages.items() if case not in trial.old_aborts]:
             own = done.ready[target].target
-            with Guest(prepare(self.engine, self.site_for(own), job, own).launch) as guest:
-                for record in records:
-                    call = build_call(reach.cases[record["id"]], job.seed, guest)
-                    replies = (guest.call(one, portable=p) for one, p in both_sides(guest, call))
-                    if any(
-                        judge(call, one).symptom is Symptom.ABORT
-                        for one in replies
-                        if one.ending is Ending.SIGNAL
-                    ):
-                        old.add(record["id"])
-        for record in (one for one in records if one["id"] not in old):
+            old = self._aborting_in_base(trial, own, [case for case, _ in unknown])
+            trial.old_aborts |= {(case, messages[case]) for case in old}
+        for record in (r for r in records if (r["id"], messages[r["id"]]) not in trial.old_aborts):
             record.pop("reason", None)
             record["verdict"] = Verdict.CRASH
             record["failure"] = {
                 "symptom": Symptom.FAILED_ASSERT,
                 "detail": reach.aborted[record["id"]],
             }
+
+    def _aborting_in_base(self, trial: Trial, target: Target, ids: Sequence[str]) -> set[str]:
+        effect, cases = trial.effects[target.name], trial.reaches[target.name].cases
+        job = replace(trial.job, subject=with_asserts(effect.sides.base, effect, is_base=True))
+        found = set()
+        with (
+            suppress(BuildError, GuestError),
+            Guest(prepare(self.engine, self.site_for(target), job, target).launch) as guest,
+        ):
+            for case in ids:
+                call = build_call(cases[case], job.seed, guest)
+                replies = (guest.call(one, portable=p) for one, p in both_sides(guest, call))
+                ended = (one for one in replies if one.ending is Ending.SIGNAL)
+                if any(judge(call, one).symptom is Symptom.ABORT for one in ended):
+                    found.add(case)
+        return found
 
     def _credit(self, trial: Trial, target: str) -> None:
         reach, probed = trial.reaches[target], trial.probed[target]
