@@ -1,12 +1,35 @@
 """Generated changes. A full `test` says what each is worth, and the review must agree."""
 
+import json
+import multiprocessing
+import os
+import sys
+
 import pytest
 
 from changes import HARMLESS, UNREACHED, WRONG, apply, draw, tiny_repository
-from support import crosslane
+from crosslane.cli import main
 
 IN_CI = 37  # one for each kind of edit
 STATUS = {HARMLESS: 0, UNREACHED: 4, WRONG: 1}
+
+# A process for each command, forked from one that has done the imports, which are a third of it.
+FORKS = multiprocessing.get_context("forkserver")
+PRELOADED = "cli.commands.test", "cli.commands.review", "tools.review.run"
+FORKS.set_forkserver_preload([f"crosslane.{name}" for name in PRELOADED])
+
+
+def run_in(folder, arguments):
+    os.chdir(folder)
+    sys.exit(main(arguments))
+
+
+def status_of(folder, *arguments):
+    words = [*map(str, arguments), "--engine", "rootfs"]
+    process = FORKS.Process(target=run_in, args=(folder, words))
+    process.start()
+    process.join()
+    return process.exitcode
 
 
 @pytest.mark.parametrize(
@@ -17,13 +40,13 @@ def test_the_review_of_a_change_agrees_with_a_full_test(tmp_path, seed):
     steps, worth = [step for edit in edits for step in edit.steps], edits[0].worth
     print([edit.name for edit in edits])
     apply(tiny, steps, with_traps=True)
-    options = "--functions", ".", "--engine", "rootfs", "--out", tmp_path / "full"
-    full = crosslane("test", "x86-avx2", *options, cwd=tiny.folder, expect=None)
-    assert (full.returncode != 0) == (worth == WRONG), full.stdout + full.stderr
+    full = status_of(tiny.folder, "test", "x86-avx2", "--functions", ".", "--out", tmp_path / "all")
+    assert (full != 0) == (worth == WRONG)
 
     tiny.git("checkout", ".")
     tiny.git("clean", "-fdq")
     apply(tiny, steps)
-    review = tiny.review("main", "x86-avx2", expect=STATUS[worth])
+    assert status_of(tiny.folder, "review", "main", "x86-avx2", "--out", tiny.out) == STATUS[worth]
+    review = json.loads((tiny.out / "review.json").read_text())
     untested = [one for one in review["lines"] if one["state"].startswith("not-")]
     assert all(one["reason"] and one["next_step"] for one in untested)

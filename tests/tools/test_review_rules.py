@@ -288,3 +288,11 @@ def test_the_headline_counts_kernels_and_the_page_has_one_total_of_lines(tiny):
     assert "and 1 more kernel;" in result["headline"]
     totals = re.findall(r"(\d+) changed lines", (tiny.out / "review.html").read_text())
     assert {*totals} == {"4"}
+
+
+def test_a_macro_s_guard_against_null_only_has_to_compile(tiny):
+    size = "struct row { size_t n; };\n#define SIZE(p) ((p) ? (p)->n : 0)\nuint32_t bias;"
+    uses = "    struct row own = {n}, *p = &own;\n    n = SIZE(p);\n    n = p ? p->n : 0;\n"
+    review(tiny, (FAST, START, START + uses), base=[(FAST, "uint32_t bias;", size)], expect=4)
+    assert tiny.line(FAST, "n = SIZE(p)")["state"] == "run"
+    assert tiny.line(FAST, "n = p ?")["state"] == "not-run"

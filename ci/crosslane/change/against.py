@@ -11,7 +11,7 @@ from crosslane.audit.accumulator import with_accumulator
 from crosslane.audit.judge import has_moved
 from crosslane.audit.records import LendingError, build_call
 from crosslane.audit.reference import references_differ, run_beside_reference
-from crosslane.audit.run import Audit, audit, prepare
+from crosslane.audit.run import Audit, Job, audit, prepare
 from crosslane.change.vector_code import has_written_vectors
 from crosslane.config.functions.narrowing import is_legal_call
 from crosslane.guest.session import Guest
@@ -20,6 +20,7 @@ from crosslane.ops.call import Call, Ending
 from crosslane.ops.cases.case import Case
 from crosslane.ops.declared.calls import sizes_of
 from crosslane.ops.description import Description
+from crosslane.ops.registry import all_cases
 from crosslane.ops.selection import parse_expression
 from crosslane.results.baseline import MOVED, mark_against_baseline, mark_lost_coverage
 from crosslane.results.schema import CaseRecord, Loss, Results, TargetResults, route_name
@@ -88,9 +89,10 @@ def _run_base(
             if base.has_references:  # it gets the head's own calls, whatever they are named now
                 introductions[target.name] = own.introduction
                 only[target.name] = frozenset(_shared_calls(done, target.name, former))
-            elif former == own.introduction and also is not None:
+            elif also is not None:
                 needed = (one["id"] for one in records if _needs_the_base(one))
-                only[target.name] = frozenset([*needed, *also.get(target.name, ())])
+                dropped = ids_offered_only_by(former, own.introduction, job)
+                only[target.name] = frozenset([*needed, *dropped, *also.get(target.name, ())])
     failed = (
         case["id"]
         for run in done.results["targets"].values()
@@ -100,6 +102,17 @@ def _run_base(
     selection = replace(job.selection, more_ids=tuple(failed))  # some were found by exploring
     job = replace(job, selection=selection, only=only, introductions=introductions)
     return audit(engine, site_for, job)
+
+
+def ids_offered_only_by(introduction: str, other: str, job: Job) -> frozenset[str]:
+    if introduction == other:
+        return frozenset()
+    return _offered_ids(introduction, job.seed) - _offered_ids(other, job.seed)
+
+
+@functools.lru_cache(maxsize=8)
+def _offered_ids(introduction: str, seed: int) -> frozenset[str]:
+    return frozenset(case.id for case in all_cases(Description.parse(introduction), [], seed))
 
 
 def _needs_the_base(case: CaseRecord) -> bool:

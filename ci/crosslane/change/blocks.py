@@ -3,7 +3,7 @@
 import bisect
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Set
+from collections.abc import Callable, Iterable, Iterator, Set
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
@@ -62,7 +62,9 @@ class _Insertion:
 class Probes:
     """The blocks of one build, and the text that makes each unit tell which of them ran."""
 
-    def __init__(self) -> None:
+    def __init__(self, is_macro_use: Callable[[Place], bool]) -> None:
+        """`is_macro_use` is true of an edited line on which any `?` comes from a macro."""
+        self._is_macro_use = is_macro_use
         self.count = self.entries = 0
         self.entered: dict[str, set[int]] = defaultdict(set)  # by the head of a changed function
         self.can_be_entered = False  # something under test may call one of those
@@ -119,6 +121,7 @@ class Probes:
             wanted += ((site, after, True) for site in _around(unit, entity, after))
         for site, offset, is_deletion in wanted:
             is_harmless = site.is_doomed if is_deletion else site.is_inert
+            is_harmless |= site.is_null_guard and self._is_macro_use(unit.place_at(offset))
             need = Need.COMPILES if is_harmless or not is_callable else Need.RUNS
             start = site.node.start_byte if site.node != function else offset
             block = self._block(unit, (site.node.id, site.insertions), start, need, name)

@@ -42,6 +42,11 @@ class Sides:
         """The head's lines that may differ in more than comments and spacing."""
         return {(d.new.name, line) for d in self.diffs for edit in d.edits for line in edit.new}
 
+    def is_macro_use(self, place: Place) -> bool:
+        file, line = place
+        is_edited = place in self.edited
+        return is_edited and "?" not in read_source(file, self.head.files[file]).as_code.code[line]
+
     @functools.cached_property
     def changed_files(self) -> set[str]:
         """Also those out of scope, which the others may include."""
@@ -86,16 +91,17 @@ class Effect:
     configuration: Configuration
     base: Reading
     head: Reading
-    probes: Probes = field(default_factory=Probes)
+    probes: Probes
     changed_units: list[Unit] = field(default_factory=list)  # which are to get probes
     # Where only the machine code tells what changed. Each has the labels of its part, if not all.
     assembly: dict[str, set[str]] = field(default_factory=dict)
     why_all: str = ""  # why any case may be touched, and not only those that enter a function
+    offers_other_calls: bool = False
     has_lost_code: set[str] = field(default_factory=set)  # files
 
     @property
     def is_felt(self) -> bool:
-        return bool(self.why_all or self.probes.entered)
+        return bool(self.why_all or self.probes.entered or self.offers_other_calls)
 
     def touch_all(self, why: str) -> None:
         self.why_all = self.why_all or why
@@ -103,7 +109,7 @@ class Effect:
 
 def study(engine: Engine, sides: Sides, configuration: Configuration) -> Effect:
     base, head = (_reading(engine, side, configuration) for side in (sides.base, sides.head))
-    effect = Effect(sides, configuration, base, head)
+    effect = Effect(sides, configuration, base, head, Probes(sides.is_macro_use))
     suspects = _suspects(effect)
     for side in base, head:
         side.read(engine, suspects)
@@ -136,7 +142,9 @@ def _suspects(effect: Effect) -> set[str]:
     if rebuilt or old["other_steps"] != new["other_steps"]:
         effect.touch_all("the commands of the build differ")
     if _adapter(sides.base) != _adapter(sides.head):
-        effect.touch_all("the tree offers other things")
+        effect.offers_other_calls = True
+        if sides.head.has_references:
+            effect.touch_all("its functions are declared otherwise")
     generated = [
         read_source(name, text.encode("latin-1"))
         for plan in (old, new)

@@ -136,11 +136,11 @@ def find_reach(
     plan = Plan(
         job.seed, job.selection, launches, introductions, job.samples, only=only, probing=probing
     )
-    leaders = _leaders({name: builds[name][0] for name in ready if name not in only})
+    unknown = [name for name in ready if name not in only]
+    leaders = _leaders({name: builds[name][0] for name in unknown})
     slow = {name: {c.id for c in plan.matching[name] if c.starts_slowly} for name in ready}
     followed = {name: slow[name] & slow[leader] for name, leader in leaders.items()}
-    quick = {n: frozenset({c.id for c in plan.matching[n]} - ids) for n, ids in followed.items()}
-    plan = replace(plan, only=only | quick)
+    only |= {n: frozenset({c.id for c in plan.matching[n]} - ids) for n, ids in followed.items()}
     for name, gathered in (run_suites(plan, "Probing") if ready else {}).items():
         if gathered.error:
             raise GuestError(f"No result on {name}: {gathered.error}")
@@ -157,7 +157,7 @@ def find_reach(
             reach.runs_once = True
         if name in leaders:
             reach.hits |= {one: set() for one in followed[name] & found[leaders[name]].hits.keys()}
-        if name in keys and name not in only and not reach.runs_once:
+        if name in keys and name in unknown and not reach.runs_once:
             _ENTERING.put(keys[name], sorted(reach.hits))
     return found
 

@@ -24,6 +24,7 @@ _ABORTS = re.compile(
 )
 _LOGS = re.compile(rb"(std::)?(v?f?printf|f?puts|perror|fflush|(\w+_)?log_internal)")
 _HAS_EFFECT = re.compile(rb"\+\+|--|[^=!<>]=[^=]")
+_NULL_GUARD = re.compile(rb"\(?(\w+)\)?\s*\?\s*\(?\1\)?->[\w\[\]]+\s*:\s*0")
 _TEXT = re.compile(rb'"(?:\\.|[^\\"\n])*"')
 
 
@@ -38,6 +39,13 @@ class Site:
     def is_inert(self) -> bool:
         """Whether it can only log or abort, or does nothing."""
         return _is_inert(self.node) or _follows_an_abort(self.node)
+
+    @property
+    def is_null_guard(self) -> bool:
+        """Whether it is the 0 of `p ? p->field : 0`."""
+        whole = self.node.parent
+        is_last = whole and whole.child_by_field_name("alternative") == self.node
+        return bool(whole and is_last and _NULL_GUARD.fullmatch(whole.text or b""))
 
     @property
     def is_doomed(self) -> bool:

@@ -13,7 +13,7 @@ from crosslane.audit.judge import judge
 from crosslane.audit.records import build_call
 from crosslane.audit.run import Audit, Job, audit, prepare
 from crosslane.audit.trial import both_sides
-from crosslane.change.against import hold_against_base
+from crosslane.change.against import hold_against_base, ids_offered_only_by
 from crosslane.change.blocks import Block, Need
 from crosslane.change.effect import Effect
 from crosslane.change.ledger import Ledger
@@ -66,6 +66,8 @@ class Trial:
     def why_all(self, target: str) -> str:
         if why := self.effects[target].why_all:
             return why
+        if self.effects[target].offers_other_calls and target not in self.base_runners:
+            return "the base does not build"
         if self.reaches[target].at_start:
             return "changed code runs while the subject starts"
         if self.reaches[target].runs_once:
@@ -155,8 +157,8 @@ class Bench:
     def _run(self, trial: Trial, targets: Collection[Target]) -> None:
         hitting = {name: set(reach.hits) for name, reach in trial.reaches.items()}
         only = {}
-        for name in (one.name for one in targets if not self.every_case):
-            if not trial.why_all(name):
+        for target in targets if not self.every_case else ():
+            if not trial.why_all(name := target.name):
                 cases = trial.reaches[name].cases
                 kernels = {(cases[one].op, cases[one].info.name) for one in hitting[name]}
                 proofs = (
@@ -164,7 +166,9 @@ class Bench:
                     for c in cases.values()
                     if c.family == FAST_PATH and (c.op, c.info.name) in kernels
                 )
-                only[name] = frozenset([*hitting[name], *proofs])
+                only[name] = frozenset(
+                    [*hitting[name], *proofs, *self._newly_offered(trial, target)]
+                )
         if not (chosen := [target for target in targets if only.get(target.name, True)]):
             return
         trial.audit = done = audit(
@@ -181,6 +185,16 @@ class Bench:
             trial.before = hold_against_base(
                 self.engine, self.site_for, done, base, also, self.accepted
             )
+
+    def _newly_offered(self, trial: Trial, target: Target) -> frozenset[str]:
+        effect, site = trial.effects[target.name], self.site_for(target)
+        if not effect.offers_other_calls:
+            return frozenset()
+        now, former = (
+            prepare(self.engine, site, replace(trial.job, subject=side), target).introduction
+            for side in (effect.sides.head, effect.sides.base)
+        )
+        return ids_offered_only_by(now, former, trial.job)
 
     def _add_failed_asserts(self, trial: Trial, done: Audit, target: str) -> None:
         """Those that hold in the base. Only the build with probes has them on."""

@@ -90,7 +90,7 @@ def _trip(info: TypeInfo, family: str, make: FloatMaker, k: int, m: int, **more:
         known = FORMATS.get(info.name)
         rows = known.interleaved if known else 1
         row = np.zeros((rows, info.header + k // info.block * info.size), np.uint8)
-        decoded = None if known else np.zeros((1, k), np.float32)  # or no bundle could hold it
+        decoded = None if known else np.ones((1, k), np.float32)  # or no bundle could hold it
         model = Tensor("model row", info.name, row, k, decoded=decoded)
         return (Tensor.floats("source", values), model), Output.of("f32", m, k)
 
