@@ -296,3 +296,56 @@ def test_a_macro_s_guard_against_null_only_has_to_compile(tiny):
     review(tiny, (FAST, START, START + uses), base=[(FAST, "uint32_t bias;", size)], expect=4)
     assert tiny.line(FAST, "n = SIZE(p)")["state"] == "run"
     assert tiny.line(FAST, "n = p ?")["state"] == "not-run"
+
+
+SQUARE = "uint32_t square_fast(uint32_t x) {\n"
+CPP_BASE = f"""\
+struct Held {{
+    uint32_t value;
+    Held(uint32_t x) : value(x < 99 ? x : 1) {{}}
+}};
+static uint32_t given(uint32_t x, uint32_t step = 1) {{ return x * step; }}
+{SQUARE}    x = given(Held(x).value, 1);
+    if (x > 99) return 0;
+    do {{
+        if (x < 99) break;
+    }} while (x-- > 100);
+"""
+
+
+def test_the_rarer_ways_to_skip_code_are_blocks_too(tiny):
+    spelt = '    x += x > 99 and x % 2;\n    if (x > 999) printf("%u", given(*(&x)));\n'
+    edits = {"x : 1)": "x : 2)", "step = 1": "step = 2", "99) return 0;": "99) ;"}
+    edits |= {"x-- > 100": "x-- > 101", "    do {": f"{spelt}    do {{"}
+    base = [(LOOKUP, SQUARE, CPP_BASE), (HEADER, "#include <s", "#include <stdio.h>\n#include <s")]
+    review(tiny, *((LOOKUP, old, new) for old, new in edits.items()), base=base, expect=4)
+    for text in "x : 2)", "step = 2", "99) ;", "x-- > 101", "and x % 2", "printf":
+        assert tiny.line(LOOKUP, text)["state"] == "not-run", text
+
+
+def test_case_ranges_labels_as_values_and_folded_functions_pass(tiny):
+    added = """\
+    switch (n) {
+    case 0: break;
+    case 2 ... 4: i = 0;
+    }
+    static void *const labels[] = {&&even, &&odd};
+    goto *labels[n & 1];
+odd:
+    i = 0;
+even:
+"""
+    folded = f"constexpr uint32_t twice(uint32_t n) {{ return 2 * n; }}\n{SQUARE}"
+    folded += "    constexpr uint32_t two = twice(1);\n    x = x * two / 2;\n"
+    review(tiny, (FAST, START, START + added), (LOOKUP, SQUARE, folded), expect=0)
+
+
+def test_a_function_that_the_compiler_folds_is_judged_where_it_does_so(tiny):
+    one = "constexpr uint32_t one(uint32_t n) { return n / n; }\n"
+    one += 'extern "C" uint32_t at_run_time(uint32_t n) { return one(n); }\n'
+    base = [
+        (LOOKUP, SQUARE, f"{one}{SQUARE}    constexpr uint32_t by = one(1);\n    x *= by;\n"),
+        (FAST, START, f"{START}    uint32_t at_run_time(uint32_t);\n    at_run_time(1);\n"),
+    ]
+    result = review(tiny, (LOOKUP, "n / n", "0 / n"), base=base, expect=1)
+    assert broken_kernels(result) == {"square/square_fast"}

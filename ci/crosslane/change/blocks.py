@@ -10,7 +10,7 @@ from enum import Enum, auto
 from tree_sitter import Node
 
 from crosslane.change.differences import Difference
-from crosslane.change.sites import HIT, Site, arms_of, entry_of, is_evaluated, site_of
+from crosslane.change.sites import HIT, Site, arms_of, entry_of, is_evaluated, is_straight, site_of
 from crosslane.change.tables import Entry, entry_at
 from crosslane.change.unit import Entity, Place, Unit, declared_name
 from crosslane.support.files import digest
@@ -101,6 +101,9 @@ class Probes:
         self.entered[f"{unit.source} {name} {digest(b' '.join(head.split()))}"] |= entered
         self.can_be_entered |= is_callable
         self.bodies[unit.source, name] = digest(entity.spelling[1])
+        # The compiler may work it out where it is used, and then no probe within it is hit.
+        is_folded = entity.is_constexpr and is_straight(function)
+        uses = self._probe_uses(unit, entity.name, unit.entities) if is_folded else set()
         wanted: list[tuple[Site, int, bool]] = []
         new = set(difference.new)
         for index in difference.new:
@@ -129,7 +132,7 @@ class Probes:
                 block.is_deletion = is_deletion
                 block.spelling = digest(b"".join((site.node.text or b"").split()))
             block.places.add(unit.place_at(start if is_deletion else offset))
-            block.probes |= self._probe(unit, site)
+            block.probes |= self._probe(unit, site) | uses
             block.entered |= entered
 
     def _add_declaration(self, unit: Unit, difference: Difference) -> None:
@@ -308,7 +311,8 @@ def _around(unit: Unit, entity: Entity, offset: int) -> list[Site]:
     before = next((t for t in tokens[:index][::-1] if not t.text.startswith(b"#")), tokens[0])
     after = next((t for t in tokens[index:] if not t.text.startswith(b"#")), tokens[-1])
     if before.text not in (*_BORDERS, b":"):
-        return [site_of(unit.node_at(before.start), function)]
+        sites = (site_of(unit.node_at(one.start), function) for one in (before, after))
+        return [next(sites), *(one for one in sites if one.node.start_byte == after.start)]
     if after.text not in (b"}", b"case", b"default", b"else"):
         return [site_of(unit.node_at(after.start), function)]
     # At the end of a list of statements, its last one stands for the place.

@@ -9,20 +9,23 @@ from dataclasses import dataclass, field
 
 from crosslane.arch import ARCHITECTURES, GENERIC, Arch
 from crosslane.change.blocks import callers_of
-from crosslane.change.builds import Configuration, configurations, sources_of
+from crosslane.change.builds import Configuration, configurations, plan_of, readers, sources_of
 from crosslane.change.effect import Effect, Sides, study
 from crosslane.change.ledger import Ledger
 from crosslane.change.lines import ChangedLine, Gap, gaps
 from crosslane.change.source import Source, conditions_of, read_source
 from crosslane.config.matrix import Compiler, Matrix, Place, Target
 from crosslane.support.background import usable_cores
+from crosslane.support.errors import BuildError
 from crosslane.toolchain.engines import Engine
 from crosslane.toolchain.engines.base import core_architectures
 
 EngineFor = Callable[[Compiler], Engine]  # fetches the compiler if it must
 Chosen = list[tuple[Effect, Sequence[Target]]]
 
-_COMPILERS_MACRO = re.compile(r"\b__(?!APPLE|MINGW|CYGWIN|EMSCRIPTEN|\w+BSD|ANDROID|cplusplus)\w+")
+_SYSTEMS = r"_*(APPLE|MINGW\d*|CYGWIN|EMSCRIPTEN|\w+BSD|ANDROID|AIX|WIN32|wasi)_*"
+_OTHER_SYSTEM = re.compile(rf"#(if|elif|ifdef) ((defined)?[ (]*{_SYSTEMS}[ )|&]*)+")
+_COMPILERS_MACRO = re.compile(rf"\b(?!{_SYSTEMS}\b|__cplusplus)__\w+")
 _ASKS_THE_CPU = re.compile(rb"(?i)cpu_(has|get|supports)|features|vlen|svcnt|hwcap|cpuid")
 
 
@@ -96,7 +99,7 @@ class Chooser:
         left = self._gaps(self.asked)
         for build in self._candidates(other_targets):
             is_other_compiler = build.compiler != self.compiler
-            if any(self.may_close(line, build, is_other_compiler) for line in left):
+            if self.may_close_any(left, build, is_other_compiler):
                 effect = self.effect_on(build)
                 is_sound = not (effect.base.error and effect.head.error)
                 if is_sound and len(rest := self._gaps([*self.asked, effect])) < len(left):
@@ -119,11 +122,35 @@ class Chooser:
         known = self.sides.head.out_of_reach
         return next((one.title for one in known if one.marks(line.place[0], line.needed)), "")
 
-    def may_close(
-        self, line: ChangedLine, build: Configuration, is_other_compiler: bool = False
+    def may_close_any(
+        self, lines: Sequence[ChangedLine], build: Configuration, is_other_compiler: bool = False
     ) -> bool:
+        """Asking CMake is much quicker than having the build preprocess both sides."""
+        likely = [line for line in lines if self._may_close(line, build, is_other_compiler)]
+        if any(one.is_deleted or one.gap not in (Gap.UNEVALUATED, Gap.UNREAD) for one in likely):
+            return True
+        if not likely:
+            return False
+        head, engine = self.sides.head, self.engine_for(build.compiler)
+        engine.provide(build.targets[0].arch)
+        try:
+            plan = plan_of(engine, head, build)
+        except BuildError:
+            return True
+        unread = {line.place[0] for line in likely if line.gap is Gap.UNREAD}
+        read = {*plan["units"], *plan["opened"], *plan["evaluated"]}
+        generated = (
+            read_source(n, text.encode("latin-1")) for n, text in plan["generated"].items()
+        )
+        return bool(readers([*sources_of(head).values(), *generated], unread) & read) or any(
+            number in plan["evaluated"].get(file, ()) for file, number in (o.place for o in likely)
+        )
+
+    def _may_close(self, line: ChangedLine, build: Configuration, is_other_compiler: bool) -> bool:
         arch, head = build.targets[0].arch, self.sides.head
-        if self.out_of_reach(line):
+        if self.out_of_reach(line) or (
+            line.hiding and _OTHER_SYSTEM.fullmatch(str(line.hiding[-1]))
+        ):
             return False
         named = [one for one in ARCHITECTURES.values() if _names(line, one)]
         if is_other_compiler:

@@ -10,6 +10,7 @@ from more_itertools import map_reduce
 
 from crosslane.change.unit import Entity, Unit
 
+_ACTS = frozenset([b"return", b"break", b"continue", b"goto", b"="])
 _MOST_PAIRS = 10**6  # of tokens, to compare one by one
 
 
@@ -91,6 +92,10 @@ def _edits(old: list[bytes], new: list[bytes]) -> Iterator[tuple[range, range]]:
         )
         if len(was) != len(now) or len(a) * len(b) > _MOST_PAIRS:
             yield a, b
+            # What is left of a statement may look harmless, as a lone semicolon does.
+            for x, y in _unequal(old[a.start : a.stop], new[b.start : b.stop]):
+                if _ACTS.intersection(old[a.start + x.start : a.start + x.stop]):
+                    yield a[x.start : x.stop], range(b.start + y.start, b.start + y.start)
             continue
         for one, other in zip(was, now, strict=True):
             for x, y in _unequal(old_parts[one], new_parts[other]):

@@ -201,6 +201,8 @@ def _compare(effect: Effect, old: Unit | None, new: Unit, base_units: Sequence[U
         is_unknown = other_side and not other_side.mentions(entity.name)
         if not (_is_prototype(entity) and (entity.name in functions or is_unknown)):
             effect.touch_all(f"{entity.name or 'a declaration'} may matter anywhere")
+    for entity in (one.entity for one in found if one.entity.is_constexpr):
+        effect.touch_all(f"the compiler may work out {entity.name} anywhere")
     is_reordered = old and not (found or gone) and _squeezed(old.text) != _squeezed(new.text)
     if is_reordered or (old and old.frame != new.frame):
         effect.touch_all(f"{new.source} changed outside its functions")

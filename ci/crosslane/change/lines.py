@@ -230,6 +230,7 @@ def _find_gap(line: ChangedLine, source: Source, number: int, readings: Sequence
     elif evaluated := {n for plan in plans for n in plan["evaluated"].get(name, ())}:
         if number not in evaluated and not _CMAKE_FRAME.match(source.code[number]):
             line.gap, line.clue = Gap.UNEVALUATED, _cmake_conditions(source, number)
+            line.needed = re.sub(r"NOT\s+\w+", "", line.clue)
     elif name not in readings[0].subject.declarations() and not any(
         name in plan["opened"] for plan in plans
     ):

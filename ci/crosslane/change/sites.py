@@ -1,7 +1,8 @@
 """The block that a token lies in, and how to put a probe there.
 
 A site is the smallest part of a function that can be skipped while the rest runs: a statement, an
-arm of ?:, the right side of && or ||, the step of a loop, or a label of a switch.
+arm of ?:, the right side of && or ||, the step of a loop or its closing test, a label of a switch,
+or a default argument.
 """
 
 import re
@@ -18,12 +19,13 @@ _UNEVALUATED = (
     *("array_declarator", "static_assert_declaration", "enumerator", "gnu_asm_input_operand"),
     *("generic_expression", "noexcept", "bitfield_clause", "subscript_designator"),
 )
-_BRANCHES = re.compile(rb"[?{]|&&|\|\||\b(if|for|while|case)\b")
+_AND, _OR = ("&&", "and"), ("||", "or")
+_BRANCHES = re.compile(rb"[?{]|&&|\|\||\b(if|for|while|case|and|or)\b")
 _ABORTS = re.compile(
     rb"(\w+::)?(\w*abort|__assert\w*|_?exit|terminate|__builtin_(trap|unreachable))"
 )
 _LOGS = re.compile(rb"(std::)?(v?f?printf|f?puts|perror|fflush|(\w+_)?log_internal)")
-_HAS_EFFECT = re.compile(rb"\+\+|--|[^=!<>]=[^=]")
+_HAS_EFFECT = re.compile(rb"\+\+|--|[^=!<>]=[^=]|[(,]\s*&")
 _NULL_GUARD = re.compile(rb"\(?(\w+)\)?\s*\?\s*\(?\1\)?->[\w\[\]]+\s*:\s*0")
 _TEXT = re.compile(rb'"(?:\\.|[^\\"\n])*"')
 
@@ -75,19 +77,25 @@ def site_of(node: Node, function: Node) -> Site:
             return inner or found
         inner = inner or _expression_site(node, parent)
         node = parent
-    return entry_of(function)
+    return inner or entry_of(function)
 
 
 def arms_of(operator: Node) -> list[Node]:
     """What a new `if`, `else`, `?`, `&&` or `||` chooses among, though it may be old code."""
     fields = {"if": ("consequence",), "?": ("consequence", "alternative")}
-    fields |= {"&&": ("right",), "||": ("right",), "while": ("body",), "for": ("body",)}
+    fields |= dict.fromkeys((*_AND, *_OR), ("right",))
+    fields |= {"while": ("body",), "for": ("body",)}
     if not (parent := operator.parent):
         return []
     if operator.type == "else":
         return parent.named_children[:1]
     arms = map(parent.child_by_field_name, fields.get(operator.type, ()))
     return [arm for arm in arms if arm]
+
+
+def is_straight(function: Node) -> bool:
+    body = function.child_by_field_name("body")
+    return bool(body and not _BRANCHES.search((body.text or b"")[1:]))
 
 
 def is_evaluated(node: Node) -> bool:
@@ -119,6 +127,8 @@ def _statement_site(node: Node, parent: Node) -> Site | None:
         # So that a fall from the label above does not count.
         ends = colon and ((node.start_byte, "if (0) {"), (colon.end_byte, f"(void){HIT};}}"))
         return Site(node, ends or ())
+    if node.type == "labeled_statement" and is_listed:  # a goto skips what stands before it
+        return Site(node, ((node.children[1].end_byte, f"(void){HIT};"),))
     if node.type == "compound_statement":
         is_switch = parent.type == "switch_statement"
         has_own = is_switch or parent.type == "function_definition"
@@ -146,12 +156,21 @@ def _expression_site(node: Node, parent: Node) -> Site | None:
         return Site(node, ((condition.start_byte, "(("), (condition.end_byte, test)), True)
     if parent.type == "binary_expression" and node == field("right"):
         operator, left = field("operator"), field("left")
-        if operator and left and operator.type in ("&&", "||") and not _is_literal(left):
-            test = f"{HIT} && " if operator.type == "&&" else f"!{HIT} || "
+        if operator and left and operator.type in (*_AND, *_OR) and not _is_literal(left):
+            test = f" {HIT} && " if operator.type in _AND else f" !{HIT} || "
             return Site(node, ((operator.end_byte, test),), True)
     if parent.type == "for_statement" and node == field("update"):
         return Site(node, ((node.start_byte, f"(void){HIT}, "),), True)
+    if parent.type == "do_statement" and node == field("condition") and not _is_literal(node):
+        return Site(node, ((node.start_byte + 1, f"(void){HIT}, "),), True)
+    if node == field("default_value") and node.type != "initializer_list" and _is_value(node):
+        return Site(node, ((node.start_byte, f"((void){HIT}, "), (node.end_byte, ")")), True)
     return None
+
+
+def _is_value(node: Node) -> bool:
+    """After a comma, a null pointer constant would be a mere integer."""
+    return node.text not in (b"0", b"__null")
 
 
 def _is_literal(node: Node) -> bool:

@@ -25,10 +25,11 @@ _TOKEN = re.compile(
     rb"|\.?\d(?:[eEpP][-+]|[\w.])*|\w+|::|->|\+\+|--|&&|\|\||<<=?|>>=|[-+*/%&|^<>=!]=|\S",
     re.S,
 )
-# The parser does not know all the places where these may stand.
+# The parser does not know all the places where these may stand, nor case ranges and computed gotos.
 _DECORATION = re.compile(
     rb"""(?m)"(?:\\.|[^\\"\n])*"|'(?:\\.|[^\\'\n])*'|(^\#.*"""
     rb"|\b__(?:extension|restrict|inline|volatile|signed|complex)(?:__)?\b|\b__vector\b"
+    rb"|(?<=\s)\.\.\.[^:;\])]+(?=:)|(?<=[{,(=])\s*&&(?=\w)|\bgoto\s*\*"
     rb"|\b__attribute__\s*\((?:[^()]|\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\))*\))"
 )
 # A unit with probes or asserts gives no verdict on values, and compiles much sooner so.
@@ -62,6 +63,11 @@ class Entity:
             node = node.named_children[-1]
         has_body = node.type == "function_definition" and node.child_by_field_name("body")
         return node if has_body else None
+
+    @property
+    def is_constexpr(self) -> bool:
+        words = (one.text for one in self.function.children) if self.function else ()
+        return any(word in (b"constexpr", b"consteval") for word in words)
 
     @functools.cached_property
     def name(self) -> str:

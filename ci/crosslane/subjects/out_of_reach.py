@@ -8,7 +8,7 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class OutOfReach:
     title: str
-    macros: tuple[str, ...]  # whose #if guards its code
+    macros: tuple[str, ...]  # whose #if, or if() in CMake, guards its code
     folders: tuple[str, ...] = ()  # by name, at any depth
 
     def marks(self, path: str, condition: str = "") -> bool:
@@ -25,10 +25,12 @@ IN_GGML = (
     OutOfReach("AMX", ("__AMX_INT8__", "__AMX_TILE__", "__AMX_BF16__"), ("amx", "ggml-amx")),
     OutOfReach(
         "SME and KleidiAI",
-        ("__ARM_FEATURE_SME", "__ARM_FEATURE_SME2", "GGML_USE_CPU_KLEIDIAI"),
+        ("__ARM_FEATURE_SME", "__ARM_FEATURE_SME2", "GGML_USE_CPU_KLEIDIAI", "GGML_CPU_KLEIDIAI"),
         ("kleidiai",),
     ),
-    OutOfReach("SpacemiT", ("GGML_USE_CPU_RISCV64_SPACEMIT",), ("spacemit",)),
+    OutOfReach(
+        "SpacemiT", ("GGML_USE_CPU_RISCV64_SPACEMIT", "GGML_CPU_RISCV64_SPACEMIT"), ("spacemit",)
+    ),
     OutOfReach("xtheadvector", ("__riscv_xtheadvector",)),
     OutOfReach("WebAssembly", ("__wasm__", "__wasm_simd128__", "__wasm_relaxed_simd__"), ("wasm",)),
 )

@@ -21,6 +21,10 @@ _GAPS = {
 }
 
 
+def _sentence(text: str) -> str:
+    return text[0].upper() + text[1:]
+
+
 class Reasons:
     def __init__(self, judgement: Judgement) -> None:
         self._judgement, self._chooser = judgement, judgement.chooser
@@ -39,7 +43,7 @@ class Reasons:
             if self._head.is_meant_for(one)
         ]
         for build in configurations(self._head, others, chooser.compiler):
-            if any(chooser.may_close(line, build) for line in left):
+            if chooser.may_close_any(left, build):
                 rest = {
                     one.place
                     for one in gaps(chooser.sides, [*chooser.asked, chooser.effect_on(build)])
@@ -66,8 +70,8 @@ class Reasons:
         if account.block.is_deletion:
             reason = f"next to a deletion; {reason}"
         elif line.place not in self._chooser.sides.edited:
-            reason = f"a macro or a condition has changed it; {reason}"
-        return reason, f"{step}, or {_ACCEPT}" if step else _ACCEPT.capitalize()
+            reason = f"an edit elsewhere has changed it; {reason}"
+        return reason, f"{step}, or {_ACCEPT}" if step else _sentence(_ACCEPT)
 
     def _of_gap(self, line: ChangedLine) -> tuple[str, str]:
         if targets := self._closers.get(line.place):
@@ -83,9 +87,9 @@ class Reasons:
             reason = f"hidden by `{line.hiding[-1]}` at line {line.hiding[-1].lines.start}"
             reason += f", after `{line.hiding[0]}`" * (line.hiding[-1].name == "else")
         if hardware := self._chooser.out_of_reach(line):
-            return f"{reason}; it is for {hardware}, which no target can run", _WAIVE.capitalize()
+            return f"{reason}; it is for {hardware}, which no target can run", _sentence(_WAIVE)
         if line.gap is Gap.ASSEMBLED_DATA:
-            return reason, _ACCEPT.capitalize()
+            return reason, _sentence(_ACCEPT)
         return (
             reason,
             f"Add a target to the matrix file whose options let it in, {_WAIVE}, or {_ACCEPT}",
@@ -113,6 +117,8 @@ class Reasons:
             return reason, "Mend that failure or that tolerance first"
         if block.need is Need.IS_USED:
             return f"{where}, but no code that uses {block.name} ran", step
+        if not block.entered:
+            return f"{where}, but no case runs this instruction of {block.name}", step
         if account.is_entered:
             return f"{where}; cases run {block.name}, but none takes this branch", step
         if not sharing and self._head.has_references:
