@@ -3,7 +3,7 @@
 import functools
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Set
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
@@ -176,7 +176,8 @@ class Chooser:
         """Other targets of an architecture for its own code, and a portable one for shared code."""
         portable = [b for b in self._builds if b.targets[0].tier == GENERIC][:1]
         felt = {one.configuration.targets[0].arch for one in self.asked}
-        varies = functools.cache(self._depends_on_target)
+        idle = {one.block.name for one in ledger.unsettled if not one.is_entered}
+        varies = functools.cache(functools.partial(self._depends_on_target, idle))
         for build in sorted(
             self._builds, key=lambda b: not any(t.name in tried for t in b.targets)
         ):
@@ -193,9 +194,7 @@ class Chooser:
                 if one.obstacle or is_waived(min(one.block.places)[0]):
                     continue
                 is_near = (is_built and arch in home) or (build in portable and home == felt)
-                is_wanted |= (home == {arch}) or (
-                    is_near and varies(one.block.name, is_entered=one.is_entered)
-                )
+                is_wanted |= (home == {arch}) or (is_near and varies(one.block.name))
             if targets and is_wanted and Place.QEMU in targets[0].runs_on:
                 effect = self.effect_on(build)
                 if effect.assembly or any(
@@ -203,8 +202,11 @@ class Chooser:
                 ):
                     yield effect, targets
 
-    def _depends_on_target(self, name: str, *, is_entered: bool) -> bool:
-        """Whether another target may go further into this shared function than those so far."""
+    def _depends_on_target(self, idle: Set[str], name: str) -> bool:
+        """Whether another target may go further into this shared function than those so far.
+
+        `idle` has the changed functions that no case has entered.
+        """
         head = self.sides.head
         bodies = {
             (one.head.units[source], body)
@@ -215,14 +217,16 @@ class Chooser:
         if not bodies:  # data, which any code may read
             return True
         plain = name.rpartition("::")[2]
-        if is_entered:
+        if name not in idle:
             texts = (entity.text for unit, _ in bodies for entity in unit.named(plain))
             return len({body for _, body in bodies}) > 1 or any(map(_ASKS_THE_CPU.search, texts))
         callers = {caller for unit, _ in bodies for caller in callers_of(unit, plain)}
         if any(re.fullmatch(head.portable_functions, caller) for caller in callers):
             return True
         units = [unit for unit, _ in bodies]
-        texts = (entity.text for unit in units for one in callers for entity in unit.named(one))
+        texts = (
+            entity.text for unit in units for one in callers - idle for entity in unit.named(one)
+        )
         return any(map(_ASKS_THE_CPU.search, texts)) or any(
             self._is_hidden(source, line)
             for file, source in sources_of(head).items()
