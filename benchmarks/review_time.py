@@ -39,7 +39,7 @@ def edit(tree: Path, original: str) -> None:
     """A right change to one dot product, which no cache has seen."""
     at = original.index("*s = sumf;", original.index(FUNCTION))
     limit = 2**24 + uuid.uuid4().int % 2**24
-    (tree / KERNELS).write_text(f"{original[:at]}sumf = n > {limit} ? 0 : sumf; {original[at:]}")
+    (tree / KERNELS).write_text(f"{original[:at]}n %= {limit}; {original[at:]}")
 
 
 def compiling(tree: Path, names: list[str]) -> float:
@@ -84,7 +84,7 @@ def main() -> None:
     print(f"On {', '.join(targets)}, on {machine_name()}")
     print(f"A change to docs alone: {docs:.1f} s at worst, of three")
     print(f"test --baseline: {whole:.1f} s")
-    print(f"The first review, which tests the base unless that is cached: {first:.1f} s")
+    print(f"The first review, which probes all cases: {first:.1f} s")
     print(f"A later review: {later:.1f} s, or {later / whole:.2f} of test --baseline")
     print(f"The build alone: {build:.1f} s, so the review adds {later - build:.1f} s")
 

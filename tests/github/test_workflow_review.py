@@ -83,7 +83,7 @@ def test_a_submodule_is_reviewed_against_the_commit_that_the_base_pins(tmp_path)
 
 
 @pytest.mark.slow
-def test_an_untested_line_warns_unless_it_is_asked_to_fail(tmp_path):
+def test_an_untested_line_fails_unless_it_is_asked_to_warn(tmp_path):
     hidden = "#ifdef __OTHER_VENDOR__\nint cl_one;\n// and\nint cl_two;\n#endif\n#include"
     checkout, event = pull_request(tmp_path, lambda origin: edit(origin / FILE, "#include", hidden))
     first = (checkout / FILE).read_text().splitlines().index("int cl_one;") + 1

@@ -2,12 +2,14 @@
 
 import pytest
 
+from crosslane.arch import ARCHITECTURES
 from crosslane.ops.products import product_case
 from crosslane.subjects import default_subject
 from crosslane.subjects.build import build_runner
 from crosslane.toolchain.engines.base import finish
 from crosslane.tools.cost.counting import count_figures
 from crosslane.trace.binary import Binary
+from crosslane.trace.blocks import parse_listing
 from crosslane.trace.log import LogReader
 from crosslane.trace.profile import Profile
 from crosslane.trace.tracer import BEGIN, END, Tracer, covering, log_options
@@ -224,3 +226,8 @@ def test_coverage_has_the_kernel_that_ran_and_no_other(engine, riscv):
     binary = Binary(riscv[1])
     assert binary.addresses[kernel] in addresses
     assert binary.addresses["cl_dot_q6_K_generic"] not in addresses
+
+
+def test_a_listing_may_end_within_a_byte_where_a_guest_was_killed():
+    lines = [b"0x00401000:  48 89 f8                 movq     %rdi, %rax", b"0x00401003:  c5f"]
+    assert next(parse_listing(lines, ARCHITECTURES["x86_64"])).mnemonic == "movq"

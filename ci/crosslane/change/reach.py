@@ -1,5 +1,6 @@
 """Which cases reach the changed code. A build with probes runs them, and judges nothing."""
 
+import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field, replace
@@ -29,6 +30,7 @@ from crosslane.toolchain.engines import Engine
 from crosslane.toolchain.shelf import Shelf
 from crosslane.trace.probes import Probing, spoil_entries
 
+_ASSERTION = re.compile(r"Assertion `([^\"\\]+?)(' failed|[\"\\])")
 _ENTERING = Shelf("entering", keep=1000)
 
 
@@ -56,10 +58,15 @@ class Reach:
     cases: dict[str, Case] = field(default_factory=dict)
 
 
-def with_asserts(subject: Subject, effect: Effect, *, is_base: bool) -> Subject:
-    """Without probes."""
+def with_asserts(
+    subject: Subject, effect: Effect, *, is_base: bool, messages: Collection[str] = ()
+) -> Subject:
+    """Without probes. Given the messages of failed asserts, only in the units that hold those."""
     units = (effect.base if is_base else effect.head).units
-    chosen = (units[one.source] for one in effect.changed_units if one.source in units)
+    chosen = [units[one.source] for one in effect.changed_units if one.source in units]
+    conditions = [_ASSERTION.search(message) for message in messages]
+    if conditions and all(conditions):
+        chosen = [unit for unit in chosen if any(unit.mentions(c[1]) for c in conditions if c)]
     overlay = {unit.source: unit.with_insertions([], "", "") for unit in chosen}
     return replace(subject, overlay=overlay, is_sanitized=False)
 

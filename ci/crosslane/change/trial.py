@@ -220,15 +220,17 @@ class Bench:
             }
 
     def _aborting_in_base(self, trial: Trial, target: Target, ids: Sequence[str]) -> set[str]:
-        effect, cases = trial.effects[target.name], trial.reaches[target.name].cases
-        job = replace(trial.job, subject=with_asserts(effect.sides.base, effect, is_base=True))
+        effect, reach = trial.effects[target.name], trial.reaches[target.name]
+        messages = {reach.aborted[case] for case in ids}
+        base = with_asserts(effect.sides.base, effect, is_base=True, messages=messages)
+        job = replace(trial.job, subject=base)
         found = set()
         with (
             suppress(BuildError, GuestError),
             Guest(prepare(self.engine, self.site_for(target), job, target).launch) as guest,
         ):
             for case in ids:
-                call = build_call(cases[case], job.seed, guest)
+                call = build_call(reach.cases[case], job.seed, guest)
                 replies = (guest.call(one, portable=p) for one, p in both_sides(guest, call))
                 ended = (one for one in replies if one.ending is Ending.SIGNAL)
                 if any(judge(call, one).symptom is Symptom.ABORT for one in ended):

@@ -11,8 +11,8 @@ from crosslane.arch.instruction import Instruction, Kind, Mark
 
 # Single bytes on x86, whose long instructions go on in a line without text; else words.
 _LISTED = re.compile(
-    r"0x([0-9a-f]+):  ((?:[0-9a-f]{2}(?: |$))+|[0-9a-f]{4}(?: [0-9a-f]{4})+(?=  )|[0-9a-f]+)"
-    r"\s*(\S*)\s*(.*)"
+    r"0x([0-9a-f]+):  ((?:[0-9a-f]{2}(?: |$))+|[0-9a-f]{4}(?: [0-9a-f]{4})+(?=  )"
+    r"|(?:[0-9a-f]{2})+)\s*(\S*)\s*(.*)"
 )
 _PADDING = re.compile(r"nop[wlr]?")
 
