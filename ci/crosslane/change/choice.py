@@ -12,7 +12,7 @@ from crosslane.change.blocks import callers_of
 from crosslane.change.builds import Configuration, configurations, plan_of, readers, sources_of
 from crosslane.change.effect import Effect, Sides, study
 from crosslane.change.ledger import Ledger
-from crosslane.change.lines import ChangedLine, Gap, gaps
+from crosslane.change.lines import SYSTEMS, ChangedLine, Gap, gaps
 from crosslane.change.source import Source, conditions_of, read_source
 from crosslane.config.matrix import Compiler, Matrix, Place, Target
 from crosslane.support.background import usable_cores
@@ -23,9 +23,7 @@ from crosslane.toolchain.engines.base import core_architectures
 EngineFor = Callable[[Compiler], Engine]  # fetches the compiler if it must
 Chosen = list[tuple[Effect, Sequence[Target]]]
 
-_SYSTEMS = r"_*(APPLE|MINGW\d*|CYGWIN|EMSCRIPTEN|\w+BSD|ANDROID|AIX|WIN32|wasi)_*"
-_OTHER_SYSTEM = re.compile(rf"#(if|elif|ifdef) ((defined)?[ (]*{_SYSTEMS}[ )|&]*)+")
-_COMPILERS_MACRO = re.compile(rf"\b(?!{_SYSTEMS}\b|__cplusplus)__\w+")
+_COMPILERS_MACRO = re.compile(rf"\b(?!{SYSTEMS}\b|__cplusplus)__\w+")
 _ASKS_THE_CPU = re.compile(rb"(?i)cpu_(has|get|supports)|features|vlen|svcnt|hwcap|cpuid")
 
 
@@ -148,9 +146,7 @@ class Chooser:
 
     def _may_close(self, line: ChangedLine, build: Configuration, is_other_compiler: bool) -> bool:
         arch, head = build.targets[0].arch, self.sides.head
-        if self.out_of_reach(line) or (
-            line.hiding and _OTHER_SYSTEM.fullmatch(str(line.hiding[-1]))
-        ):
+        if self.out_of_reach(line) or line.is_for_another_system:
             return False
         named = [one for one in ARCHITECTURES.values() if _names(line, one)]
         if is_other_compiler:
@@ -163,11 +159,10 @@ class Chooser:
                 and line.gap is Gap.HIDDEN
                 and _COMPILERS_MACRO.search(line.clue)
             )
-        in_folder = [
-            one for one in ARCHITECTURES.values() if re.search(one.source_marks, line.place[0])
-        ]
-        if in_folder and arch not in in_folder and arch not in named:
-            return False
+        for text in line.place[0], line.needed:
+            homes = [one for one in ARCHITECTURES.values() if re.search(one.source_marks, text)]
+            if homes and arch not in homes and arch not in named:
+                return False
         return arch in named or arch in core_architectures() or head.has_references
 
     def for_unreached(

@@ -15,6 +15,8 @@ from crosslane.change.ledger import Account, Ledger
 from crosslane.change.source import Directive, Source, conditions_of
 from crosslane.change.unit import Place
 
+SYSTEMS = r"_*(APPLE|MINGW\d*|CYGWIN|EMSCRIPTEN|\w+BSD|ANDROID|AIX|WIN32|wasi)_*"
+_OTHER_SYSTEM = re.compile(rf"#(if|elif|ifdef) ((defined)?[ (]*{SYSTEMS}[ )|&]*)+")
 _CMAKE_FRAME = re.compile(r"(?i)\s*(else|end(if|foreach|while|function|macro|block))\s*\(|\s*#")
 _CMAKE_BRANCH = re.compile(r"(?i)\s*(if|elseif|else|endif)\s*\(")
 _DATA = re.compile(
@@ -50,6 +52,7 @@ class ChangedLine:
     clue: str = ""  # paths and conditions, which tell what build could close the gap
     needed: str = ""  # the conditions that would have to hold
     hiding: Sequence[Directive] = ()
+    is_for_another_system: bool = False  # than Linux
     is_deleted: bool = False  # the gap is that of lines which stood before this one
 
     @property
@@ -225,7 +228,10 @@ def _find_gap(line: ChangedLine, source: Source, number: int, readings: Sequence
         if hiding and code.code[number].strip():
             line.gap, line.hiding = Gap.HIDDEN, code.branches[hiding[0]].conditions
             line.needed = conditions_of(code, number)
-            conditions = (code.branches[branch].conditions for branch in hiding)
+            conditions = [code.branches[branch].conditions for branch in hiding]
+            line.is_for_another_system = any(
+                _OTHER_SYSTEM.fullmatch(str(some[-1])) for some in conditions
+            )
             line.clue = " ".join([name, *(one.text for some in conditions for one in some)])
     elif evaluated := {n for plan in plans for n in plan["evaluated"].get(name, ())}:
         if number not in evaluated and not _CMAKE_FRAME.match(source.code[number]):

@@ -88,6 +88,8 @@ class Reasons:
             reason += f", after `{line.hiding[0]}`" * (line.hiding[-1].name == "else")
         if hardware := self._chooser.out_of_reach(line):
             return f"{reason}; it is for {hardware}, which no target can run", _sentence(_WAIVE)
+        if line.is_for_another_system:
+            return f"{reason}; it is not for Linux, so no target compiles it", _sentence(_ACCEPT)
         if line.gap is Gap.ASSEMBLED_DATA:
             return reason, _sentence(_ACCEPT)
         return (
