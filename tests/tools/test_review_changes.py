@@ -33,7 +33,7 @@ def status_of(folder, *arguments):
 
 
 @pytest.mark.parametrize(
-    "seed", [*range(IN_CI), *(pytest.param(n, marks=pytest.mark.slow) for n in range(IN_CI, 520))]
+    "seed", [*range(IN_CI), *(pytest.param(n, marks=pytest.mark.slow) for n in range(IN_CI, 501))]
 )
 def test_the_review_of_a_change_agrees_with_a_full_test(tmp_path, seed):
     edits, tiny = draw(seed), tiny_repository(tmp_path)

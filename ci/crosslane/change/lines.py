@@ -52,6 +52,7 @@ class ChangedLine:
     clue: str = ""  # paths and conditions, which tell what build could close the gap
     needed: str = ""  # the conditions that would have to hold
     hiding: Sequence[Directive] = ()
+    innermost: Directive | None = None  # of the conditions that hide it, if there are several
     is_for_another_system: bool = False  # than Linux
     is_deleted: bool = False  # the gap is that of lines which stood before this one
 
@@ -229,6 +230,7 @@ def _find_gap(line: ChangedLine, source: Source, number: int, readings: Sequence
             line.gap, line.hiding = Gap.HIDDEN, code.branches[hiding[0]].conditions
             line.needed = conditions_of(code, number)
             conditions = [code.branches[branch].conditions for branch in hiding]
+            line.innermost = conditions[-1][-1] if conditions[1:] else None
             line.is_for_another_system = any(
                 _OTHER_SYSTEM.fullmatch(str(some[-1])) for some in conditions
             )

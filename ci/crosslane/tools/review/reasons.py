@@ -86,6 +86,7 @@ class Reasons:
         elif line.hiding:
             reason = f"hidden by `{line.hiding[-1]}` at line {line.hiding[-1].lines.start}"
             reason += f", after `{line.hiding[0]}`" * (line.hiding[-1].name == "else")
+            reason += f", and within that under `{line.innermost}`" * bool(line.innermost)
         if hardware := self._chooser.out_of_reach(line):
             return f"{reason}; it is for {hardware}, which no target can run", _sentence(_WAIVE)
         if line.is_for_another_system:
