@@ -196,14 +196,14 @@ def _compare(effect: Effect, old: Unit | None, new: Unit, base_units: Sequence[U
         found = [one for one in found if _is_edited(effect.sides, new, one.entity)]
     effect.has_lost_code.update(old.place_at(one.node.start_byte)[0] for one in gone if old)
     functions = {one.entity.name for one in found if one.entity.function}
-    others = [(one.entity, old) for one in found if not one.entity.function]
-    for entity, other_side in (*others, *((one, new) for one in gone)):
-        is_unknown = other_side and not other_side.mentions(entity.name)
-        if not (_is_prototype(entity) and (entity.name in functions or is_unknown)):
-            effect.touch_all(f"{entity.name or 'a declaration'} may matter anywhere")
+    declared = [*(one.entity for one in found if not one.entity.function), *gone]
+    far_reaching = [one for one in declared if not _is_harmless(one, functions, old, new)]
+    for entity in far_reaching:
+        effect.touch_all(f"{entity.name or 'a declaration'} may matter anywhere")
+    found = found if functions or far_reaching else []
     for entity in (one.entity for one in found if one.entity.is_constexpr):
         effect.touch_all(f"the compiler may work out {entity.name} anywhere")
-    is_reordered = old and not (found or gone) and _squeezed(old.text) != _squeezed(new.text)
+    is_reordered = old and not (found or declared) and _squeezed(old.text) != _squeezed(new.text)
     if is_reordered or (old and old.frame != new.frame):
         effect.touch_all(f"{new.source} changed outside its functions")
     if effect.sides.head.may_be_uncalled(new.source) and functions:
@@ -228,6 +228,14 @@ def _add(effect: Effect, unit: Unit, difference: Difference, *, is_callable: boo
 
 def _squeezed(text: bytes) -> bytes:
     return b"".join(text.split())
+
+
+def _is_harmless(entity: Entity, functions: set[str], old: Unit | None, new: Unit) -> bool:
+    """A prototype is, if its function changes too, or if only changed functions can name it."""
+    if not _is_prototype(entity) or not old:
+        return False
+    counts = [unit.count(entity.name) for unit in (old, new)]
+    return entity.name in functions or min(counts) == 0 or max(counts) == 1
 
 
 def _is_prototype(entity: Entity) -> bool:

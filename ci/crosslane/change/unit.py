@@ -159,9 +159,13 @@ class Unit:
     def named(self, name: str) -> list[Entity]:
         return self._by_name.get(name, []) if name.encode() in self.text else []
 
-    def mentions(self, name: str) -> bool:
+    def mentions(self, text: str) -> bool:
         """Also in the headers that are not the subject's."""
-        return name.encode() in self._whole
+        return text.encode() in self._whole
+
+    def count(self, name: str) -> int:
+        """Of its uses, and of longer names that end in it."""
+        return len(re.findall(re.escape(name.encode()) + rb"\b", self._whole))
 
     @functools.cached_property
     def _whole(self) -> bytes:
