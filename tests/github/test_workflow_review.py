@@ -66,7 +66,6 @@ def test_a_checkout_without_the_merge_base_is_told_so(tmp_path):
     assert (job.status, job.outputs["verdict"]) == (0, "") and "no merge base" in job.summary
 
 
-@pytest.mark.slow
 def test_a_submodule_is_reviewed_against_the_commit_that_the_base_pins(tmp_path):
     inner, outer = copy_library(tmp_path / "inner"), tmp_path / "outer"
     commit_all(inner)
@@ -82,14 +81,13 @@ def test_a_submodule_is_reviewed_against_the_commit_that_the_base_pins(tmp_path)
     assert job.status == 0 and f"-- {pinned} x86-avx2" in job.log, job.log
 
 
-@pytest.mark.slow
 def test_an_untested_line_fails_unless_it_is_asked_to_warn(tmp_path):
     hidden = "#ifdef __OTHER_VENDOR__\nint cl_one;\n// and\nint cl_two;\n#endif\n#include"
     checkout, event = pull_request(tmp_path, lambda origin: edit(origin / FILE, "#include", hidden))
     first = (checkout / FILE).read_text().splitlines().index("int cl_one;") + 1
     run = Run(checkout, tmp_path, event)
-    for strict, status, level in ("false", 0, "warning"), ("true", 4, "error"):
-        job = run.action(select=CASES, fail_incomplete=strict, **INPUTS)
+    for asked, status, level in ({"fail_incomplete": "false"}, 0, "warning"), ({}, 4, "error"):
+        job = run.action(select=CASES, **asked, **INPUTS)
         assert (job.status, job.outputs["verdict"]) == (status, "incomplete"), job.log
         _, line = job.commands
         assert line.startswith(f"::{level} ") and "__OTHER_VENDOR__" in line

@@ -349,3 +349,13 @@ def test_a_function_that_the_compiler_folds_is_judged_where_it_does_so(tiny):
     ]
     result = review(tiny, (LOOKUP, "n / n", "0 / n"), base=base, expect=1)
     assert broken_kernels(result) == {"square/square_fast"}
+
+
+def test_an_assert_that_only_the_build_with_probes_trips_is_no_fault(tiny):
+    base = [
+        (FILE, "when:", "defines: {NDEBUG: 1}\nwhen:"),
+        (HEADER, "#include <s", "#include <assert.h>\n#include <s"),
+    ]
+    # It sees a probe, as another assert might see a fault of the compiler.
+    tripped = "    extern unsigned char *xl_hits;\n    assert(!xl_hits[0]);\n"
+    review(tiny, (FAST, START, START + tripped), base=base, expect=0)

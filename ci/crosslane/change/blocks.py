@@ -16,7 +16,12 @@ from crosslane.change.unit import Entity, Place, Unit, declared_name
 from crosslane.support.files import digest
 
 MOST_PROBES = 2**16  # native/runner/probes.h
+# A unit with probes gives no verdict, and compiles sooner with less optimization. At -O1, GCC 14
+# makes wrong code of ggml's RVV dot product.
 _DECLARATIONS = """\
+#ifndef __clang__
+#pragma GCC optimize("O2", "no-var-tracking")
+#endif
 extern unsigned char *xl_hits;
 void *xl_opaque(const volatile void *);
 void xl_entry(unsigned, const volatile void *, __SIZE_TYPE__, int);
@@ -232,6 +237,9 @@ class Probes:
                     self._insertions[unit].append(_Insertion(node.start_byte, before, False, 1))
                     self._insertions[unit].append(_Insertion(node.end_byte, ")))", False, -1))
         return {self._numbers[key]}
+
+    def has_any(self, unit: Unit) -> bool:
+        return bool(self._insertions[unit] or self._registered[unit])
 
     def overlay(self, units: Iterable[Unit], *, fragile: bool) -> dict[str, bytes]:
         """Each unit's text with its probes. Without the `fragile` ones it is surer to compile."""

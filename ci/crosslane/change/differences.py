@@ -20,6 +20,7 @@ class Difference:
     new: Sequence[int]  # indexes of its tokens
     gaps: Sequence[int] = ()  # those before which something was deleted
     is_new: bool = False
+    has_lost_tokens: bool = False
 
 
 def differences(
@@ -74,12 +75,13 @@ def _likest(entity: Entity, namesakes: list[Entity]) -> Entity | None:
 def _between(former: Entity, entity: Entity) -> Difference:
     old, new = ([token.text for token in one.tokens] for one in (former, entity))
     added: list[int] = []
-    gaps = []
+    gaps, has_lost_tokens = [], False
     for removed, span in _edits(old, new):
         added += span
+        has_lost_tokens |= bool(removed)
         if removed and (not span or b";" in old[removed.start : removed.stop]):
             gaps.append(span.stop)
-    return Difference(entity, added, gaps)
+    return Difference(entity, added, gaps, has_lost_tokens=has_lost_tokens)
 
 
 def _edits(old: list[bytes], new: list[bytes]) -> Iterator[tuple[range, range]]:

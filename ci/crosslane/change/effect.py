@@ -210,9 +210,13 @@ def _compare(effect: Effect, old: Unit | None, new: Unit, base_units: Sequence[U
         functions &= callable_names(new, _named_outside(effect.sides.head, new.source))
     for difference in found:
         _add(effect, new, difference, is_callable=difference.entity.name in functions)
-    if found and len(effect.head.plan["units"][new.source]) == 1:  # or one text would not do
+    # What is only added to a type breaks no assert, so the unit need not be compiled with them.
+    is_wanted = effect.probes.has_any(new) or any(
+        one.has_lost_tokens or one.entity.function for one in found
+    )
+    if is_wanted and len(effect.head.plan["units"][new.source]) == 1:  # or one text would not do
         effect.changed_units.append(new)
-    elif found:
+    elif is_wanted:
         effect.touch_all(f"{new.source} is compiled more than once")
     if any(not entry_of(f).insertions for one in found if (f := one.entity.function)):
         effect.touch_all("a changed function cannot take a probe")

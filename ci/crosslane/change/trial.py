@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Callable, Collection, Mapping, Sequence
 from concurrent.futures import wait
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -207,11 +207,13 @@ class Bench:
         if not records:
             return
         messages = {record["id"]: reach.aborted[record["id"]] for record in records}
-        if unknown := [case for case in messages.items() if case not in trial.old_aborts]:
-            own = done.ready[target].target
-            old = self._aborting_in_base(trial, own, [case for case, _ in unknown])
-            trial.old_aborts |= {(case, messages[case]) for case in old}
-        for record in (r for r in records if (r["id"], messages[r["id"]]) not in trial.old_aborts):
+        own, sides = done.ready[target].target, trial.effects[target].sides
+        unknown = {case for case in messages if (case, messages[case]) not in trial.old_aborts}
+        old = self._aborting(trial, own, sides.base, unknown)
+        trial.old_aborts |= {(case, messages[case]) for case in old}
+        # The build with probes is less optimized than a user's, and that alone may trip an assert.
+        new = self._aborting(trial, own, sides.head, unknown - old)
+        for record in (one for one in records if one["id"] in new):
             record.pop("reason", None)
             record["verdict"] = Verdict.CRASH
             record["failure"] = {
@@ -219,17 +221,20 @@ class Bench:
                 "detail": reach.aborted[record["id"]],
             }
 
-    def _aborting_in_base(self, trial: Trial, target: Target, ids: Sequence[str]) -> set[str]:
+    def _aborting(self, trial: Trial, target: Target, side: Subject, ids: set[str]) -> set[str]:
+        """Those of the cases that abort on that side, with the asserts on that fired in them."""
+        if not ids:
+            return set()
         effect, reach = trial.effects[target.name], trial.reaches[target.name]
-        messages = {reach.aborted[case] for case in ids}
-        base = with_asserts(effect.sides.base, effect, is_base=True, messages=messages)
-        job = replace(trial.job, subject=base)
+        messages, is_base = {reach.aborted[case] for case in ids}, side is effect.sides.base
+        subject = with_asserts(side, effect, is_base=is_base, messages=messages)
+        job = replace(trial.job, subject=subject)
         found = set()
         with (
-            suppress(BuildError, GuestError),
+            suppress(BuildError, GuestError) if is_base else nullcontext(),
             Guest(prepare(self.engine, self.site_for(target), job, target).launch) as guest,
         ):
-            for case in ids:
+            for case in sorted(ids):
                 call = build_call(reach.cases[case], job.seed, guest)
                 replies = (guest.call(one, portable=p) for one, p in both_sides(guest, call))
                 ended = (one for one in replies if one.ending is Ending.SIGNAL)

@@ -32,10 +32,6 @@ _DECORATION = re.compile(
     rb"|(?<=\s)\.\.\.[^:;\])]+(?=:)|(?<=[{,(=])\s*&&(?=\w)|\bgoto\s*\*"
     rb"|\b__attribute__\s*\((?:[^()]|\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\))*\))"
 )
-# A unit with probes or asserts gives no verdict on values, and compiles much sooner so.
-_QUICKLY = b"""#ifndef __clang__
-#pragma GCC optimize("O1", "no-var-tracking")
-#endif"""
 _LANGUAGES = {True: tree_sitter_cpp.language, False: tree_sitter_c.language}
 _CONTAINERS = "linkage_specification", "namespace_definition", "declaration_list"
 _CLASSES = "class_specifier", "struct_specifier"
@@ -216,7 +212,7 @@ class Unit:
             own = self._row_at(offset)
             row, column = self._own_rows[own], offset - self._row_starts[own]
             rows[row] = rows[row][:column] + text.encode("latin-1") + rows[row][column:]
-        return b"\n".join([_QUICKLY, before.encode(), *rows, after.encode("latin-1"), b""])
+        return b"\n".join([before.encode(), *rows, after.encode("latin-1"), b""])
 
 
 @functools.lru_cache(maxsize=4096)
