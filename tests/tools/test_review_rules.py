@@ -19,6 +19,7 @@ from changes import (
     apply,
     tiny_repository,
 )
+from crosslane.results.baseline import mark_old_overruns
 from crosslane.results.scope import scope_of
 from crosslane.support import paths
 from support import ROOT, run_test
@@ -359,3 +360,17 @@ def test_an_assert_that_only_the_build_with_probes_trips_is_no_fault(tiny):
     # It sees a probe, as another assert might see a fault of the compiler.
     tripped = "    extern unsigned char *xl_hits;\n    assert(!xl_hits[0]);\n"
     review(tiny, (FAST, START, START + tripped), base=base, expect=0)
+
+
+@pytest.mark.parametrize(
+    ("in_base", "buffer", "verdict"),
+    [(False, "factors", "known"), (True, "factors", "crash"), (False, "positions", "crash")],
+)
+def test_a_newly_offered_call_may_meet_an_old_overrun(in_base, buffer, verdict):
+    def overrun(name, verdict, buffer):
+        failure = {"symptom": "out-of-bounds-read", "detail": f"reads past the {buffer}"}
+        return {"id": name, "op": "rope", "type": "f32", "verdict": verdict, "failure": failure}
+
+    cases = overrun("old", "known", "factors"), overrun("new", "crash", buffer)
+    mark_old_overruns(cases, {"old", "new"} if in_base else {"old"})
+    assert cases[1]["verdict"] == verdict

@@ -22,7 +22,12 @@ from crosslane.ops.declared.calls import sizes_of
 from crosslane.ops.description import Description
 from crosslane.ops.registry import all_cases
 from crosslane.ops.selection import parse_expression
-from crosslane.results.baseline import MOVED, mark_against_baseline, mark_lost_coverage
+from crosslane.results.baseline import (
+    MOVED,
+    mark_against_baseline,
+    mark_lost_coverage,
+    mark_old_overruns,
+)
 from crosslane.results.schema import CaseRecord, Loss, Results, TargetResults, route_name
 from crosslane.subjects import Subject
 from crosslane.support.errors import BuildError, GuestError
@@ -66,6 +71,7 @@ def hold_against_base(
             loss = Loss(kernel=kernel, cause=cause, cases=[], accepted=is_accepted)
             run.setdefault("lost", []).append(loss)
         if target in before.ready and offered:
+            mark_old_overruns(run["cases"], {case.id for case in before.offered[target]})
             with ExitStack() as guests:
                 moves = _Moves(done, before, target, guests)
                 moves.mark(run, is_accepted=Acceptance.CHANGED_OUTPUTS in accepted)

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 
 from crosslane.results.callers import called_kernels
-from crosslane.results.schema import CaseRecord, Executed, Loss, Results, route_of
+from crosslane.results.schema import CaseRecord, Executed, Loss, Results, kernel_of, route_of
 from crosslane.subjects import SUBJECTS
 from crosslane.support.errors import InputError
 from crosslane.support.vocabulary import PASSES, Symptom, Verdict
@@ -41,6 +41,19 @@ def mark_against_baseline(results: Results, baseline: Results, any_symptom: bool
                 run.setdefault("accepted_outputs", []).append(case["id"])
         passing = (case["id"] for case in run["cases"] if case["verdict"] in PASSES)
         run["fixed"] = [case_id for case_id in passing if case_id in before]
+
+
+def mark_old_overruns(cases: Sequence[CaseRecord], in_base: Collection[str]) -> None:
+    """A call that the base does not offer may meet an old overrun: the same kernel and buffer."""
+    overruns = [
+        (case, (kernel_of(case), case["failure"]["detail"]))
+        for case in cases
+        if "failure" in case and case["failure"]["symptom"] in (Symptom.BAD_READ, Symptom.BAD_WRITE)
+    ]
+    old = {overrun for case, overrun in overruns if case["verdict"] == Verdict.KNOWN}
+    for case, overrun in overruns:
+        if overrun in old and case["id"] not in in_base:
+            case["verdict"] = Verdict.KNOWN
 
 
 def _unjudged_overflows(cases: Iterable[CaseRecord], old: Sequence[CaseRecord]) -> Iterator[str]:
