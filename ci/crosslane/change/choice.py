@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterator, Sequence, Set
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
+from more_itertools import unique_everseen
+
 from crosslane.arch import ARCHITECTURES, GENERIC, Arch
 from crosslane.change.blocks import callers_of
 from crosslane.change.builds import Configuration, configurations, plan_of, readers, sources_of
@@ -104,6 +106,35 @@ class Chooser:
                     left = rest
                     self.asked.append(effect)
                     chosen.append((effect, build.targets))
+        return chosen
+
+    def for_other_macros(self) -> Chosen:
+        """An edit that changes no token here may do so where a macro is defined otherwise."""
+        felt = {place for effect in self.asked for place in _places(effect)}
+        places: set[tuple[str, int]] = set()
+        words: set[str] = set()
+        for diff, edit in ((one, edit) for one in self.sides.diffs for edit in one.edits):
+            if diff.new.is_code and not (own := {(diff.new.name, n) for n in edit.new}) & felt:
+                places |= own
+                was = {word for line in edit.old for word in diff.old.tokens(line)}
+                words |= was ^ {word for line in edit.new for word in diff.new.tokens(line)}
+        conditions = " ".join(
+            condition.text
+            for source in sources_of(self.sides.head).values()
+            for one in source.directives
+            if one.macro in words
+            for branch in source.nesting(one.lines.start)
+            for condition in source.branches[branch].conditions
+        )
+        chosen: Chosen = []
+        for build in unique_everseen(self._builds, lambda one: one.targets[0].arch):
+            arch = build.targets[0].arch
+            is_asked = any(one.configuration.targets[0].arch == arch for one in self.asked)
+            is_likely = not is_asked and re.search(arch.source_marks, conditions)
+            if is_likely and _places(effect := self.effect_on(build)) & places:
+                places -= _places(effect)
+                self.asked.append(effect)
+                chosen.append((effect, build.targets))
         return chosen
 
     def _gaps(self, effects: Sequence[Effect]) -> list[ChangedLine]:

@@ -89,6 +89,8 @@ def judge_change(request: Request) -> Judgement:
     chosen = chooser.first() if extent is Extent.NEEDED else chooser.exactly_these()
     if extent in (Extent.NEEDED, Extent.NAMED):
         chosen += chooser.for_gaps(other_targets=extent is Extent.NEEDED)
+    if extent is Extent.NEEDED:
+        chosen += chooser.for_other_macros()
     chosen = [one for one in chosen if one[0].is_felt or extent is Extent.EVERY_CASE]
     for compiler, some in map_reduce(chosen, lambda one: one[0].configuration.compiler).items():
         _try(request, judgement, compiler, some)

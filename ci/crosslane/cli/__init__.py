@@ -1,6 +1,7 @@
 """The `crosslane` command."""
 
 import argparse
+import gc
 import importlib
 import os
 import signal
@@ -68,6 +69,9 @@ def _run(arguments: Sequence[str] | None) -> int:
 
     try:
         command, parsed = parse(sys.argv[1:] if arguments is None else arguments)
+        # A run makes millions of small objects, and hardly any cycles.
+        gc.freeze()
+        gc.set_threshold(100_000)
         return int(command.run(parsed))
     except FatalError as error:
         say(f"crosslane: {error.cause}", "bold red")
