@@ -85,7 +85,6 @@ def run(arguments: argparse.Namespace) -> int:
         "verdict": "NOT TESTED: a static comparison, in which nothing was run",
         "passed": True,
         "unrun_changes": [],
-        "scope": [],
         "targets": {},
     }
     with engine_and_hardware(arguments) as (engine, hardware):

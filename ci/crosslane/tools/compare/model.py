@@ -110,6 +110,6 @@ class Comparison(TypedDict):
     verdict: str
     passed: bool
     unrun_changes: list[Unrun]
-    scope: Scope
+    scope: NotRequired[Scope]  # if cases ran
     targets: dict[str, TargetComparison]
     programs: NotRequired[dict[str, ProgramChange]]  # by target

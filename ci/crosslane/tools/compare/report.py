@@ -47,7 +47,7 @@ def report(comparison: Comparison, folder: Path) -> None:
     blocks: list[doc.Block] = [doc.Bullets([*unrun_remarks(comparison["unrun_changes"])])]
     blocks += (block for item in comparison["targets"].items() for block in _target(*item))
     # A target's results name what was lost, less a fall back to scalar code, which is a cost here.
-    if unshown := texts_of(comparison["scope"], set(Lack) - {Lack.LOST_COVERAGE}):
+    if unshown := texts_of(comparison.get("scope", []), set(Lack) - {Lack.LOST_COVERAGE}):
         blocks.append(doc.Fold("What the cases did not show", [doc.Bullets(unshown)]))
     programs = comparison.get("programs", {})
     blocks += (block for item in programs.items() for block in program_blocks(*item))
