@@ -270,3 +270,13 @@ def test_the_page_shows_the_diff_with_each_state(library, browser, width):
     ]
     assert rows == ["run 11 + if (n == 7654321 * CL_BLOCK)", "not-run 12 + return 1.0f;"]
     assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+
+@pytest.mark.slow
+def test_an_edit_that_changes_only_another_architecture_s_tokens_is_tried_there(library):
+    file, start = "native/kernels/generic/q8_0.c", "float cl_dot_q8_0_generic("
+    macro = "#ifdef __arm__\n#define FOLDED 1\n#else\n#define FOLDED CL_BLOCK_LANES\n#endif\n"
+    library.edit(file, start, macro + start)
+    library.commit()
+    library.edit(file, "(lanes, CL_BLOCK_LANES)", "(lanes, FOLDED)", start)
+    assert library.review("main", *FEW, expect=1)["targets"] == ["armv7-neon"]

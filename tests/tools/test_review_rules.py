@@ -374,12 +374,3 @@ def test_a_newly_offered_call_may_meet_an_old_overrun(in_base, buffer, verdict):
     cases = overrun("old", "known", "factors"), overrun("new", "crash", buffer)
     mark_old_overruns(cases, {"old", "new"} if in_base else {"old"})
     assert cases[1]["verdict"] == verdict
-
-
-@pytest.mark.slow
-def test_an_edit_that_changes_only_another_architecture_s_tokens_is_tried_there(tiny):
-    macro = "#ifdef __arm__\n#define SCALE 4\n#else\n#define SCALE FACTOR\n#endif\nuint32_t bias;"
-    apply(tiny, [(FAST, "uint32_t bias;", macro)])
-    tiny.commit()
-    apply(tiny, [(FAST, TAIL, "y[i] = x[i] * SCALE;")])
-    assert tiny.review("main", expect=1)["targets"] == ["armv7-neon"]
