@@ -374,3 +374,9 @@ def test_a_newly_offered_call_may_meet_an_old_overrun(in_base, buffer, verdict):
     cases = overrun("old", "known", "factors"), overrun("new", "crash", buffer)
     mark_old_overruns(cases, {"old", "new"} if in_base else {"old"})
     assert cases[1]["verdict"] == verdict
+
+
+def test_one_abort_that_breaks_two_kernels_is_one_finding_at_its_line(tiny):
+    [finding] = review(tiny, (FAST, "return 2;", "__builtin_abort();"), expect=1)["findings"]
+    assert {*finding["kernels"]} == {"scale/scale_fast", "square/square_fast"}
+    assert (finding["file"], finding["line"]) == (FAST, tiny.line_of(FAST, "__builtin_abort"))
