@@ -14,6 +14,9 @@ inputs:
   functions:
     description: A functions file, to test your own SIMD functions instead of a ggml tree
     default: ""
+  tests-from:
+    description: For a tree without tests/test-backend-ops.cpp, a checkout of ggml or llama.cpp to borrow its graphs from
+    default: ""
   targets:
     description: Names or globs, with spaces between them; empty for the default targets, or those that a review chooses
     default: ""

@@ -81,14 +81,14 @@ static uint64_t own_padding(const xl_request *request, const char *name) {
     return (word & 0x83ff83ff83ff83ff) | 0x4000400040004000;
 }
 
-static void poison(const xl_tensor *output) {
+static void fill(const xl_tensor *output, int byte) {
     if (xl_wire_bytes(&output->spec) == output->buffer.size) {
-        memset(output->buffer.data, XL_POISON, output->buffer.size);
+        memset(output->buffer.data, byte, output->buffer.size);
         return;
     }
     xl_layout layout = xl_in_memory_order(&output->spec);
     for (size_t i = 0, count = xl_piece_count(&layout); i < count; i++)
-        memset(output->buffer.data + xl_piece_offset(&layout, i), XL_POISON, layout.piece_bytes);
+        memset(output->buffer.data + xl_piece_offset(&layout, i), byte, layout.piece_bytes);
 }
 
 static xl_tensor *place(int input, const xl_request *request, const xl_tensor_spec *spec,
@@ -109,7 +109,7 @@ static xl_tensor *place(int input, const xl_request *request, const xl_tensor_sp
     if (xl_wire_bytes(spec) != buffer->size)
         xl_pad(buffer, buffer->data, buffer->data + buffer->size);
     if (!is_input && !(request->options & XL_PRESET))
-        poison(tensor);
+        fill(tensor, request->options & XL_ZERO_OUTPUTS ? 0 : XL_POISON);
     else if (!receive_tensor(input, tensor))
         errx(2, "bad request: it ends inside %s", spec->name);
     if (is_input)
@@ -262,7 +262,8 @@ void *xl_scratch(xl_call *call, const char *name, size_t size, size_t alignment,
     size = size ? (size + alignment - 1) / alignment * alignment : alignment;
     xl_buffer buffer = xl_buffer_map(name, size, call->request.placement, slack,
                                      own_padding(&call->request, name));
-    memset(buffer.data, XL_POISON, size);
+    uint32_t zeroing = strcmp(name, XL_WORK_BUFFER) ? XL_ZERO_SCRATCH : XL_ZERO_WORK;
+    memset(buffer.data, call->request.options & zeroing ? 0 : XL_POISON, size);
     if (!owner || !owner->spec.slot) {
         if (call->scratch_count == XL_MAX_SCRATCH)
             errx(1, "too many scratch buffers");

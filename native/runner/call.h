@@ -6,7 +6,7 @@
 
 #include <stdio.h>
 
-enum { XL_MAX_SCRATCH = 4 };
+enum { XL_MAX_SCRATCH = 64 };
 
 typedef struct {
     xl_tensor_spec spec;
@@ -64,6 +64,8 @@ bool xl_path_is(const xl_call *call, const char *path);
 // Guarded, poisoned memory. It lasts for this call, or for good if `owner` is a resident tensor.
 void *xl_scratch(xl_call *call, const char *name, size_t size, size_t alignment,
                  const xl_tensor *owner);
+
+#define XL_WORK_BUFFER "work buffer" // the name of the scratch memory that the subject asks for
 
 // Ends the call as XL_UNSUPPORTED, XL_REFUSED or XL_UNKNOWN.
 void xl_decline(xl_call *call, uint32_t status, const char *reason);

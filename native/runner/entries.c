@@ -1,5 +1,6 @@
 // The ways into xl_call_kernel: for functions that the linker wraps, for pointers, and for threads.
 #include "kernel.h"
+#include "turns.h"
 
 #include <err.h>
 #include <pthread.h>
@@ -69,5 +70,6 @@ int __wrap_pthread_create(pthread_t *thread, const pthread_attr_t *given, void *
         pthread_attr_setstacksize(&roomy, LEAST_STACK_BYTES);
         given = &roomy;
     }
-    return __real_pthread_create(thread, given, XL_CHECKED(start), argument);
+    xl_thread made = xl_with_turns((xl_thread){XL_CHECKED(start), argument});
+    return __real_pthread_create(thread, given, made.start, made.argument);
 }

@@ -43,7 +43,7 @@ void xl_begin_kernel_checks(const xl_request *request) {
     xl_junk = request->junk;
     xl_expect_signature(NULL, NULL);
     broken_rule = NULL;
-    is_threaded = request->threads > 1;
+    is_threaded = request->threads > 1 && !(request->options & (XL_RISING | XL_FALLING));
     is_damaged = false;
     call_number++;
     xl_checks_kernels = !(request->options & XL_BARE);

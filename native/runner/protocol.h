@@ -34,6 +34,15 @@ enum { XL_GUARD_END, XL_GUARD_START };
 // Use the portable tier; leave out the checks that would show in a timing or a trace; empty the
 // CPU's caches before the measured part; start the outputs with what the request holds.
 enum { XL_PORTABLE = 1, XL_BARE = 2, XL_COLD = 4, XL_PRESET = 8 };
+// Let one thread run at a time, from the first up or from the last down. Fill with zeros, and not
+// with poison: the outputs, the subject's work buffer, and other scratch memory.
+enum {
+    XL_RISING = 16,
+    XL_FALLING = 32,
+    XL_ZERO_OUTPUTS = 64,
+    XL_ZERO_WORK = 128,
+    XL_ZERO_SCRATCH = 256
+};
 
 enum {
     XL_DONE,

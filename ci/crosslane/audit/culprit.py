@@ -52,18 +52,27 @@ def gather_clues(
     if binary.function_at(reply.fault_pc).in_subject:
         return Clues(call, reply, (), (), has_returned=False)
 
-    def starts(patterns: Iterable[str]) -> list[int]:
-        names = (filter(re.compile(pattern).fullmatch, binary.addresses) for pattern in patterns)
-        return [binary.addresses[name] for name in flatten(names)]
-
-    kernels = [reply.entry, *starts([re.escape(reply.kernel), *op_of(call).stops(call, reply)])]
+    patterns = re.escape(reply.kernel), *op_of(call).stops(call, reply)
+    kernels = [reply.entry, *_starts(ready, patterns)]
     # Nothing would end a hang under QEMU's log.
     if Place.QEMU in ready.target.runs_on and reply.ending is not Ending.TIMEOUT:
         executed, has_returned = _executed(engine, ready, call, reply, portable)
         if executed:
             return Clues(call, reply, kernels, executed, has_returned)
-    entries = starts(name.format(op=call.op) for name in subject.entry_points)
+    entries = entry_clues(ready, subject, call, reply).kernels
     return Clues(call, reply, [*kernels, *entries], (), has_returned=False)
+
+
+def entry_clues(ready: Ready, subject: Subject, call: Call, reply: Reply) -> Clues:
+    """The function through which the subject enters the operation."""
+    patterns = (name.format(op=call.op) for name in subject.entry_points)
+    return Clues(call, replace(reply, fault_pc=0), _starts(ready, patterns), (), has_returned=False)
+
+
+def _starts(ready: Ready, patterns: Iterable[str]) -> list[int]:
+    addresses = read_runner(ready.runner.path).addresses
+    names = (filter(re.compile(pattern).fullmatch, addresses) for pattern in patterns)
+    return [addresses[name] for name in flatten(names)]
 
 
 def _executed(
@@ -117,7 +126,8 @@ def name_code(clues: Clues, stacks: Stacks, ready: Ready, subject: Subject) -> C
         found = _innermost(clues.call, names, ran, stacks, ready)
         code, *callers = (_code(_definition(frame, subject)) for frame in found)
         for caller in callers:
-            code["caller"] = describe_code(caller)
+            if not clues.call.answer or not re.search(subject.before_threads, caller["function"]):
+                code["caller"] = describe_code(caller)
         return code
     return _code(_definition(meant[0], subject)) if meant else None
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from more_itertools import flatten
 
-from crosslane.audit.culprit import Clues, gather_clues, name_code
+from crosslane.audit.culprit import Clues, entry_clues, gather_clues, name_code
 from crosslane.audit.records import LendingError, build_call
 from crosslane.audit.run import Audit, Ready
 from crosslane.audit.stacks import read_stacks
@@ -70,6 +70,8 @@ def _rerun(engine: Engine, audit: Audit, finding: Finding, *, takes_notes: bool)
             return clues(call, reply, portable=portable)
         trial = Trial(call)
         reply, outcome = trial.run(guest)
+        if finding.symptom == Symptom.RACE:  # the kernel that meets the wrong data is not to blame
+            return entry_clues(ready, audit.job.subject, call, reply)
         if takes_notes and finding.symptom not in WITHOUT_A_CALL:
             notes = ["it passed when run again: look for a race or for state left by another call"]
             if outcome.failed:

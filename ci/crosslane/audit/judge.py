@@ -49,6 +49,7 @@ class Outcome:
     output: int = 0  # which of the call's outputs those are of
     would_hold: dict[str, float] | None = None  # for a near miss of a declared tolerance
     is_weak: bool = False  # a wrong answer need not have failed
+    judged_by: str = ""  # if not by an oracle
 
     @property
     def failed(self) -> bool:

@@ -15,7 +15,7 @@ from crosslane.ops.declared.outputs import as_text
 from crosslane.ops.oracle.expectation import Numbers
 from crosslane.ops.registry import expect, op_of
 from crosslane.results.schema import CaseRecord, Failure
-from crosslane.support.vocabulary import Verdict
+from crosslane.support.vocabulary import Symptom, Verdict
 
 WRONG_ELEMENTS_KEPT = 16
 _DRAWS = 6
@@ -42,7 +42,12 @@ def build_call(case: Case, seed: int, guest: Guest) -> Call:
 def _has_telling_answer(call: Call) -> bool:
     """Two results of alike rows can agree by chance, and then nothing could tell them swapped."""
     first = call.inputs[0]
-    if call.output_bytes != 8 or first.type not in FLOAT_TYPES or op_of(call).converts_activations:
+    if (
+        call.answer
+        or call.output_bytes != 8
+        or first.type not in FLOAT_TYPES
+        or op_of(call).converts_activations
+    ):
         return True
     expected = expect(call, Arithmetic())
     with np.errstate(all="ignore"):
@@ -93,8 +98,12 @@ def _record(case: Case, call: Call, reply: Reply, outcome: Outcome) -> CaseRecor
         record["accumulator"] = reply.arithmetic.accumulator
     if reply.layout:
         record["layout"] = reply.layout
-    if not case.info.is_decodable:
+    if outcome.judged_by:
+        record["oracle"] = outcome.judged_by
+    elif not case.info.is_decodable and not call.answer:
         record["oracle"] = "subject"
+    if len(case.operations) > 1:
+        record["steps"] = list(case.operations)
     if outcome.verdict is Verdict.UNSUPPORTED:
         record["reason"] = outcome.detail
     if outcome.is_weak:
@@ -134,3 +143,20 @@ def element_text(call: Call, output: Output, element: object) -> str:
     if call.declared:
         return as_text(element, output.type)
     return format(element, ".9g" if output.type == "f32" else "#04x")
+
+
+def failed_check(call: Call, reply: Reply) -> Failure | None:
+    """What only a build with its asserts on and its locals watched would stop for."""
+    if reply.ending is Ending.BAD_ADDRESS and "local variable" in reply.text:
+        return {"symptom": Symptom.LOCAL_OVERRUN, "detail": reply.text}
+    if reply.ending is Ending.SIGNAL and (outcome := judge(call, reply)).symptom is Symptom.ABORT:
+        return {"symptom": Symptom.FAILED_ASSERT, "detail": outcome.detail}
+    return None
+
+
+def first_wrong(call: Call, outcome: Outcome) -> str:
+    for one in describe_failure(call, outcome).get("wrong", []):
+        return (
+            f"{outcome.detail}; at index {one['index']}, {one['expected']} became {one['actual']}"
+        )
+    return outcome.detail

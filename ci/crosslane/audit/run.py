@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from crosslane.arch import GENERIC
 from crosslane.audit.fast_path import prove_fast_paths
+from crosslane.audit.graphs import Recording, TreeGraphs, tree_graphs
 from crosslane.audit.suites.plan import Plan
 from crosslane.audit.suites.session import run_suites
 from crosslane.audit.variants import prove_variants
@@ -25,6 +26,7 @@ from crosslane.support.background import in_waves
 from crosslane.support.console import say
 from crosslane.support.errors import BuildError, GuestError, InputError, ToolchainError
 from crosslane.support.files import digest
+from crosslane.support.vocabulary import GRAPH
 from crosslane.toolchain.cmake import compiling_packages
 from crosslane.toolchain.engines import Engine
 from crosslane.toolchain.engines.process import Launch
@@ -46,6 +48,7 @@ class Job:
     only: Mapping[str, frozenset[str]] = field(default_factory=dict)  # a target's ids, if not all
     # What a target's cases are made for, if not for what its own runner offers.
     introductions: Mapping[str, str] = field(default_factory=dict)
+    graphs: TreeGraphs | None = None  # if not the usual ones of the subject's own tests
 
 
 @dataclass(frozen=True)
@@ -99,6 +102,9 @@ def audit(engine: Engine, site_for: Placement, job: Job) -> Audit:
     Targets that run together share each right answer, so they wait for each other's builds
     unless that leaves a core idle.
     """
+    if job.graphs is None:
+        recording = Recording.of(engine, job.subject, job.compiler)
+        job = replace(job, graphs=tree_graphs(job.subject, recording, job.selection))
     sites = {target.name: site_for(target) for target in job.targets}
     done = Audit(job, _empty_results(job), {}, {}, {}, sites)
     runs, admitted = done.results["targets"], {}
@@ -140,11 +146,27 @@ def _run_cases(engine: Engine, done: Audit, ready: dict[str, Ready], *, is_last:
         for name, one in ready.items()
         if job.watch and done.sites[name].emulated
     }
-    plan = Plan(job.seed, job.selection, launches, introductions, job.samples, watches, job.only)
+    graphs = job.graphs or TreeGraphs()
+    plan = Plan(
+        job.seed,
+        job.selection,
+        launches,
+        introductions,
+        job.samples,
+        watches,
+        job.only,
+        graphs=graphs,
+    )
     if job.must_match and is_last:
         earlier = {name: one.introduction for name, one in done.ready.items()}
         whole = replace(plan, introductions=earlier | introductions) if earlier else plan
         _refuse_an_empty_selection(whole, job)
+    if any(case.family == GRAPH for name in ready for case in plan.to_run(name)):
+        graphs.build_portable(engine, job.subject, job.compiler)
+    if graphs.remarks:
+        done.results["graph_remarks"] = graphs.remarks
+    if graphs.errors:
+        done.results["graph_errors"] = graphs.errors
     done.ready.update(ready)
     done.offered.update(plan.offered)
     for name, gathered in (run_suites(plan) if ready else {}).items():
@@ -227,6 +249,9 @@ def _check_samples(samples: list[Sample], descriptions: Iterable[Description]) -
 
 
 def _refuse_an_empty_selection(plan: Plan, job: Job) -> None:
+    if not plan.items and not plan.graphs.graphs:  # the words may have been meant for those
+        for remark in plan.graphs.remarks:
+            say(remark, "yellow")
     if not any(plan.offered.values()):  # the report says why
         return
     if len(plan.offered) == len(job.targets):  # or a word may be for a target that did not build
@@ -267,5 +292,5 @@ def _describe(run: TargetResults, subject: Subject, ready: Ready, cases: Sequenc
     functions = dict.fromkeys(case.declared for case in cases if case.declared)
     if unguarded := [text for one in functions for text in unguarded_inputs(one)]:
         run["unguarded"] = unguarded
-    if left_out := set(subject.operations()) - {case.op for case in cases}:
+    if left_out := set(subject.operations()) - {op for case in cases for op in case.operations}:
         run["untested_operations"] = sorted(left_out)

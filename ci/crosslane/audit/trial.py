@@ -4,11 +4,14 @@ import functools
 from dataclasses import replace
 
 from crosslane.audit.accumulator import with_accumulator
+from crosslane.audit.graph_trial import run_graph
 from crosslane.audit.judge import Outcome, judge, judge_bits, output_digest
+from crosslane.audit.races import with_races
 from crosslane.audit.reference import judge_reference, run_beside_reference
 from crosslane.audit.unwritten import if_written
 from crosslane.guest.session import Guest
 from crosslane.ops.call import Arithmetic, Call, Ending, Reply
+from crosslane.ops.graphs.cases import GraphAnswer
 from crosslane.ops.registry import expect, op_of
 
 
@@ -21,12 +24,23 @@ class Trial:
         self.portable: Reply | None = None
 
     def run(self, guest: Guest) -> tuple[Reply, Outcome]:
-        """Judge by the oracle and, if the subject promises the same bits, by its portable tier."""
-        if self.call.declared:
-            reply, self.portable, outcome = run_beside_reference(guest, self.call)
+        free = self._run(guest, self.call)
+        if self.call.threads == 1 or not guest.description.takes_turns:
+            return free
+        return with_races(guest, self.call, free, functools.partial(self._run, guest))
+
+    def _run(self, guest: Guest, call: Call, order: str = "") -> tuple[Reply, Outcome]:
+        """Judge by the oracle and, if the subject promises the same bits, by its portable tier.
+
+        `call` is the trial's, perhaps with other threads.
+        """
+        if call.declared:
+            reply, self.portable, outcome = run_beside_reference(guest, call)
             return reply, outcome
-        reply = with_accumulator(guest, self.call, guest.call(self.call))
-        outcome = if_written(guest, self.call, reply, self._judge(reply))
+        if isinstance(call.answer, GraphAnswer):
+            return run_graph(guest, call, call.answer, order)
+        reply = with_accumulator(guest, call, guest.call(call, order=order))
+        outcome = if_written(guest, call, reply, self._judge(reply))
         if not guest.description.same_bits or outcome.failed or reply.ending is not Ending.DONE:
             return reply, outcome
         # Matching the portable run of another guest is as good as matching this one's, and cheaper.

@@ -8,8 +8,9 @@ from dataclasses import dataclass, replace
 from more_itertools import first, map_reduce
 
 from crosslane.audit.accumulator import with_accumulator
+from crosslane.audit.graph_trial import near
 from crosslane.audit.judge import has_moved
-from crosslane.audit.records import LendingError, build_call
+from crosslane.audit.records import LendingError, build_call, first_wrong
 from crosslane.audit.reference import references_differ, run_beside_reference
 from crosslane.audit.run import Audit, Job, audit, prepare
 from crosslane.change.vector_code import has_written_vectors
@@ -20,6 +21,7 @@ from crosslane.ops.call import Call, Ending
 from crosslane.ops.cases.case import Case
 from crosslane.ops.declared.calls import sizes_of
 from crosslane.ops.description import Description
+from crosslane.ops.graphs.cases import GraphAnswer
 from crosslane.ops.registry import all_cases
 from crosslane.ops.selection import parse_expression
 from crosslane.results.baseline import (
@@ -29,9 +31,8 @@ from crosslane.results.baseline import (
     mark_old_overruns,
 )
 from crosslane.results.schema import CaseRecord, Loss, Results, TargetResults, route_name
-from crosslane.subjects import Subject
 from crosslane.support.errors import BuildError, GuestError
-from crosslane.support.vocabulary import FAST_PATH, PASSES, Acceptance, Symptom, Verdict
+from crosslane.support.vocabulary import FAST_PATH, GRAPH, PASSES, Acceptance, Symptom, Verdict
 from crosslane.toolchain.engines import Engine
 
 
@@ -56,18 +57,20 @@ def hold_against_base(
     engine: Engine,
     site_for: Placement,
     done: Audit,
-    base: Subject,
+    former: Job,
     also: Mapping[str, Collection[str]] | None,
     accepted: Collection[Acceptance],
 ) -> Audit:
     """Run on the base what the verdict needs, and `also` these cases of each target, or all."""
-    before = _run_base(engine, site_for, done, base, also)
+    before = _run_base(engine, site_for, done, former, also)
+    for error in before.results.get("graph_errors", []):
+        done.results.setdefault("graph_errors", []).append(f"In the base: {error}")
     hold_against(engine, done, before.results, accepted)
     for target, ready in done.ready.items():
         run = done.results["targets"][target]
         offered = {f"{case.op}/{case.info.name}" for case in before.offered.get(target, ())}
         is_accepted = Acceptance.LOST_COVERAGE in accepted
-        for kernel, cause in done.job.subject.losses_since(base, ready.target):
+        for kernel, cause in done.job.subject.losses_since(former.subject, ready.target):
             loss = Loss(kernel=kernel, cause=cause, cases=[], accepted=is_accepted)
             run.setdefault("lost", []).append(loss)
         if target in before.ready and offered:
@@ -82,17 +85,19 @@ def _run_base(
     engine: Engine,
     site_for: Placement,
     done: Audit,
-    base: Subject,
+    job: Job,
     also: Mapping[str, Collection[str]] | None,
 ) -> Audit:
     targets = [ready.target for ready in done.ready.values()]
-    job = replace(done.job, subject=base, targets=targets, must_match=False, watch=None, only={})
+    job = replace(job, targets=targets, must_match=False, watch=None, only={})
     only, introductions = {}, {}
     for target in targets:
         records, own = done.results["targets"][target.name]["cases"], done.ready[target.name]
         with suppress(BuildError, GuestError):  # the audit will say so
             former = prepare(engine, site_for(target), job, target).introduction
-            if base.has_references:  # it gets the head's own calls, whatever they are named now
+            if (
+                job.subject.has_references
+            ):  # it gets the head's own calls, whatever they are named now
                 introductions[target.name] = own.introduction
                 only[target.name] = frozenset(_shared_calls(done, target.name, former))
             elif also is not None:
@@ -164,6 +169,9 @@ class _Moves:
             is_sound = now["verdict"] in (*PASSES, Verdict.UNSUPPORTED) and "failure" not in was
             if is_old_fault and was["digest"] != now["digest"] and self._has_moved(case):
                 self._note(run, now, None, is_accepted)
+            elif is_sound and case.family == GRAPH:
+                if detail := self._of_graph(was, now):
+                    self._note(run, now, detail, is_accepted)
             elif is_first and is_sound and (detail := self._without_oracle(case, was, now)):
                 self._note(run, now, detail, is_accepted)
 
@@ -183,17 +191,47 @@ class _Moves:
         if declared := self.done.cases[self.target][case["id"]].declared:
             case["failure"]["reference"] = declared.reference.replace("::", "_")
 
-    def _call(self, case: Case) -> tuple[Call, Guest, Guest]:
+    def _guests(self) -> tuple[Guest, Guest]:
         if not self.guests:
             launches = (side.ready[self.target].launch for side in (self.before, self.done))
             base, head = (self.cleanup.enter_context(Guest(launch)) for launch in launches)
             self.guests = base, head
-        return build_call(case, self.done.job.seed, self.guests[1]), *self.guests
+        return self.guests
+
+    def _call(self, case: Case) -> tuple[Call, Guest, Guest]:
+        base, head = self._guests()
+        return build_call(case, self.done.job.seed, head), base, head
+
+    def _of_graph(self, was: CaseRecord, now: CaseRecord) -> str:
+        """The bounds are the base's, so that a change cannot widen them."""
+        if "oracle" not in now or not (was["digest"] and now["digest"]):
+            return ""
+        now["oracle"] = "base"
+        if was["digest"] == now["digest"]:
+            return ""
+        (base, head), seed = self._guests(), self.done.job.seed
+        former = build_call(self.before.cases[self.target][now["id"]], seed, base)
+        call = build_call(self.done.cases[self.target][now["id"]], seed, head)
+        if call.outputs != former.outputs:
+            return "the same test now has a result of another shape or type"
+        # The head may make other blocks of a type that only the subject knows.
+        same = (
+            replace(own, data=old.data)
+            for own, old in zip(call.inputs[1:], former.inputs[1:], strict=True)
+        )
+        old, new = base.call(former), head.call(replace(call, inputs=(call.inputs[0], *same)))
+        assert isinstance(former.answer, GraphAnswer)
+        if not Ending.DONE is old.ending is new.ending is former.answer.spread.reply.ending:
+            return "it gives another output than the base, and nothing bounds the difference"
+        outcome = near(former, new, old.output, former.answer.spread)
+        return f"unlike the base: {first_wrong(former, outcome)}" if outcome.failed else ""
 
     def _has_moved(self, case: Case) -> bool:
         try:
             call, base, head = self._call(case)
         except LendingError:
+            return False
+        if case.family == GRAPH and case.dimensions.get("strides"):  # it reads what lies in a gap
             return False
         if call.declared:
             old, new = (run_beside_reference(guest, call)[0] for guest in (base, head))

@@ -1,24 +1,29 @@
 """Which targets and compilers a change needs. It never depends on what has been fetched."""
 
 import functools
+import itertools
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence, Set
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from more_itertools import unique_everseen
 
 from crosslane.arch import ARCHITECTURES, GENERIC, Arch
+from crosslane.audit.run import Job, prepare
 from crosslane.change.blocks import callers_of
 from crosslane.change.builds import Configuration, configurations, plan_of, readers, sources_of
 from crosslane.change.effect import Effect, Sides, study
 from crosslane.change.ledger import Ledger
 from crosslane.change.lines import SYSTEMS, ChangedLine, Gap, gaps
+from crosslane.change.options import instruction_flags, switches_for
 from crosslane.change.source import Source, conditions_of, read_source
 from crosslane.config.matrix import Compiler, Matrix, Place, Target
+from crosslane.guest.sites import Emulator
 from crosslane.support.background import usable_cores
-from crosslane.support.errors import BuildError
+from crosslane.support.errors import BuildError, GuestError
 from crosslane.toolchain.engines import Engine
 from crosslane.toolchain.engines.base import core_architectures
 
@@ -92,6 +97,46 @@ class Chooser:
                 if {*re.findall(r"\w+", conditions)} & {*head.simd_macros}:
                     spellings[key].add(block.spelling)
         return any(len(some) > 1 for some in spellings.values())
+
+    def for_options(self) -> Chosen:
+        """A build so far, with an option of the tree turned the other way."""
+        chosen: Chosen = []
+        head, tried = self.sides.head, set()
+        left = self._gaps(self.asked) if head.takes_options else []
+        for line, plain in itertools.product(left, self.asked):
+            target = plain.configuration.targets[0]
+            if line.place not in {one.place for one in left} or Place.QEMU not in target.runs_on:
+                continue
+            if not self._may_close(line, plain.configuration, False):
+                continue
+            for switch in switches_for(head, line, head.cmake_options(target)):
+                if (target.name, switch) in tried:
+                    continue
+                tried.add((target.name, switch))
+                build = Configuration(self.compiler, (target.with_option(*switch),))
+                if not self._is_plain_but_for_code(build, plain):
+                    continue
+                effect = self.effect_on(build)
+                rest = self._gaps([*self.asked, effect])
+                if not effect.head.error and len(rest) < len(left) and self._base_runs(build):
+                    left = rest
+                    self.asked.append(effect)
+                    chosen.append((effect, build.targets))
+                    break
+        return chosen
+
+    def _is_plain_but_for_code(self, build: Configuration, plain: Effect) -> bool:
+        """An option may need a library that is not there, or instructions that the CPU lacks."""
+        with suppress(BuildError):
+            plan = plan_of(self.engine_for(build.compiler), self.sides.head, build)
+            return instruction_flags(plan) == instruction_flags(plain.head.plan)
+        return False
+
+    def _base_runs(self, build: Configuration) -> bool:
+        engine, job = self.engine_for(build.compiler), Job(self.sides.base, (), build.compiler)
+        with suppress(BuildError, GuestError):
+            return bool(prepare(engine, Emulator(engine), job, build.targets[0]))
+        return False
 
     def for_gaps(self, *, other_targets: bool) -> Chosen:
         """The builds that compile what those so far leave out."""

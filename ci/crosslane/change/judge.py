@@ -3,12 +3,14 @@
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
+from operator import itemgetter
 
-from more_itertools import map_reduce
+from more_itertools import map_reduce, unique_everseen
 
 from crosslane.audit.run import Audit, Job
 from crosslane.change.choice import Chooser, Chosen, EngineFor
 from crosslane.change.effect import Effect, Sides
+from crosslane.change.graphs import ChangeGraphs
 from crosslane.change.ledger import Ledger
 from crosslane.change.lines import ChangedLine, Gap, changed_lines
 from crosslane.change.trial import Bench, Trial
@@ -16,7 +18,7 @@ from crosslane.change.untracked import loose_files
 from crosslane.config.matrix import Compiler, Matrix, Place, Target
 from crosslane.guest.sites import Placement
 from crosslane.results.schema import Unrun
-from crosslane.results.scope import Scope, scope_of
+from crosslane.results.scope import Lack, Scope, limits, scope_of
 from crosslane.support.errors import GuestError
 from crosslane.support.vocabulary import FAILURES, Acceptance
 from crosslane.toolchain.engines import Engine
@@ -52,6 +54,7 @@ class Judgement:
     lines: list[ChangedLine] = field(default_factory=list)
     unread: set[str] = field(default_factory=set)  # files that are no part of the change after all
     left_out: dict[str, str] = field(default_factory=dict)  # targets that this machine cannot run
+    graphs: dict[str, ChangeGraphs] = field(default_factory=dict)  # by compiler
 
     @property
     def unrun(self) -> list[Unrun]:
@@ -62,7 +65,11 @@ class Judgement:
     @property
     def scope(self) -> Scope:
         runs = (trial.audit.results for trial in self.trials if trial.audit)
-        return [limit for results in runs for limit in scope_of(results, is_whole=False)]
+        scope = [limit for results in runs for limit in scope_of(results, is_whole=False)]
+        for graphs in self.graphs.values():  # also if no case has run
+            scope += limits(Lack.NO_CASES, graphs.head.remarks)
+            scope += limits(Lack.NOT_SHOWN, graphs.head.errors)
+        return list(unique_everseen(scope, itemgetter("lack", "text")))
 
     @property
     def has_failed(self) -> bool:
@@ -88,6 +95,7 @@ def judge_change(request: Request) -> Judgement:
     judgement = Judgement(chooser, Ledger(sides))
     chosen = chooser.first() if extent is Extent.NEEDED else chooser.exactly_these()
     if extent in (Extent.NEEDED, Extent.NAMED):
+        chosen += chooser.for_options()
         chosen += chooser.for_gaps(other_targets=extent is Extent.NEEDED)
     if extent is Extent.NEEDED:
         chosen += chooser.for_other_macros()
@@ -145,9 +153,11 @@ def _try(
         return
     arguments = [*job.arguments, *["--compiler", compiler.name] * (compiler != job.compiler)]
     order = [target.name for target in job.targets]
-    targets.sort(key=lambda target: order.index(target.name))
+    targets.sort(key=lambda target: [*order, target.name].index(target.name))
     job = replace(job, targets=targets, compiler=compiler, arguments=arguments)
     every_case = request.extent is Extent.EVERY_CASE
+    if compiler.name not in judgement.graphs:
+        judgement.graphs[compiler.name] = ChangeGraphs(engine, request.sides, job)
     bench = Bench(
         engine,
         site_for,
@@ -156,6 +166,7 @@ def _try(
         every_case,
         request.extent is Extent.GIVEN,
         request.adjust,
+        judgement.graphs[compiler.name],
     )
     trial = bench.try_change(job, effects, is_extra=is_extra)
     if not is_extra or trial.audit:

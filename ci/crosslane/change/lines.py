@@ -237,7 +237,7 @@ def _find_gap(line: ChangedLine, source: Source, number: int, readings: Sequence
             line.clue = " ".join([name, *(one.text for some in conditions for one in some)])
     elif evaluated := {n for plan in plans for n in plan["evaluated"].get(name, ())}:
         if number not in evaluated and not _CMAKE_FRAME.match(source.code[number]):
-            line.gap, line.clue = Gap.UNEVALUATED, _cmake_conditions(source, number)
+            line.gap, line.clue = Gap.UNEVALUATED, cmake_conditions(source, number)
             line.needed = re.sub(r"NOT\s+\w+", "", line.clue)
     elif name not in readings[0].subject.declarations() and not any(
         name in plan["opened"] for plan in plans
@@ -246,7 +246,7 @@ def _find_gap(line: ChangedLine, source: Source, number: int, readings: Sequence
         line.gap, line.clue = Gap.UNREAD, f"{name} {line.needed}"
 
 
-def _cmake_conditions(source: Source, number: int) -> str:
+def cmake_conditions(source: Source, number: int) -> str:
     found, depth, is_own = [], 0, True
     for code in reversed(source.code[: number + 1]):
         word = branch[1].lower() if (branch := _CMAKE_BRANCH.match(code)) else ""

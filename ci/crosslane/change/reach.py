@@ -8,6 +8,7 @@ from pathlib import Path
 
 from more_itertools import map_reduce
 
+from crosslane.audit.graphs import TreeGraphs
 from crosslane.audit.judge import output_digest
 from crosslane.audit.records import LendingError, build_call
 from crosslane.audit.run import Job, Ready, prepare
@@ -21,11 +22,14 @@ from crosslane.guest.session import Guest
 from crosslane.guest.sites import Site
 from crosslane.ops.call import Call
 from crosslane.ops.cases.case import Case
+from crosslane.results.schema import Failure
 from crosslane.subjects import Subject
 from crosslane.subjects.build import build_runner
 from crosslane.support.errors import BuildError, GuestError
 from crosslane.support.files import digest_of
 from crosslane.support.paths import own_version
+from crosslane.support.vocabulary import GRAPH
+from crosslane.support.words import first_error
 from crosslane.toolchain.engines import Engine
 from crosslane.toolchain.shelf import Shelf
 from crosslane.trace.probes import Probing, spoil_entries
@@ -36,7 +40,7 @@ _ENTERING = Shelf("entering", keep=1000)
 
 @dataclass
 class Probed:
-    """One build with its probes. Its changed units have their asserts on."""
+    """One build with its probes. In its changed units, asserts are on and locals are watched."""
 
     subject: Subject | None = None  # None if it needs no probes, or takes none
     lost: set[int] = field(default_factory=set)  # probes that it had to do without
@@ -50,11 +54,12 @@ class Reach:
     """On one target."""
 
     ready: Ready | None = None
+    probing: Probing = field(default_factory=lambda: Probing(0))
     error: str = ""  # why the build with probes did not start
     at_start: set[int] = field(default_factory=set)
     runs_once: bool = False  # a changed function does, and later cases may rely on what it left
     hits: dict[str, set[int]] = field(default_factory=dict)  # of each case that has any
-    aborted: dict[str, str] = field(default_factory=dict)  # with its last words
+    stopped: dict[str, Failure] = field(default_factory=dict)  # by a check of this build
     cases: dict[str, Case] = field(default_factory=dict)
 
 
@@ -68,7 +73,8 @@ def with_asserts(
     if conditions and all(conditions):
         chosen = [unit for unit in chosen if any(unit.mentions(c[1]) for c in conditions if c)]
     overlay = {unit.source: unit.with_insertions([], "", "") for unit in chosen}
-    return replace(subject, overlay=overlay, is_sanitized=False)
+    watches_locals = any("local variable" in message for message in messages)
+    return replace(subject.plain, overlay=overlay, watches_locals=watches_locals)
 
 
 def build_probed(engine: Engine, job: Job, effect: Effect, base: Path | None) -> Probed:
@@ -77,12 +83,19 @@ def build_probed(engine: Engine, job: Job, effect: Effect, base: Path | None) ->
     def build(subject: Subject) -> Path:
         return build_runner(engine, subject, target, job.compiler).path
 
-    for fragile in (True, False) if probes.count or effect.assembly else ():
+    # The watch takes registers, which inline assembly may not be able to spare.
+    tries = (True, True), (True, False), (False, False)
+    for fragile, watches in tries if probes.count or effect.assembly else ():
         overlay = probes.overlay(effect.changed_units, fragile=fragile)
+        subject = replace(
+            job.subject.plain, overlay=overlay, watches_locals=watches and bool(overlay)
+        )
         try:
-            runner = build(subject := replace(job.subject, overlay=overlay, is_sanitized=False))
+            runner = build(subject)
         except BuildError as error:
-            probed.why_lost = probed.why_lost or _first_error(error.cause)
+            if watches:
+                continue
+            probed.why_lost = probed.why_lost or first_error(error.cause)
             probed.lost = probes.fragile if fragile else set(range(probes.count))
             continue
         probed.subject = subject
@@ -96,11 +109,6 @@ def build_probed(engine: Engine, job: Job, effect: Effect, base: Path | None) ->
                 build(with_asserts(effect.sides.base, effect, is_base=True))
                 probed.error = error.cause
     return probed
-
-
-def _first_error(message: str) -> str:
-    lines = message.splitlines()
-    return next((line.partition("error: ")[2] for line in lines if "error: " in line), lines[-1])
 
 
 def find_reach(
@@ -118,7 +126,7 @@ def find_reach(
         if not probed.subject:
             continue
         blocks = probed.assembled.blocks.values()
-        probing[target.name] = Probing(
+        probing[target.name] = reach.probing = Probing(
             effect.probes.count, sorted({n for b in blocks for n in b.probes})
         )
         try:
@@ -138,11 +146,7 @@ def find_reach(
             if (known := _ENTERING.get(keys[target.name])) is not None:
                 only[target.name] = frozenset(known)
     ready = {name: one.ready for name, one in found.items() if one.ready}
-    launches = {name: one.launch for name, one in ready.items()}
-    introductions = {name: one.introduction for name, one in ready.items()}
-    plan = Plan(
-        job.seed, job.selection, launches, introductions, job.samples, only=only, probing=probing
-    )
+    plan = _plan(job, found, only)
     unknown = [name for name in ready if name not in only]
     leaders = _leaders({name: builds[name][0] for name in unknown})
     slow = {name: {c.id for c in plan.matching[name] if c.starts_slowly} for name in ready}
@@ -156,7 +160,7 @@ def find_reach(
         reach.hits = {
             case: set(hits) - reach.at_start for case, hits in gathered.hits.items() if hits
         }
-        reach.aborted = gathered.aborted
+        reach.stopped = gathered.stopped
         entries = {n for some in builds[name][0].probes.entered.values() for n in some}
         hit = gathered.all_hits.union(*reach.hits.values())
         if (entries & hit) - reach.at_start - _recurring(reach, probing[name], entries, job.seed):
@@ -167,6 +171,34 @@ def find_reach(
         if name in keys and name in unknown and not reach.runs_once:
             _ENTERING.put(keys[name], sorted(reach.hits))
     return found
+
+
+def _plan(job: Job, found: Mapping[str, Reach], only: Mapping[str, frozenset[str]]) -> Plan:
+    ready = {name: one.ready for name, one in found.items() if one.ready}
+    return Plan(
+        job.seed,
+        job.selection,
+        {name: one.launch for name, one in ready.items()},
+        {name: one.introduction for name, one in ready.items()},
+        job.samples,
+        only=only,
+        probing={name: found[name].probing for name in ready},
+        graphs=job.graphs or TreeGraphs(),
+    )
+
+
+def probe_graphs(job: Job, found: Mapping[str, Reach], keys: Collection[str]) -> None:
+    """Add what the cases of these graphs reach, which have joined the job since."""
+    plan = _plan(job, found, only := dict[str, frozenset[str]]())
+    for name, cases in plan.matching.items():
+        found[name].cases = {case.id: case for case in cases}
+        only[name] = frozenset(case.id for case in cases if case.dimensions.get(GRAPH) in keys)
+    for name, gathered in (run_suites(plan, "Probing") if any(only.values()) else {}).items():
+        if gathered.error:
+            raise GuestError(f"No result on {name}: {gathered.error}")
+        reach = found[name]
+        reach.hits |= {c: set(hits) - reach.at_start for c, hits in gathered.hits.items() if hits}
+        reach.stopped |= gathered.stopped
 
 
 def _recurring(reach: Reach, probing: Probing, entries: set[int], seed: int) -> set[int]:
@@ -199,7 +231,7 @@ def _key(job: Job, effect: Effect, target: Target, ready: Ready) -> str:
     """Up to its first changed function, a case goes the way that it goes in the base."""
     build = repr(job.compiler), ready.runner.compiler, repr(target.cpu), ready.runner.options
     cases = job.seed, repr(job.selection), [one.file for one in job.samples], ready.introduction
-    base = effect.sides.base.source_digest
+    base = effect.sides.base.source_digest, job.graphs and job.graphs.digest
     return digest_of([own_version(), base, build, cases, sorted(effect.probes.entered)])
 
 

@@ -1,6 +1,7 @@
 """Try a change on some targets, with one compiler."""
 
 import functools
+from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 from concurrent.futures import wait
 from contextlib import nullcontext, suppress
@@ -9,13 +10,13 @@ from pathlib import Path
 
 from more_itertools import first
 
-from crosslane.audit.judge import judge
-from crosslane.audit.records import build_call
+from crosslane.audit.records import build_call, failed_check
 from crosslane.audit.run import Audit, Job, audit, prepare
 from crosslane.audit.trial import both_sides
 from crosslane.change.against import hold_against_base, ids_offered_only_by
 from crosslane.change.blocks import Block, Need
 from crosslane.change.effect import Effect
+from crosslane.change.graphs import ChangeGraphs
 from crosslane.change.ledger import Ledger
 from crosslane.change.reach import (
     Probed,
@@ -23,18 +24,25 @@ from crosslane.change.reach import (
     build_probed,
     entries_that_matter,
     find_reach,
+    probe_graphs,
     with_asserts,
 )
 from crosslane.config.matrix import Target
 from crosslane.guest.session import Guest
 from crosslane.guest.sites import Placement
-from crosslane.ops.call import Ending
 from crosslane.results.schema import CaseRecord
 from crosslane.subjects import Subject
 from crosslane.subjects.build import building
 from crosslane.support.background import in_background
 from crosslane.support.errors import BuildError, GuestError
-from crosslane.support.vocabulary import FAILURES, FAST_PATH, PASSES, Acceptance, Symptom, Verdict
+from crosslane.support.vocabulary import (
+    FAILURES,
+    FAST_PATH,
+    GRAPH,
+    PASSES,
+    Acceptance,
+    Verdict,
+)
 from crosslane.toolchain.engines import Engine
 from crosslane.toolchain.ninja import BUILDS_AT_ONCE
 
@@ -49,8 +57,8 @@ class Trial:
     broken: dict[str, str] = field(default_factory=dict)  # the compiler's message
     probed: dict[str, Probed] = field(default_factory=dict)
     reaches: dict[str, Reach] = field(default_factory=dict)
-    # Cases that abort in the base too, with their last words. One target stands for the others.
-    old_aborts: set[tuple[str, str]] = field(default_factory=set)
+    # Cases that a check stops in the base too, with its words. One target stands for the others.
+    old_stops: set[tuple[str, str]] = field(default_factory=set)
     audit: Audit | None = None
     before: Audit | None = None
 
@@ -90,17 +98,20 @@ class Bench:
     every_case: bool  # and not only those that the change can reach
     whole_base: bool  # each of them runs on the base too, whether or not the verdict needs that
     adjust: Callable[[Audit], None]  # before the head's run is held against the base
+    graphs: ChangeGraphs
 
     def try_change(
         self, job: Job, effects: Mapping[str, Effect], *, is_extra: bool = False
     ) -> Trial:
         """An extra target is judged only if it reaches a block that nothing else has."""
-        trial = Trial(job, effects)
+        trial = Trial(job := replace(job, graphs=self.graphs.head), effects)
         self._build(trial, is_extra=is_extra)
         live = [one for one in job.targets if one.name in trial.probed]
         sites = {target.name: self.site_for(target) for target in live}
         builds = {name: (effects[name], probed) for name, probed in trial.probed.items()}
         trial.reaches = find_reach(self.engine, replace(job, targets=live), sites, builds)
+        if not (is_extra or self.every_case):
+            self._add_reserves(trial)
         if is_extra:
             live = [target for target in live if self._is_of_use(trial, target.name)]
             self._build_both_sides(trial, live)
@@ -110,6 +121,32 @@ class Bench:
         for target in live:
             self._credit(trial, target.name)
         return trial
+
+    def _add_reserves(self, trial: Trial) -> None:
+        """Of the tree's graphs that are not among the usual cases."""
+        reaching: set[str] = set()
+        entering: dict[object, set[str]] = defaultdict(set)
+        unreached: dict[object, Block] = {}
+        reached: set[object] = set()
+        for name, reach in trial.reaches.items():
+            by_op: dict[str, set[int]] = defaultdict(set)
+            for case in (one for one in reach.hits if reach.cases[one].family == GRAPH):
+                by_op[reach.cases[case].op] |= reach.hits[case]
+            passed = (hits for case, hits in reach.hits.items() if case not in reach.stopped)
+            hit = reach.at_start.union(*passed)
+            for key, block in trial.blocks(name).items():
+                reaching |= {op for op, hits in by_op.items() if hits & block.probes}
+                entering[key] |= {op for op, hits in by_op.items() if hits & block.entered}
+                if block.probes & hit or block.need is not Need.RUNS:
+                    reached.add(key)
+                else:
+                    unreached[key] = block
+        left = unreached.keys() - reached
+        short = self.graphs.named_in({unreached[key].name for key in left if not entering[key]})
+        if keys := self.graphs.add_reserves(
+            reaching, short.union(*(entering[key] for key in left))
+        ):
+            probe_graphs(trial.job, trial.reaches, keys)
 
     def _build(self, trial: Trial, *, is_extra: bool) -> None:
         """An extra target's probes come first, since they may show it to be of no use."""
@@ -166,8 +203,11 @@ class Bench:
                     for c in cases.values()
                     if c.family == FAST_PATH and (c.op, c.info.name) in kernels
                 )
+                changed = (
+                    c.id for c in cases.values() if c.dimensions.get(GRAPH) in self.graphs.changed
+                )
                 only[name] = frozenset(
-                    [*hitting[name], *proofs, *self._newly_offered(trial, target)]
+                    [*hitting[name], *proofs, *changed, *self._newly_offered(trial, target)]
                 )
         if not (chosen := [target for target in targets if only.get(target.name, True)]):
             return
@@ -176,14 +216,15 @@ class Bench:
         )
         self.adjust(done)
         for name in done.ready.keys() & trial.reaches.keys():
-            self._add_failed_asserts(trial, done, name)
+            self._add_failed_checks(trial, done, name)
         if done.ready:
             base = first(trial.effects.values()).sides.base
             ran = {name: {case["id"] for case in trial.records(name)} for name in done.ready}
             running = {name: trial.running_changed_blocks(name) for name in trial.reaches}
             also = None if self.every_case else ran if self.whole_base else running
+            former = replace(done.job, subject=base, graphs=self.graphs.base)
             trial.before = hold_against_base(
-                self.engine, self.site_for, done, base, also, self.accepted
+                self.engine, self.site_for, done, former, also, self.accepted
             )
 
     def _newly_offered(self, trial: Trial, target: Target) -> frozenset[str]:
@@ -196,37 +237,34 @@ class Bench:
         )
         return ids_offered_only_by(now, former, trial.job)
 
-    def _add_failed_asserts(self, trial: Trial, done: Audit, target: str) -> None:
+    def _add_failed_checks(self, trial: Trial, done: Audit, target: str) -> None:
         """Those that hold in the base. Only the build with probes has them on."""
-        reach = trial.reaches[target]
+        stopped = trial.reaches[target].stopped
         records = [
             one
             for one in trial.records(target)
-            if one["id"] in reach.aborted and "failure" not in one
+            if one["id"] in stopped and "failure" not in one and one["digest"]
         ]
         if not records:
             return
-        messages = {record["id"]: reach.aborted[record["id"]] for record in records}
+        messages = {record["id"]: stopped[record["id"]]["detail"] for record in records}
         own, sides = done.ready[target].target, trial.effects[target].sides
-        unknown = {case for case in messages if (case, messages[case]) not in trial.old_aborts}
-        old = self._aborting(trial, own, sides.base, unknown)
-        trial.old_aborts |= {(case, messages[case]) for case in old}
+        unknown = {case for case in messages if (case, messages[case]) not in trial.old_stops}
+        old = self._stopping(trial, own, sides.base, unknown)
+        trial.old_stops |= {(case, messages[case]) for case in old}
         # The build with probes is less optimized than a user's, and that alone may trip an assert.
-        new = self._aborting(trial, own, sides.head, unknown - old)
+        new = self._stopping(trial, own, sides.head, unknown - old)
         for record in (one for one in records if one["id"] in new):
             record.pop("reason", None)
-            record["verdict"] = Verdict.CRASH
-            record["failure"] = {
-                "symptom": Symptom.FAILED_ASSERT,
-                "detail": reach.aborted[record["id"]],
-            }
+            record["verdict"], record["failure"] = Verdict.CRASH, stopped[record["id"]].copy()
 
-    def _aborting(self, trial: Trial, target: Target, side: Subject, ids: set[str]) -> set[str]:
-        """Those of the cases that abort on that side, with the asserts on that fired in them."""
+    def _stopping(self, trial: Trial, target: Target, side: Subject, ids: set[str]) -> set[str]:
+        """Those of the cases that stop on that side, with the checks on that stopped them."""
         if not ids:
             return set()
         effect, reach = trial.effects[target.name], trial.reaches[target.name]
-        messages, is_base = {reach.aborted[case] for case in ids}, side is effect.sides.base
+        messages = {reach.stopped[case]["detail"] for case in ids}
+        is_base = side is effect.sides.base
         subject = with_asserts(side, effect, is_base=is_base, messages=messages)
         job = replace(trial.job, subject=subject)
         found = set()
@@ -237,8 +275,7 @@ class Bench:
             for case in sorted(ids):
                 call = build_call(reach.cases[case], job.seed, guest)
                 replies = (guest.call(one, portable=p) for one, p in both_sides(guest, call))
-                ended = (one for one in replies if one.ending is Ending.SIGNAL)
-                if any(judge(call, one).symptom is Symptom.ABORT for one in ended):
+                if any(failed_check(call, reply) for reply in replies):
                     found.add(case)
         return found
 

@@ -3,7 +3,7 @@
 import fnmatch
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
 
@@ -19,6 +19,7 @@ FILE_NAME = "matrix.yaml"
 BUNDLED = "bundled"
 NEW_FILE = f"version: {VERSION}\nextends: {BUNDLED} # `crosslane list` shows its targets\n"
 _NAME = re.compile(r"\w[\w.+-]{0,63}")
+_WITH_OPTION = re.compile(r"(.+)\+(no-)?([A-Z][A-Z0-9_]*)")
 _CASE_NAME = re.compile(r"[\w-]+(\[[^\s\[\]]*\])?")
 
 
@@ -61,6 +62,11 @@ class Target:
                 options = [one for one in options if self.arch.fillers not in one]
                 options += [f"{name}=true"] * (not is_on)
         return ",".join(options)
+
+    def with_option(self, option: str, is_on: bool) -> "Target":
+        """Of a ggml tree's CMake files. `Matrix.select` knows it by its name."""
+        name = f"{self.name}+{'' if is_on else 'no-'}{option}"
+        return replace(self, name=name, ggml={**self.ggml, option: "ON" if is_on else "OFF"})
 
     def tier_of(self, subject: str) -> str:
         return self.subject_tiers.get(subject, self.tier)
@@ -113,13 +119,19 @@ class Matrix:
         """The targets that the names or globs match; the default ones if there are none."""
         chosen: dict[str, Target] = {}
         for pattern in patterns or self.default:
-            names = fnmatch.filter(self.targets, pattern)
-            if not names:
+            if not (targets := self.matching(pattern)):
                 raise InputError(
                     f"{self.path} has no target '{pattern}'", suggestion(pattern, self.targets)
                 )
-            chosen |= {name: self.targets[name] for name in names}
+            chosen |= {target.name: target for target in targets}
         return list(chosen.values())
+
+    def matching(self, pattern: str) -> list[Target]:
+        """A name or a glob, which may end in +OPTION or +no-OPTION."""
+        targets = [self.targets[name] for name in fnmatch.filter(self.targets, pattern)]
+        if targets or not (found := _WITH_OPTION.fullmatch(pattern)):
+            return targets
+        return [one.with_option(found[3], not found[2]) for one in self.matching(found[1])]
 
     def compiler(self, name: str) -> Compiler:
         if name not in self.compilers:

@@ -27,6 +27,7 @@ class Inputs:
     ggml: str
     kernels: str
     functions: str
+    tests_from: str
     targets: str
     matrix: str
     compiler: str

@@ -50,6 +50,7 @@ def review(inputs: Inputs, out: Path) -> int:
     has_work = read_change(subject, base).touches_kernels
     inputs = machine.with_engine(inputs) if has_work else inputs.with_any_engine()
     arguments = ["review", *inputs.shared_options, *inputs.loss_options]
+    arguments += options(tests_from=inputs.tests_from)
     arguments += options(k=inputs.select, seed=inputs.seed, mutants=inputs.mutants, out=out)
     status, ending = github.run_crosslane([*arguments, "--", base, *inputs.target_list])
     if has_work:

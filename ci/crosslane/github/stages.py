@@ -81,6 +81,7 @@ def _audit(inputs: Inputs) -> int:
             remark = "This event has no merge base: nothing is compared with one."
             print(github.annotation("notice", remark, title="crosslane"), flush=True)
     arguments = ["test", *inputs.shared_options, *options(k=inputs.select)]
+    arguments += options(tests_from=inputs.tests_from)
     arguments += options(seed=inputs.seed, shard=inputs.shard, baseline=baseline, out=out)
     arguments += inputs.loss_options if baseline else []
     status, ending = github.run_crosslane([*arguments, *_targets(inputs)])

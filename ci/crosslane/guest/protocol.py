@@ -6,7 +6,7 @@ The host holds everything in little-endian form. This is the one place that conv
 import functools
 import re
 import struct
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
@@ -124,6 +124,7 @@ def encode_request(
     portable: bool = False,
     bare: bool = False,
     cold: bool = False,
+    flags: Collection[str] = (),
     preset: bytes | None = None,
     junk: Junk | None = None,
     repeat: int = 1,
@@ -139,6 +140,7 @@ def encode_request(
         ("function", call.declared.entry(call.type)) if call.declared else (call.op, call.path)
     )
     options = {"PORTABLE": portable, "BARE": bare, "COLD": cold, "PRESET": preset is not None}
+    options |= dict.fromkeys(flags, True)
     header = _pack(
         "xl_request",
         order,

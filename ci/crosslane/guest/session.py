@@ -3,7 +3,7 @@
 import os
 import select
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import ExitStack, suppress
 from functools import partial
 from typing import IO, Self
@@ -118,11 +118,15 @@ class Guest:
         cold: bool = False,
         preset: bytes | None = None,
         cpu_seconds: float | None = None,
+        order: str = "",
+        zeroed: Collection[str] = (),
     ) -> Reply:
         """With `repeat`, the call is measured: the checks that would show in that are left out.
 
         With `cold`, the runner first pushes its data out of the CPU's caches.
         `preset` is what the outputs hold before the call. Without it, that is all ones.
+        With the `order` "rising" or "falling", the threads take turns. `zeroed` names memory that
+        starts as zeros: "outputs", "work" or "scratch".
         """
         kernel = call.op, call.type
         if cpu_seconds is None:
@@ -130,7 +134,8 @@ class Guest:
             work_seconds = SECONDS_PER_UNIT_OF_WORK * work_of(call) * (repeat or 1)
             cpu_seconds = base * call.threads + work_seconds
         guest = self._guest_for(call)
-        once = partial(guest._call_once, call, portable, repeat, cold, preset, cpu_seconds)
+        flags = [*filter(None, [order.upper()]), *(f"ZERO_{name.upper()}" for name in zeroed)]
+        once = partial(guest._call_once, call, portable, repeat, cold, preset, cpu_seconds, flags)
         reply = guest._undisturbed(once, kernel in self._hung)
         if reply.ending is Ending.UNKNOWN:
             raise GuestError(f"The runner cannot perform {call.op}: {reply.text}")
@@ -166,6 +171,7 @@ class Guest:
         cold: bool,
         preset: bytes | None,
         cpu_seconds: float,
+        flags: Collection[str],
     ) -> Reply:
         takes_preset = self.protocol >= PRESETS_SINCE
         if preset is not None and not takes_preset:
@@ -181,6 +187,7 @@ class Guest:
             portable=portable,
             bare=repeat is not None,
             cold=cold,
+            flags=flags,
             preset=preset if takes_preset else None,
             junk=self._change_junk(junk_for(call, portable=portable)),
             repeat=repeat or 1,

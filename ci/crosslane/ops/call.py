@@ -1,7 +1,7 @@
 """One call of a kernel and its reply, as plain data."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
 from itertools import accumulate, pairwise
@@ -12,6 +12,7 @@ from msgspec import Meta
 
 from crosslane.config.functions.signature import Function
 from crosslane.formats.blocks import FORMATS, Bytes, Floats, as_bytes, decode
+from crosslane.ops.oracle.expectation import Expectations
 from crosslane.support.files import digest
 
 # The limits are checked where a call is read from a file.
@@ -127,6 +128,7 @@ class Call:
     declared: Function | None = (
         None  # if the operation is a user's function, and the type a variant
     )
+    answer: "Callable[[Arithmetic], Expectations] | None" = None  # if its operation has no oracle
 
     @property
     def outputs(self) -> tuple[Output, ...]:

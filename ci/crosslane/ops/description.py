@@ -53,6 +53,7 @@ class Description:
     built_without: frozenset[str]
     types: Mapping[str, TypeInfo]
     unused: frozenset[str] = frozenset()  # as `built_without`, but a target may still name them
+    takes_turns: bool = False  # its threads can be made to run in a fixed order
 
     @staticmethod
     def parse(text: str) -> "Description":
@@ -75,6 +76,7 @@ class Description:
             same_bits=said["same_bits"],
             built_without=frozenset(said.get("built_without", "").split()),
             unused=frozenset(said.get("unused", "").split()),
+            takes_turns=said.get("takes_turns", False),
             types=variants
             | {
                 name: TypeInfo(
@@ -94,6 +96,10 @@ class Description:
         """The CPU's features that the subject's code uses."""
         used = self.features - self.built_without - self.unused
         return frozenset() if self.tier == GENERIC else used
+
+    @property
+    def is_big_endian(self) -> bool:
+        return self.arch in ARCHITECTURES and ARCHITECTURES[self.arch].byte_order == "big"
 
     def differences(self, target: Target, *, emulated: bool = True) -> list[str]:
         """Why a pass here would prove nothing of the target. Real hardware may have more."""

@@ -19,6 +19,7 @@ from crosslane.ops.oracle.expectation import Expectations
 from crosslane.ops.oracle.iqk_products import IQK, ROUNDINGS
 from crosslane.ops.spaces import drawn_cases, named_cases, paired_cases
 from crosslane.ops.workload import Workload
+from crosslane.support.vocabulary import GRAPH
 
 _MODULES = [
     importlib.import_module(module.name)
@@ -32,6 +33,8 @@ for _variant in (one for module in _MODULES for one in getattr(module, "VARIANTS
 
 def op_of(user: Call | Case | Workload) -> Op:
     """A declared function may have the name of one of ggml's operations."""
+    if isinstance(user, Case) and user.family == GRAPH:
+        return OPS[GRAPH]
     return declared_op(user.declared) if user.declared else OPS[user.op]
 
 
@@ -71,7 +74,9 @@ def testable_types(description: Description) -> list[TypeInfo]:
 
 def untested_kernels(description: Description, cases: Iterable[Case]) -> list[str]:
     """Those that the subject offers and no case judges."""
-    called = {(case.op, case.info.name) for case in cases if not case.declared}
+    called = {
+        (case.op, case.info.name) for case in cases if not case.declared and case.family != GRAPH
+    }
     judged = called | {(other, kind) for op, kind in called for other in OPS[op].also_tests}
     return [
         f"{op}/{info.name}"

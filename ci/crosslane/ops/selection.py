@@ -12,6 +12,9 @@ from crosslane.support.errors import InputError
 MAX_NESTING = 50
 _WHOLE_ID = re.compile(r"\w+-\w+-[\w-]+\[.*\]")
 _TOKEN = re.compile(r"[()]|[^\s()]+")
+_GRAPH_KEY = re.compile(r"graph=([0-9a-f]{8})")
+# Kernels that are no operations of a graph, and the other families.
+_NO_GRAPH = re.compile(r"vec_dot|quantize|round_trip|repack|\w-\w+-(?!g|$)")
 _SYNTAX = ("and", "or", "not", "(", ")")
 ID_HINT = "Ids look like vec_dot-q6_K-random[k=512,m=2]; results.json lists them all."
 _Test = Callable[[str], bool]
@@ -32,6 +35,22 @@ class Selection:
     def is_one_case(self) -> bool:
         """As in the command that reruns a finding."""
         return self.whole_ids == [self.expression] and self.shards == 1
+
+    @property
+    def graph_keys(self) -> set[str]:
+        """Of the graphs from a tree's tests that it names."""
+        return set(_GRAPH_KEY.findall(" ".join([self.expression.lower(), *self.more_ids])))
+
+    @property
+    def may_choose_graphs(self) -> bool:
+        """If not, the tree's tests need not be built."""
+        words = [word for word in _TOKEN.findall(self.expression.lower()) if word not in _SYNTAX]
+        if self.graph_keys or "not" in _TOKEN.findall(self.expression.lower()):
+            return True
+        possible = " ".join(word for word in words if not _NO_GRAPH.search(word))
+        return parse_expression(self.expression, lambda word: lambda _: word in possible.split())(
+            ""
+        )
 
     def matching(self, cases: Sequence[Case]) -> list[Case]:
         matches = parse_expression(self.expression)
@@ -60,7 +79,7 @@ def _matcher(word: str) -> _Test:
     return word.__eq__ if _WHOLE_ID.fullmatch(word) else lambda text: word in text
 
 
-def parse_expression(expression: str) -> _Test:
+def parse_expression(expression: str, matcher: Callable[[str], _Test] = _matcher) -> _Test:
     """Words joined by and, or, not and parentheses, as in pytest.
 
     A word matches any id that contains it, in either case. A whole id matches only itself.
@@ -98,7 +117,7 @@ def parse_expression(expression: str) -> _Test:
             return inner if accept(")") else refuse("a ')' is missing")
         if not tokens or tokens[-1] in ("and", "or", ")"):
             refuse("a word is missing")
-        return _matcher(tokens.pop())
+        return matcher(tokens.pop())
 
     if not tokens:
         return lambda _: True

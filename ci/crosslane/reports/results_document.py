@@ -19,7 +19,9 @@ def results_document(summary: Summary, *, here: bool = False) -> doc.Document:
     notes = doc.Bullets(list(summary.remarks()), brief=passed)
     blocks = [_counts(summary), notes, *_failures(summary, here), *_details(summary)]
     if summary.operation_gaps:
-        blocks.append(doc.Fold("Operations without cases", [doc.Bullets(summary.operation_gaps)]))
+        blocks.append(
+            doc.Fold("Operations without cases or an oracle", [doc.Bullets(summary.operation_gaps)])
+        )
     return doc.Document(doc.Verdict(summary.headline, passed), subject, blocks)
 
 

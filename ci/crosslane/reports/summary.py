@@ -3,7 +3,6 @@
 import functools
 import math
 import re
-import textwrap
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -24,7 +23,7 @@ from crosslane.support.errors import Status
 from crosslane.support.vocabulary import FAILURES, PASSES, Symptom, Verdict
 from crosslane.support.words import plural
 
-_LINE = 78  # of a small screen
+_FEW_NAMES = 3
 _MILD = Lack.NO_CASES, Lack.NOT_TRIED, Lack.UNSUPPORTED, Lack.WEAKER_ORACLE, Lack.BLIND_SPOT
 COUNT_HEADINGS = ("cases", "exact", "within", "unsupported", "known", "failed")
 
@@ -248,16 +247,16 @@ class Summary:
 
     def remarks(self) -> list[str]:
         """What a reader should know beside the tables, with the gravest last."""
-        brief = (textwrap.shorten(one, _LINE, placeholder=" ...") for one in self.operation_gaps)
+        brief = map(_with_few_names, self.operation_gaps)
         return [*self.notes, *brief, *self.gaps, *self.warnings]
 
     @property
     def warnings(self) -> list[str]:
-        return texts_of(self.scope, set(Lack) - {*_MILD, Lack.NO_OPERATION_CASES})
+        return texts_of(self.scope, set(Lack) - {*_MILD, Lack.NO_OPERATION_CASES, Lack.NO_ORACLE})
 
     @property
     def operation_gaps(self) -> list[str]:
-        return texts_of(self.scope, [Lack.NO_OPERATION_CASES])
+        return texts_of(self.scope, [Lack.NO_OPERATION_CASES, Lack.NO_ORACLE])
 
     @property
     def gaps(self) -> list[str]:
@@ -352,3 +351,10 @@ def describe_problem(case: CaseRecord) -> str:
     wrong = failure["wrong"][0]
     values = f"expected {wrong['expected']}, actual {wrong['actual']}"
     return f"{failure['detail']}; first at index {wrong['index']}: {values}"
+
+
+def _with_few_names(text: str) -> str:
+    """Of a sentence that ends in a list."""
+    lead, _, listed = text.rpartition(": ")
+    names = listed.split(", ")
+    return text if len(names) <= _FEW_NAMES else f"{lead}: {', '.join(names[:_FEW_NAMES])}, ..."

@@ -111,7 +111,7 @@ def _weakenings(before: CaseRecord, now: CaseRecord) -> Iterator[str]:
         yield "now sums in f16, and summed in f32"
     elif now["verdict"] == Verdict.UNSUPPORTED and now["digest"] is None:
         yield f"is now unsupported: {now['reason']}"
-    if "oracle" in now and "oracle" not in before:
+    if now.get("oracle") == "subject" and "oracle" not in before:
         yield "has a format that the oracle no longer knows"
 
 

@@ -14,7 +14,9 @@ TYPES_THAT_BLAME_A_DRIVER = 3  # if they fail on one route through it
 def called_kernels(case: CaseRecord, has_plain_remainder: bool) -> Iterable[str]:
     path, activation = str(case["shape"].get("path", "")), case.get("activation", "")
     use = Use(case["type"], path, activation, "layout" in case, has_plain_remainder)
-    called = OPS[case["op"]].relies_on(use) if case["op"] in OPS else ()
+    steps = case.get("steps", [case["op"]])
+    called = [kernel for op in steps if op in OPS for kernel in OPS[op].relies_on(use)]
+    called += (f"{op}/{case['type']}" for op in steps)
     return [kernel for kernel in called if kernel != kernel_of(case)]
 
 

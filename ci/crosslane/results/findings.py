@@ -6,11 +6,11 @@ import os
 import shlex
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from more_itertools import map_reduce
+from more_itertools import map_reduce, partition
 
 from crosslane.ops.cases.space import DRAWN, PAIRS
 from crosslane.ops.registry import is_product
@@ -20,6 +20,7 @@ from crosslane.results.callers import (
     fits_caller,
     strided_route,
 )
+from crosslane.results.causes import PlainCause, with_plain_causes
 from crosslane.results.known import cases_by_kernel
 from crosslane.results.near_miss import advice
 from crosslane.results.patterns import describe_pattern, find_pattern
@@ -158,14 +159,17 @@ def find_findings(results: Results) -> list[Finding]:
     """New findings first."""
     # Kernels are written per architecture, so a cause seldom spans two.
     groups: dict[_Key, list[Failed]] = defaultdict(list)
+    plain: dict[tuple[PlainCause, bool], list[Failed]] = defaultdict(list)
     for target, run in results["targets"].items():
         arch = run["environment"].get("arch", "")
-        for case in run["cases"]:
-            if "failure" in case:
-                symptom = _SAME_CAUSE.get(case["failure"]["symptom"], case["failure"]["symptom"])
-                is_known = case["verdict"] == Verdict.KNOWN
+        for case, plain_cause in with_plain_causes(run["cases"]):
+            symptom = _SAME_CAUSE.get(case["failure"]["symptom"], case["failure"]["symptom"])
+            is_known = case["verdict"] == Verdict.KNOWN
+            if plain_cause:
+                plain[plain_cause, is_known].append((target, case))
+            else:
                 groups[kernel_of(case), symptom, is_known, arch].append((target, case))
-    if not groups:
+    if not (groups or plain):
         return []
     cases = cases_by_kernel(results)
     patterns = {key: find_pattern(*_shapes(cases, failed)) for key, failed in groups.items()}
@@ -201,6 +205,10 @@ def find_findings(results: Results) -> list[Finding]:
     # One pattern on several architectures points at code that they share.
     alike = map_reduce(parts, lambda part: (*part.key[:3], part.pattern))
     findings = [_finding(results, cases, _joined(some, some[0].pattern)) for some in alike.values()]
+    for (plain_cause, is_known), failures in plain.items():
+        own_cases, others = partition(plain_cause.is_follower, failures)
+        part = _Part(("", "", is_known, ""), list(own_cases), list(others), ())
+        findings.append(replace(_finding(results, cases, part), pattern=plain_cause.pattern))
     return sorted(findings, key=lambda finding: finding.is_known)
 
 

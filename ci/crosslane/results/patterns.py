@@ -24,7 +24,7 @@ _WORDS = {
     "guard == misaligned": "the least legal alignment",
 }
 _NOUNS = {"blocks": "blocks", "k": "elements", "m": "rows", "n": "activation rows"}
-_COMMON_KEYS = (*_NOUNS, "path", "strided", "guard", "act", "threads", "family", "sizes")
+_COMMON_KEYS = (*_NOUNS, "path", "strided", "guard", "act", "threads", "family", "sizes", "graph")
 
 
 def _own_candidates(failing: Sequence[Shape], passing: Sequence[Shape]) -> Iterator[Condition]:

@@ -77,7 +77,10 @@ class CaseRecord(TypedDict):
     activation: NotRequired[str]  # the type that a matrix product converts its activations to
     accumulator: NotRequired[str]  # f16 or f32, as a probe found it, in a product of halves
     layout: NotRequired[str]
-    oracle: NotRequired[str]  # "subject" if the subject's own dequantizer decoded the weights
+    # "subject" if the subject's own dequantizer decoded the weights. For a graph that no oracle
+    # judged, "portable", or "base" if it was held against the base's output too.
+    oracle: NotRequired[str]
+    steps: NotRequired[list[str]]  # the operations of a graph that has several
     reason: NotRequired[str]  # why it is unsupported
     weakness: NotRequired[str]  # why a wrong answer need not have failed
     executed: NotRequired[Executed]
@@ -162,6 +165,8 @@ class Results(TypedDict):
     targets: dict[str, TargetResults]
     left_out: NotRequired[dict[str, str]]  # why, for each chosen target that needs other hardware
     out_of_reach: NotRequired[list[str]]  # the parts of the subject that no target can run
+    graph_remarks: NotRequired[list[str]]  # on the graphs of the tree's tests that are left out
+    graph_errors: NotRequired[list[str]]  # what kept those from being judged
     unrun_changes: NotRequired[list[Unrun]]
     parts: NotRequired[int]  # how many results were merged into these
 

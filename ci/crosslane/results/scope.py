@@ -31,6 +31,7 @@ class Lack(StrEnum):
     NO_CASES = "no-cases"
     NOT_TRIED = "not-tried"  # targets, compilers, variants, and the cases that -k left out
     UNSUPPORTED = "unsupported"
+    NO_ORACLE = "no-oracle"
     WEAKER_ORACLE = "weaker-oracle"
     BLIND_SPOT = "blind-spot"
     UNRUN_CODE = "unrun-code"  # changed code, for a command that does not judge by that
@@ -176,6 +177,8 @@ def _gaps(results: Results) -> Iterator[Limit]:
     runs = results["targets"]
     cases = [case for run in runs.values() for case in run["cases"]]
     yield from limits(Lack.NOT_TRIED, _untried(results))
+    yield from limits(Lack.NO_CASES, results.get("graph_remarks", []))
+    yield from limits(Lack.NOT_SHOWN, results.get("graph_errors", []))
     for targets, kernels in _shared(results, lambda run: run.get("untested", [])):
         yield Limit(lack=Lack.NO_CASES, text=f"No cases on {targets} for {kernels}.")
     for targets, names in _shared(results, lambda run: run.get("untestable_types", [])):
@@ -183,13 +186,33 @@ def _gaps(results: Results) -> Iterator[Limit]:
         yield Limit(lack=Lack.NO_CASES, text=text)
     for reason, count in Counter(case["reason"] for case in cases if "reason" in case).items():
         yield Limit(lack=Lack.UNSUPPORTED, text=f"Unsupported ({plural(count, 'case')}): {reason}.")
-    if weak := sorted({case["type"] for case in cases if "oracle" in case}):
+    if weak := sorted({case["type"] for case in cases if case.get("oracle") == "subject"}):
         text = f"Weaker oracle, the subject's own dequantizer: {', '.join(weak)}."
         yield Limit(lack=Lack.WEAKER_ORACLE, text=text)
+    yield from limits(Lack.NO_ORACLE, _without_oracle(cases))
     paths = {"", *(case["shape"].get("path") for case in cases)}
     caveats = (text for path, text in subject_of(results).caveats.items() if path in paths)
     yield from limits(Lack.WEAKER_ORACLE, caveats)
     yield from limits(Lack.BLIND_SPOT, _blind_spots(results))
+
+
+def _without_oracle(cases: Sequence[CaseRecord]) -> Iterator[str]:
+    """Operations of which no case had an oracle. The names come last, so that they can be cut."""
+    judges: dict[str, set[str]] = defaultdict(set)
+    for case in (case for case in cases if case["verdict"] != Verdict.UNSUPPORTED):
+        for op in case.get("steps", [case["op"]]):
+            if "failure" not in case or "oracle" in case:
+                judges[op].add(case.get("oracle", "subject"))
+    others = "the portable build, and other threads and layouts"
+    groups = map_reduce(
+        sorted(op for op in judges if "subject" not in judges[op]), lambda op: "base" in judges[op]
+    )
+    for has_base, names in groups.items():
+        listed = f"{plural(len(names), 'operation')}: {', '.join(names)}"
+        if has_base:
+            yield f"No oracle. The base, {others} judged {listed}."
+        else:
+            yield f"Nothing checked the mathematics. Only {others}, judged {listed}."
 
 
 def _untried(results: Results) -> Iterator[str]:

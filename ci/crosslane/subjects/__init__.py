@@ -29,6 +29,7 @@ __all__ = [
     "named",
     "recognise",
     "unfit_targets",
+    "with_tests_from",
 ]
 
 _FOUND: list[type[Subject]] = [
@@ -98,6 +99,18 @@ def default_subject() -> Subject:
     return next(kind.load(folder) for kind in _FOUND if (folder := kind.default_folder()))
 
 
+def with_tests_from(subject: Subject, folder: Path) -> Subject:
+    if not subject.without_tests:
+        raise InputError(f"--tests-from is for a ggml tree, and not for {subject.title}")
+    other = subject.load(folder)
+    if not other.tests:
+        raise InputError(
+            f"There is no {subject.tests_file(other.folder)}",
+            "Give --tests-from a checkout of ggml or llama.cpp that has its tests.",
+        )
+    return replace(subject, tests_from=other)
+
+
 def at_revision(subject: Subject, revision: str) -> Subject:
     """The same subject as it was at a revision of the repository that holds it.
 
@@ -125,7 +138,15 @@ def at_revision(subject: Subject, revision: str) -> Subject:
             raise InputError(cause, error.next_step) from error
         if before.folder in copy.parents:
             folder = folder.parents[copy.parents.index(before.folder)]
-    return replace(before, folder=folder, revision=commit_in(top, revision), uncommitted=False)
+    tests_file = subject.tests_file(subject.folder)
+    return replace(
+        before,
+        folder=folder,
+        revision=commit_in(top, revision),
+        uncommitted=False,
+        tests=(tests_file and file_at(tests_file, revision)) or b"",
+        tests_from=subject.tests_from,
+    )
 
 
 def _is_free(path: Path) -> bool:

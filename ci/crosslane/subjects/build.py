@@ -153,6 +153,8 @@ def _recipe(
         options["ADAPTER"] = subject.adapter
     if subject.is_sanitized:
         options["SANITIZE"] = "ON"
+    if subject.watches_locals:
+        options["WATCH_LOCALS"] = "ON"
     options |= subject.cmake_options(target)
     return options, recipe_key(engine, compiler, options)
 

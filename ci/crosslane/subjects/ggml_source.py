@@ -8,6 +8,7 @@ from collections.abc import Mapping
 FORMS = {
     "f16-gates": rb"void ggml_compute_forward_gelu_quick_f16\(",
     "bf16-gates": rb"void ggml_compute_forward_gelu_quick_bf16\(",
+    "quick-gelu-table": rb"\n#define GGML_GELU_QUICK_FP16",
     "bf16-rope": rb"rope_flt<ggml_bf16_t>",
     "f16-out-prod": rb"void ggml_compute_forward_out_prod_f16_f32\(",
     "f16-depthwise": rb"ggml_conv_2d_dw_knl_f32\(",
@@ -33,7 +34,6 @@ FORMS = {
     "delta-net": rb"ggml_gated_delta_net\(",
     "delta-net-snapshots": rb"ggml_gated_delta_net\([^)]*\bK\)",
 }
-_QUICK_GELU_TABLE = b"\n#define GGML_GELU_QUICK_FP16"
 _COMMENT = re.compile(rb"//.*|/\*(?s:.*?)\*/")
 _HOLDS_OPERATIONS = re.compile(r".*/(ggml\.h|ggml-cpu\.c|ops\.cpp|vec\.h)")
 # Markers, families of other operations, and views, which compute nothing.
@@ -45,8 +45,7 @@ def form_definitions(files: Mapping[str, bytes]) -> str:
     code = b"\n".join(text for name, text in files.items() if _HOLDS_OPERATIONS.fullmatch(name))
     forms = [name for name, pattern in FORMS.items() if re.search(pattern, code)]
     each = "".join(f"#define HAS_{name.upper().replace('-', '_')}\n" for name in forms)
-    table = "#define HAS_QUICK_GELU_TABLE\n" * (_QUICK_GELU_TABLE in code)
-    return f'{each}{table}#define TREE_FORMS " {" ".join(forms)} "\n'
+    return f'{each}#define TREE_FORMS " {" ".join(forms)} "\n'
 
 
 def operations(files: Mapping[str, bytes]) -> list[str]:
@@ -56,3 +55,12 @@ def operations(files: Mapping[str, bytes]) -> list[str]:
     members = " ".join(re.findall(r"enum\s+ggml_(?:unary_|glu_)?op\s*\{([^}]*)", code))
     names = {name.lower() for name in re.findall(r"\bGGML_(?:UNARY_|GLU_)?OP_(\w+)", members)}
     return sorted(names - _NO_OPERATIONS)
+
+
+def in_place_operations(files: Mapping[str, bytes]) -> set[str]:
+    """Those whose result ggml's allocator may put over an input."""
+    allocator = b"".join(text for name, text in files.items() if name.endswith("/ggml-alloc.c"))
+    found = re.search(rb"(?s)ggml_op_can_inplace\(.*?return true", _COMMENT.sub(b"", allocator))
+    return set(
+        re.findall(r"case GGML_OP_(\w+)", found[0].decode(errors="replace") if found else "")
+    )

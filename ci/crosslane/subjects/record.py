@@ -1,11 +1,12 @@
 """The record of a subject: all that the rest of crosslane knows of it."""
 
 import functools
+import os
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from types import MappingProxyType
 from typing import ClassVar, Self
@@ -42,6 +43,7 @@ class Subject(ABC):
     has_references: ClassVar[bool] = False  # to switch to, in place of an oracle
     has_every_fast_path: ClassVar[bool] = False  # so a kernel that runs scalar code fails
     has_plain_remainder: ClassVar[bool] = False  # rows that fill no tile go to its dot products
+    takes_options: ClassVar[bool] = False  # those of its CMake files, from a target
     # What a report says of the cases on a path. The key "" is for every run.
     caveats: ClassVar[Mapping[str, str]] = MappingProxyType({})
 
@@ -53,6 +55,8 @@ class Subject(ABC):
     )
     out_of_reach: ClassVar[tuple[OutOfReach, ...]] = ()
     simd_macros: ClassVar[tuple[str, ...]] = ()  # its own, which guard code for any SIMD unit
+
+    without_tests: ClassVar[str] = ""  # what a report says if it could have tests, and has none
 
     # Patterns for the names of its functions.
     portable_functions: ClassVar[str]
@@ -66,6 +70,9 @@ class Subject(ABC):
     is_sanitized: bool = False  # it is to be built with the sanitizers' checks
     executable: frozenset[str] = frozenset()  # those of its files that a build may run
     overlay: Mapping[str, bytes] = field(default_factory=dict)  # is compiled in place of its files
+    watches_locals: bool = False  # the overlay gets a check of each write to a local variable
+    tests: bytes = b""  # its own, whose graphs are taken for cases
+    tests_from: "Subject | None" = None  # another tree, whose tests stand in for those
 
     @classmethod
     @abstractmethod
@@ -135,6 +142,20 @@ class Subject(ABC):
         """All that its sources define, so that a report can name those without cases."""
         return []
 
+    @classmethod
+    def tests_file(cls, folder: Path) -> Path | None:
+        """Where its own tests would be, given its root."""
+        return None
+
+    @classmethod
+    def builds_graphs(cls, file: str) -> bool:
+        """Whether a change to it can give the same test another graph."""
+        return False
+
+    def recorder_sources(self) -> dict[str, bytes]:
+        """Its own tests, with all that they need to build their graphs."""
+        return {}
+
     def declarations(self) -> set[str]:
         """Those of its files from which crosslane makes the build, and which that never opens."""
         return set()
@@ -177,7 +198,14 @@ class Subject(ABC):
         revision = head_revision(root := root.resolve())
         sources = {name.partition("/")[2] for name in files}
         is_edited = revision is not None and has_changes(root, sources)
-        return cls(root, files, revision, is_edited, executable=executable_among(root, files))
+        executable, path = executable_among(root, files), cls.tests_file(root)
+        tests = path.read_bytes() if path and path.is_file() and not path.is_symlink() else b""
+        return cls(root, files, revision, is_edited, executable=executable, tests=tests)
+
+    @property
+    def plain(self) -> Self:
+        """Without probes and added checks."""
+        return replace(self, overlay={}, is_sanitized=False, watches_locals=False)
 
     @property
     def origin(self) -> str:
@@ -190,6 +218,11 @@ class Subject(ABC):
     @functools.cached_property
     def build_files(self) -> dict[str, bytes]:
         runner = read_tree(native_dir() / "runner", "native/runner")
+        if self.watches_locals:
+            units = "".join(f" [==[{name}]==]" for name in sorted(self.overlay))
+            runner["native/runner/watched_units.cmake"] = os.fsencode(
+                f"set(WATCHED_UNITS{units})\n"
+            )
         return dict(self.files) | dict(self.overlay) | runner | self.generated_files()
 
 

@@ -43,13 +43,21 @@ class Symptom(StrEnum):
     NOTHING_SHOWN = "nothing-shown"
     CHANGED_OUTPUT = "changed-output"
     FAILED_ASSERT = "failed-assert"
+    LOCAL_OVERRUN = "local-overrun"
+    RACE = "race"
 
 
 # A loop that goes astray shows any of these, by the sizes and by where the guard pages lie.
 ASTRAY = frozenset({Symptom.WRONG_VALUE, Symptom.UNWRITTEN, Symptom.BAD_READ, Symptom.BAD_WRITE})
-# No one call of the runner shows these. They take many, or the base, or a build with asserts.
+# No one call of the runner shows these. They take many, or the base, or a build with more checks.
 WITHOUT_A_CALL = frozenset(
-    {Symptom.SCALAR_FALLBACK, Symptom.NOTHING_SHOWN, Symptom.CHANGED_OUTPUT, Symptom.FAILED_ASSERT}
+    {
+        Symptom.SCALAR_FALLBACK,
+        Symptom.NOTHING_SHOWN,
+        Symptom.CHANGED_OUTPUT,
+        Symptom.FAILED_ASSERT,
+        Symptom.LOCAL_OVERRUN,
+    }
 )
 SANITIZE = "--sanitize"
 SANITIZED_SYMPTOMS = frozenset({Symptom.BAD_ADDRESS, Symptom.UNDEFINED})  # only it shows these
@@ -72,6 +80,7 @@ class Unit(IntEnum):
 
 
 FAST_PATH = "fast-path"  # the family of the cases that are also traced
+GRAPH = "graph"  # the family of the cases from a tree's own tests, and the runner's name for them
 OUTLIERS = "outliers"  # the family with the large values of real models, whose sums no half holds
 
 Shape = Mapping[str, int | str]

@@ -20,3 +20,9 @@ def spans(lines: Iterable[int]) -> str:
     shown = ", ".join(f"{one[0]}" + f"-{one[-1]}" * (len(one) > 1) for one in groups[:8])
     hidden = sum(map(len, groups[8:]))
     return shown + f" and {plural(hidden, 'more line')}" * bool(hidden)
+
+
+def first_error(message: str) -> str:
+    """Of a compiler's or a linker's."""
+    lines = message.splitlines() or [""]
+    return next((line.partition("error: ")[2] for line in lines if "error: " in line), lines[-1])

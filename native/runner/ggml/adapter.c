@@ -27,11 +27,18 @@ static bool exists(enum ggml_type type) {
     return ggml_get_type_traits(type)->type_name && ggml_get_type_traits(type)->blck_size > 0;
 }
 
+enum ggml_type xl_type_named(const char *name) {
+    enum ggml_type type = 0;
+    while (type < GGML_TYPE_COUNT && !(exists(type) && !strcmp(ggml_type_name(type), name)))
+        type++;
+    return type;
+}
+
 enum ggml_type xl_ggml_type(const xl_tensor *tensor) {
-    for (enum ggml_type type = 0; type < GGML_TYPE_COUNT; type++)
-        if (exists(type) && !strcmp(ggml_type_name(type), tensor->spec.type))
-            return type;
-    errx(1, "this tree has no type %s", tensor->spec.type);
+    enum ggml_type type = xl_type_named(tensor->spec.type);
+    if (type == GGML_TYPE_COUNT)
+        errx(1, "this tree has no type %s", tensor->spec.type);
+    return type;
 }
 
 void xl_declare_arithmetic(xl_call *call, enum ggml_type weights) {
@@ -57,7 +64,7 @@ static void list_variants(FILE *json, enum ggml_type type) {
 }
 
 void xl_describe_subject(FILE *json) {
-    fputs("\"subject\":\"ggml\",\"same_bits\":false,", json);
+    fputs("\"subject\":\"ggml\",\"same_bits\":false,\"takes_turns\":true,", json);
     xl_describe_tier(json);
     fputs("\"types\":{", json);
     for (enum ggml_type type = 0; type < GGML_TYPE_COUNT; type++) {

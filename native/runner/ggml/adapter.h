@@ -3,6 +3,7 @@
 
 #include "kernel.h"
 #include "tree_has.h"
+#include "turns.h"
 
 #include "ggml-alloc.h"
 #include "ggml-backend.h"
@@ -12,6 +13,7 @@
 #include <string.h>
 
 // adapter.c
+enum ggml_type xl_type_named(const char *name); // GGML_TYPE_COUNT if the tree has none
 enum ggml_type xl_ggml_type(const xl_tensor *tensor);
 void xl_declare_arithmetic(xl_call *call, enum ggml_type weights);
 
@@ -41,9 +43,13 @@ xl_graph xl_begin_graph(xl_call *call);
 struct ggml_tensor *xl_view(const xl_graph *graph, const xl_tensor *source);
 // Gives guarded memory to a step whose result is not the output.
 struct ggml_tensor *xl_in_scratch(const xl_graph *graph, struct ggml_tensor *step);
+void xl_compute(xl_call *call, struct ggml_cgraph *graph);
 // Computes `result` into the outputs, which may hold a result of halves as f32. NULL means that
 // the tree is too old for the operation, unless the call is declined already.
 void xl_finish_graph(xl_graph *graph, struct ggml_tensor *result);
+
+// recorded.c: a graph from the tree's own tests
+void xl_recorded_graph(xl_call *call);
 
 // repack.c
 bool xl_can_repack(enum ggml_type type);

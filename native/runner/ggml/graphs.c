@@ -1,7 +1,5 @@
 #include "adapter.h"
 
-#include <sched.h>
-
 typedef struct ggml_tensor tensor;
 
 enum { GRAPH_NODES = 16, GRAPH_TENSORS = GRAPH_NODES + XL_MAX_TENSORS, WORK_ALIGNMENT = 64 };
@@ -62,27 +60,34 @@ static bool place_result(tensor *result, const xl_tensor *output) {
     return true;
 }
 
-void xl_let_others_run(void) {
-    if (xl_checks_kernels) // and so nothing is measured
-        sched_yield();
+void xl_compute(xl_call *call, struct ggml_cgraph *graph) {
+    // The pool is started outside the measured part, as a program that runs many graphs would.
+    int threads = (int)call->request.threads;
+    struct ggml_threadpool_params settings = ggml_threadpool_params_default(threads);
+    settings.poll = 0;
+#ifndef XL_REPRO
+    if (xl_begin_turns(&call->request)) { // a thread that sleeps could not pass its turn on
+        settings = ggml_threadpool_params_default(ggml_graph_plan(graph, threads, NULL).n_threads);
+        settings.poll = 100;
+    }
+#endif
+    struct ggml_threadpool *pool = ggml_threadpool_new(&settings);
+    struct ggml_cplan plan = ggml_graph_plan(graph, threads, pool);
+    plan.work_data = xl_scratch(call, XL_WORK_BUFFER, plan.work_size, WORK_ALIGNMENT, NULL);
+    USE_REFERENCE_PATH(plan, xl_path_is(call, "plain"));
+    XL_MEASURED(call)
+        if (ggml_graph_compute(graph, &plan) != GGML_STATUS_SUCCESS)
+            xl_decline(call, XL_REFUSED, "ggml_graph_compute failed");
+#ifndef XL_REPRO
+    xl_end_turns();
+#endif
+    ggml_threadpool_free(pool);
 }
 
 static void compute(xl_call *call, struct ggml_context *context, tensor *result) {
     struct ggml_cgraph *graph = ggml_new_graph_custom(context, GRAPH_NODES, false);
     ggml_build_forward_expand(graph, result);
-
-    // The pool is started outside the measured part, as a program that runs many graphs would.
-    int threads = (int)call->request.threads;
-    struct ggml_threadpool_params settings = ggml_threadpool_params_default(threads);
-    settings.poll = 0;
-    struct ggml_threadpool *pool = ggml_threadpool_new(&settings);
-    struct ggml_cplan plan = ggml_graph_plan(graph, threads, pool);
-    plan.work_data = xl_scratch(call, "work buffer", plan.work_size, WORK_ALIGNMENT, NULL);
-    USE_REFERENCE_PATH(plan, xl_path_is(call, "plain"));
-    XL_MEASURED(call)
-        if (ggml_graph_compute(graph, &plan) != GGML_STATUS_SUCCESS)
-            xl_decline(call, XL_REFUSED, "ggml_graph_compute failed");
-    ggml_threadpool_free(pool);
+    xl_compute(call, graph);
 }
 
 // A result may hold several outputs, one after the other.

@@ -212,5 +212,6 @@ const xl_operation xl_operations[] = {
 #ifdef HAS_DELTA_NET
     {"gated_delta_net", xl_gated_delta_net, XL_VIEWS, is_f32},
 #endif
+    {"graph", xl_recorded_graph, XL_VIEWS, NULL},
     {0},
 };

@@ -1,5 +1,5 @@
-// ggml's threads spin at a barrier. Where they outnumber the cores, that would take a third of an
-// audit, so a thread that waits also lets the others run. The build includes this in ggml-cpu.c.
+// ggml's threads spin at a barrier, and that is where one passes its turn on: see turns.h. The
+// build includes this in ggml-cpu.c.
 #pragma once
 
 void xl_let_others_run(void);

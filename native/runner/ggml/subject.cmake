@@ -5,6 +5,9 @@ if(CMAKE_C_COMPILER_ID STREQUAL "Clang" AND CMAKE_SYSTEM_PROCESSOR STREQUAL "ris
 endif()
 # Trees of early 2025 insist on git to number the build. The copy of the sources has no history.
 set(GIT_EXE /bin/true)
+if(GGML_OPENMP)
+  set(CMAKE_FIND_LIBRARY_SUFFIXES .a)
+endif()
 add_subdirectory(../../ggml ggml EXCLUDE_FROM_ALL)
 target_link_libraries(runner PRIVATE ggml m)
 set_target_properties(runner PROPERTIES LINKER_LANGUAGE CXX)
@@ -13,6 +16,12 @@ if(TARGET ggml-cpu)
   set_property(SOURCE ggml/built_with.c PROPERTY COMPILE_OPTIONS $<TARGET_PROPERTY:ggml-cpu,COMPILE_OPTIONS>)
   set_property(SOURCE ../../ggml/src/ggml-cpu/ggml-cpu.c TARGET_DIRECTORY ggml-cpu APPEND PROPERTY
     COMPILE_OPTIONS -include ${CMAKE_CURRENT_LIST_DIR}/relax.h)
+endif()
+
+if(GGML_OPENMP AND CMAKE_C_COMPILER_ID STREQUAL "GNU")
+  target_sources(runner PRIVATE turns_openmp.c)
+  target_compile_definitions(runner PRIVATE XL_OPENMP)
+  target_link_options(runner PRIVATE -fopenmp -Wl,--wrap=GOMP_parallel -Wl,--wrap=GOMP_barrier)
 endif()
 
 # These hold no kernel, and no kernel calls them. Optimizing them takes a quarter of a cold build.

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from crosslane.audit.graphs import TreeGraphs
 from crosslane.config.functions.signature import Function
 from crosslane.formats.model_sample import Sample
 from crosslane.ops.cases.case import Case
@@ -38,6 +39,7 @@ class Plan:
     only: Mapping[str, frozenset[str]] = field(default_factory=dict)  # a target's ids, if not all
     probing: Mapping[str, Probing] = field(default_factory=dict)  # then no case is judged
     kernels: frozenset[tuple[str, str]] | None = None  # the only ones that -k chose, if known
+    graphs: TreeGraphs = field(default_factory=TreeGraphs)
 
     @functools.cached_property
     def offered(self) -> dict[str, list[Case]]:
@@ -50,6 +52,7 @@ class Plan:
             if offer not in shared:
                 ids = self.selection.whole_ids
                 shared[offer] = all_cases(description, self.samples, self.seed, ids, self.kernels)
+                shared[offer] += self.graphs.cases(description)
             offered[target] = shared[offer]
         return offered
 
@@ -86,7 +89,12 @@ class Plan:
         kernels = frozenset((case.op, case.info.name) for case in chosen)
         # A shard is a share of the whole list, which workers with fewer kernels would not have.
         kept = kernels if self.selection.shards == 1 else None
-        (folder / "plan").write_bytes(pickle.dumps(replace(self, kernels=kept)))
+        graphs = self.graphs
+        if kept is not None:
+            graphs = replace(
+                graphs, graphs=[g for g in graphs.graphs if (g.name, g.first.type) in kept]
+            )
+        (folder / "plan").write_bytes(pickle.dumps(replace(self, kernels=kept, graphs=graphs)))
 
     @staticmethod
     def load(folder: Path) -> "Plan":

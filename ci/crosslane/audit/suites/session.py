@@ -10,7 +10,7 @@ import pytest
 
 from crosslane.audit.suites.plan import Plan
 from crosslane.audit.suites.worker import FAILED_CASES
-from crosslane.results.schema import CaseRecord
+from crosslane.results.schema import CaseRecord, Failure
 from crosslane.support.background import usable_cores
 from crosslane.support.progress import Bar, progress_bar
 from crosslane.trace.reach import Executed
@@ -27,7 +27,7 @@ class Gathered:
     executed: Executed = field(default_factory=dict)
     hits: dict[str, list[int]] = field(default_factory=dict)  # of each case, if it was probed
     all_hits: set[int] = field(default_factory=set)  # with those that no one case is known for
-    aborted: dict[str, str] = field(default_factory=dict)
+    stopped: dict[str, Failure] = field(default_factory=dict)
     error: str = ""
 
 
@@ -79,8 +79,8 @@ def run_suites(plan: Plan, verb: str = "Running") -> dict[str, Gathered]:
                     gathered[target].hits |= content
                 elif kind == "hit somewhere":
                     gathered[target].all_hits.update(content)
-                elif kind == "aborted":
-                    gathered[target].aborted |= content
+                elif kind == "stopped":
+                    gathered[target].stopped |= content
                 elif kind == "executed":
                     gathered[target].executed |= content
                 else:

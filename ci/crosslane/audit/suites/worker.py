@@ -8,15 +8,14 @@ from pathlib import Path
 
 import pytest
 
-from crosslane.audit.judge import judge
-from crosslane.audit.records import LendingError, build_call, run_case
+from crosslane.audit.records import LendingError, build_call, failed_check, run_case
 from crosslane.audit.suites.plan import Item, Plan
 from crosslane.audit.trial import both_sides
 from crosslane.guest.session import Guest
-from crosslane.ops.call import Call, Ending
+from crosslane.ops.call import Call
 from crosslane.ops.cases.case import Case
 from crosslane.support.errors import FatalError
-from crosslane.support.vocabulary import PASSES, Symptom
+from crosslane.support.vocabulary import PASSES
 from crosslane.trace.reach import START, Witness
 
 FAILED_CASES = "These cases failed:"
@@ -26,6 +25,7 @@ class Worker:
     def __init__(self, plan: Plan, folder: Path, cleanup: ExitStack) -> None:
         self._plan = plan
         self._cleanup = cleanup
+        cleanup.callback(plan.graphs.portable.close)
         self._guests: dict[str, Guest] = {}
         self._witnesses: dict[str, Witness] = {}
         self._last_kernel: dict[str, tuple[str, str]] = {}
@@ -107,9 +107,8 @@ class Worker:
             call = build_call(case, self._plan.seed, guest)
         for one, portable in both_sides(guest, call):
             reply = guest.call(one, portable=portable)
-            outcome = judge(one, reply) if reply.ending is Ending.SIGNAL else None
-            if outcome and outcome.symptom is Symptom.ABORT:
-                self._write(target, "aborted", {case.id: outcome.detail})
+            if failure := failed_check(one, reply):
+                self._write(target, "stopped", {case.id: failure})
         return call
 
     def _guest(self, target: str, case: Case) -> Guest:

@@ -41,6 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--out", type=options.path, metavar="FILE", help=f"for the draft (default: {DRAFT})"
     )
+    options.add_tests_from(parser)
     options.add_toolchain(parser)
     options.add_seed(parser)
     parser.add_argument(

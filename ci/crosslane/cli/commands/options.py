@@ -7,7 +7,7 @@ from typing import Any
 
 from crosslane.config.matrix import Compiler, Target
 from crosslane.results.scope import ACCEPT_LOSSES, ACCEPT_OUTPUTS
-from crosslane.subjects import FLAGS, Subject, busy_targets, default_subject, named
+from crosslane.subjects import FLAGS, Subject, busy_targets, default_subject, named, with_tests_from
 from crosslane.support.console import say
 from crosslane.support.errors import InputError
 from crosslane.support.vocabulary import Acceptance
@@ -72,6 +72,11 @@ def add_subject(parser: argparse.ArgumentParser, **changes: dict[str, Any]) -> N
         choice.add_argument(f"--{option}", **usual | changes.get(option, {}))
 
 
+def add_tests_from(parser: argparse.ArgumentParser) -> None:
+    purpose = "take the graphs of test-backend-ops.cpp from this ggml or llama.cpp checkout"
+    parser.add_argument("--tests-from", type=path, metavar="DIR", help=purpose)
+
+
 def add_acceptance(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add(ACCEPT_LOSSES, action="store_true", help="pass although the base tested more")
@@ -114,6 +119,8 @@ def names_subject(arguments: argparse.Namespace) -> bool:
 def subject_of(arguments: argparse.Namespace) -> Subject:
     subject = named(vars(arguments)) or default_subject()
     say(f"Sources: {subject.origin}")
+    if folder := getattr(arguments, "tests_from", None):
+        subject = with_tests_from(subject, folder)
     return subject
 
 
@@ -136,9 +143,9 @@ def engine_of(arguments: argparse.Namespace, compiler: Compiler) -> Engine:
 def rerun_arguments(arguments: argparse.Namespace) -> Iterator[str]:
     """Those that a rerun needs beside its targets and cases."""
     defaults = {"compiler": "gcc", "seed": 0}
-    for name in *SUBJECT_OPTIONS, "gguf", "matrix", "engine", "compiler", "seed":
+    for name in *SUBJECT_OPTIONS, "tests_from", "gguf", "matrix", "engine", "compiler", "seed":
         value = getattr(arguments, name, None)
         if isinstance(value, Path) and value.is_relative_to(Path.cwd()):  # so it holds elsewhere
             value = value.relative_to(Path.cwd())
         if value != defaults.get(name):
-            yield from (f"--{name}", str(value))
+            yield from (f"--{name.replace('_', '-')}", str(value))

@@ -1,7 +1,6 @@
 """crosslane review"""
 
 import argparse
-import fnmatch
 import functools
 import shlex
 from contextlib import ExitStack
@@ -34,6 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("base", nargs="?", metavar="BASE", help="default: the merge base with the default branch")
     add("targets", nargs="*", metavar="TARGET", help="test on these (default: those that it needs)")
     options.add_subject(parser)
+    options.add_tests_from(parser)
     add("--allow-untested", action="store_true", help="exit 0 if the review is incomplete")
     add("--mutants", type=options.whole_number, default=0, metavar="N", help="plant N faults too")
     options.add_acceptance(parser)
@@ -126,7 +126,7 @@ def run(arguments: argparse.Namespace) -> int:
     matrix = load_matrix(arguments.matrix)
     head = _subject(arguments)
     base = arguments.base
-    if base and fnmatch.filter(matrix.targets, base) and not resolve(head.folder, base):
+    if base and matrix.matching(base) and not resolve(head.folder, base):
         arguments.targets, base = [base, *arguments.targets], None
     matrix.select(arguments.targets)
     matrix.compiler(arguments.compiler)

@@ -51,6 +51,7 @@ def _shard(text: str) -> tuple[int, int]:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_targets(parser)
     options.add_subject(parser)
+    options.add_tests_from(parser)
     parser.add_argument("--gguf", type=options.path, metavar="FILE", help="add a model's weights")
     options.add_toolchain(parser)
     parser.add_argument(

@@ -2,7 +2,7 @@
 
 import functools
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -52,6 +52,10 @@ class Case:
         if self.info.block > 1:
             shape["blocks"] = int(shape["k"]) // self.info.block
         return shape
+
+    @property
+    def operations(self) -> Sequence[str]:
+        return [self.op]
 
     def build(self, seed: int, lender: Lender, draw: int = 0) -> Call:
         """The input depends on the seed and the id alone, so a filtered rerun sees the same."""

@@ -1,5 +1,6 @@
 """Weights chosen to hurt. Each maker takes (source, type, rows, elements in a row)."""
 
+import functools
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -76,6 +77,18 @@ def _has_wide_range(info: TypeInfo) -> bool:
 
 def random(source: Source, info: TypeInfo, m: int, k: int) -> Tensor:
     return _scaled(source, info, m, k, lambda shape: powers(source, shape, -5, -2))
+
+
+def of_unit_size(source: Source, info: TypeInfo, m: int, k: int) -> Tensor:
+    """With values of up to about 1."""
+    peak = _peak(info) if has_raw_blocks(info) else 1
+    return _scaled(source, info, m, k, lambda shape: powers(source, shape, -1, 0) / peak)
+
+
+@functools.cache
+def _peak(info: TypeInfo) -> float:
+    source = Source(np.random.default_rng(0), lambda _: b"")
+    return float(np.abs(_scaled(source, info, 16, info.block, np.ones).values()).max())
 
 
 def exact(source: Source, info: TypeInfo, m: int, k: int) -> Tensor:

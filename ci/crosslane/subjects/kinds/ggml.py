@@ -45,6 +45,8 @@ _OPTIONAL = (
     "use_ref",
 )
 
+_TESTS = "tests/test-backend-ops.cpp"
+
 # llamafile is on, as llama.cpp builds it. Release flags are ggml's own, plus debug information.
 CMAKE_OPTIONS = {
     "BUILD_SHARED_LIBS": "OFF",
@@ -77,6 +79,11 @@ class Ggml(Subject):
     )
     shared_with_others = r"src/ggml(?!-quants)[\w-]*\.c(pp)?"
     out_of_reach = IN_GGML
+    without_tests = (
+        f"This tree has no {_TESTS}, so only the operations with an oracle have cases. "
+        "--tests-from borrows those of a ggml or llama.cpp checkout."
+    )
+    takes_options = True
     simd_macros = ("GGML_SIMD",)
     portable_functions = r".*_(generic|ref)\b.*"
     entry_points: ClassVar[tuple[str, ...]] = "ggml_compute_forward_{op}", "ggml_graph_compute"
@@ -122,6 +129,23 @@ class Ggml(Subject):
 
     def operations(self) -> list[str]:
         return ggml_source.operations(self.files)
+
+    @classmethod
+    def tests_file(cls, folder: Path) -> Path | None:
+        """llama.cpp has them beside its ggml folder."""
+        is_inside = folder.name == "ggml" and not (folder / "tests").is_dir()
+        return (folder.parent if is_inside else folder) / _TESTS
+
+    @classmethod
+    def builds_graphs(cls, file: str) -> bool:
+        return file.endswith(("/src/ggml.c", "/include/ggml.h"))
+
+    def recorder_sources(self) -> dict[str, bytes]:
+        builders = {name: text for name, text in self.files.items() if "/ggml-cpu/" not in name}
+        named = set(re.findall(rb'"(ggml-cpu/[\w./-]+\.h)"', b"".join(builders.values())))
+        headers = {f"ggml/src/{path.decode()}" for path in named} & self.files.keys()
+        builders |= {name: self.files[name] for name in headers}
+        return builders | {_TESTS: self.tests} if self.tests else {}
 
     def cmake_options(self, target: Target) -> Mapping[str, str]:
         return CMAKE_OPTIONS | dict(target.ggml)

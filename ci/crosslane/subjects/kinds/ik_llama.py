@@ -32,6 +32,7 @@ class IkLlama(Ggml):
     name = adapter = "ik_llama"
     title = "ik_llama.cpp"
     repacks_on_load = False
+    without_tests = ""
     entry_points = "iqk_{op}", *Ggml.entry_points
     caveats = MappingProxyType(
         {
@@ -61,6 +62,11 @@ class IkLlama(Ggml):
                 "crosslane is tested with the fork as it was in August 2026.",
             )
         return root, read_tree(root, cls.name, _is_cpu_source)
+
+    @classmethod
+    def tests_file(cls, folder: Path) -> Path | None:
+        """The fork's have no list of cases that a recorder could ask for."""
+        return None
 
     @classmethod
     def why_not_on(cls, target: Target) -> str | None:

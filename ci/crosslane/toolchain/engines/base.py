@@ -81,6 +81,9 @@ class Engine(ABC):
     def __exit__(self, *_: object) -> None:
         self._cleanup.close()
 
+    def at_exit(self, close: Callable[[], None]) -> None:
+        self._cleanup.callback(close)
+
     @abstractmethod
     def _start(self) -> None:
         """Fetch the toolchain if it is not there yet."""

@@ -146,7 +146,7 @@ def _has_caller(reading: Reading, entity: Entity, depth: int = 0) -> bool:
     )
 
 
-def _share(part: int, whole: int) -> str:
+def share(part: int, whole: int) -> str:
     return f"{1000 * part // whole / 10} %" if whole else "-"  # rounded down
 
 
@@ -161,18 +161,18 @@ def report(coverage: Coverage, subject: Subject, out: Path) -> None:
     executed = coverage.callable.keys() & set().union(*coverage.executed.values())
     alone = set().union(*(coverage.executed.get(name, ()) for name in coverage.named))
     total, gaps = len(coverage.specific), _gaps(coverage, coverage.callable.keys() - executed)
-    headline = f"The targets compile {_share(len(compiled), total)} of {total:,} ISA-specific lines"
+    headline = f"The targets compile {share(len(compiled), total)} of {total:,} ISA-specific lines"
     if coverage.executed:
-        headline += f", and the cases execute {_share(len(executed), len(coverage.callable))} of "
+        headline += f", and the cases execute {share(len(executed), len(coverage.callable))} of "
         headline += f"the {len(coverage.callable):,} that have machine code and a caller"
     if coverage.executed.keys() - coverage.named:
-        headline += f"; {_share(len(alone), len(coverage.callable))} without --also-on"
+        headline += f"; {share(len(alone), len(coverage.callable))} without --also-on"
     written, kept = (
         Counter(coverage.specific.values()),
         Counter(map(coverage.specific.get, compiled)),
     )
     purposes = [
-        [purpose, f"{count:,}", f"{kept[purpose]:,}", _share(kept[purpose], count)]
+        [purpose, f"{count:,}", f"{kept[purpose]:,}", share(kept[purpose], count)]
         for purpose, count in written.most_common()
     ]
     targets = [

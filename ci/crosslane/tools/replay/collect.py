@@ -9,6 +9,7 @@ import msgspec
 from more_itertools import map_reduce
 
 from crosslane.audit.diagnosis import RUNNER_ONLY
+from crosslane.audit.graph_trial import with_fixed_answer
 from crosslane.audit.records import LendingError, build_call, describe_failure
 from crosslane.audit.run import Audit
 from crosslane.config.matrix import beyond_qemu
@@ -80,7 +81,7 @@ def _write(
     except LendingError:
         say(f"{finding.kernel} has no bundle: the subject fails while it makes the input", "yellow")
         return
-    smallest = provoke(guest, call)
+    smallest = provoke(guest, call := with_fixed_answer(guest, call))
     if smallest.outcome.failed:
         unit = row_unit(call, guest.description)
         smallest = shrink(smallest, unit, functools.partial(attempt, guest))

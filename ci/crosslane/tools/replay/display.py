@@ -12,8 +12,9 @@ from crosslane.audit.records import element_text
 from crosslane.ops.call import Call, Tensor, shape_of
 from crosslane.ops.declared.calls import describe_call
 from crosslane.ops.declared.outputs import counted_outputs
+from crosslane.ops.graphs.calls import operations_of
 from crosslane.support.console import show
-from crosslane.support.vocabulary import Verdict
+from crosslane.support.vocabulary import GRAPH, Verdict
 from crosslane.tools.replay.attempt import Attempt
 from crosslane.tools.replay.bundle import Bundle
 
@@ -122,5 +123,7 @@ def describe_shape(call: Call) -> str:
         return " x ".join(map(str, reversed(shape)))
 
     shapes = [f"{tensor.name} {tensor.type} {sizes(tensor)}" for tensor in call.inputs[:3]]
+    if call.op == GRAPH:
+        shapes[0] = f"a graph of {', '.join(operations_of(call))}"
     settings = [call.path, f"{call.threads} threads" * (call.threads > 1)]
     return ", ".join(filter(None, [*shapes, *settings]))

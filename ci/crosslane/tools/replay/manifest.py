@@ -10,7 +10,8 @@ from crosslane.ops.call import Output, Word
 from crosslane.results.schema import Environment, Failure
 
 FORMAT = "crosslane-bundle"
-VERSION = 2  # added views and more outputs; version 1 reads as their defaults
+# Version 2 added views and more outputs, and 3 the graphs of a tree's tests, with their answers.
+VERSION = 3
 
 _Slack = Annotated[int, Meta(ge=0, le=constant("MAX_SLACK"))]
 _Name = Annotated[str, Meta(pattern=r"(?a)\A[\w -]{0,510}\Z")]  # a Word, unless it is declared

@@ -59,7 +59,7 @@ class Rebuild:
             advice = f"Use --{kind.option} {kind.metavar}."
             raise InputError(f"{bundle.label} is of another subject", advice)
         name = manifest["target"]["name"]
-        if name not in matrix.targets:
+        if not (targets := matrix.matching(name)):
             raise InputError(
                 f"{matrix.path} has no target {name[:100]!r}",
                 "Give the matrix file of the recorded run with --matrix.",
@@ -68,7 +68,7 @@ class Rebuild:
             subject, is_sanitized="SANITIZE" in manifest["environment"].get("options", {})
         )
         compiler = compiler or manifest["compiler"][:100]
-        return Rebuild(subject, matrix.targets[name], matrix.compiler(compiler))
+        return Rebuild(subject, targets[0], matrix.compiler(compiler))
 
     def program(self, engine: Engine, guard: str) -> Program:
         runner = build_runner(engine, self.subject, self.target, self.compiler)

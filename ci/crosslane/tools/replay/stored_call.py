@@ -14,12 +14,15 @@ from crosslane.formats.blocks import FORMATS, Bytes
 from crosslane.guest.protocol import constant
 from crosslane.ops.call import Arithmetic, Call, Output, Tensor, shape_of, strides_of
 from crosslane.ops.declared.calls import given_of, make_call, sizes_of
+from crosslane.ops.oracle.expectation import Expectation, LegalBytes, Numbers, Undefined, each_of
 from crosslane.ops.registry import expect, op_of, work_of
+from crosslane.support.vocabulary import GRAPH
 from crosslane.tools.replay.archive import Archive
 from crosslane.tools.replay.manifest import CallEntry
 
 MAX_ELEMENTS = 2**24
 MAX_WORK = 2**25
+_MAX_GRAPH_WORK = 2**28
 # What the oracle raises when a call, or what a runner declares of it, makes no sense.
 NONSENSE = ArithmeticError, AssertionError, LookupError, NotImplementedError, TypeError, ValueError
 
@@ -30,6 +33,12 @@ def store_call(call: Call) -> tuple[CallEntry, dict[str, bytes]]:
         members[f"inputs/{index}.bin"] = tensor.data.tobytes()
         if tensor.decoded is not None:
             members[f"inputs/{index}.decoded.bin"] = tensor.decoded.astype("<f4").tobytes()
+    for index, right in enumerate(each_of(call.answer(Arithmetic())) if call.answer else ()):
+        if isinstance(right, Numbers):
+            both = np.stack([right.values.ravel(), right.bounds.ravel()])
+            members[f"answer/{index}.numbers.bin"] = both.astype("<f8").tobytes()
+        elif isinstance(right, LegalBytes):
+            members[f"answer/{index}.bytes.bin"] = right.alternatives[0].tobytes()
     return msgspec.convert(call, CallEntry, from_attributes=True), members
 
 
@@ -40,6 +49,8 @@ def load_call(archive: Archive, entry: CallEntry) -> Call:
         archive.refuse("the name of its operation or type is too long")
     for problem in _problems([*entry.inputs, entry.output, *entry.more_outputs]):
         archive.refuse(problem)
+    if entry.op == GRAPH:
+        return _load_graph(archive, entry)
     inputs = tuple(_load_tensor(archive, *numbered) for numbered in enumerate(entry.inputs))
     call = replace(Call(**asdict(entry)), inputs=inputs)
     try:
@@ -54,17 +65,44 @@ def load_call(archive: Archive, entry: CallEntry) -> Call:
     return call
 
 
+def _load_graph(archive: Archive, entry: CallEntry) -> Call:
+    """Only the runner reads the graph, and the answer is the stored one."""
+    outputs = entry.output, *entry.more_outputs
+    if len(entry.parameters) != 1 or not 0 < entry.parameters[0] <= _MAX_GRAPH_WORK:
+        archive.refuse("its call is oversized")
+    if any(one.type == "f32" and not _fits_format(one) for one in outputs):
+        archive.refuse("the shape of its output is impossible")
+    expected = tuple(_load_answer(archive, *numbered) for numbered in enumerate(outputs))
+    inputs = _plain_inputs(archive, entry)
+    return replace(Call(**asdict(entry)), inputs=inputs, answer=lambda _: expected)
+
+
+def _load_answer(archive: Archive, index: int, output: Output) -> Expectation:
+    size = output.rows * output.row_bytes
+    if (name := f"answer/{index}.numbers.bin") in archive.sizes and output.type == "f32":
+        values, bounds = np.frombuffer(_exactly(archive, name, 4 * size), "<f8").reshape(2, -1)
+        return Numbers(values, bounds)
+    if (name := f"answer/{index}.bytes.bin") in archive.sizes:
+        return LegalBytes(
+            (np.frombuffer(_exactly(archive, name, size), np.uint8),), output.row_bytes
+        )
+    return Undefined("the call no longer crashes, but the bundle holds no right output")
+
+
+def _plain_inputs(archive: Archive, entry: CallEntry) -> tuple[Tensor, ...]:
+    return tuple(
+        Tensor(one.name, one.type, _rows(archive, at, one), one.elements, one.gap, view=one.view)
+        for at, one in enumerate(entry.inputs)
+    )
+
+
 def _load_declared(archive: Archive, entry: CallEntry, function: Function) -> Call:
     """It must be the very call that its declaration makes of its scalars and buffers."""
     if sum(one.rows * one.row_bytes for one in entry.inputs) > 2 * MAX_BYTES:
         archive.refuse("its tensors are oversized")
     try:
         function.check()
-        inputs = tuple(
-            Tensor(one.name, one.type, _rows(archive, index, one), one.elements)
-            for index, one in enumerate(entry.inputs)
-        )
-        stored = replace(Call(**asdict(entry)), inputs=inputs)
+        stored = replace(Call(**asdict(entry)), inputs=_plain_inputs(archive, entry))
         if nearest(function, sizes := sizes_of(stored)) != sizes:
             archive.refuse("its sizes are not among the declared ones")
         call = make_call(function, entry.type, given := given_of(stored))

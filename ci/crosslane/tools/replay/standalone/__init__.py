@@ -36,6 +36,7 @@ _CAVEATS: dict[Symptom | None, str] = {
     Symptom.CLOBBERED: "A caller that saves the register hides the fault from this program.",
     Symptom.FLOAT_MODE: "It sees only the rounding mode and flushing, on the calling thread.",
     Symptom.BROKEN_ABI: "It checks only the outputs, so it may pass. `crosslane repro` shows it.",
+    Symptom.RACE: "Its threads run freely, so it may pass. `crosslane repro` fixes their order.",
     Symptom.STATIC_WRITE: "It calls on two threads, and sees the fault if that spoils an output.",
 }
 _TEMPLATES = jinja2.Environment(

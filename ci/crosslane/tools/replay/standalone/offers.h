@@ -41,6 +41,8 @@ static bool xl_path_is(const xl_call *call, const char *path) {
 
 #define xl_copy_into(output, from) memcpy((output)->buffer.data, from, (output)->buffer.size)
 
+#define XL_WORK_BUFFER "work buffer"
+
 #define xl_is_packed(spec) ((spec)->is_packed)
 
 #define xl_is_matrix(spec) (!(spec)->strides[0] && (spec)->shape[2] * (spec)->shape[3] == 1)

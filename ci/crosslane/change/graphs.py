@@ -1,0 +1,130 @@
+"""The graphs of the tree's own tests, for both sides of a change."""
+
+import functools
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from crosslane.audit.graphs import Recording, TreeGraphs, tree_graphs
+from crosslane.audit.run import Job
+from crosslane.change.effect import Sides
+from crosslane.ops.graphs import choice
+from crosslane.ops.graphs.graph import Graph
+from crosslane.ops.registry import OPS
+from crosslane.support.errors import BuildError
+from crosslane.support.words import plural
+from crosslane.toolchain.engines import Engine
+
+# In units of a graph's work: for those unlike the usual ones, for any others, and for more of the
+# first kind if a changed block has not run.
+_UNLIKE_BUDGET, _SAMPLE_BUDGET, _UNREACHED_BUDGET = 2**22, 2**22, 2**26
+
+
+class ChangeGraphs:
+    """The base replays the head's graphs, and the head those that the change drops."""
+
+    def __init__(self, engine: Engine, sides: Sides, job: Job) -> None:
+        self._sides = sides
+        self._new, old = (
+            Recording.of(engine, one, job.compiler) for one in (sides.head, sides.base)
+        )
+        self.head = tree_graphs(sides.head, self._new, job.selection)
+        self.base = TreeGraphs()
+        self.changed: set[str] = set()  # the keys of those that must run, whatever they reach
+        self._old: Recording | None = None  # if its tests differ
+        is_same = old and self._new and old.recorder.key == self._new.recorder.key
+        if old and not is_same and job.selection.may_choose_graphs:
+            with suppress(BuildError):
+                dropped = self._dropped(old)
+                self._old = old
+                self.head.graphs += dropped
+        self._in_place = old.in_place if old else None
+        self.base.graphs += self._for_base(self.head.graphs)
+
+    @functools.cached_property
+    def _builders_changed(self) -> bool:
+        return any(map(self._sides.head.builds_graphs, self._sides.changed_files))
+
+    def _dropped(self, old: Recording) -> list[Graph]:
+        usual, tests = old.usual[0], []
+        if self._new and not self.head.graphs:
+            self.head.errors.append("The tree's tests build in the base, and no longer do.")
+            self._new = None
+        elif self._new:
+            tests = self._new.tests
+        aborting = {one.label for one in tests if not one.nodes}
+        if count := len(aborting - {one.label for one in old.tests if not one.nodes}):
+            self.head.errors.append(f"The graphs of {plural(count, 'test')} cannot be built.")
+        keys = {one.key for one in tests}
+        labels = {one.label for one in tests} if self._builders_changed else set()
+        gone = (one for one in usual if one.key not in keys and one.label not in labels)
+        return [replace(one, may_be_illegal=self._builders_changed) for one in gone]
+
+    def _for_base(self, graphs: Iterable[Graph]) -> Iterable[Graph]:
+        for graph in graphs:
+            if not (former := self._former(graph)):
+                continue
+            step = former.steps[-1]
+            if self._in_place is not None and (step.family or step.op) not in self._in_place:
+                kept = tuple(one for one in former.variations if one.path != "in-place")
+                self.changed |= {graph.key} if kept != former.variations else set()
+                former = replace(former, variations=kept)
+            yield former
+
+    def _former(self, graph: Graph) -> Graph | None:
+        """If the code that builds graphs has changed, the base may misread one that is new."""
+        if not (self._old and self._builders_changed) or graph.key in self._old_keys:
+            return graph
+        self.changed.add(graph.key)
+        old = self._old_by_label.get(graph.label)
+        if not old or self._sides.head.tests != self._sides.base.tests:
+            return None
+        if [old.nodes[at] for at in old.inputs] != [graph.nodes[at] for at in graph.inputs]:
+            return None
+        places = dict(zip(graph.inputs, old.inputs, strict=True))
+        return replace(
+            old,
+            contents={places[at]: one for at, one in (graph.contents or {}).items()},
+            variations=tuple(one for one in graph.variations if not one.input),
+            stands_for=(graph.name, graph.key),
+        )
+
+    @functools.cached_property
+    def _old_keys(self) -> set[str]:
+        return {one.key for one in self._old.tests} if self._old else set()
+
+    @functools.cached_property
+    def _old_by_label(self) -> dict[str, Graph]:
+        graphs = self._old.graphs if self._old else []
+        counts = Counter(one.label for one in graphs)
+        return {one.label: one for one in graphs if counts[one.label] == 1}
+
+    def add_reserves(self, reaching: Collection[str], short: Collection[str]) -> set[str]:
+        """More graphs of the operations that reach a change, or that stop short of a block.
+
+        Returns their keys. An operation with an oracle has enough cases for what they reach.
+        """
+        reaching = set(reaching) - OPS.keys()
+        if not (self._new and self.head.graphs and (reaching or short)):
+            return set()
+        more: list[Graph] = []
+        for names, budget in (short, _UNREACHED_BUDGET), (reaching, _UNLIKE_BUDGET):
+            rest = self._rest(names, more)
+            more += choice.within(budget, choice.unlike(rest, [*self.head.graphs, *more]))
+        by_chance = sorted(self._rest(reaching, more), key=lambda one: one.key)
+        more += choice.within(_SAMPLE_BUDGET, (g for g in by_chance if g.work <= choice.CHEAP_WORK))
+        self.head.graphs += (added := self._new.completed(more))
+        self.base.graphs += self._for_base(added)
+        return {one.key for one in added}
+
+    def _rest(self, names: Collection[str], taken: Sequence[Graph]) -> list[Graph]:
+        assert self._new
+        keys = {one.key for one in (*self.head.graphs, *taken)}
+        return [one for one in self._new.graphs if one.name in names and one.key not in keys]
+
+    def named_in(self, functions: Collection[str]) -> set[str]:
+        """The graphs' names that are part of the name of one of these functions."""
+        names = {one.name for one in self._new.graphs} if self._new and functions else set()
+        return {name for name in names if any(f"_{name}_" in f"_{one}_" for one in functions)}

@@ -1,0 +1,41 @@
+"""The options of a tree's CMake files under which a line may be compiled."""
+
+import re
+from collections.abc import Iterator, Mapping
+from posixpath import basename
+
+from crosslane.change.builds import Plan, sources_of
+from crosslane.change.lines import ChangedLine, Gap, cmake_conditions
+from crosslane.subjects import Subject
+
+_OPTION = re.compile(r'(?m)^\s*option\s*\(\s*(\w+)\s+"[^"]*"\s*([^\s)]*)')
+
+
+def switches_for(
+    subject: Subject, line: ChangedLine, given: Mapping[str, str]
+) -> Iterator[tuple[str, bool]]:
+    """Each with whether to turn it on. `given` has the options that a build sets by itself."""
+    scripts = [
+        source
+        for name, source in sources_of(subject).items()
+        if name.endswith(("CMakeLists.txt", ".cmake"))
+    ]
+    defaults = {name: value for one in scripts for name, value in _OPTION.findall(one.text)}
+    conditions = [line.clue]
+    names = re.findall(r"\b[A-Z][A-Z0-9]*_\w+", line.clue)  # and so no macro of a compiler
+    names += [basename(line.place[0])] * (line.gap is Gap.UNREAD)
+    for script, name in ((script, name) for script in scripts for name in names):
+        places = (
+            n
+            for n, code in enumerate(script.code)
+            if re.search(rf"(\b|-D){re.escape(name)}\b", code)
+        )
+        conditions += (cmake_conditions(script, number) for number in places)
+    for name in dict.fromkeys(re.findall(r"\w+", " ".join(conditions))):
+        if name in defaults:
+            yield name, given.get(name, defaults[name]) != "ON"
+
+
+def instruction_flags(plan: Plan) -> set[str]:
+    commands = (command for some in plan["units"].values() for command in some)
+    return {word for command in commands for word in command if word.startswith("-m")}

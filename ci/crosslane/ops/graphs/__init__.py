@@ -1,0 +1,1 @@
+"""Cases from the graphs that a ggml tree's own tests build."""

@@ -1,0 +1,146 @@
+"""Which of a tree's graphs are worth their time under QEMU, and in which other ways each is run."""
+
+import math
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
+
+from msgspec.structs import replace
+
+from crosslane.formats.blocks import FLOAT_TYPES
+from crosslane.ops.cases.case import GUARDS
+from crosslane.ops.graphs.graph import Graph, Node, Variation
+
+CHEAP_WORK = 2**16  # up to here, any new feature earns a graph its place
+USUAL_WORK = 2**20  # and up to here, a new operation or type
+NEEDED_WORK = 2**24  # for a change that nothing cheaper reaches
+MOST_NODES, MOST_TENSORS, MOST_STEPS = 256, 39, 60  # of the runner
+_MOST_HUGE_STRIDES = 32  # 160 GiB of addresses, which even RISC-V's Sv39 has
+_THREADS = 2, 3, 4, 7
+
+
+def can_replay(graph: Graph) -> bool:
+    """A custom operation holds a pointer into the test's own code."""
+    return (
+        bool(graph.steps)
+        and len(graph.nodes) <= MOST_NODES
+        and len(graph.steps) <= MOST_STEPS
+        and len(graph.inputs) + len(graph.results) <= MOST_TENSORS
+        and all(node.elements and "CUSTOM" not in node.op for node in graph.nodes)
+        and all(_layout(graph.nodes[at]) == "packed" for at in graph.inputs)
+    )
+
+
+def _kind(node: Node) -> str:
+    return "blocks" if node.is_quantized else node.type
+
+
+def _layout(node: Node) -> Hashable:
+    """Which dimensions have gaps or are out of order. The size of a block is not known here."""
+    size, (k, *rows) = node.strides[0], node.shape
+    is_whole_row = node.strides[1] == size * k or (node.is_quantized and node.view_of < 0)
+    pairs = zip(rows, node.strides[1:], node.strides[2:], strict=False)
+    follows = [is_whole_row, *(count * stride == outer for count, stride, outer in pairs)]
+    if all(follows):
+        return "packed"
+    return *follows, *sorted(range(4), key=node.strides.__getitem__)
+
+
+def _size_class(size: int) -> int:
+    return 0 if size == 1 else 1 if size < 8 else 2 + (size % 16 > 0) + 2 * (size > 64)
+
+
+def _forms(graph: Graph) -> set[Hashable]:
+    """Its operations, with their types."""
+    return {
+        (node.op, _kind(node), *(at >= 0 and _kind(graph.nodes[at]) for at in node.sources))
+        for node in graph.steps
+    }
+
+
+def _features(graph: Graph) -> set[Hashable]:
+    """What the code of an operation may branch on."""
+    found = _forms(graph) | {graph.operations}
+    for node in graph.steps if len(graph.operations) == 1 else ():
+        sources = graph.sources_of(node)
+        form = node.op, _kind(node), *map(_kind, sources)
+        found |= {(node.op, one.type) for one in (node, *sources)}
+        found.add((form, node.view_of >= 0, *map(_layout, (node, *sources))))
+        words = (*node.parameters, *[0] * (16 - len(node.parameters)))
+        # Larger words are sizes, offsets or floats.
+        found |= {(form, at, word if abs(word) < 4 else word > 0) for at, word in enumerate(words)}
+        found |= {(node.op, at, word) for at, word in enumerate(words) if not 64 < word < 2**24}
+        found |= {(form, "size", at, _size_class(size)) for at, size in enumerate(node.shape)}
+        for slot, source in enumerate(sources):
+            pairs = list(zip(source.shape, node.shape, strict=True))
+            found.add((node.op, slot, *(own == whole for own, whole in pairs)))
+            found |= {(node.op, slot, at, _size_class(own)) for at, (own, _) in enumerate(pairs)}
+    return found
+
+
+def distinct(graphs: Iterable[Graph]) -> list[Graph]:
+    """Those that can be replayed, the cheapest first."""
+    by_key = {graph.key: graph for graph in reversed([*filter(can_replay, graphs)])}
+    return sorted(by_key.values(), key=lambda graph: (graph.work, graph.key))
+
+
+def usual(graphs: Sequence[Graph]) -> list[Graph]:
+    """Each that has something which no cheaper one has."""
+    chosen: list[Graph] = []
+    seen: set[Hashable] = set()
+    for graph in (graph for graph in graphs if graph.work <= USUAL_WORK):
+        if (_features if graph.work <= CHEAP_WORK else _forms)(graph) - seen:
+            seen |= _features(graph)
+            chosen.append(graph)
+    return chosen
+
+
+def unlike(graphs: Sequence[Graph], others: Iterable[Graph]) -> Iterator[Graph]:
+    """Those with something that no cheaper one has, and none of the others."""
+    seen = {feature for graph in others for feature in _features(graph)}
+    for graph in (graph for graph in graphs if graph.work <= NEEDED_WORK):
+        if not (own := _features(graph)) <= seen:
+            seen |= own
+            yield graph
+
+
+def within(budget: int, graphs: Iterable[Graph]) -> Iterator[Graph]:
+    """Each also costs a call, however small it is."""
+    for graph in graphs:
+        if (cost := graph.work + CHEAP_WORK // 4) <= budget:
+            budget -= cost
+            yield graph
+
+
+def with_variations(graphs: Iterable[Graph], in_place: Collection[str]) -> list[Graph]:
+    """`in_place` has the operations whose result ggml's allocator may put over an input."""
+    seen: set[Hashable] = set()
+
+    def varied(graph: Graph) -> Graph:
+        number = int(graph.key, 16)
+        guard = ("end", *GUARDS)[number // len(_THREADS) % 3]
+        own = [Variation(), Variation(_THREADS[number % len(_THREADS)], guard)]
+        own += [Variation(path="plain")] * (len(graph.steps) > 1)
+        for variation in _layouts(graph, in_place) if len(graph.steps) == 1 else ():
+            (step,) = graph.steps
+            planes = tuple(size > 1 for size in step.shape[1:])
+            if (key := (*_forms(graph), planes, variation)) not in seen:
+                seen.add(key)
+                own.append(variation)
+        return replace(graph, variations=tuple(own))
+
+    return list(map(varied, graphs))
+
+
+def _layouts(graph: Graph, in_place: Collection[str]) -> Iterator[Variation]:
+    (step,) = graph.steps
+    for number, at in enumerate(graph.inputs, 1):
+        node = graph.nodes[at]
+        if at in graph.results:
+            continue
+        is_alike = (node.type, node.shape, node.strides) == (step.type, step.shape, step.strides)
+        is_free = step.view_of < 0 and step.sources.count(at) == 1
+        if is_alike and is_free and (step.family or step.op) in in_place:
+            yield Variation(path="in-place", input=number)
+        for dimension in (dimension for one, dimension in graph.gaps if one == at):
+            yield Variation(strides="gapped", input=number, dimension=dimension)
+            if node.type in FLOAT_TYPES and math.prod(node.shape[dimension:]) <= _MOST_HUGE_STRIDES:
+                yield Variation(strides="huge", input=number, dimension=dimension)
