@@ -24,12 +24,17 @@ enum { MAX_TENSORS = 1024, GAP_BLOCKS = 64, LARGEST_INDEX = 1 << 24, FEW_VALUES 
 
 enum { MOST_SECONDS = 300 };
 
+// The numbers past the last test stand for the same tests with other floats.
+static const enum ggml_type float_types[] = {GGML_TYPE_F32, GGML_TYPE_F16, GGML_TYPE_BF16};
+enum { FLOAT_TYPES = 3, SMALL_BYTES = 1 << 16 };
+
 // One run of a test's code.
 static struct {
     struct ggml_context *context;
     tensor *result, *made[MAX_TENSORS], *listed[MAX_TENSORS];
     int made_count, listed_count;
     int widened, widened_dimension; // which of the tensors that it makes gets a gap
+    enum ggml_type floats;          // what it gets when it asks for f32
 } built;
 
 // ---- What the tests call ----
@@ -74,6 +79,7 @@ tensor *__real_ggml_new_tensor(struct ggml_context *, enum ggml_type, int, const
 
 tensor *__wrap_ggml_new_tensor(struct ggml_context *context, enum ggml_type type, int dimensions,
                                const int64_t *shape) {
+    type = type == GGML_TYPE_F32 ? built.floats : type;
     tensor *made = __real_ggml_new_tensor(context, type, dimensions, shape);
     if (built.made_count == built.widened)
         set_strides(made, built.widened_dimension);
@@ -162,7 +168,9 @@ static void list(tensor *one) {
 
 // False if the test, or ggml, aborts.
 static bool build(size_t test, int widened, int dimension) {
-    static _Alignas(64) char memory[1 << 20];
+    static _Alignas(64) char memory[1 << 22];
+    built.floats = float_types[test / xl_test_count()];
+    test %= xl_test_count();
     ggml_free(built.context);
     built.context = ggml_init((struct ggml_init_params){sizeof memory, memory, true});
     built.made_count = built.listed_count = 0;
@@ -285,7 +293,7 @@ static void print_contents(size_t test) {
         if (built.listed[i]->op == GGML_OP_NONE)
             memset(built.listed[i]->data, 0, ggml_nbytes(built.listed[i]));
     is_filling = true;
-    xl_fill_test(test, built.context);
+    xl_fill_test(test % xl_test_count(), built.context);
     printf("\n@[%zu,{", test);
     for (int i = 0, count = 0; i < built.listed_count; i++) {
         const tensor *one = built.listed[i];
@@ -330,17 +338,75 @@ static void print_label(const char *name, const char *settings) {
     printf(")\"");
 }
 
-static void print_graph(size_t test) {
-    bool is_built = build(test, -1, 0);
-    printf("\n@{\"test\":%zu,", test);
-    print_label(is_built ? xl_test_name(test, built.result) : "", xl_test_settings(test));
-    if (is_built) {
+static void print_head(long number, const char *name, size_t test, const char *nodes) {
+    printf("\n@{\"test\":%ld,\"nodes\":[%s],", number, nodes);
+    print_label(name, xl_test_settings(test % xl_test_count()));
+}
+
+// A test may work out the strides of a view from the size of a float.
+static bool is_one_small_step(void) {
+    for (int i = 0; i < built.listed_count; i++)
+        if ((built.listed[i]->op != GGML_OP_NONE) != (i == built.listed_count - 1) ||
+            ggml_nbytes(built.listed[i]) > SMALL_BYTES)
+            return false;
+    return true;
+}
+
+static void print_with_other_floats(size_t test) {
+    if (!build(test, -1, 0) || !is_one_small_step())
+        return;
+    char *nodes = nodes_as_text();
+    print_head((long)test, ggml_type_name(built.floats), test, nodes);
+    printf(",\"may_be_illegal\":true}\n");
+    free(nodes);
+}
+
+// Some operations only occur in a test's gradient. Each such step becomes a graph of its own.
+static void print_backward_steps(size_t test) {
+    if (!build(test, -1, 0) || setjmp(on_abort) || built.result->type != GGML_TYPE_F32)
+        return;
+    struct ggml_cgraph *graph = ggml_new_graph_custom(built.context, MAX_TENSORS, true);
+    tensor *weights = ggml_dup_tensor(built.context, built.result);
+    tensor *loss = ggml_sum(built.context, ggml_mul(built.context, built.result, weights));
+    ggml_set_loss(loss);
+    ggml_build_forward_expand(graph, loss);
+    int first = ggml_graph_n_nodes(graph);
+    xl_add_gradients(built.context, graph);
+    for (int i = first; i < ggml_graph_n_nodes(graph); i++) {
+        tensor step = *ggml_graph_node(graph, i);
+        bool is_plain = strstr(ggml_op_name(step.op), "_BACK") && !step.view_src;
+        for (tensor **source = step.src; is_plain && source < step.src + GGML_MAX_SRC; source++)
+            if (*source && (is_plain = is_float(*source) && ggml_is_contiguous(*source)))
+                *source = ggml_dup_tensor(built.context, *source);
+        if (!is_plain)
+            continue;
+        built.listed_count = 0;
+        list(&step);
         char *nodes = nodes_as_text();
-        printf(",\"nodes\":[%s]", nodes);
-        print_gaps(test, nodes);
+        print_head(-1, ggml_op_name(step.op), test, nodes);
+        printf("}\n");
         free(nodes);
     }
+}
+
+static void print_graphs(size_t test) {
+    if (!build(test, -1, 0)) {
+        print_head((long)test, "", test, "");
+        printf("}\n");
+        return;
+    }
+    char *nodes = nodes_as_text();
+    bool is_simple = is_one_small_step(), has_gradient = false;
+    for (int i = 0; i < built.listed_count; i++)
+        has_gradient |= built.listed[i]->flags & GGML_TENSOR_FLAG_PARAM;
+    print_head((long)test, xl_test_name(test, built.result), test, nodes);
+    print_gaps(test, nodes);
     printf("}\n");
+    free(nodes);
+    if (has_gradient)
+        print_backward_steps(test);
+    for (size_t type = 1; is_simple && type < FLOAT_TYPES; type++)
+        print_with_other_floats(test + type * xl_test_count());
 }
 
 int main(int argc, char **argv) {
@@ -354,9 +420,10 @@ int main(int argc, char **argv) {
     size_t count = xl_test_count();
     freopen("/dev/null", "w", stderr); // most gaps fail an assert
     for (size_t test = 0; argc == 1 && test < count; test++)
-        print_graph(test);
+        print_graphs(test);
     // Each in a process of its own, so that its random numbers do not depend on the others.
-    for (size_t test; argc > 1 && scanf("%zu", &test) == 1 && test < count; wait(NULL))
+    for (size_t test; argc > 1 && scanf("%zu", &test) == 1 && test < FLOAT_TYPES * count;
+         wait(NULL))
         if (!fork()) {
             print_contents(test);
             fflush(stdout);

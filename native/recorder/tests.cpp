@@ -39,6 +39,18 @@ void xl_fill_test(size_t test, ggml_context *context) {
     xl_tests()[test]->initialize_tensors(context);
 }
 
+template <typename Graph>
+static auto xl_expand(ggml_context *context, Graph graph, int)
+    -> decltype(ggml_build_backward_expand(context, graph, nullptr)) {
+    ggml_build_backward_expand(context, graph, nullptr);
+}
+
+template <typename Graph> static void xl_expand(ggml_context *, Graph, long) {}
+
+void xl_add_gradients(ggml_context *context, ggml_cgraph *graph) {
+    xl_expand(context, graph, 0);
+}
+
 const char *xl_test_name(size_t test, ggml_tensor *result) {
     static std::string name;
     return (name = xl_tests()[test]->op_desc(result)).c_str();

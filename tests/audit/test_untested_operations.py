@@ -20,7 +20,7 @@ def test_the_list_follows_the_header(llama_cpp):
 
 def test_a_form_is_offered_only_by_a_tree_that_computes_it(llama_cpp, whisper_cpp):
     new, old = (form_definitions(Ggml.load(tree).files) for tree in (llama_cpp, whisper_cpp))
-    assert set(FORMS) <= set(new.split()) and "QUICK_GELU_TABLE" not in new
+    assert set(FORMS) - set(new.split()) == {"quick-gelu-table"}
     assert "f16-gates" in old and "f16-out-prod" not in old and "QUICK_GELU_TABLE" in old
 
 
@@ -28,8 +28,10 @@ def test_a_form_is_offered_only_by_a_tree_that_computes_it(llama_cpp, whisper_cp
 def test_each_report_names_them_and_the_terminal_takes_one_line(llama_cpp, tmp_path):
     done, results = run_test(tmp_path, "x86-avx2", "--ggml", llama_cpp, "-k", "dup-f32", expect=0)
     names = results["targets"]["x86-avx2"]["untested_operations"]
-    assert {"abs", "argsort", "win_part"} <= set(names) and not set(OPERATIONS) & set(names)
-    (line,) = (line for line in done.stdout.splitlines() if " operations: " in line)
-    assert line.startswith(f"No cases for {len(names)} operations: abs, ") and len(line) <= 80
+    assert {"get_rel_pos", "win_part"} <= set(names) and not {"abs", *OPERATIONS} & set(names)
+    (line,) = (line for line in done.stdout.splitlines() if line.startswith("No cases for"))
+    assert (
+        line.startswith(f"No cases for {len(names)} operations: add_rel_pos, ") and len(line) <= 80
+    )
     for report in tmp_path / "summary.md", *tmp_path.glob("*.html"):
         assert ", ".join(names) in report.read_text().replace("\\", "")

@@ -137,3 +137,67 @@ ONLY_WITH_AVX512 = Fault(
     "*s = sumf;",
     "*s = sumf;\n#ifdef __AVX512F__\n*s = _mm512_reduce_add_ps(_mm512_set1_ps(sumf / 8));\n#endif",
 )
+
+
+OPS, UNARY = "src/ggml-cpu/ops.cpp", "src/ggml-cpu/unary-ops.cpp"
+
+
+def _in_graphs(name, kernel, symptom, words, function, old, new, file=OPS):
+    return Fault(name, "x86-avx2", kernel, symptom, words, file, f" {function}(", old, new)
+
+
+# None of their operations has an oracle, except the last.
+GRAPH_FAULTS = [
+    _in_graphs(
+        "0.01 % too much on one target",
+        *("tanh/f32", "wrong-value", "unlike the portable build", "op_tanh", "return tanhf(x);"),
+        "\n#ifdef __AVX2__\nif (x > 1) return 1.0001f * tanhf(x);\n#endif\nreturn tanhf(x);",
+        UNARY,
+    ),
+    _in_graphs(
+        "a row that no thread takes",
+        *("roll/f32", "unwritten-output", "threads=", "ggml_compute_forward_roll_f32"),
+        *("(total + params->nth) / params->nth", "total / params->nth"),
+    ),
+    _in_graphs(
+        "the output's stride for the input",
+        *("cumsum/f32", "wrong-value", "strides=", "ggml_compute_forward_cumsum_f32"),
+        *("i01*nb01", "i01*nb1"),
+    ),
+    _in_graphs(
+        "a stride in an int",
+        *("sum_rows/f32", "crash", "strides=huge", "ggml_compute_forward_sum_rows_f32"),
+        *("i1*nb01", "i1*(int) nb01"),
+    ),
+    _in_graphs(
+        "an input that is read after the output is written",
+        *("rms_norm_back/f32", "wrong-value", "in-place", "ggml_compute_forward_rms_norm_back_f32"),
+        "dx[i00] = (dz[i00] + x[i00] * scale_x) * rrms;",
+        "dx[i00] = x[i00] * scale_x; dx[i00] = (dx[i00] + dz[i00]) * rrms;",
+    ),
+    _in_graphs(
+        "an element that no build writes",
+        *("arange/f32", "unwritten-output", "never written", "ggml_compute_forward_arange_f32"),
+        *("i < steps;", "i < steps - 1;"),
+    ),
+    _in_graphs(
+        "an assert that a Release build drops",
+        *("elu/f32", "failed-assert", "x < 100", "op_elu", "return", "assert(x < 100); return"),
+        UNARY,
+    ),
+    _in_graphs(
+        "a fused step that is wrong",
+        *("rms_norm_mul/f32", "wrong-value", "", "ggml_compute_forward_rms_norm_f32"),
+        *("scale * w[i00]", "scale * w[i00 & ~1]"),
+    ),
+    _in_graphs(
+        "wrong in every build, which only an oracle sees",
+        *("l2_norm/f32", "wrong-value", "", "ggml_compute_forward_l2_norm_f32"),
+        *("1.0f/fmaxf", "1.01f/fmaxf"),
+    ),
+]
+LOST_BARRIER = Fault(
+    "no barrier after the activations are converted",
+    *("x86-avx2", "mul_mat", "race", "", DRIVER, "void ggml_compute_forward_mul_mat("),
+    *("ggml_barrier(params->threadpool);", ""),
+)

@@ -55,6 +55,13 @@ def copy_ggml(llama_cpp, folder):
     return Path(shutil.copytree(llama_cpp / "ggml", folder / "ggml"))
 
 
+def copy_with_tests(llama_cpp, folder):
+    """As llama.cpp has them, with the tests that build graphs."""
+    (folder / "tree/tests").mkdir(parents=True)
+    shutil.copy(llama_cpp / "tests/test-backend-ops.cpp", folder / "tree/tests")
+    return copy_ggml(llama_cpp, folder / "tree").parent
+
+
 def edit(path, old, new, after=""):
     """Replace the first `old` that follows `after`."""
     text = path.read_text()

@@ -40,7 +40,7 @@ def run_graph(guest: Guest, call: Call, answer: GraphAnswer, order: str) -> tupl
 def _refusal(call: Call, answer: GraphAnswer) -> str:
     """An operation says what it does not take with an assert, and the portable build has all on."""
     if answer.graph.may_be_illegal and answer.spread.reply.ending is not Ending.DONE:
-        return "this tree does not take the graph of another one"
+        return "the tree refuses a graph that its own tests do not have"
     is_varied = not call.path and not np.array_equal(
         call.inputs[0].data, answer.plain.inputs[0].data
     )

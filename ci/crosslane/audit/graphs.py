@@ -130,8 +130,8 @@ class Recording:
         def choose() -> bytes:
             chosen = self.completed(choice.usual(self.graphs))
             remark = (
-                f"Of the {plural(len(self.graphs), 'graph')} in the tree's tests, {len(chosen):,} "
-                "are among the cases. The others are like a cheaper one, or too dear under QEMU."
+                f"Of {plural(len(self.graphs), 'graph')} from the tree's tests, {len(chosen):,} "
+                "are usual cases. The others are like a cheaper one, or too dear under QEMU."
             )
             return msgspec.json.encode((chosen, remark))
 
@@ -141,12 +141,16 @@ class Recording:
 
     def completed(self, graphs: Sequence[Graph]) -> list[Graph]:
         """With their contents and variations. A test that fails to fill its inputs is left out."""
-        contents: dict[int, dict[int, Content]] = {}
-        for line in self.recorder.contents([graph.test for graph in graphs]):
+        contents: dict[int, dict[int, Content]] = {-1: {}}
+        for line in self.recorder.contents([graph.test for graph in graphs if graph.test >= 0]):
             with suppress(msgspec.DecodeError):
                 contents.update([msgspec.json.decode(line, type=_Contents)])
         filled = (
-            replace(graph, contents=contents[graph.test], may_be_illegal=self.is_borrowed)
+            replace(
+                graph,
+                contents=contents[graph.test],
+                may_be_illegal=graph.may_be_illegal or self.is_borrowed,
+            )
             for graph in graphs
             if graph.test in contents
         )

@@ -233,7 +233,8 @@ class Probes:
             for node, _ in _uses(unit, entry.table, entities):
                 parent = node.parent
                 is_declared = parent and parent.child_by_field_name("declarator") == node
-                if parent and parent.type in _VALUES and not is_declared and is_evaluated(node):
+                is_other = is_declared or node.type == "field_identifier"
+                if parent and parent.type in _VALUES and not is_other and is_evaluated(node):
                     self._insertions[unit].append(_Insertion(node.start_byte, before, False, 1))
                     self._insertions[unit].append(_Insertion(node.end_byte, ")))", False, -1))
         return {self._numbers[key]}

@@ -60,7 +60,10 @@ class ChangeGraphs:
         keys = {one.key for one in tests}
         labels = {one.label for one in tests} if self._builders_changed else set()
         gone = (one for one in usual if one.key not in keys and one.label not in labels)
-        return [replace(one, may_be_illegal=self._builders_changed) for one in gone]
+        return [
+            replace(one, may_be_illegal=one.may_be_illegal or self._builders_changed)
+            for one in gone
+        ]
 
     def _for_base(self, graphs: Iterable[Graph]) -> Iterable[Graph]:
         for graph in graphs:
@@ -122,7 +125,11 @@ class ChangeGraphs:
     def _rest(self, names: Collection[str], taken: Sequence[Graph]) -> list[Graph]:
         assert self._new
         keys = {one.key for one in (*self.head.graphs, *taken)}
-        return [one for one in self._new.graphs if one.name in names and one.key not in keys]
+        return [
+            one
+            for one in self._new.graphs
+            if one.name in names and one.key not in keys and not one.may_be_illegal
+        ]
 
     def named_in(self, functions: Collection[str]) -> set[str]:
         """The graphs' names that are part of the name of one of these functions."""

@@ -191,6 +191,8 @@ def _is_inert(node: Node) -> bool:
     if node.type == "case_statement":
         value = node.child_by_field_name("value")
         body = [one for one in node.named_children if one != value]
+        if not body and (following := node.next_named_sibling):  # it shares the next label's
+            return _is_inert(following)
         return bool(body) and _ends_in_an_abort(body) and _are_inert(body)
     if node.type == "compound_statement":
         return _are_inert(node.named_children)

@@ -64,8 +64,8 @@ static bool spread_out(node *one, const xl_buffer *packed, int dimension) {
         count *= (size_t)wide->ne[i];
     for (size_t i = 0, size = packed->size / count; i < count; i++) {
         char *part = (char *)wide->data + i * wide->nb[dimension];
-        size_t before = (uintptr_t)part % PAGE_BYTES;
-        mprotect(part - before, before + size, PROT_READ | PROT_WRITE);
+        size_t before = (uintptr_t)part % PAGE_BYTES; // and QEMU makes some loads wider
+        mprotect(part - before, before + size + PAGE_BYTES, PROT_READ | PROT_WRITE);
         memcpy(part, packed->data + i * size, size);
     }
     return true;

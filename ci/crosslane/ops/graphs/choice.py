@@ -65,9 +65,9 @@ def _features(graph: Graph) -> set[Hashable]:
         found |= {(node.op, one.type) for one in (node, *sources)}
         found.add((form, node.view_of >= 0, *map(_layout, (node, *sources))))
         words = (*node.parameters, *[0] * (16 - len(node.parameters)))
-        # Larger words are sizes, offsets or floats.
         found |= {(form, at, word if abs(word) < 4 else word > 0) for at, word in enumerate(words)}
-        found |= {(node.op, at, word) for at, word in enumerate(words) if not 64 < word < 2**24}
+        # Modes and floats, but no strides and offsets.
+        found |= {(node.op, at, word) for at, word in enumerate(words) if not 2**11 < word < 2**24}
         found |= {(form, "size", at, _size_class(size)) for at, size in enumerate(node.shape)}
         for slot, source in enumerate(sources):
             pairs = list(zip(source.shape, node.shape, strict=True))
@@ -77,9 +77,10 @@ def _features(graph: Graph) -> set[Hashable]:
 
 
 def distinct(graphs: Iterable[Graph]) -> list[Graph]:
-    """Those that can be replayed, the cheapest first."""
-    by_key = {graph.key: graph for graph in reversed([*filter(can_replay, graphs)])}
-    return sorted(by_key.values(), key=lambda graph: (graph.work, graph.key))
+    """Those that can be replayed, the cheapest first. Those that may be illegal come last."""
+    replayable = sorted(filter(can_replay, graphs), key=lambda graph: graph.may_be_illegal)
+    by_key = {graph.key: graph for graph in reversed(replayable)}
+    return sorted(by_key.values(), key=lambda one: (one.may_be_illegal, one.work, one.key))
 
 
 def usual(graphs: Sequence[Graph]) -> list[Graph]:
@@ -87,7 +88,8 @@ def usual(graphs: Sequence[Graph]) -> list[Graph]:
     chosen: list[Graph] = []
     seen: set[Hashable] = set()
     for graph in (graph for graph in graphs if graph.work <= USUAL_WORK):
-        if (_features if graph.work <= CHEAP_WORK else _forms)(graph) - seen:
+        is_cheap = graph.work <= CHEAP_WORK and not graph.may_be_illegal
+        if (_features if is_cheap else _forms)(graph) - seen:
             seen |= _features(graph)
             chosen.append(graph)
     return chosen

@@ -69,7 +69,7 @@ class Variation(Struct, frozen=True):
 
 
 class Graph(Struct, frozen=True, dict=True):
-    test: int  # its number among the tree's tests
+    test: int  # by which the recorder knows it; -1 if any values will do for its inputs
     label: str  # as the tree prints it
     nodes: tuple[Node, ...] = ()  # none if building it aborts
     gaps: tuple[tuple[int, int], ...] = ()  # the nodes and dimensions in which ggml takes one
@@ -77,7 +77,7 @@ class Graph(Struct, frozen=True, dict=True):
     variations: tuple[Variation, ...] = ()
     # The name and key of the graph that the same test builds in another revision.
     stands_for: tuple[str, str] = ("", "")
-    may_be_illegal: bool = False  # in this tree, since another one built it
+    may_be_illegal: bool = False  # since no test of this tree builds just this
 
     @functools.cached_property
     def key(self) -> str:

@@ -99,7 +99,7 @@ def _accumulated(call: Call, node: Node, _: Types) -> Call | None:
 def _by_sequence(call: Call, *_: object) -> Call:
     """ggml joins the tokens of all sequences, and has a state in one row."""
     *tokens, state = call.inputs
-    size, heads, count, _ = shape_of(tokens[0])
+    size, heads, count = shape_of(tokens[0])[:3]
     planes = count // state.rows, state.rows
     split = [
         replace(one, view=View(planes)) if one.rows == heads * count else one for one in tokens

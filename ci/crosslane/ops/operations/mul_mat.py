@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from crosslane.ops.call import Call
-from crosslane.ops.cases import weights
+from crosslane.ops.cases import tiles, weights
 from crosslane.ops.cases.case import GUARDS, Case
 from crosslane.ops.cases.space import Space
 from crosslane.ops.description import TypeInfo
@@ -46,6 +46,10 @@ def _cases(info: TypeInfo) -> Iterator[Case]:
             yield from _families(info, path, fewest)
             if info.is_decodable:
                 yield product_case("mul_mat", info, FAST_PATH, 256, 16, 8, path=path)
+    if "llamafile" in info.offers:
+        for family, sizes in ("corners", tiles.corner_sizes), ("tiles", tiles.panel_sizes):
+            for k, m, n in sizes(info):
+                yield product_case("mul_mat", info, family, k, m, n, path="llamafile")
     if "panels" in info.offers:
         yield from _panel_cases(info)
     if "own-scratch" in info.offers:
@@ -83,6 +87,8 @@ def _repacked_cases(info: TypeInfo) -> Iterator[Case]:
         yield product_case("mul_mat_repack", info, "shapes", row_unit(info), 16, 1)
         return
     yield from _families(info, "", 1, is_repacked=True)
+    for m, threads in tiles.chunk_sizes(info) if "batches" in info.offers else ():
+        yield product_case("mul_mat_repack", info, "chunks", row_unit(info), m, 5, threads=threads)
     if "panels" in info.offers:  # on x86 they take tiles too
         yield product_case("mul_mat_repack", info, "panel-chunks", 1536, 40, 9)
     if info.is_decodable:

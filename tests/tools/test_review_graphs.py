@@ -1,0 +1,102 @@
+"""Reviews that rest on the tree's own tests, on its options, and on the probed build's checks."""
+
+import pytest
+
+from ggml_faults import DRIVER, LOST_BARRIER, OPS, UNARY
+from review_support import Repository
+from support import copy_with_tests
+
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("review-ggml")]
+
+DRIVER, OPS, UNARY = (f"ggml/{file}" for file in (DRIVER, OPS, UNARY))
+BUILDERS, TESTS = "ggml/src/ggml.c", "tests/test-backend-ops.cpp"
+
+
+@pytest.fixture
+def tree(llama_cpp, tmp_path):
+    return Repository(copy_with_tests(llama_cpp, tmp_path), tmp_path / "out").commit()
+
+
+def review(tree, chosen, *more, expect):
+    return tree.review("main", "x86-avx2", "-k", chosen, *more, expect=expect)
+
+
+def symptoms(result):
+    return [finding["symptom"] for finding in result["findings"]]
+
+
+def texts(result, lack):
+    return " ".join(limit["text"] for limit in result["scope"] if limit["lack"] == lack)
+
+
+def test_another_rounding_passes_and_another_output_must_be_accepted(tree):
+    tree.edit(UNARY, "return tanhf(x);", "return (float) tanh((double) x);")
+    result = review(tree, "tanh- or elu-", expect=0)
+    assert "The base, the portable build" in texts(result, "no-oracle")
+    assert "elu" not in result["runs"][0]["why"]
+
+    tree.edit(UNARY, "(float) tanh((double) x)", "(float) tanh(1.001 * x)")
+    result = review(tree, "tanh- or elu-", expect=1)
+    assert symptoms(result) == ["changed-output"]
+    assert result["findings"][0]["line"] == tree.line_of(UNARY, "1.001 * x")
+    review(tree, "tanh- or elu-", "--accept-changed-outputs", expect=0)
+
+
+def test_dropping_the_test_that_shows_a_fault_does_not_hide_it(tree):
+    tree.edit(UNARY, "? x : expm1f(x)", "? x : 2 * expm1f(x)")
+    tree.edit(
+        TESTS,
+        "if (op == GGML_UNARY_OP_XIELU)",
+        "if (op == GGML_UNARY_OP_XIELU || op == GGML_UNARY_OP_ELU)",
+        "make_test_cases_eval() {",
+    )
+    assert symptoms(review(tree, "elu- and not gelu and not relu", expect=1)) == ["changed-output"]
+
+
+def test_a_graph_that_is_built_otherwise_is_held_against_the_bases_own(tree):
+    for file, function in (BUILDERS, " ggml_roll("), (OPS, " ggml_compute_forward_roll_f32("):
+        tensor = "result" if file == BUILDERS else "dst"
+        tree.edit(file, f"_i32({tensor}, 0", f"_i32({tensor}, 4", function)
+    review(tree, "roll-", expect=0)
+    tree.git("checkout", OPS)
+    assert symptoms(review(tree, "roll-", expect=1)) == ["changed-output"]
+
+
+def test_a_branch_for_large_tensors_brings_in_a_dear_graph(tree):
+    wide = "if (ne0 > 300000) { ((float *) dst->data)[0] = 0; } // wide\n    const auto [ir0"
+    tree.edit(OPS, "const auto [ir0", wide, " ggml_compute_forward_cumsum_f32(")
+    review(tree, "cumsum-", expect=0)
+    assert tree.line(OPS, "// wide")["state"] == "run"
+
+
+def test_an_assert_that_fires_for_a_legal_graph_is_a_finding(tree):
+    tree.edit(UNARY, "return tanhf(x);", "assert(x < 100); return tanhf(x);")
+    assert symptoms(review(tree, "tanh-", expect=1)) == ["failed-assert"]
+
+
+def test_a_write_just_past_a_local_array_is_a_finding(tree):
+    spill = (
+        "volatile int last = 5; float own[5]; own[last] = own[0] = x;"
+        '__asm__("" : : "r"(own) : "memory"); return tanhf(own[0]);'
+    )
+    tree.edit(UNARY, "return tanhf(x);", spill)
+    assert symptoms(review(tree, "tanh-", expect=1)) == ["local-overrun"]
+
+
+def test_a_removed_barrier_is_one_finding_at_its_place(tree):
+    LOST_BARRIER.plant(tree.folder / "ggml")
+    (finding,) = review(tree, "mul_mat- and threads", expect=1)["findings"]
+    assert (finding["symptom"], finding["file"]) == ("race", DRIVER)
+    assert "the work buffer" in finding["problem"]
+
+
+def test_code_under_an_option_is_built_with_that_option(tree):
+    tree.edit(
+        DRIVER, "n_threads = omp_get_num_threads();", "n_threads = 0 + omp_get_num_threads();"
+    )
+    assert review(tree, "mul_mat-q4_0 and threads", expect=0)["targets"] == ["x86-avx2+GGML_OPENMP"]
+
+    tree.git("checkout", DRIVER)
+    tree.edit(DRIVER, "    #pragma omp barrier\n", "")
+    (finding,) = review(tree, "mul_mat-q4_0 and threads", expect=1)["findings"]
+    assert (finding["symptom"], finding["targets"]) == ("race", ["x86-avx2+GGML_OPENMP"])
