@@ -1,7 +1,6 @@
 """Judge a graph from the tree's own tests: by an oracle if one fits, or by the portable build."""
 
 import functools
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
@@ -30,31 +29,33 @@ def run_graph(guest: Guest, call: Call, answer: GraphAnswer, order: str) -> tupl
     reply = guest.call(call, order=order)
     if reply.ending is not Ending.DONE:
         return reply, judge(call, reply)
-    if (outcome := _by_oracle(guest, call, reply, answer)) and (
-        outcome.verdict is not Verdict.UNSUPPORTED
-    ):
-        return reply, _assertion(answer) or outcome
-    return reply, replace(_by_portable_build(call, reply, answer), judged_by=PORTABLE)
+    return reply, _judge_output(answer, _arithmetic(guest, reply, answer), reply.output)
+
+
+@functools.lru_cache(maxsize=8)  # most targets and variations give the same bytes
+def _judge_output(answer: GraphAnswer, arithmetic: Arithmetic, output: bytes) -> Outcome:
+    reply, twin = Reply(Ending.DONE, output, arithmetic), answer.twin
+    if twin and (expected := _expected(twin, arithmetic)):
+        outcome = judge(twin, reply, expected)
+        if twin.more_outputs:  # the graph has them in one
+            outcome = replace(outcome, wrong=None, output=0)
+        if outcome.verdict is not Verdict.UNSUPPORTED:
+            return _assertion(answer) or outcome
+    return replace(_by_portable_build(answer.plain, reply, answer), judged_by=PORTABLE)
 
 
 def _refusal(call: Call, answer: GraphAnswer) -> str:
     """An operation says what it does not take with an assert, and the portable build has all on."""
     if answer.graph.may_be_illegal and answer.spread.reply.ending is not Ending.DONE:
         return "the tree refuses a graph that its own tests do not have"
-    is_varied = not call.path and not np.array_equal(
-        call.inputs[0].data, answer.plain.inputs[0].data
-    )
-    if is_varied and _aborts(answer, call.inputs[0].data.tobytes(), lambda: answer.portable(call)):
-        return _REFUSED
-    return ""
+    has_other_strides = call.inputs[0].data.tobytes() != answer.plain.inputs[0].data.tobytes()
+    return _REFUSED * (has_other_strides and not call.path and _aborts(answer, call))
 
 
-def _aborts(answer: GraphAnswer, text: bytes, run: Callable[[], Reply]) -> bool:
-    if text not in answer.aborts:
-        reply = run()
-        is_signal = reply.ending is Ending.SIGNAL
-        answer.aborts[text] = is_signal and judge(answer.plain, reply).symptom is Symptom.ABORT
-    return answer.aborts[text]
+@functools.lru_cache(maxsize=1)
+def _aborts(answer: GraphAnswer, call: Call) -> bool:
+    reply = answer.portable(call)
+    return reply.ending is Ending.SIGNAL and judge(call, reply).symptom is Symptom.ABORT
 
 
 def _assertion(answer: GraphAnswer) -> Outcome | None:
@@ -64,18 +65,15 @@ def _assertion(answer: GraphAnswer) -> Outcome | None:
     return None
 
 
-def oracle_expectation(
-    guest: Guest, reply: Reply, answer: GraphAnswer
-) -> tuple[Reply, Expectations | None]:
-    """With the reply that the twin would have got."""
+def _arithmetic(guest: Guest, reply: Reply, answer: GraphAnswer) -> Arithmetic:
+    """What the runner would have declared for the twin."""
     if not (twin := answer.twin):
-        return reply, None
+        return reply.arithmetic
     info = guest.description.types[twin.type]
     has_table = "quick" in twin.op and twin.type == "f32" and "quick-gelu-table" in info.offers
     activation = info.activation if op_of(twin).converts_activations else "f16" * has_table
     said = replace(reply.arithmetic, activation=activation)
-    reply = with_accumulator(guest, twin, replace(reply, arithmetic=said))
-    return reply, _expected(twin, reply.arithmetic)
+    return with_accumulator(guest, twin, replace(reply, arithmetic=said)).arithmetic
 
 
 @functools.lru_cache(maxsize=4)
@@ -86,15 +84,6 @@ def _expected(twin: Call, arithmetic: Arithmetic) -> Expectations | None:
         if 4 * sum(sizes) in (0, twin.output_bytes):
             return expected
     return None
-
-
-def _by_oracle(guest: Guest, call: Call, reply: Reply, answer: GraphAnswer) -> Outcome | None:
-    reply, expected = oracle_expectation(guest, reply, answer)
-    if not (answer.twin and expected):
-        return None
-    outcome = judge(answer.twin, reply, expected)
-    # The graph has the twin's outputs in one.
-    return replace(outcome, wrong=None, output=0) if answer.twin.more_outputs else outcome
 
 
 def _by_portable_build(call: Call, reply: Reply, answer: GraphAnswer) -> Outcome:
@@ -154,8 +143,8 @@ def with_fixed_answer(guest: Guest, call: Call) -> Call:
         return call
     reply = guest.call(answer.plain)
     expected = each_of(answer(reply.arithmetic))
-    if reply.ending is Ending.DONE and not run_graph(guest, answer.plain, answer, "")[1].judged_by:
-        parts = each_of(oracle_expectation(guest, reply, answer)[1] or expected)
+    if answer.twin and reply.output and not run_graph(guest, answer.plain, answer, "")[1].judged_by:
+        parts = each_of(_expected(answer.twin, _arithmetic(guest, reply, answer)) or expected)
         numbers = [one for one in parts if isinstance(one, Numbers)]
         values = [one.values.ravel() for one in numbers]
         bounds = [np.broadcast_to(one.bounds, one.values.shape).ravel() for one in numbers]

@@ -6,7 +6,7 @@
 
 typedef struct ggml_tensor tensor;
 
-enum { MAX_NODES = 256, PAGE_BYTES = 1 << 16 };
+enum { MAX_NODES = 256, SHORTEST_LINE = 40, PAGE_BYTES = 1 << 16 };
 
 typedef struct {
     tensor *tensor;
@@ -145,10 +145,11 @@ static void convert_result(const tensor *result, const xl_buffer *output) {
 
 void xl_recorded_graph(xl_call *call) {
     static node nodes[MAX_NODES];
-    size_t size = MAX_NODES * ggml_tensor_overhead() + ggml_graph_overhead_custom(MAX_NODES, false);
-    struct ggml_context *context = ggml_init((struct ggml_init_params){size, NULL, true});
-    struct ggml_cgraph *graph = ggml_new_graph_custom(context, MAX_NODES, false);
     const xl_buffer *given = &call->inputs[0]->buffer;
+    size_t most = given->size / SHORTEST_LINE + 1;
+    size_t size = most * ggml_tensor_overhead() + ggml_graph_overhead_custom(most, false);
+    struct ggml_context *context = ggml_init((struct ggml_init_params){size, NULL, true});
+    struct ggml_cgraph *graph = ggml_new_graph_custom(context, most, false);
     char *copy = strndup((const char *)given->data, given->size), *text = copy;
     const char *obstacle = NULL;
     int count = 0;

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from crosslane.audit.suites.plan import Plan
+from crosslane.audit.suites.plan import Item, Plan
 from crosslane.audit.suites.worker import Worker
 from crosslane.ops.registry import op_of
 
@@ -22,6 +22,16 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     plan = config.stash[_PLAN]
     items = [item for item in plan.items if op_of(item.cases[0][0]).suite is metafunc.module.SUITE]
     metafunc.parametrize("item", items, ids=[item.name for item in items])
+
+
+def pytest_collection_modifyitems(items: list[pytest.Function]) -> None:
+    """At the end, the slowest would keep one core busy while the others wait."""
+
+    def is_quick(test: pytest.Function) -> bool:
+        item = test.callspec.params["item"]
+        return not (isinstance(item, Item) and item.cases[0][0].starts_slowly)
+
+    items.sort(key=is_quick)
 
 
 @pytest.fixture(scope="session")

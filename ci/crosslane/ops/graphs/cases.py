@@ -33,7 +33,6 @@ class GraphAnswer:
     inputs: Sequence[Tensor]
     types: Mapping[str, TypeInfo]
     portable: Portable
-    aborts: dict[bytes, bool] = field(default_factory=dict)  # on the portable build, by its text
 
     @functools.cached_property
     def plain(self) -> Call:

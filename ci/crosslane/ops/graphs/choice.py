@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from crosslane.formats.blocks import FLOAT_TYPES
 from crosslane.ops.cases.case import GUARDS
 from crosslane.ops.graphs.graph import Graph, Node, Variation
+from crosslane.ops.registry import OPS
 
 CHEAP_WORK = 2**16  # up to here, any new feature earns a graph its place
 USUAL_WORK = 2**20  # and up to here, a new operation or type
@@ -88,9 +89,13 @@ def usual(graphs: Sequence[Graph]) -> list[Graph]:
     chosen: list[Graph] = []
     seen: set[Hashable] = set()
     for graph in (graph for graph in graphs if graph.work <= USUAL_WORK):
-        is_cheap = graph.work <= CHEAP_WORK and not graph.may_be_illegal
-        if (_features if is_cheap else _forms)(graph) - seen:
-            seen |= _features(graph)
+        own = _forms(graph)
+        if graph.work <= CHEAP_WORK and not graph.may_be_illegal:
+            own = _features(graph)
+        elif graph.work > CHEAP_WORK and OPS.keys() >= {*graph.operations}:
+            own = {*graph.operations}  # their own cases have the other types
+        if own - seen:
+            seen |= _features(graph) | {*graph.operations}
             chosen.append(graph)
     return chosen
 
@@ -121,7 +126,8 @@ def with_variations(graphs: Iterable[Graph], in_place: Collection[str]) -> list[
         guard = ("end", *GUARDS)[number // len(_THREADS) % 3]
         own = [Variation(), Variation(_THREADS[number % len(_THREADS)], guard)]
         own += [Variation(path="plain")] * (len(graph.steps) > 1)
-        for variation in _layouts(graph, in_place) if len(graph.steps) == 1 else ():
+        has_layouts = len(graph.steps) == 1 and graph.work <= 2 * CHEAP_WORK
+        for variation in _layouts(graph, in_place) if has_layouts else ():
             (step,) = graph.steps
             planes = tuple(size > 1 for size in step.shape[1:])
             if (key := (*_forms(graph), planes, variation)) not in seen:
