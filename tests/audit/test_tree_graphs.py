@@ -32,7 +32,7 @@ def test_operations_without_an_oracle_are_judged_and_the_report_says_how(llama_c
 
 
 def test_an_id_names_its_graph_and_the_seed_chooses_its_inputs(llama_cpp, tmp_path):
-    _, (first, *_), _ = audit(tmp_path, llama_cpp, "roll-f32-graph", expect=0)
+    _, (*_, first), _ = audit(tmp_path, llama_cpp, "roll-f32-graph", expect=0)
     _, (again,), _ = audit(tmp_path / "again", llama_cpp, first["id"], expect=0)
     _, (other,), _ = audit(tmp_path / "other", llama_cpp, first["id"], "--seed", 1, expect=0)
     assert again == first and other["input_digest"] != first["input_digest"]

@@ -100,3 +100,11 @@ def test_code_under_an_option_is_built_with_that_option(tree):
     tree.edit(DRIVER, "    #pragma omp barrier\n", "")
     (finding,) = review(tree, "mul_mat-q4_0 and threads", expect=1)["findings"]
     assert (finding["symptom"], finding["targets"]) == ("race", ["x86-avx2+GGML_OPENMP"])
+
+
+def test_refusing_strides_mends_an_operation_that_ignored_them_and_narrows_any_other(tree):
+    refusal = "GGML_ASSERT(ggml_is_contiguous(dst->src[0])); const ggml_tensor * src0"
+    tree.edit(OPS, "const ggml_tensor * src0", refusal, " ggml_compute_forward_argsort_f32(")
+    review(tree, "argsort-f32", expect=0)
+    tree.edit(OPS, "const ggml_tensor * src0", refusal, " ggml_compute_forward_sum_rows_f32(")
+    assert "ggml refuses such strides" in review(tree, "sum_rows-f32", expect=1)["headline"]

@@ -14,7 +14,7 @@ CHEAP_WORK = 2**16  # up to here, any new feature earns a graph its place
 USUAL_WORK = 2**20  # and up to here, a new operation or type
 NEEDED_WORK = 2**24  # for a change that nothing cheaper reaches
 MOST_NODES, MOST_TENSORS, MOST_STEPS = 256, 39, 60  # of the runner
-_MOST_HUGE_STRIDES = 32  # 160 GiB of addresses, which even RISC-V's Sv39 has
+_MOST_HUGE_STRIDES = 512  # 2.5 TiB of addresses
 _THREADS = 2, 3, 4, 7
 
 
@@ -59,7 +59,8 @@ def _forms(graph: Graph) -> set[Hashable]:
 
 def _features(graph: Graph) -> set[Hashable]:
     """What the code of an operation may branch on."""
-    found = _forms(graph) | {graph.operations}
+    sizes = (min(_size_class(size), 2) for size in graph.first.shape[:2])
+    found = _forms(graph) | {(graph.operations, *sizes)}
     for node in graph.steps if len(graph.operations) == 1 else ():
         sources = graph.sources_of(node)
         form = node.op, _kind(node), *map(_kind, sources)
