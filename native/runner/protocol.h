@@ -61,7 +61,8 @@ enum {
     XL_BAD_ADDRESS,
     XL_UNDEFINED,
     XL_BROKEN_ABI, // in the way that `text` says
-    XL_BY_LUCK     // `kernel` ran an instruction whose result under QEMU says nothing of a real CPU
+    XL_BY_LUCK,    // `kernel` ran an instruction whose result under QEMU says nothing of a real CPU
+    XL_SHARED_WORK // two threads wrote the same byte of the work buffer, with no barrier between
 };
 
 typedef struct {

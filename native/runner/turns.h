@@ -6,10 +6,16 @@
 #include "protocol.h"
 
 #include <stdbool.h>
+#include <stddef.h>
 
 // Before the threads are made. False if the request lets them run freely.
 bool xl_begin_turns(const xl_request *request);
 void xl_end_turns(void);
+
+// Until the first barrier, no two threads may change the same byte of it. The second function says
+// whether they did.
+void xl_watch_writers(const void *work, size_t size);
+bool xl_has_shared_work(void);
 
 // For a thread that spins until the others have come.
 void xl_let_others_run(void);

@@ -54,7 +54,9 @@ def planted(llama_cpp, tmp_path_factory):
     for fault in GRAPH_FAULTS:
         fault.plant(tree / "ggml")
     chosen = " or ".join(fault.kernel.replace("/", "-") + "-graph" for fault in GRAPH_FAULTS)
-    _, _, findings = audit(folder / "out", tree, chosen, expect=1)
+    _, _, findings = audit(
+        folder / "out", tree, f"({chosen}) and not (top_k and strides)", expect=1
+    )
     return folder, {finding.kernel: finding for finding in findings}
 
 

@@ -176,6 +176,16 @@ GRAPH_FAULTS = [
         "dx[i00] = x[i00] * scale_x; dx[i00] = (dx[i00] + dz[i00]) * rrms;",
     ),
     _in_graphs(
+        "one part of the work buffer for all threads",
+        *(
+            "top_k/f32",
+            "race",
+            "the same part of the work buffer",
+            "ggml_compute_forward_top_k_f32",
+        ),
+        *(" + (ne00 + CACHE_LINE_SIZE_F32) * ith", ""),
+    ),
+    _in_graphs(
         "an element that no build writes",
         *("arange/f32", "unwritten-output", "never written", "ggml_compute_forward_arange_f32"),
         *("i < steps;", "i < steps - 1;"),

@@ -113,6 +113,9 @@ def _judge_ending(call: Call, reply: Reply) -> Outcome:
         case Ending.BY_LUCK:
             reason = f"{reply.kernel or 'it'} relies on an estimate that QEMU works out exactly"
             return Outcome(Verdict.UNSUPPORTED, detail=reason, is_weak=True)
+        case Ending.SHARED_WORK:
+            detail = "two threads write the same part of the work buffer, with no barrier between"
+            return Outcome(Verdict.MISMATCH, Symptom.RACE, detail)
         case Ending.UNDEFINED:
             return Outcome(Verdict.MISMATCH, Symptom.UNDEFINED, reply.text)
         case Ending.STATIC_WRITE:

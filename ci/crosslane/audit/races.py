@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from crosslane.audit.judge import Outcome, output_digest
 from crosslane.guest.session import Guest
-from crosslane.ops.call import Call, Reply
+from crosslane.ops.call import Call, Ending, Reply
 from crosslane.support.vocabulary import Symptom, Verdict
 
 ORDERS = "rising", "falling"
@@ -36,6 +36,8 @@ def with_races(guest: Guest, call: Call, free: Judged, run: Judge) -> Judged:
     if not (failed or outcome.failed):
         return free
     reply, outcome = tried[failed] if failed else free
+    if reply.ending is Ending.SHARED_WORK:
+        return reply, outcome
     results = {(one.ending, output_digest(call, one)) for one, _ in tried.values()}
     if (failed and len(results) == 1) or run(replace(call, threads=1))[1].failed:
         return free if free[1].failed else (reply, outcome)

@@ -113,9 +113,14 @@ class ChangeGraphs:
         if not (self._new and self.head.graphs and (reaching or short)):
             return set()
         more: list[Graph] = []
-        for names, budget in (short, _UNREACHED_BUDGET), (reaching, _UNLIKE_BUDGET):
-            rest = self._rest(names, more)
-            more += choice.within(budget, choice.unlike(rest, [*self.head.graphs, *more]))
+        for names, traits, budget in (
+            (short, choice.features, _UNREACHED_BUDGET),
+            (short, choice.magnitudes, _UNREACHED_BUDGET // 4),
+            (reaching, choice.settings, _UNREACHED_BUDGET // 4),
+            (reaching, choice.features, _UNLIKE_BUDGET),
+        ):
+            unlike = choice.unlike(self._rest(names, more), [*self.head.graphs, *more], traits)
+            more += choice.within(budget, unlike)
         by_chance = sorted(self._rest(reaching, more), key=lambda one: one.key)
         more += choice.within(_SAMPLE_BUDGET, (g for g in by_chance if g.work <= choice.CHEAP_WORK))
         self.head.graphs += (added := self._new.completed(more))

@@ -1,14 +1,17 @@
 """The options of a tree's CMake files under which a line may be compiled."""
 
+import itertools
 import re
 from collections.abc import Iterator, Mapping
 from posixpath import basename
 
 from crosslane.change.builds import Plan, sources_of
 from crosslane.change.lines import ChangedLine, Gap, cmake_conditions
+from crosslane.change.source import Source
 from crosslane.subjects import Subject
 
 _OPTION = re.compile(r'(?m)^\s*option\s*\(\s*(\w+)\s+"[^"]*"\s*([^\s)]*)')
+_NAME = re.compile(r"\b[A-Z][A-Z0-9]*_\w+")  # and so no macro of a compiler
 
 
 def switches_for(
@@ -22,18 +25,22 @@ def switches_for(
     ]
     defaults = {name: value for one in scripts for name, value in _OPTION.findall(one.text)}
     conditions = [line.clue]
-    names = re.findall(r"\b[A-Z][A-Z0-9]*_\w+", line.clue)  # and so no macro of a compiler
+    names = _NAME.findall(line.clue)
     names += [basename(line.place[0])] * (line.gap is Gap.UNREAD)
-    for script, name in ((script, name) for script in scripts for name in names):
-        places = (
-            n
-            for n, code in enumerate(script.code)
-            if re.search(rf"(\b|-D){re.escape(name)}\b", code)
-        )
-        conditions += (cmake_conditions(script, number) for number in places)
+    for script, name in itertools.product(scripts, names):
+        conditions += _conditions_around(script, rf"(\b|-D){re.escape(name)}\b")
+    # An option may only set a variable, for which the others then ask.
+    variables = {*_NAME.findall(" ".join(conditions))} - defaults.keys()
+    for script, name in itertools.product(scripts, sorted(variables)):
+        conditions += _conditions_around(script, rf"\bset\s*\(\s*{name}\b")
     for name in dict.fromkeys(re.findall(r"\w+", " ".join(conditions))):
         if name in defaults:
             yield name, given.get(name, defaults[name]) != "ON"
+
+
+def _conditions_around(script: Source, pattern: str) -> Iterator[str]:
+    places = (number for number, code in enumerate(script.code) if re.search(pattern, code))
+    return (cmake_conditions(script, number) for number in places)
 
 
 def instruction_flags(plan: Plan) -> set[str]:

@@ -176,6 +176,7 @@ class Ending(IntEnum):
     UNDEFINED = 13
     BROKEN_ABI = 14
     BY_LUCK = 15
+    SHARED_WORK = 16
 
 
 @dataclass(frozen=True)

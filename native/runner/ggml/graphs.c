@@ -75,10 +75,15 @@ void xl_compute(xl_call *call, struct ggml_cgraph *graph) {
     struct ggml_cplan plan = ggml_graph_plan(graph, threads, pool);
     plan.work_data = xl_scratch(call, XL_WORK_BUFFER, plan.work_size, WORK_ALIGNMENT, NULL);
     USE_REFERENCE_PATH(plan, xl_path_is(call, "plain"));
+#ifndef XL_REPRO
+    xl_watch_writers(plan.work_data, plan.work_size);
+#endif
     XL_MEASURED(call)
         if (ggml_graph_compute(graph, &plan) != GGML_STATUS_SUCCESS)
             xl_decline(call, XL_REFUSED, "ggml_graph_compute failed");
 #ifndef XL_REPRO
+    if (xl_has_shared_work())
+        xl_decline(call, XL_SHARED_WORK, NULL);
     xl_end_turns();
 #endif
     ggml_threadpool_free(pool);

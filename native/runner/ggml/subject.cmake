@@ -13,7 +13,8 @@ target_link_libraries(runner PRIVATE ggml m)
 set_target_properties(runner PROPERTIES LINKER_LANGUAGE CXX)
 target_link_options(runner PRIVATE -Wl,--wrap=ggml_cpu_has_avx512 -Wl,--wrap=qsort)
 if(TARGET ggml-cpu)
-  set_property(SOURCE ggml/built_with.c PROPERTY COMPILE_OPTIONS $<TARGET_PROPERTY:ggml-cpu,COMPILE_OPTIONS>)
+  set_property(SOURCE ggml/built_with.c PROPERTY COMPILE_OPTIONS
+    $<FILTER:$<TARGET_PROPERTY:ggml-cpu,COMPILE_OPTIONS>,EXCLUDE,^SHELL:>)
   set_property(SOURCE ../../ggml/src/ggml-cpu/ggml-cpu.c TARGET_DIRECTORY ggml-cpu APPEND PROPERTY
     COMPILE_OPTIONS -include ${CMAKE_CURRENT_LIST_DIR}/relax.h)
 endif()

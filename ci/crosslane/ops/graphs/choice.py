@@ -1,7 +1,7 @@
 """Which of a tree's graphs are worth their time under QEMU, and in which other ways each is run."""
 
 import math
-from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
@@ -16,6 +16,9 @@ NEEDED_WORK = 2**24  # for a change that nothing cheaper reaches
 MOST_NODES, MOST_TENSORS, MOST_STEPS = 256, 39, 60  # of the runner
 _MOST_HUGE_STRIDES = 512  # 2.5 TiB of addresses
 _THREADS = 2, 3, 4, 7
+_WORDS = 16  # of an operation's parameters
+
+Traits = Callable[[Graph], set[Hashable]]
 
 
 def can_replay(graph: Graph) -> bool:
@@ -57,7 +60,7 @@ def _forms(graph: Graph) -> set[Hashable]:
     }
 
 
-def _features(graph: Graph) -> set[Hashable]:
+def features(graph: Graph) -> set[Hashable]:
     """What the code of an operation may branch on."""
     sizes = (min(_size_class(size), 2) for size in graph.first.shape[:2])
     found = _forms(graph) | {(graph.operations, *sizes)}
@@ -66,7 +69,7 @@ def _features(graph: Graph) -> set[Hashable]:
         form = node.op, _kind(node), *map(_kind, sources)
         found |= {(node.op, one.type) for one in (node, *sources)}
         found.add((form, node.view_of >= 0, *map(_layout, (node, *sources))))
-        words = (*node.parameters, *[0] * (16 - len(node.parameters)))
+        words = (*node.parameters, *[0] * (_WORDS - len(node.parameters)))
         found |= {(form, at, word if abs(word) < 4 else word > 0) for at, word in enumerate(words)}
         # Modes and floats, but no strides and offsets.
         found |= {(node.op, at, word) for at, word in enumerate(words) if not 2**11 < word < 2**24}
@@ -76,6 +79,26 @@ def _features(graph: Graph) -> set[Hashable]:
             found.add((node.op, slot, *(own == whole for own, whole in pairs)))
             found |= {(node.op, slot, at, _size_class(own)) for at, (own, _) in enumerate(pairs)}
     return found
+
+
+def settings(graph: Graph) -> set[Hashable]:
+    """Each pair of a parameter that is set and one that is 0, which may switch its use on."""
+    found: set[Hashable] = set()
+    for node in graph.steps:
+        given = [at for at, word in enumerate(node.parameters) if word]
+        absent = (at for at in range(_WORDS) if at not in given)
+        found |= {(node.op, one, other) for other in absent for one in given}
+    return found
+
+
+def magnitudes(graph: Graph) -> set[Hashable]:
+    """The octave of each size, since a branch may be for large tensors alone."""
+    tensors = ((node, one) for node in graph.steps for one in (node, *graph.sources_of(node)))
+    return {
+        (node.op, at, size.bit_length())
+        for node, one in tensors
+        for at, size in enumerate(one.shape)
+    }
 
 
 def distinct(graphs: Iterable[Graph]) -> list[Graph]:
@@ -92,20 +115,20 @@ def usual(graphs: Sequence[Graph]) -> list[Graph]:
     for graph in (graph for graph in graphs if graph.work <= USUAL_WORK):
         own = _forms(graph)
         if graph.work <= CHEAP_WORK and not graph.may_be_illegal:
-            own = _features(graph)
+            own = features(graph)
         elif graph.work > CHEAP_WORK and OPS.keys() >= {*graph.operations}:
             own = {*graph.operations}  # their own cases have the other types
         if own - seen:
-            seen |= _features(graph) | {*graph.operations}
+            seen |= features(graph) | {*graph.operations}
             chosen.append(graph)
     return chosen
 
 
-def unlike(graphs: Sequence[Graph], others: Iterable[Graph]) -> Iterator[Graph]:
-    """Those with something that no cheaper one has, and none of the others."""
-    seen = {feature for graph in others for feature in _features(graph)}
+def unlike(graphs: Sequence[Graph], others: Iterable[Graph], traits: Traits) -> Iterator[Graph]:
+    """Those with a trait that no cheaper one has, and none of the others."""
+    seen = {trait for graph in others for trait in traits(graph)}
     for graph in (graph for graph in graphs if graph.work <= NEEDED_WORK):
-        if not (own := _features(graph)) <= seen:
+        if not (own := traits(graph)) <= seen:
             seen |= own
             yield graph
 
