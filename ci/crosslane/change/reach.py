@@ -60,6 +60,7 @@ class Reach:
     runs_once: bool = False  # a changed function does, and later cases may rely on what it left
     hits: dict[str, set[int]] = field(default_factory=dict)  # of each case that has any
     stopped: dict[str, Failure] = field(default_factory=dict)  # by a check of this build
+    hung: set[str] = field(default_factory=set)  # operations
     cases: dict[str, Case] = field(default_factory=dict)
 
 
@@ -160,7 +161,7 @@ def find_reach(
         reach.hits = {
             case: set(hits) - reach.at_start for case, hits in gathered.hits.items() if hits
         }
-        reach.stopped = gathered.stopped
+        reach.stopped, reach.hung = gathered.stopped, gathered.hung
         entries = {n for some in builds[name][0].probes.entered.values() for n in some}
         hit = gathered.all_hits.union(*reach.hits.values())
         if (entries & hit) - reach.at_start - _recurring(reach, probing[name], entries, job.seed):

@@ -143,9 +143,9 @@ class Bench:
                     unreached[key] = block
         left = unreached.keys() - reached
         short = self.graphs.named_in({unreached[key].name for key in left if not entering[key]})
-        if keys := self.graphs.add_reserves(
-            reaching, short.union(*(entering[key] for key in left))
-        ):
+        short = short.union(*(entering[key] for key in left))
+        hung = {op for reach in trial.reaches.values() for op in reach.hung}
+        if keys := self.graphs.add_reserves(reaching - hung, short - hung):
             probe_graphs(trial.job, trial.reaches, keys)
 
     def _build(self, trial: Trial, *, is_extra: bool) -> None:

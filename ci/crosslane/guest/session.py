@@ -19,15 +19,18 @@ from crosslane.guest.protocol import (
 )
 from crosslane.ops.call import Call, Ending, Reply, Tensor
 from crosslane.ops.description import Description
+from crosslane.ops.graphs.calls import operations_of
 from crosslane.ops.oracle.activations import POISON
 from crosslane.ops.registry import work_of
 from crosslane.support.errors import GuestError
+from crosslane.support.vocabulary import GRAPH
 from crosslane.toolchain.engines.process import Launch
 
 # A hang is measured in CPU time, and these leave QEMU a margin of ten or more.
 BASE_SECONDS = 2.0
 BASE_SECONDS_AFTER_A_HANG = 0.2  # or a kernel that always hangs would hold the run up for long
 SECONDS_PER_UNIT_OF_WORK = 5e-6
+_GRAPH_SPEED_UP_AFTER_A_HANG = 20  # a large one's limit is minutes
 _START_SECONDS = 120
 _MAX_DESCRIPTION_BYTES = 2**24
 _ATTEMPTS = 3  # the runner is two processes, and someone may end first one and then the other
@@ -41,6 +44,10 @@ class _LostError(GuestError):
 def _may_be_from_outside(reply: Reply) -> bool:
     """Whether a signal ended the call that the runner could not trace to an instruction."""
     return reply.ending is Ending.SIGNAL and reply.signal != 0 and not reply.fault_pc
+
+
+def _kernel_of(call: Call) -> tuple[str, str]:
+    return " ".join(operations_of(call)) if call.op == GRAPH else call.op, call.type
 
 
 class Guest:
@@ -128,10 +135,12 @@ class Guest:
         With the `order` "rising" or "falling", the threads take turns. `zeroed` names memory that
         starts as zeros: "outputs", "work" or "scratch".
         """
-        kernel = call.op, call.type
+        kernel = _kernel_of(call)
         if cpu_seconds is None:
             base = BASE_SECONDS_AFTER_A_HANG if kernel in self._hung else BASE_SECONDS
             work_seconds = SECONDS_PER_UNIT_OF_WORK * work_of(call) * (repeat or 1)
+            if kernel in self._hung and call.op == GRAPH:
+                work_seconds /= _GRAPH_SPEED_UP_AFTER_A_HANG
             cpu_seconds = base * call.threads + work_seconds
         guest = self._guest_for(call)
         flags = [*filter(None, [order.upper()]), *(f"ZERO_{name.upper()}" for name in zeroed)]

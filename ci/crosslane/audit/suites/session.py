@@ -28,6 +28,7 @@ class Gathered:
     hits: dict[str, list[int]] = field(default_factory=dict)  # of each case, if it was probed
     all_hits: set[int] = field(default_factory=set)  # with those that no one case is known for
     stopped: dict[str, Failure] = field(default_factory=dict)
+    hung: set[str] = field(default_factory=set)  # operations, while they were probed
     error: str = ""
 
 
@@ -81,6 +82,8 @@ def run_suites(plan: Plan, verb: str = "Running") -> dict[str, Gathered]:
                     gathered[target].all_hits.update(content)
                 elif kind == "stopped":
                     gathered[target].stopped |= content
+                elif kind == "hung":
+                    gathered[target].hung.add(content)
                 elif kind == "executed":
                     gathered[target].executed |= content
                 else:

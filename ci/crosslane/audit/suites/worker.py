@@ -12,7 +12,7 @@ from crosslane.audit.records import LendingError, build_call, failed_check, run_
 from crosslane.audit.suites.plan import Item, Plan
 from crosslane.audit.trial import both_sides
 from crosslane.guest.session import Guest
-from crosslane.ops.call import Call
+from crosslane.ops.call import Call, Ending
 from crosslane.ops.cases.case import Case
 from crosslane.support.errors import FatalError
 from crosslane.support.vocabulary import PASSES
@@ -109,6 +109,8 @@ class Worker:
             reply = guest.call(one, portable=portable)
             if failure := failed_check(one, reply):
                 self._write(target, "stopped", {case.id: failure})
+            if reply.ending is Ending.TIMEOUT:
+                self._write(target, "hung", case.op)
         return call
 
     def _guest(self, target: str, case: Case) -> Guest:

@@ -14,7 +14,7 @@ from crosslane.support.vocabulary import GRAPH
 
 _GAP_BLOCKS = 3
 _HUGE_STRIDE = 2**32 + 2**30  # cut to 32 bits, with or without a sign, it leads nowhere
-_TIME_MARGIN = 10  # since the work of a new operation is only guessed
+_TIME_MARGIN, _MOST_MARGIN = 9, 2**22  # since the work of a new operation is only guessed
 
 
 def graph_call(
@@ -38,7 +38,7 @@ def graph_call(
         graph.first.type,
         (Tensor(GRAPH, "u8", text, text.size), *inputs),
         first,
-        (_TIME_MARGIN * graph.work,),
+        (graph.work + min(_TIME_MARGIN * graph.work, _MOST_MARGIN),),
         variation.path,
         variation.threads,
         "end" if variation.guard == "end" else "start",

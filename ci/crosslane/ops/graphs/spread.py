@@ -106,7 +106,8 @@ class Spread:
 
 
 def _reals(output: bytes) -> Reals:
-    return np.frombuffer(output, "<f4").astype(np.float64)
+    with np.errstate(invalid="ignore"):  # a signalling NaN
+        return np.frombuffer(output, "<f4").astype(np.float64)
 
 
 def _floor(node: Node, values: Reals) -> Reals:
