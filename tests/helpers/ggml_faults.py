@@ -198,7 +198,7 @@ GRAPH_FAULTS = [
     _in_graphs(
         "a fused step that is wrong",
         *("rms_norm_mul/f32", "wrong-value", "", "ggml_compute_forward_rms_norm_f32"),
-        *("scale * w[i00]", "scale * w[i00 & ~1]"),
+        *("scale * w[i00]", "scale * (w[i00] + 0.001f)"),
     ),
     _in_graphs(
         "wrong in every build, which only an oracle sees",

@@ -63,7 +63,7 @@ def test_a_graph_that_is_built_otherwise_is_held_against_the_bases_own(tree):
 
 
 def test_a_branch_for_large_tensors_brings_in_a_dear_graph(tree):
-    wide = "if (ne0 > 300000) { ((float *) dst->data)[0] = 0; } // wide\n    const auto [ir0"
+    wide = 'if (ne0 > 300000) { __asm__("nop"); } // wide\n    const auto [ir0'
     tree.edit(OPS, "const auto [ir0", wide, " ggml_compute_forward_cumsum_f32(")
     review(tree, "cumsum-", expect=0)
     assert tree.line(OPS, "// wide")["state"] == "run"
@@ -106,5 +106,5 @@ def test_refusing_strides_mends_an_operation_that_ignored_them_and_narrows_any_o
     refusal = "GGML_ASSERT(ggml_is_contiguous(dst->src[0])); const ggml_tensor * src0"
     tree.edit(OPS, "const ggml_tensor * src0", refusal, " ggml_compute_forward_argsort_f32(")
     review(tree, "argsort-f32", expect=0)
-    tree.edit(OPS, "const ggml_tensor * src0", refusal, " ggml_compute_forward_sum_rows_f32(")
-    assert "ggml refuses such strides" in review(tree, "sum_rows-f32", expect=1)["headline"]
+    tree.edit(OPS, "const ggml_tensor * src0", refusal, " ggml_compute_forward_cumsum_f32(")
+    assert "ggml refuses such strides" in review(tree, "cumsum-f32", expect=1)["headline"]
