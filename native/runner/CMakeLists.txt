@@ -12,7 +12,8 @@ endif()
 
 file(GLOB variable_parts CONFIGURE_DEPENDS ${ADAPTER}/*.c cpu/${CMAKE_SYSTEM_PROCESSOR}*.c)
 add_executable(runner arguments.c buffer.c call.c entries.c faults.c heap.c kernel.c layout.c main.c
-  notes.c probes.c proof.c request.c statics.c symbols.c traps.c turns.c wrapped.inc ${variable_parts})
+  notes.c probes.c proof.c request.c spare_threads.c statics.c symbols.c traps.c turns.c
+  wrapped.inc ${variable_parts})
 target_include_directories(runner PRIVATE . ${CMAKE_BINARY_DIR})
 target_compile_definitions(runner PRIVATE _GNU_SOURCE XL_CPU_HEADER="cpu/${CMAKE_SYSTEM_PROCESSOR}.h")
 target_compile_options(runner PRIVATE -O2 -g -Wall -Wextra -fno-strict-aliasing -fno-tree-vectorize

@@ -1,6 +1,6 @@
 // The ways into xl_call_kernel: for functions that the linker wraps, for pointers, and for threads.
 #include "kernel.h"
-#include "turns.h"
+#include "spare_threads.h"
 
 #include <err.h>
 #include <pthread.h>
@@ -71,5 +71,7 @@ int __wrap_pthread_create(pthread_t *thread, const pthread_attr_t *given, void *
         given = &roomy;
     }
     xl_thread made = xl_with_turns((xl_thread){XL_CHECKED(start), argument});
+    if (!given && xl_lend_thread(thread, made))
+        return 0;
     return __real_pthread_create(thread, given, made.start, made.argument);
 }

@@ -9,7 +9,7 @@ list(TRANSFORM kernels REPLACE ".+" "XL_WRAPPED(\\0)\n" OUTPUT_VARIABLE lines)
 file(WRITE wrapped.inc ${lines})
 
 set(wrapped ${kernels} malloc calloc realloc memalign aligned_alloc posix_memalign free
-  pthread_cond_broadcast pthread_create pthread_mutex_lock pthread_mutex_trylock
+  pthread_cond_broadcast pthread_create pthread_join pthread_mutex_lock pthread_mutex_trylock
   pthread_mutex_unlock __stack_chk_fail)
 list(TRANSFORM wrapped REPLACE ".+" "--wrap=\\0\n")
 file(WRITE wrapped.options ${wrapped})

@@ -4,8 +4,9 @@ from dataclasses import dataclass, replace
 
 import pytest
 
+from crosslane.audit.drawing import build_call
 from crosslane.audit.judge import Outcome
-from crosslane.audit.records import build_call, run_case
+from crosslane.audit.records import run_case
 from crosslane.guest.session import Guest
 from crosslane.guest.sites import Emulator
 from crosslane.ops.registry import all_cases, work_of

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from crosslane.audit.drawing import build_call
 from crosslane.audit.judge import admits_a_wrong_answer, judge
-from crosslane.audit.records import build_call
 from crosslane.formats.blocks import FORMATS
 from crosslane.formats.iqk import DECODERS
 from crosslane.ops.call import Arithmetic, Ending, Reply

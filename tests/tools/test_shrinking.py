@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import pytest
 
+from crosslane.audit.drawing import build_call
 from crosslane.audit.judge import Outcome
-from crosslane.audit.records import build_call
 from crosslane.guest.session import Guest
 from crosslane.guest.sites import Emulator
 from crosslane.ops.registry import OPS, all_cases, work_of

@@ -7,7 +7,7 @@ from contextlib import suppress
 import pytest
 from more_itertools import map_reduce
 
-from crosslane.audit.records import build_call
+from crosslane.audit.drawing import build_call
 from crosslane.audit.run import Job, prepare
 from crosslane.guest.session import Guest
 from crosslane.guest.sites import Emulator

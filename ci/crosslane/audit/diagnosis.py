@@ -11,7 +11,7 @@ from pathlib import Path
 from more_itertools import flatten
 
 from crosslane.audit.culprit import Clues, entry_clues, gather_clues, name_code
-from crosslane.audit.records import LendingError, build_call
+from crosslane.audit.drawing import LendingError, build_call
 from crosslane.audit.run import Audit, Ready
 from crosslane.audit.stacks import read_stacks
 from crosslane.audit.trial import Trial

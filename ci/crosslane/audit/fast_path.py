@@ -6,7 +6,7 @@ from pathlib import Path
 
 from crosslane.arch import GENERIC
 from crosslane.arch.instruction import Mark
-from crosslane.audit.records import build_call
+from crosslane.audit.drawing import build_call
 from crosslane.config.matrix import Target
 from crosslane.ops.cases.case import Case
 from crosslane.ops.registry import op_of

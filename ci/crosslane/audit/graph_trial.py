@@ -8,6 +8,7 @@ import numpy as np
 
 from crosslane.audit.accumulator import with_accumulator
 from crosslane.audit.judge import Outcome, judge
+from crosslane.audit.memo import Recall
 from crosslane.guest.session import Guest
 from crosslane.ops.call import Arithmetic, Call, Ending, Reply
 from crosslane.ops.graphs.cases import GraphAnswer
@@ -23,13 +24,17 @@ _MEMORY = "outputs", "work", "scratch"
 _ASSERTS = "Assertion `"
 
 
-def run_graph(guest: Guest, call: Call, answer: GraphAnswer, order: str) -> tuple[Reply, Outcome]:
+def run_graph(
+    guest: Guest, call: Call, answer: GraphAnswer, order: str, recall: Recall
+) -> tuple[Reply, Outcome]:
     if refusal := _refusal(call, answer):
         return Reply(Ending.UNSUPPORTED), Outcome(Verdict.UNSUPPORTED, detail=refusal)
     reply = guest.call(call, order=order)
     if reply.ending is not Ending.DONE:
         return reply, judge(call, reply)
-    return reply, _judge_output(answer, _arithmetic(guest, reply, answer), reply.output)
+    said = replace(reply, arithmetic=_arithmetic(guest, reply, answer))
+    recall = replace(recall, key=f"{recall.key} {answer.portable.identity}")
+    return reply, recall.outcome(said, lambda: _judge_output(answer, said.arithmetic, said.output))
 
 
 @functools.lru_cache(maxsize=8)  # most targets and variations give the same bytes
@@ -143,7 +148,11 @@ def with_fixed_answer(guest: Guest, call: Call) -> Call:
         return call
     reply = guest.call(answer.plain)
     expected = each_of(answer(reply.arithmetic))
-    if answer.twin and reply.output and not run_graph(guest, answer.plain, answer, "")[1].judged_by:
+    if (
+        answer.twin
+        and reply.output
+        and not run_graph(guest, answer.plain, answer, "", Recall())[1].judged_by
+    ):
         parts = each_of(_expected(answer.twin, _arithmetic(guest, reply, answer)) or expected)
         numbers = [one for one in parts if isinstance(one, Numbers)]
         values = [one.values.ravel() for one in numbers]

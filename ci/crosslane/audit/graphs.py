@@ -1,8 +1,9 @@
 """The graphs that a run takes from the tree's own tests, and the portable build that they need."""
 
 import functools
+import os
 from collections.abc import Collection, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -47,7 +48,7 @@ _PORTABLE = Target(
     },
 )
 _NO_BUILD = "the portable build does not compile"
-_CHOICES = Shelf("graphs", keep=40)
+_CHOICES = Shelf("graphs", megabytes=128)
 _Contents = tuple[int, dict[int, Content]]
 
 
@@ -56,21 +57,19 @@ class PortableBuild:
     """Its runner starts with the first call, in each process that has a copy of this."""
 
     launch: Launch | None = None
-    _guest: Guest | None = None
-    _cleanup: ExitStack = field(default_factory=ExitStack)
-
-    def __reduce__(self) -> tuple[type, tuple[Launch | None]]:
-        return PortableBuild, (self.launch,)
+    identity: str = ""
+    _guests: dict[int, Guest] = field(default_factory=dict)  # by process
 
     def __call__(self, call: Call, **options: Any) -> Reply:
         if not self.launch:
             return Reply(Ending.UNSUPPORTED, text=_NO_BUILD)
-        self._guest = self._guest or self._cleanup.enter_context(Guest(self.launch))
-        return self._guest.call(call, **options)
+        if os.getpid() not in self._guests:
+            self._guests[os.getpid()] = Guest(self.launch).__enter__()
+        return self._guests[os.getpid()].call(call, **options)
 
     def close(self) -> None:
-        self._guest = None
-        self._cleanup.close()
+        if guest := self._guests.pop(os.getpid(), None):
+            guest.__exit__()
 
 
 @dataclass
@@ -83,10 +82,6 @@ class TreeGraphs:
     def cases(self, description: Description) -> list[Case]:
         return list(graph_cases(description, self.graphs, self.portable))
 
-    @property
-    def digest(self) -> str:
-        return digest(msgspec.json.encode(self.graphs))
-
     def build_portable(self, engine: Engine, subject: Subject, compiler: Compiler) -> None:
         if self.portable.launch:
             return
@@ -97,6 +92,7 @@ class TreeGraphs:
             self.errors = [*{*self.errors, f"{text}: {first_error(error.cause)}"}]
         else:
             self.portable.launch = portable_launch(engine, runner.path)
+            self.portable.identity = digest(runner.path.read_bytes())
             engine.at_exit(self.portable.close)
 
 

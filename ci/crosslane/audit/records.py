@@ -4,72 +4,37 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from crosslane.audit.judge import Outcome, admits_a_wrong_answer, judge, output_digest
+from crosslane.audit.drawing import LendingError, build_call
+from crosslane.audit.judge import Outcome, judge, output_digest
+from crosslane.audit.memo import Memo
 from crosslane.audit.trial import Trial
 from crosslane.config.functions.file import type_name
-from crosslane.formats.blocks import FLOAT_TYPES
 from crosslane.guest.session import Guest
-from crosslane.ops.call import Arithmetic, Call, Ending, Output, Reply
+from crosslane.ops.call import Call, Ending, Output, Reply
 from crosslane.ops.cases.case import Case
 from crosslane.ops.declared.outputs import as_text
-from crosslane.ops.oracle.expectation import Numbers
-from crosslane.ops.registry import expect, op_of
 from crosslane.results.schema import CaseRecord, Failure
 from crosslane.support.vocabulary import Symptom, Verdict
 
 WRONG_ELEMENTS_KEPT = 16
-_DRAWS = 6
-
-
-class LendingError(Exception):
-    """The subject failed while it encoded or decoded a type that only it knows."""
-
-    def __init__(self, call: Call, reply: Reply) -> None:
-        self.call, self.reply = call, reply
-
-
-def build_call(case: Case, seed: int, guest: Guest) -> Call:
-    def lender(call: Call) -> bytes:
-        reply = guest.call(call)
-        if reply.ending is not Ending.DONE:
-            raise LendingError(call, reply)
-        return reply.output
-
-    draws = (case.build(seed, lender, draw) for draw in range(_DRAWS))
-    return next(filter(_has_telling_answer, draws), None) or case.build(seed, lender)
-
-
-def _has_telling_answer(call: Call) -> bool:
-    """Two results of alike rows can agree by chance, and then nothing could tell them swapped."""
-    first = call.inputs[0]
-    if (
-        call.answer
-        or call.output_bytes != 8
-        or first.type not in FLOAT_TYPES
-        or op_of(call).converts_activations
-    ):
-        return True
-    expected = expect(call, Arithmetic())
-    with np.errstate(all="ignore"):
-        return not (isinstance(expected, Numbers) and admits_a_wrong_answer(expected))
 
 
 def run_case(
-    case: Case, seed: int, guests: Iterable[tuple[str, Guest]]
+    case: Case, seed: int, guests: Iterable[tuple[str, Guest]], memo: Memo | None = None
 ) -> Iterator[tuple[str, CaseRecord]]:
     trial = None
     for target, guest in guests:
         try:
             # A type that only the subject knows is decoded by each target's own build.
             if trial is None or not case.info.is_decodable:
-                trial = Trial(build_call(case, seed, guest))
-                input_digest = trial.call.input_digest
+                call = memo.call(case, guest) if memo else build_call(case, seed, guest)
+                trial = Trial(call, memo.recall(case, call) if memo else None)
         except LendingError as error:
             yield target, _record(case, error.call, error.reply, judge(error.call, error.reply))
             continue
         reply, outcome = trial.run(guest)
         record = _record(case, trial.call, reply, outcome)
-        record["input_digest"] = input_digest
+        record["input_digest"] = trial.call.input_digest
         if portable := trial.portable:
             is_alike = portable.output == reply.output
             record["portable_digest"] = (

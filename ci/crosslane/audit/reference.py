@@ -42,12 +42,17 @@ def judge_reference(call: Call, reply: Reply) -> Outcome:
     return replace(outcome, detail=detail)
 
 
-def run_beside_reference(guest: Guest, call: Call) -> tuple[Reply, Reply, Outcome]:
+def run_beside_reference(
+    guest: Guest, call: Call, known: dict[Guest, Reply] | None = None
+) -> tuple[Reply, Reply, Outcome]:
     """The replies of the side that the outcome is of, and of the reference.
 
     The variant's outputs start far from the right ones, so that it cannot pass by writing nothing.
+    `known` keeps the reference's replies, for the same call of another variant.
     """
-    first = guest.call(call, portable=True, preset=first_contents(call))
+    known = {} if known is None else known
+    if not (first := known.get(guest)):
+        first = known[guest] = guest.call(call, portable=True, preset=first_contents(call))
     if (own := judge_reference(call, first)).verdict not in PASSES:
         return first, first, own
     reply = guest.call(call, preset=far_from(first.output))

@@ -6,20 +6,22 @@ from dataclasses import replace
 from crosslane.audit.accumulator import with_accumulator
 from crosslane.audit.graph_trial import run_graph
 from crosslane.audit.judge import Outcome, judge, judge_bits, output_digest
+from crosslane.audit.memo import Recall
 from crosslane.audit.races import with_races
 from crosslane.audit.reference import judge_reference, run_beside_reference
 from crosslane.audit.unwritten import if_written
 from crosslane.guest.session import Guest
-from crosslane.ops.call import Arithmetic, Call, Ending, Reply
+from crosslane.ops.call import Call, Ending, Reply
 from crosslane.ops.graphs.cases import GraphAnswer
 from crosslane.ops.registry import expect, op_of
 
 
 class Trial:
-    def __init__(self, call: Call) -> None:
+    def __init__(self, call: Call, recall: Recall | None = None) -> None:
         self.call = call
         self._expected = functools.cache(functools.partial(expect, call))
-        self._outcomes: dict[tuple[Arithmetic, bytes], Outcome] = {}
+        self._recall = recall or Recall()
+        self._references = recall.references if recall else None
         # The last run of the portable tier or of the reference, on whichever guest.
         self.portable: Reply | None = None
 
@@ -35,10 +37,10 @@ class Trial:
         `call` is the trial's, perhaps with other threads.
         """
         if call.declared:
-            reply, self.portable, outcome = run_beside_reference(guest, call)
+            reply, self.portable, outcome = run_beside_reference(guest, call, self._references)
             return reply, outcome
         if isinstance(call.answer, GraphAnswer):
-            return run_graph(guest, call, call.answer, order)
+            return run_graph(guest, call, call.answer, order, self._recall)
         reply = with_accumulator(guest, call, guest.call(call, order=order))
         outcome = if_written(guest, call, reply, self._judge(reply))
         if not guest.description.same_bits or outcome.failed or reply.ending is not Ending.DONE:
@@ -58,10 +60,9 @@ class Trial:
     def _judge(self, reply: Reply) -> Outcome:
         if reply.ending is not Ending.DONE:
             return judge(self.call, reply)
-        key = reply.arithmetic, reply.output
-        if key not in self._outcomes:
-            self._outcomes[key] = judge(self.call, reply, self._expected(reply.arithmetic))
-        return self._outcomes[key]
+        return self._recall.outcome(
+            reply, lambda: judge(self.call, reply, self._expected(reply.arithmetic))
+        )
 
 
 def judge_alone(guest: Guest, call: Call, reply: Reply, *, portable: bool) -> Outcome:

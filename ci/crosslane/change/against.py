@@ -8,9 +8,10 @@ from dataclasses import dataclass, replace
 from more_itertools import first, map_reduce
 
 from crosslane.audit.accumulator import with_accumulator
+from crosslane.audit.drawing import LendingError, build_call
 from crosslane.audit.graph_trial import near
 from crosslane.audit.judge import has_moved
-from crosslane.audit.records import LendingError, build_call, first_wrong
+from crosslane.audit.records import first_wrong
 from crosslane.audit.reference import references_differ, run_beside_reference
 from crosslane.audit.run import Audit, Job, audit, prepare
 from crosslane.change.vector_code import has_written_vectors

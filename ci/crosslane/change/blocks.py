@@ -74,6 +74,12 @@ class Probes:
         self.entered: dict[str, set[int]] = defaultdict(set)  # by the head of a changed function
         self.can_be_entered = False  # something under test may call one of those
         self.bodies: dict[tuple[str, str], str] = {}  # a digest of each, by its unit and its name
+        self.functions: dict[
+            tuple[str, str], bool
+        ] = {}  # whether each is new, by unit and bare name
+        self.marks: dict[str, dict[str, set[int]]] = {}  # by unit and bare name
+        self.mark_count = 0
+        self._marks: dict[Unit, list[_Insertion]] = defaultdict(list)
         self.fragile: set[int] = set()  # those within expressions
         self._blocks: dict[object, Block] = {}
         self._numbers: dict[tuple[str, object], int] = {}
@@ -105,6 +111,8 @@ class Probes:
         ]
         self.entered[f"{unit.source} {name} {digest(b' '.join(head.split()))}"] |= entered
         self.can_be_entered |= is_callable
+        bare = unit.source, entity.name
+        self.functions[bare] = self.functions.get(bare, False) or difference.is_new
         self.bodies[unit.source, name] = digest(entity.spelling[1])
         # The compiler may work it out where it is used, and then no probe within it is hit.
         is_folded = entity.is_constexpr and is_straight(function)
@@ -239,14 +247,38 @@ class Probes:
                     self._insertions[unit].append(_Insertion(node.end_byte, ")))", False, -1))
         return {self._numbers[key]}
 
+    def mark_functions(self, unit: Unit) -> None:
+        """For the index of what each case enters. All probes must have been added."""
+        marks: dict[str, set[int]] = defaultdict(set)
+        unmarked = set()
+        for entity in unit.entities:
+            if not (function := entity.function):
+                continue
+            insertions, number = entry_of(function).insertions, self.count + self.mark_count
+            # Of a header's function, the linker may keep another unit's copy.
+            is_own = unit.place_at(function.start_byte)[0] == unit.source
+            is_own |= _has_word(function, b"static") and not entity.scope
+            if not (insertions and is_own and number < MOST_PROBES) or entity.is_constexpr:
+                unmarked.add(entity.name)
+                continue
+            self.mark_count += 1
+            marks[entity.name].add(number)
+            self._marks[unit] += (
+                _Insertion(at, _with_hit(unit, text, number), True) for at, text in insertions
+            )
+        self.marks[unit.source] = {name: marks[name] for name in marks.keys() - unmarked}
+
     def has_any(self, unit: Unit) -> bool:
         return bool(self._insertions[unit] or self._registered[unit])
 
-    def overlay(self, units: Iterable[Unit], *, fragile: bool) -> dict[str, bytes]:
+    def overlay(
+        self, units: Iterable[Unit], *, fragile: bool, marked: bool = False
+    ) -> dict[str, bytes]:
         """Each unit's text with its probes. Without the `fragile` ones it is surer to compile."""
         texts = {}
         for unit in units:
             own = [one for one in self._insertions[unit] if fragile or one.is_plain]
+            own = [*self._marks[unit] * marked, *own]
             # At one offset, the inner ones close first, and then the outer ones open.
             own.sort(key=lambda one: (one.length >= 0, -one.length))
             calls = " ".join(self._registered[unit] * fragile)

@@ -36,7 +36,7 @@ _GENERATED = (
 )
 _ORDERED = re.compile(r"(?m)^(cmake_object_order_depends_target_\S+): phony$")
 _ASSEMBLED = re.compile(r'\.(?:incbin|include)\s*\\?"([^"\\\n]+)')
-_SHELF = Shelf("builds", keep=1000)
+_SHELF = Shelf("builds", megabytes=128)
 
 
 @dataclass(frozen=True, eq=False)

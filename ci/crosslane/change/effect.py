@@ -124,6 +124,8 @@ def study(engine: Engine, sides: Sides, configuration: Configuration) -> Effect:
     for old, new in pairs:
         others = [unit for name, unit in base.units.items() if name != new.source]
         _compare(effect, old, new, others)
+    for unit in effect.changed_units if not effect.why_all else ():
+        effect.probes.mark_functions(unit)
     return effect
 
 

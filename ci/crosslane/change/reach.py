@@ -8,16 +8,16 @@ from pathlib import Path
 
 from more_itertools import map_reduce
 
+from crosslane.audit.drawing import LendingError, build_call
 from crosslane.audit.graphs import TreeGraphs
 from crosslane.audit.judge import output_digest
-from crosslane.audit.records import LendingError, build_call
 from crosslane.audit.run import Job, Ready, prepare
 from crosslane.audit.suites.plan import Plan
 from crosslane.audit.suites.session import run_suites
 from crosslane.audit.trial import both_sides
 from crosslane.change.assembly import Assembled, changed_instructions
 from crosslane.change.effect import Effect
-from crosslane.config.matrix import Target
+from crosslane.change.index import Index
 from crosslane.guest.session import Guest
 from crosslane.guest.sites import Site
 from crosslane.ops.call import Call
@@ -26,16 +26,12 @@ from crosslane.results.schema import Failure
 from crosslane.subjects import Subject
 from crosslane.subjects.build import build_runner
 from crosslane.support.errors import BuildError, GuestError
-from crosslane.support.files import digest_of
-from crosslane.support.paths import own_version
 from crosslane.support.vocabulary import GRAPH
 from crosslane.support.words import first_error
 from crosslane.toolchain.engines import Engine
-from crosslane.toolchain.shelf import Shelf
 from crosslane.trace.probes import Probing, spoil_entries
 
 _ASSERTION = re.compile(r"Assertion `([^\"\\]+?)(' failed|[\"\\])")
-_ENTERING = Shelf("entering", keep=1000)
 
 
 @dataclass
@@ -46,6 +42,7 @@ class Probed:
     lost: set[int] = field(default_factory=set)  # probes that it had to do without
     why_lost: str = ""
     error: str = ""  # the compiler's, if the change does not compile with asserts on
+    is_marked: bool = False
     assembled: Assembled = field(default_factory=Assembled)
 
 
@@ -85,9 +82,9 @@ def build_probed(engine: Engine, job: Job, effect: Effect, base: Path | None) ->
         return build_runner(engine, subject, target, job.compiler).path
 
     # The watch takes registers, which inline assembly may not be able to spare.
-    tries = (True, True), (True, False), (False, False)
-    for fragile, watches in tries if probes.count or effect.assembly else ():
-        overlay = probes.overlay(effect.changed_units, fragile=fragile)
+    tries = (True, True, True), (True, True, False), (True, False, False), (False, False, False)
+    for fragile, watches, marked in tries if probes.count or effect.assembly else ():
+        overlay = probes.overlay(effect.changed_units, fragile=fragile, marked=marked)
         subject = replace(
             job.subject.plain, overlay=overlay, watches_locals=watches and bool(overlay)
         )
@@ -99,7 +96,7 @@ def build_probed(engine: Engine, job: Job, effect: Effect, base: Path | None) ->
             probed.why_lost = probed.why_lost or first_error(error.cause)
             probed.lost = probes.fragile if fragile else set(range(probes.count))
             continue
-        probed.subject = subject
+        probed.subject, probed.is_marked = subject, marked
         probed.assembled = changed_instructions(engine, effect, base, runner)
         return probed
     if probed.why_lost:
@@ -120,16 +117,13 @@ def find_reach(
 ) -> dict[str, Reach]:
     """By target. A case that enters no changed function does what it did in the base."""
     found = {target.name: Reach() for target in job.targets}
-    probing, keys = {}, {}
-    only: dict[str, frozenset[str]] = {}
+    early_marks = {}
     for target in job.targets:
         (effect, probed), reach = builds[target.name], found[target.name]
         if not probed.subject:
             continue
-        blocks = probed.assembled.blocks.values()
-        probing[target.name] = reach.probing = Probing(
-            effect.probes.count, sorted({n for b in blocks for n in b.probes})
-        )
+        addresses = sorted({n for block in probed.assembled.blocks.values() for n in block.probes})
+        reach.probing = Probing(effect.probes.count, addresses, effect.probes.mark_count)
         try:
             reach.ready = prepare(
                 engine, sites[target.name], replace(job, subject=probed.subject), target
@@ -138,22 +132,34 @@ def find_reach(
             reach.error = error.cause
             continue
         with Guest(reach.ready.launch) as guest:
-            reach.at_start = set(probing[target.name].take_hits(guest))
-        is_callable = effect.probes.can_be_entered or effect.why_all or effect.assembly
-        if not (is_callable or reach.at_start):
-            only[target.name] = frozenset()
-        elif not (effect.why_all or reach.at_start or probed.lost):
-            keys[target.name] = _key(job, effect, target, reach.ready)
-            if (known := _ENTERING.get(keys[target.name])) is not None:
-                only[target.name] = frozenset(known)
-    ready = {name: one.ready for name, one in found.items() if one.ready}
-    plan = _plan(job, found, only)
-    unknown = [name for name in ready if name not in only]
-    leaders = _leaders({name: builds[name][0] for name in unknown})
-    slow = {name: {c.id for c in plan.matching[name] if c.starts_slowly} for name in ready}
+            hits, early_marks[target.name] = reach.probing.take_all(guest)
+            reach.at_start = set(hits)
+    plan = _plan(job, found, only := dict[str, frozenset[str]]())
+    indexes, ids = {}, {name: {c.id for c in cases} for name, cases in plan.matching.items()}
+    for name, cases in plan.matching.items():
+        (effect, probed), reach = builds[name], found[name]
+        if not (
+            effect.probes.can_be_entered or effect.why_all or effect.assembly or reach.at_start
+        ):
+            ids[name] = set()
+        elif (
+            reach.ready
+            and probed.is_marked
+            and not (effect.why_all or reach.at_start or job.samples)
+        ):
+            indexes[name] = Index(engine, job, effect, reach.ready, cases)
+            ids[name] = indexes[name].cases_to_probe()
+    leaders = _leaders(
+        {
+            name: builds[name][0]
+            for name in ids
+            if builds[name][0].probes.can_be_entered or ids[name]
+        }
+    )
+    slow = {name: {c.id for c in cases if c.starts_slowly} for name, cases in plan.matching.items()}
     followed = {name: slow[name] & slow[leader] for name, leader in leaders.items()}
-    only |= {n: frozenset({c.id for c in plan.matching[n]} - ids) for n, ids in followed.items()}
-    for name, gathered in (run_suites(plan, "Probing") if ready else {}).items():
+    only |= {name: frozenset(ids[name] - followed.get(name, set())) for name in ids}
+    for name, gathered in (run_suites(plan) if ids else {}).items():
         if gathered.error:
             raise GuestError(f"No result on {name}: {gathered.error}")
         reach = found[name]
@@ -164,13 +170,13 @@ def find_reach(
         reach.stopped, reach.hung = gathered.stopped, gathered.hung
         entries = {n for some in builds[name][0].probes.entered.values() for n in some}
         hit = gathered.all_hits.union(*reach.hits.values())
-        if (entries & hit) - reach.at_start - _recurring(reach, probing[name], entries, job.seed):
+        if (entries & hit) - reach.at_start - _recurring(reach, reach.probing, entries, job.seed):
             reach.at_start |= hit - set().union(*reach.hits.values())
             reach.runs_once = True
         if name in leaders:
             reach.hits |= {one: set() for one in followed[name] & found[leaders[name]].hits.keys()}
-        if name in keys and name in unknown and not reach.runs_once:
-            _ENTERING.put(keys[name], sorted(reach.hits))
+        if name in indexes and not reach.runs_once:
+            indexes[name].add(only[name], gathered, early_marks[name])
     return found
 
 
@@ -194,7 +200,7 @@ def probe_graphs(job: Job, found: Mapping[str, Reach], keys: Collection[str]) ->
     for name, cases in plan.matching.items():
         found[name].cases = {case.id: case for case in cases}
         only[name] = frozenset(case.id for case in cases if case.dimensions.get(GRAPH) in keys)
-    for name, gathered in (run_suites(plan, "Probing") if any(only.values()) else {}).items():
+    for name, gathered in (run_suites(plan) if any(only.values()) else {}).items():
         if gathered.error:
             raise GuestError(f"No result on {name}: {gathered.error}")
         reach = found[name]
@@ -226,14 +232,6 @@ def _leaders(effects: Mapping[str, Effect]) -> dict[str, str]:
         effects, lambda name: (*effects[name].probes.entered, *effects[name].probes.blocks)
     )
     return {name: leader for leader, *others in alike.values() for name in others}
-
-
-def _key(job: Job, effect: Effect, target: Target, ready: Ready) -> str:
-    """Up to its first changed function, a case goes the way that it goes in the base."""
-    build = repr(job.compiler), ready.runner.compiler, repr(target.cpu), ready.runner.options
-    cases = job.seed, repr(job.selection), [one.file for one in job.samples], ready.introduction
-    base = effect.sides.base.source_digest, job.graphs and job.graphs.digest
-    return digest_of([own_version(), base, build, cases, sorted(effect.probes.entered)])
 
 
 def entries_that_matter(

@@ -10,7 +10,8 @@ from pathlib import Path
 
 from more_itertools import first
 
-from crosslane.audit.records import build_call, failed_check
+from crosslane.audit.drawing import build_call
+from crosslane.audit.records import failed_check
 from crosslane.audit.run import Audit, Job, audit, prepare
 from crosslane.audit.trial import both_sides
 from crosslane.change.against import hold_against_base, ids_offered_only_by

@@ -1,8 +1,9 @@
 """One call of a kernel and its reply, as plain data."""
 
+import functools
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from itertools import accumulate, pairwise
 from typing import Annotated
@@ -147,7 +148,13 @@ class Call:
         ends = accumulate(output.rows * output.row_bytes for output in self.outputs)
         return [content[start:end] for start, end in pairwise([0, *ends])]
 
-    @property
+    def of_variant(self, name: str) -> "Call":
+        """Of a declared function."""
+        other = replace(self, type=name)
+        vars(other)["input_digest"] = self.input_digest
+        return other
+
+    @functools.cached_property
     def input_digest(self) -> str:
         shapes = [
             (one.type, one.data.shape if one.view.planes == (1, 1) else shape_of(one))

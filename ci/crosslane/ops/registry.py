@@ -2,7 +2,7 @@
 
 import importlib
 import pkgutil
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -107,16 +107,10 @@ def all_cases(
     samples: list[Sample] | None = None,
     seed: int = 0,
     ids: Sequence[str] = (),
-    kernels: Collection[tuple[str, str]] | None = None,
 ) -> list[Case]:
-    """With those of the `ids` that are legal calls, whether or not the seed draws them.
-
-    Given `kernels`, as operations and types, the others' cases need not be among them.
-    """
+    """With those of the `ids` that are legal calls, whether or not the seed draws them."""
     cases: list[Case] = []
     for op, info in offered_kernels(description):
-        if kernels is not None and (op.name, info.name) not in kernels:
-            continue
         cases += [*op.cases(info), *paired_cases(op, info), *drawn_cases(op, info, seed)]
         cases += named_cases(op, info, ids)
         cases += (case for one in ids for case in op.named(info, one))

@@ -15,10 +15,10 @@ from crosslane.subjects import Subject
 from crosslane.subjects.notes import UNLISTED, json_note, notes_version, with_notes
 from crosslane.support.background import in_background
 from crosslane.support.errors import BuildError, InputError
-from crosslane.support.files import digest, digest_of, locked
+from crosslane.support.files import digest, digest_of
 from crosslane.support.paths import cache_dir
 from crosslane.toolchain.build_folder import BuildFolder, open_build_folder
-from crosslane.toolchain.cache import find_cached, keep_cached, require_writable_cache
+from crosslane.toolchain.cache import drop_oldest, find_cached, keep_cached, require_writable_cache
 from crosslane.toolchain.cmake import cross_options, recipe_key, toolchain_key
 from crosslane.toolchain.engines import Engine
 from crosslane.toolchain.machine_code import MachineCode, unlisted_code
@@ -29,7 +29,7 @@ from crosslane.toolchain.shelf import Shelf
 MAX_CACHED_RUNNER_BYTES = 2 * 2**30
 # The protector sees an overrun inside a stack frame, which no guard page can.
 _FLAGS = ("-g", "-fstack-protector-strong")
-_READS = Shelf("reads", keep=2000)
+_READS = Shelf("reads", megabytes=64)
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ def build_runner(
         with built_folder(engine, subject, target, compiler, workspace) as folder:
             path = keep_cached(key, _noted_runner(engine, subject, target, folder / "build"))
             _READS.put(key.name, reads := reads_of(engine, folder, subject.build_files, "runner"))
-        _forget_old_runners(path)
+        drop_oldest(path, MAX_CACHED_RUNNER_BYTES)
     return Runner(path, engine.version(options["CMAKE_C_COMPILER"]), options, reads)
 
 
@@ -157,13 +157,3 @@ def _recipe(
         options["WATCH_LOCALS"] = "ON"
     options |= subject.cmake_options(target)
     return options, recipe_key(engine, compiler, options)
-
-
-def _forget_old_runners(newest: Path) -> None:
-    with locked("runners"):
-        runners = [(path.stat(), path) for path in newest.parent.glob("[!.]*")]
-        total = 0
-        for status, path in sorted(runners, key=lambda runner: -runner[0].st_mtime):
-            total += status.st_size
-            if total > MAX_CACHED_RUNNER_BYTES and path != newest:
-                path.unlink()

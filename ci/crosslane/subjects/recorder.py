@@ -30,7 +30,7 @@ _OPTIONS = {
     "CMAKE_C_FLAGS_RELEASE": "-O0",
     "CMAKE_CXX_FLAGS_RELEASE": "-O0",
 }
-_SHELF = Shelf("recordings", keep=60)
+_SHELF = Shelf("recordings", megabytes=512)
 
 
 @functools.cache

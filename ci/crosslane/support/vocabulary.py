@@ -80,6 +80,7 @@ class Unit(IntEnum):
 
 
 FAST_PATH = "fast-path"  # the family of the cases that are also traced
+MODEL = "model"  # the family of the cases from a GGUF file
 GRAPH = "graph"  # the family of the cases from a tree's own tests, and the runner's name for them
 OUTLIERS = "outliers"  # the family with the large values of real models, whose sums no half holds
 

@@ -40,6 +40,19 @@ def keep_cached(key: Path, content: bytes) -> Path:
     return path
 
 
+def drop_oldest(newest: Path, most_bytes: int) -> None:
+    """Of the others in its folder, by when they were last used. Other runs may do the same."""
+    found = []
+    for path in newest.parent.glob("[!.]*"):
+        with suppress(FileNotFoundError):
+            found.append((path.stat(), path))
+    total = 0
+    for status, path in sorted(found, key=lambda one: -one[0].st_mtime):
+        total += status.st_size
+        if total > most_bytes and path != newest:
+            path.unlink(missing_ok=True)
+
+
 def _name_for(key: Path, content: bytes) -> Path:
     # Every run reads its runners through, and a CRC takes a tenth of the time of a digest.
     return key.with_stem(f"{key.stem}-{len(content):x}{zlib.crc32(content):08x}")

@@ -2,51 +2,75 @@
 
 import json
 import os
+import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-from crosslane.support.paths import cache_dir
-from crosslane.toolchain.cache import find_cached, keep_cached
+from crosslane.support.files import write_whole
+from crosslane.support.paths import CacheError, cache_dir
+from crosslane.toolchain.cache import drop_oldest, find_cached, keep_cached
 
 _Kept = TypeVar("_Kept")
+_CHECK_BYTES = 4
+_SLACK = 16  # a shelf may pass its limit by this part, so that it is seldom listed
 
 
-@dataclass(frozen=True)
+@dataclass
 class Shelf:
+    """A damaged entry counts as absent. Past its limit, those that were used longest ago go."""
+
     folder: str
-    keep: int  # so many of those that were used last
+    megabytes: int
+    _room: int = 0  # until it is listed again
+
+    def read(self, key: str) -> bytes | None:
+        path = cache_dir() / self.folder / key
+        with suppress(OSError):  # another run may be clearing the shelf
+            stored = path.read_bytes()
+            if stored[:_CHECK_BYTES] == _checksum(key, content := stored[_CHECK_BYTES:]):
+                os.utime(path)
+                return content
+        return None
+
+    def write(self, key: str, content: bytes) -> None:
+        path = cache_dir() / self.folder / key
+        try:
+            write_whole(path, _checksum(key, content) + content)
+        except OSError as error:
+            raise CacheError(path.parent, error.strerror) from error
+        self._make_room(path, len(content))
 
     def get(self, key: str) -> Any:
         """None if it is not there."""
-        with suppress(FileNotFoundError):  # another run may be clearing the shelf
-            if path := self._find(f"{key}.json"):
-                return json.loads(path.read_bytes())
-        return None
+        return json.loads(self.read(key) or "null")
 
     def put(self, key: str, value: object) -> None:
-        self._keep(f"{key}.json", json.dumps(value).encode())
-
-    def file(self, name: str, make: Callable[[], bytes]) -> Path:
-        return self._find(name) or self._keep(name, make())
-
-    def _find(self, name: str) -> Path | None:
-        with suppress(FileNotFoundError):
-            if path := find_cached(cache_dir() / self.folder / name):
-                os.utime(path)
-                return path
-        return None
-
-    def _keep(self, name: str, content: bytes) -> Path:
-        path = keep_cached(cache_dir() / self.folder / name, content)
-        with suppress(FileNotFoundError):
-            for old in sorted(path.parent.glob("[!.]*"), key=os.path.getmtime)[: -self.keep]:
-                old.unlink()
-        return path
+        self.write(key, json.dumps(value).encode())
 
     def remember(self, key: str, make: Callable[[], _Kept]) -> _Kept:
         if (kept := self.get(key)) is None:
             self.put(key, kept := make())
         return cast(_Kept, kept)
+
+    def file(self, name: str, make: Callable[[], bytes]) -> Path:
+        """One that holds nothing else, and can be run."""
+        with suppress(FileNotFoundError):
+            if path := find_cached(cache_dir() / self.folder / name):
+                os.utime(path)
+                return path
+        path = keep_cached(cache_dir() / self.folder / name, content := make())
+        self._make_room(path, len(content))
+        return path
+
+    def _make_room(self, newest: Path, size: int) -> None:
+        self._room -= size + 1
+        if self._room < 0:
+            drop_oldest(newest, self.megabytes << 20)
+            self._room = (self.megabytes << 20) // _SLACK
+
+
+def _checksum(key: str, content: bytes) -> bytes:
+    return zlib.crc32(content, zlib.crc32(key.encode())).to_bytes(_CHECK_BYTES)

@@ -42,14 +42,24 @@ def spoil_entries(guest: Guest, count: int, chosen: Collection[int]) -> None:
 
 @dataclass(frozen=True)
 class Probing:
-    """A hit is the number of a probe, or an address, which is always higher."""
+    """A hit is the number of a probe, or an address, which is always higher.
+
+    A mark is a probe at the start of a function that has not changed. Their numbers come last.
+    """
 
     probes: int
     addresses: Sequence[int] = ()
+    marks: int = 0
 
     def take_hits(self, guest: Guest) -> list[int]:
+        return self.take_all(guest)[0]
+
+    def take_all(self, guest: Guest) -> tuple[list[int], set[int]]:
+        """The hits, and the marks that were passed."""
         hits: set[int] = set()
+        count = self.probes + self.marks
         for one in guest.running:
-            hits.update(_ask(one, "hits", _flags(1), self.probes) if self.probes else ())
+            hits.update(_ask(one, "hits", _flags(1), count) if count else ())
             hits |= reached_addresses(one, self.addresses)
-        return sorted(hits)
+        marks = {number for number in hits if self.probes <= number < count}
+        return sorted(hits - marks), marks

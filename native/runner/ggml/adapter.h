@@ -2,8 +2,8 @@
 #pragma once
 
 #include "kernel.h"
+#include "spare_threads.h"
 #include "tree_has.h"
-#include "turns.h"
 
 #include "ggml-alloc.h"
 #include "ggml-backend.h"

@@ -70,12 +70,14 @@ void xl_compute(xl_call *call, struct ggml_cgraph *graph) {
         settings = ggml_threadpool_params_default(ggml_graph_plan(graph, threads, NULL).n_threads);
         settings.poll = 100;
     }
+    xl_lends_threads = true;
 #endif
     struct ggml_threadpool *pool = ggml_threadpool_new(&settings);
     struct ggml_cplan plan = ggml_graph_plan(graph, threads, pool);
     plan.work_data = xl_scratch(call, XL_WORK_BUFFER, plan.work_size, WORK_ALIGNMENT, NULL);
     USE_REFERENCE_PATH(plan, xl_path_is(call, "plain"));
 #ifndef XL_REPRO
+    xl_lends_threads = false;
     xl_watch_writers(plan.work_data, plan.work_size);
 #endif
     XL_MEASURED(call)

@@ -1,1 +1,1 @@
-"""The two suites, as pytest modules. An item is one kernel and one family of cases."""
+"""Share the cases among worker processes. An item is one kernel and one family of cases."""

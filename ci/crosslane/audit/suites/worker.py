@@ -1,28 +1,47 @@
-"""One test process: its long-lived guests, and the file that it appends records to."""
+"""One process that judges cases: its long-lived guests, and what it has found."""
 
-import json
-import os
-from collections.abc import Iterable, Sequence
-from contextlib import ExitStack, suppress
-from pathlib import Path
+from collections import defaultdict
+from contextlib import ExitStack
+from dataclasses import dataclass, field
 
-import pytest
-
-from crosslane.audit.records import LendingError, build_call, failed_check, run_case
+from crosslane.audit.memo import Memo
+from crosslane.audit.records import run_case
 from crosslane.audit.suites.plan import Item, Plan
-from crosslane.audit.trial import both_sides
 from crosslane.guest.session import Guest
-from crosslane.ops.call import Call, Ending
-from crosslane.ops.cases.case import Case
+from crosslane.ops.cases.case import Case, Group
+from crosslane.results.schema import CaseRecord, Failure
 from crosslane.support.errors import FatalError
 from crosslane.support.vocabulary import PASSES
-from crosslane.trace.reach import START, Witness
+from crosslane.trace.reach import START, Executed, Witness
 
-FAILED_CASES = "These cases failed:"
+
+@dataclass
+class Gathered:
+    """On one target."""
+
+    records: dict[str, CaseRecord] = field(default_factory=dict)
+    executed: Executed = field(default_factory=dict)
+    error: str = ""
+    # The rest is from probing.
+    hits: dict[str, list[int]] = field(default_factory=dict)  # of each case
+    all_hits: set[int] = field(default_factory=set)  # with those that no one case is known for
+    stopped: dict[str, Failure] = field(default_factory=dict)
+    hung: set[str] = field(default_factory=set)  # operations
+    # The marks of each group that ran to its end and hit no probe.
+    marks: dict[Group, set[int]] = field(default_factory=dict)
+    recurring: set[int] = field(default_factory=set)  # marks that a case hits on its second run
+
+    def add(self, other: "Gathered") -> None:
+        for name, part in vars(other).items():
+            own = getattr(self, name)
+            if isinstance(own, str):
+                setattr(self, name, own or part)
+            else:
+                own.update(part)
 
 
 class Worker:
-    def __init__(self, plan: Plan, folder: Path, cleanup: ExitStack) -> None:
+    def __init__(self, plan: Plan, cleanup: ExitStack) -> None:
         self._plan = plan
         self._cleanup = cleanup
         cleanup.callback(plan.graphs.portable.close)
@@ -30,88 +49,32 @@ class Worker:
         self._witnesses: dict[str, Witness] = {}
         self._last_kernel: dict[str, tuple[str, str]] = {}
         self._lost: set[str] = set()
-        self._log = cleanup.enter_context((folder / f"{os.getpid()}.jsonl").open("a"))
+        self._found: dict[str, Gathered] = defaultdict(Gathered)
+
+    def take(self) -> dict[str, Gathered]:
+        """What it has found since it was last asked."""
+        found, self._found = self._found, defaultdict(Gathered)
+        return found
 
     def check(self, item: Item) -> None:
-        if self._plan.probing:
-            self._probe(item.cases)
-            self._log.flush()
-            return
-        failures = []
-        for case, targets in item.cases:
-            waiting = [target for target in targets if target not in self._lost]
-            while waiting:
-                try:
-                    guests = ((target, self._guest(target, case)) for target in waiting.copy())
-                    for target, record in run_case(case, self._plan.seed, guests):
-                        if witness := self._witnesses.get(target):
-                            # Or a case that proves nothing would hide what later ones execute.
-                            witness.credit(case.id, forget=record["verdict"] not in PASSES)
-                        waiting.remove(target)
-                        self._write(target, "case", record)
-                        if "failure" in record:
-                            failures.append(f"{target} {case.id}")
-                except FatalError as error:  # the other targets go on
-                    self._lost.add(waiting[0])
-                    self._write(waiting.pop(0), "error", str(error))
-        self._log.flush()
-        if failures:
-            pytest.fail("\n".join([FAILED_CASES, *failures]), pytrace=False)
+        # What a watched runner executes is credited to each case, so its reference must run too.
+        with Memo(item.cases[0][0], self._plan.seed, not self._plan.watched) as memo:
+            for case, targets in item.cases:
+                self._judge(case, [target for target in targets if target not in self._lost], memo)
 
-    def _probe(self, cases: Sequence[tuple[Case, list[str]]]) -> None:
-        """Most families hit nothing, and asking once after all their cases shows that."""
-        targets = {*self._plan.probing}
-        hitting = self._probe_case(*cases[0])
-        quiet = targets - hitting if len(targets) <= self._plan.sessions else set()
-        together = self._probe_together([(case, quiet & {*own}) for case, own in cases[1:]])
-        for case, own in cases[1:]:
-            self._probe_case(case, [one for one in own if one not in quiet or one in together])
-            for target in quiet & {*own} - together.keys():
-                self._write(target, "hits", {case.id: []})
-        for target, hits in together.items():  # some code runs only the first time
-            self._write(target, "hit somewhere", hits)
-
-    def _probe_case(self, case: Case, targets: Iterable[str]) -> set[str]:
-        """Returns the targets on which it hit something."""
-        call, hitting = None, set()
-        for target in targets:
-            with suppress(LendingError):
-                call = self._run_probed(case, target, call)
-            hits = self._plan.probing[target].take_hits(self._guests[target])
-            self._write(target, "hits", {case.id: hits})
-            hitting |= {target} if hits else set()
-        return hitting
-
-    def _probe_together(self, cases: Sequence[tuple[Case, set[str]]]) -> dict[str, list[int]]:
-        """The hits of those targets that have any, or whose runner was lost with them."""
-        lost = set()
-        for case, targets in cases:
-            call = None
-            for target in targets:
-                guest = self._guests.get(target)
-                starts = [one.starts for one in guest.running] if guest else []
-                with suppress(LendingError):
-                    call = self._run_probed(case, target, call)
-                now = [one.starts for one in self._guests[target].running]
-                lost |= {target} if now[: len(starts)] != starts else set()
-        used = {target for _, targets in cases for target in targets}
-        hits = {one: self._plan.probing[one].take_hits(self._guests[one]) for one in used}
-        return {target: own for target, own in hits.items() if own or target in lost}
-
-    def _run_probed(self, case: Case, target: str, call: Call | None) -> Call:
-        """`call` is the case's on another target."""
-        is_new, guest = target not in self._guests, self._guest(target, case)
-        if is_new:
-            self._plan.probing[target].take_hits(guest)  # those of its start
-        if call is None or not case.info.is_decodable:
-            call = build_call(case, self._plan.seed, guest)
-        for one, portable in both_sides(guest, call):
-            reply = guest.call(one, portable=portable)
-            if failure := failed_check(one, reply):
-                self._write(target, "stopped", {case.id: failure})
-            if reply.ending is Ending.TIMEOUT:
-                self._write(target, "hung", case.op)
-        return call
+    def _judge(self, case: Case, waiting: list[str], memo: Memo) -> None:
+        while waiting:
+            try:
+                guests = ((target, self._guest(target, case)) for target in waiting.copy())
+                for target, record in run_case(case, self._plan.seed, guests, memo):
+                    if witness := self._witnesses.get(target):
+                        # Or a case that proves nothing would hide what later ones execute.
+                        witness.credit(case.id, forget=record["verdict"] not in PASSES)
+                    waiting.remove(target)
+                    self._found[target].records[case.id] = record
+            except FatalError as error:  # the other targets go on
+                self._lost.add(waiting[0])
+                self._found[waiting.pop(0)].error = str(error)
 
     def _guest(self, target: str, case: Case) -> Guest:
         if target in self._plan.watched:
@@ -126,12 +89,9 @@ class Worker:
         watched = self._plan.watched[target]
         if target not in self._witnesses:
             witness = Witness(watched.launch)
-            self._cleanup.callback(lambda: self._write(target, "executed", witness.executed))
+            self._cleanup.callback(lambda: self._found[target].executed.update(witness.executed))
             self._witnesses[target] = self._cleanup.enter_context(witness)
         elif watched.by_kernel and kernel != self._last_kernel[target]:
             self._witnesses[target].credit(START, forget=True)
         self._last_kernel[target] = kernel
         return self._witnesses[target]
-
-    def _write(self, target: str, kind: str, content: object) -> None:
-        self._log.write(json.dumps([target, kind, content]) + "\n")

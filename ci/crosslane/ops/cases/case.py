@@ -12,10 +12,11 @@ from crosslane.config.functions.signature import Function
 from crosslane.formats.blocks import FORMATS
 from crosslane.ops.call import Call, Output, Tensor
 from crosslane.ops.description import TypeInfo
-from crosslane.support.vocabulary import Shape
+from crosslane.support.vocabulary import MODEL, Shape
 
 # Runs a call on the subject and returns its output, for types that only the subject knows.
 Lender = Callable[[Call], bytes]
+Group = tuple[str, str, str]  # an operation, a type and a family
 Made = tuple[tuple[Tensor, ...], Output, *tuple[Output, ...]]
 
 GUARDS = ("start", "misaligned")  # beside the default, "end"
@@ -56,6 +57,20 @@ class Case:
     @property
     def operations(self) -> Sequence[str]:
         return [self.op]
+
+    @property
+    def group(self) -> Group:
+        return self.op, self.info.name, self.family
+
+    @property
+    def input_name(self) -> str:
+        """Cases have the same input if they share this, the seed and what the runner offers."""
+        return self.id
+
+    @property
+    def follows_from_id(self) -> bool:
+        """Whether its call is worth keeping, and needs no file of the user's."""
+        return self.family != MODEL
 
     def build(self, seed: int, lender: Lender, draw: int = 0) -> Call:
         """The input depends on the seed and the id alone, so a filtered rerun sees the same."""

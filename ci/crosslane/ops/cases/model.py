@@ -13,6 +13,7 @@ from crosslane.ops.cases.case import Case, Source
 from crosslane.ops.cases.conversions import from_floats, to_floats
 from crosslane.ops.description import Description, TypeInfo
 from crosslane.ops.products import product_case, row_unit
+from crosslane.support.vocabulary import MODEL
 
 # Outside these, a quantizer's reciprocal or its half-float fields may overflow.
 _QUANTIZABLE_PEAKS = (2.0**-100, 2.0**10)
@@ -50,17 +51,17 @@ def _sample_cases(description: Description, info: TypeInfo, sample: Sample) -> I
         peaks = np.abs(blocks).max(axis=-1, keepdims=True)
         return np.where(peaks == peaks.clip(*_QUANTIZABLE_PEAKS), blocks, 0)
 
-    yield product_case("vec_dot", info, "model", k, m, 2, rows)
-    yield product_case("mul_mat", info, "model", k, m, 3, rows, path="plain")
+    yield product_case("vec_dot", info, MODEL, k, m, 2, rows)
+    yield product_case("mul_mat", info, MODEL, k, m, 3, rows, path="plain")
     for path in sorted(info.offers & {"llamafile", "tiled"}):
-        yield product_case("mul_mat", info, "model", k, m, 8, rows, path=path)
+        yield product_case("mul_mat", info, MODEL, k, m, 8, rows, path=path)
     if "mul_mat_repack" in info.offers:
-        yield product_case("mul_mat_repack", info, "model", k, m, 5, rows)
+        yield product_case("mul_mat_repack", info, MODEL, k, m, 5, rows)
     if not info.is_decodable:
         return
     if "dequantize" in info.offers:
-        yield to_floats("dequantize", info, "model", rows, k, m)
+        yield to_floats("dequantize", info, MODEL, rows, k, m)
     activation = description.types[info.activation]
     if activation.name in Q8_BLOCKS and "quantize" in activation.offers:
-        case = from_floats("quantize", activation, "model", values, k, m)
+        case = from_floats("quantize", activation, MODEL, values, k, m)
         yield replace(case, dimensions={**case.dimensions, "source": info.name})

@@ -51,6 +51,10 @@ class _Case(Case):
     def id(self) -> str:
         return f"{self.op}-{self.info.name}-{self._own_name}"
 
+    @functools.cached_property
+    def input_name(self) -> str:
+        return f"{self.op} {self._own_name}"
+
     @property
     def _own_name(self) -> str:
         shown = (f"{k}={v}" for k, v in self.dimensions.items() if (k, v) != ("guard", "end"))
@@ -67,7 +71,7 @@ class _Case(Case):
     def build(self, seed: int, lender: Lender, draw: int = 0) -> Call:
         function, chosen = self.declared, self.dimensions
         assert function
-        entropy = hashlib.sha256(f"{seed} {self.op} {self._own_name}".encode()).digest()
+        entropy = hashlib.sha256(f"{seed} {self.input_name}".encode()).digest()
         rng = np.random.default_rng(int.from_bytes(entropy[:16]))
         sizes = legal.nearest(
             function, {one.name: int(chosen[one.name]) for one in function.free_sizes}

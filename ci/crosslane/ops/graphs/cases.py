@@ -3,9 +3,10 @@
 import functools
 import hashlib
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from typing import Any, Protocol
 
 import msgspec
 import numpy as np
@@ -21,8 +22,15 @@ from crosslane.ops.graphs.twins import twin_of
 from crosslane.ops.oracle.expectation import Expectations, Undefined
 from crosslane.support.vocabulary import GRAPH
 
-Portable = Callable[..., Reply]  # runs a call on the portable build, as `Guest.call` does
 UNFUSED = Variation(path="plain")
+
+
+class Portable(Protocol):
+    """Runs a call on the portable build, as `Guest.call` does."""
+
+    identity: str  # a digest of its runner
+
+    def __call__(self, call: Call, **options: Any) -> Reply: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,6 +95,14 @@ class GraphCase(Case):
     @property
     def operations(self) -> Sequence[str]:
         return self.graph.operations
+
+    @property
+    def input_name(self) -> str:
+        return f"{self.id} {self.graph.digest}"
+
+    @property
+    def follows_from_id(self) -> bool:
+        return False
 
     @property
     def shape(self) -> dict[str, int | str]:

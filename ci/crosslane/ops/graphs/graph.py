@@ -84,6 +84,11 @@ class Graph(Struct, frozen=True, dict=True):
         return self.stands_for[1] or digest(msgspec.json.encode(self.nodes))[:8]
 
     @functools.cached_property
+    def digest(self) -> str:
+        """Of all that its calls are made from."""
+        return digest(msgspec.json.encode((self.nodes, self.contents, self.may_be_illegal)))
+
+    @functools.cached_property
     def steps(self) -> list[Node]:
         return [node for node in self.nodes if node.computes]
 

@@ -75,7 +75,7 @@ def measure_blocks(engine: Engine, job: Job, files: Collection[str]) -> Tallies:
         graphs=tree_graphs(job.subject, recording, job.selection),
     )
     tallies: Tallies = defaultdict(Tally)
-    for name, gathered in run_suites(plan, "Probing").items():
+    for name, gathered in run_suites(plan).items():
         if gathered.error:
             raise GuestError(f"No result on {name}: {gathered.error}")
         finished = (hits for case, hits in gathered.hits.items() if case not in gathered.stopped)

@@ -22,7 +22,7 @@ from crosslane.toolchain.shelf import Shelf
 Views = dict[str, set[frozenset[int]]]
 
 _KEPT = re.compile(r"XL_KEPT (\d+) (\d+)")
-_SHELF = Shelf("configurations", keep=1000)
+_SHELF = Shelf("configurations", megabytes=128)
 
 
 class Preprocessor:

@@ -3,7 +3,7 @@
 import functools
 import threading
 
-from crosslane.audit.records import build_call
+from crosslane.audit.drawing import build_call
 from crosslane.guest.session import Guest
 from crosslane.ops.call import Call
 from crosslane.ops.cases.case import Case

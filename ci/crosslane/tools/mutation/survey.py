@@ -11,8 +11,8 @@ from typing import TypedDict
 
 from more_itertools import map_reduce
 
+from crosslane.audit.drawing import LendingError
 from crosslane.audit.judge import output_digest
-from crosslane.audit.records import LendingError
 from crosslane.audit.run import Ready
 from crosslane.guest.session import Guest
 from crosslane.ops.cases.case import Case
@@ -30,7 +30,7 @@ from crosslane.trace.binary import read_runner
 from crosslane.trace.tracer import covering
 
 ISA_FOLDER = re.compile(r"/(x86|arm|riscv|powerpc|s390|loongarch)/")
-_SHELF = Shelf("surveys", keep=64)
+_SHELF = Shelf("surveys", megabytes=256)
 _Trace = tuple[dict[str, str], set[int]]  # the digest of each case, and the executed addresses
 
 

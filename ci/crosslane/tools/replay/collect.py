@@ -9,8 +9,9 @@ import msgspec
 from more_itertools import map_reduce
 
 from crosslane.audit.diagnosis import RUNNER_ONLY
+from crosslane.audit.drawing import LendingError, build_call
 from crosslane.audit.graph_trial import with_fixed_answer
-from crosslane.audit.records import LendingError, build_call, describe_failure
+from crosslane.audit.records import describe_failure
 from crosslane.audit.run import Audit
 from crosslane.config.matrix import beyond_qemu
 from crosslane.guest.session import Guest

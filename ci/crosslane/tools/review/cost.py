@@ -22,7 +22,7 @@ from crosslane.tools.mutation.inputs import Inputs
 from crosslane.tools.review.model import Cost
 
 MOST_WORKLOADS = 40  # on one target
-_SHELF = Shelf("counts", keep=500)
+_SHELF = Shelf("counts", megabytes=8)
 _Counts = dict[str, tuple[int, bool]]  # by workload: its count, and whether its result is right
 
 
