@@ -2,7 +2,7 @@
 
 import bisect
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -22,13 +22,17 @@ from crosslane.guest.sites import EMULATED, Site
 from crosslane.ops.call import Call, Ending, Reply
 from crosslane.ops.cases.case import least_alignment
 from crosslane.results.findings import Finding, find_findings
+from crosslane.results.schema import Failure
 from crosslane.subjects.notes import has_note
+from crosslane.support.background import usable_cores
 from crosslane.support.errors import GuestError, ToolchainError
+from crosslane.support.forking import shared_out
 from crosslane.support.vocabulary import WITHOUT_A_CALL, Symptom
 from crosslane.toolchain.engines import Engine
 from crosslane.toolchain.engines.process import Launch
 
 MAX_DIAGNOSED = 60
+_FINDINGS_PER_WORKER = 3
 _MAX_REACH = 4096
 _HANG_SECONDS = 0.5  # enough to get into the loop
 _BY_JUNK = "only with junk where a caller may leave any: in registers, modes or on the stack"
@@ -39,20 +43,32 @@ RUNNER_ONLY = _BY_JUNK, _BY_PADDING, _BY_IMITATION  # a plain program need not m
 
 def diagnose(engine: Engine, audit: Audit) -> None:
     """Add to each finding the code that it is about, and notes."""
+    findings = find_findings(audit.results)
+    sessions = (ready.launch.sessions for ready in audit.ready.values())
+    workers = 1 if any(sessions) else min(usable_cores(), len(findings) // _FINDINGS_PER_WORKER)
+    work = partial(_diagnosed, engine, audit)
+    for number, failure in shared_out(list(enumerate(findings)), work, workers):
+        findings[number].failure.update(failure)
+
+
+def _diagnosed(
+    engine: Engine, audit: Audit, findings: Iterator[tuple[int, Finding]]
+) -> Generator[tuple[int, Failure], None, None]:
     subject = audit.job.subject
-    by_runner: dict[Path, list[tuple[Finding, Clues]]] = defaultdict(list)
-    for number, finding in enumerate(find_findings(audit.results)):
+    by_runner: dict[Path, list[tuple[int, Finding, Clues]]] = defaultdict(list)
+    for number, finding in findings:
         with suppress(GuestError, ToolchainError):
             clues = _rerun(engine, audit, finding, takes_notes=number < MAX_DIAGNOSED)
-            by_runner[audit.ready[finding.smallest[0]].runner.path].append((finding, clues))
+            by_runner[audit.ready[finding.smallest[0]].runner.path].append((number, finding, clues))
     for found in by_runner.values():  # reading the debug information is the dear part
-        ready = audit.ready[found[0][0].smallest[0]]
+        ready = audit.ready[found[0][1].smallest[0]]
         with suppress(ToolchainError):
-            addresses = flatten(clues.addresses for _, clues in found)
+            addresses = flatten(clues.addresses for *_, clues in found)
             stacks = read_stacks(engine, ready.target.arch, ready.runner.path, subject, addresses)
-            for finding, clues in found:
+            for _, finding, clues in found:
                 if code := name_code(clues, stacks, ready, subject):
                     finding.failure["code"] = code
+        yield from ((number, finding.failure) for number, finding, _ in found)
 
 
 def _rerun(engine: Engine, audit: Audit, finding: Finding, *, takes_notes: bool) -> Clues:

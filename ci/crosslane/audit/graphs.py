@@ -19,6 +19,7 @@ from crosslane.ops.description import Description
 from crosslane.ops.graphs import choice
 from crosslane.ops.graphs.cases import graph_cases
 from crosslane.ops.graphs.graph import Content, Graph
+from crosslane.ops.graphs.stacked import stacked_reductions
 from crosslane.ops.selection import Selection
 from crosslane.subjects import Subject
 from crosslane.subjects.build import build_runner
@@ -117,7 +118,7 @@ class Recording:
 
     @functools.cached_property
     def graphs(self) -> list[Graph]:
-        return choice.distinct(self.tests)
+        return choice.distinct([*self.tests, *stacked_reductions(self.tests)])
 
     @functools.cached_property
     def usual(self) -> tuple[list[Graph], str]:

@@ -5,12 +5,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
 from crosslane.arch import GENERIC
-from crosslane.audit.fast_path import prove_fast_paths
 from crosslane.audit.graphs import Recording, TreeGraphs, tree_graphs
+from crosslane.audit.proofs import prove_all
 from crosslane.audit.suites.plan import Plan
-from crosslane.audit.suites.session import run_suites
-from crosslane.audit.variants import prove_variants
-from crosslane.config.matrix import Compiler, Place, Target
+from crosslane.audit.suites.session import OnFailure, run_suites
+from crosslane.config.matrix import Compiler, Target
 from crosslane.formats.model_sample import Sample
 from crosslane.guest.session import Guest
 from crosslane.guest.sites import Placement, Site
@@ -24,7 +23,7 @@ from crosslane.subjects import Subject
 from crosslane.subjects.build import Runner, build_runner, building
 from crosslane.support.background import in_waves
 from crosslane.support.console import say
-from crosslane.support.errors import BuildError, GuestError, InputError, ToolchainError
+from crosslane.support.errors import BuildError, GuestError, InputError
 from crosslane.support.files import digest
 from crosslane.support.vocabulary import GRAPH
 from crosslane.toolchain.cmake import compiling_packages
@@ -49,6 +48,7 @@ class Job:
     # What a target's cases are made for, if not for what its own runner offers.
     introductions: Mapping[str, str] = field(default_factory=dict)
     graphs: TreeGraphs | None = None  # if not the usual ones of the subject's own tests
+    on_failure: OnFailure | None = None  # as each case fails, before any is held against a base
 
 
 @dataclass(frozen=True)
@@ -169,7 +169,7 @@ def _run_cases(engine: Engine, done: Audit, ready: dict[str, Ready], *, is_last:
         done.results["graph_errors"] = graphs.errors
     done.ready.update(ready)
     done.offered.update(plan.offered)
-    for name, gathered in (run_suites(plan) if ready else {}).items():
+    for name, gathered in (run_suites(plan, job.on_failure) if ready else {}).items():
         _describe(runs[name], job.subject, ready[name], plan.offered[name])
         runs[name]["cases"] = list(gathered.records.values())
         runs[name]["selected"] = len(plan.matching[name])
@@ -178,13 +178,7 @@ def _run_cases(engine: Engine, done: Audit, ready: dict[str, Ready], *, is_last:
             done.executed[name] = gathered.executed
         if gathered.error:
             runs[name]["error"] = gathered.error
-    for name in (name for name in ready if "error" not in runs[name]):
-        if job.subject.has_references:
-            with _noting_errors(run := runs[name]):
-                offered = plan.offered[name]
-                prove_variants(engine, job.subject, ready[name], run["cases"], offered, job.seed)
-        else:
-            _prove(engine, done.sites[name], job, ready[name], runs[name], done.cases[name])
+    prove_all(engine, done, [name for name in ready if "error" not in runs[name]])
 
 
 def _empty_results(job: Job) -> Results:
@@ -210,23 +204,6 @@ def _empty_results(job: Job) -> Results:
     if parts := [part.title for part in subject.out_of_reach if part.is_in(subject.files)]:
         results["out_of_reach"] = parts
     return results
-
-
-def _prove(
-    engine: Engine, site: Site, job: Job, ready: Ready, run: TargetResults, cases: dict[str, Case]
-) -> None:
-    """QEMU stands in for a site that cannot trace, if the target allows it and QEMU is there."""
-    if job.subject.is_sanitized:  # its checks would be most of what a trace counts
-        return
-    if not site.can_inspect and Place.QEMU not in ready.target.runs_on:
-        return
-    try:
-        prove_fast_paths(engine, ready.target, ready.runner.path, run["cases"], cases, job.seed)
-    except (GuestError, ToolchainError) as error:
-        if site.can_inspect:
-            run["error"] = f"The trace of the fast paths failed: {error}"
-        else:
-            say(f"No trace on {ready.target.name}: {error.cause}")
 
 
 def _check_samples(samples: list[Sample], descriptions: Iterable[Description]) -> None:

@@ -25,7 +25,13 @@ from crosslane.tools.replay.provenance import Uncommitted
 from crosslane.tools.review.acceptance import Accepted, read_accepted
 from crosslane.tools.review.change import Change, read_change
 from crosslane.tools.review.model import STATUS, Review, Verdict
-from crosslane.tools.review.report import BUNDLES, REPORT_FILES, conclude, empty_review
+from crosslane.tools.review.report import (
+    BUNDLES,
+    REPORT_FILES,
+    conclude,
+    empty_review,
+    headline_so_far,
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -83,7 +89,13 @@ def _test(
     from crosslane.tools.review.run import Extras, fill_in
 
     base, head, compiler = change.sides.base, change.sides.head, matrix.compiler(arguments.compiler)
-    extras = Extras(arguments.out, Uncommitted.of(head), arguments.mutants, model_plan(arguments))
+
+    def announce() -> None:
+        say(f"{headline_so_far(review, accepted)}. The costs and the reports follow.", "bold")
+
+    extras = Extras(
+        arguments.out, Uncommitted.of(head), announce, arguments.mutants, model_plan(arguments)
+    )
     with ExitStack() as cleanup:
         has_llvm = is_fetched(arguments.engine, llvm=True)
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from crosslane.audit.diagnosis import diagnose
 from crosslane.audit.explore import explore, subject_code
 from crosslane.audit.run import Audit, Job, audit
+from crosslane.audit.suites.session import OnFailure
 from crosslane.change.against import hold_against
 from crosslane.change.diff import diff_subjects
 from crosslane.change.effect import Sides
@@ -30,7 +31,7 @@ from crosslane.reports.folder import claim, place_for_rerun, replaced, withdraw
 from crosslane.results.baseline import check_comparable
 from crosslane.results.findings import Finding
 from crosslane.results.known import mark_listed
-from crosslane.results.schema import FILE_NAME, Results, load_results
+from crosslane.results.schema import FILE_NAME, CaseRecord, Results, kernel_of, load_results
 from crosslane.subjects import Subject, at_revision, busy_targets, fitting_targets, unfit_targets
 from crosslane.support.console import say
 from crosslane.support.errors import BuildError, InputError
@@ -39,6 +40,8 @@ from crosslane.toolchain.engines import Engine
 from crosslane.tools.replay.collect import write_bundles
 from crosslane.tools.replay.folder import claim_failures, remove_stale_bundles
 from crosslane.tools.replay.provenance import Uncommitted
+
+_MOST_ANNOUNCED = 10
 
 
 def _shard(text: str) -> tuple[int, int]:
@@ -112,6 +115,19 @@ def _load_baseline(name: str, job: Job) -> Results | Subject:
     return replace(at_revision(job.subject, name), is_sanitized=job.subject.is_sanitized)
 
 
+def _announcer(matrix: Matrix) -> OnFailure:
+    """It names each kernel's first failure at once, unless that may be a known one."""
+    listed = {known.target for known in matrix.known_failures}
+    named: set[str] = set()
+
+    def announce(target: str, case: CaseRecord) -> None:
+        if target not in listed and kernel_of(case) not in named and len(named) < _MOST_ANNOUNCED:
+            named.add(kernel_of(case))
+            say(f"Failed on {target}: {case['id']}: {case['failure']['detail']}", "red")
+
+    return announce
+
+
 def _against_revision(
     arguments: argparse.Namespace,
     engine: Engine,
@@ -168,6 +184,8 @@ def run(arguments: argparse.Namespace) -> int:
     if not arguments.targets:
         job = replace(job, targets=fitting_targets(job.subject, job.targets))
     baseline = arguments.baseline and _load_baseline(arguments.baseline, job)
+    if not baseline:
+        job = replace(job, on_failure=_announcer(matrix))
     claim_failures(arguments.out)
     claim(arguments.out, REPORT_FILES)
     uncommitted = Uncommitted.of(job.subject)

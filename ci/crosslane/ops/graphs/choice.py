@@ -60,10 +60,16 @@ def _forms(graph: Graph) -> set[Hashable]:
     }
 
 
+def _ranks(graph: Graph) -> set[Hashable]:
+    """Which dimensions the first source of each step has."""
+    firsts = ((node, one) for node in graph.steps for one in graph.sources_of(node)[:1])
+    return {(node.op, *(size > 1 for size in one.shape[1:])) for node, one in firsts}
+
+
 def features(graph: Graph) -> set[Hashable]:
     """What the code of an operation may branch on."""
     sizes = (min(_size_class(size), 2) for size in graph.first.shape[:2])
-    found = _forms(graph) | {(graph.operations, *sizes)}
+    found = _forms(graph) | _ranks(graph) | {(graph.operations, *sizes)}
     for node in graph.steps if len(graph.operations) == 1 else ():
         sources = graph.sources_of(node)
         form = node.op, _kind(node), *map(_kind, sources)
@@ -114,9 +120,9 @@ def usual(graphs: Sequence[Graph]) -> list[Graph]:
     seen: set[Hashable] = set()
     for graph in (graph for graph in graphs if graph.work <= USUAL_WORK):
         own = _forms(graph)
-        if graph.work <= CHEAP_WORK and not graph.may_be_illegal:
-            own = features(graph)
-        elif graph.work > CHEAP_WORK and OPS.keys() >= {*graph.operations}:
+        if graph.work <= CHEAP_WORK:
+            own = own | _ranks(graph) if graph.may_be_illegal else features(graph)
+        elif OPS.keys() >= {*graph.operations}:
             own = {*graph.operations}  # their own cases have the other types
         if own - seen:
             seen |= features(graph) | {*graph.operations}

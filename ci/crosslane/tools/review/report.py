@@ -1,5 +1,6 @@
 """The verdict of a review, its text for a pull request, and its page."""
 
+import copy
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -78,7 +79,12 @@ def empty_review(change: Change, command: str) -> Review:
     )
 
 
-def conclude(review: Review, change: Change, accepted: Accepted, out: Path) -> Verdict:
+def headline_so_far(review: Review, accepted: Accepted) -> str:
+    _decide(draft := copy.deepcopy(review), accepted)
+    return draft["headline"]
+
+
+def _decide(review: Review, accepted: Accepted) -> Verdict:
     for line in review["lines"]:
         if line["state"] in _UNTESTED and accepted.waives(line["file"]):
             line["accepted"] = True
@@ -88,6 +94,11 @@ def conclude(review: Review, change: Change, accepted: Accepted, out: Path) -> V
     review["verdict"] = verdict = next(one for one in Verdict if STATUS[one] is status)
     review["broken"] += texts_of(review["scope"], [Lack.LOST_COVERAGE])
     review["headline"] = f"{verdict.upper()}: {'; '.join(_headline(review))}"
+    return verdict
+
+
+def conclude(review: Review, change: Change, accepted: Accepted, out: Path) -> Verdict:
+    verdict = _decide(review, accepted)
     passed = None if verdict is Verdict.INCOMPLETE else verdict is Verdict.PASS
     blocks = [*_outcome(review), *_lines(review), *_costs(review), *_models(review)]
     blocks += [*_mutants(review), *_circumstances(review)]

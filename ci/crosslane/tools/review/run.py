@@ -1,7 +1,7 @@
 """From the judgement of a change to its review."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -38,6 +38,7 @@ class Extras:
 
     out: Path
     uncommitted: Uncommitted
+    on_verdict: Callable[[], None]  # once only costs and mutants are left, which do not change it
     mutants: int = 0
     model: Plan | None = None
 
@@ -51,9 +52,14 @@ def fill_in(review: Review, change: Change, request: Request, extras: Extras) ->
     review["lines"] = [_line(change, line, reasons) for line in judgement.lines]
     ran_it = {target for line in review["lines"] for target in line["targets"]}
     for trial in judgement.trials:
-        engine = request.engine_for(trial.job.compiler)
         _add_runs(review, request, trial)
         _add_results(review, change, request, extras, judgement, trial)
+    review["scope"] += judgement.scope
+    review["scope"] += limits(Lack.NOT_TRIED, _untried(review, request, judgement))
+    if ran_it:
+        extras.on_verdict()
+    for trial in judgement.trials:
+        engine = request.engine_for(trial.job.compiler)
         review["costs"] += costs(engine, trial, ran_it)
         if extras.model:
             review.setdefault("models", {}).update(predictions(engine, trial, ran_it, extras.model))
@@ -61,8 +67,6 @@ def fill_in(review: Review, change: Change, request: Request, extras: Extras) ->
         review.setdefault("models", {})
     if extras.mutants:
         _add_mutants(review, change, request, extras.mutants, judgement, ran_it)
-    review["scope"] += judgement.scope
-    review["scope"] += limits(Lack.NOT_TRIED, _untried(review, request, judgement))
     return judgement.unread
 
 
