@@ -92,5 +92,5 @@ def lint(session: nox.Session) -> None:
 @nox.session
 def benchmarks(session: nox.Session) -> None:
     """Time a script of benchmarks/ on an idle machine: `-- NAME [ARGUMENTS]`."""
-    name, *arguments = session.posargs or ["main_job"]
+    name, *arguments = session.posargs or ["verdict_time"]
     run_tool(session, f"benchmarks/{name}.py", *arguments)

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from compare_time import measure
 from machine import machine_name
-from review_time import KERNELS, edit
 from sparse_model import Llama
+from verdict_time import edit
 
 MODELS = {
     "a small model": Llama("q4_0", 2048, 8192, 16, 32, 128256, "q6_K"),
@@ -28,7 +28,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         head, model = Path(name, "head"), Path(name, "model.gguf")
         shutil.copytree(arguments.llama_cpp / "ggml", head / "ggml")
-        edit(head, (head / KERNELS).read_text())
+        edit(head)
         shared = arguments.target, "--gguf", model, "--out", Path(name, "out")
         commands = {
             "compare": (arguments.llama_cpp, head, *shared),

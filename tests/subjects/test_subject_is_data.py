@@ -12,7 +12,7 @@ from crosslane.support.errors import InputError
 from crosslane.tools.replay.provenance import Uncommitted
 from support import COMMAND, ROOT, commit_all, copy_library, environment
 
-MODULES = "queue argparse json struct numpy pytest execnet xdist rich yaml nox conftest __future__"
+MODULES = "queue argparse json struct numpy multiprocessing rich yaml nox conftest __future__"
 MANY = "x86-avx2", "-k", "vec_dot", "--engine", "rootfs"  # enough for two workers
 
 

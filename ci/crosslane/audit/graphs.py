@@ -18,8 +18,8 @@ from crosslane.ops.cases.case import Case
 from crosslane.ops.description import Description
 from crosslane.ops.graphs import choice
 from crosslane.ops.graphs.cases import graph_cases
+from crosslane.ops.graphs.catalog import Catalog
 from crosslane.ops.graphs.graph import Content, Graph
-from crosslane.ops.graphs.stacked import stacked_reductions
 from crosslane.ops.selection import Selection
 from crosslane.subjects import Subject
 from crosslane.subjects.build import build_runner
@@ -49,7 +49,7 @@ _PORTABLE = Target(
     },
 )
 _NO_BUILD = "the portable build does not compile"
-_CHOICES = Shelf("graphs", megabytes=128)
+_SHELF = Shelf("graphs", megabytes=256)
 _Contents = tuple[int, dict[int, Content]]
 
 
@@ -113,27 +113,28 @@ class Recording:
         return Recording(Recorder(engine, compiler, sources), in_place, bool(subject.tests_from))
 
     @functools.cached_property
-    def tests(self) -> list[Graph]:
-        return list(map(msgspec.json.Decoder(Graph).decode, self.recorder.graphs()))
+    def catalog(self) -> Catalog:
+        def make() -> bytes:
+            tests = map(msgspec.json.Decoder(Graph).decode, self.recorder.graphs())
+            return msgspec.msgpack.encode(Catalog.of(list(tests)))
 
-    @functools.cached_property
-    def graphs(self) -> list[Graph]:
-        return choice.distinct([*self.tests, *stacked_reductions(self.tests)])
+        kept = _SHELF.file(digest(f"{own_version()} {self.recorder.key}".encode()), make)
+        return msgspec.msgpack.decode(kept.read_bytes(), type=Catalog)
 
     @functools.cached_property
     def usual(self) -> tuple[list[Graph], str]:
         """With a remark on the others."""
 
         def choose() -> bytes:
-            chosen = self.completed(choice.usual(self.graphs))
+            chosen, count = self.completed(self.catalog.usual), len(self.catalog.names)
             remark = (
-                f"Of {plural(len(self.graphs), 'graph')} from the tree's tests, {len(chosen):,} "
+                f"Of {plural(count, 'graph')} from the tree's tests, {len(chosen):,} "
                 "are usual cases. The others are like a cheaper one, or too dear under QEMU."
             )
             return msgspec.json.encode((chosen, remark))
 
         facts = own_version(), self.recorder.key, *sorted(self.in_place), str(self.is_borrowed)
-        kept = _CHOICES.file(f"{digest(' '.join(facts).encode())}.json", choose)
+        kept = _SHELF.file(f"{digest(' '.join(facts).encode())}.json", choose)
         return msgspec.json.decode(kept.read_bytes(), type=tuple[list[Graph], str])
 
     def completed(self, graphs: Sequence[Graph]) -> list[Graph]:
@@ -155,7 +156,7 @@ class Recording:
 
     def named(self, keys: Collection[str]) -> list[Graph]:
         """Each alone, and so with every variation."""
-        wanted = (one for one in self.graphs if one.key in keys) if keys else ()
+        wanted = (self.catalog.graph(key) for key in sorted(keys) if key in self.catalog.names)
         affordable = (one for one in wanted if one.work <= choice.NEEDED_WORK)
         return [graph for one in affordable for graph in self.completed([one])]
 

@@ -1,7 +1,6 @@
 """The graphs of the tree's own tests, for both sides of a change."""
 
 import functools
-from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 
@@ -48,17 +47,15 @@ class ChangeGraphs:
         return any(map(self._sides.head.builds_graphs, self._sides.changed_files))
 
     def _dropped(self, old: Recording) -> list[Graph]:
-        usual, tests = old.usual[0], []
+        usual, keys, labels = old.usual[0], set(), set()
         if self._new and not self.head.graphs:
             self.head.errors.append("The tree's tests build in the base, and no longer do.")
             self._new = None
         elif self._new:
-            tests = self._new.tests
-        aborting = {one.label for one in tests if not one.nodes}
-        if count := len(aborting - {one.label for one in old.tests if not one.nodes}):
-            self.head.errors.append(f"The graphs of {plural(count, 'test')} cannot be built.")
-        keys = {one.key for one in tests}
-        labels = {one.label for one in tests} if self._builders_changed else set()
+            tests = self._new.catalog
+            keys, labels = tests.keys, tests.labels if self._builders_changed else set()
+            if count := len(tests.aborting - old.catalog.aborting):
+                self.head.errors.append(f"The graphs of {plural(count, 'test')} cannot be built.")
         gone = (one for one in usual if one.key not in keys and one.label not in labels)
         return [
             replace(one, may_be_illegal=one.may_be_illegal or self._builders_changed)
@@ -78,12 +75,13 @@ class ChangeGraphs:
 
     def _former(self, graph: Graph) -> Graph | None:
         """If the code that builds graphs has changed, the base may misread one that is new."""
-        if not (self._old and self._builders_changed) or graph.key in self._old_keys:
+        if not (self._old and self._builders_changed) or graph.key in self._old.catalog.keys:
             return graph
         self.changed.add(graph.key)
-        old = self._old_by_label.get(graph.label)
-        if not old or self._sides.head.tests != self._sides.base.tests:
+        key = self._old.catalog.key_of_label.get(graph.label)
+        if not key or self._sides.head.tests != self._sides.base.tests:
             return None
+        old = self._old.catalog.graph(key)
         if [old.nodes[at] for at in old.inputs] != [graph.nodes[at] for at in graph.inputs]:
             return None
         places = dict(zip(graph.inputs, old.inputs, strict=True))
@@ -94,22 +92,13 @@ class ChangeGraphs:
             stands_for=(graph.name, graph.key),
         )
 
-    @functools.cached_property
-    def _old_keys(self) -> set[str]:
-        return {one.key for one in self._old.tests} if self._old else set()
-
-    @functools.cached_property
-    def _old_by_label(self) -> dict[str, Graph]:
-        graphs = self._old.graphs if self._old else []
-        counts = Counter(one.label for one in graphs)
-        return {one.label: one for one in graphs if counts[one.label] == 1}
-
     def add_reserves(self, reaching: Collection[str], short: Collection[str]) -> set[str]:
         """More graphs of the operations that reach a change, or that stop short of a block.
 
         Returns their keys. An operation with an oracle has enough cases for what they reach.
         """
-        reaching = set(reaching) - OPS.keys()
+        judged = (one for one in self.head.graphs if OPS.keys() >= {*one.operations})
+        reaching = set(reaching) - {one.name for one in judged} - OPS.keys()
         if not (self._new and self.head.graphs and (reaching or short)):
             return set()
         more: list[Graph] = []
@@ -132,11 +121,11 @@ class ChangeGraphs:
         keys = {one.key for one in (*self.head.graphs, *taken)}
         return [
             one
-            for one in self._new.graphs
-            if one.name in names and one.key not in keys and not one.may_be_illegal
+            for one in self._new.catalog.named(names)
+            if one.key not in keys and not one.may_be_illegal
         ]
 
     def named_in(self, functions: Collection[str]) -> set[str]:
         """The graphs' names that are part of the name of one of these functions."""
-        names = {one.name for one in self._new.graphs} if self._new and functions else set()
+        names = self._new.catalog.by_name if self._new and functions else ()
         return {name for name in names if any(f"_{name}_" in f"_{one}_" for one in functions)}

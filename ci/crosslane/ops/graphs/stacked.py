@@ -1,4 +1,4 @@
-"""More graphs for a step that reduces tensors of one shape to one number, and so takes any shape."""
+"""More shapes for a step that reduces tensors of one shape to one number."""
 
 import itertools
 import operator
