@@ -12,7 +12,7 @@ from changes import FAST, HARMLESS, START, TAIL, apply, draw, tiny_repository
 from crosslane.support.paths import cache_dir
 from support import crosslane
 
-REMEMBERED = "entering", "inputs", "outcomes", "counts", "builds"
+REMEMBERED = "entering", "inputs", "outcomes", "counts"
 MEAN = "return 2 * halves / n;"
 
 
@@ -52,7 +52,7 @@ def commit(tiny):
 def test_warm_and_cold_reviews_agree_along_a_chain_of_commits(tmp_path, other_cache, chain):
     tiny, random, used = tiny_repository(tmp_path), Random(chain), set()
     in_functions, verdicts, spared = {"start", "tail", "macro", "half", "template"}, set(), 0
-    for step in range(12):
+    for step in range(4 if chain == 0 else 16):
         changes = (draw(random.randrange(1000)) for _ in range(1000))
         free = ([one for one in edits if one.place in in_functions - used] for edits in changes)
         edits = next(filter(None, free))

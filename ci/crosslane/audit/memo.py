@@ -5,7 +5,7 @@ Neither depends on the target or the subject, so the oracle is asked only about 
 
 import pickle
 from collections.abc import Callable
-from dataclasses import astuple, dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Self
 
 from crosslane.audit.drawing import drawn_call, lender_of
@@ -42,9 +42,7 @@ class Memo:
 
     def __init__(self, first: Case, seed: int, shares_references: bool = True) -> None:
         self._seed, self._shares_references = seed, shares_references
-        info = replace(first.info, offers=frozenset(), declared=(), constants=())
-        kernel = first.op, first.family, repr(astuple(info)), sorted(first.info.offers)
-        self._key = digest_of([own_version(), seed, kernel])
+        self._key = digest_of([own_version(), seed, first.group, first.info.layout])
         self._is_shelved = not first.declared
         self._calls: dict[str, Call] | None = None
         self._outcomes: dict[str, Outcome] | None = None

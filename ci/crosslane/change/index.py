@@ -49,10 +49,10 @@ class Index:
         self._engine, self._effect, self._base = engine, effect, effect.sides.base
         options = sorted(ready.runner.options.items() - {("WATCH_LOCALS", "ON")})
         build = repr(job.compiler), ready.runner.compiler, repr(ready.target.cpu), options
-        self._key = own_version(), build, job.seed, ready.introduction
+        self._key = own_version(), build, job.seed
         self._cases = cases
-        by_group = map_reduce(cases, lambda case: case.group, lambda case: case.input_name)
-        self._group_keys = {group: digest_of([group, names]) for group, names in by_group.items()}
+        by_group = map_reduce(cases, lambda case: case.group)
+        self._group_keys = {group: _key_of(own) for group, own in by_group.items()}
         self._units = {unit: self._load(unit) for unit in effect.probes.marks}
 
     def cases_to_probe(self) -> set[str]:
@@ -117,6 +117,13 @@ class Index:
         return former.without(
             former.entered.keys() - self._quiet_groups(move, moved, must_recur=True)
         )
+
+
+def _key_of(cases: Sequence[Case]) -> str:
+    """Of one group: all that its calls are made from, but the seed."""
+    first = cases[0]
+    names = [case.input_name for case in cases]
+    return digest_of([first.group, first.info.layout, repr(first.declared), names])
 
 
 def _is_named_in(effect: Effect, name: str) -> bool:

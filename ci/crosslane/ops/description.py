@@ -34,6 +34,11 @@ class TypeInfo:
     constants: tuple[tuple[str, Constants], ...] = ()  # by the name of such a function
 
     @property
+    def layout(self) -> list[object]:
+        """All that the inputs of its cases depend on, for the key of a cache."""
+        return [self.name, self.block, self.size, self.header, self.activation, sorted(self.offers)]
+
+    @property
     def is_decodable(self) -> bool:
         """Whether the oracle knows the format. A fork may reuse a name for another layout."""
         known = FORMATS.get(self.name)
