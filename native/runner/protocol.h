@@ -44,6 +44,9 @@ enum {
     XL_ZERO_SCRATCH = 256
 };
 
+// Compute a recorded graph with another rounding mode.
+enum { XL_UPWARD = 512, XL_DOWNWARD = 1024 };
+
 enum {
     XL_DONE,
     XL_UNSUPPORTED,

@@ -108,3 +108,35 @@ def test_refusing_strides_mends_an_operation_that_ignored_them_and_narrows_any_o
     review(tree, "argsort-f32", expect=0)
     tree.edit(OPS, "const ggml_tensor * src0", refusal, " ggml_compute_forward_cumsum_f32(")
     assert "ggml refuses such strides" in review(tree, "cumsum-f32", expect=1)["headline"]
+
+
+BUILDER_FAULTS = {
+    "leaky_relu": (
+        " ggml_leaky_relu(",
+        "result->op ",
+        "((float *) result->op_params)[0] *= 2; result->op ",
+    ),
+    "trunc": (" ggml_trunc(", "GGML_UNARY_OP_TRUNC", "GGML_UNARY_OP_FLOOR"),
+    "cumsum": (" ggml_cumsum(", "ggml_dup_tensor", "ggml_view_tensor"),
+    "scale": (" ggml_scale_impl(", "{ s, b }", "{ b, s }"),
+}
+
+
+def test_an_edit_of_the_tests_hides_no_fault_of_a_builder(tree):
+    for function, old, new in BUILDER_FAULTS.values():
+        tree.edit(BUILDERS, old, new, function)
+    tree.edit(BUILDERS, "GGML_ASSERT(", "GGML_ASSERT(shift1 >= 0 && ", " ggml_roll(")
+    tree.edit(TESTS, "int shift1 = -2", "int shift1 = 2")
+    chosen = " or ".join(f"{name}-f32-graph" for name in (*BUILDER_FAULTS, "roll"))
+    result = review(tree, chosen, expect=1)
+    kernels = {kernel for finding in result["findings"] for kernel in finding["kernels"]}
+    assert kernels == {f"{name}/f32" for name in BUILDER_FAULTS}
+    assert "roll/f32" in result["lost"]
+
+
+def test_what_ggml_leaves_open_and_a_more_exact_formula_pass(tree):
+    tree.edit(
+        OPS, "std::swap(dst_data[0], dst_data[1]);", "std::reverse(dst_data, dst_data + top_k);"
+    )
+    tree.edit(UNARY, "expf(x) - 1.0f", "expm1f(x)", " op_expm1(")
+    review(tree, "top_k or expm1-", expect=0)

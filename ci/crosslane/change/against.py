@@ -1,7 +1,7 @@
 """Hold a run against its base: new failures, outputs that moved, and coverage that was lost."""
 
 import functools
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 
@@ -22,7 +22,7 @@ from crosslane.ops.call import Call, Ending
 from crosslane.ops.cases.case import Case
 from crosslane.ops.declared.calls import sizes_of
 from crosslane.ops.description import Description
-from crosslane.ops.graphs.cases import GraphAnswer
+from crosslane.ops.graphs.cases import GraphAnswer, GraphCase
 from crosslane.ops.registry import all_cases
 from crosslane.ops.selection import parse_expression
 from crosslane.results.baseline import (
@@ -61,8 +61,12 @@ def hold_against_base(
     former: Job,
     also: Mapping[str, Collection[str]] | None,
     accepted: Collection[Acceptance],
+    lost: Sequence[tuple[str, str]] = (),
 ) -> Audit:
-    """Run on the base what the verdict needs, and `also` these cases of each target, or all."""
+    """Run on the base what the verdict needs, and `also` these cases of each target, or all.
+
+    `lost` has the kernels, with causes, that are known to be tested less.
+    """
     before = _run_base(engine, site_for, done, former, also)
     for error in before.results.get("graph_errors", []):
         done.results.setdefault("graph_errors", []).append(f"In the base: {error}")
@@ -71,7 +75,7 @@ def hold_against_base(
         run = done.results["targets"][target]
         offered = {f"{case.op}/{case.info.name}" for case in before.offered.get(target, ())}
         is_accepted = Acceptance.LOST_COVERAGE in accepted
-        for kernel, cause in done.job.subject.losses_since(former.subject, ready.target):
+        for kernel, cause in *lost, *done.job.subject.losses_since(former.subject, ready.target):
             loss = Loss(kernel=kernel, cause=cause, cases=[], accepted=is_accepted)
             run.setdefault("lost", []).append(loss)
         if target in before.ready and offered:
@@ -205,14 +209,18 @@ class _Moves:
 
     def _of_graph(self, was: CaseRecord, now: CaseRecord) -> str:
         """The bounds are the base's, so that a change cannot widen them."""
-        if "oracle" not in now or not (was["digest"] and now["digest"]):
+        old_case, case = (side.cases[self.target][now["id"]] for side in (self.before, self.done))
+        assert isinstance(old_case, GraphCase) and isinstance(case, GraphCase)
+        if now["digest"] and case.graph.overwritten - old_case.graph.overwritten:
+            return "the same test now overwrites one of its inputs"
+        is_rebuilt = case.graph.nodes != old_case.graph.nodes  # an oracle takes it at its word
+        if not (("oracle" in now or is_rebuilt) and was["digest"] and now["digest"]):
             return ""
         now["oracle"] = "base"
         if was["digest"] == now["digest"]:
             return ""
         (base, head), seed = self._guests(), self.done.job.seed
-        former = build_call(self.before.cases[self.target][now["id"]], seed, base)
-        call = build_call(self.done.cases[self.target][now["id"]], seed, head)
+        former, call = build_call(old_case, seed, base), build_call(case, seed, head)
         if call.outputs != former.outputs:
             return "the same test now has a result of another shape or type"
         # The head may make other blocks of a type that only the subject knows.

@@ -31,6 +31,7 @@ _VALUES = (  # the nodes that may hold a use of a table
     *("pointer_expression", "parenthesized_expression", "conditional_expression"),
     *("assignment_expression", "return_statement", "field_expression", "init_declarator"),
 )
+_VARIABLE = re.compile(rb"[{,]\s*[a-z_]\w*\s*(->|\[|[,}*+/-])")  # at the start of an entry
 _INWARDS = {b"{": 1, b"}": -1}
 _BORDERS = b";", b"{", b"}"
 
@@ -130,7 +131,7 @@ class Probes:
                 continue
             wanted += ((site_of(one, function), token.start, False) for one in [node])
             wanted += ((site_of(arm, function), _start_of(arm), False) for arm in arms_of(node))
-            if (entry := entry_at(node)) and _is_table(entry, node):
+            if is_callable and (entry := entry_at(node)) and _is_table(entry, node):
                 self._add_entry(unit, entity, entry, token.start, node)
         for index in difference.gaps:
             after = tokens[min(index, len(tokens) - 1)].start
@@ -316,7 +317,9 @@ def _is_table(entry: Entry, node: Node) -> bool:
     """In a function, braces may also just gather values that are worked out there."""
     is_literal = node.type.endswith("_literal")
     is_array = "[" in entry.expression
+    values = (entry.declaration.text or b"").partition(b"=")[2]
     is_fixed = _has_word(entry.declaration, b"const") and is_literal and is_array
+    is_fixed &= not _VARIABLE.search(values)
     is_stored = _has_word(entry.declaration, b"static") or is_fixed
     return is_stored and not _has_word(entry.declaration, b"constexpr")
 

@@ -3,7 +3,9 @@
 import functools
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
+from dataclasses import replace as replace_field
 
+from more_itertools import map_reduce
 from msgspec.structs import replace
 
 from crosslane.audit.graphs import Recording, TreeGraphs, tree_graphs
@@ -13,6 +15,7 @@ from crosslane.ops.graphs import choice
 from crosslane.ops.graphs.graph import Graph
 from crosslane.ops.registry import OPS
 from crosslane.support.errors import BuildError
+from crosslane.support.files import digest
 from crosslane.support.words import plural
 from crosslane.toolchain.engines import Engine
 
@@ -26,6 +29,8 @@ class ChangeGraphs:
 
     def __init__(self, engine: Engine, sides: Sides, job: Job) -> None:
         self._sides = sides
+        self._formers: dict[str, Graph] = {}  # by a graph's key, what its test built in the base
+        self.lost: list[tuple[str, str]] = []  # kernels and causes
         self._new, old = (
             Recording.of(engine, one, job.compiler) for one in (sides.head, sides.base)
         )
@@ -39,6 +44,8 @@ class ChangeGraphs:
                 dropped = self._dropped(old)
                 self._old = old
                 self.head.graphs += dropped
+                if self._new and self._builders_changed:
+                    self._pair(old, *self._with_old_tests(engine, job, old, self._new))
         self._in_place = old.in_place if old else None
         self.base.graphs += self._for_base(self.head.graphs)
 
@@ -53,7 +60,7 @@ class ChangeGraphs:
             self._new = None
         elif self._new:
             tests = self._new.catalog
-            keys, labels = tests.keys, tests.labels if self._builders_changed else set()
+            keys, labels = tests.keys, {label for label, _ in tests.tests if self._builders_changed}
             if count := len(tests.aborting - old.catalog.aborting):
                 self.head.errors.append(f"The graphs of {plural(count, 'test')} cannot be built.")
         gone = (one for one in usual if one.key not in keys and one.label not in labels)
@@ -61,6 +68,51 @@ class ChangeGraphs:
             replace(one, may_be_illegal=one.may_be_illegal or self._builders_changed)
             for one in gone
         ]
+
+    def _with_old_tests(
+        self, engine: Engine, job: Job, old: Recording, new: Recording
+    ) -> tuple[Recording, bool]:
+        """What the head builds for the base's tests, and whether that is known for sure."""
+        base, head = self._sides.base, self._sides.head
+        if base.tests == head.tests or head.tests_from:
+            return new, True
+        if not {*old.catalog.tests} <= {*new.catalog.tests}:
+            with suppress(BuildError):  # a function that they call may have other parameters now
+                again = Recording.of(engine, replace_field(head, tests=base.tests), job.compiler)
+                if again and again.catalog:
+                    return again, True
+        return new, False
+
+    def _pair(self, old: Recording, new: Recording, is_same_file: bool) -> None:
+        """A test that now builds another graph must still give the same result."""
+        keys = old.catalog.keys_beside(new.catalog, is_same_file=is_same_file)
+        rebuilt, refused = [], []
+        for was, now in dict.fromkeys(keys):
+            if was == now or was not in old.catalog.names:
+                continue
+            former = old.catalog.graph(was)
+            if now not in new.catalog.names:
+                refused.append(former)
+                continue
+            graph = new.catalog.graph(now)
+            if now in old.catalog.keys or now in self._formers:  # it is another test's too
+                graph = replace(graph, stands_for=(former.name, digest((was + now).encode())[:8]))
+            if [former.nodes[at] for at in former.inputs] == [
+                graph.nodes[at] for at in graph.inputs
+            ]:
+                self._formers[graph.key] = former
+                rebuilt.append(graph)
+        known = {one.key for one in self.head.graphs}
+        rest = sorted((one for one in rebuilt if one.key not in known), key=lambda one: one.work)
+        more = choice.within(_UNREACHED_BUDGET // 4, choice.unlike(rest, (), choice.features))
+        self.head.graphs += new.completed(list(more))
+        for name, graphs in map_reduce(refused, lambda one: one.name).items():
+            cheapest = min(graphs, key=lambda one: one.work)
+            cause = f"has no graph for {plural(len(graphs), 'test')} now, as for {cheapest.label}"
+            self.lost.append((f"{name}/{cheapest.first.type}", cause))
+            self.changed.add(cheapest.key)
+            if cheapest.key not in known:
+                self.head.graphs += old.completed([replace(cheapest, may_be_illegal=True)])
 
     def _for_base(self, graphs: Iterable[Graph]) -> Iterable[Graph]:
         for graph in graphs:
@@ -78,11 +130,7 @@ class ChangeGraphs:
         if not (self._old and self._builders_changed) or graph.key in self._old.catalog.keys:
             return graph
         self.changed.add(graph.key)
-        key = self._old.catalog.key_of_label.get(graph.label)
-        if not key or self._sides.head.tests != self._sides.base.tests:
-            return None
-        old = self._old.catalog.graph(key)
-        if [old.nodes[at] for at in old.inputs] != [graph.nodes[at] for at in graph.inputs]:
+        if not (old := self._formers.get(graph.key)):
             return None
         places = dict(zip(graph.inputs, old.inputs, strict=True))
         return replace(

@@ -225,7 +225,7 @@ class Bench:
             also = None if self.every_case else ran if self.whole_base else running
             former = replace(done.job, subject=base, graphs=self.graphs.base)
             trial.before = hold_against_base(
-                self.engine, self.site_for, done, former, also, self.accepted
+                self.engine, self.site_for, done, former, also, self.accepted, self.graphs.lost
             )
 
     def _newly_offered(self, trial: Trial, target: Target) -> frozenset[str]:

@@ -126,6 +126,7 @@ class Guest:
         preset: bytes | None = None,
         cpu_seconds: float | None = None,
         order: str = "",
+        rounding: str = "",
         zeroed: Collection[str] = (),
     ) -> Reply:
         """With `repeat`, the call is measured: the checks that would show in that are left out.
@@ -134,6 +135,7 @@ class Guest:
         `preset` is what the outputs hold before the call. Without it, that is all ones.
         With the `order` "rising" or "falling", the threads take turns. `zeroed` names memory that
         starts as zeros: "outputs", "work" or "scratch".
+        A graph can have the `rounding` "upward" or "downward".
         """
         kernel = _kernel_of(call)
         if cpu_seconds is None:
@@ -143,7 +145,10 @@ class Guest:
                 work_seconds /= _GRAPH_SPEED_UP_AFTER_A_HANG
             cpu_seconds = base * call.threads + work_seconds
         guest = self._guest_for(call)
-        flags = [*filter(None, [order.upper()]), *(f"ZERO_{name.upper()}" for name in zeroed)]
+        flags = [
+            *filter(None, [order.upper(), rounding.upper()]),
+            *(f"ZERO_{name.upper()}" for name in zeroed),
+        ]
         once = partial(guest._call_once, call, portable, repeat, cold, preset, cpu_seconds, flags)
         reply = guest._undisturbed(once, kernel in self._hung)
         if reply.ending is Ending.UNKNOWN:

@@ -21,12 +21,18 @@ _GAP = "only if an input has a gap between rows or planes, which ggml accepts fo
 _HUGE = "only if an input has a stride of over 4 GiB"
 
 
+def _way(case: CaseRecord) -> tuple[object, ...]:
+    shape = case["shape"]
+    return case["op"], shape["input"], shape["dimension"], case["failure"]["symptom"]
+
+
 def with_plain_causes(
     cases: Sequence[CaseRecord],
 ) -> Iterator[tuple[CaseRecord, PlainCause | None]]:
     """The failures among one target's cases."""
     failed = [case for case in cases if "failure" in case]
-    ids = {case["id"] for case in failed}
+    gapped = [case for case in failed if case["shape"].get("strides") == "gapped"]
+    ids, ways = {case["id"] for case in gapped}, set(map(_way, gapped))
     racing = {
         case["op"]: case["verdict"] for case in failed if case["failure"]["symptom"] == Symptom.RACE
     }
@@ -40,6 +46,8 @@ def with_plain_causes(
         if case["failure"]["symptom"] == Symptom.RACE or is_by_threads:
             cause = _RACE
         elif shape.get("family") == GRAPH and "strides" in shape and shape[GRAPH] not in plain:
-            is_gap = case["id"].replace("strides=huge", "strides=gapped") in ids
+            is_gap = (
+                case["id"].replace("strides=huge", "strides=gapped") in ids or _way(case) in ways
+            )
             cause = PlainCause(case["op"], _GAP if is_gap else _HUGE)
         yield case, cause

@@ -1,6 +1,7 @@
 // The first input is a graph as text, with a line for each tensor. ops/graphs/calls.py writes it.
 #include "adapter.h"
 
+#include <fenv.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 
@@ -89,6 +90,18 @@ static void give_memory(xl_call *call, const node *one, bool is_written) {
         memcpy(owner->data, call->inputs[one->input]->buffer.data, size);
 }
 
+static int compare_indices(const void *a, const void *b) {
+    return (*(const int32_t *)a > *(const int32_t *)b) -
+           (*(const int32_t *)a < *(const int32_t *)b);
+}
+
+static void sort_rows(tensor *rows, const tensor *given, int thread, int threads, void *data) {
+    (void)given, (void)threads, (void)data;
+    for (int64_t row = 0; !thread && row < ggml_nrows(rows); row++)
+        qsort((char *)rows->data + (size_t)row * rows->nb[1], (size_t)rows->ne[0], sizeof(int32_t),
+              compare_indices);
+}
+
 // Returns why the tree cannot have it, or NULL.
 static const char *read_node(xl_call *call, struct ggml_context *context, node *nodes, int number,
                              char **text) {
@@ -129,7 +142,11 @@ static const char *read_node(xl_call *call, struct ggml_context *context, node *
     else if (!spread_out(own, &call->inputs[own->input]->buffer, other))
         return "this CPU has too few addresses for such a stride";
     ggml_backend_dev_t cpu = ggml_backend_reg_dev_get(ggml_backend_cpu_reg(), 0);
-    return ggml_backend_dev_supports_op(cpu, one) ? NULL : "the CPU backend does not support it";
+    if (!ggml_backend_dev_supports_op(cpu, one))
+        return "the CPU backend does not support it";
+    if (!strcmp(op, "TOP_K")) // ggml promises no order of its indices
+        own->tensor = ggml_map_custom1_inplace(context, one, sort_rows, 1, NULL);
+    return NULL;
 }
 
 static void convert_result(const tensor *result, const xl_buffer *output) {
@@ -143,10 +160,21 @@ static void convert_result(const tensor *result, const xl_buffer *output) {
         values[i] = (float)((const int64_t *)result->data)[i];
 }
 
+static void compute(xl_call *call, struct ggml_cgraph *graph) {
+#ifndef XL_REPRO
+    uint32_t options = call->request.options;
+    fesetround(options & XL_UPWARD     ? FE_UPWARD
+               : options & XL_DOWNWARD ? FE_DOWNWARD
+                                       : FE_TONEAREST);
+#endif
+    xl_compute(call, graph);
+    fesetround(FE_TONEAREST);
+}
+
 void xl_recorded_graph(xl_call *call) {
     static node nodes[MAX_NODES];
     const xl_buffer *given = &call->inputs[0]->buffer;
-    size_t most = given->size / SHORTEST_LINE + 1;
+    size_t most = 2 * (given->size / SHORTEST_LINE + 1);
     size_t size = most * ggml_tensor_overhead() + ggml_graph_overhead_custom(most, false);
     struct ggml_context *context = ggml_init((struct ggml_init_params){size, NULL, true});
     struct ggml_cgraph *graph = ggml_new_graph_custom(context, most, false);
@@ -163,7 +191,7 @@ void xl_recorded_graph(xl_call *call) {
     if (obstacle)
         xl_decline(call, XL_UNSUPPORTED, obstacle);
     else
-        xl_compute(call, graph);
+        compute(call, graph);
     for (const node *one = nodes; one < nodes + count; one++) {
         if (!obstacle && is_converted(call, one))
             convert_result(one->tensor, &call->outputs[one->output]->buffer);

@@ -55,8 +55,8 @@ class GraphAnswer:
 
     @functools.cached_property
     def spread(self) -> Spread:
-        def run(graph: Graph, inputs: list[Tensor]) -> Reply:
-            return self.portable(graph_call(graph, UNFUSED, inputs, self.types))
+        def run(graph: Graph, inputs: list[Tensor], rounding: str) -> Reply:
+            return self.portable(graph_call(graph, UNFUSED, inputs, self.types), rounding=rounding)
 
         return Spread(self.graph, self.plain, run)
 

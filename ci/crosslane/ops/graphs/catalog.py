@@ -1,7 +1,7 @@
 """All graphs of one file of tests, kept so that a run decodes only those that it needs."""
 
-from collections import Counter
 from collections.abc import Collection, Sequence
+from operator import itemgetter
 
 import msgspec
 from more_itertools import map_reduce
@@ -15,27 +15,37 @@ class Catalog(msgspec.Struct, dict=True):
     by_name: dict[str, bytes]  # those that can be replayed
     names: dict[str, str]  # of those, by key, with the cheapest first
     keys: set[str]  # of all that the tests build
-    labels: set[str]
-    aborting: set[str]  # the labels of the tests that build none
-    key_of_label: dict[str, str]  # where that is only one
+    tests: list[tuple[str, str]]  # the label and the key of each; no key if it builds no graph
     usual: list[Graph]
 
     @staticmethod
     def of(tests: Sequence[Graph]) -> "Catalog":
         graphs = choice.distinct([*tests, *stacked_reductions(tests)])
-        counts = Counter(one.label for one in graphs)
+        own = (one for one in tests if one.test >= 0 and not one.may_be_illegal)
         return Catalog(
             dict(map_reduce(graphs, lambda one: one.name, reducefunc=msgspec.msgpack.encode)),
             {one.key: one.name for one in graphs},
             {one.key for one in (*tests, *graphs)},
-            {one.label for one in tests},
-            {one.label for one in tests if not one.nodes},
-            {one.label: one.key for one in graphs if counts[one.label] == 1},
+            [(one.label, one.key * bool(one.nodes)) for one in own],
             choice.usual(graphs),
         )
 
     def __post_init__(self) -> None:
         self._decoded: dict[str, dict[str, Graph]] = {}
+
+    @property
+    def aborting(self) -> set[str]:
+        return {label for label, key in self.tests if not key}
+
+    def keys_beside(self, other: "Catalog", *, is_same_file: bool) -> list[tuple[str, str]]:
+        """Of each test that both have, its key here and there."""
+        if is_same_file and len(self.tests) == len(other.tests):
+            return [(a, b) for (_, a), (_, b) in zip(self.tests, other.tests, strict=True)]
+        ours, theirs = (
+            map_reduce(one.tests, itemgetter(0), itemgetter(1)) for one in (self, other)
+        )
+        shared = (label for label in ours if len(ours[label]) == len(theirs.get(label, ())))
+        return [pair for label in shared for pair in zip(ours[label], theirs[label], strict=True)]
 
     def graph(self, key: str) -> Graph:
         if (name := self.names[key]) not in self._decoded:

@@ -129,6 +129,11 @@ class Graph(Struct, frozen=True, dict=True):
                 found |= set(map(self.owner, (at, *written)))
         return sorted(found)
 
+    @property
+    def overwritten(self) -> set[int]:
+        """The places of those among its inputs."""
+        return {number for number, at in enumerate(self.inputs) if at in self.results}
+
     @functools.cached_property
     def is_exact(self) -> bool:
         """Whether every CPU must give the same bits."""

@@ -3,6 +3,7 @@
 An element's bound is a multiple of how far it moves when the inputs are nudged by a few roundings.
 """
 
+import functools
 import math
 import struct
 from collections.abc import Callable
@@ -20,6 +21,7 @@ RUNS = 0, 4, 32  # more only where fewer do not account for a difference
 _NUDGES = {"f32": 2.0**-20, "f16": 2.0**-10, "bf16": 2.0**-7}
 _BLOCK_NUDGE = 2.0**-7  # a step of the activations' codes
 _WIDE_FACTOR, _NARROW_FACTOR = 16, 4
+_ROUNDING_FACTOR = 2
 _SHORT_ROW = 1024  # the error of a longer sum grows with the root of its length
 # Relative and absolute. A vector exp may flush what lies near the smallest normal float.
 _FLOORS = {
@@ -29,14 +31,14 @@ _FLOORS = {
 }
 _SUMS = "MUL_MAT", "CONV_", "OUT_PROD", "FLASH_ATTN"  # these may round to their sources' types
 
-Runner = Callable[[Graph, list[Tensor]], Reply]
+Runner = Callable[[Graph, list[Tensor], str], Reply]  # takes a rounding mode too
 
 
 class Spread:
     def __init__(self, graph: Graph, call: Call, run: Runner) -> None:
         """`call` runs the graph as it was recorded."""
         self._graph, self._call, self._run = graph, call, run
-        self.reply = run(graph, [*call.inputs[1:]])
+        self.reply = run(graph, [*call.inputs[1:]], "")
         self._moves: list[Reals] = []  # the largest so far, after each run
 
     def around(self, output: bytes, runs: int) -> tuple[Expectation, ...]:
@@ -52,6 +54,8 @@ class Spread:
         values = _reals(output)
         factor = _WIDE_FACTOR if self._narrowest() < _NUDGES["f16"] else _NARROW_FACTOR
         bounds = factor * self._moved(runs) if runs else np.zeros_like(values)
+        if runs == RUNS[-1]:
+            bounds = bounds + _ROUNDING_FACTOR * self._own_rounding
         ends = np.cumsum([graph.nodes[at].elements for at in graph.results])[:-1]
         parts = zip(graph.results, np.split(values, ends), np.split(bounds, ends), strict=True)
         return tuple(
@@ -88,14 +92,23 @@ class Spread:
             ]
         )
 
+    @functools.cached_property
+    def _own_rounding(self) -> Reals:
+        """Where terms cancel, as in exp(x) - 1, that is far more than a nudge shows."""
+        right, inputs = _reals(self.reply.output), [*self._call.inputs[1:]]
+        replies = (self._run(self._graph, inputs, mode) for mode in ("upward", "downward"))
+        moves = [np.abs(_reals(one.output) - right) for one in replies if one.ending is Ending.DONE]
+        largest: Reals = np.max([np.zeros_like(right), *moves], axis=0)
+        return np.nan_to_num(largest, posinf=0)
+
     def _moved(self, runs: int) -> Reals:
         right = _reals(self.reply.output)
         while (run := len(self._moves)) < runs:
             rng, nudge = np.random.default_rng(run), self._nudge()
             inputs = [_nudged(one, nudge, rng, run) for one in self._call.inputs[1:]]
-            reply = self._run(_with_nudged_parameters(self._graph, rng), inputs)
+            reply = self._run(_with_nudged_parameters(self._graph, rng), inputs, "")
             if reply.ending is not Ending.DONE:  # a parameter may decide the result's size
-                reply = self._run(self._graph, inputs)
+                reply = self._run(self._graph, inputs, "")
             now = _reals(reply.output) if reply.ending is Ending.DONE else right
             is_same = (now == right) | (np.isnan(now) & np.isnan(right))
             move = np.where(
