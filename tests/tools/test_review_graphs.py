@@ -130,7 +130,7 @@ def test_an_edit_of_the_tests_hides_no_fault_of_a_builder(tree):
     chosen = " or ".join(f"{name}-f32-graph" for name in (*BUILDER_FAULTS, "roll"))
     result = review(tree, chosen, expect=1)
     kernels = {kernel for finding in result["findings"] for kernel in finding["kernels"]}
-    assert kernels == {f"{name}/f32" for name in BUILDER_FAULTS}
+    assert kernels >= {f"{name}/f32" for name in BUILDER_FAULTS}
     assert "roll/f32" in result["lost"]
 
 

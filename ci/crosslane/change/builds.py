@@ -20,6 +20,7 @@ from crosslane.subjects.build import configured_folder
 from crosslane.support.background import usable_cores
 from crosslane.support.errors import BuildError
 from crosslane.support.files import digest, digest_of, tar_of
+from crosslane.support.paths import own_version
 from crosslane.toolchain import ninja
 from crosslane.toolchain.cmake import toolchain_key
 from crosslane.toolchain.engines import Engine
@@ -69,7 +70,9 @@ def plan_of(engine: Engine, subject: Subject, configuration: Configuration) -> P
     target, compiler, files = configuration.targets[0], configuration.compiler, subject.build_files
     recipe = toolchain_key(engine, compiler, target.arch), repr(compiler), target.arch.name
     scripts = [digest(files[name]) for name in sorted(files) if not read_source(name, b"").is_code]
-    key = digest_of([recipe, dict(subject.cmake_options(target)), sorted(files), scripts])
+    key = digest_of(
+        [own_version(), recipe, dict(subject.cmake_options(target)), sorted(files), scripts]
+    )
     plan: Plan | None = _SHELF.get(key)
     if not plan or any(digest(files[name]) != was for name, was in plan["opened"].items()):
         _SHELF.put(key, plan := _configure(engine, subject, configuration))

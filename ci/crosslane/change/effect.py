@@ -237,7 +237,13 @@ def _squeezed(text: bytes) -> bytes:
 
 
 def _is_harmless(entity: Entity, functions: set[str], old: Unit | None, new: Unit) -> bool:
-    """A prototype is, if its function changes too, or if only changed functions can name it."""
+    """A prototype is, if its function changes too, or if only changed functions can name it.
+
+    So is a static function that is gone with all its uses, since its callers have changed.
+    """
+    if entity.function and entity.name.isidentifier() and not entity.scope:
+        is_static = any(word.text == b"static" for word in entity.function.children)
+        return is_static and not new.count(entity.name) and not _ACTS.search(entity.text)
     if not _is_prototype(entity) or not old:
         return False
     counts = [unit.count(entity.name) for unit in (old, new)]

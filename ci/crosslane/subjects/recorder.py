@@ -59,7 +59,9 @@ class Recorder:
     @functools.cached_property
     def key(self) -> str:
         toolchain = toolchain_key(self.engine, self.compiler, PORTABLE_ARCH)
-        return digest_of([toolchain, {name: digest(text) for name, text in self._files.items()}])
+        return digest_of(
+            [toolchain, _OPTIONS, {name: digest(text) for name, text in self._files.items()}]
+        )
 
     def graphs(self) -> list[bytes]:
         return self._lines(self.key, self._run)

@@ -46,7 +46,7 @@ class Prober(Worker):
 
     def _find_recurring(self, case: Case, targets: Iterable[str]) -> None:
         """Some functions run only the first time, and later cases rely on what they left."""
-        for target in {*targets} - self._eventful:
+        for target in targets:
             if first_time := self._marks[target] - self._recurring[target]:
                 self._run(case, target, None)
                 hits, marks = self._plan.probing[target].take_all(self._guests[target])
