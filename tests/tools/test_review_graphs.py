@@ -140,3 +140,10 @@ def test_what_ggml_leaves_open_and_a_more_exact_formula_pass(tree):
     )
     tree.edit(UNARY, "expf(x) - 1.0f", "expm1f(x)", " op_expm1(")
     review(tree, "top_k or expm1-", expect=0)
+
+
+def test_a_renamed_function_passes_by_the_cases_of_its_callers(tree):
+    for _ in range(2):
+        tree.edit(OPS, "_sum_rows_f32(", "_sum_rows_floats(")
+    (run,) = review(tree, "sum_rows-f32 or tanh-", expect=0)["runs"]
+    assert "reached by" in run["why"] and "tanh" not in run["why"]

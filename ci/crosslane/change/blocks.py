@@ -68,8 +68,8 @@ class _Insertion:
 class Probes:
     """The blocks of one build, and the text that makes each unit tell which of them ran."""
 
-    def __init__(self, is_macro_use: Callable[[Place], bool]) -> None:
-        """`is_macro_use` is true of an edited line on which any `?` comes from a macro."""
+    def __init__(self, is_macro_use: Callable[[Place, bool], bool]) -> None:
+        """`is_macro_use` is true of a line, edited or in a new function, whose `?` is a macro's."""
         self._is_macro_use = is_macro_use
         self.count = self.entries = 0
         self.entered: dict[str, set[int]] = defaultdict(set)  # by the head of a changed function
@@ -138,7 +138,9 @@ class Probes:
             wanted += ((site, after, True) for site in _around(unit, entity, after))
         for site, offset, is_deletion in wanted:
             is_harmless = site.is_doomed if is_deletion else site.is_inert
-            is_harmless |= site.is_null_guard and self._is_macro_use(unit.place_at(offset))
+            is_harmless |= site.is_null_guard and self._is_macro_use(
+                unit.place_at(offset), difference.is_new
+            )
             need = Need.COMPILES if is_harmless or not is_callable else Need.RUNS
             start = site.node.start_byte if site.node != function else offset
             block = self._block(unit, (site.node.id, site.insertions), start, need, name)

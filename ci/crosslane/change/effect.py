@@ -42,9 +42,9 @@ class Sides:
         """The head's lines that may differ in more than comments and spacing."""
         return {(d.new.name, line) for d in self.diffs for edit in d.edits for line in edit.new}
 
-    def is_macro_use(self, place: Place) -> bool:
+    def is_macro_use(self, place: Place, is_in_new_function: bool) -> bool:
         file, line = place
-        is_edited = place in self.edited
+        is_edited = place in self.edited or (is_in_new_function and file in self.head.files)
         return is_edited and "?" not in read_source(file, self.head.files[file]).as_code.code[line]
 
     @functools.cached_property

@@ -74,6 +74,8 @@ def features(graph: Graph) -> set[Hashable]:
         sources = graph.sources_of(node)
         form = node.op, _kind(node), *map(_kind, sources)
         found |= {(node.op, one.type) for one in (node, *sources)}
+        if node.op == "MUL_MAT":  # each type may have another path for several columns
+            found.add((node.op, sources[0].type, node.shape[1] > 1))
         found.add((form, node.view_of >= 0, *map(_layout, (node, *sources))))
         words = (*node.parameters, *[0] * (_WORDS - len(node.parameters)))
         found |= {(form, at, word if abs(word) < 4 else word > 0) for at, word in enumerate(words)}

@@ -87,7 +87,7 @@ def _with_probes(
     engine: Engine, subject: Subject, build: Configuration, files: Collection[str]
 ) -> tuple[Probes, dict[str, bytes]]:
     engine.provide(build.targets[0].arch)
-    plan, probes = plan_of(engine, subject, build), Probes(lambda _: True)
+    plan, probes = plan_of(engine, subject, build), Probes(lambda *_: True)
     texts = preprocessed(engine, subject, plan, plan["units"].keys() & files)
     units = [Unit(name, text, name.__eq__) for name, text in texts.items()]
     for unit in units:
