@@ -9,6 +9,7 @@ from support import copy_with_tests
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("review-ggml")]
 
 DRIVER, OPS, UNARY = (f"ggml/{file}" for file in (DRIVER, OPS, UNARY))
+REPACK, SGEMM = "ggml/src/ggml-cpu/repack.cpp", "ggml/src/ggml-cpu/llamafile/sgemm.cpp"
 BUILDERS, TESTS = "ggml/src/ggml.c", "tests/test-backend-ops.cpp"
 
 
@@ -147,3 +148,16 @@ def test_a_renamed_function_passes_by_the_cases_of_its_callers(tree):
         tree.edit(OPS, "_sum_rows_f32(", "_sum_rows_floats(")
     (run,) = review(tree, "sum_rows-f32 or tanh-", expect=0)["runs"]
     assert "reached by" in run["why"] and "tanh" not in run["why"]
+
+
+def test_four_bytes_past_a_block_on_the_stack_are_found(tree):
+    copy = "memcpy(&out.qs[dst_offset], &elems, "
+    tree.edit(REPACK, f"{copy}blck_size_interleave", f"{copy}sizeof elems", " make_block_q4_Kx8(")
+    result = tree.review("main", "arm-dotprod", "-k", "mul_mat_repack-q4_K-shapes", expect=1)
+    assert symptoms(result) == ["local-overrun"]
+
+
+def test_columns_beside_whole_tiles_are_judged(tree):
+    tree.edit(SGEMM, "if (n > n_aligned) {", "if (n > n_aligned + 3) {")
+    result = tree.review("main", "ppc-power10", "-k", "mul_mat-q8_0 and llamafile", expect=1)
+    assert symptoms(result) == ["unwritten-output"]

@@ -55,6 +55,7 @@ class ObjectStore:
         paths = self._run("find", *shelves, "-type", "f", "!", "-name", "*.*").split()
         objects = {path.rpartition("-")[0]: path for path in paths}
         lists = [path for path in paths if "/reads-" in path]
+        self._run("touch", "--no-create", *lists)  # or they would go before their objects
         found = {}
         for line in self._run("grep", "-aH", "", *lists).split("\n") if lists else ():
             path, _, text = line.partition(":")
