@@ -52,7 +52,7 @@ def commit(tiny):
 def test_warm_and_cold_reviews_agree_along_a_chain_of_commits(tmp_path, other_cache, chain):
     tiny, random, used = tiny_repository(tmp_path), Random(chain), set()
     in_functions, verdicts, spared = {"start", "tail", "macro", "half", "template"}, set(), 0
-    for step in range(4 if chain == 0 else 16):
+    for step in range(6 if chain == 0 else 16):
         changes = (draw(random.randrange(1000)) for _ in range(1000))
         free = ([one for one in edits if one.place in in_functions - used] for edits in changes)
         edits = next(filter(None, free))

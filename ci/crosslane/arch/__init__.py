@@ -11,5 +11,6 @@ ARCHITECTURES = {arch.name: arch for arch in sorted(_FOUND, key=lambda arch: arc
 FEATURES = {feature.name: feature for arch in ARCHITECTURES.values() for feature in arch.features}
 GENERIC = "generic"  # the tier without SIMD code, which every architecture has
 TIERS = (GENERIC, *(tier for arch in ARCHITECTURES.values() for tier in arch.tiers))
+PORTABLE_ARCH = ARCHITECTURES["x86_64"]  # of the build that judges graphs, which most hosts run
 
-__all__ = ["ARCHITECTURES", "FEATURES", "GENERIC", "TIERS", "Arch"]
+__all__ = ["ARCHITECTURES", "FEATURES", "GENERIC", "PORTABLE_ARCH", "TIERS", "Arch"]

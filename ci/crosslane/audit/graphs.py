@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from crosslane.arch import GENERIC
+from crosslane.arch import GENERIC, PORTABLE_ARCH
 from crosslane.config.matrix import Compiler, Target
 from crosslane.guest.session import Guest
 from crosslane.ops.call import Call, Ending, Reply
@@ -24,7 +24,7 @@ from crosslane.ops.selection import Selection
 from crosslane.subjects import Subject
 from crosslane.subjects.build import build_runner
 from crosslane.subjects.ggml_source import in_place_operations
-from crosslane.subjects.recorder import PORTABLE_ARCH, Recorder, portable_launch
+from crosslane.subjects.recorder import Recorder, portable_launch
 from crosslane.support.errors import BuildError
 from crosslane.support.files import digest
 from crosslane.support.paths import own_version

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from crosslane.arch import ARCHITECTURES
+from crosslane.arch import PORTABLE_ARCH
 from crosslane.config.matrix import Compiler
 from crosslane.subjects.snapshot import read_tree
 from crosslane.support.errors import BuildError
@@ -19,7 +19,6 @@ from crosslane.toolchain.engines.base import finish
 from crosslane.toolchain.engines.process import Launch
 from crosslane.toolchain.shelf import Shelf
 
-PORTABLE_ARCH = ARCHITECTURES["x86_64"]
 # libm would otherwise round by the CPU that it finds.
 _SAME_LIBM = "GLIBC_TUNABLES=glibc.cpu.hwcaps=-FMA,-FMA4,-AVX2"
 _OPTIONS = {
