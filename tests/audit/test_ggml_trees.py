@@ -8,6 +8,10 @@ from support import run_test
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("ggml")]
 
 DRIVERS = "mul_mat", "mul_mat_repack"  # any of their types may lead a finding
+WITH_STRIDES = (
+    *("im2col", "conv_transpose_2d", "conv_2d_dw", "ssm_conv", "pool_1d", "pool_2d", "argsort"),
+    *("top_k", "opt_step_adamw", "opt_step_sgd"),
+)
 IN_BOTH_TREES = {
     ("mul_mat_repack", "x86-avx2"),
     ("rope/f32", "x86-avx2"),
@@ -17,7 +21,7 @@ IN_BOTH_TREES = {
 }
 ON_THE_FIRST_THREE = {
     *IN_BOTH_TREES,
-    ("mul_mat", "x86-avx2"),
+    *((op, "x86-avx2") for op in ("mul_mat", *WITH_STRIDES)),
     *((f"vec_dot/{kind}", "riscv-vl128") for kind in ("iq4_nl", "mxfp4")),
     *((f"vec_dot/{kind}", "riscv-vl512") for kind in ("q3_K", "q6_K", "iq1_m", "iq2_xxs")),
     *((f"vec_dot/{kind}", "riscv-vl1024") for kind in ("iq3_xxs", "iq2_s")),
@@ -30,6 +34,7 @@ ON_THE_OTHERS = {
     *((f"{op}/{kind}", "s390x-vxe") for op in ("dequantize", "vec_dot") for kind in GRID_TYPES),
     *((kernel, "s390x-vxe") for kernel in ("rwkv_wkv7/f32", "rope/f32", "mul_mat_repack")),
     *((kernel, "ppc-power10") for kernel in ("mul_mat", "conv_3d/f32")),
+    *((op, "s390x-vxe") for op in WITH_STRIDES),
     ("rwkv_wkv7/f32", "armv7-neon"),
     ("dequantize/q2_K", "loong-lasx"),
 }
@@ -38,10 +43,11 @@ ON_THE_OTHERS = {
 def findings_of(results):
     """Each kernel, with the first target that it fails on."""
 
-    def name(kernel):
-        return op if (op := kernel.partition("/")[0]) in DRIVERS else kernel
+    def name(finding):
+        op = finding.kernel.partition("/")[0]
+        return op if op in DRIVERS or "strides" in finding.smallest[1]["shape"] else finding.kernel
 
-    return {(name(one.kernel), one.failing_targets[0]) for one in find_findings(results)}
+    return {(name(one), one.failing_targets[0]) for one in find_findings(results)}
 
 
 @pytest.mark.parametrize(

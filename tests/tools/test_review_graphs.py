@@ -160,4 +160,4 @@ def test_four_bytes_past_a_block_on_the_stack_are_found(tree):
 def test_columns_beside_whole_tiles_are_judged(tree):
     tree.edit(SGEMM, "if (n > n_aligned) {", "if (n > n_aligned + 3) {")
     result = tree.review("main", "ppc-power10", "-k", "mul_mat-q8_0 and llamafile", expect=1)
-    assert symptoms(result) == ["unwritten-output"]
+    assert [finding["kernel"] for finding in result["findings"]] == ["mul_mat/q8_0"]

@@ -152,16 +152,26 @@ class Bench:
     def _build(self, trial: Trial, *, is_extra: bool) -> None:
         """An extra target's probes come first, since they may show it to be of no use."""
         job, effects = trial.job, trial.effects
-        if not is_extra or any(effect.assembly for effect in effects.values()):
+        base = first(effects.values()).sides.base
+        is_whole = not is_extra or any(effect.assembly for effect in effects.values())
+        # The probed build takes all other objects from the change's own, unless it needs none.
+        is_apart = is_whole and all(map(_changes_only_probed_units, effects.values()))
+        if is_apart:
+            trial.base_runners = self._runners(job, base, {})
+        elif is_whole:
             self._build_both_sides(trial, job.targets)
-        heads = [target.name for target in job.targets if target.name not in trial.broken]
-        firsts = {effects[name]: name for name in heads}
+        firsts = {
+            effects[one.name]: one.name for one in job.targets if one.name not in trial.broken
+        }
         tasks = [
             functools.partial(build_probed, self.engine, job, effect, trial.base_runners.get(name))
             for effect, name in firsts.items()
         ]
         with in_background(tasks, BUILDS_AT_ONCE) as futures:
+            if is_apart:
+                self._runners(job, job.subject, trial.broken)
             by_effect = {effect: one.result() for effect, one in zip(firsts, futures, strict=True)}
+        heads = [target.name for target in job.targets if target.name not in trial.broken]
         for name in heads:
             effect = effects[name]
             trial.probed[name] = by_effect[effect]
@@ -318,6 +328,11 @@ class Bench:
         ids.sort(key=lambda one: not uses & reach.hits.get(one, set()))  # the likeliest first
         cases = (reach.cases[one] for one in ids)
         return entries_that_matter(reach, cases, entries, probes.entries, trial.job.seed)
+
+
+def _changes_only_probed_units(effect: Effect) -> bool:
+    probed = {unit.source for unit in effect.changed_units}
+    return not (effect.why_all or effect.head.error) and effect.head.units.keys() == probed
 
 
 def _tells(case: CaseRecord) -> bool:
