@@ -119,6 +119,11 @@ def failed_check(call: Call, reply: Reply) -> Failure | None:
     return None
 
 
+def is_added_check(failure: Failure) -> bool:
+    """Whether a build for users would have gone on. It keeps the calls of `abort`."""
+    return failure["symptom"] == Symptom.LOCAL_OVERRUN or "Assertion `" in failure["detail"]
+
+
 def first_wrong(call: Call, outcome: Outcome) -> str:
     for one in describe_failure(call, outcome).get("wrong", []):
         return (

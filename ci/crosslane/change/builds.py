@@ -152,7 +152,8 @@ def preprocessed(
     members |= {name: text.encode("latin-1") for name, text in plan["generated"].items()}
     for number, name in enumerate(names):
         path = name if name.startswith("build/") else f"src/{name}"
-        command = [*plan["units"][name][0], *_PINNED, "-w", "-E", "-dD", path]
+        # With debug information, GCC would name the temporary folder.
+        command = [*plan["units"][name][0], *_PINNED, "-g0", "-w", "-E", "-dD", path]
         # The compiler passes plain assembly by.
         step = ["cat", path] if name.endswith(".s") else command
         members[f"steps/{number}"] = os.fsencode(f"{shlex.join(step)} > out/{number}")

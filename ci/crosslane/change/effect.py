@@ -1,9 +1,11 @@
 """What a change does to one build: which blocks it changes there, and what else."""
 
 import functools
+import itertools
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from posixpath import basename
 
@@ -111,8 +113,8 @@ def study(engine: Engine, sides: Sides, configuration: Configuration) -> Effect:
     base, head = (_reading(engine, side, configuration) for side in (sides.base, sides.head))
     effect = Effect(sides, configuration, base, head, Probes(sides.is_macro_use))
     suspects = _suspects(effect)
-    for side in base, head:
-        side.read(engine, suspects)
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(lambda side: side.read(engine, suspects), (base, head)))
     if head.error or base.error:
         effect.touch_all(f"the {'change' if head.error else 'base'} cannot be read by itself")
     if head.error:
@@ -154,10 +156,14 @@ def _suspects(effect: Effect) -> set[str]:
     ]
     changed = {name for name, _ in old["generated"].items() ^ new["generated"].items()}
     sources = [*sources_of(sides.base).values(), *sources_of(sides.head).values(), *generated]
-    forced = {
-        n for n, commands in new["units"].items() if {"-include", "-imacros"} & {*commands[0]}
-    }
+    forced = {name for name, commands in new["units"].items() if _has_forced_header(commands[0])}
     return rebuilt | forced | readers(sources, changed | sides.changed_files)
+
+
+def _has_forced_header(command: Sequence[str]) -> bool:
+    """One of the runner's own includes nothing of the subject."""
+    pairs = itertools.pairwise(command)
+    return any(a in ("-include", "-imacros") and "native/runner/" not in b for a, b in pairs)
 
 
 def _adapter(subject: Subject) -> dict[str, bytes]:

@@ -332,7 +332,9 @@ class Bench:
 
 def _changes_only_probed_units(effect: Effect) -> bool:
     probed = {unit.source for unit in effect.changed_units}
-    return not (effect.why_all or effect.head.error) and effect.head.units.keys() == probed
+    pairs = ((effect.base.units.get(name), new) for name, new in effect.head.units.items())
+    differing = {new.source for old, new in pairs if not old or old.rows != new.rows}
+    return not (effect.why_all or effect.head.error) and differing == probed
 
 
 def _tells(case: CaseRecord) -> bool:

@@ -6,7 +6,7 @@ from contextlib import ExitStack, suppress
 
 from crosslane.audit.drawing import LendingError
 from crosslane.audit.memo import Memo
-from crosslane.audit.records import failed_check
+from crosslane.audit.records import failed_check, is_added_check
 from crosslane.audit.suites.plan import Item, Plan
 from crosslane.audit.suites.worker import Worker
 from crosslane.audit.trial import both_sides
@@ -96,7 +96,7 @@ class Prober(Worker):
                     self._found[target].stopped[case.id] = failure
                 if reply.ending is Ending.TIMEOUT:
                     self._found[target].hung.add(case.op)
-                if failure or reply.ending is Ending.TIMEOUT:
+                if (failure and is_added_check(failure)) or reply.ending is Ending.TIMEOUT:
                     self._eventful.add(target)
             return call
         self._eventful.add(target)
