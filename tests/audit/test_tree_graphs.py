@@ -119,3 +119,11 @@ def test_tests_that_do_not_compile_are_named_and_the_other_cases_run(llama_cpp, 
     (tree / "tests/test-backend-ops.cpp").write_text("#error not today\n")
     done, cases, _ = audit(tmp_path / "out", tree, "dup-f32", expect=0)
     assert cases and "which do not build: #error not today" in done.stdout
+
+
+def test_forms_that_the_tests_lack_are_derived(llama_cpp, tmp_path):
+    _, cases, _ = audit(tmp_path, llama_cpp, "count_equal-i32 or swiglu_clamp-f32", expect=0)
+    judged = {
+        (case["op"], case["shape"]["k"], case["shape"]["m"]) for case in cases if case["digest"]
+    }
+    assert judged >= {("count_equal", 600, 3), ("swiglu_clamp", 1200, 6)}

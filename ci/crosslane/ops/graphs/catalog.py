@@ -7,8 +7,8 @@ import msgspec
 from more_itertools import map_reduce
 
 from crosslane.ops.graphs import choice
+from crosslane.ops.graphs.derived import derived_from
 from crosslane.ops.graphs.graph import Graph
-from crosslane.ops.graphs.stacked import stacked_reductions
 
 
 class Catalog(msgspec.Struct, dict=True):
@@ -20,7 +20,7 @@ class Catalog(msgspec.Struct, dict=True):
 
     @staticmethod
     def of(tests: Sequence[Graph]) -> "Catalog":
-        graphs = choice.distinct([*tests, *stacked_reductions(tests)])
+        graphs = choice.distinct([*tests, *derived_from(tests)])
         own = (one for one in tests if one.test >= 0 and not one.may_be_illegal)
         return Catalog(
             dict(map_reduce(graphs, lambda one: one.name, reducefunc=msgspec.msgpack.encode)),

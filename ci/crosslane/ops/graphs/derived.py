@@ -1,0 +1,52 @@
+"""Graphs that follow from those of the tests, for forms of an operation which those may lack."""
+
+import itertools
+import operator
+from collections.abc import Iterable, Iterator, Sequence
+
+from msgspec.structs import replace
+
+from crosslane.ops.arrays import Sizes
+from crosslane.ops.graphs.graph import Graph, Node
+
+_ROW = 600  # so that random integers agree now and then
+_PLANES = (3, 1, 1), (3, 2, 1), (3, 2, 2)
+
+
+def derived_from(graphs: Sequence[Graph]) -> Iterator[Graph]:
+    yield from _stacked_reductions(graphs)
+    yield from _joined_gates(graphs)
+
+
+def _joined_gates(graphs: Iterable[Graph]) -> Iterator[Graph]:
+    """Each gated operation also takes its two inputs as the halves of one."""
+    steps = (step for graph in graphs for step in graph.steps if step.family == "GLU")
+    for step in {(step.op, step.type): step for step in steps}.values():
+        both, result = (_packed(step, (count * _ROW, *_PLANES[1])) for count in (2, 1))
+        joined = replace(step, shape=result.shape, strides=result.strides, sources=(0,))
+        yield Graph(-1, "", (both, joined), may_be_illegal=True)
+
+
+def _stacked_reductions(graphs: Iterable[Graph]) -> Iterator[Graph]:
+    """A step that reduces tensors of one shape to one number may be tested on a single row."""
+    steps = {}
+    for graph in graphs:
+        for step in (step for step in graph.steps if step.elements == 1 and step.view_of < 0):
+            sources = graph.sources_of(step)
+            is_alike = len({one.shape for one in sources}) == 1 and min(step.sources) >= 0
+            if (
+                is_alike
+                and sources[0].elements > 1
+                and not any(one.is_quantized or one.view_of >= 0 for one in sources)
+            ):
+                steps[step.op, *(one.type for one in sources)] = step, sources
+    for (step, sources), planes in itertools.product(steps.values(), _PLANES):
+        inputs = [_packed(one, (_ROW, *planes)) for one in sources]
+        nodes = *inputs, replace(step, sources=tuple(range(len(inputs))))
+        yield Graph(-1, "", nodes, may_be_illegal=True)
+
+
+def _packed(source: Node, shape: Sizes) -> Node:
+    """An input of its type."""
+    a, b, c, d = itertools.accumulate((source.strides[0], *shape[:3]), operator.mul)
+    return Node("NONE", "", source.type, shape, (a, b, c, d), (), (), -1, 0, is_output=False)
