@@ -1,4 +1,5 @@
-// The loops of a product of f16 weights with many activation rows, which every tier shares.
+// The loops of a product of f16 weights with many activation rows, for the tiers with 32 vector
+// registers.
 //
 // The floats are the larger operand, so it is a chunk of those that stays in the L1 cache, while
 // the weights pass by. Element i adds to float lane i % 32, and a pass over the chunk does one

@@ -62,7 +62,9 @@ typedef struct {
     int32_t rows;    // of a panel
     int32_t columns; // of an activation tile
     int32_t activation_block_bytes;
-    cl_pack_activations_fn *pack_activations; // NULL for floats, which are read where they are
+    int32_t patch_rows;                       // 0 for the usual number
+    int32_t padded_blocks;                    // at most so many more than a row has
+    cl_pack_activations_fn *pack_activations; // NULL if floats are read where they are
     cl_patch_fn *plain;
     cl_patch_fn *tiled; // from repacked weights; NULL leaves those to their gemm
     const char *plain_name;

@@ -72,7 +72,7 @@ static cl_status check_buffers(const cl_product *p) {
     return p->threads < 0 ? CL_ERROR_ARGUMENT : CL_OK;
 }
 
-static void plan_wide_part(plan *plan, int64_t rows, int64_t columns, int64_t block_bytes,
+static void plan_wide_part(plan *plan, int64_t rows, int64_t columns, int64_t tile_bytes,
                            cl_pack_activations_fn *pack) {
     const cl_product *p = plan->product;
     if (p->m < rows || p->n < columns)
@@ -83,8 +83,7 @@ static void plan_wide_part(plan *plan, int64_t rows, int64_t columns, int64_t bl
     plan->wide_columns = p->n - p->n % columns;
     plan->pack_activations = pack;
     plan->activation_tiles = pack ? p->n / columns : 0;
-    plan->activation_tile_bytes =
-        (size_t)round_up(cl_block_count(p->type, p->k) * block_bytes, CL_TILE_ALIGNMENT);
+    plan->activation_tile_bytes = (size_t)round_up(tile_bytes, CL_TILE_ALIGNMENT);
 }
 
 // Decides which rows and columns go which way. Returns the bytes of scratch that this takes.
@@ -94,6 +93,7 @@ static size_t plan_layout(plan *plan, const cl_product *p) {
     plan->activation = cl_types[p->type].activation;
     const cl_tiling *tiling = plan->tiling = p->repacked ? plan->kernels->tiling[p->type] : NULL;
     const cl_panels *panels = plan->kernels->panels[p->type];
+    const int64_t blocks = cl_block_count(p->type, p->k);
     plan->row_step = tiling ? tiling->rows : PLAIN_ROW_STEP;
     plan->column_step = 1;
     if (tiling) {
@@ -101,15 +101,16 @@ static size_t plan_layout(plan *plan, const cl_product *p) {
         plan->tile_bytes = cl_tile_bytes(tiling, p->type, p->k);
     }
     if (panels && (!tiling || panels->tiled)) {
-        plan_wide_part(plan, panels->rows, panels->columns, panels->activation_block_bytes,
+        plan_wide_part(plan, panels->rows, panels->columns,
+                       (blocks + panels->padded_blocks) * panels->activation_block_bytes,
                        panels->pack_activations);
         plan->panels = plan->wide_rows ? panels : NULL;
     } else if (tiling) {
-        plan_wide_part(plan, tiling->rows, tiling->columns, tiling->activation_block_bytes,
+        plan_wide_part(plan, tiling->rows, tiling->columns, blocks * tiling->activation_block_bytes,
                        tiling->pack_activations);
     }
     if (plan->activation == CL_F32)
-        return 0;
+        return plan->activation_tiles * plan->activation_tile_bytes;
     plan->first_plain_column = plan->wide_rows == p->m ? plan->wide_columns : 0;
     plan->plain_columns = p->n - plan->first_plain_column;
     plan->plain_column_bytes = cl_row_bytes(plan->activation, p->k);
@@ -250,7 +251,7 @@ static int64_t plan_patches(plan *plan) {
     const cl_product *p = plan->product;
     int64_t rows = p->m;
     if (plan->panels)
-        rows = PANEL_PATCH_ROWS;
+        rows = plan->panels->patch_rows ? plan->panels->patch_rows : PANEL_PATCH_ROWS;
     else if (p->n > 1) // a single column reads each weight once, so no cache can help it
         rows = divide_up(PATCH_WEIGHT_BYTES, (int64_t)cl_row_bytes(p->type, p->k));
     if (p->threads > 1)

@@ -68,6 +68,8 @@ def _panel_cases(info: TypeInfo) -> Iterator[Case]:
     tail = 5 * (row_unit(info) == 1)
     mixed = 9 * unit + tail if unit == 32 else 2 * unit
     yield case("panel-chunks", 1280 + unit + tail)
+    if info.block == 1:  # AVX2's panels of floats have longer chunks
+        yield case("panel-chunks", 2 * 2048 + 128 + unit + tail, 19, 37)
     yield case("panel-borders", unit + tail, 59, 11)
     yield case("panel-columns", unit, 32, 140)
     yield case("panel-threads", unit, 300, 9, threads=2, strided=1)
