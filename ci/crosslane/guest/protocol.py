@@ -44,10 +44,12 @@ def _declarations() -> tuple[Any, Any]:
     return ffi, ffi.dlopen(None)
 
 
+@functools.cache
 def constant(name: str) -> int:
     return int(getattr(_declarations()[1], f"XL_{name}"))
 
 
+@functools.cache
 def response_size() -> int:
     return int(_declarations()[0].sizeof("xl_response"))
 
@@ -98,6 +100,17 @@ def _pack(name: str, order: ByteOrder, /, **fields: object) -> bytes:
 def _spec(
     version: int, order: ByteOrder, tensor: Tensor | Output, role: int, slot: int, slack: int
 ) -> bytes:
+    sizes = tensor.rows, tensor.elements, tensor.row_bytes, tensor.gap
+    return _spec_of(
+        version, order, (tensor.type, *sizes, tensor.view, tensor.name), role, slot, slack
+    )
+
+
+@functools.lru_cache(maxsize=4096)  # packing takes longer than a small call
+def _spec_of(
+    version: int, order: ByteOrder, fields: tuple[Any, ...], role: int, slot: int, slack: int
+) -> bytes:
+    tensor = Output(*fields)
     name, kind, strides = tensor.name.encode(), tensor.type.encode(), strides_of(tensor)
     if version == 1:
         matrix = tensor.rows, tensor.elements, tensor.row_bytes, strides[1]

@@ -1,5 +1,6 @@
 """Every operation, found in operations/, and the cases that follow from what a subject offers."""
 
+import functools
 import importlib
 import pkgutil
 from collections.abc import Iterable, Sequence
@@ -48,6 +49,7 @@ def expect(call: Call, arithmetic: Arithmetic) -> Expectations:
         return op_of(call).expect(call, arithmetic)
 
 
+@functools.lru_cache(maxsize=1)  # a call goes to one target after another
 def work_of(call: Call) -> int:
     return op_of(call).work(call)
 
