@@ -113,3 +113,18 @@ def test_a_container_need_not_have_sudo(tmp_path, monkeypatch):
     monkeypatch.setenv("RUNNER_ENVIRONMENT", "github-hosted")
     machine.allow_sandbox(switch)
     assert switch.read_text() == "1\n"
+
+
+@pytest.mark.parametrize(("kind", "kept"), [("github-hosted", 3), ("self-hosted", 5)])
+def test_a_job_saves_only_what_was_used_last(tmp_path, monkeypatch, kind, kept):
+    monkeypatch.setenv("CROSSLANE_CACHE", str(tmp_path))
+    monkeypatch.setenv("RUNNER_ENVIRONMENT", kind)
+    folder, megabytes = next(iter(machine.SAVED.items()))
+    objects = [tmp_path / folder / f"command-{age}/object" for age in range(5)]
+    for age, path in enumerate(objects):
+        path.parent.mkdir(parents=True)
+        path.touch()
+        os.truncate(path, (megabytes << 20) // 3)
+        os.utime(path, (100 - age, 100 - age))
+    machine.prepare_saving(Inputs(**DEFAULTS))
+    assert [path for path in objects if path.exists()] == objects[:kept]

@@ -46,8 +46,8 @@ def test_a_green_run_in_shards_turns_red_when_an_artifact_is_lost(tmp_path):
     assert [step for step, _, _ in first.caches] == ["restore", "restore", "save", "save"]
     assert first.caches[:2] == second.caches
     assert all(Path(paths[0]).is_dir() for _, _, paths in first.caches)
-    [builds] = first.caches[-1][2]
-    assert not any(Path(builds).rglob("CMakeLists.txt")), "a copy of the tree may be private"
+    for saved in first.caches[-1][2]:
+        assert not any(Path(saved).rglob("CMakeLists.txt")), "a copy of the tree may be private"
 
     shutil.rmtree(run.artifacts / "crosslane-part-x86-avx2-2-of-2")
     [last] = run.workflow(only=["report"]).jobs["report"]

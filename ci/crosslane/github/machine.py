@@ -14,6 +14,7 @@ from crosslane.subjects import Subject, named
 from crosslane.subjects.kinds.ggml import Ggml
 from crosslane.support.files import digest_of
 from crosslane.support.paths import cache_dir
+from crosslane.toolchain.cache import drop_oldest
 from crosslane.toolchain.cmake import needs_llvm
 from crosslane.toolchain.engines.base import core_architectures, listed_packages, package_groups
 from crosslane.toolchain.engines.docker_host import docker_problem
@@ -21,12 +22,24 @@ from crosslane.toolchain.engines.rootfs import APPARMOR_SWITCH, RootfsEngine, ex
 from crosslane.toolchain.object_store import STORE
 
 _REVIEW = "-review-"
+# What a job saves beside the toolchain, and the most MiB of each. The rest of the cache is quick
+# to make again, or holds a copy of files that may be private.
+SAVED = {
+    f"work/{RootfsEngine.name}/{STORE}": 384,
+    "graphs": 96,
+    "recordings": 32,
+    "outcomes": 32,
+    "entering": 16,
+}
+
+
+def _is_disposable() -> bool:
+    return os.environ.get("RUNNER_ENVIRONMENT") == "github-hosted"
 
 
 def allow_sandbox(switch: Path = APPARMOR_SWITCH) -> None:
     """Ubuntu 24.04 forbids bubblewrap. Lift that only on a machine that ends with the job."""
-    is_disposable = os.environ.get("RUNNER_ENVIRONMENT") == "github-hosted"
-    if is_disposable and shutil.which("sudo") and is_on(switch):
+    if _is_disposable() and shutil.which("sudo") and is_on(switch):
         # If this fails, the engine names the cause.
         subprocess.run(["sudo", "-n", "sysctl", f"kernel.{switch.name}=0"], check=False)
 
@@ -87,7 +100,10 @@ def _toolchain_digest(inputs: Inputs) -> str:
     return f"{platform.machine()}-{digest_of(listed_packages(_groups(inputs)) + added)}"
 
 
-def saving_outputs(inputs: Inputs) -> dict[str, str]:
+def prepare_saving(inputs: Inputs) -> dict[str, str]:
+    """Returns the step's outputs. Each entry starts from the last, and so would grow for ever."""
+    for folder, megabytes in SAVED.items() if _is_disposable() else ():
+        drop_oldest(cache_dir() / folder, megabytes << 20)
     key = f"crosslane-toolchain-{_toolchain_digest(inputs)}"
     if inputs.stage == "review":
         parts = itertools.product(ARCHITECTURES.values(), (False, True))
@@ -96,7 +112,6 @@ def saving_outputs(inputs: Inputs) -> dict[str, str]:
 
 
 def cache_outputs(inputs: Inputs) -> dict[str, str]:
-    """Of the builds, only the objects: a build folder has a copy of files that may be private."""
     subject = subject_of(inputs)
     targets = inputs.load_matrix().select(inputs.target_list)
     toolchain = _toolchain_digest(inputs)
@@ -112,5 +127,5 @@ def cache_outputs(inputs: Inputs) -> dict[str, str]:
         "toolchain_paths": "\n".join(str(cache_dir() / name) for name in ("toolchains", "tools")),
         "builds_key": builds + digest_of([toolchain, subject.source_digest]),
         "builds_prefix": builds,
-        "builds_path": str(cache_dir() / "work" / RootfsEngine.name / STORE),
+        "builds_path": "\n".join(str(cache_dir() / folder) for folder in SAVED),
     }

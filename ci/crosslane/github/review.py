@@ -54,7 +54,7 @@ def review(inputs: Inputs, out: Path) -> int:
     arguments += options(k=inputs.select, seed=inputs.seed, mutants=inputs.mutants, out=out)
     status, ending = github.run_crosslane([*arguments, "--", base, *inputs.target_list])
     if has_work:
-        github.set_outputs(**machine.saving_outputs(inputs))
+        github.set_outputs(**machine.prepare_saving(inputs))
     if not (out / "review.json").exists():
         github.report_error(f"crosslane review gave no report (exit {status})", ending)
         return status or Status.BROKEN_ENVIRONMENT

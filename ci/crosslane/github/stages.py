@@ -88,7 +88,7 @@ def _audit(inputs: Inputs) -> int:
     _present(out, status, ending, _sources(inputs))
     if base and inputs.compares and status in (Status.PASSED, Status.FAILED):
         status = max(status, _compare(inputs, base, out / "compare"))
-    github.set_outputs(**machine.saving_outputs(inputs))
+    github.set_outputs(**machine.prepare_saving(inputs))
     return status
 
 

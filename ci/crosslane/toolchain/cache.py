@@ -40,10 +40,10 @@ def keep_cached(key: Path, content: bytes) -> Path:
     return path
 
 
-def drop_oldest(newest: Path, most_bytes: int) -> None:
-    """Of the others in its folder, by when they were last used. Other runs may do the same."""
+def drop_oldest(folder: Path, most_bytes: int, newest: Path | None = None) -> None:
+    """Of its files, by when they were last used. Other runs may do the same."""
     found = []
-    for path in newest.parent.glob("[!.]*"):
+    for path in filter(Path.is_file, folder.rglob("[!.]*")):
         with suppress(FileNotFoundError):
             found.append((path.stat(), path))
     total = 0

@@ -68,7 +68,7 @@ class Shelf:
     def _make_room(self, newest: Path, size: int) -> None:
         self._room -= size + 1
         if self._room < 0:
-            drop_oldest(newest, self.megabytes << 20)
+            drop_oldest(newest.parent, self.megabytes << 20, newest)
             self._room = (self.megabytes << 20) // _SLACK
 
 
