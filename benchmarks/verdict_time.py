@@ -78,7 +78,11 @@ class Side:
     def run(self, *arguments: str | Path, cwd: Path | None = None, worst: int = 1) -> Run:
         options = "--engine", "rootfs", "--out", self.folder / "out"
         command = [sys.executable, "-P", "-m", "crosslane", *arguments, *options]
-        environment = os.environ | {"PYTHONPATH": str(self.checkout / "ci")}
+        # An installed package has its bytecode.
+        environment = os.environ | {
+            "PYTHONPATH": str(self.checkout / "ci"),
+            "PYTHONDONTWRITEBYTECODE": "",
+        }
         start, peak = time.monotonic(), 0.0
         with (
             (self.folder / "log").open("w") as log,

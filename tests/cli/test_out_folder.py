@@ -10,8 +10,8 @@ from xml.etree import ElementTree
 import pytest
 
 from crosslane.cli import main
-from crosslane.reports import REPORT_FILES
 from crosslane.reports.folder import claim, publish
+from crosslane.reports.results_files import REPORT_FILES
 from crosslane.subjects import at_revision, default_subject
 from crosslane.support.console import printable
 from crosslane.support.paths import native_dir

@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import pytest
 
-from crosslane.reports import report
+from crosslane.reports.results_files import report
 from crosslane.tools.compare import report as compare_report
 from crosslane.tools.compare.checks import checks_of
 from crosslane.tools.drift import report as drift_report

@@ -10,7 +10,8 @@ from markdown_it import MarkdownIt
 from rich.console import Console
 
 from crosslane.reports import document as doc
-from crosslane.reports import html, markdown, report, terminal
+from crosslane.reports import html, markdown, terminal
+from crosslane.reports.results_files import report
 from crosslane.support import console
 from results_support import HOSTILE, case, results, target
 

@@ -8,8 +8,8 @@ import pytest
 from markupsafe import Markup
 from playwright.sync_api import expect
 
-from crosslane.reports import report
 from crosslane.reports.document import Beside
+from crosslane.reports.results_files import report
 from crosslane.reports.results_page import render_results_page
 from crosslane.reports.summary import Summary
 from results_support import HOSTILE, case, ended, hostile_results, results, shaped, target

@@ -1,7 +1,7 @@
 """What a report says of the machine, and of the targets that gave no result."""
 
 from crosslane.config.matrix import load_matrix
-from crosslane.reports import report
+from crosslane.reports.results_files import report
 from crosslane.reports.summary import Summary
 from results_support import case, results, target
 from support import ROOT, run_test

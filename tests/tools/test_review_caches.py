@@ -8,11 +8,12 @@ from random import Random
 
 import pytest
 
-from changes import FAST, HARMLESS, START, TAIL, apply, draw, tiny_repository
+from changes import FAST, HARMLESS, PLAIN, START, TAIL, apply, draw, tiny_repository
+from crosslane.github import machine
 from crosslane.support.paths import cache_dir
 from support import crosslane
 
-REMEMBERED = "entering", "inputs", "outcomes", "counts"
+REMEMBERED = "entering", "inputs", "outcomes", "counts", "passes"
 MEAN = "return 2 * halves / n;"
 
 
@@ -83,6 +84,41 @@ def test_another_function_of_the_file_needs_few_probes_even_on_a_moved_base(tmp_
     tiny.edit(FAST, TAIL, "y[i] = x[i] * 5;")
     _, moved = review(tiny, other_cache, expect=1)
     assert 0 < some < every and 0 < moved < every
+
+
+def test_a_second_edit_is_spared_what_the_base_passed_for_the_first(tmp_path, other_cache):
+    def cases_run():
+        return [
+            int(n.replace(",", ""))
+            for n in re.findall(r"Running ([\d,]+) cases \.", tiny.done.stderr)
+        ]
+
+    tiny = tiny_repository(tmp_path)
+    tiny.edit(FAST, TAIL, "y[i] = FACTOR * x[i];")
+    review(tiny, other_cache, expect=0)
+    head, base = cases_run()
+    tiny.edit(PLAIN, TAIL, "y[i] = x[i] * FACTOR + 1;")
+    warm, _ = review(tiny, other_cache, expect=1)
+    assert head == base and cases_run()[1] < cases_run()[0] - base // 2
+    forget(other_cache)
+    assert review(tiny, other_cache, expect=1)[0] == warm
+
+
+def test_what_a_job_saves_spares_the_next_one_its_probes(tmp_path):
+    first, second = tmp_path / "first", tmp_path / "second"
+    for cache in first, second:
+        cache.mkdir()
+        for name in "toolchains", "tools", "locks":
+            (cache / name).symlink_to(cache_dir() / name)
+    tiny = tiny_repository(tmp_path)
+    tiny.edit(FAST, "return 2;", "return 1 + 1;")
+    _, every = review(tiny, first, expect=0)
+    for folder in (one for one in machine.SAVED if (first / one).exists()):
+        shutil.copytree(first / folder, second / folder)
+    tiny.git("checkout", ".")
+    tiny.edit(FAST, TAIL, "y[i] = x[i] * 5;")
+    _, some = review(tiny, second, expect=1)
+    assert 0 < some < every
 
 
 CHOICES = {

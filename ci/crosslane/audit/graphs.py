@@ -87,7 +87,7 @@ class TreeGraphs:
         if self.portable.launch:
             return
         try:
-            runner = build_runner(engine, subject.plain, _PORTABLE, compiler)
+            runner = build_runner(engine, subject.portable_part, _PORTABLE, compiler)
         except BuildError as error:
             text = f"The graphs of the tree's tests lack a judge, since {_NO_BUILD}"
             self.errors = [*{*self.errors, f"{text}: {first_error(error.cause)}"}]

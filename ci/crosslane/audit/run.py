@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from crosslane.arch import GENERIC
 from crosslane.audit.graphs import Recording, TreeGraphs, tree_graphs
+from crosslane.audit.passes import Passes
 from crosslane.audit.proofs import prove_all
 from crosslane.audit.suites.plan import Plan
 from crosslane.audit.suites.session import OnFailure, run_suites
@@ -49,6 +50,7 @@ class Job:
     introductions: Mapping[str, str] = field(default_factory=dict)
     graphs: TreeGraphs | None = None  # if not the usual ones of the subject's own tests
     on_failure: OnFailure | None = None  # as each case fails, before any is held against a base
+    recalls_passes: bool = False  # what the same runner has passed before need not run again
 
 
 @dataclass(frozen=True)
@@ -154,7 +156,7 @@ def _run_cases(engine: Engine, done: Audit, ready: dict[str, Ready], *, is_last:
         introductions,
         job.samples,
         watches,
-        job.only,
+        only := dict(job.only),
         graphs=graphs,
     )
     if job.must_match and is_last:
@@ -169,9 +171,20 @@ def _run_cases(engine: Engine, done: Audit, ready: dict[str, Ready], *, is_last:
         done.results["graph_errors"] = graphs.errors
     done.ready.update(ready)
     done.offered.update(plan.offered)
+    wanted = {name: [case.id for case in plan.to_run(name)] for name in ready}
+    passes = {
+        name: Passes(_facts_of_run(done, name, plan), plan.to_run(name))
+        for name in ready
+        if job.recalls_passes and done.sites[name].emulated
+    }
+    only |= {name: frozenset(wanted[name]).difference(one.known) for name, one in passes.items()}
     for name, gathered in (run_suites(plan, job.on_failure) if ready else {}).items():
         _describe(runs[name], job.subject, ready[name], plan.offered[name])
-        runs[name]["cases"] = list(gathered.records.values())
+        records = gathered.records
+        if name in passes:
+            passes[name].add(records.values())
+            records = records | passes[name].known
+        runs[name]["cases"] = [records[one] for one in wanted[name] if one in records]
         runs[name]["selected"] = len(plan.matching[name])
         done.cases[name] = {case.id: case for case in plan.matching[name]}
         if name in watches:
@@ -179,6 +192,14 @@ def _run_cases(engine: Engine, done: Audit, ready: dict[str, Ready], *, is_last:
         if gathered.error:
             runs[name]["error"] = gathered.error
     prove_all(engine, done, [name for name in ready if "error" not in runs[name]])
+
+
+def _facts_of_run(done: Audit, target: str, plan: Plan) -> list[object]:
+    """All but the case that a record depends on."""
+    environment = done.results["targets"][target]["environment"]
+    runners = done.ready[target].runner.path.name, plan.graphs.portable.identity
+    cpu = environment["qemu"], environment["cpu"], done.ready[target].target.cpu_for("start")
+    return [plan.seed, runners, cpu, plan.introductions[target]]
 
 
 def _empty_results(job: Job) -> Results:

@@ -26,14 +26,21 @@ from crosslane.ops.graphs.cases import GraphAnswer, GraphCase
 from crosslane.ops.registry import all_cases
 from crosslane.ops.selection import parse_expression
 from crosslane.results.baseline import (
-    MOVED,
     mark_against_baseline,
     mark_lost_coverage,
     mark_old_overruns,
 )
 from crosslane.results.schema import CaseRecord, Loss, Results, TargetResults, route_name
 from crosslane.support.errors import BuildError, GuestError
-from crosslane.support.vocabulary import FAST_PATH, GRAPH, PASSES, Acceptance, Symptom, Verdict
+from crosslane.support.vocabulary import (
+    FAST_PATH,
+    GRAPH,
+    MOVED,
+    PASSES,
+    Acceptance,
+    Symptom,
+    Verdict,
+)
 from crosslane.toolchain.engines import Engine
 
 
@@ -116,7 +123,9 @@ def _run_base(
         if "failure" in case
     )
     selection = replace(job.selection, more_ids=tuple(failed))  # some were found by exploring
-    job = replace(job, selection=selection, only=only, introductions=introductions)
+    job = replace(
+        job, selection=selection, only=only, introductions=introductions, recalls_passes=True
+    )
     return audit(engine, site_for, job)
 
 

@@ -67,7 +67,7 @@ def _choose_compiler() -> _Compiler:
     if chosen and not shutil.which(chosen[0]):
         raise ToolchainError(f"CC names `{chosen[0]}`, which is not found.", "Unset or mend CC.")
     if command := chosen or [name for name in _HOST_COMPILERS if shutil.which(name)][:1]:
-        return _Compiler(engines.ENGINES["host"](), command, ["-pthread"])
+        return _Compiler(engines.engine_class("host")(), command, ["-pthread"])
     if platform.libc_ver()[0] != "glibc":
         raise ToolchainError("There is no C compiler on PATH.", _INSTALL_A_COMPILER)
     gcc = f"{platform.machine()}-linux-gnu-gcc"

@@ -4,10 +4,12 @@ import difflib
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
-from crosslane.ops.cases.case import Case
 from crosslane.support.errors import InputError
+
+if TYPE_CHECKING:  # a review of docs alone need not load NumPy
+    from crosslane.ops.cases.case import Case
 
 MAX_NESTING = 50
 _WHOLE_ID = re.compile(r"\w+-\w+-[\w-]+\[.*\]")
@@ -52,12 +54,12 @@ class Selection:
             ""
         )
 
-    def matching(self, cases: Sequence[Case]) -> list[Case]:
+    def matching(self, cases: Sequence["Case"]) -> list["Case"]:
         matches = parse_expression(self.expression)
         more = set(self.more_ids)
         return [case for case in cases if case.id in more or matches(case.id.lower())]
 
-    def refuse_idle_words(self, cases: Iterable[Case]) -> None:
+    def refuse_idle_words(self, cases: Iterable["Case"]) -> None:
         """A misspelt word would leave out what the user believes to be tested."""
         ids = {case.id for case in cases}
         lowered = [one.lower() for one in ids]
@@ -70,7 +72,7 @@ class Selection:
                     f"Did you mean '{close[0]}'?" if close else ID_HINT,
                 )
 
-    def of_shard(self, matching: Sequence[Case]) -> list[Case]:
+    def of_shard(self, matching: Sequence["Case"]) -> list["Case"]:
         """Neighbours cost about the same, so dealing them out evens the time as well."""
         return list(matching[self.shard - 1 :: self.shards])
 

@@ -14,7 +14,6 @@ from crosslane.support.vocabulary import PASSES, Symptom, Verdict
 # A compiler vectorizes scalar code too, and then only its cost and its source tell. For the
 # simplest dot product, q8_0 on AVX2, that is 1.7 times the instructions of the written kernel.
 _FALLBACK_COST = 1.5
-MOVED = "it failed in the base too, but has moved from there by more than its bound"
 
 
 def check_comparable(baseline: Results, subject: str, seed: int, targets: Iterable[str]) -> None:

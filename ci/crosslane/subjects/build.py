@@ -60,7 +60,7 @@ def build_runner(
         with built_folder(engine, subject, target, compiler, workspace) as folder:
             path = keep_cached(key, _noted_runner(engine, subject, target, folder / "build"))
             _READS.put(key.name, reads := reads_of(engine, folder, subject.build_files, "runner"))
-        drop_oldest(path, MAX_CACHED_RUNNER_BYTES)
+        drop_oldest(path.parent, MAX_CACHED_RUNNER_BYTES, path)
     return Runner(path, engine.version(options["CMAKE_C_COMPILER"]), options, reads)
 
 

@@ -53,6 +53,7 @@ class Subject(ABC):
     shared_with_others: ClassVar[str] = (
         ""  # a pattern for units with functions that no case can call
     )
+    beyond_portable: ClassVar[str] = ""  # a pattern for files that the portable build never reads
     out_of_reach: ClassVar[tuple[OutOfReach, ...]] = ()
     simd_macros: ClassVar[tuple[str, ...]] = ()  # its own, which guard code for any SIMD unit
 
@@ -206,6 +207,14 @@ class Subject(ABC):
     def plain(self) -> Self:
         """Without probes and added checks."""
         return replace(self, overlay={}, is_sanitized=False, watches_locals=False)
+
+    @property
+    def portable_part(self) -> Self:
+        """So that an edit of another architecture's code leaves the portable build as it is."""
+        names = (
+            n for n in self.files if not re.fullmatch(self.beyond_portable, n.partition("/")[2])
+        )
+        return replace(self.plain, files={name: self.files[name] for name in names})
 
     @property
     def origin(self) -> str:

@@ -127,3 +127,6 @@ class Condition:
 def declared_sizes(shape: Shape) -> list[str]:
     """The keys of a declared function's own sizes. Other cases have none."""
     return str(shape.get("sizes", "")).split()
+
+
+MOVED = "it failed in the base too, but has moved from there by more than its bound"

@@ -76,9 +76,15 @@ def _ranges(dwarf: Any, unit: Any) -> Iterator[tuple[int, int]]:
                 yield origin + entry.begin_offset, origin + entry.end_offset
 
 
+@functools.lru_cache(maxsize=2)
+def _subject_units(program: bytes) -> list[Span]:
+    """The toolchain's libraries have no debug information, and so no units."""
+    return sorted(units(ELFFile(io.BytesIO(program)), with_runner=False))
+
+
 def unlisted_code(program: bytes, link_map: str, sources: Iterable[str]) -> list[Span]:
     """What debug information leaves out of its units, as it may a C file's top-level assembly."""
-    listed = sorted(units(ELFFile(io.BytesIO(program)), with_runner=False))
+    listed = _subject_units(program)
     by_name = {basename(source): source for source in sources}
     found = []
     for address, size, path in (one for form in _MAPPED for one in form.findall(link_map)):
@@ -98,14 +104,10 @@ class MachineCode:
     def __init__(
         self, program: bytes, arch: Arch, objdump: Callable[..., str], unlisted: Sequence[Span]
     ) -> None:
-        self.arch, self._objdump, self._unlisted = arch, objdump, unlisted
+        self.arch, self._objdump = arch, objdump
         self._elf: Any = ELFFile(io.BytesIO(program))
         self._lines: dict[int, list[Line]] = {}
-
-    @functools.cached_property
-    def _units(self) -> list[Span]:
-        """The toolchain's libraries have no debug information, and so no units."""
-        return sorted([*units(self._elf, with_runner=False), *self._unlisted])
+        self._units = sorted([*_subject_units(program), *unlisted])
 
     def source_at(self, address: int) -> str:
         index = bisect.bisect_right(self._units, address, key=lambda unit: unit[0]) - 1

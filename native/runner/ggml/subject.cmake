@@ -34,6 +34,11 @@ if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
     ../../ggml/src/ggml-cpu/repack.cpp ../../ggml/src/ggml-cpu/tiled/tiled.cpp)
   set_property(SOURCE ${portable} TARGET_DIRECTORY ggml APPEND PROPERTY COMPILE_OPTIONS
     -fno-var-tracking-assignments)
+  # Shortening their calls takes four fifths of a link. In a shared library, most stay long too.
+  if(CMAKE_SYSTEM_PROCESSOR STREQUAL "riscv64")
+    set_property(SOURCE ${plumbing} ${portable} TARGET_DIRECTORY ggml APPEND PROPERTY COMPILE_OPTIONS
+      -mno-relax)
+  endif()
 endif()
 
 set(KERNEL_LIBRARIES ggml-cpu ggml-base)

@@ -12,8 +12,8 @@ from crosslane.cli.commands.site_options import emulated_targets, targets_on
 from crosslane.config.matrix import Compiler, Target, load_matrix
 from crosslane.guest.hardware import Hardware
 from crosslane.ops.selection import parse_expression
-from crosslane.reports import show_beside_results
 from crosslane.reports.folder import claim, withdraw
+from crosslane.reports.results_files import show_beside_results
 from crosslane.subjects import kind_in
 from crosslane.support.console import say
 from crosslane.support.errors import InputError, Status

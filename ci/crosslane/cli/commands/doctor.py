@@ -18,7 +18,7 @@ from crosslane.support.files import lock_file
 from crosslane.support.paths import cache_dir
 from crosslane.support.progress import progress_bar
 from crosslane.toolchain.cmake import needs_llvm
-from crosslane.toolchain.engines import ENGINES, Engine
+from crosslane.toolchain.engines import Engine, engine_class
 from crosslane.toolchain.engines.base import core_architectures, listed_packages, package_groups
 from crosslane.toolchain.engines.debian import bubblewrap, find_tool
 from crosslane.toolchain.engines.docker_host import docker_problem
@@ -146,7 +146,7 @@ def _trials(engine: Engine, matrix: Matrix, compiler: Compiler) -> Iterator[Chec
 
 
 def _try_out(name: str, matrix: Matrix, compiler: Compiler) -> list[Check]:
-    engine = ENGINES[name](llvm=needs_llvm(compiler))
+    engine = engine_class(name)(llvm=needs_llvm(compiler))
     try:
         with engine, progress_bar("Trying each target"):
             return list(_trials(engine, matrix, compiler))

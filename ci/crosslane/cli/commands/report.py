@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from crosslane.cli.commands import options
-from crosslane.reports import REPORT_FILES, report
 from crosslane.reports.folder import check, claim, replaced, withdraw
+from crosslane.reports.results_files import REPORT_FILES, report
 from crosslane.results.merging import Part, find_parts, is_merge, merge, without_reruns
 from crosslane.results.schema import FILE_NAME, load_results
 from crosslane.support.errors import InputError

@@ -19,7 +19,7 @@ from crosslane.support.console import say, show
 from crosslane.support.errors import GuestError, InputError, Status
 from crosslane.support.vocabulary import PASSES
 from crosslane.toolchain.cmake import needs_llvm
-from crosslane.toolchain.engines import ENGINES, Engine, choose_engine
+from crosslane.toolchain.engines import Engine, choose_engine, engine_class
 from crosslane.tools.replay import display
 from crosslane.tools.replay.attempt import provoke
 from crosslane.tools.replay.bundle import Bundle
@@ -51,7 +51,7 @@ def _check_flags(arguments: argparse.Namespace) -> None:
     for name in *options.SUBJECT_OPTIONS, "compiler":
         if getattr(arguments, name) and not arguments.rebuild:
             raise InputError(f"--{name} has no effect without --rebuild")
-    is_exposed = arguments.engine and not ENGINES[arguments.engine].isolates
+    is_exposed = arguments.engine and not engine_class(arguments.engine).isolates
     if is_exposed and not (arguments.rebuild or arguments.trust_bundle):
         raise InputError(
             f"A bundle holds a program, and the {arguments.engine} engine has no sandbox for it",

@@ -26,8 +26,8 @@ from crosslane.config.matrix import Matrix, load_matrix
 from crosslane.formats.model_sample import sample_model
 from crosslane.guest.sites import Placement
 from crosslane.ops.selection import Selection, parse_expression
-from crosslane.reports import REPORT_FILES, report
 from crosslane.reports.folder import claim, place_for_rerun, replaced, withdraw
+from crosslane.reports.results_files import REPORT_FILES, report
 from crosslane.results.baseline import check_comparable
 from crosslane.results.findings import Finding
 from crosslane.results.known import mark_listed

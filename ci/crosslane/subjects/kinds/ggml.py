@@ -78,6 +78,7 @@ class Ggml(Subject):
         r"|include/(gguf|ggml-(?!cpu|backend|alloc)[\w-]+)\.h"
     )
     shared_with_others = r"src/ggml(?!-quants)[\w-]*\.c(pp)?"
+    beyond_portable = r"src/ggml-cpu/(arch/(?!x86/)\w+|kleidiai|spacemit)/.*\.c(pp)?"
     out_of_reach = IN_GGML
     without_tests = (
         f"This tree has no {_TESTS}, so only the operations with an oracle have cases. "

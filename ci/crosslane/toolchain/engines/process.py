@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import IO
 
-from crosslane.toolchain.engines.docker_process import DockerProcess
 from crosslane.toolchain.engines.pipes import LocalProcess, Process, SessionProcess
 
 __all__ = ["Launch", "Process"]
@@ -21,5 +20,7 @@ class Launch:
 
     def start(self, stderr: IO[bytes]) -> Process:
         if self.container:
+            from crosslane.toolchain.engines.docker_process import DockerProcess
+
             return DockerProcess(self.container, self.argv, stderr)
         return (SessionProcess if self.sessions else LocalProcess)(self.argv, stderr)

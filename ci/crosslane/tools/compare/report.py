@@ -7,9 +7,10 @@ from pathlib import Path
 
 from crosslane.ops.registry import is_product
 from crosslane.reports import document as doc
-from crosslane.reports import html, show_beside_results
+from crosslane.reports import html
 from crosslane.reports.delivery import deliver
 from crosslane.reports.page import PAGE_NAME
+from crosslane.reports.results_files import show_beside_results
 from crosslane.results.scope import ACCEPT_LOSSES, Lack, texts_of, unrun_remarks
 from crosslane.support.words import plural
 from crosslane.tools.compare.chart import chart_of

@@ -9,7 +9,6 @@ from crosslane.results.schema import Failure, Results
 from crosslane.support.console import say
 from crosslane.support.errors import InputError
 from crosslane.support.files import digest, write_whole
-from crosslane.tools.replay.bundle import is_own_bundle
 
 FOLDER = "failures"
 SUFFIX = ".zip"
@@ -25,6 +24,8 @@ def claim_failures(out: Path) -> None:
 
 
 def is_users(path: Path) -> bool:
+    from crosslane.tools.replay.bundle import is_own_bundle  # which is slow to load
+
     return os.path.lexists(path) and not is_own_bundle(path)
 
 
@@ -54,5 +55,5 @@ def remove_stale_bundles(out: Path, results: Results) -> None:
 
 def remove_bundles(out: Path, kept: Collection[str | None] = ()) -> None:
     for path in (out / FOLDER).glob(f"*{SUFFIX}"):
-        if f"{FOLDER}/{path.name}" not in kept and is_own_bundle(path):
-            path.unlink()
+        if f"{FOLDER}/{path.name}" not in kept and not is_users(path):
+            path.unlink(missing_ok=True)

@@ -11,7 +11,6 @@ from more_itertools import map_reduce
 from crosslane.change.lines import State, changed_lines
 from crosslane.reports import document as doc
 from crosslane.reports.delivery import deliver
-from crosslane.results.baseline import MOVED
 from crosslane.results.scope import (
     ACCEPT_LOSSES,
     ACCEPT_OUTPUTS,
@@ -20,7 +19,7 @@ from crosslane.results.scope import (
     texts_of,
     verdict_of,
 )
-from crosslane.support.vocabulary import Acceptance, Symptom
+from crosslane.support.vocabulary import MOVED, Acceptance, Symptom
 from crosslane.support.words import plural, some, spans
 from crosslane.tools.review.acceptance import TRAILER, Accepted
 from crosslane.tools.review.change import Change
