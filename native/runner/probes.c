@@ -4,9 +4,11 @@
 #include <string.h>
 #include <sys/mman.h>
 
-enum { MAX_COPIES = 1 << 16, FLIPS = 0x55 };
+enum { MAX_COPIES = 1 << 16, FLIPS = 0x55, LASTING = 2 };
 
 static unsigned char early_hits[XL_MAX_PROBES], is_spoiled[XL_MAX_PROBES];
+static uint64_t lasting[XL_MAX_PROBES / sizeof(uint64_t)];
+static bool has_lasting;
 unsigned char *xl_hits = early_hits;
 
 // A header's table has a copy in each unit.
@@ -24,11 +26,26 @@ void xl_share_hits(void) {
     memcpy(xl_hits, early_hits, XL_MAX_PROBES);
 }
 
+void xl_note_lasting_hits(void) {
+    for (size_t i = 0; i < sizeof lasting / sizeof *lasting; i++) {
+        uint64_t hits;
+        memcpy(&hits, xl_hits + i * sizeof hits, sizeof hits);
+        lasting[i] |= hits * LASTING;
+    }
+    has_lasting = true;
+}
+
 void xl_take_hits(xl_call *call) {
     xl_buffer *output = &call->output->buffer;
     size_t count = output->size < XL_MAX_PROBES ? output->size : XL_MAX_PROBES;
     memcpy(output->data, xl_hits, count);
     memset(xl_hits, 0, count);
+    if (!has_lasting)
+        return;
+    for (size_t i = 0; i < count; i++)
+        output->data[i] |= ((const uint8_t *)lasting)[i];
+    memset(lasting, 0, sizeof lasting);
+    has_lasting = false;
 }
 
 void *xl_opaque(const volatile void *data) {

@@ -10,7 +10,11 @@ extern unsigned char *xl_hits; // a probe sets its own byte
 // Before the first fork, so that a call's hits outlive its crash.
 void xl_share_hits(void);
 
-// The operation "hits". Its output is the first bytes of xl_hits, which it then clears.
+// After a call that wrote static data. What was hit so far may have left something there.
+void xl_note_lasting_hits(void);
+
+// The operation "hits". Its output is the first bytes of xl_hits, with 2 added to those that may
+// last. It then clears them.
 void xl_take_hits(xl_call *call);
 
 // Hides from the compiler what it points to.

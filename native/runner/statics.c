@@ -1,5 +1,6 @@
 #include "statics.h"
 #include "cpu.h"
+#include "probes.h"
 #include "symbols.h"
 
 #include <pthread.h>
@@ -63,8 +64,10 @@ void xl_release_statics(void) {
     if (!atomic_exchange(&is_watching, false))
         return;
     protect(PROT_READ | PROT_WRITE);
-    if (atomic_exchange(&was_opened, false))
+    if (atomic_exchange(&was_opened, false)) {
         find_holders();
+        xl_note_lasting_hits();
+    }
 }
 
 bool xl_handle_static_write(const void *address, const void *context) {

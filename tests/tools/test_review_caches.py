@@ -33,10 +33,14 @@ def forget(cache):
         shutil.rmtree(cache / name, ignore_errors=True)
 
 
-def review(tiny, cache=None, expect=None):
+def review(tiny, cache=None, *options, expect=None):
     """All that it says, and how many cases it probed."""
     result = tiny.review(
-        "main", "x86-avx2", expect=expect, **({"CROSSLANE_CACHE": str(cache)} if cache else {})
+        "main",
+        "x86-avx2",
+        *options,
+        expect=expect,
+        **({"CROSSLANE_CACHE": str(cache)} if cache else {}),
     )
     counts = re.findall(r"Probing ([\d,]+) cases \.", tiny.done.stderr)
     return result, sum(int(count.replace(",", "")) for count in counts)
@@ -145,6 +149,35 @@ def test_a_commit_that_leads_cases_into_a_function_is_not_overlooked(tmp_path, o
     tiny.edit(FAST, "return 0;", "return 1;")
     result, _ = review(tiny, other_cache, expect=1)
     assert [finding["kernel"] for finding in result["findings"]] == ["scale/scale_fast"]
+
+
+@pytest.mark.parametrize("is_committed", [False, True], ids=["in the change", "in the base"])
+def test_a_result_that_one_kernel_stores_counts_for_another(tmp_path, other_cache, is_committed):
+    tiny = tiny_repository(tmp_path)
+    helpers = (
+        "const int *stored;\n\n"
+        "const int *setting(void) {\n    static const int values[] = {0, 1};\n"
+        "    return values + 0;\n}\n\n"
+        f"float none(void) {{\n    return {int(not is_committed)};\n}}\n\nunsigned lanes"
+    )
+    tiny.edit(FAST, "unsigned lanes", helpers)
+    tiny.edit(
+        FAST, START, f"{START}    const int *now = setting();\n    if (!stored) stored = now;\n"
+    )
+    lazy = "if (!stored) stored = setting();\n    float halves = *stored ? none() : 0;"
+    tiny.edit(FAST, "float halves = 0;", lazy)
+    commit(tiny)
+    chosen = "-k", "(scale or mean) and random and n=3"  # so few that one process runs them all
+    if is_committed:
+        tiny.edit(FAST, "return 2;", "return 1 + 1;")
+        review(tiny, other_cache, *chosen, expect=0)
+        tiny.git("checkout", ".")
+    tiny.edit(FAST, "values + 0", "values + 1")
+    if is_committed:
+        commit(tiny)
+        tiny.edit(FAST, "return 0;", "return 1;")
+    result, _ = review(tiny, other_cache, *chosen, expect=1)
+    assert [finding["kernel"] for finding in result["findings"]] == ["mean/mean_fast"]
 
 
 def test_damaged_entries_heal(tmp_path, other_cache):

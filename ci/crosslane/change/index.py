@@ -32,12 +32,13 @@ class _UnitIndex:
     """Groups go by their keys, and functions by their bare names."""
 
     functions: set[str] = field(default_factory=set)  # all that had a mark
-    recurring: set[str] = field(default_factory=set)  # those not just run once, or at the start
+    recurring: set[str] = field(default_factory=set)  # those that leave nothing for other cases
     entered: dict[str, set[str]] = field(default_factory=dict)  # by each group that is known
+    lasting: set[str] = field(default_factory=set)  # those of a call that wrote static data
 
     def without(self, groups: Collection[str]) -> "_UnitIndex":
         kept = {key: names for key, names in self.entered.items() if key not in groups}
-        return _UnitIndex(self.functions, self.recurring, kept)
+        return _UnitIndex(self.functions, self.recurring, kept, self.lasting)
 
 
 class Index:
@@ -71,7 +72,9 @@ class Index:
             early = {names[one] for one in at_start & names.keys()}
             # A function that was not marked then may have been entered by any of those groups.
             functions = old.functions & marks.keys() if old.entered else set(marks)
-            new = _UnitIndex(functions, (old.recurring | recurring) - early, old.entered)
+            lasting = old.lasting | {names[one] for one in gathered.lasting & names.keys()}
+            recurring = (old.recurring | recurring) - early - lasting
+            new = _UnitIndex(functions, recurring, old.entered, lasting)
             for group in groups - partial & gathered.marks.keys():
                 entered = {names[one] for one in gathered.marks[group] & names.keys()}
                 new.entered[self._group_keys[group]] = entered

@@ -54,7 +54,7 @@ class Reach:
     probing: Probing = field(default_factory=lambda: Probing(0))
     error: str = ""  # why the build with probes did not start
     at_start: set[int] = field(default_factory=set)
-    runs_once: bool = False  # a changed function does, and later cases may rely on what it left
+    leaves_state: bool = False  # a changed function may, and later cases may rely on that
     hits: dict[str, set[int]] = field(default_factory=dict)  # of each case that has any
     stopped: dict[str, Failure] = field(default_factory=dict)  # by a check of this build
     hung: set[str] = field(default_factory=set)  # operations
@@ -132,7 +132,7 @@ def find_reach(
             reach.error = error.cause
             continue
         with Guest(reach.ready.launch) as guest:
-            hits, early_marks[target.name] = reach.probing.take_all(guest)
+            hits, early_marks[target.name], _ = reach.probing.take_all(guest)
             reach.at_start = set(hits)
     plan = _plan(job, found, only := dict[str, frozenset[str]]())
     indexes, ids = {}, {name: {c.id for c in cases} for name, cases in plan.matching.items()}
@@ -172,10 +172,11 @@ def find_reach(
         hit = gathered.all_hits.union(*reach.hits.values())
         if (entries & hit) - reach.at_start - _recurring(reach, reach.probing, entries, job.seed):
             reach.at_start |= hit - set().union(*reach.hits.values())
-            reach.runs_once = True
+            reach.leaves_state = True
+        reach.leaves_state |= reach.probing.has_probe(gathered.lasting)
         if name in leaders:
             reach.hits |= {one: set() for one in followed[name] & found[leaders[name]].hits.keys()}
-        if name in indexes and not reach.runs_once:
+        if name in indexes and not reach.leaves_state:
             indexes[name].add(only[name], gathered, early_marks[name])
     return found
 
@@ -206,6 +207,7 @@ def probe_graphs(job: Job, found: Mapping[str, Reach], keys: Collection[str]) ->
         reach = found[name]
         reach.hits |= {c: set(hits) - reach.at_start for c, hits in gathered.hits.items() if hits}
         reach.stopped |= gathered.stopped
+        reach.leaves_state |= reach.probing.has_probe(gathered.lasting)
 
 
 def _recurring(reach: Reach, probing: Probing, entries: set[int], seed: int) -> set[int]:

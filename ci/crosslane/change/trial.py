@@ -79,8 +79,8 @@ class Trial:
             return "the base does not build"
         if self.reaches[target].at_start:
             return "changed code runs while the subject starts"
-        if self.reaches[target].runs_once:
-            return "a changed function runs only once"
+        if self.reaches[target].leaves_state:
+            return "a changed function runs only once, or in a call that writes static data"
         entries = {n for some in self.effects[target].probes.entered.values() for n in some}
         is_blind = entries & self.probed[target].lost or self.reaches[target].error
         return "the build with probes failed" * bool(is_blind)

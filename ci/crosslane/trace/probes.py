@@ -5,6 +5,7 @@ Neither needs an emulator.
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,13 +13,14 @@ from crosslane.guest.session import Guest
 from crosslane.ops.call import Call, Output, Tensor
 
 _SECONDS = 60
+_LASTING = 2  # as in native/runner/probes.c
 
 
-def _ask(guest: Guest, op: str, given: Tensor, count: int) -> list[int]:
-    """The indexes of the bytes that are set in its answer."""
+def _ask(guest: Guest, op: str, given: Tensor, count: int) -> dict[int, int]:
+    """The bytes that are set in its answer, by their indexes."""
     call = Call(op, "u8", (given,), Output("u8", 1, count, count))
     answer = np.frombuffer(guest.call(call, cpu_seconds=_SECONDS).output, np.uint8)
-    return list(map(int, np.flatnonzero(answer)))
+    return {int(index): int(answer[index]) for index in np.flatnonzero(answer)}
 
 
 def _flags(count: int, chosen: Collection[int] = ()) -> Tensor:
@@ -40,6 +42,12 @@ def spoil_entries(guest: Guest, count: int, chosen: Collection[int]) -> None:
     _ask(guest, "spoil", _flags(count, chosen), 1)
 
 
+class Taken(NamedTuple):
+    hits: list[int]
+    marks: set[int]
+    lasting: set[int]  # those of both that may have left something in static data
+
+
 @dataclass(frozen=True)
 class Probing:
     """A hit is the number of a probe, or an address, which is always higher.
@@ -51,15 +59,19 @@ class Probing:
     addresses: Sequence[int] = ()
     marks: int = 0
 
-    def take_hits(self, guest: Guest) -> list[int]:
-        return self.take_all(guest)[0]
+    def has_probe(self, numbers: Collection[int]) -> bool:
+        return any(number < self.probes for number in numbers)
 
-    def take_all(self, guest: Guest) -> tuple[list[int], set[int]]:
-        """The hits, and the marks that were passed."""
+    def take_hits(self, guest: Guest) -> list[int]:
+        return self.take_all(guest).hits
+
+    def take_all(self, guest: Guest) -> Taken:
         hits: set[int] = set()
+        lasting: set[int] = set()
         count = self.probes + self.marks
         for one in guest.running:
-            hits.update(_ask(one, "hits", _flags(1), count) if count else ())
-            hits |= reached_addresses(one, self.addresses)
+            found = _ask(one, "hits", _flags(1), count) if count else {}
+            hits |= found.keys() | reached_addresses(one, self.addresses)
+            lasting.update(number for number, byte in found.items() if byte & _LASTING)
         marks = {number for number in hits if self.probes <= number < count}
-        return sorted(hits - marks), marks
+        return Taken(sorted(hits - marks), marks, lasting)

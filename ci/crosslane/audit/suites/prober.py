@@ -49,7 +49,7 @@ class Prober(Worker):
         for target in targets:
             if first_time := self._marks[target] - self._recurring[target]:
                 self._run(case, target, None)
-                hits, marks = self._plan.probing[target].take_all(self._guests[target])
+                hits, marks = self._take_all(target)
                 self._found[target].all_hits.update(hits)
                 self._eventful |= {target} if hits else set()
                 self._marks[target] |= marks
@@ -76,8 +76,13 @@ class Prober(Worker):
         guest = self._guests.get(target)
         return [one.starts for one in guest.running] if guest else []
 
+    def _take_all(self, target: str) -> tuple[list[int], set[int]]:
+        hits, marks, lasting = self._plan.probing[target].take_all(self._guests[target])
+        self._found[target].lasting |= lasting
+        return hits, marks
+
     def _take_hits(self, target: str) -> list[int]:
-        hits, marks = self._plan.probing[target].take_all(self._guests[target])
+        hits, marks = self._take_all(target)
         self._marks[target] |= marks
         self._eventful |= {target} if hits else set()
         return hits

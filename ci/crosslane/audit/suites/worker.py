@@ -30,6 +30,7 @@ class Gathered:
     # The marks of each group that ran to its end and hit no probe.
     marks: dict[Group, set[int]] = field(default_factory=dict)
     recurring: set[int] = field(default_factory=set)  # marks that a case hits on its second run
+    lasting: set[int] = field(default_factory=set)  # probes and marks of calls that wrote statics
 
     def add(self, other: "Gathered") -> None:
         for name, part in vars(other).items():
