@@ -103,7 +103,36 @@ targets:
     vlen: 512
     core_model: neoverse-v1
 
-  # QEMU has no AVX-512, so these two need a CPU that has.
+  # Its ggml has the KleidiAI backend. Some of the cases get a streaming vector of 128 bits.
+  arm-sme2:
+    <<: *sve
+    cpu: max,sve-default-vector-length=16,sme-default-vector-length=64,sme_fa64=off
+    features: [neon, dotprod, i8mm, sve, sme2]
+    flags: [-march=armv9.2-a+sme2]
+    ggml: {GGML_CPU_ARM_ARCH: armv9.2-a+dotprod+i8mm+fp16+sme2, GGML_CPU_KLEIDIAI: ON}
+
+  # QEMU has no AVX-512 and no AMX. These two compile that source to stand-ins for AVX2.
+  x86-avx512-soft: &soft
+    arch: x86_64
+    cpu: Haswell-v4
+    soft: true
+    features: [avx2, fma, f16c, avx512f, avx512cd, avx512dq, avx512bw, avx512vl, avx512vbmi, avx512vnni,
+               avx512bf16]
+    vlen: 512
+    tier: avx512
+    subject_tiers: {native: avx512vnni}
+    flags: [-march=x86-64-v4, -mavx512vbmi, -mavx512vnni, -mavx512bf16]
+    ggml: &with_bf16 {GGML_SSE42: ON, GGML_AVX: ON, GGML_AVX2: ON, GGML_FMA: ON, GGML_F16C: ON, GGML_BMI2: ON,
+                      GGML_AVX512: ON, GGML_AVX512_VBMI: ON, GGML_AVX512_VNNI: ON, GGML_AVX512_BF16: ON}
+
+  x86-amx-soft:
+    <<: *soft
+    features: [avx2, fma, f16c, avx512f, avx512cd, avx512dq, avx512bw, avx512vl, avx512vbmi, avx512vnni,
+               avx512bf16, amx]
+    flags: [-march=x86-64-v4, -mavx512vbmi, -mavx512vnni, -mavx512bf16, -mamx-tile, -mamx-int8, -mamx-bf16]
+    ggml: {<<: *with_bf16, GGML_AMX_TILE: ON, GGML_AMX_INT8: ON, GGML_AMX_BF16: ON}
+
+  # These two run the machine code itself, and so need a CPU that has AVX-512.
   x86-avx512: &avx512
     arch: x86_64
     cpu: Skylake-Server
@@ -238,3 +267,97 @@ targets:
     subject_tiers: {native: generic}
     flags: [-march=armv7-a+neon-vfpv4, -mfp16-format=ieee]
     ggml: {GGML_CPU_ARM_ARCH: armv7-a+neon-vfpv4}
+
+  # These test no kernel, but which variant a release of ggml picks for each CPU of a ladder.
+  # After QEMU's CPU come features that it seems to have too, or that the system has turned off.
+  x86-variants:
+    arch: x86_64
+    cpu: qemu64
+    tier: generic
+    ladder:
+      first: qemu64
+      penryn: Penryn
+      nehalem: Nehalem
+      sandy-bridge: SandyBridge
+      ivy-bridge: IvyBridge
+      haswell: Haswell-v4
+      no-sse42: Haswell-v4,-sse4.2,-avx,-avx2,-fma,-f16c
+      no-xsave: Haswell-v4,-xsave
+      no-avx: Haswell-v4,-avx
+      no-avx2: Haswell-v4,-avx2
+      no-fma: Haswell-v4,-fma
+      no-f16c: Haswell-v4,-f16c
+      no-bmi2: Haswell-v4,-bmi2
+      alder-lake: Haswell-v4 +avxvnni
+      knights-landing: Haswell-v4 +avx512f +avx512cd
+      skylake: Haswell-v4 +avx512f +avx512cd +avx512dq +avx512bw +avx512vl
+      no-avx512f: Haswell-v4 +avx512cd +avx512dq +avx512bw +avx512vl
+      no-avx512cd: Haswell-v4 +avx512f +avx512dq +avx512bw +avx512vl
+      no-avx512dq: Haswell-v4 +avx512f +avx512cd +avx512bw +avx512vl
+      no-avx512bw: Haswell-v4 +avx512f +avx512cd +avx512dq +avx512vl
+      no-avx512vl: Haswell-v4 +avx512f +avx512cd +avx512dq +avx512bw
+      no-avx512-state: Haswell-v4 +avx512f +avx512cd +avx512dq +avx512bw +avx512vl unsaved
+      cannon-lake: Haswell-v4 +avx512f +avx512cd +avx512dq +avx512bw +avx512vl +avx512vbmi
+      cascade-lake: Haswell-v4 +avx512f +avx512cd +avx512dq +avx512bw +avx512vl +avx512vnni
+      ice-lake: Haswell-v4 +avx512f +avx512cd +avx512dq +avx512bw +avx512vl +avx512vnni +avx512vbmi
+      cooper-lake: Haswell-v4 +avx512f +avx512cd +avx512dq +avx512bw +avx512vl +avx512vnni +avx512bf16
+      zen-4: Haswell-v4 +avx512f +avx512cd +avx512dq +avx512bw +avx512vl +avx512vnni +avx512bf16 +avx512vbmi
+      sapphire-rapids: Haswell-v4 +avx512f +avx512cd +avx512dq +avx512bw +avx512vl +avx512vnni +avx512bf16
+        +avx512vbmi +avxvnni +amx
+
+  arm-variants:
+    arch: aarch64
+    cpu: cortex-a53
+    features: [neon]
+    vlen: 128
+    tier: generic
+    ladder:
+      cortex-a53: cortex-a53
+      cortex-a55: cortex-a55
+      neoverse-n1: neoverse-n1
+      a64fx: a64fx
+      neoverse-v1: neoverse-v1
+      neoverse-n2: neoverse-n2
+      all: max
+      no-sve: max,sve=off
+      no-sme: max,sme=off
+      no-dotprod: max -dotprod
+      no-fp16: max -fp16
+      no-i8mm: max -i8mm
+      no-sve2: max,sme=off -sve2
+      sme-alone: max -sve -sve2
+
+  riscv-variants:
+    arch: riscv64
+    cpu: rv64
+    tier: generic
+    ladder:
+      sifive-u54: sifive-u54
+      no-vectors: rv64
+      vectors: rv64,v=true,zba=false,zbb=false
+      half-vectors: rv64,v=true,zfh=true,zvfh=true
+      vectors-turned-off: rv64,v=true -v
+
+  ppc-variants:
+    arch: ppc64le
+    cpu: power8
+    features: [vsx]
+    vlen: 128
+    tier: generic
+    ladder:
+      power8: power8 platform=power8
+      power9: power9 platform=power9
+      power10: power10 platform=power10
+      power11: power11 platform=power11
+      no-platform: power9
+
+  s390x-variants:
+    arch: s390x
+    cpu: max
+    features: [vx, vxe, vxe2]
+    vlen: 128
+    tier: generic
+    ladder:
+      z14: max,vxeh2=off
+      z15: max
+      z16: max +nnpa

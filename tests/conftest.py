@@ -29,6 +29,9 @@ settings.load_profile("seeded")
 # A shell's background jobs ignore Ctrl-C, and would pass that on to the commands under test.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
+# Tests take outside sources from packages alone.
+os.environ["CROSSLANE_KLEIDIAI_MIRROR"] = "file:///nonexistent"
+
 LLAMA_CPP_PYTHON = "0.3.38"
 IK_LLAMA_CPP_PYTHON = "0.1.5"
 PYWHISPERCPP = "1.5.1"

@@ -10,6 +10,10 @@ if(CMAKE_C_COMPILER_ID MATCHES Clang) # addr2line loses inlined functions in its
   add_compile_options(-fdebug-default-version=4)
 endif()
 
+if(STAND_INS)
+  include(soft/soft.cmake)
+endif()
+
 file(GLOB variable_parts CONFIGURE_DEPENDS ${ADAPTER}/*.c cpu/${CMAKE_SYSTEM_PROCESSOR}*.c)
 add_executable(runner arguments.c buffer.c call.c entries.c faults.c heap.c kernel.c layout.c main.c
   notes.c probes.c proof.c request.c spare_threads.c statics.c symbols.c traps.c turns.c
@@ -19,8 +23,15 @@ target_compile_definitions(runner PRIVATE _GNU_SOURCE XL_CPU_HEADER="cpu/${CMAKE
 target_compile_options(runner PRIVATE -O2 -g -Wall -Wextra -fno-strict-aliasing -fno-tree-vectorize
   -fno-math-errno -fno-pie -fno-lto)
 target_link_options(runner PRIVATE -static -no-pie)
+if(STAND_INS)
+  target_link_libraries(runner PRIVATE stand_ins)
+  target_sources(runner PRIVATE soft/lacks.c)
+endif()
 if(SANITIZE)
   include(sanitizers/flags.cmake)
+endif()
+if(KLEIDIAI_VERSION)
+  include(ggml/kleidiai.cmake)
 endif()
 include(${ADAPTER}/subject.cmake)
 if(WATCH_LOCALS)

@@ -58,6 +58,11 @@ __attribute__((weak)) void *xl_faulting_address(const void *context, void *repor
     return reported;
 }
 
+__attribute__((weak)) bool xl_needs_a_real_cpu(const uint8_t *instruction) {
+    (void)instruction;
+    return false;
+}
+
 // Not every CPU tells a read from a write. So the page is opened for reading and the instruction
 // is tried again: only a write faults a second time.
 static void on_signal(int signal, siginfo_t *info, void *context) {
@@ -80,6 +85,8 @@ static void on_signal(int signal, siginfo_t *info, void *context) {
         return;
     if (is_illegal && xl_handle_trap((uintptr_t)info->si_addr, context))
         return;
+    if (is_illegal && xl_needs_a_real_cpu(info->si_addr))
+        xl_end_call(XL_NO_STAND_IN, info->si_addr, "assembly for AVX-512 or AMX has no stand-in");
     void *address = signal == SIGSEGV ? xl_faulting_address(context, info->si_addr) : info->si_addr;
     if (signal == SIGSEGV && xl_handle_static_write(address, context))
         return;

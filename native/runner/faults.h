@@ -16,3 +16,6 @@ void xl_note_undefined(const void *caller, const char *text);
 
 void xl_record_access(xl_response *response, uint32_t status, const xl_buffer *buffer,
                       const void *address);
+
+// Whether an illegal instruction is one that the target has, and only a build with stand-ins lacks.
+bool xl_needs_a_real_cpu(const uint8_t *instruction);

@@ -65,7 +65,9 @@ enum {
     XL_UNDEFINED,
     XL_BROKEN_ABI, // in the way that `text` says
     XL_BY_LUCK,    // `kernel` ran an instruction whose result under QEMU says nothing of a real CPU
-    XL_SHARED_WORK // two threads wrote the same byte of the work buffer, with no barrier between
+    XL_SHARED_WORK, // two threads wrote the same byte of the work buffer, with no barrier between
+    XL_NO_STAND_IN, // for the code that `text` names, so nothing is known of the call
+    XL_WRONG_CHOICE // of a variant for this CPU, as `text` says
 };
 
 typedef struct {

@@ -66,6 +66,7 @@ class Arch:
     former_tiers: Mapping[str, str] = field(default_factory=dict)
     tier_vlen: Mapping[str, int] = field(default_factory=dict)  # where the CPU alone does not tell
     tiers_beyond_qemu: tuple[str, ...] = ()  # in rising order
+    soft_cpu: str = ""  # QEMU's, for a build with stand-ins for what no QEMU has
 
     has_register_groups: bool = False  # so an instruction counts by the registers that it takes
     precompiled: str = ""  # the header that mutation gains most from precompiling
@@ -74,8 +75,9 @@ class Arch:
     # finding's note for a case that fails only with it.
     liberties: Mapping[str, str] = field(default_factory=dict)
 
-    # For a feature, an option of QEMU's CPU that picks one of two legal ways. Cases take turns.
-    choices: Mapping[str, str] = field(default_factory=dict)
+    # For a feature, an option of QEMU's CPU and two legal values. Cases take turns: some get the
+    # first of these that the target does not have.
+    choices: Mapping[str, tuple[str, str, str]] = field(default_factory=dict)
     fillers: str = ""  # marks the options that fill what a CPU may also leave as it was
 
     # Patterns for the start of instructions, as objdump writes them.

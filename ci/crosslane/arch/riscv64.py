@@ -111,7 +111,7 @@ ARCH = Arch(
         "_all_1s": "only with agnostic lanes filled",
         "rvv_vl_half_avl": "only when vsetvl splits the last two strips evenly",
     },
-    choices={"rvv": "rvv_vl_half_avl"},
+    choices={"rvv": ("rvv_vl_half_avl", "true", "false")},
     fillers="_all_1s",
     arithmetic=_ARITHMETIC,
     shown_by=(dict.fromkeys(_VECTOR_NEEDS, r"v(?!set|.*\(sp\))"),),

@@ -27,6 +27,7 @@ _EVEX = (
     r"|v(pternlog|perm([it]2|[bw] )|pdp|pmov(u?s)?[wdq][bwd]|pcompress|pexpand|align|pmultishift"
     r"|plzcnt|pconflict|popcnt|pro[lr]|p(mull|abs|sra|m(in|ax)[su])q|cvtne|dpbf16|\w+(14|32x4|64x2))"
 )
+_STAND_IN = r"(call|jmp) <\w*(simde|xl_soft)_|nopl 0x512\("  # see native/runner/soft/intrinsics.h
 _TO = r",%(?P<to>\w+)$"
 
 
@@ -87,6 +88,7 @@ ARCH = Arch(
         Feature("avx", cpuinfo="avx", may_go_unnamed=True),
         *(Feature(name, cpuinfo=name) for name in ("f16c", "fma", "avx2")),
         *(Feature(name.replace("_", ""), is_emulated=False, cpuinfo=name) for name in _BEYOND_QEMU),
+        Feature("amx", is_emulated=False, cpuinfo="amx_int8"),  # with its tiles and bf16
     ),
     extensions=(
         Extension("sse2", "x86_64"),
@@ -96,7 +98,7 @@ ARCH = Arch(
         *(Extension(name, "avx", f"-m{name}") for name in ("aes", "pclmul")),
         *(Extension(name, "avx2", f"-m{name}") for name in ("bmi", "bmi2", "lzcnt")),
         Extension("sha", "sse42", "-msha", cpu="sha-ni|^max"),
-        *map(Extension, ("amx", "avx512fp16", "avx512vbmi2", "avxvnniint8", "gfni", "vaes")),
+        *map(Extension, ("avx512fp16", "avx512vbmi2", "avxvnniint8", "gfni", "vaes")),
     ),
     tiers={
         "sse42": (Mark.VECTOR,),
@@ -108,7 +110,8 @@ ARCH = Arch(
     former_tiers={"sse42": "generic", "avx": "generic", "avx512": "avx2"},
     tier_vlen={"avx512": 512, "avx512vnni": 512},
     tiers_beyond_qemu=("avx512", "avx512vnni"),
-    source_marks=r"/x86/|__(AVX|SS?SE\d|F16C|FMA|BMI|x86_64)",
+    soft_cpu="Haswell-v4",
+    source_marks=r"/(x86|amx)/|__(AVX|AMX|SS?SE\d|F16C|FMA|BMI|x86_64)",
     intrinsics=("immintrin.h",),
     classify=classify,
     without_addresses=_without_addresses,
@@ -121,7 +124,8 @@ ARCH = Arch(
         | {"sse42": f"crc32|{_VECTOR}"},
         # A narrow block has no use for 256 bits.
         dict.fromkeys(("avx", "avx2", "fma", "f16c", "avxvnni"), rf"vfn?m|(?=v){_VECTOR}"),
-        {f"avx512{part.lstrip('_')}": _EVEX for part in _AVX512},
+        {f"avx512{part.lstrip('_')}": f"{_EVEX}|{_STAND_IN}" for part in _AVX512},
+        {"amx": r"tdp|nopl 0x513\("},
     ),
     shown_by_scalars={"sse42": "crc32", "popcnt": "popcnt", "bmi2": "pdep|pext "},
     stores_below_stack=r"v?mov.*,-0x(?!80\()(?:[89a-f]\w|\w{3,})\(%rsp\)",

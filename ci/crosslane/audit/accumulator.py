@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from crosslane.formats.blocks import encode
+from crosslane.formats.blocks import Floats, encode
 from crosslane.guest.session import Guest
 from crosslane.ops.call import Call, Ending, Reply, Tensor
+from crosslane.ops.oracle.products import ROUNDED_TO_BF16
 from crosslane.ops.registry import op_of
 
 _FACTOR = 256.0  # its square is the first power of two that a half cannot hold
@@ -24,15 +25,21 @@ def with_accumulator(guest: Guest, call: Call, reply: Reply) -> Reply:
     is_of_halves = call.type == reply.arithmetic.activation == "f16"
     if not is_of_halves or reply.ending is not Ending.DONE or guest.description.same_bits:
         return reply
-    factors = [_filled(tensor) for tensor in call.inputs[:2]]
-    probe = guest.call(replace(call, inputs=(*factors, *call.inputs[2:])))
-    sums = np.frombuffer(call.split(probe.output)[0], "<f4")
+    sums, whole = _sums(guest, call, _FACTOR), call.inputs[0].elements * _FACTOR**2
     overflowed = np.isposinf(sums)
-    is_narrow = overflowed.any() and (sums[~overflowed] == factors[0].elements * _FACTOR**2).all()
-    accumulator = "f16" if is_narrow else "f32"
+    accumulator = "f16" if overflowed.any() and (sums[~overflowed] == whole).all() else "f32"
+    may_round = "may-round-to-bf16" in guest.description.types["f16"].offers
+    if may_round and accumulator == "f32" and (_sums(guest, call, _FACTOR + 0.5) == whole).all():
+        accumulator = ROUNDED_TO_BF16
     return replace(reply, arithmetic=replace(reply.arithmetic, accumulator=accumulator))
 
 
-def _filled(tensor: Tensor) -> Tensor:
-    data = encode(tensor.type, np.full((tensor.rows, tensor.elements), _FACTOR))
+def _sums(guest: Guest, call: Call, factor: float) -> Floats:
+    factors = [_filled(tensor, factor) for tensor in call.inputs[:2]]
+    probe = guest.call(replace(call, inputs=(*factors, *call.inputs[2:])))
+    return np.frombuffer(call.split(probe.output)[0], "<f4")
+
+
+def _filled(tensor: Tensor, factor: float) -> Tensor:
+    data = encode(tensor.type, np.full((tensor.rows, tensor.elements), factor))
     return replace(tensor, data=data, resident=False)

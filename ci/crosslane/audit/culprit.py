@@ -16,6 +16,7 @@ from crosslane.audit.run import Ready
 from crosslane.audit.stacks import Frame, Stacks
 from crosslane.config.matrix import Place
 from crosslane.guest.session import Guest
+from crosslane.guest.sites import qemu_of
 from crosslane.ops.call import Call, Ending, Reply
 from crosslane.ops.registry import op_of
 from crosslane.results.findings import describe_code
@@ -84,9 +85,9 @@ def _executed(
     begin, end = binary.addresses[BEGIN], binary.addresses[END]
     ranges = f"{begin:#x}+1,{end:#x}+1,{own[0].start:#x}..{own[-1].start + own[-1].size:#x}"
     qemu = [
-        target.arch.qemu,
+        qemu_of(engine, target),
         "-cpu",
-        target.cpu_for(call.guard),
+        target.cpu_for(call.guard, call.path),
         "-d",
         "in_asm",
         "-dfilter",

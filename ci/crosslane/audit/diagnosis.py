@@ -136,9 +136,9 @@ def _liberties(site: Site, ready: Ready, call: Call) -> Iterator[str]:
             return not Trial(call).run(guest)[1].failed
 
     def alone(target: Target) -> Launch:
-        return replace(site.launch(ready.runner.path, target), for_start_guard=None)
+        return replace(site.launch(ready.runner.path, target), others={})
 
-    target = replace(ready.target, cpu=ready.target.cpu_for(call.guard))
+    target = replace(ready.target, cpu=ready.target.cpu_for(call.guard, call.path), ladder={})
     options = target.cpu.split(",")
     for marker, note in target.arch.liberties.items():
         kept = [option for option in options if marker not in option]

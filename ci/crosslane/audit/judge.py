@@ -113,6 +113,10 @@ def _judge_ending(call: Call, reply: Reply) -> Outcome:
         case Ending.BY_LUCK:
             reason = f"{reply.kernel or 'it'} relies on an estimate that QEMU works out exactly"
             return Outcome(Verdict.UNSUPPORTED, detail=reason, is_weak=True)
+        case Ending.NO_STAND_IN:
+            return Outcome(Verdict.UNSUPPORTED, detail=reply.text, is_weak=True)
+        case Ending.WRONG_CHOICE:
+            return Outcome(Verdict.MISMATCH, Symptom.WRONG_CHOICE, reply.text)
         case Ending.SHARED_WORK:
             detail = "two threads write the same part of the work buffer, with no barrier between"
             return Outcome(Verdict.MISMATCH, Symptom.RACE, detail)

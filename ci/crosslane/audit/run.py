@@ -52,6 +52,10 @@ class Job:
     on_failure: OnFailure | None = None  # as each case fails, before any is held against a base
     recalls_passes: bool = False  # what the same runner has passed before need not run again
 
+    @property
+    def has_kernels(self) -> bool:
+        return not all(target.ladder for target in self.targets)
+
 
 @dataclass(frozen=True)
 class Ready:
@@ -104,7 +108,7 @@ def audit(engine: Engine, site_for: Placement, job: Job) -> Audit:
     Targets that run together share each right answer, so they wait for each other's builds
     unless that leaves a core idle.
     """
-    if job.graphs is None:
+    if job.graphs is None and job.has_kernels:
         recording = Recording.of(engine, job.subject, job.compiler)
         job = replace(job, graphs=tree_graphs(job.subject, recording, job.selection))
     sites = {target.name: site_for(target) for target in job.targets}
@@ -198,7 +202,7 @@ def _facts_of_run(done: Audit, target: str, plan: Plan) -> list[object]:
     """All but the case that a record depends on."""
     environment = done.results["targets"][target]["environment"]
     runners = done.ready[target].runner.path.name, plan.graphs.portable.identity
-    cpu = environment["qemu"], environment["cpu"], done.ready[target].target.cpu_for("start")
+    cpu = environment["qemu"], environment["cpu"], done.ready[target].target.other_cpus
     return [plan.seed, runners, cpu, plan.introductions[target]]
 
 
@@ -281,6 +285,8 @@ def _describe(run: TargetResults, subject: Subject, ready: Ready, cases: Sequenc
     environment["vlen"], environment["tier"] = description.vlen, description.tier
     environment["features"] = sorted(description.features)
     environment["extensions"] = sorted(description.extensions)
+    if ready.target.is_soft:
+        environment["stand_ins"] = ready.target.stand_ins
     environment["options"] = ready.runner.options
     environment["runner"] = digest(ready.runner.path.read_bytes())
     if untestable := untestable_types(description):
@@ -290,5 +296,6 @@ def _describe(run: TargetResults, subject: Subject, ready: Ready, cases: Sequenc
     functions = dict.fromkeys(case.declared for case in cases if case.declared)
     if unguarded := [text for one in functions for text in unguarded_inputs(one)]:
         run["unguarded"] = unguarded
-    if left_out := set(subject.operations()) - {op for case in cases for op in case.operations}:
+    left_out = set(subject.operations()) - {op for case in cases for op in case.operations}
+    if left_out and not ready.target.ladder:
         run["untested_operations"] = sorted(left_out)

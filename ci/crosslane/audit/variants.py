@@ -21,7 +21,7 @@ from crosslane.results.schema import CaseRecord, Failure
 from crosslane.subjects import Subject
 from crosslane.subjects.declared.evidence import SIGNS
 from crosslane.subjects.notes import read_json_note
-from crosslane.support.vocabulary import FAST_PATH, Symptom, Verdict
+from crosslane.support.vocabulary import FAST_PATH, NO_STAND_IN, Symptom, Verdict
 from crosslane.toolchain.engines import Engine
 from crosslane.trace.binary import read_runner
 from crosslane.trace.probes import reached_addresses
@@ -105,7 +105,7 @@ def prove_variants(
     stacks_of = functools.partial(
         read_stacks, engine, ready.target.arch, ready.runner.path, subject
     )
-    with Guest(replace(ready.launch, for_start_guard=None)) as guest:
+    with Guest(replace(ready.launch, others={})) as guest:
         watcher = _Watcher(guest, sorted({at for some in places.values() for at in some}), seed)
         unsettled, batch = variants, 1
         while unsettled:
@@ -126,9 +126,13 @@ def prove_variants(
 def _variants(
     subject: Subject, ready: "Ready", records: Sequence[CaseRecord], offered: Sequence[Case]
 ) -> Iterator[_Variant]:
-    """But for those that fail already, whose cases may crash or hang."""
+    """But for those whose cases may crash, hang or end early."""
     arch = ready.target.arch
-    failing = {(one["op"], one["type"]) for one in records if "failure" in one}
+    failing = {
+        (one["op"], one["type"])
+        for one in records
+        if "failure" in one or NO_STAND_IN in one.get("reason", "")
+    }
     cases = map_reduce(offered, lambda case: (case.op, case.info.name))
     needs = {kernel: subject.needs_of("/".join(kernel)) for kernel in cases}
     for record in (one for one in records if one["shape"]["family"] == FAST_PATH):

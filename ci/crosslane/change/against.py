@@ -23,7 +23,7 @@ from crosslane.ops.cases.case import Case
 from crosslane.ops.declared.calls import sizes_of
 from crosslane.ops.description import Description
 from crosslane.ops.graphs.cases import GraphAnswer, GraphCase
-from crosslane.ops.registry import all_cases
+from crosslane.ops.registry import all_cases, op_of
 from crosslane.ops.selection import parse_expression
 from crosslane.results.baseline import (
     mark_against_baseline,
@@ -35,6 +35,7 @@ from crosslane.support.errors import BuildError, GuestError
 from crosslane.support.vocabulary import (
     FAST_PATH,
     GRAPH,
+    LADDER,
     MOVED,
     PASSES,
     Acceptance,
@@ -141,8 +142,8 @@ def _offered_ids(introduction: str, seed: int) -> frozenset[str]:
 
 
 def _needs_the_base(case: CaseRecord) -> bool:
-    is_traced = case["shape"]["family"] == FAST_PATH
-    return case["verdict"] not in PASSES or "oracle" in case or is_traced
+    is_open = case["shape"]["family"] in (FAST_PATH, LADDER) or "oracle" in case
+    return case["verdict"] not in PASSES or is_open
 
 
 def _shared_calls(done: Audit, target: str, former: str) -> Iterator[str]:
@@ -267,6 +268,8 @@ class _Moves:
             call, base, head = self._call(case)
             old, new = (run_beside_reference(guest, call)[1] for guest in (base, head))
             return references_differ(call, old, new)
+        if op_of(case).makes_a_choice and was.get("layout") != now.get("layout"):
+            return f"it chose {was.get('layout')} in the base, and now chooses {now.get('layout')}"
         if "oracle" in now and was["input_digest"] != now["input_digest"]:
             return "the tree's own quantizer, which no oracle knows, gives other bytes than before"
         is_copied = "oracle" in now and was["verdict"] == now["verdict"] == Verdict.EXACT

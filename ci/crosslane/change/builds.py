@@ -16,7 +16,7 @@ from more_itertools import map_reduce
 from crosslane.change.source import Source, read_source
 from crosslane.config.matrix import Compiler, Target
 from crosslane.subjects import Subject
-from crosslane.subjects.build import configured_folder
+from crosslane.subjects.build import configured_folder, own_options
 from crosslane.support.background import usable_cores
 from crosslane.support.errors import BuildError
 from crosslane.support.files import digest, digest_of, tar_of
@@ -51,7 +51,10 @@ class Configuration:
 def configurations(
     subject: Subject, targets: Iterable[Target], compiler: Compiler
 ) -> list[Configuration]:
-    alike = map_reduce(targets, lambda one: (one.arch, digest_of(dict(subject.cmake_options(one)))))
+    alike = map_reduce(
+        targets,
+        lambda one: (one.arch, digest_of([dict(subject.cmake_options(one)), one.stand_ins])),
+    )
     return [Configuration(compiler, tuple(group)) for group in alike.values()]
 
 
@@ -71,7 +74,7 @@ def plan_of(engine: Engine, subject: Subject, configuration: Configuration) -> P
     recipe = toolchain_key(engine, compiler, target.arch), repr(compiler), target.arch.name
     scripts = [digest(files[name]) for name in sorted(files) if not read_source(name, b"").is_code]
     key = digest_of(
-        [own_version(), recipe, dict(subject.cmake_options(target)), sorted(files), scripts]
+        [own_version(), recipe, own_options(engine, subject, target), sorted(files), scripts]
     )
     plan: Plan | None = _SHELF.get(key)
     if not plan or any(digest(files[name]) != was for name, was in plan["opened"].items()):

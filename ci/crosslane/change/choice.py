@@ -11,20 +11,22 @@ from dataclasses import dataclass, field
 
 from more_itertools import unique_everseen
 
-from crosslane.arch import ARCHITECTURES, GENERIC, Arch
+from crosslane.arch import ARCHITECTURES, FEATURES, GENERIC, Arch
 from crosslane.audit.run import Job, prepare
 from crosslane.change.blocks import callers_of
 from crosslane.change.builds import Configuration, configurations, plan_of, readers, sources_of
 from crosslane.change.effect import Effect, Sides, study
-from crosslane.change.ledger import Ledger
+from crosslane.change.ledger import Account, Ledger
 from crosslane.change.lines import SYSTEMS, ChangedLine, Gap, gaps
 from crosslane.change.options import instruction_flags, switches_for
 from crosslane.change.source import Source, conditions_of, read_source
-from crosslane.config.matrix import Compiler, Matrix, Place, Target
+from crosslane.config.matrix import Compiler, Matrix, Target
 from crosslane.guest.sites import Emulator
+from crosslane.subjects import kleidiai
 from crosslane.support.background import usable_cores
 from crosslane.support.errors import BuildError, GuestError
 from crosslane.toolchain.engines import Engine
+from crosslane.toolchain.engines.additions import QEMU_VERSION
 from crosslane.toolchain.engines.base import core_architectures
 
 EngineFor = Callable[[Compiler], Engine]  # fetches the compiler if it must
@@ -52,8 +54,8 @@ class Chooser:
 
     @functools.cached_property
     def _builds(self) -> list[Configuration]:
-        """Those that need a real CPU come last."""
-        targets = sorted(self.allowed, key=lambda one: Place.QEMU not in one.runs_on)
+        """The order is the same on every machine."""
+        targets = sorted(self.allowed, key=lambda one: (bool(one.ladder), _is_special(one)))
         return configurations(self.sides.head, targets, self.compiler)
 
     def exactly_these(self) -> Chosen:
@@ -105,12 +107,12 @@ class Chooser:
         left = self._gaps(self.asked) if head.takes_options else []
         for line, plain in itertools.product(left, self.asked):
             target = plain.configuration.targets[0]
-            if line.place not in {one.place for one in left} or Place.QEMU not in target.runs_on:
+            if line.place not in {one.place for one in left} or _is_special(target):
                 continue
             if not self._may_close(line, plain.configuration, False):
                 continue
             for switch in switches_for(head, line, head.cmake_options(target)):
-                if (target.name, switch) in tried:
+                if (target.name, switch) in tried or switch[0] == kleidiai.OPTION:
                     continue
                 tried.add((target.name, switch))
                 build = Configuration(self.compiler, (target.with_option(*switch),))
@@ -182,6 +184,19 @@ class Chooser:
                 chosen.append((effect, build.targets))
         return chosen
 
+    def for_variants(self) -> Chosen:
+        """The ladders, if the change may give a variant other flags or another score."""
+        pattern = self.sides.head.variant_files
+        if not any(re.fullmatch(pattern, file) for file in self.sides.changed_files):
+            return []
+        asked = [effect.configuration for effect in self.asked]
+        near = {build.targets[0].arch for build in asked}
+        ladders = (one for one in self._builds if one.targets[0].ladder and one not in asked)
+        effects = (self.effect_on(one) for one in ladders if one.targets[0].arch in near)
+        sound = [one for one in effects if not (one.base.error and one.head.error)]
+        self.asked += sound
+        return [(effect, effect.configuration.targets) for effect in sound]
+
     def _gaps(self, effects: Sequence[Effect]) -> list[ChangedLine]:
         return [line for line in gaps(self.sides, effects) if not self.is_ignored(line)]
 
@@ -225,6 +240,9 @@ class Chooser:
         if self.out_of_reach(line) or line.is_for_another_system:
             return False
         named = [one for one in ARCHITECTURES.values() if _names(line, one)]
+        text = f"{line.place[0]} {line.clue} {line.needed}"
+        if kleidiai.is_used(build.targets[0].ggml) and not _names_mark(build.targets[0], text):
+            return False  # it would be fetched only to ask
         if is_other_compiler:
             is_usual = any(one.name in self.matrix.default for one in build.targets)
             is_asked = any(one.configuration.targets == build.targets for one in self.asked)
@@ -245,13 +263,12 @@ class Chooser:
         self, ledger: Ledger, tried: Sequence[str], is_waived: Callable[[str], bool]
     ) -> Iterator[tuple[Effect, list[Target]]]:
         """Other targets of an architecture for its own code, and a portable one for shared code."""
-        portable = [b for b in self._builds if b.targets[0].tier == GENERIC][:1]
+        builds = [one for one in self._builds if not one.targets[0].ladder]
+        portable = [b for b in builds if b.targets[0].tier == GENERIC][:1]
         felt = {one.configuration.targets[0].arch for one in self.asked}
         idle = {one.block.name for one in ledger.unsettled if not one.is_entered}
         varies = functools.cache(functools.partial(self._depends_on_target, idle))
-        for build in sorted(
-            self._builds, key=lambda b: not any(t.name in tried for t in b.targets)
-        ):
+        for build in sorted(builds, key=lambda b: not any(t.name in tried for t in b.targets)):
             arch = build.targets[0].arch
             targets = [
                 t
@@ -264,14 +281,30 @@ class Chooser:
                 home = {target.arch for target in one.compiled_for}
                 if one.obstacle or is_waived(min(one.block.places)[0]):
                     continue
+                if _is_special(build.targets[0]):
+                    is_wanted |= self._may_reach(build.targets[0], one)
+                    continue
                 is_near = (is_built and arch in home) or (build in portable and home == felt)
                 is_wanted |= (home == {arch}) or (is_near and varies(one.block.name))
-            if targets and is_wanted and Place.QEMU in targets[0].runs_on:
+            if targets and is_wanted:
                 effect = self.effect_on(build)
                 if effect.assembly or any(
                     not a.is_settled for _, a in ledger.of(effect.probes.blocks)
                 ):
                     yield effect, targets
+
+    def _may_reach(self, special: Target, account: Account) -> bool:
+        """Such a build is dear, so the block or a use of its function must be for it."""
+        if any(_is_special(one) and one.arch == special.arch for one in account.compiled_for):
+            return True
+        name = account.block.name.rpartition("::")[2]
+        return not account.is_entered and any(
+            _names_mark(special, f"{file} {conditions_of(source, line)}")
+            for file, source in sources_of(self.sides.head).items()
+            if source.is_code and name
+            for line in source.mentions(name)
+            if self._is_hidden(source, line)
+        )
 
     def _depends_on_target(self, idle: Set[str], name: str) -> bool:
         """Whether another target may go further into this shared function than those so far.
@@ -310,6 +343,22 @@ class Chooser:
         """Under a condition that no build so far is known to meet."""
         kept = (branch for one in self.asked for branch in one.head.branches.get(source.name, ()))
         return source.branch_of(line) not in {0, *kept}
+
+
+def _marks_of(target: Target) -> list[str]:
+    """The words for what it has, and a build of the usual toolchain under QEMU has not."""
+    features = (FEATURES[name] for name in target.features)
+    rare = (one.name for one in features if not one.is_emulated or one.first_qemu > QEMU_VERSION)
+    return [*rare, *["kleidiai"] * kleidiai.is_used(target.ggml)]
+
+
+def _is_special(target: Target) -> bool:
+    return bool(_marks_of(target))
+
+
+def _names_mark(special: Target, text: str) -> bool:
+    stems = (re.sub(r"(?<=avx512)\w+|2$", "", mark) for mark in _marks_of(special))
+    return any(stem in text.lower().replace("_", "") for stem in stems)
 
 
 def _places(effect: Effect) -> set[tuple[str, int]]:

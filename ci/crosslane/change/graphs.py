@@ -32,9 +32,12 @@ class ChangeGraphs:
         self._formers: dict[str, Graph] = {}  # by a graph's key, what its test built in the base
         self.lost: list[tuple[str, str]] = []  # kernels and causes
         self._new, old = (
-            Recording.of(engine, one, job.compiler) for one in (sides.head, sides.base)
+            Recording.of(engine, one, job.compiler) if job.has_kernels else None
+            for one in (sides.head, sides.base)
         )
-        self.head = tree_graphs(sides.head, self._new, job.selection)
+        self.head = (
+            tree_graphs(sides.head, self._new, job.selection) if job.has_kernels else TreeGraphs()
+        )
         self.base = TreeGraphs()
         self.changed: set[str] = set()  # the keys of those that must run, whatever they reach
         self._old: Recording | None = None  # if its tests differ

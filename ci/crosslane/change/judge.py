@@ -15,11 +15,10 @@ from crosslane.change.ledger import Ledger
 from crosslane.change.lines import ChangedLine, Gap, changed_lines
 from crosslane.change.trial import Bench, Trial
 from crosslane.change.untracked import loose_files
-from crosslane.config.matrix import Compiler, Matrix, Place, Target
+from crosslane.config.matrix import Compiler, Matrix
 from crosslane.guest.sites import Placement
 from crosslane.results.schema import Unrun
 from crosslane.results.scope import Lack, Scope, limits, scope_of
-from crosslane.support.errors import GuestError
 from crosslane.support.vocabulary import FAILURES, Acceptance
 from crosslane.toolchain.engines import Engine
 
@@ -53,8 +52,12 @@ class Judgement:
     trials: list[Trial] = field(default_factory=list)
     lines: list[ChangedLine] = field(default_factory=list)
     unread: set[str] = field(default_factory=set)  # files that are no part of the change after all
-    left_out: dict[str, str] = field(default_factory=dict)  # targets that this machine cannot run
     graphs: dict[str, ChangeGraphs] = field(default_factory=dict)  # by compiler
+
+    @property
+    def untried(self) -> dict[str, str]:
+        """The targets that could not show all that they were chosen for, and why."""
+        return {name: why for trial in self.trials for name, why in trial.untried.items()}
 
     @property
     def unrun(self) -> list[Unrun]:
@@ -66,6 +69,9 @@ class Judgement:
     def scope(self) -> Scope:
         runs = (trial.audit.results for trial in self.trials if trial.audit)
         scope = [limit for results in runs for limit in scope_of(results, is_whole=False)]
+        scope += limits(
+            Lack.NOT_SHOWN, (f"Not tried on {n}: {why}" for n, why in self.untried.items())
+        )
         for graphs in self.graphs.values():  # also if no case has run
             scope += limits(Lack.NO_CASES, graphs.head.remarks)
             scope += limits(Lack.NOT_SHOWN, graphs.head.errors)
@@ -99,6 +105,7 @@ def judge_change(request: Request) -> Judgement:
         chosen += chooser.for_gaps(other_targets=extent is Extent.NEEDED)
     if extent is Extent.NEEDED:
         chosen += chooser.for_other_macros()
+        chosen += chooser.for_variants()
     chosen = [one for one in chosen if one[0].is_felt or extent is Extent.EVERY_CASE]
     for compiler, some in map_reduce(chosen, lambda one: one[0].configuration.compiler).items():
         _try(request, judgement, compiler, some)
@@ -137,20 +144,8 @@ def _try(
 ) -> None:
     engine = request.engine_for(compiler)
     site_for, job = request.placement(engine), request.job
-    effects: dict[str, Effect] = {}
-    targets: list[Target] = []
-    for effect, target in ((effect, target) for effect, some in chosen for target in some):
-        try:
-            if request.extent is Extent.NEEDED and Place.QEMU not in target.runs_on:
-                site_for(target).admit(target)
-        except GuestError as error:
-            judgement.left_out[target.name] = error.cause
-            judgement.ledger.open(effect.probes.blocks, [target])
-        else:
-            effects[target.name] = effect
-            targets.append(target)
-    if not targets:
-        return
+    effects = {target.name: effect for effect, some in chosen for target in some}
+    targets = [target for _, some in chosen for target in some]
     arguments = [*job.arguments, *["--compiler", compiler.name] * (compiler != job.compiler)]
     order = [target.name for target in job.targets]
     targets.sort(key=lambda target: [*order, target.name].index(target.name))
@@ -169,5 +164,5 @@ def _try(
         judgement.graphs[compiler.name],
     )
     trial = bench.try_change(job, effects, is_extra=is_extra)
-    if not is_extra or trial.audit:
+    if not is_extra or trial.audit or trial.untried:
         judgement.trials.append(trial)

@@ -242,7 +242,7 @@ def entries_that_matter(
     """Those without which one of the cases gives another output."""
     assert reach.ready
     waiting = sorted(entries)
-    with Guest(replace(reach.ready.launch, for_start_guard=None)) as guest:
+    with Guest(replace(reach.ready.launch, others={})) as guest:
 
         def outputs(call: Call, spoiled: Sequence[int]) -> list[object]:
             found: list[object] = []

@@ -35,7 +35,7 @@ from crosslane.results.schema import CaseRecord
 from crosslane.subjects import Subject
 from crosslane.subjects.build import building
 from crosslane.support.background import in_background
-from crosslane.support.errors import BuildError, GuestError
+from crosslane.support.errors import BuildError, GuestError, UntriedError
 from crosslane.support.vocabulary import (
     FAILURES,
     FAST_PATH,
@@ -44,6 +44,7 @@ from crosslane.support.vocabulary import (
     Acceptance,
     Verdict,
 )
+from crosslane.support.words import first_error
 from crosslane.toolchain.engines import Engine
 from crosslane.toolchain.ninja import BUILDS_AT_ONCE
 
@@ -56,12 +57,18 @@ class Trial:
     effects: Mapping[str, Effect]  # all of these go by target
     base_runners: dict[str, Path] = field(default_factory=dict)
     broken: dict[str, str] = field(default_factory=dict)  # the compiler's message
+    untried: dict[str, str] = field(default_factory=dict)  # for a cause outside the change
     probed: dict[str, Probed] = field(default_factory=dict)
     reaches: dict[str, Reach] = field(default_factory=dict)
     # Cases that a check stops in the base too, with its words. One target stands for the others.
     old_stops: set[tuple[str, str]] = field(default_factory=set)
     audit: Audit | None = None
     before: Audit | None = None
+
+    @property
+    def sound_targets(self) -> list[Target]:
+        unbuilt = {*self.broken, *self.untried}
+        return [target for target in self.job.targets if target.name not in unbuilt]
 
     def blocks(self, target: str) -> dict[object, Block]:
         assembled = self.probed[target].assembled.blocks if target in self.probed else {}
@@ -107,6 +114,10 @@ class Bench:
         """An extra target is judged only if it reaches a block that nothing else has."""
         trial = Trial(job := replace(job, graphs=self.graphs.head), effects)
         self._build(trial, is_extra=is_extra)
+        for target in job.targets:
+            sides = effects[target.name].sides
+            if doubt := sides.head.untried_since(sides.base, self.engine, target):
+                trial.untried[target.name] = doubt
         live = [one for one in job.targets if one.name in trial.probed]
         sites = {target.name: self.site_for(target) for target in live}
         builds = {name: (effects[name], probed) for name, probed in trial.probed.items()}
@@ -157,22 +168,19 @@ class Bench:
         # The probed build takes all other objects from the change's own, unless it needs none.
         is_apart = is_whole and all(map(_changes_only_probed_units, effects.values()))
         if is_apart:
-            trial.base_runners = self._runners(job, base, {})
+            trial.base_runners = self._runners(job, base)
         elif is_whole:
             self._build_both_sides(trial, job.targets)
-        firsts = {
-            effects[one.name]: one.name for one in job.targets if one.name not in trial.broken
-        }
+        firsts = {effects[one.name]: one.name for one in trial.sound_targets}
         tasks = [
             functools.partial(build_probed, self.engine, job, effect, trial.base_runners.get(name))
             for effect, name in firsts.items()
         ]
         with in_background(tasks, BUILDS_AT_ONCE) as futures:
             if is_apart:
-                self._runners(job, job.subject, trial.broken)
+                self._runners(job, job.subject, trial)
             by_effect = {effect: one.result() for effect, one in zip(firsts, futures, strict=True)}
-        heads = [target.name for target in job.targets if target.name not in trial.broken]
-        for name in heads:
+        for name in (target.name for target in trial.sound_targets):
             effect = effects[name]
             trial.probed[name] = by_effect[effect]
             self.ledger.assembled |= by_effect[effect].assembled.places
@@ -182,10 +190,11 @@ class Bench:
 
     def _build_both_sides(self, trial: Trial, targets: Sequence[Target]) -> None:
         job, base = replace(trial.job, targets=targets), first(trial.effects.values()).sides.base
-        trial.base_runners = self._runners(job, base, {})
-        self._runners(job, job.subject, trial.broken)
+        trial.base_runners = self._runners(job, base)
+        self._runners(job, job.subject, trial)
 
-    def _runners(self, job: Job, subject: Subject, errors: dict[str, str]) -> dict[str, Path]:
+    def _runners(self, job: Job, subject: Subject, trial: Trial | None = None) -> dict[str, Path]:
+        """The trial gets the errors."""
         with building(self.engine, subject, job.targets, job.compiler) as builds:
             wait(builds.values())
         runners = {}
@@ -193,7 +202,11 @@ class Bench:
             try:
                 runners[name] = build.result().path
             except BuildError as error:
-                errors[name] = error.cause
+                if trial and isinstance(error, UntriedError):
+                    lead = error.cause.partition(":\n")[0]
+                    trial.untried[name] = f"{lead}: {first_error(error.cause)}"
+                elif trial:
+                    trial.broken[name] = error.cause
         return runners
 
     def _is_of_use(self, trial: Trial, target: str) -> bool:

@@ -20,6 +20,9 @@ BUNDLED = "bundled"
 NEW_FILE = f"version: {VERSION}\nextends: {BUNDLED} # `crosslane list` shows its targets\n"
 _NAME = re.compile(r"\w[\w.+-]{0,63}")
 _WITH_OPTION = re.compile(r"(.+)\+(no-)?([A-Z][A-Z0-9_]*)")
+_WITH_FORM = re.compile(r"(.+)\+(soft|real)")
+_RUNG_NAME = re.compile(r"[a-z0-9][a-z0-9-]{0,22}")
+_RUNG = re.compile(r"\w[\w.,=+-]*( [\w=+-]+)*", re.A)
 _CASE_NAME = re.compile(r"[\w-]+(\[[^\s\[\]]*\])?")
 
 
@@ -47,21 +50,62 @@ class Target:
     flags: tuple[str, ...] = ()  # for sources that do not choose their own instruction set
     runs_on: tuple[Place, ...] = tuple(Place)  # the first, unless a flag says otherwise
     subject_tiers: Mapping[str, str] = field(default_factory=dict)  # where one differs from `tier`
+    is_soft: bool = False  # what QEMU lacks is compiled to stand-ins
+    # CPUs by name, on which a subject's choice of a variant is tested in place of its kernels.
+    ladder: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def beyond_qemu(self) -> list[str]:
-        return beyond_qemu(self.features)
+        return [] if self.is_soft else beyond_qemu(self.features)
 
-    def cpu_for(self, guard: str) -> str:
-        """Where a CPU has two legal ways, calls with the guard at the start get the other one."""
+    @property
+    def stand_ins(self) -> list[str]:
+        return beyond_qemu(self.features) if self.is_soft else []
+
+    @property
+    def real_features(self) -> list[str]:
+        """Those that its CPU must have."""
+        return [name for name in self.features if name not in self.stand_ins]
+
+    @property
+    def is_countable(self) -> bool:
+        """Whether QEMU can trace the machine code that users get."""
+        return Place.QEMU in self.runs_on and not (self.is_soft or self.ladder)
+
+    @property
+    def other_cpus(self) -> dict[str, str]:
+        """By the path or the guard of the calls that get them.
+
+        Where a CPU has two legal ways, calls with the guard at the start get the other one.
+        """
         options = self.cpu.split(",")
-        for feature, name in self.arch.choices.items():
-            if guard == "start" and feature in self.features:
-                is_on = any(f"{name}={word}" in options for word in ("true", "on", "yes"))
-                options = [one for one in options if one.partition("=")[0] != name]
-                options = [one for one in options if self.arch.fillers not in one]
-                options += [f"{name}=true"] * (not is_on)
-        return ",".join(options)
+        for feature, (name, *values) in self.arch.choices.items():
+            if feature in self.features:
+                own = [one for one in options if one.partition("=")[0] == name]
+                given = re.sub(r"=(on|yes)$", "=true", "".join(own[-1:]))
+                options = [one for one in options if one not in own]
+                options = [
+                    one for one in options if not (self.arch.fillers and self.arch.fillers in one)
+                ]
+                options.append(f"{name}={values[given == f'{name}={values[0]}']}")
+        cpus = {name: text.split()[0] for name, text in self.ladder.items()}
+        cpus["start"] = ",".join(options)
+        return {name: cpu for name, cpu in cpus.items() if cpu != self.cpu}
+
+    def cpu_for(self, guard: str, path: str = "") -> str:
+        return self.other_cpus.get(path) or self.other_cpus.get(guard, self.cpu)
+
+    def in_form(self, *, is_soft: bool) -> "Target":
+        """With stand-ins for what QEMU lacks, or on a CPU that has it."""
+        if is_soft == self.is_soft or not beyond_qemu(self.features):
+            return self
+        return replace(
+            self,
+            name=f"{self.name}+{'soft' if is_soft else 'real'}",
+            cpu=self.arch.soft_cpu,
+            runs_on=tuple(Place) if is_soft else (Place.HARDWARE,),
+            is_soft=is_soft,
+        )
 
     def with_option(self, option: str, is_on: bool) -> "Target":
         """Of a ggml tree's CMake files. `Matrix.select` knows it by its name."""
@@ -127,11 +171,18 @@ class Matrix:
         return list(chosen.values())
 
     def matching(self, pattern: str) -> list[Target]:
-        """A name or a glob, which may end in +OPTION or +no-OPTION."""
+        """A name or a glob, which may end in +OPTION, +no-OPTION, +soft or +real.
+
+        Ladders test no kernel, so a glob takes them only if it matches nothing else.
+        """
         targets = [self.targets[name] for name in fnmatch.filter(self.targets, pattern)]
-        if targets or not (found := _WITH_OPTION.fullmatch(pattern)):
-            return targets
-        return [one.with_option(found[3], not found[2]) for one in self.matching(found[1])]
+        if targets:
+            return [one for one in targets if not one.ladder] or targets
+        if found := _WITH_FORM.fullmatch(pattern):
+            return [one.in_form(is_soft=found[2] == "soft") for one in self.matching(found[1])]
+        if found := _WITH_OPTION.fullmatch(pattern):
+            return [one.with_option(found[3], not found[2]) for one in self.matching(found[1])]
+        return []
 
     def compiler(self, name: str) -> Compiler:
         if name not in self.compilers:
@@ -216,7 +267,7 @@ def _target(name: str, entry: Value) -> Target:
         "runs_on",
         "subject_tiers",
     )
-    optional += ("energy",)
+    optional += "energy", "soft", "ladder"
     fields = entry.fields(("arch", "cpu", "tier"), optional)
     places = tuple(Place(item.choice(tuple(Place), "place")) for item in _list(fields, "runs_on"))
     if "runs_on" in fields and not places:
@@ -224,9 +275,15 @@ def _target(name: str, entry: Value) -> Target:
     options = fields["ggml"].entries() if "ggml" in fields else {}
     tiers = fields["subject_tiers"].entries() if "subject_tiers" in fields else {}
     features = tuple(item.choice(FEATURES, "feature") for item in _list(fields, "features"))
-    if unemulated := beyond_qemu(features):
+    is_soft = "soft" in fields and fields["soft"].choice(("true", "false"), "value") == "true"
+    if is_soft and not beyond_qemu(features):
+        fields["soft"].refuse("none of its features has stand-ins", "They are for AVX-512 and AMX.")
+    if "ladder" in fields:
+        places = (Place.QEMU,)
+    if not is_soft and (unemulated := beyond_qemu(features)):
         if Place.QEMU in places:
-            fields["runs_on"].refuse(f"QEMU has no {unemulated[0]}", "Write hardware alone.")
+            advice = "Write hardware alone, or add `soft: true`."
+            fields.get("runs_on", entry).refuse(f"QEMU has no {unemulated[0]}", advice)
         places = (Place.HARDWARE,)
     return Target(
         name=name,
@@ -241,7 +298,19 @@ def _target(name: str, entry: Value) -> Target:
         flags=tuple(item.text() for item in _list(fields, "flags")),
         runs_on=places or tuple(Place),
         subject_tiers={subject: tier.choice(TIERS, "tier") for subject, tier in tiers.items()},
+        is_soft=is_soft,
+        ladder=_ladder(fields["ladder"]) if "ladder" in fields else {},
     )
+
+
+def _ladder(mapping: Value) -> dict[str, str]:
+    rungs = {name: " ".join(value.text().split()) for name, value in mapping.entries().items()}
+    for name, value in mapping.entries().items():
+        if not _RUNG_NAME.fullmatch(name) or name in ("start", "end"):
+            value.refuse(f"'{name}' is no usable name", "Use up to 23 small letters, digits and -")
+        if not _RUNG.fullmatch(rungs[name]):
+            value.refuse(f"'{rungs[name][:80]}' is no CPU", "Write it like `max,sve=off -i8mm`.")
+    return rungs
 
 
 def _compiler(name: str, entry: Value) -> Compiler:

@@ -16,12 +16,19 @@ from crosslane.support.files import digest_of
 from crosslane.support.paths import cache_dir
 from crosslane.toolchain.cache import drop_oldest
 from crosslane.toolchain.cmake import needs_llvm
-from crosslane.toolchain.engines.base import core_architectures, listed_packages, package_groups
+from crosslane.toolchain.engines.additions import ADDITIONS, NEWER_QEMU, SIMDE, Addition
+from crosslane.toolchain.engines.base import (
+    core_architectures,
+    listed_packages,
+    needs_newer_qemu,
+    package_groups,
+)
 from crosslane.toolchain.engines.docker_host import docker_problem
 from crosslane.toolchain.engines.rootfs import APPARMOR_SWITCH, RootfsEngine, existing_root, is_on
 from crosslane.toolchain.object_store import STORE
 
 _REVIEW = "-review-"
+_PARTS: tuple[Arch | Addition, ...] = (*ARCHITECTURES.values(), *ADDITIONS)
 # What a job saves beside the toolchain, and the most MiB of each. The rest of the cache is quick
 # to make again, or holds a copy of files that may be private.
 SAVED = {
@@ -97,6 +104,12 @@ def saves_caches(inputs: Inputs) -> bool:
 def _toolchain_digest(inputs: Inputs) -> str:
     chosen = [] if inputs.stage == "review" else _added_architectures(inputs)
     added = [name for arch in chosen for name in arch.packages]
+    for target in (
+        [] if inputs.stage == "review" else inputs.load_matrix().select(inputs.target_list)
+    ):
+        added += [SIMDE.name] * target.is_soft + [NEWER_QEMU.name] * needs_newer_qemu(
+            target.features
+        )
     return f"{platform.machine()}-{digest_of(listed_packages(_groups(inputs)) + added)}"
 
 
@@ -106,7 +119,7 @@ def prepare_saving(inputs: Inputs) -> dict[str, str]:
         drop_oldest(cache_dir() / folder, megabytes << 20)
     key = f"crosslane-toolchain-{_toolchain_digest(inputs)}"
     if inputs.stage == "review":
-        parts = itertools.product(ARCHITECTURES.values(), (False, True))
+        parts = itertools.product(_PARTS, (False, True))
         key += _REVIEW + digest_of([RootfsEngine.is_fetched(one, llvm=llvm) for one, llvm in parts])
     return {"save": str(saves_caches(inputs)).lower(), "toolchain_key": key}
 

@@ -74,7 +74,7 @@ class Hardware(ABC):
                 f"{target.name} runs only under QEMU",
                 "Leave out --native and --ssh, or add hardware to its runs_on.",
             )
-        if shortfall := self.machine.shortfall(target.name, target.arch, target.features):
+        if shortfall := self.machine.shortfall(target.name, target.arch, target.real_features):
             raise GuestError(shortfall)
 
     @abstractmethod

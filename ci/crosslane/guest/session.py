@@ -86,7 +86,7 @@ class Guest:
             )
             self._process = self._cleanup.enter_context(self._launch.start(self._stderr))
             self._slots: dict[Tensor, int] = {}
-            self._twin: Guest | None = None
+            self._others: dict[tuple[str, ...], Guest] = {}
             try:
                 first, payload = self._receive(_START_SECONDS, _MAX_DESCRIPTION_BYTES)
                 self.protocol = first.version  # a bundle's runner may be an old one
@@ -105,16 +105,17 @@ class Guest:
 
     @property
     def running(self) -> list["Guest"]:
-        """With the one for the other placement, once a call has needed that."""
-        return [self, *filter(None, [self._twin])]
+        """With those on other CPUs, once a call has needed them."""
+        return [self, *self._others.values()]
 
     def _guest_for(self, call: Call) -> "Guest":
-        if call.guard != "start" or not (launch := self._launch.for_start_guard):
+        others = self._launch.others
+        if not (launch := others.get(call.path) or others.get(call.guard)):
             return self
-        if not self._twin:
-            twin = Guest(launch, self._given_stderr, self._change_junk)
-            self._twin = self._cleanup.enter_context(twin)
-        return self._twin
+        if (command := tuple(launch.argv)) not in self._others:
+            other = Guest(launch, self._given_stderr, self._change_junk)
+            self._others[command] = self._cleanup.enter_context(other)
+        return self._others[command]
 
     def call(
         self,

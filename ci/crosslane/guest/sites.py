@@ -11,6 +11,7 @@ from crosslane.arch import FEATURES
 from crosslane.config.matrix import Place, Target
 from crosslane.support.errors import GuestError, InputError
 from crosslane.toolchain.engines import Engine
+from crosslane.toolchain.engines.additions import QEMU_VERSION
 from crosslane.toolchain.engines.base import finish
 from crosslane.toolchain.engines.process import Launch
 
@@ -48,16 +49,18 @@ def require_qemu(target: Target) -> None:
         )
 
 
+def qemu_of(engine: Engine, target: Target) -> str:
+    return engine.qemu(target.arch, target.features)
+
+
 def emulated_launch(engine: Engine, target: Target, runner: Path, *options: str) -> Launch:
     """`options` are for QEMU."""
-    engine.provide(target.arch)
-    program = engine.stage(runner), EMULATED
+    qemu, program = qemu_of(engine, target), (engine.stage(runner), EMULATED)
 
     def on(cpu: str) -> Launch:
-        return engine.sandbox([target.arch.qemu, "-cpu", cpu, *options, *program])
+        return engine.sandbox([qemu, "-cpu", cpu, *options, *program])
 
-    other = target.cpu_for("start")
-    return replace(on(target.cpu), for_start_guard=on(other) if other != target.cpu else None)
+    return replace(on(target.cpu), others={key: on(cpu) for key, cpu in target.other_cpus.items()})
 
 
 @dataclass(frozen=True)
@@ -70,27 +73,28 @@ class Emulator:
     def admit(self, target: Target) -> None:
         """A QEMU that is too old is refused: a lesser CPU would be another target."""
         require_qemu(target)
-        self.engine.provide(target.arch)
+        qemu = qemu_of(self.engine, target)
         if self.engine.pins_versions:
             return
-        version = self.engine.version(target.arch.qemu)
+        version = self.engine.version(qemu)
         # QEMU makes the CPU before it looks at the program.
         tries = (
-            finish(self.engine.sandbox([target.arch.qemu, "-cpu", cpu, os.devnull]))
-            for cpu in (target.cpu, target.cpu_for("start"))
+            finish(self.engine.sandbox([qemu, "-cpu", cpu, os.devnull]))
+            for cpu in (target.cpu, *target.other_cpus.values())
         )
-        refusals, for_start_guard = (_REFUSED_CPU.findall(tried.stderr) for tried in tries)
+        refusals, *of_others = (_REFUSED_CPU.findall(tried.stderr) for tried in tries)
         if number := re.search(r"version (\d+)", version):
             refusals += [
                 f"it does not tell programs of {name} before QEMU {FEATURES[name].first_qemu}"
                 for name in target.features
                 if int(number[1]) < FEATURES[name].first_qemu
             ]
-        if refusals := refusals or for_start_guard:
+        if refusals := refusals or next(filter(None, of_others), []):
+            wanted = max([QEMU_VERSION, *(FEATURES[name].first_qemu for name in target.features)])
             raise GuestError(
                 f"{version} cannot be this target's CPU: {refusals[0]}",
-                "Use --engine rootfs or --engine docker, which bring QEMU 10, "
-                "or put QEMU 10 first on PATH.",
+                f"Use --engine rootfs or --engine docker, which bring QEMU {wanted}, "
+                f"or put QEMU {wanted} first on PATH.",
             )
 
     def launch(self, runner: Path, target: Target) -> Launch:
@@ -101,4 +105,4 @@ class Emulator:
         return target.cpu
 
     def emulator(self, target: Target) -> str | None:
-        return self.engine.version(target.arch.qemu)
+        return self.engine.version(qemu_of(self.engine, target))

@@ -184,6 +184,8 @@ class Ending(IntEnum):
     BROKEN_ABI = 14
     BY_LUCK = 15
     SHARED_WORK = 16
+    NO_STAND_IN = 17
+    WRONG_CHOICE = 18
 
 
 @dataclass(frozen=True)

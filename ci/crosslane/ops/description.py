@@ -13,6 +13,7 @@ from crosslane.arch import ARCHITECTURES, FEATURES, GENERIC
 from crosslane.config.functions.signature import Function
 from crosslane.config.matrix import Target
 from crosslane.formats.blocks import FORMATS
+from crosslane.support.vocabulary import LADDER
 
 
 class Constants(NamedTuple):
@@ -44,7 +45,7 @@ class TypeInfo:
         known = FORMATS.get(self.name)
         layout = self.block, self.size, self.header
         is_known = known is not None and (known.block, known.size, known.header) == layout
-        return is_known or bool(self.declared)
+        return is_known or bool(self.declared) or LADDER in self.offers
 
 
 @dataclass(frozen=True)

@@ -53,6 +53,7 @@ class Op:
     also_tests: tuple[str, ...] = ()  # operations that its cases vouch for
     takes_any_type: bool = False  # also one whose products nothing here can judge
     same_bits_as: str = ""  # the plainer operation whose portable tier it must match
+    makes_a_choice: bool = False  # several are right, so a review holds its layout to the base's
     converts_activations: bool = False  # to the type that the reply names
     # Finds out what the kernel sums in. It is given a way to get the output of another call.
     probe: Callable[[Call, Arithmetic, Callable[[Call], bytes]], Arithmetic] | None = None

@@ -36,6 +36,7 @@ _MAKERS: dict[str, tuple[WeightMaker, ActivationMaker]] = {
 }
 # The fewest activation rows that take each of ggml's special paths.
 SPECIAL_PATHS = {"llamafile": 2, "tiled": 8}
+_WITH_OWN_LAYOUTS = "mul_mat_repack", "mul_mat_kleidiai"
 SCALE_FAMILIES = ("large-scales", "tiny-weights", "tiny-activations", "zero-blocks")
 
 
@@ -84,7 +85,7 @@ def product_case(
             return (x, y), Output.of("f32", n, m)
         # ggml counts strides in blocks, takes repacked weights dense, and writes a dense matrix.
         own_layout = "strided-output" in info.offers
-        x = replace(x, gap=info.size if own_layout or op != "mul_mat_repack" else 0)
+        x = replace(x, gap=info.size if own_layout or op not in _WITH_OWN_LAYOUTS else 0)
         y = replace(y, gap=3 * FORMATS[y.type].size)
         return (x, y), Output.of("f32", n, m, gap=20 if own_layout or op == "vec_dot" else 0)
 
@@ -117,6 +118,10 @@ def _stops(call: Call, reply: Reply) -> Iterator[str]:
         yield rf"ggml_gem[mv]_{re.escape(reply.layout)}_q8_\w"
     if call.path == "llamafile":
         yield "llamafile_sgemm"
+    if call.path == "amx":
+        yield "ggml_backend_amx_mul_mat"
+    if call.path == "kleidiai":
+        yield r"kai_run_matmul\w+"
     if call.path == "tiled":
         yield f"ggml_compute_forward_{call.op}_tiled"
 

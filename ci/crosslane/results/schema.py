@@ -98,6 +98,7 @@ class Environment(TypedDict):
     features: NotRequired[list[str]]
     tier: NotRequired[str]
     extensions: NotRequired[list[str]]  # the features that the subject's code uses
+    stand_ins: NotRequired[list[str]]  # the features whose source ran, and not their machine code
     options: NotRequired[dict[str, str]]
     packages: NotRequired[dict[str, str]]
     runner: NotRequired[str]  # a digest of the binary

@@ -17,8 +17,9 @@ from crosslane.results.schema import (
     kernel_of,
     subject_of,
 )
+from crosslane.subjects.kleidiai import BUILT
 from crosslane.support.errors import Status
-from crosslane.support.vocabulary import FAST_PATH, Verdict
+from crosslane.support.vocabulary import FAST_PATH, SUBSTITUTE, Verdict
 from crosslane.support.words import plural, some, spans
 
 ACCEPT_LOSSES = "--accept-lost-coverage"
@@ -221,6 +222,12 @@ def _untried(results: Results) -> Iterator[str]:
         yield f"Not run, since no chosen target has {needs}: {', '.join(dict.fromkeys(variants))}."
     for target, reason in results.get("left_out", {}).items():
         yield f"Left out: {target}. {reason}."
+    for target, run in results["targets"].items():
+        options = run["environment"].get("options", {})
+        if SUBSTITUTE in options:
+            yield f"On {target}, the build had {options[SUBSTITUTE]}."
+        if BUILT in options:
+            yield f"On {target}, KleidiAI was Debian's build, since its source could not be had."
     if parts := results.get("out_of_reach"):
         yield f"No target can run the code for {', '.join(parts)}."
 
@@ -231,6 +238,11 @@ def _blind_spots(results: Results) -> Iterator[str]:
         proofs = (c for c in run["cases"] if c["shape"].get("family") == FAST_PATH and c["digest"])
         if run["environment"].get("tier") != GENERIC and any("executed" not in c for c in proofs):
             yield f"Not traced on {target}, so nothing proves that its fast paths ran."
+    if soft := [target for target, run in runs.items() if "stand_ins" in run["environment"]]:
+        yield (
+            f"On {', '.join(soft)}, the source was tested and not the machine code: its intrinsics "
+            "ran as stand-ins. Assembly for AVX-512 and AMX is not tested."
+        )
     if places := some((one for run in runs.values() for one in run.get("unguarded", [])), 8):
         yield f"Alignment would hide a read that changes no result: {places}."
     if any(run["environment"]["qemu"] for run in runs.values()):

@@ -2,7 +2,9 @@
 
 import functools
 import os
-from collections.abc import Iterator, Sequence
+import posixpath
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -14,13 +16,15 @@ from crosslane.config.matrix import Compiler, Target
 from crosslane.subjects import Subject
 from crosslane.subjects.notes import UNLISTED, json_note, notes_version, with_notes
 from crosslane.support.background import in_background
-from crosslane.support.errors import BuildError, InputError
+from crosslane.support.errors import BuildError, InputError, UntriedError
 from crosslane.support.files import digest, digest_of
 from crosslane.support.paths import cache_dir
+from crosslane.support.vocabulary import SUBSTITUTE
 from crosslane.toolchain.build_folder import BuildFolder, open_build_folder
 from crosslane.toolchain.cache import drop_oldest, find_cached, keep_cached, require_writable_cache
 from crosslane.toolchain.cmake import cross_options, recipe_key, toolchain_key
 from crosslane.toolchain.engines import Engine
+from crosslane.toolchain.engines.additions import SIMDE
 from crosslane.toolchain.machine_code import MachineCode, unlisted_code
 from crosslane.toolchain.ninja import BUILDS_AT_ONCE
 from crosslane.toolchain.reads import Reads, reads_of
@@ -120,8 +124,21 @@ def built_folder(
                 _refuse_what_ninja_misreads(subject, error)
                 sources = f"{folder.path}/src/{subject.name}"
                 message = error.cause.replace(sources, str(subject.folder))
+                if doubt := _doubt(options, message):
+                    raise UntriedError(
+                        f"{subject.name} cannot be built {doubt}:\n{message}"
+                    ) from error
                 raise BuildError(f"{subject.name} does not compile:\n{message}") from error
         yield folder.path
+
+
+def _doubt(options: Mapping[str, str], message: str) -> str:
+    """Why a build error need not be the subject's."""
+    if "but not with stand-ins" in message:  # as native/runner/soft/compile.sh says
+        return "with stand-ins"
+    if SUBSTITUTE in options and re.search("(?i)kleidiai|kai_", message):
+        return f"with {options[SUBSTITUTE]}"
+    return ""
 
 
 def _refuse_what_ninja_misreads(subject: Subject, error: BuildError) -> None:
@@ -143,6 +160,16 @@ def configured_folder(
         yield folder
 
 
+def own_options(engine: Engine, subject: Subject, target: Target) -> dict[str, str]:
+    """With those that name what the build takes from outside, which is fetched if need be."""
+    options = {**subject.cmake_options(target), **subject.outside_sources(engine, target)}
+    if target.is_soft:
+        simde = engine.addition(SIMDE)
+        options["STAND_INS"] = ";".join(target.stand_ins)
+        options |= {"SIMDE": posixpath.dirname(simde.path), "SIMDE_VERSION": simde.version}
+    return options
+
+
 def _recipe(
     engine: Engine, subject: Subject, target: Target, compiler: Compiler
 ) -> tuple[dict[str, str], str]:
@@ -155,5 +182,5 @@ def _recipe(
         options["SANITIZE"] = "ON"
     if subject.watches_locals:
         options["WATCH_LOCALS"] = "ON"
-    options |= subject.cmake_options(target)
+    options |= own_options(engine, subject, target)
     return options, recipe_key(engine, compiler, options)

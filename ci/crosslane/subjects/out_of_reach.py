@@ -22,12 +22,6 @@ class OutOfReach:
 
 
 IN_GGML = (
-    OutOfReach("AMX", ("__AMX_INT8__", "__AMX_TILE__", "__AMX_BF16__"), ("amx", "ggml-amx")),
-    OutOfReach(
-        "SME and KleidiAI",
-        ("__ARM_FEATURE_SME", "__ARM_FEATURE_SME2", "GGML_USE_CPU_KLEIDIAI", "GGML_CPU_KLEIDIAI"),
-        ("kleidiai",),
-    ),
     OutOfReach(
         "SpacemiT", ("GGML_USE_CPU_RISCV64_SPACEMIT", "GGML_CPU_RISCV64_SPACEMIT"), ("spacemit",)
     ),

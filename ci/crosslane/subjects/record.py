@@ -18,6 +18,7 @@ from crosslane.subjects.out_of_reach import OutOfReach
 from crosslane.subjects.snapshot import executable_among, read_tree
 from crosslane.support.files import digest, digest_of
 from crosslane.support.paths import native_dir
+from crosslane.toolchain.engines import Engine
 from crosslane.toolchain.machine_code import MachineCode
 
 Maker = Callable[[str], bytes]  # builds one CMake target, and returns its file
@@ -55,6 +56,7 @@ class Subject(ABC):
     )
     beyond_portable: ClassVar[str] = ""  # a pattern for files that the portable build never reads
     out_of_reach: ClassVar[tuple[OutOfReach, ...]] = ()
+    variant_files: ClassVar[str] = ""  # a pattern for those that decide which variant a CPU gets
     simd_macros: ClassVar[tuple[str, ...]] = ()  # its own, which guard code for any SIMD unit
 
     without_tests: ClassVar[str] = ""  # what a report says if it could have tests, and has none
@@ -93,7 +95,8 @@ class Subject(ABC):
     @classmethod
     def why_not_on(cls, target: Target) -> str | None:
         """None if it can be built for the target."""
-        return None
+        is_refused = target.ladder and not cls.variant_files
+        return f"{cls.title} has no variants to choose among" if is_refused else None
 
     def why_idle_on(self, target: Target) -> str | None:
         """None if it has anything to test there."""
@@ -138,6 +141,18 @@ class Subject(ABC):
 
     def cmake_options(self, target: Target) -> Mapping[str, str]:
         return {}
+
+    def outside_sources(self, engine: Engine, target: Target) -> Mapping[str, str]:
+        """Options that lead its build to what it would download. That is fetched if need be."""
+        return {}
+
+    def untried_since(self, base: "Subject", engine: Engine, target: Target) -> str:
+        """What of a change cannot be tried, for want of an outside source."""
+        return ""
+
+    def with_backends(self, targets: Sequence[Target]) -> list[Target]:
+        """Those of the targets that can have a backend which they lack, with that."""
+        return []
 
     def operations(self) -> list[str]:
         """All that its sources define, so that a report can name those without cases."""

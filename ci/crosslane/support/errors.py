@@ -43,6 +43,10 @@ class BuildError(FatalError):
     """The subject does not compile. The cause holds the compiler's message."""
 
 
+class UntriedError(BuildError):
+    """The cause may lie in what crosslane has put in place of the real thing."""
+
+
 class GuestError(FatalError):
     """The runner did not start, is not on the target's CPU, or the link to it was lost."""
 

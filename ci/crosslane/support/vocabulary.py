@@ -45,6 +45,7 @@ class Symptom(StrEnum):
     FAILED_ASSERT = "failed-assert"
     LOCAL_OVERRUN = "local-overrun"
     RACE = "race"
+    WRONG_CHOICE = "wrong-choice"
 
 
 # A loop that goes astray shows any of these, by the sizes and by where the guard pages lie.
@@ -59,6 +60,9 @@ WITHOUT_A_CALL = frozenset(
         Symptom.LOCAL_OVERRUN,
     }
 )
+# A build's option that tells of an outside source which is not the version that the tree pins.
+SUBSTITUTE = "SUBSTITUTE"
+NO_STAND_IN = "no stand-in"  # in the reason of a case that a soft target could not run
 SANITIZE = "--sanitize"
 SANITIZED_SYMPTOMS = frozenset({Symptom.BAD_ADDRESS, Symptom.UNDEFINED})  # only it shows these
 
@@ -82,6 +86,7 @@ class Unit(IntEnum):
 FAST_PATH = "fast-path"  # the family of the cases that are also traced
 MODEL = "model"  # the family of the cases from a GGUF file
 GRAPH = "graph"  # the family of the cases from a tree's own tests, and the runner's name for them
+LADDER = "ladder"  # the family of the cases that ask for a variant, on one CPU after another
 OUTLIERS = "outliers"  # the family with the large values of real models, whose sums no half holds
 
 Shape = Mapping[str, int | str]

@@ -10,6 +10,8 @@ from xml.etree import ElementTree
 from crosslane.config.matrix import Compiler, Place, Target
 from crosslane.guest.cpu_check import require_cpu
 from crosslane.guest.hardware import Board, Hardware
+from crosslane.guest.sites import qemu_of
+from crosslane.subjects import kleidiai
 from crosslane.subjects.kinds.ggml import CMAKE_OPTIONS, Ggml
 from crosslane.subjects.snapshot import read_tree
 from crosslane.support.console import say
@@ -76,9 +78,10 @@ class Project:
         source = self.folder / "tests/test-backend-ops.cpp"
         return source.is_file() and Ggml.find(self.folder) is not None
 
-    def options(self, target: Target, compiler: Compiler) -> dict[str, str]:
+    def options(self, target: Target, compiler: Compiler, emulator: str) -> dict[str, str]:
         if Ggml.find(self.folder):
             options = cross_options(compiler, target.arch) | CMAKE_OPTIONS | dict(target.ggml)
+            options.pop(kleidiai.OPTION, None)  # its build has no network to download that
             options |= {"GIT_EXE": "/bin/true"}  # some trees insist on git to number the build
             options |= {f"LLAMA_{extra}": "OFF" for extra in _LLAMA_EXTRAS}
         else:
@@ -86,13 +89,8 @@ class Project:
         # Linked as the project likes, shared libraries included.
         options["CMAKE_EXE_LINKER_FLAGS"] = " ".join(compiler.for_arch(target.arch).link_flags)
         options["CMAKE_SHARED_LINKER_FLAGS"] = options["CMAKE_EXE_LINKER_FLAGS"]
-        options["CMAKE_CROSSCOMPILING_EMULATOR"] = _emulator(target)
+        options["CMAKE_CROSSCOMPILING_EMULATOR"] = emulator
         return options | dict(self.definitions)
-
-
-def _emulator(target: Target) -> str:
-    """For the programs that a build runs itself, wherever the tests will run."""
-    return target.arch.qemu if Place.QEMU in target.runs_on else "env"
 
 
 def guest_environment(target: Target) -> list[str]:
@@ -114,7 +112,9 @@ def run_project_tests(
     root = project.folder
     files = read_tree(root, "project", project.is_source)
     programs = {name for name in files if os.access(root / name.partition("/")[2], os.X_OK)}
-    options = project.options(target, compiler)
+    # For the programs that a build runs itself, wherever the tests will run.
+    emulator = qemu_of(engine, target) if Place.QEMU in target.runs_on else "env"
+    options = project.options(target, compiler, emulator)
     slot = f"ctest-{digest(bytes(root.resolve()))}-{recipe_key(engine, compiler, options)}"
     folder = engine.work / slot
     build, driver = folder / "build", folder / "driver"
@@ -122,10 +122,8 @@ def run_project_tests(
     ctest = [*launcher, "ctest", "--test-dir", str(driver), "-R", project.pattern]
 
     with open_build_folder(engine, slot, launcher) as built:
-        starter = (
-            driver / "relay" if isinstance(site, Board) else "env" if site else target.arch.qemu
-        )
-        script = _driver(build, target, project, str(starter))
+        starter = driver / "relay" if isinstance(site, Board) else "env" if site else emulator
+        script = _driver(build, emulator, project, str(starter))
         send(engine, driver, {"CTestTestfile.cmake": script.encode(), "relay": RELAY}, ["relay"])
         try:
             built.configure(files, "project", options, programs)
@@ -155,13 +153,13 @@ def _status(test: ElementTree.Element) -> str:
     return test.get("status", "fail")
 
 
-def _driver(build: PurePosixPath, target: Target, project: Project, launcher: str) -> str:
+def _driver(build: PurePosixPath, emulator: str, project: Project, launcher: str) -> str:
     def quoted(text: object) -> str:
         return '"' + "".join(f"\\{c}" if c in '\\"$' else c for c in str(text)) + '"'
 
     extra = " ".join(map(quoted, project.arguments))
     settings = {"build": build, "extra": extra, "replaced": ""}
-    settings |= {"emulator": _emulator(target), "launcher": launcher}
+    settings |= {"emulator": emulator, "launcher": launcher}
     lines = [f"set({name} {quoted(value)})" for name, value in settings.items()]
     lines += [_EMULATING_ADD_TEST, _BACKEND_OPS * project.has_backend_ops, 'subdirs("${build}")']
     return "\n".join(lines)

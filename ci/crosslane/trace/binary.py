@@ -16,7 +16,8 @@ from crosslane.subjects import SUBJECTS
 from crosslane.toolchain import machine_code
 
 _RUNNER_NAMES = ("xl_", "__wrap_")  # its assembly may have no debug information
-_SUBJECT_SOURCES = tuple(f"{name}/" for name in SUBJECTS)
+# The units of a ladder only include a file of the subject.
+_SUBJECT_SOURCES = tuple(f"{name}/" for name in (*SUBJECTS, "variants", "build/variants"))
 _SYMBOLS = {
     32: np.dtype(
         {

@@ -14,6 +14,7 @@ from typing import Self
 
 from crosslane.config.matrix import Target
 from crosslane.guest.session import Guest
+from crosslane.guest.sites import qemu_of
 from crosslane.ops.call import Call, Reply
 from crosslane.support.errors import GuestError
 from crosslane.toolchain.engines import Engine
@@ -37,7 +38,7 @@ _LAST_WORDS_SECONDS = 0.2
 def _logged_launch(engine: Engine, target: Target, runner: Path, options: Sequence[str]) -> Launch:
     """In one process, so that the log stays on standard error. A crash ends the runner."""
     program = [engine.stage(runner), "--direct"]
-    return engine.sandbox([target.arch.qemu, "-cpu", target.cpu, *options, *program])
+    return engine.sandbox([qemu_of(engine, target), "-cpu", target.cpu, *options, *program])
 
 
 def with_room(call: Call) -> Call:

@@ -8,14 +8,17 @@
 #define NAME_IF_SUPPORTED(name) fputs(__builtin_cpu_supports(name) ? name " " : "", json)
 
 void xl_describe_cpu(FILE *json) {
-    unsigned a, b, c = 0, d, more = 0;
+    unsigned a, b, c = 0, d = 0, more = 0;
     __get_cpuid_count(7, 1, &more, &b, &c, &d);
+    __get_cpuid_count(7, 0, &a, &b, &c, &d);
+    bool amx = d >> 25 & 1;
     __get_cpuid(1, &a, &b, &c, &d);
     bool avx2 = __builtin_cpu_supports("avx2");
     fputs("\"arch\":\"x86_64\",\"features\":\"", json);
     fputs(c & bit_SSE4_2 ? "sse42 " : "", json);
     fputs(c & bit_F16C ? "f16c " : "", json);
     fputs(avx2 && more & bit_AVXVNNI ? "avxvnni " : "", json);
+    fputs(amx ? "amx " : "", json);
     NAME_IF_SUPPORTED("avx");
     NAME_IF_SUPPORTED("avx2");
     NAME_IF_SUPPORTED("fma");

@@ -52,12 +52,20 @@ void xl_restore_float_modes(const uint64_t *kept) {
     __asm__ volatile("ldmxcsr %0\n fnclex\n fldcw %1" : : "m"(kept[7]), "m"(kept[8]));
 }
 
+static bool has_avx512;
+
+// Before soft/claims.c makes the CPU seem to have it.
+__attribute__((constructor(101))) static void ask_for_avx512(void) {
+    __builtin_cpu_init();
+    has_avx512 = __builtin_cpu_supports("avx512f");
+}
+
 // No function keeps a vector register, so the compiler need not be told.
 void xl_fill_vectors(uint64_t pattern) {
 #define LOWER "0, 1, 2, 3, 4, 5, 6, 7"
 #define FILL(numbers, instruction)                                                                 \
     __asm__ volatile(".irp n, " numbers "\n" instruction "\n .endr" : : "m"(pattern), "m"(xl_junk))
-    if (__builtin_cpu_supports("avx512f")) {
+    if (has_avx512) {
         FILL(LOWER ", 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, "
                    "27, 28, 29, 30, 31",
              "vbroadcastsd %0, %%zmm\\n");

@@ -54,6 +54,10 @@ static void list_variants(FILE *json, enum ggml_type type) {
         return;
     fputs(" soft-max-mask row-views" TREE_FORMS, json);
     fputs(" batches", json);
+#ifdef XL_KLEIDIAI_BACKEND
+    if (type == GGML_TYPE_F16)
+        fputs(" may-round-to-bf16", json);
+#endif
     if (cpu->nrows == 2)
         fputs(" two-rows", json);
     if (traits->is_quantized && !xl_can_repack(type))

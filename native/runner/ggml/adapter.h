@@ -52,6 +52,8 @@ void xl_finish_graph(xl_graph *graph, struct ggml_tensor *result);
 void xl_recorded_graph(xl_call *call);
 
 // repack.c
+bool xl_backend_takes(const char *path, enum ggml_type type); // "amx" or "kleidiai"
+bool xl_is_supported(const struct ggml_tensor *step);
 bool xl_can_repack(enum ggml_type type);
 bool xl_can_repack_for_avx512(enum ggml_type type);
 // Points `weights` at a repacked copy. False if ggml keeps this tensor plain.

@@ -36,6 +36,19 @@ static void mul_mat_repack(xl_call *call) {
     multiply(call, true);
 }
 
+// On the weights of a backend with kernels of its own, which the path names.
+static void mul_mat_backend(xl_call *call) {
+    xl_graph g = xl_begin_graph(call);
+    bool is_ready = prepare_weights(call, g.inputs[0], true);
+    if (g.inputs[0]->type == GGML_TYPE_F16)
+        XL_SET_TEXT(call->response->activation, "f32");
+    tensor *product = is_ready ? ggml_mul_mat(g.context, g.inputs[0], g.inputs[1]) : NULL;
+    bool is_declined = product && !xl_is_supported(product);
+    if (is_declined)
+        xl_decline(call, XL_UNSUPPORTED, "the backend does not take this product");
+    xl_finish_graph(&g, is_declined ? NULL : product);
+}
+
 // The third input holds the experts of each token, and the first parameter counts the experts.
 static void mul_mat_id(xl_call *call) {
     xl_graph g = xl_begin_graph(call);
@@ -60,6 +73,14 @@ static bool has_dot(int type) {
 
 static bool can_repack(int type) {
     return has_dot(type) && ggml_get_type_traits(type)->is_quantized && xl_can_repack(type);
+}
+
+static bool has_amx(int type) {
+    return has_dot(type) && xl_backend_takes("amx", type);
+}
+
+static bool has_kleidiai(int type) {
+    return has_dot(type) && xl_backend_takes("kleidiai", type);
 }
 
 static bool is_f32(int type) {
@@ -134,6 +155,8 @@ const xl_operation xl_operations[] = {
     {"vec_dot", xl_vec_dot, XL_MATRICES, has_dot},
     {"mul_mat", mul_mat, XL_VIEWS, has_dot},
     {"mul_mat_repack", mul_mat_repack, XL_VIEWS, can_repack},
+    {"mul_mat_amx", mul_mat_backend, XL_VIEWS, has_amx},
+    {"mul_mat_kleidiai", mul_mat_backend, XL_VIEWS, has_kleidiai},
     {"mul_mat_id", mul_mat_id, XL_MATRICES, has_dot},
     {"get_rows", xl_get_rows, XL_VIEWS, has_dot},
     {"get_rows_back", xl_get_rows_back, XL_VIEWS, is_f32_or_f16},

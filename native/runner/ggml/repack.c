@@ -21,15 +21,25 @@ void xl_on_log(enum ggml_log_level level, const char *text, void *unused) {
         fputs(text, stderr);
 }
 
-static ggml_backend_buffer_type_t repack_buffer_type(void) {
-    ggml_backend_reg_t registry = ggml_backend_cpu_reg();
-    ggml_backend_buffer_type_t *(*list)(ggml_backend_dev_t) =
-        ggml_backend_reg_get_proc_address(registry, "ggml_backend_dev_get_extra_bufts");
-    ggml_backend_buffer_type_t *types = list ? list(ggml_backend_reg_dev_get(registry, 0)) : NULL;
+// Each keeps weights in a layout of its own, for the calls with this path.
+static const struct {
+    const char *path, *name;
+} backends[] = {
+    {"amx", "AMX"}, {"kleidiai", "CPU_KLEIDIAI"}, {"", "CPU_REPACK"}, {"", "CPU_AARCH64"}};
+
+static ggml_backend_dev_t cpu_device(void) {
+    return ggml_backend_reg_dev_get(ggml_backend_cpu_reg(), 0);
+}
+
+static ggml_backend_buffer_type_t buffer_type(const char *path) {
+    ggml_backend_buffer_type_t *(*list)(ggml_backend_dev_t) = ggml_backend_reg_get_proc_address(
+        ggml_backend_cpu_reg(), "ggml_backend_dev_get_extra_bufts");
+    ggml_backend_buffer_type_t *types = list ? list(cpu_device()) : NULL;
     for (; types && *types; types++)
-        if (!strcmp(ggml_backend_buft_name(*types), "CPU_REPACK") ||
-            !strcmp(ggml_backend_buft_name(*types), "CPU_AARCH64"))
-            return *types;
+        for (size_t i = 0; i < sizeof backends / sizeof *backends; i++)
+            if (!strcmp(backends[i].path, path) &&
+                !strcmp(backends[i].name, ggml_backend_buft_name(*types)))
+                return *types;
     return NULL;
 }
 
@@ -45,18 +55,23 @@ int __wrap_ggml_cpu_has_avx512(void) {
 }
 #endif
 
-// Allocates a tensor of this shape from the repacking buffer type, and hands it to `use` if ggml
-// would repack it.
-static bool with_repacked(enum ggml_type type, const int64_t shape[GGML_MAX_DIMS], xl_call *call,
-                          void use(xl_call *, struct ggml_tensor *)) {
-    if (!repack_buffer_type())
+// Allocates a tensor of this shape from a backend, and hands it to `use` if the backend takes it.
+// A model's loader asks the others about a product with 512 columns.
+static bool with_repacked(const char *path, enum ggml_type type, const int64_t shape[GGML_MAX_DIMS],
+                          xl_call *call, void use(xl_call *, struct ggml_tensor *)) {
+    if (!buffer_type(path))
         return false;
     struct ggml_context *context =
-        ggml_init((struct ggml_init_params){ggml_tensor_overhead(), NULL, true});
+        ggml_init((struct ggml_init_params){3 * ggml_tensor_overhead(), NULL, true});
     struct ggml_tensor *tensor = ggml_new_tensor(context, type, GGML_MAX_DIMS, shape);
-    ggml_backend_buffer_t buffer =
-        ggml_backend_alloc_ctx_tensors_from_buft(context, repack_buffer_type());
-    bool is_repacked = tensor->extra != NULL;
+    ggml_backend_buffer_t buffer = ggml_backend_buft_alloc_buffer(
+        buffer_type(path), ggml_backend_buft_get_alloc_size(buffer_type(path), tensor));
+    ggml_backend_tensor_alloc(buffer, tensor, ggml_backend_buffer_get_base(buffer));
+    struct ggml_tensor *columns =
+        ggml_new_tensor_4d(context, GGML_TYPE_F32, shape[0], 512, shape[2], shape[3]);
+    bool is_repacked =
+        *path ? ggml_backend_dev_supports_op(cpu_device(), ggml_mul_mat(context, tensor, columns))
+              : tensor->extra != NULL;
     if (is_repacked && use)
         use(call, tensor);
     ggml_backend_buffer_free(buffer);
@@ -64,8 +79,13 @@ static bool with_repacked(enum ggml_type type, const int64_t shape[GGML_MAX_DIMS
     return is_repacked;
 }
 
+bool xl_backend_takes(const char *path, enum ggml_type type) {
+    return with_repacked(
+        path, type, (int64_t[]){256 * (*path ? 1 : ggml_blck_size(type)), 64, 1, 1}, NULL, NULL);
+}
+
 bool xl_can_repack(enum ggml_type type) {
-    return with_repacked(type, (int64_t[]){256 * ggml_blck_size(type), 64, 1, 1}, NULL, NULL);
+    return xl_backend_takes("", type);
 }
 
 bool xl_can_repack_for_avx512(enum ggml_type type) {
@@ -75,31 +95,43 @@ bool xl_can_repack_for_avx512(enum ggml_type type) {
     return can;
 }
 
+static const char *backend_of(const xl_call *call) {
+    return xl_path_is(call, "amx") ? "amx" : xl_path_is(call, "kleidiai") ? "kleidiai" : "";
+}
+
 static void upload(xl_call *call, struct ggml_tensor *tensor) {
     xl_tensor *weights = call->inputs[0];
-    size_t size = ggml_nbytes(tensor);
+    ggml_backend_buffer_type_t type = ggml_backend_buffer_get_type(tensor->buffer);
+    size_t size = ggml_backend_buft_get_alloc_size(type, tensor);
+    size_t alignment = *backend_of(call) ? ggml_backend_buft_get_alignment(type) : TENSOR_ALIGNMENT;
     repacked *copy = xl_scratch(call, "repack state", sizeof *copy, sizeof(void *), weights);
-    copy->data = xl_scratch(call, "repacked weights", size, TENSOR_ALIGNMENT, weights);
+    copy->data = xl_scratch(call, "repacked weights", size, alignment, weights);
     copy->extra = tensor->extra;
-    ggml_backend_tensor_set(tensor, xl_row(weights, 0), 0, size);
+    ggml_backend_tensor_set(tensor, xl_row(weights, 0), 0, ggml_nbytes(tensor));
     memcpy(copy->data, tensor->data, size);
-    memcpy(copy->layout, logged_layout, sizeof copy->layout);
+    XL_SET_TEXT(copy->layout, *backend_of(call) ? backend_of(call) : logged_layout);
     weights->prepared = copy;
 }
 
 bool xl_repack(xl_call *call, struct ggml_tensor *weights) {
-    // ggml picks the repacked kernels by the type of the weights' buffer, so any such buffer will
-    // do.
-    static ggml_backend_buffer_t marker;
+    // ggml picks the kernels by the type of the weights' buffer, so any such buffer will do.
+    static ggml_backend_buffer_t markers[2];
+    const char *path = backend_of(call);
     claims_avx512 = xl_path_is(call, "for-avx512");
-    if (!call->inputs[0]->prepared && !with_repacked(weights->type, weights->ne, call, upload))
+    if (!call->inputs[0]->prepared &&
+        !with_repacked(path, weights->type, weights->ne, call, upload))
         return false;
-    if (!marker)
-        marker = ggml_backend_buft_alloc_buffer(repack_buffer_type(), 64);
+    ggml_backend_buffer_t *marker = markers + (*path != 0); // no build has both of the others
+    if (!*marker)
+        *marker = ggml_backend_buft_alloc_buffer(buffer_type(path), 64);
     const repacked *copy = call->inputs[0]->prepared;
     weights->data = copy->data;
     weights->extra = copy->extra;
-    weights->buffer = marker;
+    weights->buffer = *marker;
     memcpy(call->response->layout, copy->layout, sizeof copy->layout);
     return true;
+}
+
+bool xl_is_supported(const struct ggml_tensor *step) {
+    return ggml_backend_dev_supports_op(cpu_device(), step);
 }

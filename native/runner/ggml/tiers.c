@@ -49,6 +49,7 @@ static const query binding[] = {
     {"avx512vbmi", ggml_cpu_has_avx512_vbmi},
     {"avx512vnni", ggml_cpu_has_avx512_vnni},
     {"avx512bf16", ggml_cpu_has_avx512_bf16},
+    {"amx", ggml_cpu_has_amx_int8},
     {"avxvnni", ggml_cpu_has_avx_vnni},
     {NULL, NULL},
 };

@@ -310,7 +310,7 @@ void xl_select_tier(bool portable) {
 
 void xl_describe_subject(FILE *json) {
     fprintf(json, "\"subject\":\"native\",\"tier\":\"%s\",\"same_bits\":true,", cl_tier());
-    fprintf(json, "\"unused\":\"sve avxvnni avx512cd avx512vbmi avx512bf16 %s %s\",",
+    fprintf(json, "\"unused\":\"sve sme2 amx avxvnni avx512cd avx512vbmi avx512bf16 %s %s\",",
             strstr(cl_tier(), "avx512") ? "" : "avx512f avx512dq avx512bw avx512vl",
             strstr(cl_tier(), "vnni") ? "" : "avx512vnni");
     fputs("\"types\":{\"i64\":{\"block\":1,\"bytes\":8,\"offers\":\"ngram_rows\"}", json);

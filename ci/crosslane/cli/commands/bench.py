@@ -8,10 +8,15 @@ from crosslane.audit.run import Job, Ready, prepare
 from crosslane.cli.commands import options
 from crosslane.cli.commands.cost_options import add_cost_options, engine_and_hardware
 from crosslane.cli.commands.model_options import add_model, model_plan
-from crosslane.cli.commands.site_options import runnable_targets, targets_on, with_qemu
+from crosslane.cli.commands.site_options import (
+    runnable_targets,
+    targets_on,
+    with_machine_code,
+    with_qemu,
+)
 from crosslane.config.matrix import Matrix, Place, Target, load_matrix
 from crosslane.guest.hardware import Hardware
-from crosslane.guest.sites import Emulator, Site
+from crosslane.guest.sites import Emulator, Site, qemu_of
 from crosslane.ops.description import Description
 from crosslane.ops.selection import parse_expression
 from crosslane.ops.workload import Workload
@@ -70,6 +75,7 @@ def _widest(matrix: Matrix, site: Site, target: Target) -> Target:
         if one.arch is target.arch
         and set(one.features) >= set(target.features)
         and Place.HARDWARE in one.runs_on
+        and not one.is_soft
         and site.machine.flags  # without them, nothing shows what else it has
         and not site.machine.shortfall(one.name, one.arch, one.features)
     ]
@@ -79,7 +85,7 @@ def _widest(matrix: Matrix, site: Site, target: Target) -> Target:
 def run(arguments: argparse.Namespace) -> int:
     withdraw(arguments.out, FILES)
     matrix = load_matrix(arguments.matrix)
-    targets = matrix.select(arguments.targets)
+    targets = with_machine_code(matrix.select(arguments.targets), arguments.targets)
     compiler = matrix.compiler(arguments.compiler)
     parse_expression(arguments.expression)
     if arguments.functions and (arguments.ggml or arguments.kernels):
@@ -145,7 +151,7 @@ def run(arguments: argparse.Namespace) -> int:
                 bench["layers"] += time_layers(hardware, entrants, products)
             bench["targets"][target.name] = {
                 "compiler": ready.runner.compiler,
-                "qemu": engine.version(target.arch.qemu),
+                "qemu": engine.version(qemu_of(engine, target)),
                 "core_model": target.core_model,
                 "timed_on": hardware.cpu(target) if stopwatch else None,
             }

@@ -8,7 +8,7 @@ from crosslane.audit.run import Job
 from crosslane.cli.commands import options
 from crosslane.cli.commands.cost_options import add_cost_options, engine_and_hardware
 from crosslane.cli.commands.model_options import add_model, model_plan
-from crosslane.cli.commands.site_options import emulated_targets, targets_on
+from crosslane.cli.commands.site_options import counted_targets, targets_on
 from crosslane.config.matrix import Compiler, Target, load_matrix
 from crosslane.guest.hardware import Hardware
 from crosslane.ops.selection import parse_expression
@@ -60,7 +60,7 @@ def run(arguments: argparse.Namespace) -> int:
     if len(flags) > 1:
         raise InputError(f"{' and '.join(flags)} each name the repository", "Give one of them.")
     matrix = load_matrix(arguments.matrix)
-    targets = emulated_targets(matrix, arguments.targets)
+    targets = counted_targets(matrix, arguments.targets)
     compiler = matrix.compiler(arguments.compiler)
     parse_expression(arguments.expression)
     if arguments.this_cpu and arguments.ssh:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from crosslane.audit.run import Job
 from crosslane.cli.commands import options
-from crosslane.cli.commands.site_options import emulated_targets
+from crosslane.cli.commands.site_options import with_qemu
 from crosslane.config.matrix import load_matrix
 from crosslane.ops.selection import Selection, parse_expression
 from crosslane.reports.folder import claim, withdraw
@@ -37,13 +37,14 @@ def run(arguments: argparse.Namespace) -> int:
     names, runs = arguments.targets, not arguments.compiled_only
     job = Job(
         options.subject_of(arguments),
-        emulated_targets(matrix, names) if runs else matrix.select(names),
+        with_qemu(matrix.select(names), names) if runs else matrix.select(names),
         matrix.compiler(arguments.compiler),
         arguments.seed,
         Selection(arguments.expression),
         must_match=True,
     )
-    others = emulated_targets(matrix, arguments.also_on) if arguments.also_on and runs else []
+    also = arguments.also_on
+    others = with_qemu(matrix.select(also), also) if also and runs else []
     helpers = [target for target in others if target not in job.targets]
     files = files_named(job.subject, arguments.blocks)
     claim(arguments.out, REPORT_FILES)

@@ -4,7 +4,12 @@ import argparse
 from collections import Counter
 
 from crosslane.cli.commands import options
-from crosslane.cli.commands.site_options import add_site, site_of, targets_and_sites
+from crosslane.cli.commands.site_options import (
+    add_site,
+    site_of,
+    targets_and_sites,
+    with_machine_code,
+)
 from crosslane.config.matrix import load_matrix
 from crosslane.reports.terminal import print_table
 from crosslane.subjects.git import has_changes, head_revision
@@ -45,7 +50,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     matrix = load_matrix(arguments.matrix)
-    chosen = matrix.select(arguments.targets)
+    chosen = with_machine_code(matrix.select(arguments.targets), arguments.targets)
     compiler = matrix.compiler(arguments.compiler)
     if not (arguments.folder / "CMakeLists.txt").is_file():
         raise InputError(f"{arguments.folder} is no CMake project: it has no CMakeLists.txt")

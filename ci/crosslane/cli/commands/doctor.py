@@ -11,7 +11,7 @@ from pathlib import Path
 
 from crosslane.cli.commands import options
 from crosslane.config.matrix import Compiler, Matrix, Place, load_matrix
-from crosslane.guest.sites import Emulator
+from crosslane.guest.sites import Emulator, qemu_of
 from crosslane.support.console import show
 from crosslane.support.errors import FatalError, Status
 from crosslane.support.files import lock_file
@@ -19,7 +19,13 @@ from crosslane.support.paths import cache_dir
 from crosslane.support.progress import progress_bar
 from crosslane.toolchain.cmake import needs_llvm
 from crosslane.toolchain.engines import Engine, engine_class
-from crosslane.toolchain.engines.base import core_architectures, listed_packages, package_groups
+from crosslane.toolchain.engines.additions import NEWER_QEMU
+from crosslane.toolchain.engines.base import (
+    core_architectures,
+    listed_packages,
+    needs_newer_qemu,
+    package_groups,
+)
 from crosslane.toolchain.engines.debian import bubblewrap, find_tool
 from crosslane.toolchain.engines.docker_host import docker_problem
 from crosslane.toolchain.engines.docker_image import existing_image
@@ -29,6 +35,7 @@ from crosslane.toolchain.engines.rootfs import bubblewrap_problem, existing_root
 _ROOM_NEEDED = 3 * 2**30
 _NOT_TRIED = "not tried: runs only on hardware, whose CPU `crosslane test` checks"
 _NO_COMPILER = "not tried: the compiler is not there yet; a run on the target fetches it"
+_NO_QEMU = "not tried: needs a newer QEMU, which a run on the target fetches or asks for"
 _FIRST_USE = "not fetched yet; the first `crosslane test` fetches it"
 
 
@@ -116,7 +123,7 @@ def _trials(engine: Engine, matrix: Matrix, compiler: Compiler) -> Iterator[Chec
             return programs.enter_context(compiled(engine, command, language))
 
         try_tools(engine)
-        for target in matrix.targets.values():
+        for target in matrix.select(["*"]):
             if Place.QEMU not in target.runs_on:
                 outcomes.setdefault((_NOT_TRIED, ""), []).append(target.name)
                 continue
@@ -127,15 +134,20 @@ def _trials(engine: Engine, matrix: Matrix, compiler: Compiler) -> Iterator[Chec
                 state = _NO_COMPILER if engine.pins_versions else install
                 outcomes.setdefault((state, ""), []).append(target.name)
                 continue
+            if needs_newer_qemu(target.features) and not (
+                engine.pins_versions and engine.is_fetched(NEWER_QEMU, llvm=needs_llvm(compiler))
+            ):
+                outcomes.setdefault((_NO_QEMU, ""), []).append(target.name)
+                continue
             own = compiler.for_arch(target.arch)
             flags = *own.flags, *own.link_flags
             try:
                 Emulator(engine).admit(target)
                 for one in (
-                    program("c", own.c, *flags, *target.flags),
+                    program("c", own.c, *flags, *(() if target.is_soft else target.flags)),
                     program("c++", own.cxx, *flags),
                 ):
-                    try_program(engine, [target.arch.qemu, "-cpu", target.cpu], one)
+                    try_program(engine, [qemu_of(engine, target), "-cpu", target.cpu], one)
                 outcome = "compiled and ran a program", ""
             except FatalError as error:
                 mend = f"Check its cpu and flags in {matrix.path}. Or else: {engine.remedy()}"

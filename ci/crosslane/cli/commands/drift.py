@@ -5,7 +5,7 @@ import importlib.util
 
 from crosslane.audit.run import Job
 from crosslane.cli.commands import options
-from crosslane.cli.commands.site_options import emulated_targets
+from crosslane.cli.commands.site_options import counted_targets
 from crosslane.config.matrix import Matrix, Target, load_matrix
 from crosslane.formats.quantizers import WEIGHT_TYPES
 from crosslane.guest.sites import Emulator
@@ -86,7 +86,7 @@ def run(arguments: argparse.Namespace) -> int:
     kind = _weight_type(arguments.type)
     job = Job(
         subject=options.subject_of(arguments),
-        targets=emulated_targets(matrix, arguments.targets),
+        targets=counted_targets(matrix, arguments.targets),
         compiler=matrix.compiler(arguments.compiler),
     )
     _require_the_extra()

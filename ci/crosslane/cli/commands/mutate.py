@@ -5,8 +5,8 @@ from itertools import chain
 
 from crosslane.audit.run import Job
 from crosslane.cli.commands import options
-from crosslane.cli.commands.site_options import emulated_targets
-from crosslane.config.matrix import Place, load_matrix
+from crosslane.cli.commands.site_options import counted_targets
+from crosslane.config.matrix import load_matrix
 from crosslane.ops.description import Description
 from crosslane.ops.registry import all_cases
 from crosslane.ops.selection import Selection, parse_expression
@@ -49,10 +49,10 @@ def run(arguments: argparse.Namespace) -> int:
     withdraw(arguments.out, REPORT_FILES)
     matrix = load_matrix(arguments.matrix)
     parse_expression(arguments.expression)
-    chosen, subject = emulated_targets(matrix, arguments.targets), options.subject_of(arguments)
+    chosen, subject = counted_targets(matrix, arguments.targets), options.subject_of(arguments)
     targets = options.with_work(subject, chosen)
     job = Job(subject, targets, matrix.compiler(arguments.compiler))
-    emulated = [one for one in matrix.targets.values() if Place.QEMU in one.runs_on]
+    emulated = [one for one in matrix.targets.values() if one.is_countable]
     others = [] if arguments.no_other_targets else [*filter(subject.is_meant_for, emulated)]
     labels = [
         one for path in filter(None, (arguments.equivalents, BUNDLED)) for one in load_labels(path)

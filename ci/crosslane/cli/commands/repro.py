@@ -93,14 +93,16 @@ class _Replays:
         engine = self.start_engine(self.arguments.gdb or needs_llvm(rebuild.compiler))
         if not self.subject:
             say(f"Sources: {rebuild.subject.origin}")
-        return engine, rebuild.program(engine, bundle.call.guard)
+        return engine, rebuild.program(engine, bundle.call)
 
     def _site(self, engine: Engine, bundle: Bundle, program: Program) -> Hardware | None:
         """None stands for QEMU, which replays all that it can, wherever it was recorded."""
         target = bundle.manifest["target"]
         needs = beyond_qemu(target.get("needs", ()))
         site = self.sent_to(engine) or (ThisMachine.of(engine) if needs else None)
-        used = [*needs, *bundle.manifest["environment"].get("extensions", ())]
+        environment = bundle.manifest["environment"]
+        stand_ins = environment.get("stand_ins", ())
+        used = [*needs, *(one for one in environment.get("extensions", ()) if one not in stand_ins)]
         name = " ".join(target["name"].split())[:100]
         if site and (lack := site.machine.shortfall(name, program.arch, dict.fromkeys(used))):
             raise GuestError(lack, "Replay it on a machine that fits, or name one with --ssh.")
@@ -114,12 +116,9 @@ class _Replays:
             here = {"engine": engine.name, "qemu": None, "cpu": site.machine.model}
             launch = site.command([site.stage(program.path)])
         else:
-            here = {
-                "engine": engine.name,
-                "qemu": engine.version(program.qemu[0]),
-                "cpu": program.cpu,
-            }
-            launch = engine.sandbox([*program.qemu, engine.stage(program.path), EMULATED])
+            qemu = program.qemu(engine)
+            here = {"engine": engine.name, "qemu": engine.version(qemu[0]), "cpu": program.cpu}
+            launch = engine.sandbox([*qemu, engine.stage(program.path), EMULATED])
         with Guest(launch) as guest:
             seen = {"vlen": guest.description.vlen, "tier": guest.description.tier}
             display.show_differences(bundle, {**here, **seen, **program.build})

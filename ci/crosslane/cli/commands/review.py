@@ -85,7 +85,7 @@ def _test(
     # These imports take longer than all the rest of a review that has nothing to test.
     from crosslane.audit.run import Job
     from crosslane.change.judge import Extent, Request
-    from crosslane.cli.commands.site_options import placement, runnable_targets
+    from crosslane.cli.commands.site_options import in_best_forms, placement, runnable_targets
     from crosslane.tools.review.run import Extras, fill_in
 
     base, head, compiler = change.sides.base, change.sides.head, matrix.compiler(arguments.compiler)
@@ -106,9 +106,10 @@ def _test(
         def engine_for(compiler: Compiler) -> Engine:
             return started(has_llvm or needs_llvm(compiler))
 
+        among = matrix.select(arguments.targets) if arguments.targets else matrix.targets.values()
         targets = [
             one
-            for one in matrix.select(arguments.targets or ["*"])
+            for one in among
             if one.name in arguments.targets or head.is_meant_for(one) or base.is_meant_for(one)
         ]
         untried: list[str] = []
@@ -116,6 +117,9 @@ def _test(
             site_for = placement(engine_for(compiler))
             targets, left_out = runnable_targets(site_for, targets, arguments.targets)
             untried += (f"Left out: {name}. {why}" for name, why in left_out.items())
+        else:
+            targets += head.with_backends(targets)
+            targets = in_best_forms(engine_for(compiler), targets)
         if arguments.expression:
             untried.append(f"Only cases that match -k '{arguments.expression}' could be chosen.")
         review["scope"] += limits(Lack.NOT_TRIED, untried)

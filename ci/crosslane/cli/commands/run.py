@@ -14,10 +14,11 @@ from elftools.elf.enums import ENUM_E_MACHINE
 
 from crosslane.arch import ARCHITECTURES
 from crosslane.cli.commands import options
-from crosslane.cli.commands.site_options import add_site, placement, site_of
+from crosslane.cli.commands.site_options import add_site, placement, site_of, with_machine_code
 from crosslane.config.matrix import Target, load_matrix
 from crosslane.guest.cpu_check import require_cpu
 from crosslane.guest.hardware import Hardware
+from crosslane.guest.sites import qemu_of
 from crosslane.support.errors import InputError
 from crosslane.support.files import write_whole
 from crosslane.toolchain.engines.process import Process
@@ -63,7 +64,7 @@ def _forward_input(process: Process) -> None:
 def run(arguments: argparse.Namespace) -> int:
     matrix = load_matrix(arguments.matrix)
     compiler = matrix.compiler(arguments.compiler)
-    target, *others = matrix.select([arguments.target])
+    target, *others = with_machine_code(matrix.select([arguments.target]), [arguments.target])
     if others or not arguments.rest:
         raise InputError("Name one target and a program: crosslane run TARGET -- PROGRAM ...")
     program, words = Path(arguments.rest[0]), arguments.rest[1:]
@@ -83,7 +84,7 @@ def run(arguments: argparse.Namespace) -> int:
             stage, start, launcher = site.stage, site.command, _WITH_ITS_STATUS
         else:
             stage, start = engine.stage, engine.sandbox
-            launcher = [*guest_environment(target), target.arch.qemu]
+            launcher = [*guest_environment(target), qemu_of(engine, target)]
         is_source = program.suffix in _SOURCES
         binary = (
             compile_file(engine, program, target, compiler) if is_source else program.read_bytes()

@@ -9,7 +9,7 @@ from crosslane.config.matrix import Matrix, Place, Target
 from crosslane.guest.hardware import Hardware, ThisMachine, connect
 from crosslane.guest.sites import Emulator, Placement, Site, require_qemu
 from crosslane.support.console import say
-from crosslane.support.errors import GuestError
+from crosslane.support.errors import GuestError, InputError
 from crosslane.toolchain.engines import Engine
 
 
@@ -44,8 +44,8 @@ def placement(engine: Engine, sent_to: Site | None = None) -> Placement:
     )
 
 
-def emulated_targets(matrix: Matrix, patterns: Sequence[str]) -> list[Target]:
-    return with_qemu(matrix.select(patterns), patterns)
+def counted_targets(matrix: Matrix, patterns: Sequence[str]) -> list[Target]:
+    return with_qemu(with_machine_code(matrix.select(patterns), patterns), patterns)
 
 
 def with_qemu(chosen: Sequence[Target], patterns: Sequence[str]) -> list[Target]:
@@ -56,6 +56,28 @@ def with_qemu(chosen: Sequence[Target], patterns: Sequence[str]) -> list[Target]
             require_qemu(target)
         say(f"Left out: {target.name} runs only on hardware, and this command needs QEMU", "yellow")
     return kept
+
+
+def with_machine_code(chosen: Sequence[Target], patterns: Sequence[str]) -> list[Target]:
+    """Likewise, for a command that measures or runs the kernels as users get them."""
+    kept = [target for target in chosen if not (target.is_soft or target.ladder)]
+    for target in (target for target in chosen if target not in kept):
+        lack = "has stand-ins for its machine code" if target.is_soft else "has no kernels"
+        if target.name in patterns or not kept:
+            advice = "It works with `test`, `review`, `init` and `repro`."
+            raise InputError(f"This command cannot take {target.name}, which {lack}", advice)
+        say(f"Left out: {target.name}, which {lack}", "yellow")
+    return kept
+
+
+def in_best_forms(engine: Engine, targets: Sequence[Target]) -> list[Target]:
+    """What QEMU lacks runs on this CPU if it can, and else with stand-ins."""
+    machine = ThisMachine.of(engine).machine
+
+    def is_here(target: Target) -> bool:
+        return bool(machine.flags) and not machine.shortfall("", target.arch, target.features)
+
+    return [target.in_form(is_soft=not is_here(target)) for target in targets]
 
 
 def targets_on(

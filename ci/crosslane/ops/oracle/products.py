@@ -16,6 +16,7 @@ from crosslane.ops.oracle.expectation import (
 )
 from crosslane.ops.oracle.flushing import FLUSHING, without_flushed_terms
 
+ROUNDED_TO_BF16 = "f32 of bf16"  # as an accumulator: both factors are rounded first
 _LARGEST_INTEGER_TERM = 2**20  # sub-block scale x code x activation code
 
 
@@ -67,6 +68,8 @@ def dot_products(weights: Tensor, activations: Tensor, accumulator: str = "") ->
         relative = (np.count_nonzero(y, axis=1).max() + 2) * roundoff * (1 + roundoff)
         may_overflow = bool(np.any(magnitudes * (1 + relative) > LARGEST_HALF))
     bounds = relative * magnitudes + underflow
+    if accumulator == ROUNDED_TO_BF16:
+        return Numbers(values, bounds + growth(2, 2.0**-8) * magnitudes)
 
     # If all terms are multiples of one power of two, and their magnitudes add up to fewer
     # multiples than the accumulator can count, then every partial sum is exact in any order.

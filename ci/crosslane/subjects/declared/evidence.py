@@ -34,7 +34,10 @@ def constants_near(code: MachineCode, starts: Iterable[int]) -> tuple[list[int],
 
 
 def telling_instructions(code: MachineCode, patterns: Iterable[str]) -> dict[str, list[int]]:
-    """For each pattern, the first that matches it in each stretch of code without a jump."""
+    """For each pattern, the first that matches it in each stretch of code without a jump.
+
+    A pattern may go on with the name of the subject's function that is called.
+    """
     found: dict[str, list[int]] = defaultdict(list)
     for pattern in patterns:
         matches = re.compile(pattern).match
@@ -43,7 +46,8 @@ def telling_instructions(code: MachineCode, patterns: Iterable[str]) -> dict[str
             landings, is_found = {line.place for line in lines}, False
             for line in lines:
                 is_found &= line.address not in landings
-                if not is_found and matches(line.text):
+                callee = f" <{code.label_of(line.place)}>" if line.place in code.parts else ""
+                if not is_found and matches(line.text + callee):
                     found[pattern].append(line.address)
                     is_found = True
                 is_found &= line.place is None

@@ -173,7 +173,7 @@ class Functions(Subject):
         shared = {feature.name for arch in core for feature in arch.features}
         has = offered_by(target)
         own = (one.needs for _, one in self._variants() if one.needs <= has)
-        return any(target.arch in core or needs - shared for needs in own)
+        return not target.ladder and any(target.arch in core or needs - shared for needs in own)
 
     def must_read(self, file: str) -> bool:
         """A CMake project has much that is no part of its library."""

@@ -1,17 +1,18 @@
 """A ggml tree: its own checkout, or the copy inside llama.cpp or whisper.cpp."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from types import MappingProxyType
 from typing import ClassVar
 
 from crosslane.config.matrix import Target
-from crosslane.subjects import ggml_source
+from crosslane.subjects import ggml_source, kleidiai
 from crosslane.subjects.out_of_reach import IN_GGML
 from crosslane.subjects.record import Subject
 from crosslane.subjects.snapshot import read_tree
 from crosslane.support.errors import InputError
+from crosslane.toolchain.engines import Engine
 
 _REQUIRED = (
     "ggml_get_type_traits_cpu",
@@ -55,6 +56,12 @@ CMAKE_OPTIONS = {
     "GGML_NATIVE": "OFF",
     "GGML_OPENMP": "OFF",
 }
+_ALL_VARIANTS = {
+    "ADAPTER": "variants",
+    "BUILD_SHARED_LIBS": "ON",
+    "GGML_BACKEND_DL": "ON",
+    "GGML_CPU_ALL_VARIANTS": "ON",
+}
 
 
 def _is_cpu_source(path: str) -> bool:
@@ -85,6 +92,7 @@ class Ggml(Subject):
         "--tests-from borrows those of a ggml or llama.cpp checkout."
     )
     takes_options = True
+    variant_files = r".*(CMakeLists\.txt|\.cmake|feats\.\w+)"
     simd_macros = ("GGML_SIMD",)
     portable_functions = r".*_(generic|ref)\b.*"
     entry_points: ClassVar[tuple[str, ...]] = "ggml_compute_forward_{op}", "ggml_graph_compute"
@@ -92,7 +100,9 @@ class Ggml(Subject):
     caveats = MappingProxyType(
         {
             "coarse": "Judged more loosely, by what their bits allow them to lose: the quantizers "
-            "of the cases with path=coarse."
+            "of the cases with path=coarse.",
+            "kleidiai": "Judged more loosely, since KleidiAI rounds the activations, and some "
+            "weights, in ways of its own: the quantized cases with path=kleidiai.",
         }
     )
 
@@ -149,7 +159,25 @@ class Ggml(Subject):
         return builders | {_TESTS: self.tests} if self.tests else {}
 
     def cmake_options(self, target: Target) -> Mapping[str, str]:
-        return CMAKE_OPTIONS | dict(target.ggml)
+        options = CMAKE_OPTIONS | dict(target.ggml)
+        if target.ladder:
+            rungs = (f"{name} {text.partition(' ')[2]}" for name, text in target.ladder.items())
+            options |= _ALL_VARIANTS | {"LADDER": ";".join(rungs)}
+        return options
+
+    def outside_sources(self, engine: Engine, target: Target) -> Mapping[str, str]:
+        return kleidiai.options(engine, self.files) if kleidiai.is_used(target.ggml) else {}
+
+    def untried_since(self, base: Subject, engine: Engine, target: Target) -> str:
+        is_used = kleidiai.is_used(target.ggml)
+        return kleidiai.untried(engine, base.files, self.files) if is_used else ""
+
+    def with_backends(self, targets: Sequence[Target]) -> list[Target]:
+        fitting = (one for one in targets if "dotprod" in one.features)
+        lacking = (one for one in fitting if not kleidiai.is_used(one.ggml))
+        return [
+            one.with_option(kleidiai.OPTION, True) for one in lacking if kleidiai.pin_of(self.files)
+        ]
 
 
 def _too_old(folder: Path, function: str) -> InputError:

@@ -32,7 +32,7 @@ class IkLlama(Ggml):
     name = adapter = "ik_llama"
     title = "ik_llama.cpp"
     repacks_on_load = False
-    without_tests = ""
+    without_tests = variant_files = ""
     entry_points = "iqk_{op}", *Ggml.entry_points
     caveats = MappingProxyType(
         {
@@ -70,8 +70,8 @@ class IkLlama(Ggml):
 
     @classmethod
     def why_not_on(cls, target: Target) -> str | None:
-        if {"avx2", "dotprod"} & {*target.features}:
-            return None
+        if {"avx2", "dotprod"} & {*target.features} or target.ladder:
+            return super().why_not_on(target)
         return f"{cls.title} supports only x86-64 with AVX2, and AArch64 with the dot product"
 
     def generated_files(self) -> dict[str, bytes]:

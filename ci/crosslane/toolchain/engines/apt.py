@@ -11,7 +11,11 @@ from pathlib import Path
 def download(
     packages: Sequence[str], scratch: Path, *, source: str = "", dependencies: bool = False
 ) -> list[Path]:
-    """The .deb files, or CalledProcessError. `source` is a line to use for the system's sources."""
+    """The .deb files, or CalledProcessError. `source` is a line to use for the system's sources.
+
+    With a deb-src line, they are the makers' own archives.
+    """
+    is_source = source.startswith("deb-src")
     for folder in "lists/partial", "archives/partial", "none":
         (scratch / folder).mkdir(parents=True)
     # Lists of its own: the system's may be absent or stale, and only root can update them.
@@ -22,16 +26,22 @@ def download(
         (scratch / "sources.list").write_text(f"{source}\n")
         apt += [f"-oDir::Etc::SourceList={scratch}/sources.list", "-oDir::State::status=/dev/null"]
         apt += [f"-oDir::Etc::SourceParts={scratch}/none"]
+    apt += [f"-oAPT::Architectures::={name.split(':')[1]}" for name in packages if ":" in name]
     # One unreachable third-party source fails the update, and need not stop the download.
     update = subprocess.run([*apt, "update"], capture_output=True, check=False)
     install = ["install", "--download-only", "--reinstall", "--no-install-recommends"]
-    command = [*apt, *(install if dependencies else ["download"]), *packages]
+    alone = ["source", "--download-only"] if is_source else ["download"]
+    command = [*apt, *(install if dependencies else alone), *packages]
     done = subprocess.run(command, cwd=scratch / "archives", capture_output=True, check=False)
     done.stderr = update.stderr + done.stderr
     done.check_returncode()
-    return sorted((scratch / "archives").glob("*.deb"))
+    return sorted((scratch / "archives").glob("*.orig.tar.?z" if is_source else "*.deb"))
 
 
 def unpack(packages: Sequence[Path], root: Path) -> None:
     for package in packages:
-        subprocess.run(["dpkg", "-x", package, root], capture_output=True, check=True)
+        root.mkdir(parents=True, exist_ok=True)
+        command: list[str | Path] = ["tar", "--strip-components=1", "-xof", package, "-C", root]
+        if package.suffix == ".deb":
+            command = ["dpkg", "-x", package, root]
+        subprocess.run(command, capture_output=True, check=True)

@@ -3,15 +3,22 @@
 import tempfile
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import ClassVar, Self
 
-from crosslane.arch import ARCHITECTURES, Arch
+from crosslane.arch import ARCHITECTURES, FEATURES, Arch
 from crosslane.support.errors import ToolchainError
 from crosslane.support.paths import containers_dir
+from crosslane.toolchain.engines.additions import (
+    NEWER_QEMU,
+    QEMU_VERSION,
+    VERSION_FILE,
+    Added,
+    Addition,
+)
 from crosslane.toolchain.engines.process import Launch
 
 WORK = PurePosixPath("/crosslane")
@@ -31,6 +38,10 @@ def core_architectures() -> list[Arch]:
     """Those that every toolchain has from the start."""
     core = set(listed_packages(["core"]))
     return [arch for arch in ARCHITECTURES.values() if core.issuperset(arch.packages)]
+
+
+def needs_newer_qemu(features: Iterable[str]) -> bool:
+    return any(FEATURES[name].first_qemu > QEMU_VERSION for name in features if name in FEATURES)
 
 
 def parse_versions(listing: str) -> dict[str, str]:
@@ -70,6 +81,7 @@ class Engine(ABC):
         self._versions: dict[str, str] = {}
         self._packages: dict[str, str] | None = None
         self._provided = set(core_architectures())
+        self._added: dict[Addition, Added] = {}
         self._providing = threading.RLock()
 
     def __enter__(self) -> Self:
@@ -90,8 +102,8 @@ class Engine(ABC):
 
     @classmethod
     @abstractmethod
-    def is_fetched(cls, arch: Arch | None = None, *, llvm: bool = False) -> bool:
-        """Whether such an engine could start, and build for `arch`, without a download."""
+    def is_fetched(cls, part: Arch | Addition | None = None, *, llvm: bool = False) -> bool:
+        """Whether such an engine could start, and have that part, without a download."""
 
     def provide(self, *architectures: Arch) -> None:
         """Make their compilers, binutils and QEMU ready, and fetch those that are not there yet."""
@@ -103,7 +115,25 @@ class Engine(ABC):
                     self._provided.add(arch)
 
     @abstractmethod
-    def _add(self, arch: Arch) -> None: ...
+    def _add(self, part: Arch | Addition) -> None: ...
+
+    def addition(self, part: Addition) -> Added:
+        """It is fetched if it is not there yet."""
+        with self._providing:
+            if part not in self._added:
+                self._added[part] = self._locate(part)
+        return self._added[part]
+
+    def _locate(self, part: Addition) -> Added:
+        self._add(part)
+        version = finish(self.sandbox(["cat", f"{part.folder}/{VERSION_FILE}"])).text.strip()
+        return Added(f"{part.folder}/{part.kept or 'source'}", version)
+
+    def qemu(self, arch: Arch, features: Iterable[str]) -> str:
+        """The program that emulates such a CPU."""
+        self.provide(arch)
+        is_newer = self.pins_versions and needs_newer_qemu(features)
+        return self.addition(NEWER_QEMU).path if is_newer else arch.qemu
 
     @abstractmethod
     def remedy(self) -> str:

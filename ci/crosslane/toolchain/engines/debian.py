@@ -7,19 +7,20 @@ import subprocess
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
+from urllib.parse import unquote
 
 from crosslane.support.console import say
 from crosslane.support.errors import ToolchainError
-from crosslane.support.files import lock_file, locked
+from crosslane.support.files import lock_file, locked, write_whole
 from crosslane.support.paths import cache_dir
 from crosslane.support.progress import progress_bar
 from crosslane.toolchain.engines import apt
+from crosslane.toolchain.engines.additions import SUITE, VERSION_FILE, Addition
 from crosslane.toolchain.engines.base import Finished, finish
 from crosslane.toolchain.engines.inventory import damage, take_inventory
 from crosslane.toolchain.engines.keyring import completed
 from crosslane.toolchain.engines.process import Launch
 
-SUITE = "trixie"
 # Held by mmdebstrap and its children, which can outlive a crosslane that was killed.
 DOWNLOAD_LOCK = "download"
 DEFAULT_MIRROR = "http://deb.debian.org/debian"
@@ -87,16 +88,45 @@ def install(unpacked: Path, destination: Path) -> None:
     unpacked.rename(destination)
 
 
+def _mirrors() -> list[str]:
+    return os.environ.get("CROSSLANE_DEBIAN_MIRROR", "").split()
+
+
+def mirror() -> str:
+    return (*_mirrors(), DEFAULT_MIRROR)[0]
+
+
+def _write_keyring(folder: Path) -> Path:
+    """apt reads it as another user."""
+    folder.chmod(0o755)
+    write_whole(folder / "keyring.gpg", completed(_tool(KEYRING).read_bytes(), mirror(), SUITE))
+    (folder / "keyring.gpg").chmod(0o644)
+    return folder / "keyring.gpg"
+
+
+def unpack_addition(part: Addition, root: Path, title: str) -> None:
+    """apt checks it against the keys that vouch for the rest of the toolchain."""
+    folder, kept = root / part.folder.lstrip("/"), part.kept or "source"
+    with tempfile.TemporaryDirectory() as name, progress_bar(title):
+        scratch = Path(name)
+        source = part.source_line(_write_keyring(scratch), mirror())
+        try:
+            (archive,) = apt.download([part.package], scratch / "apt", source=source)
+            apt.unpack([archive], scratch / ("root" if part.kept else "root/source"))
+        except subprocess.CalledProcessError as error:
+            said = error.stderr.decode(errors="replace").strip()
+            raise ToolchainError(f"apt could not fetch {part.title}: {said}", _RETRY) from error
+        (folder / kept).parent.mkdir(parents=True)
+        shutil.move(scratch / "root" / kept, folder / kept)
+    (folder / VERSION_FILE).write_text(unquote(archive.name.split("_")[1]).partition(".orig")[0])
+
+
 def mmdebstrap(options: Sequence[str], destination: Path, title: str) -> None:
     """Lay down a Debian system. CROSSLANE_DEBIAN_MIRROR replaces mmdebstrap's default mirror."""
     program, tools = _tool(_MMDEBSTRAP), cache_dir() / "tools"
-    mirror = os.environ.get("CROSSLANE_DEBIAN_MIRROR", "").split()
-    keyring = completed(_tool(KEYRING).read_bytes(), (*mirror, DEFAULT_MIRROR)[0], SUITE)
     # mmdebstrap writes paths into apt's configuration unquoted, so it gets plain ones.
     with tempfile.TemporaryDirectory() as plain:
-        Path(plain).chmod(0o755)
-        Path(plain, "keyring.gpg").write_bytes(keyring)
-        Path(plain, "keyring.gpg").chmod(0o644)
+        keyring = _write_keyring(Path(plain))
         unpacked = Path(plain, "tools")
         unpacked.symlink_to(tools)
         perl = [*unpacked.glob("usr/share/perl/*"), *unpacked.glob("usr/lib/*/perl/*")]
@@ -105,8 +135,8 @@ def mmdebstrap(options: Sequence[str], destination: Path, title: str) -> None:
             *("env", "LC_ALL=C", f"PATH={os.environ['PATH']}:/usr/sbin:/sbin:{unpacked}/usr/bin"),
             f"PERL5LIB={':'.join(map(str, perl))}",
             *("perl", str(program), "--verbose", "--logfile=/dev/stdout", *options),
-            *(f"--keyring={plain}/keyring.gpg", "--aptopt=Acquire::Retries 3"),
-            *(SUITE, str(destination), *mirror),
+            *(f"--keyring={keyring}", "--aptopt=Acquire::Retries 3"),
+            *(SUITE, str(destination), *_mirrors()),
         ]
         finished = _run_with_bar(command, title)
     if finished.status:

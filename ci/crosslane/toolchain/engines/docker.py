@@ -13,12 +13,13 @@ from crosslane.arch import Arch
 from crosslane.support.errors import ToolchainError
 from crosslane.support.files import digest
 from crosslane.support.paths import cache_dir
+from crosslane.toolchain.engines.additions import Addition
 from crosslane.toolchain.engines.base import WORK, Engine, finish, package_groups
 from crosslane.toolchain.engines.docker_host import docker_api, docker_problem
 from crosslane.toolchain.engines.docker_image import (
     ensure_image,
     existing_image,
-    has_architecture,
+    has_part,
     image_with,
 )
 from crosslane.toolchain.engines.docker_process import raw_socket
@@ -43,15 +44,15 @@ class DockerEngine(Engine):
         )
 
     @classmethod
-    def is_fetched(cls, arch: Arch | None = None, *, llvm: bool = False) -> bool:
+    def is_fetched(cls, part: Arch | Addition | None = None, *, llvm: bool = False) -> bool:
         image = None if docker_problem() else existing_image(package_groups(llvm=llvm))
-        return image is not None and (arch is None or has_architecture(image, arch))
+        return image is not None and (part is None or has_part(image, part))
 
-    def _add(self, arch: Arch) -> None:
+    def _add(self, part: Arch | Addition) -> None:
         """Later commands run in new containers. Those that are running end in the old ones."""
-        if has_architecture(self.image, arch):
+        if has_part(self.image, part):
             return
-        self.image = image_with(self.image, arch)
+        self.image = image_with(self.image, part)
         sandbox = self._new_sandbox()
         with self._starting:
             if self._staged:

@@ -15,8 +15,9 @@ from crosslane.support.errors import ToolchainError
 from crosslane.support.files import digest_of, locked
 from crosslane.support.paths import cache_dir, containers_dir
 from crosslane.support.progress import progress_bar
+from crosslane.toolchain.engines.additions import Addition
 from crosslane.toolchain.engines.base import core_architectures, listed_packages
-from crosslane.toolchain.engines.debian import mmdebstrap
+from crosslane.toolchain.engines.debian import KEYRING, mirror, mmdebstrap
 from crosslane.toolchain.engines.docker_host import docker_api
 
 BASE = "debian:trixie-slim"
@@ -40,30 +41,38 @@ def existing_image(groups: Sequence[str]) -> str | None:
 
 
 def _widest(tag: str) -> str | None:
-    """Each added architecture is one more layer, and one more suffix of the tag."""
+    """Each added part is one more layer, and one more suffix of the tag."""
     tags = [name for image in docker_api().images("crosslane") for name in image["RepoTags"] or ()]
     # Podman puts a registry's name in front.
     own = (name.rpartition("/")[2] for name in tags)
     return max((name for name in own if f"{name}.".startswith(f"{tag}.")), key=len, default=None)
 
 
-def has_architecture(image: str, arch: Arch) -> bool:
-    return arch in core_architectures() or _suffix(arch) in image.split(".")
+def has_part(image: str, part: Arch | Addition) -> bool:
+    return part in core_architectures() or _suffix(part) in image.split(".")
 
 
-def _suffix(arch: Arch) -> str:
-    return f"{arch}-{digest_of(arch.packages)[:4]}"
+def _suffix(part: Arch | Addition) -> str:
+    recipe = repr(part) if isinstance(part, Addition) else part.packages
+    return f"{part.name}-{digest_of(recipe)[:4]}"
 
 
-def image_with(image: str, arch: Arch) -> str:
-    """An image that has all that this one has, and the architecture's tools."""
+def image_with(image: str, part: Arch | Addition) -> str:
+    """An image that has all that this one has, and that part."""
     with locked("docker-image"):
         image = _widest(image) or image
-        if has_architecture(image, arch):
+        if has_part(image, part):
             return image
-        arguments = {"BASE": image, "PACKAGES": " ".join(arch.packages), "EMULATOR": arch.qemu}
-        title = f"Adding the compiler for {arch} to the image (first use only)"
-        return _build("architecture.Dockerfile", f"{image}.{_suffix(arch)}", arguments, title)
+        if isinstance(part, Addition):
+            source = part.source_line(f"/{KEYRING}", mirror())
+            file, what = "addition.Dockerfile", part.title
+            arguments = {"SOURCE": source, "PACKAGE": part.package, "KEPT": part.kept}
+            arguments["FOLDER"] = part.folder
+        else:
+            file, what = "architecture.Dockerfile", f"the compiler for {part}"
+            arguments = {"PACKAGES": " ".join(part.packages), "EMULATOR": part.qemu}
+        title = f"Adding {what} to the image (first use only)"
+        return _build(file, f"{image}.{_suffix(part)}", {"BASE": image, **arguments}, title)
 
 
 def ensure_image(groups: Sequence[str]) -> str:

@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
 from crosslane.arch import Arch
+from crosslane.support.errors import ToolchainError
 from crosslane.support.paths import cache_dir
+from crosslane.toolchain.engines.additions import Added, Addition
 from crosslane.toolchain.engines.base import Engine
 from crosslane.toolchain.engines.process import Launch
 
@@ -21,12 +23,22 @@ class HostEngine(Engine):
         self.work = PurePosixPath(work)
 
     @classmethod
-    def is_fetched(cls, arch: Arch | None = None, *, llvm: bool = False) -> bool:
-        programs = ["cmake", *["clang-19"] * llvm, *([arch.tool("gcc")] if arch else [])]
+    def is_fetched(cls, part: Arch | Addition | None = None, *, llvm: bool = False) -> bool:
+        if isinstance(part, Addition):
+            return bool(part.kept) and not part.architecture and Path("/", part.kept).exists()
+        programs = ["cmake", *["clang-19"] * llvm, *([part.tool("gcc")] if part else [])]
         return all(map(shutil.which, programs))
 
-    def _add(self, arch: Arch) -> None:
+    def _add(self, part: Arch | Addition) -> None:
         """What is on PATH is the user's affair."""
+
+    def _locate(self, part: Addition) -> Added:
+        if not self.is_fetched(part):
+            raise ToolchainError(
+                f"The host engine lacks {part.title}",
+                f"Install {part.package}, or use --engine rootfs or --engine docker.",
+            )
+        return Added(f"/{part.kept}", self.packages().get(part.package, ""))
 
     def remedy(self) -> str:
         return "Install Debian 13's tools (GCC 14, QEMU 10), or use --engine rootfs."

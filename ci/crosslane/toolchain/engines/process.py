@@ -1,7 +1,7 @@
 """How to start a command, on this machine or in a container."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import IO
 
 from crosslane.toolchain.engines.pipes import LocalProcess, Process, SessionProcess
@@ -16,7 +16,8 @@ class Launch:
     argv: Sequence[str]
     container: str | None = None
     sessions: int | None = None  # how many commands its site can run at once, if there is a limit
-    for_start_guard: "Launch | None" = None  # another runner, for calls with that placement
+    # Runners on other CPUs, by the path or the guard of the calls that they get.
+    others: Mapping[str, "Launch"] = field(default_factory=dict)
 
     def start(self, stderr: IO[bytes]) -> Process:
         if self.container:

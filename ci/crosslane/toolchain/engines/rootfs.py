@@ -14,6 +14,7 @@ from crosslane.support.errors import ToolchainError
 from crosslane.support.files import digest, digest_of, locked
 from crosslane.support.paths import cache_dir
 from crosslane.toolchain.cache import require_writable_cache
+from crosslane.toolchain.engines.additions import Addition
 from crosslane.toolchain.engines.base import (
     WORK,
     Engine,
@@ -22,7 +23,13 @@ from crosslane.toolchain.engines.base import (
     package_groups,
     parse_versions,
 )
-from crosslane.toolchain.engines.debian import DOWNLOAD_LOCK, bubblewrap, install, mmdebstrap
+from crosslane.toolchain.engines.debian import (
+    DOWNLOAD_LOCK,
+    bubblewrap,
+    install,
+    mmdebstrap,
+    unpack_addition,
+)
 from crosslane.toolchain.engines.inventory import add_part, damage, part_damage, part_inventory
 from crosslane.toolchain.engines.probe import compiled, try_headers, try_program, try_tools
 from crosslane.toolchain.engines.process import Launch
@@ -84,12 +91,13 @@ class RootfsEngine(Engine):
                     return
                 say(f"The toolchain in {self.root} is damaged: {fault}", "yellow")
                 title = "Fetching the toolchain again"
-            with self._unpacked(listed_packages(self._root_groups()), title) as unpacked:
+            with self._partial() as unpacked:
+                _unpack(listed_packages(self._root_groups()), unpacked, title)
                 install(unpacked, self.root)
         self._versions.clear()
 
     @contextmanager
-    def _unpacked(self, packages: Sequence[str], title: str) -> Iterator[Path]:
+    def _partial(self) -> Iterator[Path]:
         with locked(DOWNLOAD_LOCK):
             for abandoned in self.root.parent.glob("partial-*"):
                 shutil.rmtree(abandoned, ignore_errors=True)
@@ -97,33 +105,37 @@ class RootfsEngine(Engine):
         with tempfile.TemporaryDirectory(
             prefix="partial-", dir=self.root.parent, ignore_cleanup_errors=True
         ) as partial:
-            _unpack(packages, Path(partial, "root"), title)
             yield Path(partial, "root")
 
     @classmethod
-    def is_fetched(cls, arch: Arch | None = None, *, llvm: bool = False) -> bool:
+    def is_fetched(cls, part: Arch | Addition | None = None, *, llvm: bool = False) -> bool:
         root = existing_root(package_groups(llvm=llvm))
-        if root is None or arch is None or arch in core_architectures():
+        if root is None or part is None or part in core_architectures():
             return root is not None
-        return part_inventory(root, arch.name).exists()
+        return part_inventory(root, part.name).exists()
 
-    def _add(self, arch: Arch) -> None:
-        """The folder grows in place: no two cross compilers have a file in common."""
-        if not part_damage(self.root, arch.name):
+    def _add(self, part: Arch | Addition) -> None:
+        """The folder grows in place: no two parts have a file in common."""
+        if not part_damage(self.root, part.name):
             return
         require_writable_cache(to_build=True)
         with locked("rootfs"):
-            if not (fault := part_damage(self.root, arch.name)):
+            if not (fault := part_damage(self.root, part.name)):
                 return
-            title = f"Fetching the compiler for {arch} (first use only)"
-            if is_repair := part_inventory(self.root, arch.name).exists():
-                say(f"The compiler for {arch} in {self.root} is damaged: {fault}", "yellow")
-                title = f"Fetching the compiler for {arch} again"
-            # A folder that is older than the architecture's record did not keep its QEMU.
-            needs_qemu = is_repair or not (self.root / "usr/bin" / arch.qemu).exists()
-            with self._unpacked([*arch.packages, *["qemu-user"] * needs_qemu], title) as unpacked:
-                (unpacked / _VERSIONS).rename(unpacked / f"{arch}.{_VERSIONS}")
-                add_part(self.root, arch.name, unpacked)
+            what = part.title if isinstance(part, Addition) else f"the compiler for {part}"
+            title = f"Fetching {what} (first use only)"
+            if is_repair := part_inventory(self.root, part.name).exists():
+                say(f"{what[0].upper()}{what[1:]} in {self.root} is damaged: {fault}", "yellow")
+                title = f"Fetching {what} again"
+            with self._partial() as unpacked:
+                if isinstance(part, Addition):
+                    unpack_addition(part, unpacked, title)
+                else:
+                    # A folder that is older than the architecture's record did not keep its QEMU.
+                    needs_qemu = is_repair or not (self.root / "usr/bin" / part.qemu).exists()
+                    _unpack([*part.packages, *["qemu-user"] * needs_qemu], unpacked, title)
+                    (unpacked / _VERSIONS).rename(unpacked / f"{part}.{_VERSIONS}")
+                add_part(self.root, part.name, unpacked)
 
     def _root_groups(self) -> Sequence[str]:
         return _ALL_GROUPS if self.root == _root_for(_ALL_GROUPS) else self.groups

@@ -15,6 +15,7 @@ from crosslane.audit.drawing import LendingError
 from crosslane.audit.judge import output_digest
 from crosslane.audit.run import Ready
 from crosslane.guest.session import Guest
+from crosslane.guest.sites import qemu_of
 from crosslane.ops.cases.case import Case
 from crosslane.ops.description import Description
 from crosslane.subjects import Subject
@@ -59,7 +60,7 @@ class Surveyor:
     inputs: Inputs
 
     def key(self, ready: Ready) -> str:
-        emulator = self.engine.version(ready.target.arch.qemu)
+        emulator = self.engine.version(qemu_of(self.engine, ready.target))
         return digest_of([ready.runner.path.name, ready.target.cpu, emulator, self.inputs.key])
 
     def survey(self, ready: Ready) -> Survey:

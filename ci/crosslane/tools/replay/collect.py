@@ -102,7 +102,7 @@ def _write(
         "target": {
             "name": target.name,
             "arch": target.arch.name,
-            "cpu": target.cpu_for(call.guard),
+            "cpu": target.cpu_for(call.guard, call.path),
         },
         "compiler": audit.job.compiler.name,
         "environment": audit.results["targets"][target_name]["environment"],
@@ -111,7 +111,8 @@ def _write(
         else record["failure"],
         "call": entry,
     }
-    if needs := beyond_qemu({*target.features, *guest.description.extensions}):
+    needs = beyond_qemu({*target.features, *guest.description.extensions})
+    if needs and not target.is_soft:
         manifest["target"]["needs"] = sorted(needs)
     outputs = {"expected.bin": smallest.expected, "actual.bin": smallest.reply.output}
     text = json.dumps(manifest, indent=1, default=msgspec.to_builtins)

@@ -61,7 +61,8 @@ def debug(
     if isinstance(site, Board):
         launch = _on_a_board(site, program, members, options, terminal)
     else:
-        session = {"qemu": None if site else program.qemu, "options": options, "terminal": terminal}
+        qemu = None if site else program.qemu(engine)
+        session = {"qemu": qemu, "options": options, "terminal": terminal}
         members["session.json"] = json.dumps(session).encode()
         (scratch / "session.tar").write_bytes(tar_of(members))
         launch = _in_the_sandbox(engine, runner, scratch / "session.tar")

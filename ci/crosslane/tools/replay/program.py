@@ -1,12 +1,13 @@
 """The runner that a replay uses: the bundle's own, or one built from the current sources."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from crosslane.arch import ARCHITECTURES, Arch
 from crosslane.config.matrix import Compiler, Matrix, Target
 from crosslane.guest.protocol import is_spoken
+from crosslane.ops.call import Call
 from crosslane.subjects import SUBJECTS, Subject
 from crosslane.subjects.build import build_runner
 from crosslane.support.errors import InputError
@@ -23,10 +24,10 @@ class Program:
     cpu: str
     sources: Mapping[str, bytes]
     build: Mapping[str, object]  # how it was made, if it was made here
+    features: Sequence[str]
 
-    @property
-    def qemu(self) -> list[str]:
-        return [self.arch.qemu, "-cpu", self.cpu]
+    def qemu(self, engine: Engine) -> list[str]:
+        return [engine.qemu(self.arch, self.features), "-cpu", self.cpu]
 
 
 def unpack_program(bundle: Bundle, scratch: Path) -> Program:
@@ -38,8 +39,8 @@ def unpack_program(bundle: Bundle, scratch: Path) -> Program:
     path = scratch / digest(bundle.runner) / "runner"
     if not path.exists():
         write_whole(path, bundle.runner, mode=0o755)
-    target = bundle.manifest["target"]
-    return Program(path, ARCHITECTURES[target["arch"]], target["cpu"], bundle.sources, {})
+    target, features = bundle.manifest["target"], bundle.manifest["environment"].get("features", [])
+    return Program(path, ARCHITECTURES[target["arch"]], target["cpu"], bundle.sources, {}, features)
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,7 @@ class Rebuild:
         compiler = compiler or manifest["compiler"][:100]
         return Rebuild(subject, targets[0], matrix.compiler(compiler))
 
-    def program(self, engine: Engine, guard: str) -> Program:
+    def program(self, engine: Engine, call: Call) -> Program:
         runner = build_runner(engine, self.subject, self.target, self.compiler)
         build = {
             "compiler": runner.compiler,
@@ -79,8 +80,9 @@ class Rebuild:
             "revision": self.subject.revision,
             "sources": self.subject.source_digest,
         }
-        cpu = self.target.cpu_for(guard)
-        return Program(runner.path, self.target.arch, cpu, self.subject.build_files, build)
+        target, sources = self.target, self.subject.build_files
+        cpu = target.cpu_for(call.guard, call.path)
+        return Program(runner.path, target.arch, cpu, sources, build, target.features)
 
 
 def _subject_here(name: str) -> Subject:

@@ -71,7 +71,10 @@ def _matrix_at_base(change: Change, matrix: Matrix) -> Matrix:
 def _weakenings(old: Matrix, new: Matrix) -> Iterator[str]:
     def testing(matrix: Matrix) -> dict[str, object]:
         pairs = matrix.targets.items()
-        return {n: (t.arch, t.cpu, t.features, t.flags, dict(t.ggml), t.runs_on) for n, t in pairs}
+        return {
+            n: (t.arch, t.cpu, t.features, t.flags, dict(t.ggml), t.runs_on, t.is_soft, t.ladder)
+            for n, t in pairs
+        }
 
     known = [replace(one, note="") for one in old.known_failures]
     changes = {

@@ -100,15 +100,15 @@ class Reasons:
 
     def _of_block(self, account: Account) -> tuple[str, str]:
         block, names = account.block, [target.name for target in account.compiled_for]
-        where, left_out = f"compiled for {some(names)}", self._judgement.left_out
+        where, untried = f"compiled for {some(names)}", self._judgement.untried
         widen = "Widen a range in the functions file" if self._head.has_references else "Add a case"
         step = f"{widen} so that it is reached"
         if sharing := self._sharing(account):
             step = (
                 f"Review on {some(sharing)} too, where the same code may take it. Or {step.lower()}"
             )
-        if all(name in left_out for name in names):
-            return f"{where}; {left_out[names[0]]}", "Review on a machine that has that CPU"
+        if all(name in untried for name in names):
+            return f"{where}, but {untried[names[0]]}", "Review on a machine that has what it needs"
         if account.obstacle:
             return f"{where}, but it cannot take a probe: {account.obstacle}", ""
         if block.need is Need.MATTERS:

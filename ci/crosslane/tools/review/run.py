@@ -51,6 +51,8 @@ def fill_in(review: Review, change: Change, request: Request, extras: Extras) ->
     reasons = Reasons(judgement)
     review["lines"] = [_line(change, line, reasons) for line in judgement.lines]
     ran_it = {target for line in review["lines"] for target in line["targets"]}
+    every = (target for trial in judgement.trials for target in trial.job.targets)
+    ran_it &= {target.name for target in every if target.is_countable}
     for trial in judgement.trials:
         _add_runs(review, request, trial)
         _add_results(review, change, request, extras, judgement, trial)
@@ -71,13 +73,14 @@ def fill_in(review: Review, change: Change, request: Request, extras: Extras) ->
 
 
 def _untried(review: Review, request: Request, judgement: Judgement) -> Iterator[str]:
-    yield from (f"Left out: {name}. {why}" for name, why in judgement.left_out.items())
     asked = {t.name for effect in judgement.chooser.asked for t in effect.configuration.targets}
     felt = {
         t.name for one in judgement.chooser.asked if one.is_felt for t in one.configuration.targets
     }
     tried = {run["target"] for run in review["runs"]}
-    untried = [one.name for one in request.job.targets if one.name not in (asked - felt) | tried]
+    own = (one.name.partition("+")[0] for one in request.job.targets)
+    covered = {name.partition("+")[0] for name in (asked - felt) | tried}
+    untried = [name for name in dict.fromkeys(own) if name not in covered]
     compilers = request.matrix.compilers.keys() - {run["compiler"] for run in review["runs"]}
     if tried and (names := [*untried, *sorted(compilers)]):
         yield f"Not tried, since no changed block needs them: {', '.join(names)}."
@@ -112,7 +115,7 @@ def _add_runs(review: Review, request: Request, trial: Trial) -> None:
     compiler = trial.job.compiler
     for target in trial.job.targets:
         name, records = target.name, trial.records(target.name)
-        why = "it does not build"
+        why = "it could not be built" if name in trial.untried else "it does not build"
         if name in trial.reaches:
             kernels = some(sorted({f"{case['op']}/{case['type']}" for case in records}))
             why = (

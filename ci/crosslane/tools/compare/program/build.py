@@ -7,6 +7,7 @@ from pathlib import Path
 from posixpath import basename
 
 from crosslane.config.matrix import Compiler, Target
+from crosslane.guest.sites import qemu_of
 from crosslane.subjects.checkout import checked_out
 from crosslane.subjects.history import commit_in
 from crosslane.subjects.kinds.ggml import Ggml
@@ -131,7 +132,7 @@ def build_program(
 ) -> Program:
     """Both sides share a build folder, so the second compiles only what differs."""
     check_target_name(wanted)
-    options = Project(tree.folder, {}, "", ()).options(target, compiler)
+    options = Project(tree.folder, {}, "", ()).options(target, compiler, qemu_of(engine, target))
     options |= {"BUILD_SHARED_LIBS": "OFF"}
     static = cross_options(compiler, target.arch)["CMAKE_EXE_LINKER_FLAGS"]
     options |= {"CMAKE_EXE_LINKER_FLAGS": static}

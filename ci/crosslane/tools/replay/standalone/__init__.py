@@ -13,7 +13,6 @@ import numpy as np
 
 from crosslane.arch import GENERIC
 from crosslane.audit.run import Ready
-from crosslane.config.matrix import Place
 from crosslane.guest.session import SECONDS_PER_UNIT_OF_WORK
 from crosslane.ops.call import Ending
 from crosslane.ops.oracle.expectation import Expectation, LegalBytes, Numbers, each_of
@@ -81,10 +80,12 @@ class Standalone:
     def members(self, ready: Ready, tried: Attempt, summary: Sequence[str]) -> dict[str, bytes]:
         """`summary` has a title, and then lines that describe the finding."""
         subject, target, symptom = self._subject, ready.target, tried.outcome.symptom
+        if target.ladder:  # its CPUs pretend, which takes the runner
+            return {}
         caveat = _CAVEATS.get(symptom, "")
-        qemu = [target.arch.qemu, "-cpu", target.cpu_for(tried.call.guard)] * (
-            Place.QEMU in target.runs_on
-        )
+        qemu = [target.arch.qemu, "-cpu", target.cpu_for(tried.call.guard)] * target.is_countable
+        if target.is_soft:
+            caveat = f"{caveat} It has no stand-ins, so it needs {', '.join(target.stand_ins)}."
         widens = f"{RUNNER}/cpu/{target.arch.cmake_processor}_phantom.c" in subject.build_files
         if qemu and widens and symptom in _OVERRUNS:
             caveat = (

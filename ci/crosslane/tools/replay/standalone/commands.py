@@ -8,12 +8,14 @@ from crosslane.subjects import Subject
 
 FOLDER = "repro-build"
 _WIDTH = 96
-_RUNNERS_OWN = "SUBJECT", "ADAPTER", "TIER"
+_RUNNERS_OWN = re.compile("SUBJECT|ADAPTER|TIER|STAND_INS|SUBSTITUTE|SIMDE.*|KLEIDIAI_.*")
 
 
 def commands(project: Iterable[str], options: Mapping[str, str], qemu: list[str]) -> str:
     """`project` has the lines of CMake that make the program `repro`."""
-    settings = [f"-D{name}={value}" for name, value in options.items() if name not in _RUNNERS_OWN]
+    settings = [
+        f"-D{name}={value}" for name, value in options.items() if not _RUNNERS_OWN.fullmatch(name)
+    ]
     configure = ["cmake", "-S", FOLDER, "-B", f"{FOLDER}/out", '-DSOURCES="${SOURCES:?}"']
     return "\n".join(
         [

@@ -1,0 +1,21 @@
+# Leads the tree's FetchContent to KLEIDIAI_SOURCE, or to a stand-in for it around KLEIDIAI_BUILT.
+add_compile_definitions(XL_KLEIDIAI="${KLEIDIAI_VERSION}") # so that objects are made again
+if(KLEIDIAI_BUILT)
+  set(KLEIDIAI_SOURCE ${CMAKE_BINARY_DIR}/kleidiai)
+  set(library ${KLEIDIAI_BUILT}/lib/aarch64-linux-gnu/libkleidiai.a)
+  file(COPY ${KLEIDIAI_BUILT}/include/aarch64-linux-gnu/kai DESTINATION ${KLEIDIAI_SOURCE})
+  file(WRITE ${KLEIDIAI_SOURCE}/empty.c "")
+  file(WRITE ${KLEIDIAI_SOURCE}/CMakeLists.txt "enable_language(ASM)
+add_library(kleidiai STATIC empty.c)
+target_include_directories(kleidiai PUBLIC $<BUILD_INTERFACE:${KLEIDIAI_SOURCE}>)")
+  # Older trees compile a list of its files.
+  file(READ ${sources}/ggml/src/ggml-cpu/CMakeLists.txt script)
+  string(REGEX MATCHALL "/kai/[A-Za-z0-9_/]+\\.[cS]" listed "${script}")
+  foreach(file IN LISTS listed)
+    file(WRITE ${KLEIDIAI_SOURCE}${file} "")
+  endforeach()
+  string(APPEND CMAKE_CXX_STANDARD_LIBRARIES " ${library}")
+endif()
+set(FETCHCONTENT_SOURCE_DIR_KLEIDIAI ${KLEIDIAI_SOURCE} CACHE PATH "")
+set(FETCHCONTENT_SOURCE_DIR_KLEIDIAI_DOWNLOAD ${KLEIDIAI_SOURCE} CACHE PATH "")
+target_compile_definitions(runner PRIVATE XL_KLEIDIAI_BACKEND)

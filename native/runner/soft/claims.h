@@ -1,0 +1,39 @@
+// Included before each source, so that its CPUID and XGETBV also report what has stand-ins.
+#pragma once
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+// From now on the CPU seems to have these features too. With "unsaved" among them, the system
+// seems not to save their registers.
+void xl_claim_features(const char *names);
+#ifdef __cplusplus
+}
+#endif
+
+// The words of xl_soft_claims are in the order of `claimed` in claims.c.
+__asm__(".ifndef .Lxl_has_claims\n"
+        ".set .Lxl_has_claims, 1\n"
+        ".macro cpuid\n"
+        "    cmp $7, %eax\n"
+        "    je .Lxl_seventh\\@\n"
+        "    .byte 0x0f, 0xa2\n"
+        "    jmp .Lxl_done\\@\n"
+        ".Lxl_seventh\\@:\n"
+        "    test %ecx, %ecx\n"
+        "    .byte 0x0f, 0xa2\n"
+        "    jz .Lxl_first\\@\n"
+        "    or xl_soft_claims + 12(%rip), %eax\n"
+        "    jmp .Lxl_done\\@\n"
+        ".Lxl_first\\@:\n"
+        "    or $1, %eax\n"
+        "    or xl_soft_claims(%rip), %ebx\n"
+        "    or xl_soft_claims + 4(%rip), %ecx\n"
+        "    or xl_soft_claims + 8(%rip), %edx\n"
+        ".Lxl_done\\@:\n"
+        ".endm\n"
+        ".macro xgetbv\n"
+        "    .byte 0x0f, 0x01, 0xd0\n"
+        "    or xl_soft_claims + 16(%rip), %eax\n"
+        ".endm\n"
+        ".endif\n");
