@@ -55,7 +55,7 @@ def test_it_finds_the_faults_that_the_tree_has(llama_cpp, tmp_path):
     assert repacked("riscv-vl512") == {("unsupported", None)}
     assert ("within", "iq4_nl_16x1") in repacked("riscv-vl256")
     assert "Weaker oracle, the subject's own dequantizer: q2_0" in done.stdout
-    assert "No target can run the code for AMX, SME and KleidiAI, SpacemiT" in done.stdout
+    assert "No target can run the code for SpacemiT" in done.stdout
     assert listing(llama_cpp / "ggml") == before
 
 

@@ -67,10 +67,10 @@ def test_a_review_finds_the_ladder_and_passes_a_harmless_edit(ggml):
 )
 def test_a_planted_fault_in_a_score_function_fails(ggml, right, wrong, words):
     ggml.edit(RISCV, right, wrong)
-    ggml.review("main", "riscv-variants", expect=1)
-    assert words in (ggml.out / "results.json").read_text()
+    assert words in problems(ggml.review("main", "riscv-variants", expect=1))
 
 
+@pytest.mark.slow
 def test_a_flag_that_the_score_does_not_ask_for_fails(ggml):
     ggml.edit(f"{CPU}CMakeLists.txt", "-march=rv64gc_v ", "-march=rv64gc_v_zvfh ")
     review = ggml.review("main", expect=1)

@@ -39,7 +39,7 @@ def debugged(bundle, script):
     "chosen", [FEW, pytest.param((), marks=pytest.mark.slow)], ids=["few", "all"]
 )
 def test_the_library_gives_the_bits_of_an_old_target(tmp_path, chosen):
-    targets = "x86-avx2", "x86-avx", "x86-sse42", "riscv-nozvfh", "x86-avx5*"
+    targets = "x86-avx2", "x86-avx", "x86-sse42", "riscv-nozvfh", "x86-avx5?2", "x86-avx512v*"
     runs = run_test(tmp_path, *targets, *chosen, expect=0)[1]["targets"]
     tiers = [run["environment"]["tier"] for run in runs.values()]
     expected = ["avx2", "generic", "generic", "generic", "avx512", "avx512vnni"]
@@ -64,7 +64,7 @@ def test_a_cpu_without_avx512_is_exit_3_by_name_and_left_out_of_a_glob(
     results = json.loads((tmp_path / "results.json").read_text())
     assert "x86-avx512 needs" in results["targets"]["x86-avx512"]["error"]
 
-    assert main(["test", "x86-avx[25]*", *common]) == 0
+    assert main(["test", "x86-avx*2", *common]) == 0
     assert list(json.loads((tmp_path / "results.json").read_text())["targets"]) == ["x86-avx2"]
     assert "Left out: x86-avx512" in (tmp_path / "summary.md").read_text()
 
@@ -144,7 +144,7 @@ def test_a_fault_in_avx512_code_replays_on_the_cpu_that_found_it(llama_cpp, tmp_
     assert (real["tier"], real["qemu"], emulated["tier"]) == ("avx512", None, "avx2")
     assert sorted({*real["extensions"]} - {*emulated["extensions"]}) == AVX512
     assert "x86-avx512 ran the avx512 tier" in done.stdout
-    assert "AMX, SME and KleidiAI, SpacemiT, xtheadvector, WebAssembly" in done.stdout
+    assert "the code for SpacemiT, xtheadvector, WebAssembly" in done.stdout
     assert manifest_of(bundle)["target"]["needs"] == AVX512
     shown = debugged(bundle, "print $zmm31.v16_int32\n")
     assert "the environment is the recorded one" in shown and "wrong-value, as recorded" in shown

@@ -95,7 +95,7 @@ def test_mutate(subject):
 def test_init(subject):
     assert "Wrote matrix.yaml" in subject.run("init", TARGET, expect=[0])
     listed = load_matrix(subject.out.parent / "matrix.yaml").untested
-    assert ("src/ggml-cpu/amx" in listed) == (subject.kind == "ggml")
+    assert ("src/ggml-cpu/spacemit" in listed) == (subject.kind == "ggml")
 
 
 def test_drift(subject, tmp_path):

@@ -33,7 +33,7 @@ def needs(*targets, audit="success"):
 def test_this_repository_plans_a_job_for_every_target_of_qemu(tmp_path, matrix):
     run = Run(ROOT, tmp_path).workflow(only=["plan"])
     jobs = json.loads(run.needs["plan"]["outputs"]["jobs"])
-    names = [name for name in matrix.targets if not name.startswith("x86-avx512")]
+    names = [n for n in matrix.targets if not n.endswith(("avx512", "vnni", "-variants"))]
     assert jobs == [{"target": name, "shard": "1/1"} for name in names]
 
 

@@ -9,7 +9,7 @@ import pytest
 
 from crosslane.cli import main
 from crosslane.cli.commands import doctor
-from crosslane.cli.commands.site_options import emulated_targets
+from crosslane.cli.commands.site_options import counted_targets
 from crosslane.config.matrix import Place, load_matrix
 from crosslane.guest.sites import Emulator
 from crosslane.results.findings import rerun_command
@@ -73,10 +73,10 @@ def test_a_command_that_needs_qemu_refuses_a_named_target(folder, command, capfd
 
 def test_it_is_left_out_of_a_glob_and_qemu_never_starts_it(folder, capfd):
     matrix = load_matrix()
-    assert [one.name for one in emulated_targets(matrix, [])] == ["emulated", "either"]
+    assert [one.name for one in counted_targets(matrix, [])] == ["emulated", "either"]
     assert "Left out: real" in capfd.readouterr().err
     with pytest.raises(InputError, match="only on hardware"):
-        emulated_targets(matrix, ["rea*"])
+        counted_targets(matrix, ["rea*"])
     with pytest.raises(InputError, match="only on hardware"):
         Emulator(None).launch(folder, matrix.targets["real"])
 

@@ -186,8 +186,7 @@ class Chooser:
 
     def for_variants(self) -> Chosen:
         """The ladders, if the change may give a variant other flags or another score."""
-        pattern = self.sides.head.variant_files
-        if not any(re.fullmatch(pattern, file) for file in self.sides.changed_files):
+        if not any(map(self.sides.head.decides_variant, self.sides.changed_files)):
             return []
         asked = [effect.configuration for effect in self.asked]
         near = {build.targets[0].arch for build in asked}
@@ -202,7 +201,11 @@ class Chooser:
 
     def _candidates(self, other_targets: bool) -> Iterator[Configuration]:
         taken = [effect.configuration for effect in self.asked]
-        yield from (one for one in self._builds if other_targets and one not in taken)
+        builds = [one for one in self._builds if other_targets and one not in taken]
+        sources = (diff.new for diff in self.sides.diffs)
+        if all(one.is_code and self.sides.head.decides_variant(one.name) for one in sources):
+            builds.sort(key=lambda one: not one.targets[0].ladder)
+        yield from builds
         for compiler in (one for one in self.matrix.compilers.values() if one != self.compiler):
             yield from (Configuration(compiler, one.targets) for one in self._builds)
 

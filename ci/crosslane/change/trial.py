@@ -113,11 +113,11 @@ class Bench:
     ) -> Trial:
         """An extra target is judged only if it reaches a block that nothing else has."""
         trial = Trial(job := replace(job, graphs=self.graphs.head), effects)
-        self._build(trial, is_extra=is_extra)
         for target in job.targets:
             sides = effects[target.name].sides
             if doubt := sides.head.untried_since(sides.base, self.engine, target):
                 trial.untried[target.name] = doubt
+        self._build(trial, is_extra=is_extra)
         live = [one for one in job.targets if one.name in trial.probed]
         sites = {target.name: self.site_for(target) for target in live}
         builds = {name: (effects[name], probed) for name, probed in trial.probed.items()}
@@ -162,7 +162,7 @@ class Bench:
 
     def _build(self, trial: Trial, *, is_extra: bool) -> None:
         """An extra target's probes come first, since they may show it to be of no use."""
-        job, effects = trial.job, trial.effects
+        job, effects = replace(trial.job, targets=trial.sound_targets), trial.effects
         base = first(effects.values()).sides.base
         is_whole = not is_extra or any(effect.assembly for effect in effects.values())
         # The probed build takes all other objects from the change's own, unless it needs none.

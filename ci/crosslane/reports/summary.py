@@ -184,7 +184,8 @@ class Summary:
     def status(self) -> Status:
         if self.errors:
             return Status.BROKEN_ENVIRONMENT
-        has_failed = bool(self.totals["failed"] or self.broken_promises)
+        sure = self.totals["failed"] - scope.doubtful_failures(self.results).total()
+        has_failed = bool(sure or self.broken_promises)
         return scope.verdict_of(self.scope, has_failed=has_failed)
 
     @functools.cached_property

@@ -17,9 +17,9 @@ from crosslane.results.schema import (
     kernel_of,
     subject_of,
 )
-from crosslane.subjects.kleidiai import BUILT
+from crosslane.subjects.kleidiai import BUILT, MIRROR
 from crosslane.support.errors import Status
-from crosslane.support.vocabulary import FAST_PATH, SUBSTITUTE, Verdict
+from crosslane.support.vocabulary import FAILURES, FAST_PATH, SUBSTITUTE, Verdict
 from crosslane.support.words import plural, some, spans
 
 ACCEPT_LOSSES = "--accept-lost-coverage"
@@ -84,9 +84,29 @@ def scope_of(results: Results, *, is_whole: bool = True) -> Scope:
         *limits(Lack.UNRUN_CODE, unrun_remarks(results.get("unrun_changes", []))),
         *limits(Lack.NOTHING_JUDGED, (f"Nothing was judged on {one}." for one in unjudged)),
         *limits(Lack.NOT_SHOWN if is_whole else Lack.WEAKER_ORACLE, _unshown_remarks(results)),
+        *limits(Lack.NOT_SHOWN, _doubts(results) if is_whole else ()),
         *_changed_outputs(results),
         *_losses(results),
     ]
+
+
+def doubtful_failures(results: Results) -> Counter[str]:
+    """By target, those that another version of KleidiAI than the tree's may have caused."""
+    return Counter(
+        target
+        for target, run in results["targets"].items()
+        if SUBSTITUTE in run["environment"].get("options", {})
+        for case in run["cases"]
+        if case["verdict"] in FAILURES and case["shape"].get("path") == "kleidiai"
+    )
+
+
+def _doubts(results: Results) -> Iterator[str]:
+    for target, count in doubtful_failures(results).items():
+        yield (
+            f"On {target}, the other version of KleidiAI may have caused {plural(count, 'failure')}"
+            f". Run again where the pinned one can be had, from GitHub or {MIRROR}."
+        )
 
 
 def unaccepted_losses(results: Results) -> set[str]:

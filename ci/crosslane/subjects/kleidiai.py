@@ -109,8 +109,15 @@ def untried(engine: Engine, base: Mapping[str, bytes], head: Mapping[str, bytes]
         return f"the change pins KleidiAI {pin.version}, whose archive could not be had"
     if BUILT in given and _listed(base) != _listed(head):
         return "the change lists other files of KleidiAI, whose source could not be had"
+    if SUBSTITUTE in given and _names_in(head) - _names_in(base):
+        return f"the change calls more of KleidiAI, and the build would have {given[SUBSTITUTE]}"
     return ""
 
 
 def _listed(files: Mapping[str, bytes]) -> list[bytes]:
     return re.findall(rb"\$\{KLEIDIAI_SRC\}\S*", files.get(_SCRIPT, b""))
+
+
+def _names_in(files: Mapping[str, bytes]) -> set[bytes]:
+    own = (text for name, text in files.items() if "/kleidiai/" in name)
+    return {word for text in own for word in re.findall(rb"\bkai_\w+", text)}

@@ -146,6 +146,9 @@ class Subject(ABC):
         """Options that lead its build to what it would download. That is fetched if need be."""
         return {}
 
+    def decides_variant(self, file: str) -> bool:
+        return bool(re.fullmatch(self.variant_files, file))
+
     def untried_since(self, base: "Subject", engine: Engine, target: Target) -> str:
         """What of a change cannot be tried, for want of an outside source."""
         return ""

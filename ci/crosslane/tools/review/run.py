@@ -158,7 +158,7 @@ def _add_results(
     causes = map_reduce(
         new, lambda one: frozenset(p for p, _ in suspects[id(one)]) or id(one)
     ).values()
-    leads = [min(cause, key=lambda one: findings.size_order(one.smallest[1])) for cause in causes]
+    leads = [min(cause, key=_lead_order) for cause in causes]
     write_bundles(trial.audit, extras.uncommitted, extras.out / BUNDLES, leads)
     for lead, cause in zip(leads, causes, strict=True):
         if "bundle" in lead.failure:
@@ -179,6 +179,11 @@ def _add_results(
         (t, one) for t, run in runs.items() for one in run.get("accepted_outputs", [])
     )
     review["lost"] += (loss["kernel"] for run in runs.values() for loss in run.get("lost", []))
+
+
+def _lead_order(finding: findings.Finding) -> tuple[object, ...]:
+    """What can be accepted must not hide what cannot."""
+    return "has_moved" in finding.failure, findings.size_order(finding.smallest[1])
 
 
 def _finding(

@@ -1,0 +1,122 @@
+"""ggml's KleidiAI backend: which KleidiAI a build gets, and its kernels with SME2 and without."""
+
+import gzip
+import hashlib
+import uuid
+
+import pytest
+
+from crosslane.reports.summary import Summary
+from crosslane.results.findings import find_findings
+from crosslane.subjects import kleidiai
+from crosslane.support.errors import Status
+from crosslane.support.files import tar_of
+from crosslane.toolchain.engines.additions import Added
+from results_support import results, shaped, target
+from review_support import Repository
+from support import copy_ggml, crosslane, edit, failed_cases, run_test
+
+SME2 = "arm-sme2"
+SCRIPT, DRIVER, KERNELS = (
+    f"ggml/src/ggml-cpu/{name}"
+    for name in ("CMakeLists.txt", "kleidiai/kleidiai.cpp", "kleidiai/kernels.cpp")
+)
+
+
+def tree(tag, checksum, home="https://github.com/ARM-software/kleidiai", calls=b"kai_a"):
+    script = f"""
+        set(KLEIDIAI_COMMIT_TAG "{tag}")
+        set(KLEIDIAI_DOWNLOAD_URL "{home}/releases/${{KLEIDIAI_COMMIT_TAG}}.tar.gz")
+        set(KLEIDIAI_RELEASE_ARCHIVE_MD5  "{checksum}")"""
+    return {SCRIPT: script.encode(), KERNELS: calls}
+
+
+@pytest.fixture
+def checksum(engine, tmp_path, monkeypatch):
+    """Of version 7.0.0, on a mirror of ours. Debian seems to have 9.0.0."""
+    archive = gzip.compress(tar_of({"kleidiai-7/kai/a.c": uuid.uuid4().bytes}))
+    (tmp_path / "releases").mkdir()
+    (tmp_path / "releases/v7.0.0.tar.gz").write_bytes(archive)
+    monkeypatch.setenv(kleidiai.MIRROR, tmp_path.as_uri())
+    monkeypatch.setattr(engine, "is_fetched", lambda _: False)
+    monkeypatch.setattr(engine, "addition", lambda _: Added("/debian", "9.0.0-1"))
+    yield (made := hashlib.md5(archive).hexdigest())
+    engine.check(["rm", "-rf", str(engine.work / "kleidiai" / made)])
+    kleidiai._options.cache_clear()
+
+
+def test_the_pinned_source_is_taken_where_it_can_be_had(engine, checksum):
+    options = kleidiai.options(engine, tree("v7.0.0", checksum))
+    assert "SUBSTITUTE" not in options
+    assert engine.run(["test", "-f", f"{options['KLEIDIAI_SOURCE']}/kai/a.c"]).status == 0
+
+
+@pytest.mark.parametrize("fault", ["missing", "other checksum", "other host", "path out of home"])
+def test_else_debians_is_taken_and_named(engine, checksum, tmp_path, fault):
+    home = f"https://github.com/ARM-software/kleidiai/../{tmp_path.name}"
+    files = {
+        "missing": tree("v7.0.1", checksum),
+        "other checksum": tree("v7.0.0", "0" * 32),
+        "other host": tree("v7.0.0", checksum, tmp_path.as_uri()),
+        "path out of home": tree("v7.0.0", checksum, home),
+    }
+    options = kleidiai.options(engine, files[fault])
+    assert options["KLEIDIAI_SOURCE"] == "/debian"
+    assert "Debian's KleidiAI 9.0.0 in place of the pinned 7.0." in options["SUBSTITUTE"]
+
+
+def test_what_only_the_pinned_version_could_show_is_untried(engine, checksum):
+    old, had = tree("v6.0.0", "6" * 32), tree("v7.0.0", checksum)
+    assert kleidiai.untried(engine, old, old) == kleidiai.untried(engine, old, had) == ""
+    assert "pins KleidiAI 6.0.0" in kleidiai.untried(engine, had, old)
+    assert "calls more" in kleidiai.untried(engine, old, old | {KERNELS: b"kai_a kai_b"})
+
+
+@pytest.mark.parametrize(
+    ("path", "options", "status"),
+    [
+        ("kleidiai", {"SUBSTITUTE": "another"}, Status.INCOMPLETE),
+        ("kleidiai", {}, Status.FAILED),
+        ("llamafile", {"SUBSTITUTE": "another"}, Status.FAILED),
+    ],
+)
+def test_a_failure_that_another_version_may_cause_is_incomplete(path, options, status):
+    run = target([shaped("shapes", True, "mul_mat", path=path)])
+    run["environment"]["options"] = options
+    assert Summary(results({SME2: run})).status is status
+
+
+@pytest.mark.slow
+def test_the_tree_has_its_documented_fault_and_bundles_it(llama_cpp, tmp_path):
+    _, done = run_test(tmp_path, SME2, "--ggml", llama_cpp, "-k", "kleidiai", expect=1)
+    [found] = find_findings(done)
+    assert (found.kernel, found.smallest[1]["shape"]["strided"]) == ("mul_mat_kleidiai/q4_0", 1)
+    assert found.code["file"] == DRIVER
+    command = "repro", tmp_path / found.failure["bundle"], "--engine", "rootfs"
+    assert "wrong" in crosslane(*command, expect=1).stdout
+
+
+@pytest.mark.slow
+def test_a_fault_at_one_streaming_vector_length_is_found(llama_cpp, tmp_path):
+    ggml = copy_ggml(llama_cpp, tmp_path)
+    right = "const size_t dst_stride = dst->nb[1];"
+    wrong = 'size_t bytes; asm("rdsvl %0, #1" : "=r"(bytes)); '
+    wrong += "const size_t dst_stride = bytes == 16 ? 0 : dst->nb[1];"
+    edit(tmp_path / DRIVER, right, wrong, after="bool compute_forward_qx")
+    _, done = run_test(tmp_path / "out", SME2, "--ggml", ggml, "-k", "kleidiai-q8_0", expect=1)
+    assert {case["shape"]["guard"] for case in failed_cases(done, SME2)} == {"start"}
+
+
+@pytest.mark.slow
+def test_a_review_reaches_the_kernels_for_i8mm_and_gives_each_verdict(llama_cpp, tmp_path):
+    copy_ggml(llama_cpp, tmp_path / "work")
+    work = Repository(tmp_path / "work", tmp_path / "out").commit()
+    right, function = "dst_stride = dst->nb[1];", "bool compute_forward_qx"
+    work.edit(DRIVER, right, "dst_stride = nb1;", after=function)
+    assert "arm-i8mm+GGML_CPU_KLEIDIAI" in work.review("main", expect=0)["targets"]
+    work.edit(DRIVER, "dst_stride = nb1;", "dst_stride = nb0;", after=function)
+    assert work.review("main", expect=1)["findings"][0]["file"] == DRIVER
+    work.git("checkout", ".")
+    work.edit(SCRIPT, '"v1.32.0"', '"v1.33.0"')
+    work.review("main", expect=4)
+    assert "pins KleidiAI 1.33.0" in work.text
