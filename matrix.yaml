@@ -336,6 +336,7 @@ targets:
       no-vectors: rv64
       vectors: rv64,v=true,zba=false,zbb=false
       half-vectors: rv64,v=true,zfh=true,zvfh=true
+      long-vectors: rv64,v=true,vlen=256,zvbb=true,zicond=true
       vectors-turned-off: rv64,v=true -v
 
   ppc-variants:

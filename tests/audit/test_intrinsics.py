@@ -52,6 +52,11 @@ int main() {
     alignas(64) unsigned char shape[64] = {1}, in[3][16][64], out[16][64];
     shape[16] = 20, shape[18] = 12, shape[20] = 20, shape[48] = 7, shape[49] = 7, shape[50] = 3;
     if (!__builtin_cpu_supports("amx-int8") || !__builtin_cpu_supports("avx512bf16")) return 2;
+    unsigned saved, high;
+    __asm__(".byte 0x0f, 0x01, 0xd0" : "=a"(saved), "=d"(high) : "c"(0));
+    __mmask16 kept = saved;
+    __asm__("" : "+k"(kept));
+    if (!__builtin_cpu_supports("x86-64-v4") || (kept & 0xe0) != 0xe0) return 5;
     if (syscall(SYS_arch_prctl, 0x1023, 18) || !fread(in, sizeof in, 1, stdin)) return 3;
     __asm__ volatile("" : : "r"(shape), "r"(in) : "memory");
     _tile_loadconfig(shape);
@@ -85,6 +90,7 @@ def inputs():
         lambda: rng.integers(0, 256, 192, np.uint8),
         lambda: rng.choice(np.array([0, 0, 0, 1, 255], np.uint8), 192),
         lambda: rng.choice(np.array([0, 3, 40, -1], "<i8"), 24),
+        lambda: rng.choice(np.array([-(2**15), -(2**15), 2**15 - 1], "<i2"), 96),
         lambda: (rng.normal(size=48) * 20).astype("<f4"),
         lambda: rng.normal(size=24) * 20,
         lambda: rng.choice(np.array(specials, "<f4"), 48),
@@ -206,6 +212,26 @@ def check_tiles(program):
 def test_each_stand_in_follows_its_definition(soft, calls):
     assert len({name for name, _ in calls}) > 1000
     assert wrong_calls(soft, calls) == []
+
+
+def test_no_stand_in_evaluates_an_argument_twice(engine, soft):
+    with open_build_folder(engine, "test-intrinsics-True") as folder:
+        headers = folder.path / "src/soft", folder.path / "build/soft"
+    headers += (Path(engine.addition(SIMDE).path).parent,)
+    command = ["x86_64-linux-gnu-gcc", *FLAGS, *(f"-isystem{one}" for one in headers), "-E", "-P"]
+
+    def expanded(lines, *options):
+        text = "\n".join(["#include <immintrin.h>", *lines])
+        return engine.check([*command, *options, "-"], stdin=text.encode()).text
+
+    macros = re.findall(r"#define (_mm\w+)\(([^)]+)\)", expanded([], "-dM"))
+    uses = (
+        f'@"{name}" {name}({",".join(f"ARG{at}" for at in range(names.count(",") + 1))})'
+        for name, names in macros
+    )
+    words = (re.findall(r"^\w+|ARG\d+", one) for one in expanded(uses).split('@"')[1:])
+    assert len(macros) > 1000
+    assert [one[0] for one in words if len({*one}) < len(one)] == ["_mm_test_all_ones"]  # GCC's
 
 
 def test_the_tiles_follow_their_definitions(soft):

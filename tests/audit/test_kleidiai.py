@@ -73,23 +73,25 @@ def test_what_only_the_pinned_version_could_show_is_untried(engine, checksum):
 
 
 @pytest.mark.parametrize(
-    ("path", "options", "status"),
+    ("op", "options", "status"),
     [
-        ("kleidiai", {"SUBSTITUTE": "another"}, Status.INCOMPLETE),
-        ("kleidiai", {}, Status.FAILED),
-        ("llamafile", {"SUBSTITUTE": "another"}, Status.FAILED),
+        ("mul_mat_kleidiai", {"SUBSTITUTE": "another"}, Status.INCOMPLETE),
+        ("mul_mat_kleidiai", {}, Status.FAILED),
+        ("vec_dot", {"SUBSTITUTE": "another"}, Status.FAILED),
     ],
 )
-def test_a_failure_that_another_version_may_cause_is_incomplete(path, options, status):
-    run = target([shaped("shapes", True, "mul_mat", path=path)])
+def test_a_failure_that_another_version_may_cause_is_incomplete(op, options, status):
+    run = target([shaped("shapes", True, op)])
     run["environment"]["options"] = options
     assert Summary(results({SME2: run})).status is status
 
 
 @pytest.mark.slow
-def test_the_tree_has_its_documented_fault_and_bundles_it(llama_cpp, tmp_path):
-    _, done = run_test(tmp_path, SME2, "--ggml", llama_cpp, "-k", "kleidiai", expect=1)
-    [found] = find_findings(done)
+def test_the_tree_has_its_documented_faults_and_bundles_them(llama_cpp, tmp_path):
+    chosen = "-k", "kleidiai or mul_mat-f16"
+    _, done = run_test(tmp_path, SME2, "--ggml", llama_cpp, *chosen, expect=1)
+    batches, found = sorted(find_findings(done), key=lambda one: one.kernel)
+    assert (batches.kernel, batches.symptom) == ("mul_mat/f16", "unwritten-output")
     assert (found.kernel, found.smallest[1]["shape"]["strided"]) == ("mul_mat_kleidiai/q4_0", 1)
     assert found.code["file"] == DRIVER
     command = "repro", tmp_path / found.failure["bundle"], "--engine", "rootfs"

@@ -66,7 +66,7 @@ def library(folder, variants, source=PLANTED):
 def planted(tmp_path_factory):
     folder = tmp_path_factory.mktemp("planted")
     right = [f"{name}_right" for name in FUNCTIONS]
-    file = library(folder, [*right, *FAULTS, *UNTESTED])
+    file = library(folder, [*right, *FAULTS, *UNTESTED, "copy_by_vector_types"])
     return folder / "out", *run_test(folder / "out", AMX, "--functions", file, expect=1)
 
 
@@ -95,6 +95,10 @@ class TestDeclaredFunctions:
             ("unsupported", UNTESTED[variant])
         }
         assert f"Not shown to be right: copy/{variant}" in planted[1].stdout
+
+    def test_vector_code_without_intrinsics_is_neither_passed_nor_failed(self, planted):
+        assert not any("failure" in one for one in cases_of(planted[2], "copy_by_vector_types"))
+        assert "Not shown to be right: copy/copy_by_vector_types" in planted[1].stdout
 
     def test_the_scope_says_that_the_source_was_tested(self, planted):
         assert f"On {AMX}, the source was tested and not the machine code" in planted[1].stdout

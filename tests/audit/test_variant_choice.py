@@ -1,5 +1,7 @@
 """The score functions of ggml's variants, on ladders of CPUs."""
 
+import json
+
 import pytest
 
 from crosslane.config.matrix import load_matrix
@@ -76,6 +78,16 @@ def test_a_flag_that_the_score_does_not_ask_for_fails(ggml):
     review = ggml.review("main", expect=1)
     assert review["targets"] == ["riscv-variants"]
     assert "cannot run zvfh" in problems(review)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("flag", "status", "words"),
+    [("zvl256b", 1, "cannot run zvl256b"), ("zvbc", 4, "checked for: __riscv_zvbc")],
+)
+def test_no_new_flag_passes_unchecked(ggml, flag, status, words):
+    ggml.edit(f"{CPU}CMakeLists.txt", "-march=rv64gc_v ", f"-march=rv64gc_v_{flag} ")
+    assert words in json.dumps(ggml.review("main", "riscv-variants", expect=status))
 
 
 @pytest.mark.slow

@@ -29,8 +29,13 @@ void copy_misaligned(uint8_t *to, const uint8_t *from, size_t n) {
 }
 
 void copy_falls_back(uint8_t *to, const uint8_t *from, size_t n) {
-    for (; n >= 32; n -= 32, to += 32, from += 32)
-        _mm256_storeu_si256((__m256i *)to, _mm256_loadu_si256((const __m256i *)from));
+    copy_c(to, from, n);
+}
+
+void copy_by_vector_types(uint8_t *to, const uint8_t *from, size_t n) {
+    typedef uint8_t vector __attribute__((vector_size(64), aligned(1), may_alias));
+    for (; n >= 64; n -= 64, to += 64, from += 64)
+        *(vector *)to = *(const vector *)from;
     memcpy(to, from, n);
 }
 

@@ -108,6 +108,8 @@ def _comparison(form, op, vectors, given):
         predicate = given.number % 8
         arguments += f", {predicate}"
         relation = _PREDICATES[predicate]
+        if a.dtype.kind == "f":
+            relation = relation or ("unord" if predicate == 3 else "ord")
         truths = _RELATIONS[relation](a, b) if relation else np.full(len(a), predicate == 7)
     elif op.startswith("test"):
         truths = (a & b != 0) ^ (op == "testn")
@@ -170,12 +172,29 @@ def _computation(form, op, lane, size, given):
     chosen = given.chosen(len(a))
     if op.startswith("reduce_"):
         while len(a) > 1:
-            a = _JOINS[op.removeprefix("reduce_")](a[len(a) // 2 :], a[: len(a) // 2])
+            halves = np.split(a, 2)  # their order, which matters for NaN, is GCC's
+            a = _JOINS[op.removeprefix("reduce_")](*halves[:: -1 if a.nbytes > 16 else 1])
         return "a", a
     if op == "compress":
         result = c.copy() if form == "mask" else np.zeros_like(c)
         result[: chosen.sum()] = a[chosen]
         return "c, k, a" if form == "mask" else "k, a", result
+    if op == "expand":
+        result = c.copy() if form == "mask" else np.zeros_like(c)
+        result[chosen] = a[: chosen.sum()]
+        return "c, k, a" if form == "mask" else "k, a", result
+    if op == "ternarylogic":
+        table, (x, y, z) = given.number * 7, (np.unpackbits(one.view("u1")) for one in (a, b, c))
+        result = np.packbits(table >> (4 * x + 2 * y + z) & 1).view(a.dtype)
+        return f"a, k, b, c, {table}", np.where(chosen, result, a)
+    if op == "dpwssds":
+        sums = a + (b.view("<i2").astype(int) * c.view("<i2")).reshape(-1, 2).sum(1)
+        forms = {"mask": ("a, k, b, c", a), "maskz": ("k, a, b, c", 0), None: ("a, b, c", 0)}
+        result = np.where(chosen | (not form), saturated(sums, a.dtype), forms[form][1])
+        return forms[form][0], result.astype(a.dtype)
+    if op == "abs" and a.dtype.kind == "f":  # as bits, since the sign of a NaN counts
+        result = np.where(chosen | (not form), np.abs(a), c).view(np.uint8)
+        return "c, k, a" if form else "a", result
     if op in ("fmadd", "fmsub", "fnmadd"):
         result = fused(-a if op == "fnmadd" else a, b, -c if op == "fmsub" else c)
         forms = {"mask": ("a, k, b, c", a), "mask3": ("a, b, c, k", c), "maskz": ("k, a, b, c", 0)}
@@ -197,6 +216,19 @@ def _unmasked(op, size, given, a, b, c):
             return "a, b", saturated(_JOINS[op[:3]](a.astype(int), b), a.dtype)
         case "abs" | "sqrt":
             return "a", getattr(np, op)(a)
+        case "shuffle" | "shufflelo" | "shufflehi" if bits > 8:
+            is_moved = (at % 8 < 4) == (op == "shufflelo") if bits == 16 else True
+            choice = f"(_MM_PERM_ENUM){number * 7}" if bits == 32 else number * 7
+            moved = at // 4 * 4 + (number * 7 >> at % 4 * 2 & 3)
+            return f"a, {choice}", a[np.where(is_moved, moved, at)]
+        case "roundscale":
+            whole = np.rint if number & 4 else (np.rint, np.floor, np.ceil, np.trunc)[number & 3]
+            scale = np.longdouble(2 ** (number >> 4))
+            return f"a, {number}", (whole(a.astype(np.longdouble) * scale) / scale).astype(a.dtype)
+        case "lzcnt":
+            return "a", np.array([bits - (int(x) % 2**bits).bit_length() for x in a], a.dtype)
+        case "sra":
+            return "a, b", a >> min(int(b.view("<u8")[0]), bits - 1)
         case "shuffle":
             return "a, b", np.where(b < 0, 0, a[at // 16 * 16 + (b & 15)]).astype(a.dtype)
         case "scalef":

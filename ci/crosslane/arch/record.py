@@ -67,6 +67,7 @@ class Arch:
     tier_vlen: Mapping[str, int] = field(default_factory=dict)  # where the CPU alone does not tell
     tiers_beyond_qemu: tuple[str, ...] = ()  # in rising order
     soft_cpu: str = ""  # QEMU's, for a build with stand-ins for what no QEMU has
+    stands_in_as: str = ""  # a pattern for what vector code without intrinsics becomes there
 
     has_register_groups: bool = False  # so an instruction counts by the registers that it takes
     precompiled: str = ""  # the header that mutation gains most from precompiling

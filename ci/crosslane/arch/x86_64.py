@@ -111,6 +111,7 @@ ARCH = Arch(
     tier_vlen={"avx512": 512, "avx512vnni": 512},
     tiers_beyond_qemu=("avx512", "avx512vnni"),
     soft_cpu="Haswell-v4",
+    stands_in_as=_VECTOR,
     source_marks=r"/(x86|amx)/|__(AVX|AMX|SS?SE\d|F16C|FMA|BMI|x86_64)",
     intrinsics=("immintrin.h",),
     classify=classify,

@@ -22,14 +22,16 @@ def with_accumulator(guest: Guest, call: Call, reply: Reply) -> Reply:
     if (own_probe := op_of(call).probe) and reply.ending is Ending.DONE:
         found = own_probe(call, reply.arithmetic, lambda other: guest.call(other).output)
         return replace(reply, arithmetic=found)
-    is_of_halves = call.type == reply.arithmetic.activation == "f16"
+    activation = reply.arithmetic.activation
+    is_of_halves = call.type == "f16" and activation in ("f16", "f32")
     if not is_of_halves or reply.ending is not Ending.DONE or guest.description.same_bits:
         return reply
-    sums, whole = _sums(guest, call, _FACTOR), call.inputs[0].elements * _FACTOR**2
-    overflowed = np.isposinf(sums)
-    accumulator = "f16" if overflowed.any() and (sums[~overflowed] == whole).all() else "f32"
+    accumulator, whole = reply.arithmetic.accumulator, call.inputs[0].elements * _FACTOR**2
+    if activation == "f16":
+        overflowed = np.isposinf(sums := _sums(guest, call, _FACTOR))
+        accumulator = "f16" if overflowed.any() and (sums[~overflowed] == whole).all() else "f32"
     may_round = "may-round-to-bf16" in guest.description.types["f16"].offers
-    if may_round and accumulator == "f32" and (_sums(guest, call, _FACTOR + 0.5) == whole).all():
+    if may_round and accumulator != "f16" and whole in _sums(guest, call, _FACTOR + 0.5):
         accumulator = ROUNDED_TO_BF16
     return replace(reply, arithmetic=replace(reply.arithmetic, accumulator=accumulator))
 

@@ -17,7 +17,7 @@ from crosslane.ops.call import Call, Ending, Reply
 from crosslane.ops.cases.case import Case
 from crosslane.ops.declared.outputs import counted_outputs
 from crosslane.ops.declared.presets import changed_elements, far_from, first_contents
-from crosslane.results.schema import CaseRecord, Failure
+from crosslane.results.schema import CaseRecord, Failure, kernel_of
 from crosslane.subjects import Subject
 from crosslane.subjects.declared.evidence import SIGNS
 from crosslane.subjects.notes import read_json_note
@@ -30,6 +30,10 @@ if TYPE_CHECKING:
     from crosslane.audit.run import Ready
 
 _GLANCE = 2**16  # elements, among which two that differ are looked for
+_NO_INTRINSIC = (
+    "it ran vector code but no intrinsic of those that it needs, so only a real CPU can tell "
+    "whether it falls back"
+)
 
 
 @dataclass
@@ -40,6 +44,7 @@ class _Variant:
     signs: Mapping[str, str]
     lesser: set[str]  # its siblings that need less
     reference: int = 0
+    may_be_wider: bool = False  # on a soft target, its vector code has no intrinsic that tells
     reached: set[int] = field(default_factory=set)  # by it, and not by its reference
     written: set[str] = field(default_factory=set)  # the outputs that had something to compare
     values: dict[str, set[str]] = field(default_factory=dict)  # up to two of each
@@ -118,7 +123,11 @@ def prove_variants(
                 _note_use(variant, ready, places, stacks)
             unsettled, batch = [one for one, cases in turns if cases and _problem(one)], batch * 16
     for variant in variants:
-        if failure := _problem(variant):
+        if variant.may_be_wider and "used" not in variant.record:
+            kernel = kernel_of(variant.record)
+            for record in (one for one in records if kernel_of(one) == kernel):
+                record["weakness"] = _NO_INTRINSIC
+        elif failure := _problem(variant):
             variant.record.pop("reason", None)
             variant.record.update({"verdict": Verdict.MISMATCH, "failure": failure})
 
@@ -164,6 +173,10 @@ def _note_use(
     used = (need for need, sign in variant.signs.items() if own.intersection(places.get(sign, ())))
     if need := first(used, None):
         variant.record["used"] = need
+    if variant.signs.keys() & ready.target.stand_ins:
+        variant.may_be_wider |= bool(
+            own.intersection(places.get(ready.target.arch.stands_in_as, ()))
+        )
     variant.reached.clear()
 
 

@@ -244,8 +244,10 @@ class Chooser:
             return False
         named = [one for one in ARCHITECTURES.values() if _names(line, one)]
         text = f"{line.place[0]} {line.clue} {line.needed}"
-        if kleidiai.is_used(build.targets[0].ggml) and not _names_mark(build.targets[0], text):
-            return False  # it would be fetched only to ask
+        target = build.targets[0]
+        is_dear = kleidiai.is_used(target.ggml) or (target.is_soft and line.gap is Gap.UNEVALUATED)
+        if is_dear and not _names_mark(target, text):
+            return False  # its parts would be fetched only to ask
         if is_other_compiler:
             is_usual = any(one.name in self.matrix.default for one in build.targets)
             is_asked = any(one.configuration.targets == build.targets for one in self.asked)

@@ -11,6 +11,7 @@ from crosslane.audit.run import Audit, Job
 from crosslane.change.choice import Chooser, Chosen, EngineFor
 from crosslane.change.effect import Effect, Sides
 from crosslane.change.graphs import ChangeGraphs
+from crosslane.change.ladders import unchecked_flags
 from crosslane.change.ledger import Ledger
 from crosslane.change.lines import ChangedLine, Gap, changed_lines
 from crosslane.change.trial import Bench, Trial
@@ -164,5 +165,8 @@ def _try(
         judgement.graphs[compiler.name],
     )
     trial = bench.try_change(job, effects, is_extra=is_extra)
+    for name, effect in effects.items():
+        if unchecked := unchecked_flags(engine, effect):
+            trial.untried[name] = unchecked
     if not is_extra or trial.audit or trial.untried:
         judgement.trials.append(trial)

@@ -17,7 +17,7 @@ from crosslane.results.schema import (
     kernel_of,
     subject_of,
 )
-from crosslane.subjects.kleidiai import BUILT, MIRROR
+from crosslane.subjects.kleidiai import BUILT, KERNELS, MIRROR
 from crosslane.support.errors import Status
 from crosslane.support.vocabulary import FAILURES, FAST_PATH, SUBSTITUTE, Verdict
 from crosslane.support.words import plural, some, spans
@@ -97,7 +97,7 @@ def doubtful_failures(results: Results) -> Counter[str]:
         for target, run in results["targets"].items()
         if SUBSTITUTE in run["environment"].get("options", {})
         for case in run["cases"]
-        if case["verdict"] in FAILURES and case["shape"].get("path") == "kleidiai"
+        if case["verdict"] in FAILURES and kernel_of(case).startswith(KERNELS)
     )
 
 

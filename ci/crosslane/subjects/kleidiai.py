@@ -20,6 +20,7 @@ from crosslane.toolchain.engines.additions import BUILT_KLEIDIAI, KLEIDIAI
 OPTION = "GGML_CPU_KLEIDIAI"
 MIRROR = "CROSSLANE_KLEIDIAI_MIRROR"
 BUILT = "KLEIDIAI_BUILT"
+KERNELS = "mul_mat_kleidiai/", "mul_mat/f16"  # it takes f16 weights from any buffer
 _HOME = "https://github.com/ARM-software/kleidiai"
 _SCRIPT = "ggml/src/ggml-cpu/CMakeLists.txt"
 _MOST_BYTES = 2**27

@@ -7,6 +7,7 @@
 // Registers of CPUID's leaf 7, of its second part, and of XGETBV.
 enum { EBX, ECX, EDX, SECOND_EAX, SAVED, WORDS };
 enum { VECTORS = 0xe0, TILES = 0x60000 };
+enum { PARTS_OF_V4 = 5, BUILTIN_V4 = 98 }; // the first rows of `claimed` make x86-64-v4
 
 uint32_t xl_soft_claims[WORDS];
 
@@ -52,6 +53,10 @@ void xl_claim_features(const char *names) {
         xl_soft_claims[SAVED] |= is_usable ? claimed[i].state : 0;
         set_builtin(claimed[i].builtin, is_usable);
     }
+    bool has_level = __builtin_cpu_supports("x86-64-v3");
+    for (int i = 0; i < PARTS_OF_V4; i++)
+        has_level &= is_among(claimed[i].name, names) && !is_among("unsaved", names);
+    set_builtin(BUILTIN_V4, has_level);
 }
 
 #ifdef XL_STAND_INS

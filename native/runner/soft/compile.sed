@@ -15,5 +15,9 @@
 
 /__attribute__|#pragma|\[\[/s/((\b|__)target_* *\(? *("[^"]*"[ ,]*)*"[^"]*(avx512|avxvnni|amx|arch=)[^"]*("[ ,]*"[^"]*)*)"/\1,no-avx512f,no-amx-tile,no-avxvnni"/g
 
-# An empty asm that only keeps a vector in a register. No register holds 512 bits here.
-s/(__asm__|__asm|\basm)( +_*volatile_*)? *\( *"" *: *"\+[vx]" *\((\w+)\) *\)/((void)(\3))/g
+# An empty asm that only keeps a vector or a mask in a register, of which there are none here.
+s/(__asm__|__asm|\basm)( +_*volatile_*)? *\( *"" *: *"\+([vxk]|Yk)" *\((\w+)\) *\)/((void)(\4))/g
+
+# CPUID and XGETBV as bytes, for old assemblers. claims.h catches them by their names.
+s/\.byte +(0x0?f|15) *, *(0x0?1|1) *, *(0xd0|208)\b/xgetbv/gI
+s/\.byte +(0x0?f|15) *, *(0xa2|162)\b/cpuid/gI

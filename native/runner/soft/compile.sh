@@ -20,7 +20,8 @@ sed -E -f "$here/compile.sed" "$text.whole" > "$text" || exit
 
 # A unit with probes is preprocessed already, and its plain form has met the real compiler.
 if ! grep -q xl_soft_claims "$source"; then
-    if ! echo "$*" | grep -qE ' -m(avx512|avxvnni|amx|arch=)' && ! grep -q no-avx512f "$text"; then
+    if ! echo "$*" | grep -qE ' -m(avx512|avxvnni|amx|arch=)' && ! grep -q no-avx512f "$text" &&
+        ! grep -qiE '\.byte +(0x0?f|15) *,' "$text.whole"; then
         "$@" -include "$here/claims.h" -c "$source" -o "$object"
         exit
     fi

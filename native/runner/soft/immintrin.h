@@ -36,6 +36,16 @@ extern "C++" { // for the standard headers that SIMDe includes
 #define SIMDE_ENABLE_NATIVE_ALIASES
 #define SIMDE_NO_CHECK_IMMEDIATE_CONSTANT
 #define SIMDE_X86_AVX512_SCALEF_H // it brings <complex.h>, whose macro I breaks programs
+// These give wrong results, or evaluate an argument twice. intrinsics.h has some of them.
+#define SIMDE_X86_AVX512_4DPWSSDS_H
+#define SIMDE_X86_AVX512_DBSAD_H
+#define SIMDE_X86_AVX512_DPWSSDS_H
+#define SIMDE_X86_AVX512_FIXUPIMM_H
+#define SIMDE_X86_AVX512_FIXUPIMM_ROUND_H
+#define SIMDE_X86_AVX512_RANGE_H
+#define SIMDE_X86_AVX512_RANGE_ROUND_H
+#define SIMDE_X86_AVX512_ROUNDSCALE_H
+#define SIMDE_X86_AVX512_ROUNDSCALE_ROUND_H
 #define __mmask64 __mmask64
 
 #include <simde/x86/avx2.h>

@@ -269,6 +269,7 @@ class Functions(Subject):
         starts = entries(code, len(built))
         yield json_note("constants", [constants_near(code, pair) for pair in starts])
         signs = {sign for _, one in built for sign in code.arch.signs_of(one.needs).values()}
+        signs |= {code.arch.stands_in_as} if target.is_soft else set()
         yield json_note(SIGNS, telling_instructions(code, sorted(signs)))
 
     @contextmanager

@@ -13,6 +13,8 @@
 #define XL_OF_ONE(P, type, lane, mask, name) XL_MASKED(P, type, lane, mask, name, (type a), (a))
 #define XL_OF_TWO(P, type, lane, mask, name)                                                       \
     XL_MASKED(P, type, lane, mask, name, (type a, type b), (a, b))
+#define XL_WITH_NUMBER(P, type, lane, mask, name)                                                  \
+    XL_MASKED(P, type, lane, mask, name, (type a, int number), (a, number))
 
 XL_INTEGERS(XL_OF_TWO, i, add)
 XL_INTEGERS(XL_OF_TWO, i, sub)
@@ -54,3 +56,29 @@ XL_OF_TWO(_mm512, __m512, ps, __mmask16, scalef)
 XL_FLOATS(XL_FUSED, fmadd)
 XL_FLOATS(XL_FUSED, fmsub)
 XL_FLOATS(XL_FUSED, fnmadd)
+
+#define XL_SATURATING(P, type, lane, bits, name)                                                   \
+    XL_FUSED_FORM(P, type, lane, mask, name, XL_AT(lane, a, i), type a, bits k, type b, type c)    \
+    XL_FUSED_FORM(P, type, lane, maskz, name, 0, bits k, type a, type b, type c)
+
+XL_32(XL_SATURATING, i, dpwssds)
+XL_FLOATS(XL_WITH_NUMBER, roundscale)
+
+// Bit n of the table is the result for the three bits that spell n.
+static inline long long xl_looked_up(long long a, long long b, long long c, int table) {
+    long long result = 0;
+    for (int n = 0; n < 8; n++)
+        if (table >> n & 1)
+            result |= (n & 4 ? a : ~a) & (n & 2 ? b : ~b) & (n & 1 ? c : ~c);
+    return result;
+}
+
+#define XL_TERNARY(P, type, lane, mask, ...)                                                       \
+    XL_CALLED(type, P##_mask_ternarylogic_##lane)(type a, mask k, type b, type c, int table) {     \
+        XL_LANEWISE(type, lane,                                                                    \
+                    k >> i & 1 ? xl_looked_up(XL_AT(lane, a, i), XL_AT(lane, b, i),                \
+                                              XL_AT(lane, c, i), table)                            \
+                               : XL_AT(lane, a, i))                                                \
+    }
+
+XL_WIDE(XL_TERNARY, i, )

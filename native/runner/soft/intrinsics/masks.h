@@ -37,6 +37,9 @@ XL_INTEGERS(XL_COMPARE, i, test, (x & y) != 0)
 XL_INTEGERS(XL_COMPARE, i, testn, (x & y) == 0)
 
 #define XL_FLOAT_RELATIONS(type, lane, mask)                                                       \
+    XL_CALLED(mask, _mm512_mask_cmp_##lane##_mask)(mask k, type a, type b, int how) {              \
+        return k & _mm512_cmp_##lane##_mask(a, b, how);                                            \
+    }                                                                                              \
     XL_COMPARE(_mm512, type, lane, mask, cmple, x <= y)                                            \
     XL_COMPARE(_mm512, type, lane, mask, cmpneq, x != y)                                           \
     XL_COMPARE(_mm512, type, lane, mask, cmpnle, !(x <= y))                                        \

@@ -1,8 +1,12 @@
-#define ALL ".option arch, +v, +zfh, +zvfh, +zba, +zbb\n"
+#define ALL ".option arch, +v, +zfh, +zvfh, +zvbb, +zba, +zbb, +zbs, +zicond\n"
 // FEATURE(name, the compiler's macro, its least value, an instruction, auxv's entry, its bit)
 FEATURE(v, __riscv_v, 1, ALL "vsetivli t0, 1, e8, m1, ta, ma", AT_HWCAP, 21)
 FEATURE(zfh, __riscv_zfh, 1, ALL "fadd.h ft0, ft0, ft0", 0, 0)
 FEATURE(zvfh, __riscv_zvfh, 1, ALL "vsetivli t0, 1, e16, m1, ta, ma\n vfadd.vv v0, v0, v0", 0, 0)
 FEATURE(zba, __riscv_zba, 1, ALL "sh1add t0, t0, t0", 0, 0)
 FEATURE(zbb, __riscv_zbb, 1, ALL "clz t0, t0", 0, 0)
+FEATURE(zbs, __riscv_zbs, 1, ALL "bset t0, t0, t0", 0, 0)
+FEATURE(zicond, __riscv_zicond, 1, ALL "czero.eqz t0, t0, t0", 0, 0)
+FEATURE(zvbb, __riscv_zvbb, 1, ALL "vsetivli t0, 1, e8, m1, ta, ma\n vclz.v v0, v0", 0, 0)
+FEATURE(zvl256b, __riscv_zvl256b, 1, "csrr t0, vlenb\n srli t0, t0, 5\n bnez t0, 1f\n unimp\n 1:", 0, 0)
 FEATURE(zvfbfwma, __riscv_zvfbfwma, 1, "", 0, 0)

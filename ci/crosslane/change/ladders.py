@@ -1,0 +1,42 @@
+"""What a change lets a variant use, and its ladder cannot check."""
+
+import re
+from collections.abc import Sequence
+
+from crosslane.change.builds import Plan
+from crosslane.change.effect import Effect
+from crosslane.support.paths import native_dir
+from crosslane.support.words import some
+from crosslane.toolchain.engines import Engine
+
+_UNIT = re.compile(r"build/variants/(\w+)-flags\.c")  # of native/runner/variants/
+_TUNING = re.compile(r"#define __tune_")
+
+
+def unchecked_flags(engine: Engine, effect: Effect) -> str:
+    """By the macros that the compiler defines for a variant's flags, and did not in the base."""
+    target = effect.configuration.targets[0]
+    if not target.ladder:
+        return ""
+    program = effect.configuration.compiler.for_arch(target.arch).c
+
+    def macros(flags: Sequence[str]) -> set[str]:
+        listing = engine.run([program, *flags, "-dM", "-E", "-xc", "/dev/null"]).text
+        return {line for line in listing.splitlines() if not _TUNING.match(line)}
+
+    old, new = _flags(effect.base.plan), _flags(effect.head.plan)
+    table = (native_dir() / f"runner/variants/features/{target.arch}.inc").read_text()
+    checked = set(re.findall(r"\w+", table))
+    for variant, flags in ((name, own) for name, own in new.items() if own != old.get(name)):
+        before = map(macros, [old[variant]] if variant in old else [[], *old.values()])
+        if names := sorted({one.split()[1] for one in macros(flags).difference(*before)} - checked):
+            return f"the change gives {variant} flags that no CPU is checked for: {some(names)}"
+    return ""
+
+
+def _flags(plan: Plan) -> dict[str, list[str]]:
+    return {
+        found[1]: [word for word in commands[0] if word.startswith("-m")]
+        for unit, commands in plan["units"].items()
+        if (found := _UNIT.fullmatch(unit))
+    }
