@@ -8,7 +8,7 @@ import pytest
 
 from crosslane.arch import ARCHITECTURES
 from crosslane.support.paths import cache_dir
-from crosslane.toolchain.cmake import compiling_packages
+from crosslane.toolchain.cmake import compiling_packages, toolchain_key
 from crosslane.toolchain.engines import is_fetched, rootfs
 from crosslane.toolchain.engines.additions import BUILT_KLEIDIAI, SIMDE
 from crosslane.toolchain.engines.base import core_architectures, listed_packages
@@ -62,6 +62,7 @@ def test_it_is_fetched_once_mended_alone_and_outdates_no_build(downloads, matrix
     with rootfs.RootfsEngine() as engine:
         before = compiling_packages(engine, gcc, own)
         assert not downloads
+        assert toolchain_key(engine, gcc, Z)
         assert "libc6-dev-s390x-cross" in compiling_packages(engine, gcc, Z)
         assert compiling_packages(engine, gcc, own) == before
         assert downloads == [list(Z.packages)] and is_fetched("rootfs", Z)

@@ -50,8 +50,8 @@ def cross_options(compiler: Compiler, arch: Arch, flags: Sequence[str] = ()) -> 
 
 def toolchain_key(engine: Engine, compiler: Compiler, arch: Arch) -> str:
     """With equal keys, a command makes the same object from the same sources."""
-    version = engine.version(compiler.for_arch(arch).c)
-    return digest_of([version, compiling_packages(engine, compiler, arch)])
+    packages = compiling_packages(engine, compiler, arch)  # which fetches the compiler
+    return digest_of([engine.version(compiler.for_arch(arch).c), packages])
 
 
 def recipe_key(engine: Engine, compiler: Compiler, options: Mapping[str, str]) -> str:
