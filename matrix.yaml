@@ -104,12 +104,13 @@ targets:
     core_model: neoverse-v1
 
   # Its ggml has the KleidiAI backend. Some of the cases get a streaming vector of 128 bits.
+  # Older trees list KleidiAI's SVE files only if they find "+sve" spelt out.
   arm-sme2:
     <<: *sve
     cpu: max,sve-default-vector-length=16,sme-default-vector-length=64,sme_fa64=off
     features: [neon, dotprod, i8mm, sve, sme2]
     flags: [-march=armv9.2-a+sme2]
-    ggml: {GGML_CPU_ARM_ARCH: armv9.2-a+dotprod+i8mm+fp16+sme2, GGML_CPU_KLEIDIAI: ON}
+    ggml: {GGML_CPU_ARM_ARCH: armv9.2-a+dotprod+i8mm+fp16+sve+sme2, GGML_CPU_KLEIDIAI: ON}
 
   # QEMU has no AVX-512 and no AMX. These two compile that source to stand-ins for AVX2.
   x86-avx512-soft: &soft

@@ -40,6 +40,15 @@ def test_it_has_the_listed_faults(audited, target):
     assert "Judged more loosely" in done.stdout
 
 
+def test_with_avx512_it_has_the_listed_faults(ik_llama_cpp, tmp_path):
+    _, results = run_test(tmp_path, "x86-avx512-soft", "--ggml", ik_llama_cpp, expect=1)
+    failed = failed_cases(results, "x86-avx512-soft")
+    wrong = (one for one in failed if one["op"] == "mul_mat")
+    more = {"iq4_k", "iq5_k", "iq6_k", "iq4_ks", "q8_0"}
+    assert {one["type"] for one in wrong} == FAULTY_PRODUCTS["x86-avx2"] - {"iq2_bn"} | more
+    assert {one["op"] for one in failed if "mul_mat" not in one["op"]} == OTHERS_ON_BOTH
+
+
 def test_halves_for_scales_raise_no_alarm_on_whole_groups_of_blocks(audited):
     failed = (case for case in failed_cases(audited[1], "arm-i8mm") if case["type"] in SMALL_BLOCKS)
     assert all(case["shape"]["blocks"] % 4 for case in failed if case["op"].startswith("mul_mat"))

@@ -106,7 +106,7 @@ def test_a_fault_at_one_streaming_vector_length_is_found(llama_cpp, tmp_path):
     wrong += "const size_t dst_stride = bytes == 16 ? 0 : dst->nb[1];"
     edit(tmp_path / DRIVER, right, wrong, after="bool compute_forward_qx")
     _, done = run_test(tmp_path / "out", SME2, "--ggml", ggml, "-k", "kleidiai-q8_0", expect=1)
-    assert {case["shape"]["guard"] for case in failed_cases(done, SME2)} == {"start"}
+    assert {case["shape"]["guard"] for case in failed_cases(done, SME2)} == {"start", "misaligned"}
 
 
 @pytest.mark.slow

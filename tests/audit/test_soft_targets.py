@@ -115,6 +115,17 @@ class TestDeclaredFunctions:
         assert re.search(r"Breakpoint 1, .*copy_misaligned", done.stdout)
 
 
+@pytest.mark.slow
+def test_clang_takes_the_stand_ins_too(tmp_path):
+    wrong = {"copy_reads_a_byte_more", "dots_mixes_signs", "tiles_stride"}
+    source = re.sub(r"(?s)void copy_without_stand_in.*?\n}\n", "", PLANTED)
+    file = library(tmp_path, [*(f"{name}_right" for name in FUNCTIONS), *wrong], source)
+    _, results = run_test(
+        tmp_path / "out", AMX, "--functions", file, "--compiler", "clang", expect=1
+    )
+    assert {one.kernel.partition("/")[2] for one in find_findings(results)} == wrong
+
+
 def test_tiles_need_the_leave_of_the_system(tmp_path):
     file = library(tmp_path, ["tiles_right"], PLANTED.replace("0x1023, 18", "0x1023, 17"))
     done, _ = run_test(tmp_path / "out", AMX, "--functions", file, expect=1)

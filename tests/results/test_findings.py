@@ -109,6 +109,14 @@ def test_a_few_strided_calls_of_many_types_blame_their_driver():
     ]
 
 
+@pytest.mark.parametrize(("lines", "count"), [((7, 7, 7), 1), ((7, 8, 9), 3)])
+def test_one_assert_that_stops_many_types_is_one_finding(lines, count):
+    cases = [shaped("batch", True, "mul_mat_id", kind) for kind in ("q2_K", "q3_K", "q4_K")]
+    for one, line in zip(cases, lines, strict=True):
+        one["failure"] = {"symptom": "abort", "detail": f"SIGABRT: moe.cpp:{line}: m % 16 failed"}
+    assert len(Summary(results({"x86": target(cases)})).findings) == count
+
+
 @pytest.mark.parametrize(("overruns", "count"), [(range(21, 80, 2), 1), (range(60, 80, 2), 2)])
 def test_symptoms_with_one_pattern_are_one_finding(overruns, count):
     cases = [

@@ -3,6 +3,7 @@
 import functools
 import math
 import os
+import re
 import shlex
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
@@ -35,6 +36,7 @@ from crosslane.support.vocabulary import (
     declared_sizes,
 )
 
+_ASSERT = re.compile(r"\w:\d+: ")
 _SAME_CAUSE = {Symptom.BITS_DIFFER.value: Symptom.WRONG_VALUE.value}
 
 Failed = tuple[str, CaseRecord]  # with its target
@@ -224,9 +226,12 @@ def _with_new_pattern(cases: _ByKernel, parts: Sequence[_Part]) -> _Part:
 
 
 def _join_drivers(cases: _ByKernel, parts: Sequence[_Part]) -> list[_Part]:
-    """Strides and threads are the business of a product's driver, which all types share."""
+    """Strides, threads and some asserts belong to a product's driver, which all types share."""
 
     def route_of(part: _Part) -> object:
+        if part.key[1] == Symptom.ABORT:  # its text names the assert
+            routes: set[object] = {case["failure"]["detail"] for _, case in part.own}
+            return routes.pop() if len(routes) == 1 and _ASSERT.search(str(*routes)) else None
         routes = {strided_route(case) for _, case in part.own}
         return routes.pop() if len(routes) == 1 and part.key[1] in ASTRAY else None
 

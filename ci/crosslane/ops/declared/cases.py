@@ -112,6 +112,7 @@ def named(function: Function, info: TypeInfo, case_id: str) -> Iterator[Case]:
     dimensions = {key: int(text) if _WHOLE.fullmatch(text) else text for key, text in pairs}
     sizes = {one.name: dimensions.get(one.name) for one in function.free_sizes}
     others = {"draw", "guard", NEAR, SPELT, *(one.name + IS for one in function.scalars)}
+    others |= offsets(function).keys()
     with suppress(ValueError, TypeError, OverflowError, AssertionError):
         case = _case(function, info, found[1], dimensions)
         built = sizes_of(case.build(0, lambda _: b""))

@@ -188,9 +188,13 @@ def own_plans(function: Function, constants: Constants) -> list[Plan]:
         lowest = span[0] + span.step * _EVERY_LENGTH
         inside = dict.fromkeys(c for c in borders if lowest <= c <= span[-1] and c.bit_count() > 1)
         short = [c for c in inside if c < _CHEAP][:_MOST_CONSTANTS]
-        long = islice((c for c in inside if c >= _CHEAP), _MOST_LONG_CONSTANTS)
+        long = [c for c in inside if c >= _CHEAP][:_MOST_LONG_CONSTANTS]
         plans += (("random", sizes) for sizes in sizer.around(name, [*short, *long]))
         plans += (("random", {**sizes, "guard": "start"}) for sizes in sizer.at(name, short))
+        # What lies beyond a high threshold, such as streaming stores, cares for alignment.
+        high = [*long, *(c for c in borders if _CHEAP <= c == span[-1])]
+        beyond = sizer.at(name, (min(c + span.step, span[-1]) for c in high))
+        plans += (("random", _moved(function, sizes, Random(function.name))) for sizes in beyond)
 
     usual = sizer.one(_WITH_A_VALUE)
     sizes = legal.nearest(function, usual) or legal.least(function)
