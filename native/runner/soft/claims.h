@@ -11,26 +11,27 @@ void xl_claim_features(const char *names);
 }
 #endif
 
-// The words of xl_soft_claims are in the order of `claimed` in claims.c.
+// The words of xl_soft_claims are in the order of `claimed` in claims.c. The labels are numbers
+// that no subject is likely to have, since clang gives each use of a macro the same \@.
 __asm__(".ifndef .Lxl_has_claims\n"
         ".set .Lxl_has_claims, 1\n"
         ".macro cpuid\n"
         "    cmp $7, %eax\n"
-        "    je .Lxl_seventh\\@\n"
+        "    je 7001f\n"
         "    .short 0xa20f\n"
-        "    jmp .Lxl_done\\@\n"
-        ".Lxl_seventh\\@:\n"
+        "    jmp 7003f\n"
+        "7001:\n"
         "    test %ecx, %ecx\n"
         "    .short 0xa20f\n"
-        "    jz .Lxl_first\\@\n"
+        "    jz 7002f\n"
         "    or xl_soft_claims + 12(%rip), %eax\n"
-        "    jmp .Lxl_done\\@\n"
-        ".Lxl_first\\@:\n"
+        "    jmp 7003f\n"
+        "7002:\n"
         "    or $1, %eax\n"
         "    or xl_soft_claims(%rip), %ebx\n"
         "    or xl_soft_claims + 4(%rip), %ecx\n"
         "    or xl_soft_claims + 8(%rip), %edx\n"
-        ".Lxl_done\\@:\n"
+        "7003:\n"
         ".endm\n"
         ".macro xgetbv\n"
         "    .short 0x010f; .byte 0xd0\n"

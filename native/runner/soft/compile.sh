@@ -29,9 +29,10 @@ if ! grep -q xl_soft_claims "$source"; then
 fi
 
 grep -q xl_soft_lacks "$text" && set -- "$@" -mavx2 -mfma -mf16c
-case $source in *.c) language=cpp-output ;; *) language=c++-cpp-output ;; esac
-"$@" -mno-avx512f -mno-amx-tile -mno-avxvnni -w -x $language -c - -o "$object" \
-    < "$text" 2> "$text.log" && exit
+# Only for such a suffix does clang take the unit's name from the text.
+case $source in *.c) unit=$text.i ;; *) unit=$text.ii ;; esac
+ln "$text" "$unit" && "$@" -mno-avx512f -mno-amx-tile -mno-avxvnni -w -c "$unit" -o "$object" \
+    2> "$text.log" && exit
 echo "$source: error: it compiles as it is, but not with stand-ins for AVX-512"
 cat "$text.log"
 exit 1
