@@ -303,8 +303,7 @@ targets:
       ice-lake: Haswell-v4 +avx512f +avx512cd +avx512dq +avx512bw +avx512vl +avx512vnni +avx512vbmi
       cooper-lake: Haswell-v4 +avx512f +avx512cd +avx512dq +avx512bw +avx512vl +avx512vnni +avx512bf16
       zen-4: Haswell-v4 +avx512f +avx512cd +avx512dq +avx512bw +avx512vl +avx512vnni +avx512bf16 +avx512vbmi
-      sapphire-rapids: Haswell-v4 +avx512f +avx512cd +avx512dq +avx512bw +avx512vl +avx512vnni +avx512bf16
-        +avx512vbmi +avxvnni +amx
+      sapphire-rapids: Haswell-v4 +avx512f +avx512cd +avx512dq +avx512bw +avx512vl +avx512vnni +avx512bf16 +avx512vbmi +avxvnni +amx
 
   arm-variants:
     arch: aarch64

@@ -126,12 +126,14 @@ def test_clang_takes_the_stand_ins_too(tmp_path):
     assert {one.kernel.partition("/")[2] for one in find_findings(results)} == wrong
 
 
+@pytest.mark.slow
 def test_tiles_need_the_leave_of_the_system(tmp_path):
     file = library(tmp_path, ["tiles_right"], PLANTED.replace("0x1023, 18", "0x1023, 17"))
     done, _ = run_test(tmp_path / "out", AMX, "--functions", file, expect=1)
     assert "has not asked Linux" in done.stdout
 
 
+@pytest.mark.slow
 def test_a_review_picks_the_stand_ins_and_gives_each_verdict(tmp_path):
     library(tmp_path / "work", ["dots_right"], PLANTED.partition("DOTS(dots_mixes")[0])
     work = Repository(tmp_path / "work", tmp_path / "out").commit()
@@ -173,8 +175,9 @@ def test_stand_ins_are_never_measured(tmp_path, command):
     assert "stand-ins for its machine code" in done.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.xdist_group("soft-library")
-@pytest.mark.parametrize("target", [SOFT, pytest.param("x86-avx512+soft", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("target", [SOFT, "x86-avx512+soft"])
 def test_the_librarys_products_have_the_bits_of_avx2(tmp_path, target):
     runs = run_test(tmp_path, "x86-avx2", target, "-k", "mul_mat", expect=0)[1]["targets"]
     narrow, wide = ({one["id"]: one["digest"] for one in run["cases"]} for run in runs.values())
@@ -182,6 +185,7 @@ def test_the_librarys_products_have_the_bits_of_avx2(tmp_path, target):
     assert len(wide) > 500 and wide == narrow
 
 
+@pytest.mark.slow
 @pytest.mark.xdist_group("soft-library")
 def test_planted_faults_in_the_librarys_tiers_are_found(tmp_path):
     kernels = copy_library(tmp_path) / "kernels/x86"

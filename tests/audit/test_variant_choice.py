@@ -47,12 +47,14 @@ def test_each_cpu_gets_its_variant_but_where_the_system_turned_a_feature_off(lla
         assert "which cannot run" in done.stdout
 
 
+@pytest.mark.slow
 def test_a_review_finds_the_ladder_and_passes_a_harmless_edit(ggml):
     ggml.edit(RISCV, "score += 1 << 1;", "score += 2;")
     assert ggml.review("main", expect=0)["targets"] == ["riscv-variants"]
     assert ggml.line(RISCV, "score += 2;")["state"] == "run"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("right", "wrong", "words"),
     [

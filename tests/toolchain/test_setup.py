@@ -77,7 +77,7 @@ def qemu_7():
             source = f"deb [signed-by={find_tool(KEYRING)}] {mirror} bookworm main"
             with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
                 apt.unpack(
-                    apt.download(["qemu-user-static"], Path(scratch), source=source), scratch
+                    apt.download(["qemu-user-static"], Path(scratch), source=source), Path(scratch)
                 )
                 (kept := Path(scratch, "kept")).mkdir()
                 Path(scratch, "usr/bin/qemu-riscv64-static").rename(kept / "qemu-riscv64")

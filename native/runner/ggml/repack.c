@@ -109,7 +109,7 @@ static void upload(xl_call *call, struct ggml_tensor *tensor) {
     copy->extra = tensor->extra;
     ggml_backend_tensor_set(tensor, xl_row(weights, 0), 0, ggml_nbytes(tensor));
     memcpy(copy->data, tensor->data, size);
-    XL_SET_TEXT(copy->layout, *backend_of(call) ? backend_of(call) : logged_layout);
+    strcpy(copy->layout, *backend_of(call) ? backend_of(call) : logged_layout);
     weights->prepared = copy;
 }
 

@@ -2,9 +2,16 @@
 
 from dataclasses import dataclass
 
+from crosslane.arch import ARCHITECTURES
+
 SUITE = "trixie"
 QEMU_VERSION = 10  # of that suite
 VERSION_FILE = "version"
+[_NEWER_ARCH] = (
+    arch
+    for arch in ARCHITECTURES.values()
+    if any(feature.first_qemu > QEMU_VERSION for feature in arch.features)
+)
 
 
 @dataclass(frozen=True)
@@ -34,7 +41,7 @@ class Added:
 
 SIMDE = Addition("simde", "SIMDe", "libsimde-dev", "usr/include/simde")
 NEWER_QEMU = Addition(
-    "qemu", "a newer QEMU", "qemu-user", "usr/bin/qemu-aarch64", f"{SUITE}-backports"
+    "qemu", "a newer QEMU", "qemu-user", f"usr/bin/{_NEWER_ARCH.qemu}", f"{SUITE}-backports"
 )
 KLEIDIAI = Addition("kai", "Debian's source of KleidiAI", "kleidiai", "", "sid")
 BUILT_KLEIDIAI = Addition(
