@@ -119,7 +119,7 @@ def test_the_call_of_every_operation_compiles_with_public_headers_alone(engine, 
             gcc = f"cd {folder}; x86_64-linux-gnu-gcc -fsyntax-only -Werror"
             done = engine.run(["sh", "-c", f"{gcc} -I{subject.name}/include *.c"])
         assert done.status == 0, done.log
-    assert not lacking
+    assert lacking == {"choice", "score"}  # a ladder has no call of a public function
 
 
 @pytest.mark.slow
