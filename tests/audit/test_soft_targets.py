@@ -162,6 +162,14 @@ def test_a_target_has_a_real_and_a_soft_form(matrix):
     assert (real.is_soft, real.runs_on, real.stand_ins) == (False, (Place.HARDWARE,), [])
 
 
+@pytest.mark.slow
+def test_coverage_counts_the_same_lines_for_both_forms(llama_cpp, tmp_path):
+    options = "--compiled-only", "--ggml", llama_cpp, "--engine", "rootfs", "--out", tmp_path
+    said = crosslane("coverage", AMX, f"{AMX}+real", *options, expect=0).stdout
+    soft, real = re.findall(rf"(?m)^{AMX}\S* +([\d,]+)", said)
+    assert soft == real != "0"
+
+
 def test_only_what_qemu_lacks_can_be_soft(tmp_path):
     entry = "{arch: x86_64, cpu: max, tier: avx2, features: [avx2], soft: true}"
     (tmp_path / "matrix.yaml").write_text(f"targets:\n  mine: {entry}\n")
@@ -251,7 +259,7 @@ def test_planted_faults_in_ggml_are_found(llama_cpp, tmp_path):
     chosen = (
         "-k",
         " or ".join(
-            kernel.replace("/", "-") + "-" + ("shapes" if "amx" in kernel else "random")
+            kernel.replace("/", "-") + "-" + ("exact" if "amx" in kernel else "random")
             for kernel in IN_GGML
         ),
         "--ggml",

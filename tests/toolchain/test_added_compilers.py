@@ -10,7 +10,7 @@ from crosslane.arch import ARCHITECTURES
 from crosslane.support.paths import cache_dir
 from crosslane.toolchain.cmake import compiling_packages, toolchain_key
 from crosslane.toolchain.engines import is_fetched, rootfs
-from crosslane.toolchain.engines.additions import BUILT_KLEIDIAI, SIMDE
+from crosslane.toolchain.engines.additions import SIMDE
 from crosslane.toolchain.engines.base import core_architectures, listed_packages
 from crosslane.toolchain.engines.docker import DockerEngine
 from crosslane.toolchain.engines.docker_host import docker_api
@@ -78,14 +78,12 @@ def test_it_is_fetched_once_mended_alone_and_outdates_no_build(downloads, matrix
 
 
 @pytest.mark.slow
-def test_docker_adds_what_soft_targets_and_sme2_need(docker_env, monkeypatch):
+def test_docker_adds_simde_and_a_newer_qemu(docker_env, monkeypatch):
     for name, value in docker_env.items():
         monkeypatch.setenv(name, value)
     docker_api.cache_clear()
     with DockerEngine() as engine:
-        simde, built = engine.addition(SIMDE), engine.addition(BUILT_KLEIDIAI)
-        for file in f"{simde.path}/x86/avx512.h", f"{built.path}/lib/aarch64-linux-gnu":
-            engine.check(["test", "-e", file])
+        engine.check(["test", "-e", f"{engine.addition(SIMDE).path}/x86/avx512.h"])
         qemu = engine.qemu(ARCHITECTURES["aarch64"], ["sme2"])
         assert "version 10." not in engine.version(qemu)
         assert "version 10." in engine.version(engine.qemu(ARCHITECTURES["aarch64"], ["sve"]))

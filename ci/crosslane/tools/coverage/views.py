@@ -28,7 +28,8 @@ _SHELF = Shelf("configurations", megabytes=128)
 class Preprocessor:
     def __init__(self, engine: Engine, subject: Subject, configuration: Configuration) -> None:
         self._engine, self.sources = engine, sources_of(subject)
-        self._plan = plan_of(engine, subject, configuration)
+        real = configuration.targets[0].in_form(is_soft=False)  # it keeps the same branches
+        self._plan = plan_of(engine, subject, Configuration(configuration.compiler, (real,)))
         self._key = toolchain_key(engine, configuration.compiler, configuration.targets[0].arch)
 
     def _units_reading(self, files: Collection[str]) -> list[tuple[str, list[str]]]:
