@@ -15,7 +15,7 @@ from crosslane.arch import ARCHITECTURES, FEATURES, GENERIC, Arch
 from crosslane.audit.run import Job, prepare
 from crosslane.change.blocks import callers_of
 from crosslane.change.builds import Configuration, configurations, plan_of, readers, sources_of
-from crosslane.change.effect import Effect, Sides, study
+from crosslane.change.effect import Effect, Reading, Sides, forcing_headers, study
 from crosslane.change.ledger import Account, Ledger
 from crosslane.change.lines import SYSTEMS, ChangedLine, Gap, gaps
 from crosslane.change.options import instruction_flags, switches_for
@@ -34,6 +34,7 @@ Chosen = list[tuple[Effect, Sequence[Target]]]
 
 _COMPILERS_MACRO = re.compile(rf"\b(?!{SYSTEMS}\b|__cplusplus)__\w+")
 _ASKS_THE_CPU = re.compile(rb"(?i)cpu_(has|get|supports)|features|vlen|svcnt|hwcap|cpuid")
+_QUICKLY_ASKED = Gap.UNEVALUATED, Gap.UNREAD, Gap.HIDDEN
 
 
 @dataclass
@@ -217,9 +218,9 @@ class Chooser:
     def may_close_any(
         self, lines: Sequence[ChangedLine], build: Configuration, is_other_compiler: bool = False
     ) -> bool:
-        """Asking CMake is much quicker than having the build preprocess both sides."""
+        """Asking CMake, or reading a few units of the head, is much quicker than a study."""
         likely = [line for line in lines if self._may_close(line, build, is_other_compiler)]
-        if any(one.is_deleted or one.gap not in (Gap.UNEVALUATED, Gap.UNREAD) for one in likely):
+        if any(one.is_deleted or one.gap not in _QUICKLY_ASKED for one in likely):
             return True
         if not likely:
             return False
@@ -228,6 +229,9 @@ class Chooser:
         try:
             plan = plan_of(engine, head, build)
         except BuildError:
+            return True
+        hidden = [line.place for line in likely if line.gap is Gap.HIDDEN]
+        if hidden and _may_keep(engine, Reading(head, plan), hidden):
             return True
         unread = {line.place[0] for line in likely if line.gap is Gap.UNREAD}
         read = {*plan["units"], *plan["opened"], *plan["evaluated"]}
@@ -348,6 +352,18 @@ class Chooser:
         """Under a condition that no build so far is known to meet."""
         kept = (branch for one in self.asked for branch in one.head.branches.get(source.name, ()))
         return source.branch_of(line) not in {0, *kept}
+
+
+def _may_keep(engine: Engine, reading: Reading, places: Sequence[tuple[str, int]]) -> bool:
+    """Whether the conditions of a build let one of these lines through."""
+    sources = sources_of(reading.subject)
+    generated = (read_source(n, t.encode("latin-1")) for n, t in reading.plan["generated"].items())
+    units = readers([*sources.values(), *generated], {file for file, _ in places})
+    reading.read(engine, units | forcing_headers(reading.plan))
+    return bool(reading.error) or any(
+        sources[file].as_code.branch_of(line) in reading.branches.get(file, ())
+        for file, line in places
+    )
 
 
 def _marks_of(target: Target) -> list[str]:

@@ -156,8 +156,12 @@ def _suspects(effect: Effect) -> set[str]:
     ]
     changed = {name for name, _ in old["generated"].items() ^ new["generated"].items()}
     sources = [*sources_of(sides.base).values(), *sources_of(sides.head).values(), *generated]
-    forced = {name for name, commands in new["units"].items() if _has_forced_header(commands[0])}
-    return rebuilt | forced | readers(sources, changed | sides.changed_files)
+    return rebuilt | forcing_headers(new) | readers(sources, changed | sides.changed_files)
+
+
+def forcing_headers(plan: Plan) -> set[str]:
+    """The units that may read any header, since their command names one."""
+    return {name for name, commands in plan["units"].items() if _has_forced_header(commands[0])}
 
 
 def _has_forced_header(command: Sequence[str]) -> bool:
@@ -276,8 +280,12 @@ def _is_edited(sides: Sides, unit: Unit, entity: Entity) -> bool:
 
 def _named_outside(subject: Subject, source: str) -> set[str]:
     """In other files. A public prototype calls nothing."""
-    others = (
-        read_source(name, text) for name, text in subject.build_files.items() if name != source
+    others = (_words_of(name, text) for name, text in subject.build_files.items() if name != source)
+    return set().union(*others)
+
+
+@functools.lru_cache(maxsize=1024)
+def _words_of(name: str, content: bytes) -> frozenset[str]:
+    return frozenset(
+        re.findall(r"\w+", _PROTOTYPE.sub("", read_source(name, content).as_code.text))
     )
-    texts = (_PROTOTYPE.sub("", one.as_code.text) for one in others)
-    return {word for text in texts for word in re.findall(r"\w+", text)}

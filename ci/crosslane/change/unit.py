@@ -8,10 +8,11 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import tree_sitter_c
 import tree_sitter_cpp
-from more_itertools import map_reduce
+from more_itertools import chunked, map_reduce
 from tree_sitter import Language, Node, Parser
 
 from crosslane.change.source import KEPT
@@ -19,7 +20,8 @@ from crosslane.support.files import digest
 
 Place = tuple[str, int]  # a file and a line
 
-_MARKER = re.compile(rb'# (\d+) "(.*)"(.*)')
+_MARKER = re.compile(rb'\n# (\d+) "(.*)"(.*)')
+_DEFINITION = re.compile(rb"\n#(?:define|undef) .*")
 _TOKEN = re.compile(
     rb"""R"([^\s(]*)\(.*?\)\1"|"(?:\\.|[^\\"\n])*"|'(?:\\.|[^\\'\n])*'|\#pragma[^\n]*"""
     rb"|\.?\d(?:[eEpP][-+]|[\w.])*|\w+|::|->|\+\+|--|&&|\|\||<<=?|>>=|[-+*/%&|^<>=!]=|\S",
@@ -109,30 +111,32 @@ class Unit:
         self.text = b"\n".join(self.rows[row] for row in self._own_rows)
 
     def _read(self, output: bytes, is_own: Callable[[str], bool]) -> None:
-        file, line, is_inside, others = self.source, 1, is_own(self.source), []
-        self.branches[file].add(0)
-        for row in output.split(b"\n"):
-            if marker := row.startswith(b"# ") and _MARKER.match(row):
-                file, line = _file_name(marker[2]), int(marker[1])
-                is_inside = is_own(file)
-                self.branches[file].add(0)
-                flags = b"".join(b" " + one for one in marker[3].split() if one in b"12")
+        """Other files' text, which is most of it, stays in whole stretches."""
+        parts: list[Any] = [b"1", None, b"", *_MARKER.split(b"\n" + output)]
+        others = []
+        for number, path, marks, stretch in chunked(parts, 4):
+            file, line = self.source if path is None else _file_name(path), int(number)
+            self.branches[file].add(0)
+            if path is not None:
+                flags = b"".join(b" " + one for one in marks.split() if one in b"12")
                 # As a system header, it gives no warning that could be made an error.
                 self.rows.append(b'# %d "%s"%s 3' % (line, os.fsencode(file), flags))
-                continue
+            if is_own(file):
+                self._read_own(file, line, stretch.split(b"\n")[1:])
+            elif stretch:
+                others.append(code := _DEFINITION.sub(b"\n", stretch)[1:])
+                self.rows.append(code)
+        self.surroundings = digest(b"".join(others).translate(None, b" \t\r\n\f\v"))
+
+    def _read_own(self, file: str, first: int, rows: list[bytes]) -> None:
+        for line, row in enumerate(rows, first):
             if row.startswith((b"#define ", b"#undef ")):
-                if is_inside:
-                    self._note_macro(file, row)
+                self._note_macro(file, row)
                 row = b""
-            elif row.strip():
-                if is_inside:
-                    self._own_rows.append(len(self.rows))
-                    self.places.append((file, line))
-                else:
-                    others.append(row)
-            self.rows.append(row.strip() if is_inside else row)
-            line += 1
-        self.surroundings = digest(b"".join(b"".join(others).split()))
+            elif row := row.strip():
+                self._own_rows.append(len(self.rows))
+                self.places.append((file, line))
+            self.rows.append(row)
 
     def _note_macro(self, file: str, row: bytes) -> None:
         _, name, *words = re.findall(r"\w+", row.decode("latin-1"))
@@ -143,10 +147,7 @@ class Unit:
 
     @functools.cached_property
     def root(self) -> Node:
-        plain = _DECORATION.sub(
-            lambda found: re.sub(rb".", b" ", found[0]) if found[1] else found[0], self.text
-        )
-        return Parser(Language(_LANGUAGES[self.is_cpp]())).parse(plain).root_node
+        return _parsed(self.text, self.is_cpp)
 
     @functools.cached_property
     def entities(self) -> list[Entity]:
@@ -218,3 +219,11 @@ class Unit:
 @functools.lru_cache(maxsize=4096)
 def _file_name(path: bytes) -> str:
     return posixpath.normpath(os.fsdecode(re.sub(rb"\\(.)", rb"\1", path))).removeprefix("src/")
+
+
+@functools.lru_cache(maxsize=128)  # most units are the same for every target
+def _parsed(text: bytes, is_cpp: bool) -> Node:
+    plain = _DECORATION.sub(
+        lambda found: re.sub(rb".", b" ", found[0]) if found[1] else found[0], text
+    )
+    return Parser(Language(_LANGUAGES[is_cpp]())).parse(plain).root_node
