@@ -1,4 +1,4 @@
-# One more package, in a folder of its own. Without KEPT, the makers' archive of a source package.
+# More packages, in a folder of their own. Without KEPT, the makers' archive of a source package.
 ARG BASE
 FROM ${BASE}
 
@@ -6,14 +6,17 @@ ARG SOURCE
 ARG PACKAGE
 ARG KEPT
 ARG FOLDER
+ARG ARCHITECTURE
 RUN cd "$(mktemp -d)" && chmod 777 . && echo "${SOURCE:?}" > list && mkdir none \
     && apt="apt-get -o Dir::Etc::SourceList=$PWD/list -o Dir::Etc::SourceParts=$PWD/none" \
-    && case "${PACKAGE:?}" in *:*) apt="$apt -o APT::Architectures::=${PACKAGE#*:}" ;; esac \
+    && apt="$apt ${ARCHITECTURE:+-o APT::Architecture=$ARCHITECTURE -o APT::Architectures::=$ARCHITECTURE}" \
     && mkdir -p "${FOLDER:?}" \
     && if [ -n "${KEPT}" ]; then \
-        $apt update && $apt download "${PACKAGE:?}" \
-        && dpkg-deb --fsys-tarfile ./*.deb | tar -x -C "${FOLDER}" "./${KEPT}" \
-        && dpkg-deb --field ./*.deb Version > "${FOLDER}/version"; \
+        $apt update && $apt download ${PACKAGE:?} \
+        && for archive in ./*.deb; do \
+            dpkg-deb --fsys-tarfile "$archive" | tar -x -C "${FOLDER}" "./${KEPT}" \
+            && dpkg-deb --field "$archive" Version >> "${FOLDER}/version" || exit; \
+        done; \
     else \
         apt-get update && apt-get install --yes --no-install-recommends xz-utils \
         && $apt update && $apt source --download-only "${PACKAGE:?}" && mkdir "${FOLDER}/source" \

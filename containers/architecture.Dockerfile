@@ -1,4 +1,4 @@
-# One more architecture, on top of a toolchain image.
+# One more architecture, or more tools, on top of a toolchain image.
 ARG BASE
 FROM ${BASE}
 

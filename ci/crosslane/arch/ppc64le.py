@@ -139,6 +139,7 @@ ARCH = Arch(
     intrinsics=("altivec.h",),
     classify=classify,
     without_addresses=_without_addresses,
+    debian="ppc64el",
     llvm_triple="powerpc64le-linux-gnu",
     nop=b"\0\0\0\x60",
     llvm_attributes="+isa-v31-instructions,+power10-vector,+mma,+prefix-instrs,+pcrelative-memops",

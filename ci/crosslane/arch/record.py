@@ -54,6 +54,10 @@ class Arch:
     extensions: tuple[Extension, ...] = ()
     family: str = ""  # what projects call the folder of their code for it
     base_march: str = ""
+    marches: str = ""  # a pattern for the start of what its compilers take after -march=
+    has_nasm: bool = False
+    debian: str = ""  # its name there, if Debian 13 has packages for it
+    wider_floats: tuple[str, ...] = ()  # flags with which floats are worked out more precisely
     llvm_attributes: str = ""
     llvm_cpu: str = ""  # where attributes alone do not name all instructions
     mca_comments: Callable[[int], Iterable[str]] = lambda _: ()  # for a block with these flags

@@ -59,6 +59,7 @@ ARCH = Arch(
     intrinsics=("vecintrin.h",),
     classify=classify,
     without_addresses=lambda lines, _: lines,  # one instruction holds a whole address
+    debian="s390x",
     llvm_triple="s390x-linux-gnu",
     nop=b"\x07\x07",
     llvm_cpu="z15",

@@ -8,7 +8,7 @@ from crosslane.audit.drawing import LendingError, build_call
 from crosslane.audit.judge import Outcome, judge, output_digest
 from crosslane.audit.memo import Memo
 from crosslane.audit.trial import Trial
-from crosslane.config.functions.file import type_name
+from crosslane.config.functions.entries import type_name
 from crosslane.guest.session import Guest
 from crosslane.ops.call import Call, Ending, Output, Reply
 from crosslane.ops.cases.case import Case

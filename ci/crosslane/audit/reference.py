@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crosslane.audit.judge import Outcome, judge
-from crosslane.config.functions.arguments import ELEMENTS, Element, Role
+from crosslane.config.functions.arguments import Role
+from crosslane.config.functions.elements import ELEMENTS, Element
 from crosslane.config.functions.signature import RETURNED
 from crosslane.guest.session import Guest
 from crosslane.ops.call import Call, Ending, Reply
@@ -148,7 +149,7 @@ def _judge(call: Call, reply: Reply, index: int, sides: tuple[NDArray[Any], ...]
     if element.is_float:
         errors = np.where(wrong, np.abs(actual - right), 0)
         allowed = bounds(call, index, right)
-        if function_of(call).tolerance:
+        if function_of(call).has_float_tolerance:
             wrong &= ~(errors <= allowed)
         share = _largest(np.where(errors == 0, 0, errors / allowed))
         ulps = _largest(errors / spacing(element, right))
@@ -156,6 +157,11 @@ def _judge(call: Call, reply: Reply, index: int, sides: tuple[NDArray[Any], ...]
             return Outcome(Verdict.WITHIN, bound_used=share, ulps=ulps)
         if errors.any():
             would_hold = _near_miss(call, element, right, _largest(errors - allowed), share, ulps)
+    elif (allowed := bounds(call, index, right)).any():
+        errors = (np.maximum(actual, right) - np.minimum(actual, right)).view(f"u{element.bytes}")
+        wrong, share = errors > allowed, _largest(errors / allowed)
+        if not wrong.any():
+            return Outcome(Verdict.WITHIN, bound_used=share)
     is_changed = changed_elements(call, reply)[index][: len(wrong)]
     was_read = any(tensor.name == output.name for tensor in call.inputs)
     is_unwritten = not (was_read or output.name == RETURNED or is_changed[wrong].any())
@@ -210,10 +216,12 @@ def _near_miss(
 
 def _admits_zeros(call: Call, index: int, right: NDArray[Any]) -> bool:
     """Then a wrong answer need not fail."""
-    if right.dtype.kind != "f" or not function_of(call).tolerance or not right.any():
+    if not function_of(call).tolerance or not right.any():
         return False
     parts = right[:_GLANCE], right
-    return all((np.abs(part) <= bounds(call, index, part)).all() for part in parts)
+    return all(
+        (np.abs(part.astype(np.float64)) <= bounds(call, index, part)).all() for part in parts
+    )
 
 
 def _has_subnormals(call: Call, expected: list[NDArray[Any]]) -> bool:

@@ -291,7 +291,8 @@ def _describe(run: TargetResults, subject: Subject, ready: Ready, cases: Sequenc
     environment["runner"] = digest(ready.runner.path.read_bytes())
     if untestable := untestable_types(description):
         run["untestable_types"] = untestable
-    if untested := untested_kernels(description, cases):
+    unoffered = subject.unoffered(ready.target, {case.op for case in cases})
+    if untested := untested_kernels(description, cases) + unoffered:
         run["untested"] = untested
     functions = dict.fromkeys(case.declared for case in cases if case.declared)
     if unguarded := [text for one in functions for text in unguarded_inputs(one)]:

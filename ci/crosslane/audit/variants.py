@@ -10,7 +10,7 @@ from more_itertools import first, map_reduce
 
 from crosslane.audit.stacks import Stacks, read_stacks
 from crosslane.config.functions.arguments import Role
-from crosslane.config.functions.file import type_name
+from crosslane.config.functions.entries import type_name
 from crosslane.config.functions.signature import Function
 from crosslane.guest.session import Guest
 from crosslane.ops.call import Call, Ending, Reply

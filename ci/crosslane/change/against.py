@@ -13,8 +13,9 @@ from crosslane.audit.graph_trial import near
 from crosslane.audit.judge import has_moved
 from crosslane.audit.records import first_wrong
 from crosslane.audit.reference import references_differ, run_beside_reference
-from crosslane.audit.run import Audit, Job, audit, prepare
+from crosslane.audit.run import Audit, Job, Ready, audit, prepare
 from crosslane.change.vector_code import has_written_vectors
+from crosslane.config.functions.entries import type_name
 from crosslane.config.functions.narrowing import is_legal_call
 from crosslane.guest.session import Guest
 from crosslane.guest.sites import Placement
@@ -83,7 +84,11 @@ def hold_against_base(
         run = done.results["targets"][target]
         offered = {f"{case.op}/{case.info.name}" for case in before.offered.get(target, ())}
         is_accepted = Acceptance.LOST_COVERAGE in accepted
-        for kernel, cause in *lost, *done.job.subject.losses_since(former.subject, ready.target):
+        losses = [*done.job.subject.losses_since(former.subject, ready.target)]
+        if target in before.ready:
+            gone = _variants_of(before.ready[target]) - _variants_of(ready) - dict(losses).keys()
+            losses += ((kernel, "is no longer in its table") for kernel in sorted(gone))
+        for kernel, cause in *lost, *losses:
             loss = Loss(kernel=kernel, cause=cause, cases=[], accepted=is_accepted)
             run.setdefault("lost", []).append(loss)
         if target in before.ready and offered:
@@ -92,6 +97,11 @@ def hold_against_base(
                 moves = _Moves(done, before, target, guests)
                 moves.mark(run, is_accepted=Acceptance.CHANGED_OUTPUTS in accepted)
     return before
+
+
+def _variants_of(ready: Ready) -> set[str]:
+    types = Description.parse(ready.introduction).types.values()
+    return {f"{function.name}/{info.name}" for info in types for function in info.declared}
 
 
 def _run_base(
@@ -153,7 +163,7 @@ def _shared_calls(done: Audit, target: str, former: str) -> Iterator[str]:
     for record in done.results["targets"][target]["cases"]:
         case = done.cases[target][record["id"]]
         if case.declared and (old := entries.get(case.declared.entry(case.info.name))):
-            is_same = old.arguments == case.declared.arguments
+            is_same = old.declared == case.declared.declared
             if is_same or is_legal_call(
                 old, case.declared, sizes_of(case.build(done.job.seed, lambda _: b""))
             ):
@@ -204,7 +214,7 @@ class _Moves:
         case.pop("reason", None)
         case["failure"] = {"symptom": Symptom.CHANGED_OUTPUT, "detail": detail, "has_moved": True}
         if declared := self.done.cases[self.target][case["id"]].declared:
-            case["failure"]["reference"] = declared.reference.replace("::", "_")
+            case["failure"]["reference"] = type_name(declared.reference)
 
     def _guests(self) -> tuple[Guest, Guest]:
         if not self.guests:

@@ -9,7 +9,9 @@ from pathlib import Path
 from crosslane.arch.listing import Line, is_padding
 from crosslane.audit.stacks import read_stacks
 from crosslane.change.blocks import Block, Need
+from crosslane.change.builds import sources_of
 from crosslane.change.effect import Effect
+from crosslane.change.nasm import is_data
 from crosslane.change.unit import Place
 from crosslane.subjects.notes import UNLISTED, read_json_note
 from crosslane.toolchain.binutils import binutil
@@ -49,11 +51,14 @@ def changed_instructions(
         addresses = (line.address for part in own for line in new.lines(part))
         stacks = (
             read_stacks(engine, arch, head, effect.sides.head, addresses)
-            if unit.is_assembly
+            if unit.is_assembly and not unit.is_nasm  # whose lines are those of its macros
             else {}
         )
         found.places |= {stack[-1][1:] for stack in stacks.values()}
         edited = {place for place in unit.places if place in effect.sides.edited}
+        if unit.is_nasm:
+            sources = sources_of(effect.sides.head)
+            edited = {at for at in edited if not is_data(sources[at[0]].code[at[1]])}
         for part in own:
             label = new.label_of(part)
             former = _instructions(old, before[label]) if old and label in before else {}

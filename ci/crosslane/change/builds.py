@@ -13,6 +13,7 @@ from typing import TypedDict
 
 from more_itertools import map_reduce
 
+from crosslane.change import nasm
 from crosslane.change.source import Source, read_source
 from crosslane.config.matrix import Compiler, Target
 from crosslane.subjects import Subject
@@ -125,8 +126,8 @@ def readers(sources: Iterable[Source], files: Collection[str]) -> set[str]:
     includers: dict[str, set[str]] = defaultdict(set)
     for source in sources:
         for one in (one for one in source.as_code.directives if one.name.startswith("include")):
-            is_named = one.text.startswith(('"', "<"))  # a macro may name any file
-            includers[basename(one.text.strip('"<>')) if is_named else ""].add(source.name)
+            is_named = one.text.startswith(('"', "'", "<"))  # a macro may name any file
+            includers[basename(one.text.strip("\"'<>")) if is_named else ""].add(source.name)
         for path in assembled_in(source):
             includers[path].add(source.name)
     reached: set[str] = set()
@@ -150,11 +151,17 @@ def preprocessed(
     names = sorted(units)
     if not names:
         return {}
-    marked = {name: source.marked for name, source in sources_of(subject).items()}
+    sources = sources_of(subject)
+    marked = {name: source.marked for name, source in sources.items()}
     members = {f"src/{name}": text for name, text in (subject.build_files | marked).items()}
     members |= {name: text.encode("latin-1") for name, text in plan["generated"].items()}
     for number, name in enumerate(names):
         path = name if name.startswith("build/") else f"src/{name}"
+        if name.endswith(".asm"):
+            members[unit := f"unit{number}.asm"] = nasm.asking_unit(path, sources)
+            asking = nasm.asking_step(plan["units"][name][0], unit, f"out/{number}")
+            members[f"steps/{number}"] = os.fsencode(asking)
+            continue
         # With debug information, GCC would name the temporary folder.
         command = [*plan["units"][name][0], *_PINNED, "-g0", "-w", "-E", "-dD", path]
         # The compiler passes plain assembly by.
@@ -165,4 +172,5 @@ def preprocessed(
     if finished.status:
         raise BuildError(finished.stderr.replace("src/", "", 1).strip()[:2000])
     outputs = _unpacked(finished.stdout)
-    return {name: outputs[f"out/{number}"] for number, name in enumerate(names)}
+    said = {name: outputs[f"out/{number}"] for number, name in enumerate(names)}
+    return said | {n: nasm.as_preprocessed(said[n], sources) for n in names if n.endswith(".asm")}

@@ -72,7 +72,7 @@ class FileDiff:
         before, after = [*map(self.old.tokens, old)], [*map(self.new.tokens, new)]
         has_directive = any(line in self.old.directive_at for line in old)
         has_directive |= any(line in self.new.directive_at for line in new)
-        is_free = self.new.is_code and not (has_directive or self.new.name.endswith(".S"))
+        is_free = self.new.is_code and not (has_directive or self.new.name.endswith((".S", ".asm")))
         if is_free and sum(before, ()) == sum(after, ()):
             return  # only the line breaks moved
         matcher = difflib.SequenceMatcher(None, before, after, autojunk=len(old) > 2000)

@@ -1,7 +1,6 @@
 """What a change does to one build: which blocks it changes there, and what else."""
 
 import functools
-import itertools
 import re
 from collections import defaultdict
 from collections.abc import Sequence
@@ -166,8 +165,8 @@ def forcing_headers(plan: Plan) -> set[str]:
 
 def _has_forced_header(command: Sequence[str]) -> bool:
     """One of the runner's own includes nothing of the subject."""
-    pairs = itertools.pairwise(command)
-    return any(a in ("-include", "-imacros") and "native/runner/" not in b for a, b in pairs)
+    forced = re.findall(r"\0-(?:include|imacros)\0?([^\0]*)", "\0".join(command))
+    return any("native/runner/" not in header for header in forced)
 
 
 def _adapter(subject: Subject) -> dict[str, bytes]:
@@ -187,6 +186,8 @@ def _assembled(effect: Effect, unit: Unit) -> set[str]:
 
 
 def _may_differ(effect: Effect, old: Unit | None, new: Unit) -> bool:
+    if new.is_nasm:
+        return not old or old.surroundings != new.surroundings
     if b".inc" in new.text and (files := _assembled(effect, new)):
         effect.touch_all(f"the assembler reads {min(files)}")
         effect.assembly[new.source] = set()
@@ -199,7 +200,10 @@ def _may_differ(effect: Effect, old: Unit | None, new: Unit) -> bool:
 
 def _compare(effect: Effect, old: Unit | None, new: Unit, base_units: Sequence[Unit]) -> None:
     if new.is_assembly:
-        if not old or old.text.split() != new.text.split() or len(old.places) != len(new.places):
+        is_same = (
+            old and old.text.split() == new.text.split() and len(old.places) == len(new.places)
+        )
+        if new.is_nasm or not is_same:
             effect.touch_all(f"{new.source} is assembly")
             effect.assembly[new.source] = set()
         return

@@ -7,6 +7,7 @@ from enum import StrEnum
 
 from more_itertools import map_reduce
 
+from crosslane.change import nasm
 from crosslane.change.blocks import Need
 from crosslane.change.builds import sources_of
 from crosslane.change.diff import Edit, FileDiff
@@ -18,6 +19,7 @@ from crosslane.change.unit import Place
 SYSTEMS = r"_*(APPLE|MINGW\d*|CYGWIN|EMSCRIPTEN|\w+BSD|ANDROID|AIX|WIN32|wasi)_*"
 _OTHER_SYSTEM = re.compile(rf"#(if|elif|ifdef) ((defined)?[ (]*{SYSTEMS}[ )|&]*)+")
 _CMAKE_FRAME = re.compile(r"(?i)\s*(else|end(if|foreach|while|function|macro|block))\s*\(|\s*#")
+_MESON_FRAME = re.compile(r"\s*(else|endif|endforeach|[\])},\s]*)\s*(#.*)?$")
 _CMAKE_BRANCH = re.compile(r"(?i)\s*(if|elseif|else|endif)\s*\(")
 _DATA = re.compile(
     r"\s*(\w+:)?\s*\.([248]?byte|[hdx]?word|short|int|long|quad|octa|float|double|single|asci[iz]|string|incbin|fill|zero|space)\b"
@@ -113,6 +115,8 @@ class _File:
         if line.gap or not _kept(self._heads, source.name):
             return
         directive = source.as_code.directive_at.get(number)
+        if directive and directive.text.startswith("%macro"):
+            return
         if directive and directive.is_conditional:
             self._explain_condition(line, directive, edit)
         elif directive and directive.macro:
@@ -137,7 +141,7 @@ class _File:
             return
         is_included = not self._diff.new.name.endswith((".S", ".s"))
         has_blocks = self._ledger.has_instructions
-        if _DATA.match(code) or (is_included and not has_blocks):
+        if _DATA.match(code) or nasm.is_data(code) or (is_included and not has_blocks):
             line.gap = Gap.ASSEMBLED_DATA
         elif not (
             _NO_INSTRUCTION.match(code)
@@ -236,7 +240,8 @@ def _find_gap(line: ChangedLine, source: Source, number: int, readings: Sequence
             )
             line.clue = " ".join([name, *(one.text for some in conditions for one in some)])
     elif evaluated := {n for plan in plans for n in plan["evaluated"].get(name, ())}:
-        if number not in evaluated and not _CMAKE_FRAME.match(source.code[number]):
+        frame = _MESON_FRAME if name.endswith("meson.build") else _CMAKE_FRAME
+        if number not in evaluated and not frame.match(source.code[number]):
             line.gap, line.clue = Gap.UNEVALUATED, cmake_conditions(source, number)
             line.needed = re.sub(r"NOT\s+\w+", "", line.clue)
     elif name not in readings[0].subject.declarations() and not any(

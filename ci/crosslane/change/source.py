@@ -2,9 +2,12 @@
 
 import bisect
 import functools
+import os
 import re
 from dataclasses import dataclass
 from itertools import pairwise
+
+from crosslane.support.files import digest
 
 KEPT = "XL_KEPT_"  # with the number of a branch, the macro that marks it
 # Only a short cut: a file with another ending is code if a compiler reads it.
@@ -13,6 +16,11 @@ _LITERAL = r"""R"([^\s(]*)\(.*?\)\1"|"(?:\\\r?.|[^\\"\n])*"|'(?:\\.|[^\\'\n])*'"
 _COMMENT = re.compile(rf"{_LITERAL}|(/\*.*?\*/|//(?:\\\r?\n|[^\n])*)", re.S)
 _DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*(\w*)((?:\\[ \t]*\n|[^\n])*)", re.M)
 _TOKEN = re.compile(rf"{_LITERAL}|\w+|[-+*/%&|^<>=!:.#]+|\S")
+_NASM_MARK = re.compile(rb"(?m)^[ \t]*%(define|macro|if)")
+_NASM_COMMENT = re.compile(r"""'[^'\n]*'|"[^"\n]*"|(;.*)""")
+_NASM_DIRECTIVE = re.compile(
+    r"(?im)^[ \t]*%(if|elif|else|endif|i?macro|endm|include)\w*((?:\\\n|[^\n])*)"
+)
 _OPENS, _TURNS = ("if", "ifdef", "ifndef"), ("elif", "elifdef", "elifndef", "else")
 
 
@@ -173,6 +181,38 @@ class Source:
         return "\n".join([*parts, ""])
 
 
+class NasmSource(Source):
+    """The body of a macro is a branch too, which is kept if the macro is used."""
+
+    @functools.cached_property
+    def text(self) -> str:
+        text = self.content.decode("latin-1").replace("\r\n", "\n")
+        return _NASM_COMMENT.sub(lambda found: "" if found[1] else found[0], text)
+
+    @functools.cached_property
+    def directives(self) -> list[Directive]:
+        return [
+            Directive(
+                {"macro": "if", "imacro": "if", "endm": "endif"}.get(
+                    match[1].lower(), match[1].lower()
+                ),
+                f"{'%macro ' * match[1].endswith('macro')}{match[2].strip()}",
+                range(self._line_at(match.start()), self._line_at(match.end()) + 1),
+            )
+            for match in _NASM_DIRECTIVE.finditer(self.text)
+        ]
+
+    def mark(self, branch: int) -> str:
+        return f"{KEPT}{digest(os.fsencode(self.name))}_{branch}"
+
+    @functools.cached_property
+    def marked(self) -> bytes:
+        lines = self.content.split(b"\n")
+        for number, branch in enumerate(self.branches[1:], 1):
+            lines[branch.conditions[-1].lines[-1] - 1] += f"\n%define {self.mark(number)}".encode()
+        return b"\n".join([f"%define {self.mark(0)}".encode(), *lines])
+
+
 def conditions_of(source: Source, line: int) -> str:
     """The text of the conditions that must hold for a line, and not of those that must fail."""
     own = (source.branches[branch].conditions[-1] for branch in source.nesting(line))
@@ -183,4 +223,5 @@ def conditions_of(source: Source, line: int) -> str:
 @functools.lru_cache(maxsize=4096)
 def read_source(name: str, content: bytes) -> Source:
     """The two sides of a change share the files that they have in common."""
-    return Source(name, content)
+    is_nasm = name.endswith(".asm") or (name.endswith(".inc") and _NASM_MARK.search(content))
+    return NasmSource(name, content, is_code=True) if is_nasm else Source(name, content)

@@ -100,7 +100,8 @@ class Unit:
 
     def __init__(self, source: str, output: bytes, is_own: Callable[[str], bool]) -> None:
         self.source = source
-        self.is_assembly = source.endswith((".S", ".s"))
+        self.is_nasm = source.endswith(".asm")  # only `surroundings` tells whether it differs
+        self.is_assembly = self.is_nasm or source.endswith((".S", ".s"))
         self.is_cpp = not self.is_assembly and not source.endswith(".c")
         self.branches: dict[str, set[int]] = defaultdict(set)  # of each file, those that are kept
         self.macros: dict[str, set[str]] = defaultdict(set)  # the words in each one's definitions

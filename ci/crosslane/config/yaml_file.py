@@ -1,10 +1,10 @@
 """Read a YAML file that a person wrote: strictly, within limits, every scalar as text."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import yaml
 
@@ -92,6 +92,24 @@ class Value:
         ]
         return Value(self.path, yaml.MappingNode(base.node.tag, pairs, mark), self.name)
 
+    def with_text(self, text: str) -> "Value":
+        """Another value, for which this one's line answers."""
+        return Value(self.path, yaml.ScalarNode("", text, self.node.start_mark), self.name)
+
+    def rewritten(self, change: Callable[[str, "Value"], str]) -> "Value":
+        """With each text in it changed, but for the keys."""
+
+        def copy(node: yaml.Node) -> yaml.Node:
+            if isinstance(node, yaml.MappingNode):
+                inner: Any = [(key, copy(value)) for key, value in node.value]
+            elif isinstance(node, yaml.SequenceNode):
+                inner = [copy(item) for item in node.value]
+            else:
+                inner = change(node.value, Value(self.path, node, self.name))
+            return type(node)(node.tag, inner, node.start_mark, node.end_mark)
+
+        return Value(self.path, copy(self.node), self.name)
+
     def fields(self, required: tuple[str, ...], optional: tuple[str, ...]) -> dict[str, "Value"]:
         """A mapping with fixed keys. Keys that start with `x-` are free to hold anchors."""
         entries = self.entries()
@@ -118,7 +136,10 @@ def read_text(path: Path, max_bytes: int = MAX_BYTES) -> str:
 
 
 def read_yaml(path: Path, max_bytes: int = MAX_BYTES) -> Value:
-    text = read_text(path, max_bytes)
+    return parse_yaml(path, read_text(path, max_bytes))
+
+
+def parse_yaml(path: Path, text: str) -> Value:
     try:
         node = yaml.compose(text, yaml.SafeLoader)
     except RecursionError as error:

@@ -13,7 +13,7 @@ import numpy as np
 from cffi import FFI
 
 from crosslane.arch import ARCHITECTURES, GENERIC
-from crosslane.config.functions.arguments import ELEMENTS
+from crosslane.config.functions.elements import ELEMENTS
 from crosslane.formats.blocks import FORMATS, Bytes
 from crosslane.formats.byte_order import ByteOrder, in_byte_order, reversal
 from crosslane.guest.junk import Junk, junk_for

@@ -65,10 +65,12 @@ class Description:
     def parse(text: str) -> "Description":
         said = json.loads(text)
         arch = ARCHITECTURES.get(said["arch"])
-        pairs = msgspec.convert(said.get("variants", []), list[tuple[str, Function]])
+        rows = msgspec.convert(said.get("variants", []), list[tuple[str, Function] | None])
+        pairs = list(filter(None, rows))
         constants = defaultdict(list)
-        for (name, function), found in zip(pairs, said.get("constants", ()), strict=False):
-            constants[name].append((function.name, Constants(*map(tuple, found))))
+        for row, found in zip(rows, said.get("constants", ()), strict=False):
+            if row:
+                constants[row[0]].append((row[1].name, Constants(*map(tuple, found))))
         variants = {
             name: TypeInfo(name, 1, 1, "", frozenset(), 0, functions, tuple(constants[name]))
             for name, functions in map_reduce(pairs, lambda p: p[0], lambda p: p[1], tuple).items()

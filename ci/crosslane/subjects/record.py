@@ -4,7 +4,7 @@ import functools
 import os
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -109,6 +109,10 @@ class Subject(ABC):
     def unrun_variants(self, target: Target) -> dict[str, str]:
         """Kernels that the target cannot run, each with what it needs."""
         return {}
+
+    def unoffered(self, target: Target, offered: Collection[str]) -> list[str]:
+        """The operations that it declares for the target, of which the runner has no variant."""
+        return []
 
     def kernel_functions(self) -> frozenset[str]:
         """Those to mutate even if they have no intrinsics."""

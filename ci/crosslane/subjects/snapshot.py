@@ -30,7 +30,7 @@ def read_tree(
                 return False
             if path.is_symlink() and not _may_follow(path, root, home):
                 return False
-            return not (path / "CMakeCache.txt").exists()
+            return not any((path / mark).exists() for mark in ("CMakeCache.txt", "meson-private"))
 
         folders[:] = filter(keep, folders)
         for path in (Path(parent, name) for name in filter(keep, names)):

@@ -29,7 +29,7 @@ _LEDGER = "ledger.json"
 # An earlier release would take this file's word for what src/ holds. Without it, it starts afresh.
 _OLD_MANIFEST = "manifest.json"
 _OBJECTS = (".o", ".gch", ".pch")
-_CODE = (".c", ".cc", ".cpp", ".cxx", ".h", ".hh", ".hpp", ".inc", ".inl", ".S", ".s")
+_CODE = (".c", ".cc", ".cpp", ".cxx", ".h", ".hh", ".hpp", ".inc", ".inl", ".S", ".s", ".asm")
 # Files that decide what is compiled, but that a compiler does not list as read.
 _UNLISTED = re.compile(rb'(?:__has_include\s*\(|\.incbin|\.include)\s*\\?["<]([^"\\>\n]+)')
 

@@ -114,7 +114,7 @@ class MachineCode:
         return self._units[index][2] if index >= 0 and address < self._units[index][1] else ""
 
     def is_assembly(self, address: int) -> bool:
-        return self.source_at(address).endswith((".S", ".s"))
+        return self.source_at(address).endswith((".S", ".s", ".asm"))
 
     @functools.cached_property
     def _listing(self) -> str:

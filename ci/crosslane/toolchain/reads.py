@@ -47,13 +47,14 @@ def trace_options(folder: PurePosixPath) -> list[str]:
 def trim_trace(engine: Engine, folder: PurePosixPath) -> None:
     script = 'grep -aE "$1" "$0.whole" > "$0"; '
     script += 'grep -aoE "$2" "$0.whole" | sed -E "$3" | grep -aF "$4" '
-    script += '| sort -u > "$0.lines"; rm -f "$0.whole"'
+    script += '| sort -u > "$0.lines"; rm -f "$0.whole"; '
+    script += 'find "${0%/*}" -maxdepth 1 -name meson.lines -exec cat {} + >> "$0.lines"'
     words = _TRACED, _PLACE, 's/"(frame|global_frame)":[0-9]+,//g', f"{folder}/src/"
     engine.check(["sh", "-c", script, str(folder / TRACE), *words])
 
 
 def evaluated_lines(engine: Engine, folder: PurePosixPath) -> dict[str, set[int]]:
-    """Those of the commands that CMake ran, by the file's path below src/."""
+    """Those of the commands that CMake or Meson ran, by the file's path below src/."""
     found: dict[str, set[int]] = defaultdict(set)
     listing = os.fsdecode(engine.check(["cat", str(folder / f"{TRACE}.lines")]).stdout)
     for step in (json.loads(f"{{{line}}}") for line in listing.splitlines()):

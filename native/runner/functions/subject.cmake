@@ -17,3 +17,6 @@ target_link_options(prototypes PRIVATE -nostdlib -Wl,-e,0,--unresolved-symbols=i
 
 set(KERNEL_LIBRARIES calls)
 set(KERNEL_NAMES "xl_none") # the adapter reaches each function through a pointer
+if(IS_TRIAL) # for a draft, which must learn what the sources define
+  target_link_options(runner PRIVATE -Wl,--unresolved-symbols=ignore-all)
+endif()

@@ -13,6 +13,7 @@ MAX_LENGTH = 200
 _MAX_SHIFT = 64
 _CHARACTERS = re.compile(r"[\w .,()+*/%<>-]+", re.A)
 _FUNCTIONS: dict[str, Callable[..., Any]] = {"min": min, "max": max}
+_Evaluator = Callable[[Mapping[str, int]], Any]
 
 
 def _shifted(value: int, places: int) -> int:
@@ -44,11 +45,12 @@ class DeclarationError(ValueError):
 class Expression:
     text: str
     is_real: bool = False  # or else it has only whole numbers, and / rounds down
+    is_made: bool = False  # of others, and so of any length
 
     @functools.cached_property
     def _tree(self) -> ast.expr:
         try:
-            if len(self.text) <= MAX_LENGTH and _CHARACTERS.fullmatch(self.text):
+            if (self.is_made or len(self.text) <= MAX_LENGTH) and _CHARACTERS.fullmatch(self.text):
                 tree = ast.parse(self.text.strip(), mode="eval").body
                 if self._is_plain(tree):
                     return tree
@@ -84,25 +86,36 @@ class Expression:
     def value(self, sizes: Mapping[str, int]) -> Any:
         """An ArithmeticError means that it has none for these sizes."""
         try:
-            found = self._value(self._tree, sizes)
+            found = self._evaluate(sizes)
         except (TypeError, ValueError) as error:  # a shift of a fraction, or by less than nothing
             raise ArithmeticError(self.text) from error
         if not math.isfinite(found):
             raise OverflowError(self.text)
         return found
 
-    def _value(self, node: ast.expr, sizes: Mapping[str, int]) -> Any:
+    @functools.cached_property
+    def _evaluate(self) -> _Evaluator:
+        return self._evaluator(self._tree)
+
+    def _evaluator(self, node: ast.expr) -> _Evaluator:
         match node:
             case ast.Constant(value):
-                return value
+                return lambda _: value
             case ast.Name(name):
-                return sizes[name]
+                return operator.itemgetter(name)
             case ast.UnaryOp(op, operand):
-                return self._value(operand, sizes) * (-1 if isinstance(op, ast.USub) else 1)
+                inner, sign = self._evaluator(operand), -1 if isinstance(op, ast.USub) else 1
+                return lambda sizes: inner(sizes) * sign
             case ast.BinOp(left, op, right):
                 is_whole = isinstance(op, ast.Div) and not self.is_real
                 apply = operator.floordiv if is_whole else _OPERATORS[type(op)]
-                return apply(self._value(left, sizes), self._value(right, sizes))
+                first, second = self._evaluator(left), self._evaluator(right)
+                return lambda sizes: apply(first(sizes), second(sizes))
             case ast.Call(ast.Name(name), given):
-                return _FUNCTIONS[name](self._value(one, sizes) for one in given)
+                choose, parts = _FUNCTIONS[name], [*map(self._evaluator, given)]
+                return lambda sizes: choose([part(sizes) for part in parts])
         raise AssertionError(node)
+
+    def __reduce__(self) -> tuple[type, tuple[str, bool, bool]]:
+        """Without its evaluator, which cannot be pickled."""
+        return Expression, (self.text, self.is_real, self.is_made)

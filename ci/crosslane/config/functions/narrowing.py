@@ -1,5 +1,6 @@
 """What a declaration asks less of than an earlier one did. Arguments go by their position."""
 
+import operator
 from collections.abc import Iterator, Mapping
 
 from crosslane.config.functions.arguments import Argument, Role
@@ -15,7 +16,7 @@ def _renamed(sizes: Mapping[str, int], source: Function, to: Function) -> Sizes:
 
 
 def _sizes_to_try(function: Function) -> Iterator[Sizes]:
-    start, names = least(function), [size.name for size in function.free_sizes]
+    start, names = least(function), [size.name for size in function.sizes if not size.is_fixed]
     yield start
     for some in (*([name] for name in names), names):
         yield from filter(None, (growing(function, start, some, value) for value in _TRIED))
@@ -27,6 +28,8 @@ def narrowings(old: Function, new: Function) -> Iterator[str]:
         yield "has other arguments or another result, so nothing compares it with the base"
         return
     found: dict[str, None] = {}
+    if _set_up(old) != _set_up(new):
+        found["is set up otherwise"] = None
     for sizes in _sizes_to_try(old) if old != new else ():
         found |= dict.fromkeys(_narrowings_at(old, new, sizes))
         now = _renamed(sizes, old, new)
@@ -36,6 +39,11 @@ def narrowings(old: Function, new: Function) -> Iterator[str]:
         ):
             found["has a wider tolerance"] = None
     yield from found
+
+
+def _set_up(function: Function) -> list[object]:
+    fields = (one.fields for one in function.declared if one.fields)
+    return [function.before, function.after, *fields]
 
 
 def is_legal_call(old: Function, new: Function, sizes: Sizes) -> bool:
@@ -58,7 +66,9 @@ def _narrowings_at(old: Function, new: Function, sizes: Sizes) -> Iterator[str]:
             is_stricter = (
                 one.contents - was.contents - {"special"} or was.may_be_special > one.may_be_special
             )
-            if new_low > low or new_high < high or is_stricter:
+            is_listed = not one.listed or (was.listed and {*was.listed} <= {*one.listed})
+            has_constants = one.constants[: len(was.constants)] == was.constants
+            if new_low > low or new_high < high or is_stricter or not (is_listed and has_constants):
                 yield f"takes fewer values of {one.name}"
         if one.role is Role.CONSTANT and one.name != was.name:
             yield f"is given {one.name} in place of {was.name}"
@@ -66,7 +76,8 @@ def _narrowings_at(old: Function, new: Function, sizes: Sizes) -> Iterator[str]:
             yield f"takes fewer alignments of {one.name}"
         if one.is_buffer and one.count(now) != was.count(sizes):
             yield f"has another length of {one.name}"
-        if one.valid and not _counts_as_much(was, one, sizes, now):
+        pads = (p.length.value(s) if (p := a.padding) else 0 for a, s in ((was, sizes), (one, now)))
+        if operator.lt(*pads) or (one.valid and not _counts_as_much(was, one, sizes, now)):
             yield f"compares less of {one.name}"
 
 

@@ -33,3 +33,16 @@ def flags_for(target: Target, needs: Collection[str]) -> list[str]:
     marches = [flag for flag in target.flags if flag.startswith("-march=")]
     march = marches[-1] if marches else f"-march={target.arch.base_march}"
     return [*(flag for flag in target.flags if flag not in marches), march + suffix, *options]
+
+
+def needs_of_flag(flag: str) -> set[str]:
+    """Those that a compiler's flag for instructions stands for. None for any other flag."""
+    name, _, value = flag.removeprefix("-m").partition("=")
+    if not flag.startswith("-m") or value == "native":
+        return set()
+    if not value:
+        return {name.replace(".", "")} & {*NEEDS}
+    words = re.split(r"[+_]", value)
+    fitting = (one for one in ARCHITECTURES.values() if re.match(one.marches or "(?!)", value))
+    arch = next(fitting, None) if name == "arch" else None
+    return {arch.name, *({*words[1:]} & {*NEEDS})} if arch else set()

@@ -5,25 +5,26 @@ It holds the text as it was declared, so runners and bundles can carry it.
 
 import functools
 import graphlib
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from crosslane.config.functions.arguments import (
-    ELEMENTS,
-    Argument,
-    Element,
-    Role,
-    element_named,
-    parse_argument,
-)
+from crosslane.config.functions.arguments import Argument, Role
+from crosslane.config.functions.elements import ELEMENTS, Element, type_named
 from crosslane.config.functions.expression import DeclarationError, Expression
+from crosslane.config.functions.layout import HIDDEN, Layout
+from crosslane.config.functions.notation import MAX_NAME, parse_argument
+from crosslane.config.functions.statements import parse_statement
 from crosslane.support.errors import suggestion
 from crosslane.support.files import digest
 
 MAX_WORDS = 14  # of arguments, on a 32-bit CPU: the runner passes on ten from the stack
 MAX_BYTES = 64 * 2**20  # of the buffers of one call
+MAX_BUFFERS = 38  # the runner takes two more tensors: the scalars and the result
+MAX_DECLARED = 40  # arguments and locals
 DEFAULT_LIMIT = 2**20
-TOLERANCES = "ulps", "relative", "absolute"
+INTEGERS = "integers"  # the tolerance of those; the others are terms of a float's
+TOLERANCES = "ulps", "relative", "absolute", INTEGERS
 # The tensors of a call that are no buffers. No argument can have such a name.
 SCALARS, RETURNED = "scalar arguments", "return value"
 RESULT = "result"  # what `valid` calls the return value
@@ -36,6 +37,7 @@ class Result:
     kind: str  # "value", or one of _RESULTS
     element: Element = ELEMENTS["i64"]
     buffer: str = ""  # of an offset
+    count: int = 1  # of elements, in a complex number or a struct
 
     @property
     def is_compared(self) -> bool:
@@ -49,10 +51,27 @@ class Function:
     arguments: tuple[str, ...]
     returns: str = "void"
     tolerance: tuple[tuple[str, str], ...] = ()  # the terms of a sum, each by its kind
+    locals: tuple[str, ...] = ()  # like arguments, but they are not passed
+    before: tuple[str, ...] = ()  # statements
+    after: tuple[str, ...] = ()
+
+    @functools.cached_property
+    def declared(self) -> tuple[Argument, ...]:
+        """The arguments, and then the locals."""
+        return tuple(map(parse_argument, (*self.arguments, *self.locals)))
+
+    @property
+    def parameters(self) -> tuple[Argument, ...]:
+        return self.declared[: len(self.arguments)]
+
+    @functools.cached_property
+    def layout(self) -> Layout:
+        return Layout(self.declared)
 
     @functools.cached_property
     def parsed(self) -> tuple[Argument, ...]:
-        return tuple(map(parse_argument, self.arguments))
+        """All that a call has, as flat buffers, sizes, scalars and constants."""
+        return tuple(self.layout.flat())
 
     @functools.cached_property
     def buffers(self) -> dict[str, Argument]:
@@ -84,7 +103,12 @@ class Function:
 
     @functools.cached_property
     def free_sizes(self) -> list[Argument]:
-        return [one for one in self.parsed if one.role is Role.SIZE and not one.is_fixed]
+        sizes = (one for one in self.parsed if one.role is Role.SIZE)
+        return [one for one in sizes if not (one.is_fixed or one.is_drawn)]
+
+    @functools.cached_property
+    def drawn_sizes(self) -> list[Argument]:
+        return [one for one in self.sizes if one.is_drawn]
 
     @functools.cached_property
     def result(self) -> Result:
@@ -95,7 +119,9 @@ class Function:
             return Result(kind, buffer=buffer)
         if kind in _RESULTS and not buffer:
             return Result(kind)
-        return Result("value", element_named(self.returns.strip(), _RESULTS))
+        several = re.fullmatch(r"(\w+) ?\[([1-8])\]", self.returns.strip())
+        element, parts = type_named(several[1] if several else self.returns.strip(), _RESULTS)
+        return Result("value", element, count=parts * (int(several[2]) if several else 1))
 
     @functools.cached_property
     def _terms(self) -> dict[str, Expression]:
@@ -104,31 +130,43 @@ class Function:
     @functools.cached_property
     def is_exact(self) -> bool:
         """A tolerance of 0 only frees the sign of zero."""
-        return not any(term.names or term.value({}) for term in self._terms.values())
+        terms = (term for kind, term in self._terms.items() if kind != INTEGERS)
+        return not any(term.names or term.value({}) for term in terms)
+
+    @property
+    def has_float_tolerance(self) -> bool:
+        return any(kind != INTEGERS for kind in self._terms)
 
     def tolerance_at(self, sizes: Mapping[str, int]) -> dict[str, float]:
         return {kind: float(term.value(sizes)) for kind, term in self._terms.items()}
 
     @functools.cached_property
-    def _layout(self) -> bytes:
+    def _kinds(self) -> bytes:
         kinds = [(str(one.role), one.element.name) for one in self.parsed]
         return repr((self.name, kinds, self.returns)).encode()
 
     def entry(self, variant: str) -> str:
         """How a request names a variant. It changes with the layout of the call."""
-        return digest(self._layout, variant.encode())
+        return digest(self._kinds, variant.encode())
 
     def check_argument(self, index: int) -> None:
-        one = self.parsed[index]
-        sizes = [other.name for other in self.parsed if other.role is Role.SIZE]
-        earlier = (other for other in self.parsed[:index] if other.role is not Role.CONSTANT)
+        one = self.declared[index]
+        sizes = [other.name for other in self.declared if other.role is Role.SIZE]
+        earlier = (o for o in self.declared[:index] if o.role is not Role.CONSTANT or o.constants)
         if one.name in (other.name for other in earlier):
             raise DeclarationError(f"two arguments are named '{one.name}'")
-        if one.role is Role.SIZE and one.name in _RESERVED:
-            raise DeclarationError(f"a size cannot be named '{one.name}'", "Give it another name.")
-        self._check_names(one.sizes_used, sizes)
-        counts = [out.name for out in self.outputs if not out.length and not out.element.is_float]
+        if one.name.startswith(HIDDEN) or (one.role is Role.SIZE and one.name in _RESERVED):
+            raise DeclarationError(f"it cannot be named '{one.name}'", "Give it another name.")
+        strides = [other.name for other in self.declared if other.role is Role.STRIDE]
+        names_one = one.stride and one.stride.text in strides
+        self._check_names(one.sizes_used, sizes + strides if names_one else sizes)
+        outputs = (out for out in self.declared if out.is_written)
+        counts = [out.name for out in outputs if not out.length and not out.element.is_float]
         self._check_names(one.valid.names if one.valid else frozenset(), [*sizes, *counts, RESULT])
+        for name in (value[1:] for _, value in one.fields if value.startswith("*")):
+            held = next((b for b in self.declared if b.name == name and b.is_buffer), None)
+            if not held or held.rows or held.at or held.pad or (held.length and held.length.names):
+                raise DeclarationError(f"'*{name}' is no plain buffer of a fixed length")
 
     def check_result(self) -> None:
         if not self.result.is_compared and all(one.role is Role.SCRATCH for one in self.outputs):
@@ -136,6 +174,7 @@ class Function:
                 f"{self.name} has nothing to compare", "Declare an output, or what it `returns`."
             )
         is_count = self.result.is_compared and not self.result.element.is_float
+        is_count &= self.result.count == 1
         for one in (one for one in self.outputs if one.valid and RESULT in one.valid.names):
             if not is_count and RESULT not in self.buffers:
                 raise DeclarationError(f"'{one.name}' is valid by an integer that is not returned")
@@ -153,27 +192,43 @@ class Function:
             raise DeclarationError("a tolerance cannot be below 0")
 
     def check_extent(self) -> None:
-        wide = sum(one.role is Role.SCALAR and one.element.bytes == 8 for one in self.parsed)
-        if len(self.parsed) + wide > MAX_WORDS:
+        check_words(self.name, self.parameters)
+        if len(self.declared) > MAX_DECLARED:
+            raise DeclarationError(f"{self.name} has more than {MAX_DECLARED} arguments and locals")
+        if len(self.inputs) + len(self.outputs) > MAX_BUFFERS:
             raise DeclarationError(
-                f"{self.name} has more than the limit of {MAX_WORDS} arguments",
-                "A 64-bit scalar counts twice. Declare a wrapper that takes fewer.",
+                f"{self.name} has more than the limit of {MAX_BUFFERS} buffers",
+                "Each pointer of an array counts, and an inout buffer counts twice.",
             )
+        names = [one.name for one in self.parsed if one.is_buffer]
+        for name in (one for one in names if names.count(one) > 1 or len(one) > MAX_NAME):
+            raise DeclarationError(f"no buffer of an array can be named '{name}'", "Rename it.")
         self.sizes  # noqa: B018
 
     def check(self) -> None:
         """For one that did not come from a file, whose reader checks part by part."""
-        for index in range(len(self.parsed)):
+        for index in range(len(self.declared)):
             self.check_argument(index)
+        for statement in *self.before, *self.after:
+            parse_statement(statement)
         self.check_extent()
         self.check_result()
         self.check_tolerance()
 
     def _check_names(self, names: frozenset[str], known: list[str]) -> None:
         for name in sorted(names.difference(known)):
-            is_scalar = any(one.name == name for one in self.parsed)
+            is_scalar = any(one.name == name for one in self.declared)
             declare = f'Declare it as "size {name}".'
             raise DeclarationError(
                 f"'{name}' is no size of {self.name}",
                 declare if is_scalar or not known else suggestion(name, known),
             )
+
+
+def check_words(name: str, passed: Sequence[Argument]) -> None:
+    scalars = (one for one in passed if one.role is Role.SCALAR)
+    if len(passed) + sum((one.element.bytes * one.parts - 1) // 4 for one in scalars) > MAX_WORDS:
+        raise DeclarationError(
+            f"{name} has more than the limit of {MAX_WORDS} arguments",
+            "A 64-bit scalar counts twice. Declare a wrapper that takes fewer.",
+        )

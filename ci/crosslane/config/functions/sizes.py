@@ -25,11 +25,12 @@ def nearest(function: Function, wanted: Mapping[str, int]) -> Sizes | None:
     try:
         for size in function.sizes:
             low, high = _ends(size, sizes)
-            sizes[size.name] = max(
-                low, min(wanted.get(size.name, 0) // size.step * size.step, high)
-            )
-            if low > high:
+            value = max(low, min(wanted.get(size.name, 0) // size.step * size.step, high))
+            listed = [one for one in size.listed if low <= one <= high and not one % size.step]
+            if low > high or (size.listed and not listed):
                 return None
+            below = (one for one in listed if one <= value)
+            sizes[size.name] = max(below, default=listed[0]) if listed else value
         function.tolerance_at(sizes)
         return sizes if _fits(function, sizes) else None
     except ArithmeticError:
@@ -38,6 +39,8 @@ def nearest(function: Function, wanted: Mapping[str, int]) -> Sizes | None:
 
 def _fits(function: Function, sizes: Sizes) -> bool:
     unbounded = {size.name for size in function.sizes if not size.bounds}
+    if not function.layout.has_room(sizes):
+        return False
     for one in (one for one in function.parsed if one.is_buffer or one.sizes_used):
         count, (low, high) = one.count(sizes), one.range(sizes)
         is_too_long = count > _DEFAULT_ELEMENTS and one.sizes_used & unbounded

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from crosslane.config.functions.arguments import ELEMENTS
+from crosslane.config.functions.elements import ELEMENTS
 from crosslane.config.functions.signature import Function
 from crosslane.formats.blocks import FORMATS
 from crosslane.ops.call import Call, Output, Tensor

@@ -4,7 +4,7 @@ import functools
 import math
 import re
 
-from crosslane.config.functions.arguments import ELEMENTS
+from crosslane.config.functions.elements import ELEMENTS
 from crosslane.config.functions.signature import Function
 from crosslane.ops.call import Call
 from crosslane.ops.declared.calls import sizes_of

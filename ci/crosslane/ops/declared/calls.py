@@ -10,7 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from crosslane.config.functions.arguments import ELEMENTS, Argument, Element, Role
+from crosslane.config.functions.arguments import Argument, Role
+from crosslane.config.functions.elements import ELEMENTS, Element
+from crosslane.config.functions.layout import is_negative, place_of, shifts_of
 from crosslane.config.functions.signature import RETURNED, SCALARS, Function
 from crosslane.config.functions.sizes import Sizes, least, nearest
 from crosslane.ops.call import Call, Output, Tensor
@@ -48,13 +50,15 @@ def make_call(function: Function, variant: str, given: Given) -> Call:
         for one in function.inputs
     ]
     inputs.append(tensor(SCALARS, "u64", words, len(function.scalars)))
+    result = function.result
     outputs = [_output(one.name, one.element, one.count(scalars)) for one in function.outputs]
-    outputs += [_output(RETURNED, function.result.element, 1)] * function.result.is_compared
+    outputs += [_output(RETURNED, result.element, result.count)] * result.is_compared
 
     def slack(one: Argument) -> int:
         """A buffer ends short of its guard page if that is what keeps it aligned."""
-        size = one.count(scalars) * one.element.bytes
-        return (given.offsets or {}).get(one.name, 0) + -size % one.align * (given.guard == "end")
+        origin = one.origin_bytes(scalars)
+        beyond = one.count(scalars) * one.element.bytes - origin if given.guard == "end" else origin
+        return (given.offsets or {}).get(one.name, 0) + -beyond % one.align
 
     slacks = {name: found for name, one in function.buffers.items() if (found := slack(one))}
     return Call(
@@ -78,7 +82,8 @@ def unguarded_inputs(function: Function) -> Iterator[str]:
     ]
     legal = [sizes for one in tried if (sizes := nearest(function, one)) is not None]
     for one in function.buffers.values():
-        if one.is_read and any(one.count(sizes) * one.element.bytes % one.align for sizes in legal):
+        ends = (one.count(sizes) * one.element.bytes - one.origin_bytes(sizes) for sizes in legal)
+        if one.is_read and any(end % one.align for end in ends):
             yield f"up to {one.align - one.element.bytes} bytes past {one.name} in {function.name}"
 
 
@@ -115,13 +120,26 @@ def _describe_buffer(tensor: Tensor) -> str:
     return f"{tensor.name} {tensor.type}[{tensor.elements}] = {{{', '.join(shown)}}}"
 
 
+def _describe_scalars(function: Function, scalars: Mapping[str, Any]) -> Iterator[str]:
+    for one in function.declared:
+        value = scalars.get(one.name)
+        if place := scalars.get(place_of(one.name)):
+            shift = shifts_of(one)[place - 1] // one.parts
+            yield f"{one.name} = {one.shares}{f' {shift:+d}' * bool(shift)}"
+        elif one.constants:
+            yield f"{one.name} = {one.constants[scalars[one.name]]}"
+        elif isinstance(value, float):
+            yield f"{one.name} = {value:.9g}"
+        elif value is not None:
+            yield f"{one.name} = {-value if scalars.get(is_negative(one.name)) else value}"
+
+
 def describe_call(call: Call) -> str:
     """Like `n = 2, a bf16[2] = {0.5, 1}`."""
-    scalars = (
-        f"{name} = {value:.9g}" if isinstance(value, float) else f"{name} = {value}"
-        for name, value in scalars_of(call).items()
-    )
-    buffers = map(_describe_buffer, call.inputs[:-1])
+    function = function_of(call)
+    named = {one.name for one in function.declared}
+    buffers = (one for one in call.inputs[:-1] if one.elements or one.name in named)
     offsets = given_of(call).offsets or {}
     moved = (f"{name} at offset {at}" for name, at in offsets.items() if at)
-    return ", ".join([*scalars, *buffers, *moved])
+    scalars = _describe_scalars(function, scalars_of(call))
+    return ", ".join([*scalars, *map(_describe_buffer, buffers), *moved])

@@ -19,6 +19,7 @@ from crosslane.ops.cases.case import Case, Lender, Made, Source
 from crosslane.ops.cases.space import Class, Point, Space
 from crosslane.ops.declared.calls import Given, make_call, sizes_of
 from crosslane.ops.declared.data import CONSTANTS, Wish, families, fill
+from crosslane.ops.declared.drawn import with_drawn
 from crosslane.ops.declared.plans import (
     AT,
     IS,
@@ -73,10 +74,8 @@ class _Case(Case):
         assert function
         entropy = hashlib.sha256(f"{seed} {self.input_name}".encode()).digest()
         rng = np.random.default_rng(int.from_bytes(entropy[:16]))
-        sizes = legal.nearest(
-            function, {one.name: int(chosen[one.name]) for one in function.free_sizes}
-        )
-        assert sizes is not None
+        wanted = {one.name: int(chosen[one.name]) for one in function.free_sizes}
+        sizes = with_drawn(function, wanted, chosen, rng)
         family = str(chosen.get(_DATA, self.family))
         others = {key: value for key, value in chosen.items() if key not in sizes}
         values = {key.removesuffix(IS): others[key] for key in others if key.endswith(IS)}
@@ -135,6 +134,8 @@ def spaces(function: Function, info: TypeInfo) -> Iterator[Space]:
         spans = (range(start, min(end, high + 1), step) for start, end in pairwise(ends))
         # The odd stride keeps every remainder among the long ones.
         dimensions[size.name] = [span[:: len(span) // 4096 | 1] for span in spans if span]
+        if size.listed:
+            dimensions[size.name] = [range(one, one + 1) for one in size.listed]
 
     def sizes(point: Point) -> Sizes | None:
         wanted = {size.name: point[size.name] for size in function.free_sizes}

@@ -70,6 +70,8 @@ class _Draw:
 
     def uniform(self, count: int | None = None) -> Numbers:
         count = self.count if count is None else count
+        if listed := self.argument.listed:
+            return self.rng.choice(np.array(listed, self._dtype), count)
         if not self.argument.element.is_float:
             return self.rng.integers(self.low, self.high, count, self._dtype, endpoint=True)
         shares = self.rng.random(count)
@@ -217,7 +219,9 @@ def fill(
         _relate(wish, draws, raws)
     buffers = {one.name: legal(one, raws[one.name]) for one in function.inputs}
     scalars = [one for one in function.scalars if one.role is Role.SCALAR]
-    numbers = {one.name: numbers_of(one.element, raws[one.name]).item() for one in scalars}
+    numbers = {
+        one.name: numbers_of(one.element, legal(one, raws[one.name])).item() for one in scalars
+    }
     return sizes | numbers, buffers
 
 
@@ -322,6 +326,9 @@ def _text(draw: _Draw, *, is_plain: bool) -> Numbers:
 def legal(argument: Argument, raw: Raw) -> Raw:
     """With what its declaration promises, after it was drawn or cut."""
     contents = argument.contents
+    if argument.listed:
+        listed = np.array(argument.listed, raw.dtype)
+        raw = listed[np.minimum(np.searchsorted(listed, raw), len(listed) - 1)]
     if "sorted" in contents:
         raw = raw[np.argsort(numbers_of(argument.element, raw), kind="stable")]
     if "terminated" in contents:

@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from crosslane.config.functions.arguments import Argument, Element
+from crosslane.config.functions.arguments import Argument
+from crosslane.config.functions.elements import Element
 from crosslane.ops.declared.values import inward, numbers_of, raw_of, smallest_normal
 
 SMALL_RANGE = 257  # values, of which a size or a buffer takes every one
@@ -60,6 +61,8 @@ def _edges(element: Element, low: Any, high: Any, is_scalar: bool) -> _Values:
 
 
 def edge_values(argument: Argument, sizes: dict[str, int], *, is_exact: bool) -> _Values:
+    if argument.listed:
+        return list(argument.listed)
     ends = _ends(argument, sizes, is_exact=is_exact)
     return _edges(argument.element, *ends, not argument.is_buffer) or [ends[0]]
 
@@ -77,7 +80,7 @@ def constant_values(
         numbers = [word, word - span, span - word, -word]
     found = _with_neighbours(element, numbers, *_ends(argument, sizes, is_exact=is_exact))
     usual = set(edge_values(argument, sizes, is_exact=is_exact))
-    return [one for one in found if one not in usual]
+    return [one for one in found if one not in usual and not argument.listed]
 
 
 def combinations(pools: list[_Values]) -> list[tuple[Any, ...]]:

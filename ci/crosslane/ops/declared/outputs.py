@@ -5,8 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from crosslane.config.functions.arguments import ELEMENTS, Role
-from crosslane.config.functions.signature import RESULT, RETURNED
+from crosslane.config.functions.arguments import Argument, Role
+from crosslane.config.functions.elements import ELEMENTS
+from crosslane.config.functions.signature import INTEGERS, RESULT, RETURNED
+from crosslane.config.functions.sizes import Sizes
 from crosslane.ops.call import Call
 from crosslane.ops.declared.calls import function_of, sizes_of
 from crosslane.ops.declared.values import dtype_of, numbers_of, spacing
@@ -20,10 +22,24 @@ def _whole(call: Call, content: bytes) -> list[NDArray[Any]]:
     return [numbers_of(element, np.frombuffer(part, dtype_of(element))) for element, part in pairs]
 
 
+def padding_mask(one: Argument, sizes: Sizes) -> NDArray[np.bool_]:
+    """The elements that a variant may write as it likes."""
+    assert one.padding
+    start, stride, row, length = (part.value(sizes) for part in vars(one.padding).values())
+    places = np.arange(one.count(sizes)) - start
+    columns = places % max(stride, 1)
+    return np.asarray((places >= 0) & (row <= columns) & (columns < row + length))
+
+
 def counted_outputs(call: Call, content: bytes, by: bytes | None = None) -> list[NDArray[Any]]:
-    """Without scratch, and what lies past a `valid` count. Those counts are taken from `by`."""
+    """Without scratch, and what lies past a `valid` count. Padding is zeros.
+
+    Those counts are taken from `by`.
+    """
     function, outputs = function_of(call), _whole(call, content)
     for index, one in enumerate(function.outputs):
+        if one.padding:
+            outputs[index] = np.where(padding_mask(one, sizes_of(call)), 0, outputs[index])
         if one.role is Role.SCRATCH:
             outputs[index] = outputs[index][:0]
         elif one.valid:
@@ -45,12 +61,14 @@ def canonical(call: Call, content: bytes) -> bytes:
 
 
 def bounds(call: Call, index: int, right: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Of an output of floats. A value that is not finite must be met exactly."""
-    terms = function_of(call).tolerance_at(sizes_of(call))
+    """A value that is not finite must be met exactly, and so must a returned integer."""
+    terms, output = function_of(call).tolerance_at(sizes_of(call)), call.outputs[index]
+    if not ELEMENTS[output.type].is_float:
+        return np.full(right.shape, terms.get(INTEGERS, 0) * (output.name != RETURNED), np.float64)
     finite = np.where(np.isfinite(right), right, 0)
     total = terms.get("absolute", 0) + terms.get("relative", 0) * np.abs(finite)
     if "ulps" in terms:
-        total = total + terms["ulps"] * spacing(ELEMENTS[call.outputs[index].type], finite)
+        total = total + terms["ulps"] * spacing(ELEMENTS[output.type], finite)
     return np.where(np.isfinite(right), total, 0)
 
 

@@ -8,9 +8,11 @@ from random import Random
 
 from crosslane.config.functions import sizes as legal
 from crosslane.config.functions.arguments import Argument, Role
+from crosslane.config.functions.layout import shifts_of
 from crosslane.config.functions.signature import Function
 from crosslane.config.functions.sizes import Sizes
 from crosslane.ops.declared.data import CONSTANTS, EDGES, families
+from crosslane.ops.declared.drawn import SHIFT
 from crosslane.ops.declared.edges import SMALL_RANGE, combinations, constant_values, edge_values
 from crosslane.ops.declared.sizer import Sizer
 from crosslane.ops.description import Constants
@@ -45,6 +47,7 @@ _EVERY_PAIR = 2**16 + 1  # of two bytes, and every value of 16 bits
 _MOST_TURNS = 2 * SMALL_RANGE
 _MOST_CONSTANTS, _MOST_LONG_CONSTANTS = 24, 4
 _MOST_PAIRED, _MOST_PAIRS, _MOST_SPELT = 8, 96, 24
+_DRAWS = 3
 _LINE = 64  # bytes: no alignment beyond it matters
 
 
@@ -71,12 +74,15 @@ def common_plans(function: Function) -> list[Plan]:
         if family in _overflowing(function):
             plans += [(family, _moved(function, sizes, rng)) for sizes in limits]
     plans += [*_alignments(function, sizer), *_edges(function, sizer), *_searches(function, sizer)]
+    plans += [*_listed(function, sizer), *_overlaps(function, sizer)]
     return _unique([*plans, (FAST_PATH, sizer.one(_WHOLE_VECTORS[-1] + 3))])
 
 
 def _longer(function: Function, sizer: Sizer, name: str, rng: Random) -> Iterator[Shape]:
     """Every value of a small range. Otherwise each power of two, and odd sizes in between."""
     span = sizer.span(name)
+    if any(size.listed for size in function.free_sizes if size.name == name):
+        return
     if len(span) <= SMALL_RANGE:
         yield from sizer.at(name, span)
         return
@@ -98,6 +104,39 @@ def _longer(function: Function, sizer: Sizer, name: str, rng: Random) -> Iterato
             steps = rng.choice(within) // span.step
             for one in sizer.at(name, [(steps if turn == 3 else steps | 1) * span.step]):
                 yield one if turn % 2 else _moved(function, one, rng)
+
+
+def _listed(function: Function, sizer: Sizer) -> Iterator[Plan]:
+    """Each block that the lists allow has code of its own, and so gets several kinds of data."""
+    lists = {size.name: size.listed for size in function.free_sizes if size.listed}
+    usual, kinds = sizer.one(_WITH_A_VALUE), families(function)
+    rows = combinations([[*one] for one in lists.values()]) if lists else []
+    for turn, row in enumerate(rows):
+        wanted = dict(zip(lists, row, strict=True))
+        if (found := legal.nearest(function, usual | wanted)) and wanted.items() <= found.items():
+            sizes = {name: found[name] for name in sizer.names}
+            yield from (("random", {**sizes, "draw": draw}) for draw in range(_DRAWS))
+            yield "random", {**sizes, "guard": "start"}
+            yield from ((family, sizes) for family in {*kinds} & {"extremes"})
+            yield kinds[turn % len(kinds)], sizes
+            for values in _turning_points(function, found):
+                yield "random", _with_values(sizes, _scalars(function), values)
+
+
+def _turning_points(function: Function, sizes: Sizes) -> Iterator[tuple[int, ...]]:
+    """Each whole scalar at 0 and elsewhere, since 0 often chooses other code for a block."""
+    scalars = _scalars(function)
+    ranges = [one.range(sizes) for one in scalars if not (one.element.is_float or one.listed)]
+    if 0 < len(ranges) == len(scalars) <= 3:
+        yield from product(*({max(min(0, hi), lo), (lo + 2 * hi) // 3} for lo, hi in ranges))
+
+
+def _overlaps(function: Function, sizer: Sizer) -> Iterator[Plan]:
+    for one in (one for one in function.declared if one.shares):
+        shifts = [shift // one.parts for shift in shifts_of(one)]
+        counts = [*range(1, 20), *_WITH_EVERY_PLACE, *_WITH_EVERY_DATA]
+        pairs = combinations([shifts, [*sizer.each(counts)]])
+        yield from (("overlap", {**sizes, one.name + SHIFT: shift}) for shift, sizes in pairs)
 
 
 def _overflowing(function: Function) -> tuple[str, ...]:

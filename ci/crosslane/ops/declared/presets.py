@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from crosslane.config.functions.arguments import ELEMENTS
+from crosslane.config.functions.elements import ELEMENTS
 from crosslane.ops.call import Call, Reply
 
 _PERIOD = 1021

@@ -19,7 +19,7 @@ _PARTS = 2, 8  # of a buffer, which are zeroed one by one
 
 def smaller_calls(call: Call) -> Iterator[Call]:
     function, given = function_of(call), given_of(call)
-    for candidates in _placements, _shorter, _plainer:
+    for candidates in _placements, _shorter, _tighter, _plainer:
         yield from (make_call(function, call.type, one) for one in candidates(function, given))
 
 
@@ -42,6 +42,14 @@ def _shorter(function: Function, given: Given) -> Iterator[Given]:
                 sizes = nearest(function, wanted)
                 if sizes and sizes[size.name] < given.scalars[size.name]:
                     yield from _cut(function, replace(given, scalars={**given.scalars, **sizes}))
+
+
+def _tighter(function: Function, given: Given) -> Iterator[Given]:
+    """Without a gap between rows, a negative stride or an overlap."""
+    for size in function.drawn_sizes:
+        sizes = nearest(function, {**given.scalars, size.name: 0})
+        if sizes and sizes[size.name] < given.scalars[size.name]:
+            yield from _cut(function, replace(given, scalars={**given.scalars, **sizes}))
 
 
 def _cut(function: Function, given: Given) -> Iterator[Given]:
@@ -72,11 +80,12 @@ def _is_legal(function: Function, given: Given) -> bool:
 def _plainer(function: Function, given: Given) -> Iterator[Given]:
     for one in (one for one in function.scalars if one.role is Role.SCALAR):
         low, high = inward(one.element, *one.range(given.scalars))
-        if (plain := min(max(int(one.element.is_float), low), high)) != given.scalars[one.name]:
+        plain = min(one.listed or [min(max(int(one.element.is_float), low), high)], key=abs)
+        if plain != given.scalars[one.name]:
             yield replace(given, scalars={**given.scalars, one.name: plain})
     for one in function.inputs:
         raw, (low, high) = given.buffers[one.name], one.range(given.scalars)
-        if one.contents - {"special"} or not low <= 0 <= high:
+        if one.contents - {"special"} or one.listed or not low <= 0 <= high:
             continue
         spans = (span for parts in _PARTS for span in np.array_split(np.arange(len(raw)), parts))
         for span in (span for span in spans if raw[span].any()):

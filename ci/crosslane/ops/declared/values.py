@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from crosslane.config.functions.arguments import Element
+from crosslane.config.functions.elements import Element
 
 Raw = NDArray[Any]  # bf16 is held as its bits
 _BRAIN_FLOAT = "bf16"

@@ -9,7 +9,7 @@ from crosslane.toolchain.machine_code import MachineCode
 
 SIGNS = "signs"  # the note that lists the telling instructions
 _TABLE = "xl_variants"
-_POINTERS, _OWN, _REFERENCE = 6, 1, 3  # in one of its rows: native/runner/functions/declared.h
+_POINTERS, _OWN, _REFERENCE = 13, 1, 5  # in one of its rows: native/runner/functions/declared.h
 _MOST_CONSTANTS = 256  # of one variant, the nearest to its start
 
 

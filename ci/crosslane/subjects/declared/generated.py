@@ -1,28 +1,26 @@
-"""The C and the CMake that a functions file stands for."""
+"""The C that a functions file stands for."""
 
+import itertools
 import json
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import asdict, dataclass
 from functools import cached_property
 
-from crosslane.config.functions.arguments import Argument, Role
-from crosslane.config.functions.file import FunctionsFile, Symbol, type_name
+from crosslane.config.functions.arguments import Argument
+from crosslane.config.functions.entries import Declared, Symbol
+from crosslane.config.functions.file import FunctionsFile
+from crosslane.config.functions.groups import Group, Side
 from crosslane.config.functions.signature import Function
-from crosslane.subjects.declared.sources import ASSEMBLY, CPP, HEADERS, Sources
+from crosslane.config.functions.statements import parse_statement
+from crosslane.config.yaml_file import Value
+from crosslane.subjects.declared.call_text import CallText, prelude, statement_text
+from crosslane.subjects.declared.sources import CPP, HEADERS, NASM, Sources
 from crosslane.support.paths import native_dir
 
 PREFIX = "crosslane-"  # of the generated files that lie among the sources
 POINTER = "xl_prototype_"
-NO_TARGET = "the project has no such target"
-_CONVERTER = """\
-// Converts as C would: to any pointer, and to an enum.
-template <class From> struct xl_any {
-    From value;
-    template <class To> operator To() const { return (To)value; }
-};
-template <class From> static xl_any<From> xl_give(From value) { return {value}; }
-"""
+FUNCTION, GROUP = "xl_function_", "xl_group_"  # so that an error names the entry that caused it
 _AS_DOUBLE = """\
 static inline double xl_double(uint64_t bits) {
     double value;
@@ -32,48 +30,18 @@ static inline double xl_double(uint64_t bits) {
 """
 
 
-def prelude(*, is_cpp: bool) -> str:
-    return "#include <stdint.h>\n#include <string.h>\n" + _CONVERTER * is_cpp
-
-
-def call_statements(
-    function: Function, callee: str, scalar: Callable[[Argument], str], *, is_cpp: bool
-) -> Iterator[str]:
-    """`tensors` is an array of the data of a call's tensors."""
-    first_output = len(function.inputs) + 1
-    slots = {one.name: at for at, one in enumerate(function.inputs)}
-    slots |= {one.name: at for at, one in enumerate(function.outputs, first_output)}
-
-    def given(one: Argument) -> str:
-        if one.role is Role.CONSTANT:
-            return one.name
-        value = f"tensors[{slots[one.name]}]" if one.is_buffer else scalar(one)
-        return f"xl_give({value})" if is_cpp else value
-
-    call, result = f"{callee}({', '.join(map(given, function.parsed))})", function.result
-    if not result.is_compared:
-        yield f"{call};"
-        return
-    yield f"{'auto' if is_cpp else '__auto_type'} returned = {call};"
-    kept = "returned"
-    if result.kind != "value":
-        words = {"size": "returned", "bool": "!!returned"}
-        words["sign"] = "((int64_t)returned > 0) - ((int64_t)returned < 0)"
-        if buffer := function.buffers.get(result.buffer):
-            distance = f"(intptr_t)returned - (intptr_t)tensors[{slots[buffer.name]}]"
-            words["offset"] = f"returned ? ({distance}) / {buffer.element.bytes} : INT64_MIN"
-        yield f"int64_t {(kept := 'word')} = {words[result.kind]};"
-    yield f"memcpy(tensors[{first_output + len(function.outputs)}], &{kept}, sizeof {kept});"
-
-
 def _guarded(needs: Collection[str], lines: Iterable[str]) -> list[str]:
     condition = " && ".join(f"defined(XL_HAS_{need})" for need in sorted(needs))
     return [f"#if {condition}", *lines, "#endif"] if needs else list(lines)
 
 
-def _quoted(words: Iterable[str]) -> str:
-    """For CMake. None of them has a $, a ; or a backslash."""
-    return " ".join('"{}"'.format(word.replace('"', '\\"')) for word in words)
+def _defined(head: str, statements: Iterable[str]) -> list[str]:
+    return [f"static inline {head} {{", *(f"    {line}" for line in statements), "}"]
+
+
+def copy_prefix(group: Group, side: Side) -> str:
+    """Of each symbol in that side's copy of the sources."""
+    return f"xl_{group.name}_{side.name}_"
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,16 +50,20 @@ class Generator:
     sources: Sources
 
     @cached_property
-    def _compiled(self) -> list[str]:
-        return [self.sources.places[one] for part in self.file.parts for one in part.sources]
+    def compiled(self) -> list[str]:
+        named = [p.sources for p in self.file.parts] + [g.sources for g in self.file.groups]
+        return [self.sources.places[one] for some in named for one in some]
+
+    @cached_property
+    def _headers(self) -> list[str]:
+        return [self.sources.header(one) for part in self.file.parts for one in part.headers]
 
     @cached_property
     def is_cpp(self) -> bool:
         """Whether the units that include the headers are."""
-        headers = [self.sources.places[one] for part in self.file.parts for one in part.headers]
-        code = self._compiled or [name for name in self.sources.files if not name.endswith(HEADERS)]
+        code = self.compiled or [name for name in self.sources.files if not name.endswith(HEADERS)]
         kinds = {name.endswith(CPP) for name in code if name.endswith((".c", *CPP))}
-        is_cpp = kinds == {True} or any(name.endswith(CPP) for name in headers)
+        is_cpp = kinds == {True} or any(name.endswith(CPP) for name in self._headers)
         is_cpp |= any("::" in one.reference.name for one in self.file.functions)
         return self.file.language == "c++" if self.file.language else is_cpp
 
@@ -102,12 +74,20 @@ class Generator:
     @cached_property
     def words(self) -> dict[bool, set[str]]:
         """Those in the headers (True), and those in the other files."""
-        named = {self.sources.places[one] for part in self.file.parts for one in part.headers}
         words: dict[bool, set[str]] = {True: set(), False: set()}
         for name, content in self.sources.files.items():
-            found = re.findall(r"\w+", content.decode("latin-1"))
-            words[name.endswith(HEADERS) or name in named].update(found)
+            found = re.findall(r"\w+", content.decode("latin-1")) if b"\0" not in content else ()
+            words[name.endswith(HEADERS) or name in self._headers].update(found)
         return words
+
+    @cached_property
+    def tags(self) -> set[str]:
+        """Those of the declared types that C names after `struct`."""
+        structs = (one.c_type for d in self.file.functions for one in d.function.declared)
+        wanted = {*structs, *(group.struct for group in self.file.groups)} - {""}
+        texts = self.sources.files.values() if wanted else ()
+        found = (tag for text in texts for tag in re.findall(rb"\bstruct\s+(\w+)\s*\{", text))
+        return wanted & {tag.decode() for tag in found}
 
     def includes(self, has: Collection[str] | None = None) -> list[str]:
         """For a target that `has` these needs, or else for all."""
@@ -117,33 +97,83 @@ class Generator:
             if part.headers and (has is None or part.needs.issubset(has))
             for line in _guarded(
                 part.needs if has is None else (),
-                (f'#include "{self.sources.places[header]}"' for header in part.headers),
+                (f'#include "{self.sources.header(header)}"' for header in part.headers),
             )
         ]
 
-    def declaration(self, symbol: str, reference: str) -> list[str]:
-        """A variant that no header mentions, as is usual in assembly, is like its reference."""
-        if "::" in symbol or symbol in self.words[True] or symbol not in self.words[False]:
-            return []
+    def _external(self, declaration: str) -> str:
         linkage = ' "C"' * self.is_cpp
-        return [f"extern{linkage} __typeof__({reference}) {symbol};"]
+        return f"extern{linkage} {declaration};"
+
+    def _is_undeclared(self, name: str) -> bool:
+        return "::" not in name and name not in self.words[True] and name in self.words[False]
+
+    def declaration(self, symbol: Symbol, reference: str) -> list[str]:
+        """A variant that no header mentions, as is usual in assembly, is like its reference."""
+        is_copy = symbol.group and not symbol.is_in_table
+        if is_copy or (not symbol.group and self._is_undeclared(symbol.name)):
+            return [self._external(f"__typeof__({reference}) {self._name(symbol)}")]
+        return []
+
+    def _name(self, symbol: Symbol) -> str:
+        if not (symbol.group and symbol.side):
+            return symbol.name
+        if symbol.group.is_table:
+            return f"xl_table_{symbol.group.name}." * bool(symbol.group.struct) + symbol.name
+        return copy_prefix(symbol.group, symbol.side) + symbol.name
+
+    def pointer(self, symbol: Symbol) -> str:
+        """C for the address of the function."""
+        return f"&{'*' * symbol.is_in_table}{self._name(symbol)}"
+
+    def table(self, group: Group) -> list[str]:
+        """The declarations that its statements need."""
+        statements = (parse_statement(text) for side in group.sides for text in side.init)
+        called = (one.name for one in statements if one.is_call and not one.values)
+        lines = [
+            self._external(f"void {n}(void)")
+            for n in dict.fromkeys(called)
+            if self._is_undeclared(n)
+        ]
+        kind = f"{'struct ' * (group.struct in self.tags)}{group.struct}"
+        return lines + [f"static {kind} xl_table_{group.name};"] * bool(group.struct)
+
+    def filling(self, group: Group, side: Side, has: Collection[str] | None = None) -> list[str]:
+        """Its statements, after those of the earlier sides that the target has."""
+
+        def value(name: str) -> str:
+            return f"&xl_table_{name}" if group.struct and name == group.name else name
+
+        return [
+            line
+            for one in group.sides[: group.sides.index(side) + 1]
+            if has is None or one.needs.issubset(has)
+            for line in _guarded(
+                one.needs if has is None else (), (statement_text(s, value) for s in one.init)
+            )
+        ]
 
     @cached_property
-    def symbols(self) -> list[tuple[Symbol, Function | None]]:
+    def symbols(self) -> list[tuple[Symbol, Declared | None]]:
         """A reference needs nothing of its own, and is there wherever a variant is."""
-        found: list[tuple[Symbol, Function | None]] = [
-            (symbol, one.function)
+        found: list[tuple[Symbol, Declared | None]] = [
+            (symbol, one)
             for one in self.file.functions
             for symbol in (one.reference, *one.variants)
         ]
         return [*found, *([(self.file.setup, None)] if self.file.setup else [])]
 
+    def _tables(self) -> Iterator[tuple[int, Group]]:
+        return ((at, group) for at, group in enumerate(self.file.groups, 1) if group.is_table)
+
     def prototypes(self) -> str:
         """Each pointer has the line of its index, so that an error names its symbol."""
         lines = self.includes()
-        for index, (symbol, function) in enumerate(self.symbols, 1):
-            own = self.declaration(symbol.name, function.reference) if function else []
-            pointer = f"__typeof__(&{symbol.name}) {POINTER}{index};"
+        for number, group in self._tables():
+            lines += [f'#line 1 "{GROUP}{number}"', *self.table(group)]
+        for index, (symbol, one) in enumerate(self.symbols, 1):
+            own = self.declaration(symbol, one.reference.name) if one else []
+            pointer = f"__typeof__({self.pointer(symbol)}) {POINTER}{index};"
             marker = f'#line {index} "{POINTER}"'
             lines += _guarded(symbol.needs, [marker, " ".join([*own, pointer])])
         return "\n".join([*lines, ""])
@@ -151,86 +181,65 @@ class Generator:
     def calls(self) -> str:
         lines = [*self.includes(), prelude(is_cpp=self.is_cpp), _AS_DOUBLE]
         lines.append((native_dir() / "runner/functions/declared.h").read_text("utf-8"))
+        for number, group in self._tables():
+            lines += [f'#line 1 "{PREFIX}{GROUP}{number}"', *self.table(group)]
+            for side in group.sides:
+                head = f"void {copy_prefix(group, side)}fill(void)"
+                lines += _guarded(side.needs, _defined(head, self.filling(group, side)))
         rows = []
-        for number, one in enumerate(self.file.functions):
-            function, reference = one.function, one.reference.name
-            lines += self._caller(f"xl_call_{number}", reference, function)
-            for index, variant in enumerate(one.variants):
-                name = f"xl_call_{number}_{index}"
-                own = self.declaration(variant.name, reference)
-                lines += _guarded(
-                    variant.needs, [*own, *self._caller(name, variant.name, function)]
+        for number, one in enumerate(self.file.functions, 1):
+            text, name = self.call_text(one.function), f"{FUNCTION}{number}"
+            lines.append(f'#line 1 "{PREFIX}{name}"')
+            head = f"void {name}_prepare(void **tensors, xl_allocator *allocate)"
+            lines += _defined(head, text.preparation())
+            lines += _defined(f"void {name}_conclude(void **tensors)", text.conclusion())
+            lines += self._caller(f"{name}_0", one.reference, text)
+            for index, variant in enumerate(one.variants, 1):
+                lines += _guarded(variant.needs, self._caller(f"{name}_{index}", variant, text))
+                said = json.dumps(json.dumps([variant.kind, asdict(one.function)]))
+                callees = (
+                    self._callee(f"{name}_{index}", variant),
+                    self._callee(f"{name}_0", one.reference),
                 )
-                kind = type_name(variant.name)
-                said = json.dumps(json.dumps([kind, asdict(function)]))
-                pairs = (variant.name, name), (reference, f"xl_call_{number}")
-                callees = ", ".join(f"{{(void *)&{symbol}, {call}}}" for symbol, call in pairs)
-                rows += _guarded(
-                    variant.needs, [f'{{"{function.entry(kind)}", {callees}, {said}}},']
-                )
+                fields = f'"{one.function.entry(variant.kind)}"', *callees, said
+                steps = f"{name}_prepare, {name}_conclude, {number}"
+                rows += _guarded(variant.needs, [f"{{{', '.join(fields)}, {steps}}},"])
         setup = f"{self.file.setup.name}();" if self.file.setup else ""
         table = ["const xl_variant xl_variants[] = {", *rows, "{0}};"]
         return "\n".join([*lines, *table, f"void xl_set_up(void) {{ {setup} }}", ""])
 
-    def _caller(self, name: str, symbol: str, function: Function) -> list[str]:
-        def scalar(one: Argument) -> str:
-            word = f"((uint64_t *)tensors[{len(function.inputs)}])[{function.scalars.index(one)}]"
-            return f"xl_double({word})" if one.element.is_float else word
+    def call_text(
+        self, function: Function, word: Callable[[Argument], str] | None = None
+    ) -> CallText:
+        def from_tensor(one: Argument) -> str:
+            bits = f"((uint64_t *)tensors[{len(function.inputs)}])[{function.scalars.index(one)}]"
+            return f"xl_double({bits})" if one.element.is_float else bits
 
-        statements = call_statements(
-            function, f"((__typeof__(&{symbol}))entry)", scalar, is_cpp=self.is_cpp
-        )
-        head = f"static inline void {name}(void *entry, void *const *tensors) {{"
-        return [head, *(f"    {line}" for line in statements), "}"]
+        return CallText(function, word or from_tensor, self.is_cpp, self.tags)
 
-    def cmake(self) -> str:
-        """It makes the target `functions`, given SOURCES, NEEDS and FLAGS."""
-        places, project = self.sources.places, self.file.project
-        lines = [f"set(EXTENSION {self.extension})", 'set(CMAKE_ASM_FLAGS "${CMAKE_C_FLAGS}")']
-        if project or self.is_cpp or any(one.endswith(CPP) for one in self._compiled):
-            lines.append("enable_language(CXX)")
-        lines += ["enable_language(ASM)"] * any(one.endswith(ASSEMBLY) for one in self._compiled)
-        lines += [
-            "add_library(functions INTERFACE)",
-            "target_link_libraries(functions INTERFACE m)",
-            'list(TRANSFORM NEEDS PREPEND "-DXL_HAS_" OUTPUT_VARIABLE has)',
-            "add_compile_options(${FLAGS} ${has})",
-        ]
-        for part in self.file.parts:
-            sources = _quoted(f"${{SOURCES}}/{places[one]}" for one in part.sources)
-            folders = _quoted(f"${{SOURCES}}/{places[one]}" for one in part.include_dirs)
-            options = _quoted([*part.flags, *(f"-D{one}" for one in part.defines)])
-            own = _quoted(part.source_flags)
-            commands = {
-                f"target_sources(functions INTERFACE {sources})": sources,
-                f"set_property(SOURCE {sources} APPEND PROPERTY COMPILE_OPTIONS {own})": own,
-                f"target_include_directories(functions INTERFACE {folders})": folders,
-                f"add_compile_options({options})": options,
-            }
-            body = [command for command, words in commands.items() if words]
-            condition = " AND ".join(f'"{need}" IN_LIST NEEDS' for need in sorted(part.needs))
-            is_guarded = part.needs and body
-            lines += (
-                [f"if({condition})", *(f"  {one}" for one in body), "endif()"]
-                if is_guarded
-                else body
-            )
-        lines.append("add_compile_options(-g)")  # which tells the subject's code from libc's
-        if project:
-            lines += _project(places[project.path], project.target.text(), project.options)
-        return "\n".join([*lines, ""])
+    def _caller(self, name: str, symbol: Symbol, text: CallText) -> list[str]:
+        pointer = self.pointer(symbol)
+        statements = text.call(f"((__typeof__({pointer}))entry)", symbol.takes)
+        lines = self.declaration(symbol, text.function.reference)
+        lines += _defined(f"void {name}(void *entry, void **tensors)", statements)
+        if symbol.is_in_table:
+            lines += _defined(f"void *{name}_read(void)", [f"return (void *){self._name(symbol)};"])
+        return lines
 
+    def _callee(self, name: str, symbol: Symbol) -> str:
+        if symbol.group and symbol.side and symbol.is_in_table:
+            return f"{{0, {name}, {copy_prefix(symbol.group, symbol.side)}fill, {name}_read}}"
+        return f"{{(void *){self.pointer(symbol)}, {name}, 0, 0}}"
 
-def _project(path: str, target: str, options: Mapping[str, str]) -> Iterator[str]:
-    for name, value in {"BUILD_SHARED_LIBS": "OFF", "BUILD_TESTING": "OFF", **options}.items():
-        yield f'set({name} {_quoted([value])} CACHE STRING "" FORCE)'
-    yield f'get_filename_component(XL_PROJECT "${{SOURCES}}/{path}" ABSOLUTE)'
-    yield "macro(xl_be_top_level) # many projects take CMAKE_SOURCE_DIR for their own folder"
-    yield '  set(CMAKE_SOURCE_DIR "${XL_PROJECT}")'
-    yield "endmacro()"
-    yield "variable_watch(CMAKE_SOURCE_DIR xl_be_top_level)"
-    yield 'add_subdirectory("${XL_PROJECT}" project EXCLUDE_FROM_ALL)'
-    yield f"if(NOT TARGET {target})"
-    yield f'  message(FATAL_ERROR "{NO_TARGET}")'
-    yield "endif()"
-    yield f"target_link_libraries(functions INTERFACE {target})"
+    def copy_name(self, group: Group, side: Side, source: Value) -> str:
+        suffix = self.sources.places[source].rpartition(".")[2]
+        suffix = "S" if suffix == "s" else suffix  # only that is preprocessed
+        number = group.sources.index(source)
+        return f"{PREFIX}{group.name}-{side.name}-{number}.{suffix}"
+
+    def copies(self) -> Iterator[tuple[str, str]]:
+        """A file that includes the source, so that each side has a unit of its own."""
+        for group in self.file.groups:
+            for side, source in itertools.product(group.sides, group.sources):
+                mark = "%" if (path := self.sources.places[source]).endswith(NASM) else "#"
+                yield self.copy_name(group, side, source), f'{mark}include "{path}"\n'

@@ -7,10 +7,12 @@ from typing import Any
 
 from elftools.elf.elffile import ELFFile
 
-from crosslane.config.functions.arguments import ELEMENTS, Argument, Element, Role
+from crosslane.config.functions.arguments import Argument, Role
+from crosslane.config.functions.elements import COMPLEX, ELEMENTS, Element
+from crosslane.config.functions.entries import Declared, Symbol
 from crosslane.config.functions.expression import DeclarationError
-from crosslane.config.functions.file import Declared, blaming
 from crosslane.config.functions.signature import DEFAULT_LIMIT, Result
+from crosslane.config.functions.values import blaming
 from crosslane.subjects.declared.generated import POINTER
 
 
@@ -20,13 +22,20 @@ class Kind(Enum):
     UNSIGNED = auto()
     INTEGER = auto()  # whose sign is no part of its meaning: a char, a bool or an enum
     FLOAT = auto()
+    COMPLEX = auto()
     POINTER = auto()
     OTHER = auto()
 
 
 _INTEGERS = Kind.SIGNED, Kind.UNSIGNED, Kind.INTEGER
 _ENCODINGS = {2: Kind.INTEGER, 4: Kind.FLOAT, 5: Kind.SIGNED, 6: Kind.SIGNED}
-_ENCODINGS |= {7: Kind.UNSIGNED, 8: Kind.UNSIGNED, 16: Kind.UNSIGNED}
+_ENCODINGS |= {
+    7: Kind.UNSIGNED,
+    8: Kind.UNSIGNED,
+    16: Kind.UNSIGNED,
+    3: Kind.COMPLEX,
+    128: Kind.COMPLEX,
+}
 _TRANSPARENT = "typedef", "const_type", "volatile_type", "restrict_type", "atomic_type"
 
 
@@ -38,6 +47,9 @@ class CType:
     is_const: bool = False
     pointee: "CType | None" = None
     is_signed: bool = False
+    complex_name: str = ""  # such as cf32, also of a struct of two numbers of one type
+    own_name: str = ""  # behind its typedefs
+    constants: tuple[str, ...] = ()  # of an enum
 
     def holds(self, element: Element) -> bool:
         if self.bytes != element.bytes:
@@ -102,7 +114,36 @@ def _type(entry: Any) -> CType:
     elif entry.tag == "DW_TAG_base_type":
         kind = _ENCODINGS.get(_attribute(entry, "encoding"), Kind.OTHER)
     size = _attribute(entry, "byte_size", 0) if entry else 0
-    return CType(text, kind, size, is_const, is_signed=bool(entry) and _is_signed(entry))
+    parts = [*entry.iter_children()] if entry else []
+    constants = (
+        _attribute(one, "name").decode() for one in parts if one.tag == "DW_TAG_enumerator"
+    )
+    return CType(
+        text,
+        kind,
+        size,
+        is_const,
+        is_signed=bool(entry) and _is_signed(entry),
+        complex_name=_complex_name(entry, size) if entry else "",
+        own_name=own.decode(errors="replace"),
+        constants=tuple(constants),
+    )
+
+
+def _complex_name(entry: Any, size: int) -> str:
+    if encoding := _attribute(entry, "encoding"):
+        name = f"c{'f' if encoding == 3 else 'i'}{4 * size}" * (
+            _ENCODINGS.get(encoding) is Kind.COMPLEX
+        )
+        return name if name in COMPLEX else ""
+    members = [_inner(one) for one in entry.iter_children() if one.tag == "DW_TAG_member"]
+    if not 0 < len(members) <= 2 or size > 16 or len({one.offset for one in members}) > 1:
+        return ""
+    if members[0].tag not in ("DW_TAG_base_type", "DW_TAG_typedef"):
+        return ""
+    part = _type(members[0])
+    name = f"c{part.element}" if members[1:] else part.complex_name
+    return name if name in COMPLEX else ""
 
 
 def _is_signed(entry: Any) -> bool:
@@ -136,25 +177,26 @@ def _prototype(entry: Any) -> Prototype | None:
     return Prototype(_type(_inner(entry)), parameters)
 
 
-def check_prototype(declared: Declared, symbol: str, prototype: Prototype) -> None:
-    function, parameters = declared.function, prototype.parameters
-    with blaming(declared.arguments):
+def check_prototype(declared: Declared, own: Symbol, prototype: Prototype) -> None:
+    function, parameters, symbol = declared.function, prototype.parameters, own.name
+    names = [one.name for one in function.parameters] if own.takes is None else own.takes
+    with blaming(declared.arguments if own.takes is None else own.place):
         if parameters is None:
             raise DeclarationError(
                 f"the prototype of {symbol} does not list all its arguments", "Declare a wrapper."
             )
-        if len(parameters) != len(function.parsed):
+        if len(parameters) != len(names):
             raise DeclarationError(
-                f"{len(function.parsed)} arguments are declared, and {symbol} takes "
-                f"{len(parameters)}",
+                f"{len(names)} arguments are declared, and {symbol} takes {len(parameters)}",
                 f"List these, in order: {', '.join(one.text for one in parameters) or 'none'}.",
             )
-    places = declared.arguments.items()
-    for index, (argument, given) in enumerate(zip(function.parsed, parameters, strict=True)):
-        if advice := _argument_problem(argument, given):
-            places[index].refuse(
-                f"'{function.arguments[index]}' disagrees with {symbol}, whose argument "
-                f"{index + 1} is {given.text}",
+    indexes = {one.name: index for index, one in enumerate(function.declared)}
+    for number, (name, given) in enumerate(zip(names, parameters, strict=True), 1):
+        index = indexes.get(name)
+        if index is not None and (advice := _argument_problem(function.declared[index], given)):
+            declared.items[index].refuse(
+                f"'{(*function.arguments, *function.locals)[index]}' disagrees with {symbol}, "
+                f"whose argument {number} is {given.text}",
                 advice,
             )
     if advice := _result_problem(function.result, prototype.result):
@@ -169,24 +211,25 @@ def _argument_problem(argument: Argument, given: CType) -> str:
     name, pointee = argument.name, given.pointee
     if argument.role is Role.CONSTANT:
         return ""
+    is_pointer = argument.is_buffer or argument.role in (Role.STRUCT, Role.DERIVED)
+    if pointee and is_pointer:
+        return _pointer_problem(argument, pointee)
     if pointee:
-        if not argument.is_buffer:
-            direction = "in" if pointee.is_const else "out"
-            return f'Did you mean "{direction} {pointee.element or "u8"} {name}[...]"?'
-        if pointee.kind is Kind.POINTER:
-            return "A buffer cannot hold pointers. Declare a wrapper that makes them."
-        if argument.is_written and pointee.is_const:
-            return f"It cannot be written. Did you mean 'in' for '{argument.role}'?"
-        is_opaque = pointee.kind in (Kind.VOID, Kind.OTHER)
-        return "" if is_opaque or pointee.holds(argument.element) else _instead(pointee)
-    if argument.is_buffer:
+        direction = "in" if pointee.is_const else "out"
+        return f'Did you mean "{direction} {pointee.element or "u8"} {name}[...]"?'
+    if is_pointer:
         is_integer = given.kind in _INTEGERS
         return f'Did you mean "{"size" if is_integer else given.element} {name}"? Check the order.'
+    if argument.parts > 1:
+        return "" if given.complex_name == f"c{argument.element.name}" else _instead(given)
     if argument.role is Role.SCALAR:
         is_bits = argument.element.is_float and given.kind is not Kind.FLOAT
         return "" if given.holds(argument.element) and not is_bits else _instead(given)
     if given.kind not in _INTEGERS:
         return _instead(given)
+    if argument.role is Role.STRIDE:
+        is_unsigned = "signed" in argument.contents and given.kind is Kind.UNSIGNED
+        return "It cannot be negative. Remove `signed`." * is_unsigned
     most = 2 ** (8 * given.bytes - (given.kind is Kind.SIGNED)) - 1
     high = (
         DEFAULT_LIMIT
@@ -198,10 +241,28 @@ def _argument_problem(argument: Argument, given: CType) -> str:
     return "" if high <= most else f'Give it a range that fits, like "size {name} 0..{most}".'
 
 
+def _pointer_problem(argument: Argument, pointee: CType) -> str:
+    name, levels = argument.name, 0
+    while pointee.pointee:
+        pointee, levels = pointee.pointee, levels + 1
+    is_opaque = pointee.kind in (Kind.VOID, Kind.OTHER)
+    stars = len(argument.rows) * argument.has_pointers
+    if levels != stars and not (pointee.kind is Kind.VOID and levels < stars):
+        return f"Write it like {'*' * levels}{name}{'[k]' * levels}[n]."
+    if argument.role is Role.STRUCT:
+        return "" if is_opaque else "That is no struct."
+    if argument.is_written and pointee.is_const:
+        return f"It cannot be written. Did you mean 'in' for '{argument.role}'?"
+    if pointee.kind is Kind.COMPLEX:
+        is_other = argument.parts > 1 and pointee.complex_name != f"c{argument.element.name}"
+        return _instead(pointee) * is_other
+    return "" if is_opaque or pointee.holds(argument.element) else _instead(pointee)
+
+
 def _instead(given: CType) -> str:
-    if not given.element:
+    if not (name := given.element or given.complex_name):
         return "No type stands for that. Declare a wrapper, in a header of your own."
-    return f"Did you mean {given.element}?"
+    return f"Did you mean {name}?"
 
 
 def _result_problem(result: Result, given: CType) -> str:
@@ -211,8 +272,11 @@ def _result_problem(result: Result, given: CType) -> str:
         return "Write `returns: offset BUFFER`, or `returns: ignored`." * (result.kind != "offset")
     if result.kind in ("size", "sign", "bool") and given.kind in _INTEGERS:
         return ""
-    if result.kind == "value" and given.holds(result.element):
+    if result.kind == "value" and result.count == 1 and given.holds(result.element):
         return ""
+    if result.kind == "value" and given.kind in (Kind.COMPLEX, Kind.OTHER):
+        is_whole = result.count * result.element.bytes == given.bytes
+        return "" if is_whole else f"It has {given.bytes} bytes. Write it like `returns: u64[2]`."
     return (
         f"Write `returns: {given.element}`, or `returns: ignored`."
         if given.element

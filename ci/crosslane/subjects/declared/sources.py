@@ -9,6 +9,7 @@ from pathlib import Path
 
 from more_itertools import first
 
+from crosslane.config.functions.build import BUILD_FILES
 from crosslane.config.functions.file import FunctionsFile
 from crosslane.config.yaml_file import Value
 from crosslane.subjects.snapshot import MAX_SOURCE_BYTES, home_of, read_tree
@@ -17,9 +18,10 @@ from crosslane.support.errors import InputError
 HEADERS = ".h", ".hh", ".hpp", ".hxx", ".inc", ".inl"
 CPP = ".cc", ".cpp", ".cxx", ".hh", ".hpp", ".hxx"
 ASSEMBLY = ".S", ".s"
-SOURCES = ".c", ".cc", ".cpp", ".cxx", *ASSEMBLY
+NASM = (".asm",)
+SOURCES = ".c", ".cc", ".cpp", ".cxx", *ASSEMBLY, *NASM
 _INCLUDE = re.compile(
-    rb'(?m)^[ \t]*(?:#[ \t]*include|\.include|\.incbin)[ \t]*(?:["<](.+?)[">]|\w)'
+    rb'(?m)^[ \t]*(?:[#%][ \t]*include|\.include|\.incbin)[ \t]*(?:["<](.+?)[">]|\w)'
 )
 _UNSAFE = re.compile(r'[;$"\\\[\]#|]')  # CMake, Ninja or C would read these as more than a name
 _REPORTS = [
@@ -34,18 +36,22 @@ class Sources:
     root: Path
     files: dict[str, bytes]  # by their path below the root
     places: Mapping[Value, str]  # the same path, of whatever the functions file names
+    foreign: frozenset[Value] = frozenset()  # headers that the build makes, or that a package has
+
+    def header(self, value: Value) -> str:
+        return value.text() if value in self.foreign else self.places[value]
 
     def rooted_at(self, root: Path) -> "Sources":
         below = self.root.relative_to(root)
         files = {(below / name).as_posix(): content for name, content in self.files.items()}
         places = {value: (below / place).as_posix() for value, place in self.places.items()}
-        return Sources(root, files, places)
+        return Sources(root, files, places, self.foreign)
 
     def holding(self, file: FunctionsFile) -> FunctionsFile:
         """The file without the paths that these sources lack."""
 
         def held(values: Iterable[Value]) -> tuple[Value, ...]:
-            return tuple(value for value in values if value in self.places)
+            return tuple(value for value in values if value in self.places or value in self.foreign)
 
         parts = tuple(
             replace(
@@ -53,9 +59,10 @@ class Sources:
                 include_dirs=held(part.include_dirs),
                 headers=held(part.headers),
                 sources=held(part.sources),
+                forced=held(part.forced),
             )
             for part in file.parts
-            if held(part.sources) or not part.source_flags
+            if held(part.sources) or not part.is_for_sources
         )
         has_project = file.project and file.project.path in self.places
         return replace(file, parts=parts, project=file.project if has_project else None)
@@ -98,22 +105,36 @@ def read_sources(
     searched = list(named.values())
     files: dict[Path, bytes] = {}
     if file.project and (top := locate(file.project.path, [folder], Path.is_dir, is_borrowed)):
-        if (top / "CMakeLists.txt").is_file():
+        if (top / (build_file := BUILD_FILES[file.project.system])).is_file():
             files = _tree(top, lambda name: not _is_report(top / name))
         elif is_borrowed:
             del named[file.project.path]
         else:
-            file.project.path.refuse(f"{top} has no CMakeLists.txt")
+            file.project.path.refuse(f"{top} has no {build_file}")
     in_project = sorted({path.parent for path in files}, key=lambda path: (len(path.parts), path))
-    for part in file.parts:
-        for values, bases, suffixes in (
-            (part.headers, [folder, *searched, *in_project], HEADERS + SOURCES),
-            (part.sources, [folder], SOURCES),
-        ):
-            for value in values:
-                path = locate(value, bases, Path.is_file, is_borrowed)
-                if path and not path.name.endswith(suffixes):
-                    value.refuse(f"'{value.text()}' ends in none of {', '.join(suffixes)}")
+    near_headers = [folder, *searched, *in_project]
+    headers = [value for part in file.parts for value in part.headers]
+    foreign = frozenset(
+        value
+        for value in headers
+        if _may_be_foreign(value, file, files)
+        and not locate(value, near_headers, Path.is_file, True)
+    )
+    forced = [value for part in file.parts for value in part.forced]
+    for values, bases, suffixes, may_lack in (
+        (
+            [one for one in (*headers, *forced) if one not in foreign],
+            near_headers,
+            HEADERS + SOURCES,
+            is_borrowed,
+        ),
+        ([value for part in file.parts for value in part.sources], [folder], SOURCES, is_borrowed),
+        ([value for group in file.groups for value in group.sources], [folder], SOURCES, False),
+    ):
+        for value in values:
+            path = locate(value, bases, Path.is_file, may_lack)
+            if path and not path.name.endswith(suffixes):
+                value.refuse(f"'{value.text()}' ends in none of {', '.join(suffixes)}")
     folders = {path if path.is_dir() else path.parent for path in named.values()}
     homes = {home_of(one) or one.parent for one in folders}
     for value, path in named.items():
@@ -130,7 +151,14 @@ def read_sources(
     for value in (value for value in places if _UNSAFE.search(places[value])):
         value.refuse(f"a build cannot take the path '{places[value]}'", "Rename it, or link to it.")
     by_name = {path.relative_to(root).as_posix(): content for path, content in files.items()}
-    return Sources(root, by_name, places)
+    return Sources(root, by_name, places, foreign)
+
+
+def _may_be_foreign(header: Value, file: FunctionsFile, project: Mapping[Path, bytes]) -> bool:
+    if not re.fullmatch(r"(\w[\w+-]*/)*\w[\w.+-]*\.h\w*", header.text(), re.A):
+        return False
+    name = header.text().rpartition("/")[2].encode()
+    return bool(file.packages) or any(name in content for content in project.values())
 
 
 def _is_report(path: Path) -> bool:

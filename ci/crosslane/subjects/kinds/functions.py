@@ -1,45 +1,38 @@
 """Anyone's SIMD functions, as a functions file declares them."""
 
-import difflib
 import functools
-import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import NoReturn, Self
+from typing import Self
 
-from more_itertools import first
-
-from crosslane.config.functions.file import (
-    FILE_NAME,
-    FunctionsFile,
-    Symbol,
-    load_functions,
-    type_name,
-)
+from crosslane.config.functions.entries import Symbol
+from crosslane.config.functions.file import FILE_NAME, FunctionsFile, load_functions
 from crosslane.config.functions.narrowing import narrowings
 from crosslane.config.functions.needs import flags_for, offered_by
 from crosslane.config.matrix import Target
+from crosslane.subjects.declared.blame import blame_the_declaration, refuse_absent_symbols
+from crosslane.subjects.declared.cmake import library_cmake
+from crosslane.subjects.declared.enums import with_enums
 from crosslane.subjects.declared.evidence import (
     SIGNS,
     constants_near,
     entries,
     telling_instructions,
 )
-from crosslane.subjects.declared.generated import NO_TARGET, POINTER, PREFIX, Generator
+from crosslane.subjects.declared.generated import PREFIX, Generator
+from crosslane.subjects.declared.outside import fetch_outside
 from crosslane.subjects.declared.prototypes import check_prototype, read_prototypes
-from crosslane.subjects.declared.sources import read_sources
+from crosslane.subjects.declared.sources import Sources, read_sources
 from crosslane.subjects.git import has_changes, head_revision
 from crosslane.subjects.notes import json_note
 from crosslane.subjects.record import Maker, Subject
 from crosslane.subjects.snapshot import executable_among
 from crosslane.support.errors import BuildError, InputError
+from crosslane.toolchain.engines import Engine
 from crosslane.toolchain.engines.base import core_architectures
 from crosslane.toolchain.machine_code import MachineCode
-
-_UNDEFINED = re.compile(r"undefined (?:reference to `|symbol: )([\w:]+)")
-_REFUSED = re.compile(rf"{POINTER}:(\d+):\d+: error: (.*)")
 
 
 @dataclass(frozen=True)
@@ -57,6 +50,7 @@ class Functions(Subject):
     generator: Generator = field(kw_only=True)
     declaration: str = field(kw_only=True)  # the functions file, among `files`
     is_earlier: bool = False  # so what it lacks is no mistake of the user's
+    is_trial: bool = False  # for a draft: a variant that no source defines is only not offered
 
     @classmethod
     def find(cls, folder: Path) -> Path | None:
@@ -71,20 +65,21 @@ class Functions(Subject):
     @classmethod
     def load(cls, folder: Path) -> Self:
         file = load_functions(folder / FILE_NAME if folder.is_dir() else folder)
-        subject = cls._of(Generator(file, sources := read_sources(file)))
-        for symbol, _ in subject.generator.symbols:
-            subject._refuse_if_absent(symbol)
+        sources = read_sources(file)
+        subject = cls.of(Generator(with_enums(file, sources), sources))
+        refuse_absent_symbols(subject.generator)
         revision = head_revision(sources.root, tracked=".")
         is_edited = revision is not None and has_changes(sources.root, sources.files)
         return replace(subject, revision=revision, uncommitted=is_edited)
 
     @classmethod
-    def _of(cls, generator: Generator, text: bytes | None = None) -> Self:
+    def of(cls, generator: Generator, text: bytes | None = None) -> Self:
         sources, path = generator.sources, generator.file.path.resolve()
         is_inside = path.is_relative_to(sources.root)
         own = path.relative_to(sources.root).as_posix() if is_inside else PREFIX + FILE_NAME
         # The calls lie among the sources, since a variant may be a static function of a header.
         calls = {f"{PREFIX}calls.{generator.extension}": generator.calls().encode()}
+        calls |= {name: text.encode() for name, text in generator.copies()}
         files = sources.files | {own: text or path.read_bytes()} | calls
         named = {f"{cls.name}/{name}": content for name, content in files.items()}
         return cls(
@@ -104,17 +99,30 @@ class Functions(Subject):
                 file = load_functions(copy / path.relative_to(self.folder))
         is_borrowed = file is self.generator.file
         sources = read_sources(file, (self.folder, copy), is_borrowed=is_borrowed)
-        generator = Generator(sources.holding(file), sources)
+        sources = self._with_configured(sources, copy) if is_borrowed else sources
+        generator = Generator(with_enums(sources.holding(file), sources), sources)
         if is_borrowed:
             generator = Generator(self._defined_in(generator), sources)
-        return replace(self._of(generator), is_earlier=True)
+        return replace(self.of(generator), is_earlier=True)
+
+    def _with_configured(self, earlier: Sources, copy: Path) -> Sources:
+        """With what lies beside a compile_commands.json, in a folder that git does not keep."""
+        own, file = self.generator.sources, self.generator.file
+        folders = ((file.path.parent / one.text()).resolve().parent for one in file.commands)
+        inside = (one.relative_to(own.root) for one in folders if one.is_relative_to(own.root))
+        absent = tuple(f"{one}/" for one in inside if not (copy / one).exists())
+        if not absent or earlier.root != copy:
+            return earlier
+        files = {name: text for name, text in own.files.items() if name.startswith(absent)}
+        places = {key: place for key, place in own.places.items() if f"{place}/".startswith(absent)}
+        return replace(earlier, files=earlier.files | files, places={**earlier.places, **places})
 
     def _defined_in(self, earlier: Generator) -> FunctionsFile:
         """Its file without the symbols that came with later code. A prototype defines nothing."""
         now, then = self.generator.words, earlier.words
 
         def has(symbol: Symbol) -> bool:
-            name = symbol.name.rpartition(":")[2]
+            name = symbol.word
             is_in_header = name not in now[False]
             is_pasted = is_in_header and name not in now[True]
             return (
@@ -135,7 +143,7 @@ class Functions(Subject):
         if folder not in self.folder.parents:
             return self
         generator = Generator(self.generator.file, self.generator.sources.rooted_at(folder))
-        moved = self._of(generator, self.files[self.declaration])
+        moved = self.of(generator, self.files[self.declaration])
         return replace(
             moved,
             revision=self.revision,
@@ -155,7 +163,7 @@ class Functions(Subject):
 
     def _variants(self) -> Iterator[tuple[str, Symbol]]:
         for one in self.generator.file.functions:
-            yield from ((f"{one.function.name}/{type_name(v.name)}", v) for v in one.variants)
+            yield from ((f"{one.function.name}/{v.kind}", v) for v in one.variants)
 
     def unrun_variants(self, target: Target) -> dict[str, str]:
         has = offered_by(target)
@@ -176,7 +184,7 @@ class Functions(Subject):
         return not target.ladder and any(target.arch in core or needs - shared for needs in own)
 
     def must_read(self, file: str) -> bool:
-        """A CMake project has much that is no part of its library."""
+        """A project has much that is no part of its library."""
         named = self.generator.sources.places.values()
         return not self.generator.file.project or file.partition("/")[2] in named
 
@@ -205,7 +213,7 @@ class Functions(Subject):
             yield from ((kernel, cause) for cause in causes for kernel in kept)
 
     def kernel_functions(self) -> frozenset[str]:
-        return frozenset(one.name.rpartition(":")[2] for _, one in self._variants())
+        return frozenset(one.word for _, one in self._variants())
 
     def cmake_options(self, target: Target) -> Mapping[str, str]:
         has, file = offered_by(target), self.generator.file
@@ -215,28 +223,38 @@ class Functions(Subject):
             "NEEDS": ";".join(needs),
             "FLAGS": ";".join(flags_for(target, needs)),
             "TIER": target.tier_of(self.name),
+            **({"IS_TRIAL": "ON"} if self.is_trial else {}),
         }
+
+    def outside_sources(self, engine: Engine, target: Target) -> Mapping[str, str]:
+        return fetch_outside(self.generator, engine, target)
+
+    def unoffered(self, target: Target, offered: Collection[str]) -> list[str]:
+        has = offered_by(target)
+        runnable = (
+            d for d in self.generator.file.functions if any(v.needs <= has for v in d.variants)
+        )
+        return [one.function.name for one in runnable if one.function.name not in offered]
 
     def declarations(self) -> set[str]:
         return {self.declaration} & self.files.keys()
 
     def generated_files(self) -> dict[str, bytes]:
         texts = {
-            "library.cmake": self.generator.cmake(),
+            "library.cmake": library_cmake(self.generator),
             f"check/prototypes.{self.generator.extension}": self.generator.prototypes(),
         }
         return {f"native/runner/functions/{name}": text.encode() for name, text in texts.items()}
 
     def check(self, make: Maker) -> None:
         prototypes = read_prototypes(make("prototypes"))
-        declared = {one.function: one for one in self.generator.file.functions}
-        for index, (symbol, function) in enumerate(self.generator.symbols, 1):
+        for index, (symbol, declared) in enumerate(self.generator.symbols, 1):
             if index not in prototypes:  # this target lacks its needs
                 continue
             if not (prototype := prototypes[index]):
                 symbol.place.refuse(f"{symbol.name} is no function")
-            if function:
-                check_prototype(declared[function], symbol.name, prototype)
+            if declared:
+                check_prototype(declared, symbol, prototype)
             elif prototype.parameters:
                 symbol.place.refuse(f"{symbol.name} takes arguments", "Declare a wrapper.")
 
@@ -251,7 +269,7 @@ class Functions(Subject):
         yield from super().notes(code, read, target)
         prototypes = read_prototypes(read("prototypes"))
         signatures = {
-            symbol.name: prototype.signature
+            symbol: prototype.signature
             for index, (symbol, _) in enumerate(self.generator.symbols, 1)
             if (prototype := prototypes.get(index))
         }
@@ -263,9 +281,7 @@ class Functions(Subject):
             if v.needs <= has
         ]
         for one, variant in built:
-            yield from (
-                f"signature {signatures[symbol.name]}" for symbol in (variant, one.reference)
-            )
+            yield from (f"signature {signatures[symbol]}" for symbol in (variant, one.reference))
         starts = entries(code, len(built))
         yield json_note("constants", [constants_near(code, pair) for pair in starts])
         signs = {sign for _, one in built for sign in code.arch.signs_of(one.needs).values()}
@@ -278,48 +294,10 @@ class Functions(Subject):
             try:
                 yield
             except BuildError as error:
-                self._blame_the_declaration(error.cause, target)
+                blame_the_declaration(self.generator, error.cause, target.name)
                 raise
         except InputError as error:
             raise BuildError(error.cause) if self.is_earlier else error from None
-
-    def _blame_the_declaration(self, message: str, target: Target) -> None:
-        symbols, project = self.generator.symbols, self.generator.file.project
-        if project and NO_TARGET in message:
-            text = b"".join(v for k, v in self.files.items() if k.endswith("CMakeLists.txt"))
-            found = re.findall(r"(?i)add_library\s*\(\s*([\w:.+-]+)", text.decode("latin-1"))
-            listed = ", ".join(dict.fromkeys(found))
-            project.target.refuse(NO_TARGET, f"Its libraries are {listed}." * bool(found))
-        if (refused := _REFUSED.search(message)) and " error: " not in message[: refused.start()]:
-            symbol = symbols[int(refused[1]) - 1][0]
-            if re.search(
-                "undeclared|not declared|not been declared|no member|not a member", refused[2]
-            ):
-                self._refuse_unknown(symbol, f"the headers do not declare it for {target.name}")
-            symbol.place.refuse(
-                f"{symbol.name} cannot be called: {refused[2]}", "Declare a wrapper."
-            )
-        undefined = _UNDEFINED.findall(message)
-        if missing := first((one for one, _ in symbols if one.name in undefined), None):
-            self._refuse_unknown(missing, f"no source defines it for {target.name}")
-
-    def _refuse_if_absent(self, symbol: Symbol) -> None:
-        """Even if no chosen target would build it. A macro that pastes words can make any name."""
-        name = symbol.name.rpartition(":")[2]
-        is_absent = not any(name in words for words in self.generator.words.values())
-        if is_absent and not any(
-            re.search(rb"\w ?## ?\w|\.macro", one) for one in self.generator.sources.files.values()
-        ):
-            self._refuse_unknown(symbol, "no header or source has it")
-
-    def _refuse_unknown(self, symbol: Symbol, cause: str) -> NoReturn:
-        words, name = set.union(*self.generator.words.values()), symbol.name.rpartition(":")[2]
-        close = [] if name in words else difflib.get_close_matches(name, sorted(words), n=1)
-        advice = "Check its `needs`, and the file's `sources` and `defines`."
-        symbol.place.refuse(
-            f"unknown symbol '{symbol.name}': {cause}",
-            f"Did you mean '{close[0]}'?" if close else advice,
-        )
 
 
 SUBJECT = Functions

@@ -1,8 +1,8 @@
-"""Debian packages that only some targets need. Each is unpacked in a folder of its own."""
+"""Debian packages that only some targets need. An addition gets a folder of its own."""
 
 from dataclasses import dataclass
 
-from crosslane.arch import ARCHITECTURES
+from crosslane.arch import ARCHITECTURES, Arch
 
 SUITE = "trixie"
 QEMU_VERSION = 10  # of that suite
@@ -18,7 +18,7 @@ VERSION_FILE = "version"
 class Addition:
     name: str  # short, since it goes into the tag of an image
     title: str
-    package: str  # it must depend on nothing
+    package: str  # or several, with spaces. What they depend on is not fetched
     kept: str  # the path in it that is needed; empty for a source package
     suite: str = SUITE
     architecture: str = ""  # Debian's name, if it is not the machine's
@@ -34,6 +34,18 @@ class Addition:
 
 
 @dataclass(frozen=True)
+class Tools:
+    """Programs that some builds need. They are installed in place, with what they depend on."""
+
+    name: str
+    packages: tuple[str, ...]
+
+    @property
+    def title(self) -> str:
+        return ", ".join(self.packages)
+
+
+@dataclass(frozen=True)
 class Added:
     path: str  # in the engine, of what was kept
     version: str
@@ -45,6 +57,9 @@ NEWER_QEMU = Addition(
 )
 KLEIDIAI = Addition("kai", "Debian's source of KleidiAI", "kleidiai", "", "sid")
 BUILT_KLEIDIAI = Addition(
-    "kb", "Debian's build of KleidiAI", "libkleidiai-dev:arm64", "usr", "sid", "arm64"
+    "kb", "Debian's build of KleidiAI", "libkleidiai-dev", "usr", "sid", "arm64"
 )
 ADDITIONS = SIMDE, NEWER_QEMU, KLEIDIAI, BUILT_KLEIDIAI
+NASM = Tools("nasm", ("nasm",))
+MESON = Tools("meson", ("meson", "pkgconf"))
+Part = Arch | Addition | Tools

@@ -9,7 +9,12 @@ from pathlib import Path
 
 
 def download(
-    packages: Sequence[str], scratch: Path, *, source: str = "", dependencies: bool = False
+    packages: Sequence[str],
+    scratch: Path,
+    *,
+    source: str = "",
+    architecture: str = "",
+    dependencies: bool = False,
 ) -> list[Path]:
     """The .deb files, or CalledProcessError. `source` is a line to use for the system's sources.
 
@@ -26,7 +31,8 @@ def download(
         (scratch / "sources.list").write_text(f"{source}\n")
         apt += [f"-oDir::Etc::SourceList={scratch}/sources.list", "-oDir::State::status=/dev/null"]
         apt += [f"-oDir::Etc::SourceParts={scratch}/none"]
-    apt += [f"-oAPT::Architectures::={name.split(':')[1]}" for name in packages if ":" in name]
+    if architecture:
+        apt += [f"-oAPT::Architecture={architecture}", f"-oAPT::Architectures::={architecture}"]
     # One unreachable third-party source fails the update, and need not stop the download.
     update = subprocess.run([*apt, "update"], capture_output=True, check=False)
     install = ["install", "--download-only", "--reinstall", "--no-install-recommends"]

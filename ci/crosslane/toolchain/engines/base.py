@@ -18,6 +18,8 @@ from crosslane.toolchain.engines.additions import (
     VERSION_FILE,
     Added,
     Addition,
+    Part,
+    Tools,
 )
 from crosslane.toolchain.engines.process import Launch
 
@@ -82,6 +84,7 @@ class Engine(ABC):
         self._packages: dict[str, str] | None = None
         self._provided = set(core_architectures())
         self._added: dict[Addition, Added] = {}
+        self._tools: set[Tools] = set()
         self._providing = threading.RLock()
 
     def __enter__(self) -> Self:
@@ -102,7 +105,7 @@ class Engine(ABC):
 
     @classmethod
     @abstractmethod
-    def is_fetched(cls, part: Arch | Addition | None = None, *, llvm: bool = False) -> bool:
+    def is_fetched(cls, part: Part | None = None, *, llvm: bool = False) -> bool:
         """Whether such an engine could start, and have that part, without a download."""
 
     def provide(self, *architectures: Arch) -> None:
@@ -114,8 +117,14 @@ class Engine(ABC):
                     self._packages = None
                     self._provided.add(arch)
 
+    def provide_tools(self, tools: Tools) -> None:
+        with self._providing:
+            if tools not in self._tools:
+                self._add(tools)
+                self._tools.add(tools)
+
     @abstractmethod
-    def _add(self, part: Arch | Addition) -> None: ...
+    def _add(self, part: Part) -> None: ...
 
     def addition(self, part: Addition) -> Added:
         """It is fetched if it is not there yet."""

@@ -111,14 +111,18 @@ def unpack_addition(part: Addition, root: Path, title: str) -> None:
         scratch = Path(name)
         source = part.source_line(_write_keyring(scratch), mirror())
         try:
-            (archive,) = apt.download([part.package], scratch / "apt", source=source)
-            apt.unpack([archive], scratch / ("root" if part.kept else "root/source"))
+            names = part.package.split()
+            archives = apt.download(
+                names, scratch / "apt", source=source, architecture=part.architecture
+            )
+            apt.unpack(archives, scratch / ("root" if part.kept else "root/source"))
         except subprocess.CalledProcessError as error:
             said = error.stderr.decode(errors="replace").strip()
             raise ToolchainError(f"apt could not fetch {part.title}: {said}", _RETRY) from error
         (folder / kept).parent.mkdir(parents=True)
         shutil.move(scratch / "root" / kept, folder / kept)
-    (folder / VERSION_FILE).write_text(unquote(archive.name.split("_")[1]).partition(".orig")[0])
+    versions = (unquote(one.name.split("_")[1]).partition(".orig")[0] for one in archives)
+    (folder / VERSION_FILE).write_text("\n".join(versions))
 
 
 def mmdebstrap(options: Sequence[str], destination: Path, title: str) -> None:

@@ -9,11 +9,10 @@ from typing import Any
 
 from docker.errors import DockerException
 
-from crosslane.arch import Arch
 from crosslane.support.errors import ToolchainError
 from crosslane.support.files import digest
 from crosslane.support.paths import cache_dir
-from crosslane.toolchain.engines.additions import Addition
+from crosslane.toolchain.engines.additions import Part
 from crosslane.toolchain.engines.base import WORK, Engine, finish, package_groups
 from crosslane.toolchain.engines.docker_host import docker_api, docker_problem
 from crosslane.toolchain.engines.docker_image import (
@@ -44,11 +43,11 @@ class DockerEngine(Engine):
         )
 
     @classmethod
-    def is_fetched(cls, part: Arch | Addition | None = None, *, llvm: bool = False) -> bool:
+    def is_fetched(cls, part: Part | None = None, *, llvm: bool = False) -> bool:
         image = None if docker_problem() else existing_image(package_groups(llvm=llvm))
         return image is not None and (part is None or has_part(image, part))
 
-    def _add(self, part: Arch | Addition) -> None:
+    def _add(self, part: Part) -> None:
         """Later commands run in new containers. Those that are running end in the old ones."""
         if has_part(self.image, part):
             return

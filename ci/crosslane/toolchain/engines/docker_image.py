@@ -15,13 +15,14 @@ from crosslane.support.errors import ToolchainError
 from crosslane.support.files import digest_of, locked
 from crosslane.support.paths import cache_dir, containers_dir
 from crosslane.support.progress import progress_bar
-from crosslane.toolchain.engines.additions import Addition
+from crosslane.toolchain.engines.additions import Addition, Part, Tools
 from crosslane.toolchain.engines.base import core_architectures, listed_packages
 from crosslane.toolchain.engines.debian import KEYRING, mirror, mmdebstrap
 from crosslane.toolchain.engines.docker_host import docker_api
 
 BASE = "debian:trixie-slim"
 HOME_MADE_BASE = "crosslane-base:trixie"
+_LONGEST_TAG = len("crosslane:") + 128
 
 
 def _arguments(groups: Sequence[str], architectures: Iterable[Arch]) -> dict[str, str]:
@@ -48,16 +49,16 @@ def _widest(tag: str) -> str | None:
     return max((name for name in own if f"{name}.".startswith(f"{tag}.")), key=len, default=None)
 
 
-def has_part(image: str, part: Arch | Addition) -> bool:
+def has_part(image: str, part: Part) -> bool:
     return part in core_architectures() or _suffix(part) in image.split(".")
 
 
-def _suffix(part: Arch | Addition) -> str:
+def _suffix(part: Part) -> str:
     recipe = repr(part) if isinstance(part, Addition) else part.packages
     return f"{part.name}-{digest_of(recipe)[:4]}"
 
 
-def image_with(image: str, part: Arch | Addition) -> str:
+def image_with(image: str, part: Part) -> str:
     """An image that has all that this one has, and that part."""
     with locked("docker-image"):
         image = _widest(image) or image
@@ -67,12 +68,20 @@ def image_with(image: str, part: Arch | Addition) -> str:
             source = part.source_line(f"/{KEYRING}", mirror())
             file, what = "addition.Dockerfile", part.title
             arguments = {"SOURCE": source, "PACKAGE": part.package, "KEPT": part.kept}
-            arguments["FOLDER"] = part.folder
+            arguments |= {"FOLDER": part.folder, "ARCHITECTURE": part.architecture}
+        elif isinstance(part, Tools):
+            file, what = "architecture.Dockerfile", part.title
+            arguments = {"PACKAGES": " ".join(part.packages), "EMULATOR": "sh"}
         else:
             file, what = "architecture.Dockerfile", f"the compiler for {part}"
             arguments = {"PACKAGES": " ".join(part.packages), "EMULATOR": part.qemu}
+        if len(tag := f"{image}.{_suffix(part)}") > _LONGEST_TAG:
+            raise ToolchainError(
+                f"The image {image} has too many additions to take {what}",
+                "Remove the images named crosslane. The next run makes one with what it needs.",
+            )
         title = f"Adding {what} to the image (first use only)"
-        return _build(file, f"{image}.{_suffix(part)}", {"BASE": image, **arguments}, title)
+        return _build(file, tag, {"BASE": image, **arguments}, title)
 
 
 def ensure_image(groups: Sequence[str]) -> str:

@@ -4,10 +4,9 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
-from crosslane.arch import Arch
 from crosslane.support.errors import ToolchainError
 from crosslane.support.paths import cache_dir
-from crosslane.toolchain.engines.additions import Added, Addition
+from crosslane.toolchain.engines.additions import Added, Addition, Part, Tools
 from crosslane.toolchain.engines.base import Engine
 from crosslane.toolchain.engines.process import Launch
 
@@ -23,13 +22,15 @@ class HostEngine(Engine):
         self.work = PurePosixPath(work)
 
     @classmethod
-    def is_fetched(cls, part: Arch | Addition | None = None, *, llvm: bool = False) -> bool:
+    def is_fetched(cls, part: Part | None = None, *, llvm: bool = False) -> bool:
         if isinstance(part, Addition):
             return bool(part.kept) and not part.architecture and Path("/", part.kept).exists()
+        if isinstance(part, Tools):
+            return True
         programs = ["cmake", *["clang-19"] * llvm, *([part.tool("gcc")] if part else [])]
         return all(map(shutil.which, programs))
 
-    def _add(self, part: Arch | Addition) -> None:
+    def _add(self, part: Part) -> None:
         """What is on PATH is the user's affair."""
 
     def _locate(self, part: Addition) -> Added:

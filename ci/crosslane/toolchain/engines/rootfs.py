@@ -14,7 +14,7 @@ from crosslane.support.errors import ToolchainError
 from crosslane.support.files import digest, digest_of, locked
 from crosslane.support.paths import cache_dir
 from crosslane.toolchain.cache import require_writable_cache
-from crosslane.toolchain.engines.additions import Addition
+from crosslane.toolchain.engines.additions import Addition, Part, Tools
 from crosslane.toolchain.engines.base import (
     WORK,
     Engine,
@@ -108,13 +108,13 @@ class RootfsEngine(Engine):
             yield Path(partial, "root")
 
     @classmethod
-    def is_fetched(cls, part: Arch | Addition | None = None, *, llvm: bool = False) -> bool:
+    def is_fetched(cls, part: Part | None = None, *, llvm: bool = False) -> bool:
         root = existing_root(package_groups(llvm=llvm))
         if root is None or part is None or part in core_architectures():
             return root is not None
         return part_inventory(root, part.name).exists()
 
-    def _add(self, part: Arch | Addition) -> None:
+    def _add(self, part: Part) -> None:
         """The folder grows in place: no two parts have a file in common."""
         if not part_damage(self.root, part.name):
             return
@@ -122,7 +122,7 @@ class RootfsEngine(Engine):
         with locked("rootfs"):
             if not (fault := part_damage(self.root, part.name)):
                 return
-            what = part.title if isinstance(part, Addition) else f"the compiler for {part}"
+            what = f"the compiler for {part}" if isinstance(part, Arch) else part.title
             title = f"Fetching {what} (first use only)"
             if is_repair := part_inventory(self.root, part.name).exists():
                 say(f"{what[0].upper()}{what[1:]} in {self.root} is damaged: {fault}", "yellow")
@@ -130,6 +130,8 @@ class RootfsEngine(Engine):
             with self._partial() as unpacked:
                 if isinstance(part, Addition):
                     unpack_addition(part, unpacked, title)
+                elif isinstance(part, Tools):
+                    _unpack(part.packages, unpacked, title)
                 else:
                     # A folder that is older than the architecture's record did not keep its QEMU.
                     needs_qemu = is_repair or not (self.root / "usr/bin" / part.qemu).exists()

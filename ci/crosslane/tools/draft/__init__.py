@@ -9,7 +9,8 @@ from pathlib import Path
 
 from more_itertools import map_reduce
 
-from crosslane.config.functions.file import MAX_FUNCTIONS, VERSION
+from crosslane.config.functions.entries import MAX_FUNCTIONS
+from crosslane.config.functions.file import VERSION
 from crosslane.subjects.declared.sources import HEADERS, included_by
 from crosslane.support.errors import InputError
 from crosslane.tools.draft.guesses import Guess, UndraftableError, guess_signature

@@ -5,8 +5,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from crosslane.config.functions.arguments import ELEMENTS, MAX_NAME, Element
+from crosslane.config.functions.elements import ELEMENTS, Element
 from crosslane.config.functions.expression import DeclarationError
+from crosslane.config.functions.notation import MAX_NAME
 from crosslane.config.functions.signature import Function
 from crosslane.tools.draft.headers import CType, Headers, Prototype
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from crosslane.change.source import read_source
-from crosslane.config.functions.arguments import ELEMENTS, Element
+from crosslane.config.functions.elements import ELEMENTS, Element
 
 _DIRECTIVE = re.compile(r"(?m)^[ \t]*#(?:\\\n|[^\n])*")
 _PROTOTYPE = re.compile(r"\b(\w+)\s*\(((?:[^(){};]|\([^(){};]*\)){0,2000})\)[\w\s]{0,60}([;{])")

@@ -197,7 +197,10 @@ def _declared_parts(subject: Functions, ready: Ready, tried: Attempt) -> _Parts:
     needs = ready.runner.options["NEEDS"].split(";")
     caller = declared.caller(generator, tried, needs)
     excerpt = declared.excerpt(call, declared.PROTOTYPE if generator.is_cpp else caller)
-    header = generator.includes(needs)[0].split('"')[1]
+    header = next(
+        iter(filter(generator.sources.files.__contains__, generator.sources.places.values())),
+        "the library",
+    )
     parts = _Parts(header, declared.subject_lines(generator, caller), excerpt)
     parts.data += declared.input_arrays(
         call, [arrays.placed(call, one).array for one in call.inputs]

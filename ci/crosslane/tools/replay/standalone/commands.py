@@ -8,7 +8,9 @@ from crosslane.subjects import Subject
 
 FOLDER = "repro-build"
 _WIDTH = 96
-_RUNNERS_OWN = re.compile("SUBJECT|ADAPTER|TIER|STAND_INS|SUBSTITUTE|SIMDE.*|KLEIDIAI_.*")
+_RUNNERS_OWN = re.compile(
+    "SUBJECT|ADAPTER|TIER|STAND_INS|SUBSTITUTE|SIMDE.*|KLEIDIAI_.*|PACKAGES.*|TRIPLE|TOOLS|\\w+_VERSION"
+)
 
 
 def commands(project: Iterable[str], options: Mapping[str, str], qemu: list[str]) -> str:

@@ -6,19 +6,27 @@ from pathlib import Path
 
 import numpy as np
 
-from crosslane.config.functions.arguments import ELEMENTS, Argument, Element
-from crosslane.config.functions.file import type_name
+from crosslane.config.functions.arguments import Argument
+from crosslane.config.functions.elements import ELEMENTS, Element
 from crosslane.ops.call import Call, Ending
-from crosslane.ops.declared.calls import function_of, given_of, scalars_of
-from crosslane.ops.declared.outputs import bounds, counted_outputs
+from crosslane.ops.declared.calls import function_of, given_of, scalars_of, sizes_of
+from crosslane.ops.declared.outputs import bounds, counted_outputs, padding_mask
 from crosslane.ops.declared.presets import first_contents
-from crosslane.subjects.declared.generated import Generator, call_statements, prelude
+from crosslane.subjects.declared.call_text import FIRST_PLACE, prelude
+from crosslane.subjects.declared.cmake import library_cmake
+from crosslane.subjects.declared.generated import Generator
 from crosslane.tools.replay.attempt import Attempt
 from crosslane.tools.replay.standalone import arrays
 from crosslane.tools.replay.standalone.c_text import definitions
 from crosslane.tools.replay.standalone.excerpt import Excerpt
 
-PROTOTYPE = "void call_with(void *const *tensors); // in C++, among the commands above"
+_HEAD = "void call_with(void **tensors, void *allocate(const char *, size_t, size_t, int))"
+PROTOTYPE = f"{_HEAD}; // in C++, among the commands above"
+_ALLOCATOR = """\
+static void *zeros(const char *name, size_t size, size_t alignment, int is_input) {
+    return memset(xl_scratch(NULL, name, size, alignment, NULL), 0, size);
+}
+"""
 _TYPES = "xl_tensor_spec", "xl_buffer", "xl_tensor", "xl_call"
 _AS_DOUBLE = {
     "f16": "from_half(((uint16_t *)data)[i])",
@@ -37,6 +45,7 @@ class Comparison:
     count: int
     element: Element
     read: str  # C for number i of `data`
+    is_loose: bool  # it is compared as a double, with a bound
 
 
 def _c_type(element: Element) -> str:
@@ -50,26 +59,33 @@ def caller(generator: Generator, tried: Attempt, needs: list[str]) -> str:
     call = tried.call
     function, values = function_of(call), scalars_of(call)
     (declared,) = (one for one in generator.file.functions if one.function == function)
-    own = next(one.name for one in declared.variants if type_name(one.name) == call.type)
-    symbol = function.reference if tried.is_portable else own
+    own = next(one for one in declared.variants if one.kind == call.type)
+    symbol = declared.reference if tried.is_portable else own
 
     def scalar(one: Argument) -> str:
         number = np.array(values[one.name], "f8" if one.element.is_float else None)[()]
         return arrays.literal(number)
 
     setup = [f"{generator.file.setup.name}();"] if generator.file.setup else []
+    text, pointer, table = generator.call_text(function, scalar), generator.pointer(symbol), []
+    if symbol.group and symbol.side and symbol.is_in_table:
+        table = generator.table(symbol.group)
+        setup += generator.filling(symbol.group, symbol.side, needs)
     body = [
         *setup,
-        f"__typeof__(&{symbol}) volatile function = &{symbol}; // so that it is not inlined",
-        *call_statements(function, "function", scalar, is_cpp=generator.is_cpp),
+        *text.preparation(),
+        f"__typeof__({pointer}) volatile function = {pointer}; // so that it is not inlined",
+        *text.call("function", symbol.takes),
+        *text.conclusion(),
     ]
     linkage = 'extern "C" ' * generator.is_cpp
     return "\n".join(
         [
             *generator.includes(needs),
             *generator.declaration(symbol, function.reference),
+            *table,
             *(["#include <math.h>", prelude(is_cpp=True)] if generator.is_cpp else [""]),
-            f"{linkage}void call_with(void *const *tensors) {{",
+            f"{linkage}{_HEAD} {{",
             *(f"    {line}" for line in body),
             "}",
         ]
@@ -85,14 +101,17 @@ def excerpt(call: Call, caller_or_prototype: str) -> Excerpt:
         for at, name in enumerate(names)
         if names.index(name) < at
     )
+    function = function_of(call)
+    is_flat = function.parsed == function.declared
     lines = [
         f"{caller_or_prototype}\n",
+        *[_ALLOCATOR] * (not is_flat),
         "static void call_function(xl_call *call) {",
-        f"    void *tensors[{len(names)}];",
+        f"    void *tensors[{len(names) if is_flat else FIRST_PLACE + len(function.declared)}];",
         f"    for (int i = 0; i < {len(names)}; i++)",
         "        tensors[i] = call->inputs[i]->buffer.data;",
         *copies,
-        "    call_with(tensors);",
+        f"    call_with(tensors, {'NULL' if is_flat else 'zeros'});",
         "}",
     ]
     return Excerpt([], types, "\n".join(lines), "call_function")
@@ -137,21 +156,32 @@ def comparisons(tried: Attempt) -> Iterator[tuple[Comparison, list[str]]]:
     for index, right in enumerate(counted_outputs(call, reference.output)):
         output = call.outputs[index]
         element, start = ELEMENTS[output.type], arrays.identifier(output, "")
-        kind = "double" if element.is_float else _c_type(element)
-        data = [arrays.array(kind, f"{start}expected", right)]
-        if element.is_float:
-            data.append(arrays.array(kind, f"{start}bound", bounds(call, index, right)))
-        read = _AS_DOUBLE.get(element.name, f"(({kind} *)data)[i]")
+        allowed = bounds(call, index, right)
+        is_loose = element.is_float or bool(allowed.any())
+        kind = "double" if is_loose else _c_type(element)
+        data = [arrays.array(kind, f"{start}expected", right.astype(float) if is_loose else right)]
+        if is_loose:
+            data.append(arrays.array(kind, f"{start}bound", allowed))
+        read = _AS_DOUBLE.get(element.name, f"(({_c_type(element)} *)data)[i]")
+        for one in (one for one in function_of(call).outputs[index:][:1] if one.padding):
+            mask = padding_mask(one, sizes_of(call)).astype(np.uint8)
+            data.append(arrays.array("uint8_t", f"{start}is_padding", mask))
+            read = f"({start}is_padding[i] ? 0 : {read})"
         if right.size:
-            found = Comparison(output.name, start, right.size, element, read)
+            found = Comparison(output.name, start, right.size, element, read, is_loose)
             yield found, data
 
 
 def subject_lines(generator: Generator, caller: str) -> list[str]:
     """Of the CMake project. The archive leaves out the sources that this call does not need."""
     in_cpp = [f"file(WRITE call.cpp [==[\n{caller}\n]==])"] * generator.is_cpp
+    copies = (
+        f'file(WRITE "${{CMAKE_BINARY_DIR}}/{name}" [==[{text}]==])'
+        for name, text in generator.copies()
+    )
     return [
-        *generator.cmake().splitlines(),
+        *copies,
+        *library_cmake(generator, "${CMAKE_BINARY_DIR}").splitlines(),
         *in_cpp,
         f"add_library(program STATIC ../repro.c{' call.cpp' * generator.is_cpp})",
         'target_include_directories(program PRIVATE "${SOURCES}")',

@@ -1,0 +1,20 @@
+# nasm.sh STAMP SOURCES OPTIONS: runs NASM without the options that are a C compiler's.
+# Its debug information names each file from the folder above SOURCES, as the compiler's does.
+top=$(realpath "$2/..") previous= depends=
+shift 2
+short() { realpath -m --relative-base="$top" "$1"; }
+for word do
+  shift
+  case $previous:$word in
+    -MD:*) depends=$(realpath -m "$word"); set -- "$@" -MD "$depends" ;;
+    -MT:*) set -- "$@" -MT "$word" ;;
+    -o:*) set -- "$@" -o "$(realpath -m "$word")" ;;
+    -c:*) set -- "$@" "$(short "$word")" ;;
+    -I:* | -isystem:*) set -- "$@" "-I$(short "$word")/" ;;
+    *:-I?*) set -- "$@" "-I$(short "${word#-I}")/" ;;
+    *:-[DUPw]?*) set -- "$@" "$word" ;;
+  esac
+  previous=$word
+done
+cd "$top" && nasm -f elf64 ${NASM_DEBUG--g -F dwarf} "$@" || exit
+[ -z "$depends" ] || sed -Ei "s,([[:space:]])([^/[:space:]:\\\\]),\\1$top/\\2,g" "$depends"
