@@ -46,4 +46,5 @@ def _frame(signature: str, place: str) -> Frame:
         name = shorter
     name = last(re.split(r"[(.]", name)[0].split(), "")
     file, _, line = place.partition(" (discriminator")[0].rpartition(":")
+    file = file.rpartition("//")[2]  # NASM puts its source's folder before each path
     return Frame(name, posixpath.normpath(file), int(line) if line.isdecimal() else 0)

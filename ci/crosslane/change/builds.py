@@ -6,7 +6,7 @@ import re
 import shlex
 import tarfile
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from posixpath import basename
 from typing import TypedDict
@@ -153,24 +153,33 @@ def preprocessed(
         return {}
     sources = sources_of(subject)
     marked = {name: source.marked for name, source in sources.items()}
-    members = {f"src/{name}": text for name, text in (subject.build_files | marked).items()}
-    members |= {name: text.encode("latin-1") for name, text in plan["generated"].items()}
+    members, steps = {f"src/{name}": text for name, text in marked.items()}, []
     for number, name in enumerate(names):
-        path = name if name.startswith("build/") else f"src/{name}"
+        path, command = name if name.startswith("build/") else f"src/{name}", plan["units"][name][0]
         if name.endswith(".asm"):
             members[unit := f"unit{number}.asm"] = nasm.asking_unit(path, sources)
-            asking = nasm.asking_step(plan["units"][name][0], unit, f"out/{number}")
-            members[f"steps/{number}"] = os.fsencode(asking)
+            steps.append(nasm.asking_step(command, unit, f"out/{number}"))
             continue
         # With debug information, GCC would name the temporary folder.
-        command = [*plan["units"][name][0], *_PINNED, "-g0", "-w", "-E", "-dD", path]
+        command = [*command, *_PINNED, "-g0", "-w", "-E", "-dD", path]
         # The compiler passes plain assembly by.
-        step = ["cat", path] if name.endswith(".s") else command
-        members[f"steps/{number}"] = os.fsencode(f"{shlex.join(step)} > out/{number}")
+        steps.append(
+            f"{shlex.join(['cat', path] if name.endswith('.s') else command)} > out/{number}"
+        )
+    said = dict(zip(names, run_in_a_copy(engine, subject, plan, steps, members), strict=True))
+    return said | {n: nasm.as_preprocessed(said[n], sources) for n in names if n.endswith(".asm")}
+
+
+def run_in_a_copy(
+    engine: Engine, subject: Subject, plan: Plan, steps: Sequence[str], more: Mapping[str, bytes]
+) -> list[bytes]:
+    """Each step writes the file with its number in out/. `more` has further or other files."""
+    members = {f"src/{name}": text for name, text in subject.build_files.items()}
+    members |= {name: text.encode("latin-1") for name, text in plan["generated"].items()}
+    members |= {f"steps/{number}": os.fsencode(step) for number, step in enumerate(steps)}
     script = f"mkdir out && ls steps/* | xargs -n1 -P{usable_cores()} sh && tar -cf - out"
-    finished = engine.run(["sh", "-c", IN_A_COPY + script], stdin=tar_of(members))
+    finished = engine.run(["sh", "-c", IN_A_COPY + script], stdin=tar_of({**members, **more}))
     if finished.status:
         raise BuildError(finished.stderr.replace("src/", "", 1).strip()[:2000])
     outputs = _unpacked(finished.stdout)
-    said = {name: outputs[f"out/{number}"] for number, name in enumerate(names)}
-    return said | {n: nasm.as_preprocessed(said[n], sources) for n in names if n.endswith(".asm")}
+    return [outputs[f"out/{number}"] for number in range(len(steps))]

@@ -1,16 +1,18 @@
 """Work that goes on beside the main thread, and ends when that thread stops waiting for it."""
 
+import functools
 import os
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, wait
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
 
 T = TypeVar("T")
+Item = TypeVar("Item")
 
 WATCH_SECONDS = 5.0  # longer than a link, during which cores are idle to no use
 _SECONDS_TO_STOP = 15.0  # a thread that waits for another run's lock is left behind
@@ -55,6 +57,12 @@ def in_background(tasks: Sequence[Callable[[], T]], threads: int) -> Iterator[li
         deadline = time.monotonic() + _SECONDS_TO_STOP
         for worker in filter(threading.Thread.is_alive, workers):
             worker.join(max(deadline - time.monotonic(), 0))
+
+
+def in_parallel(work: Callable[[Item], T], items: Iterable[Item]) -> list[T]:
+    tasks = [functools.partial(work, one) for one in items]
+    with in_background(tasks, usable_cores()) as futures:
+        return [one.result() for one in futures]
 
 
 def in_waves(futures: Mapping[str, Future[T]]) -> Iterator[list[str]]:

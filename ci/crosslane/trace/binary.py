@@ -2,8 +2,9 @@
 
 import bisect
 import functools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +35,7 @@ _SYMBOLS = {
 }
 _BY_MACHINE = {arch.elf_machine: arch for arch in ARCHITECTURES.values()}
 _OBJECT, _FUNCTION = 1, 2
+_Symbol = tuple[int, int, str, int, int]  # start, length of the name, name, size, entry
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,7 @@ class Binary:
         with path.open("rb") as file:
             elf = ELFFile(file)
             units = sorted(machine_code.units(elf))
-            symbols = sorted(_symbols(elf, _FUNCTION))
+            symbols = sorted([*_symbols(elf, _FUNCTION), *_unsized(elf, units)])
             objects = sorted(_symbols(elf, _OBJECT))
             code = [part for part in elf.iter_segments("PT_LOAD") if part["p_flags"] & 1]
         self.code = range(code[0]["p_vaddr"], code[-1]["p_vaddr"] + code[-1]["p_memsz"])
@@ -90,16 +92,33 @@ def read_runner(path: Path) -> Binary:
     return Binary(path)
 
 
-def _symbols(elf: ELFFile, kind: int) -> Iterator[tuple[int, int, str, int, int]]:
+def _table(elf: ELFFile) -> tuple[Any, Callable[[int], str]]:
     # In bulk, since a large binary has so many symbols that parsing each would take a second.
     table: Any = elf.get_section_by_name(".symtab")
     names = table.stringtable.data()
     layout = _SYMBOLS[elf.elfclass].newbyteorder("<" if elf.little_endian else ">")
     symbols = np.frombuffer(table.data(), layout)
+    return symbols, lambda at: str(names[at : names.index(0, at)].decode(errors="replace"))
+
+
+def _symbols(elf: ELFFile, kind: int) -> Iterator[_Symbol]:
+    symbols, name_at = _table(elf)
     chosen = symbols[symbols["info"] & 15 == kind][["name", "value", "size", "other"]]
     entries = _BY_MACHINE[ENUM_E_MACHINE[elf["e_machine"]]].entries
     for offset, value, size, other in chosen.tolist():
         if size:
-            name = names[offset : names.index(0, offset)].decode(errors="replace")
+            name = name_at(offset)
             start, entry = entries(value, other) if kind == _FUNCTION else (value, value)
             yield start, len(name), name, size, entry
+
+
+def _unsized(elf: ELFFile, units: Sequence[machine_code.Span]) -> Iterator[_Symbol]:
+    """NASM gives a function no size, so it reaches to the next."""
+    spans = [(start, end) for start, end, source in units if source.endswith(".asm")]
+    symbols, name_at = _table(elf)
+    for start, end in spans:
+        is_inside = (start <= symbols["value"]) & (symbols["value"] < end)
+        own = symbols[is_inside & (symbols["size"] == 0) & (symbols["name"] > 0)]
+        named = {value: name_at(at) for at, value in own[["name", "value"]].tolist()}
+        for value, following in pairwise([*sorted(named), end]):
+            yield value, len(named[value]), named[value], following - value, value

@@ -44,10 +44,11 @@ static void fence_inputs(const xl_call *call, bool forbids) {
 }
 
 static void call_function(xl_call *call) {
-    const xl_variant *variant = xl_variants;
-    while (variant->entry && !xl_path_is(call, variant->entry))
-        variant++;
-    const resolved *row = rows + (variant - xl_variants);
+    size_t index = 0;
+    while (xl_variants[index] && !xl_path_is(call, xl_variants[index]->entry))
+        index++;
+    const xl_variant *variant = xl_variants[index];
+    const resolved *row = rows + index;
     if (!row->is_offered) {
         xl_decline(call, XL_UNKNOWN, "it was built without that function, or with other arguments");
         return;
@@ -95,10 +96,10 @@ static bool has_own_code(size_t index) {
     void **addresses = rows[index].addresses;
     if (!addresses[0] || !addresses[1])
         return false;
-    if (!xl_variants[index].own.read_table)
+    if (!xl_variants[index]->own.read_table)
         return true;
     for (size_t i = 0; i < index; i++)
-        if (xl_variants[i].function == xl_variants[index].function &&
+        if (xl_variants[i]->function == xl_variants[index]->function &&
             rows[i].addresses[0] == addresses[0])
             return false;
     return addresses[0] != addresses[1];
@@ -106,7 +107,7 @@ static bool has_own_code(size_t index) {
 
 void xl_start_subject(void) {
     size_t count = 0;
-    while (xl_variants[count].entry)
+    while (xl_variants[count])
         count++;
     rows = calloc(count + 1, sizeof *rows);
     const char *note = NULL;
@@ -114,8 +115,8 @@ void xl_start_subject(void) {
         rows[i / 2].signatures[i % 2] = note;
     xl_set_up();
     for (size_t i = 0; i < count; i++) {
-        rows[i].addresses[0] = address_of(&xl_variants[i].own);
-        rows[i].addresses[1] = address_of(&xl_variants[i].reference);
+        rows[i].addresses[0] = address_of(&xl_variants[i]->own);
+        rows[i].addresses[1] = address_of(&xl_variants[i]->reference);
         rows[i].is_offered = has_own_code(i);
     }
 }
@@ -127,8 +128,8 @@ void xl_select_tier(bool portable) {
 void xl_describe_subject(FILE *json) {
     fputs("\"subject\":\"functions\",\"tier\":\"" XL_TIER "\",\"same_bits\":false,", json);
     fputs("\"types\":{},\"variants\":[", json);
-    for (size_t i = 0; xl_variants[i].entry; i++)
-        fprintf(json, "%s%s", i ? "," : "", rows[i].is_offered ? xl_variants[i].json : "null");
+    for (size_t i = 0; xl_variants[i]; i++)
+        fprintf(json, "%s%s", i ? "," : "", rows[i].is_offered ? xl_variants[i]->json : "null");
     fputc(']', json);
     const char *constants = xl_next_note("constants", NULL);
     if (constants)

@@ -22,7 +22,7 @@ typedef struct {
     size_t function; // the same for the variants of one
 } xl_variant;
 
-extern const xl_variant xl_variants[]; // ends with a null entry
+extern const xl_variant *const xl_variants[]; // ends with NULL
 void xl_set_up(void);
 
 #ifdef __cplusplus

@@ -1,5 +1,4 @@
 # The Meson project in XL_PROJECT. Meson configures it, and its commands become a target here.
-enable_language(ASM)
 file(WRITE ${CMAKE_BINARY_DIR}/from_meson.py @from_meson.py@)
 string(JOIN " " flags ${CMAKE_C_FLAGS} ${FLAGS})
 if(EXISTS "${PACKAGES}")

@@ -145,29 +145,46 @@ def _write_workflow(arguments: argparse.Namespace, action: str) -> None:
         say("GitHub reads workflows only at the top of a repository, and this is not", "yellow")
 
 
-def _write_draft(headers: list[Path], path: Path) -> None:
+def _write_draft(arguments: argparse.Namespace, path: Path) -> None:
     if path.exists() or path.is_symlink():
         raise InputError(f"{path} exists", "Move it away, or name another file with --out.")
-    made = draft(headers, path)
+    matrix = _matrix_of(arguments)
+    compiler, targets = matrix.compiler(arguments.compiler), matrix.select(arguments.targets)
+    with options.engine_of(arguments, compiler) as engine:
+        made = draft(engine, compiler, targets, arguments.functions, path)
     write_whole(path, made.text)
-    for reason, names in map_reduce(made.left_out, made.left_out.get).items():
+    left_out = made.left_out
+    for reason, names in map_reduce(left_out, left_out.get).items():
         say(f"Left out, since {reason}: {some(names)}", "yellow")
-    command = shlex.join(["crosslane", "test", "--functions", str(path)])
-    show(f"Wrote {path}, with {plural(made.functions, 'function')}.")
-    show(f"Check its {plural(made.guesses, 'line')} with a guess, and run: {command}")
+    for entry in (one for one in made.running if one.narrowed):
+        say(f"In {entry.name}, check {entry.narrowed}", "yellow")
+    declared = {entry.reference for entry in made.running}
+    others = {entry.reference for entry in made.entries} - declared
+    variants = sum(len(entry.variants) for entry in made.running)
+    command = shlex.join(["crosslane", "test", *arguments.targets, "--functions", str(path)])
+    show(f"Wrote {path}. Check its comments and ranges, and run: {command}")
+    show(
+        f"Declared {plural(len(declared), 'function')} with {plural(variants, 'variant')}. "
+        f"Left out {plural(len(others), 'function')} and {plural(len(left_out), 'variant')}."
+    )
+
+
+def _matrix_of(arguments: argparse.Namespace) -> Matrix:
+    path = arguments.matrix or Path(FILE_NAME)
+    return load_matrix(path if path.exists() else bundled_dir() / FILE_NAME)
 
 
 def run(arguments: argparse.Namespace) -> int:
     given = arguments.functions or []
     if given and not (len(given) == 1 and Functions.find(given[0])):
-        _write_draft(given, arguments.out or Path(DRAFT))
+        _write_draft(arguments, arguments.out or Path(DRAFT))
         return 0
     if arguments.out:
         raise InputError("--out names a draft, and there is none", "Add --functions HEADER.")
     arguments.functions = given[0] if given else None
     action = action_reference(arguments.action)
     path = arguments.matrix or Path(FILE_NAME)
-    matrix = load_matrix(path if path.exists() else bundled_dir() / FILE_NAME)
+    matrix = _matrix_of(arguments)
     matrix.select(arguments.targets)
     matrix.compiler(arguments.compiler)
     is_named = options.names_subject(arguments)

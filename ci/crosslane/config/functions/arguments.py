@@ -67,6 +67,7 @@ class Argument:
     is_drawn: bool = False  # a size that each case draws, and that no plan goes through
     origin: Expression | None = None  # the element that is pointed at, and aligned
     padding: Padding | None = None
+    is_complex: bool = False
 
     @property
     def is_buffer(self) -> bool:

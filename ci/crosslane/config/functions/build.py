@@ -1,7 +1,9 @@
 """What a functions file says of the build."""
 
+import posixpath
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 
 from more_itertools import peekable
 
@@ -58,13 +60,25 @@ def flags_in(fields: Fields) -> tuple[tuple[str, ...], tuple[Value, ...]]:
     return tuple(flags), tuple(forced)
 
 
+def _matches(source: Value) -> tuple[Value, ...]:
+    """A * stands for any part of a file's name."""
+    folder, _, name = source.text().replace("\\", "/").rpartition("/")
+    if "*" not in name:
+        return (source,)
+    paths = (source.path.parent / folder).glob("*")
+    names = sorted(one.name for one in paths if fnmatchcase(one.name, name) and one.name[0] != ".")
+    if not names:
+        source.refuse(f"no file matches '{source.text()}'", "Paths are relative to this file.")
+    return tuple(source.with_text(posixpath.join(folder, one)) for one in names)
+
+
 def parts_in(fields: Fields, needs: frozenset[str]) -> Iterator[Part]:
     sources, (flags, forced) = listed(fields, "sources"), flags_in(fields)
     yield Part(
         needs,
         listed(fields, "include_dirs"),
         listed(fields, "headers"),
-        tuple(source for source in sources if not source.is_mapping),
+        tuple(one for source in sources if not source.is_mapping for one in _matches(source)),
         defines_in(fields),
         flags,
         forced=forced,
@@ -74,7 +88,7 @@ def parts_in(fields: Fields, needs: frozenset[str]) -> Iterator[Part]:
         flags, forced = flags_in(own)
         yield Part(
             needs | needs_in(own),
-            sources=(own["path"],),
+            sources=_matches(own["path"]),
             source_flags=(*flags, *(f"-D{one}" for one in defines_in(own))),
             forced=forced,
             is_for_sources=True,

@@ -60,6 +60,7 @@ class Declared:
     arguments: Value
     returns: Value
     items: tuple[Value, ...]  # of its arguments, and then of its locals
+    headers: tuple[Value, ...] = ()  # its own, in place of the file's
 
 
 def type_name(symbol: str) -> str:
@@ -157,7 +158,7 @@ def _declared(name: str, entry: Value, groups: Mapping[str, Group]) -> Declared:
         reference, *variants = _sides(name, fields, groups)
         function = _function(name, reference.name, fields)
     else:
-        fields = entry.fields(("reference", "variants", "arguments"), _COMMON)
+        fields = entry.fields(("reference", "variants", "arguments"), ("headers", *_COMMON))
         reference = read_symbol(fields["reference"])
         function = _function(name, reference.name, fields)
         variants = [_variant(one, function) for one in fields["variants"].items()]
@@ -170,7 +171,8 @@ def _declared(name: str, entry: Value, groups: Mapping[str, Group]) -> Declared:
         seen.add(variant.kind)
     items = *listed(fields, "arguments"), *listed(fields, "locals")
     returns = fields.get("returns", fields["arguments"])
-    return Declared(function, reference, tuple(variants), fields["arguments"], returns, items)
+    headers = listed(fields, "headers")
+    return Declared(function, reference, (*variants,), fields["arguments"], returns, items, headers)
 
 
 def _function(name: str, reference: str, fields: Fields) -> Function:

@@ -199,6 +199,7 @@ class Layout:
             listed=one.listed,
             origin=_made(f"{lead} + {self._origin(one)}"),
             padding=padding,
+            is_complex=one.parts > 1,
         )
 
     def _buffer(self, one: Argument) -> Iterator[Argument]:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crosslane.config.functions.arguments import Argument, Role
-from crosslane.config.functions.elements import ELEMENTS
+from crosslane.config.functions.elements import COMPLEX, ELEMENTS
 from crosslane.config.functions.signature import INTEGERS, RESULT, RETURNED
 from crosslane.config.functions.sizes import Sizes
 from crosslane.ops.call import Call
@@ -60,12 +60,20 @@ def canonical(call: Call, content: bytes) -> bytes:
     return b"".join(part.tobytes() for part in plain)
 
 
+def _is_complex(call: Call, index: int) -> bool:
+    function = function_of(call)
+    own = function.outputs[index:][:1]
+    return own[0].is_complex if own else function.returns in COMPLEX
+
+
 def bounds(call: Call, index: int, right: NDArray[np.float64]) -> NDArray[np.float64]:
     """A value that is not finite must be met exactly, and so must a returned integer."""
     terms, output = function_of(call).tolerance_at(sizes_of(call)), call.outputs[index]
     if not ELEMENTS[output.type].is_float:
         return np.full(right.shape, terms.get(INTEGERS, 0) * (output.name != RETURNED), np.float64)
     finite = np.where(np.isfinite(right), right, 0)
+    if _is_complex(call, index) and not len(finite) % 2:  # one part may cancel
+        finite = np.repeat(np.hypot(finite[::2], finite[1::2]), 2)
     total = terms.get("absolute", 0) + terms.get("relative", 0) * np.abs(finite)
     if "ulps" in terms:
         total = total + terms["ulps"] * spacing(ELEMENTS[output.type], finite)

@@ -35,7 +35,7 @@ def blame_the_declaration(generator: Generator, message: str, target: str) -> No
         place = file.groups[index].sides[0].place if is_group else file.functions[index].arguments
         place.refuse(f"for {target}, the compiler says of this entry: {said}")
     for header in generator.sources.foreign:
-        if header.text() in said and re.search("No such file|not found", said):
+        if generator.sources.header(header) in said and re.search("No such file|not found", said):
             header.refuse(f"there is no file '{header.text()}', and the build makes none")
     undefined = set(_UNDEFINED.findall(message))
     linked = (one for one, _ in generator.symbols if _linked_name(one) in undefined)
@@ -64,7 +64,7 @@ def refuse_absent_symbols(generator: Generator) -> None:
     """Even if no chosen target would build them. A macro that pastes words can make any name."""
     known = generator.words.values()
     absent = (one for one, _ in generator.symbols if not any(one.word in some for some in known))
-    if (symbol := first(absent, None)) and not generator.sources.foreign:
+    if (symbol := first(absent, None)) and not generator.file.packages:
         texts = generator.sources.files.values()
         if not any(re.search(rb"\w ?## ?\w|[.%]macro", one) for one in texts):
             _refuse_unknown(generator, symbol, "no header or source has it")

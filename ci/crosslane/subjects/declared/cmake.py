@@ -45,23 +45,31 @@ def library_cmake(generator: Generator, copies: str = "${SOURCES}") -> str:
     """`copies` is the folder that has the generator's."""
     file, compiled = generator.file, generator.compiled
     project = file.project
-    lines = [f"set(EXTENSION {generator.extension})", 'set(CMAKE_ASM_FLAGS "${CMAKE_C_FLAGS}")']
+    lines = [
+        f"set(UNITS {' '.join(generator.units.values())})",
+        'set(CMAKE_ASM_FLAGS "${CMAKE_C_FLAGS}")',
+    ]
     if project or generator.is_cpp or any(one.endswith(CPP) for one in compiled):
         lines.append("enable_language(CXX)")
-    lines += ["enable_language(ASM)"] * any(one.endswith(ASSEMBLY) for one in compiled)
+    is_meson = project is not None and project.system == "meson"
+    # NASM comes last, or ASM would take its files.
+    lines += ["enable_language(ASM)"] * (
+        is_meson or any(one.endswith(ASSEMBLY) for one in compiled)
+    )
     lines += [_piece("nasm.cmake")] * uses_nasm(generator)
     lines += [
         "add_library(functions INTERFACE)",
         "target_link_libraries(functions INTERFACE m)",
         'list(TRANSFORM NEEDS PREPEND "-DXL_HAS_" OUTPUT_VARIABLE has)',
-        "add_compile_options(${FLAGS} ${has})",
+        "target_compile_options(functions INTERFACE ${has})",
+        "add_compile_options(${FLAGS})",
     ]
     lines += [_piece("packages.cmake")] * bool(file.packages)
     parts = [line for part in file.parts for line in _where(part.needs, _part(generator, part))]
     parts.append("add_compile_options(-g)")  # which tells the subject's code from libc's
     if not project:
         lines += parts
-    elif project.system == "meson":  # it has no place for another's flags
+    elif is_meson:  # it has no place for another's flags
         lines += [*_project(generator, project), *parts]
     else:
         lines += [*parts, *_project(generator, project)]

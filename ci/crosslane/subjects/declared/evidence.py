@@ -9,15 +9,15 @@ from crosslane.toolchain.machine_code import MachineCode
 
 SIGNS = "signs"  # the note that lists the telling instructions
 _TABLE = "xl_variants"
-_POINTERS, _OWN, _REFERENCE = 13, 1, 5  # in one of its rows: native/runner/functions/declared.h
+_OWN, _REFERENCE = 1, 5  # in one of its rows: native/runner/functions/declared.h
 _MOST_CONSTANTS = 256  # of one variant, the nearest to its start
 
 
 def entries(code: MachineCode, count: int) -> Iterator[tuple[int, int]]:
     """Where each variant starts, and its reference."""
-    words = code.pointers_at(code.address_of(_TABLE), count * _POINTERS)
-    for own, reference in zip(words[_OWN::_POINTERS], words[_REFERENCE::_POINTERS], strict=True):
-        yield code.arch.entries(own, 0)[0], code.arch.entries(reference, 0)[0]
+    for row in code.pointers_at(code.address_of(_TABLE), count):
+        words = code.pointers_at(row, _REFERENCE + 1)
+        yield code.arch.entries(words[_OWN], 0)[0], code.arch.entries(words[_REFERENCE], 0)[0]
 
 
 def constants_near(code: MachineCode, starts: Iterable[int]) -> tuple[list[int], list[int]]:

@@ -16,11 +16,13 @@ from crosslane.config.functions.statements import parse_statement
 from crosslane.config.yaml_file import Value
 from crosslane.subjects.declared.call_text import CallText, prelude, statement_text
 from crosslane.subjects.declared.sources import CPP, HEADERS, NASM, Sources
+from crosslane.support.files import digest_of
 from crosslane.support.paths import native_dir
 
 PREFIX = "crosslane-"  # of the generated files that lie among the sources
 POINTER = "xl_prototype_"
 FUNCTION, GROUP = "xl_function_", "xl_group_"  # so that an error names the entry that caused it
+Headers = tuple[str, ...]
 _AS_DOUBLE = """\
 static inline double xl_double(uint64_t bits) {
     double value;
@@ -56,7 +58,8 @@ class Generator:
 
     @cached_property
     def _headers(self) -> list[str]:
-        return [self.sources.header(one) for part in self.file.parts for one in part.headers]
+        named = [p.headers for p in self.file.parts] + [f.headers for f in self.file.functions]
+        return [*dict.fromkeys(self.sources.header(one) for some in named for one in some)]
 
     @cached_property
     def is_cpp(self) -> bool:
@@ -89,9 +92,18 @@ class Generator:
         found = (tag for text in texts for tag in re.findall(rb"\bstruct\s+(\w+)\s*\{", text))
         return wanted & {tag.decode() for tag in found}
 
-    def includes(self, has: Collection[str] | None = None) -> list[str]:
+    def own_headers(self, declared: Declared | None) -> Headers:
+        return tuple(map(self.sources.header, declared.headers)) if declared else ()
+
+    @cached_property
+    def units(self) -> dict[Headers, str]:
+        """Functions with headers of their own get a unit for those. Its name ends so."""
+        lists = dict.fromkeys([(), *map(self.own_headers, self.file.functions)])
+        return {one: f"{f'-{digest_of(one)[:8]}' * bool(one)}.{self.extension}" for one in lists}
+
+    def includes(self, own: Headers = (), has: Collection[str] | None = None) -> list[str]:
         """For a target that `has` these needs, or else for all."""
-        return [
+        return [f'#include "{header}"' for header in own] or [
             line
             for part in self.file.parts
             if part.headers and (has is None or part.needs.issubset(has))
@@ -111,7 +123,8 @@ class Generator:
     def declaration(self, symbol: Symbol, reference: str) -> list[str]:
         """A variant that no header mentions, as is usual in assembly, is like its reference."""
         is_copy = symbol.group and not symbol.is_in_table
-        if is_copy or (not symbol.group and self._is_undeclared(symbol.name)):
+        is_variant = not symbol.group and symbol.name != reference
+        if is_copy or (is_variant and self._is_undeclared(symbol.name)):
             return [self._external(f"__typeof__({reference}) {self._name(symbol)}")]
         return []
 
@@ -163,50 +176,70 @@ class Generator:
         ]
         return [*found, *([(self.file.setup, None)] if self.file.setup else [])]
 
-    def _tables(self) -> Iterator[tuple[int, Group]]:
-        return ((at, group) for at, group in enumerate(self.file.groups, 1) if group.is_table)
+    def _tables(self, headers: Headers) -> Iterator[tuple[int, Group]]:
+        groups = enumerate(() if headers else self.file.groups, 1)
+        return ((at, group) for at, group in groups if group.is_table)
 
-    def prototypes(self) -> str:
+    def prototypes(self, headers: Headers) -> str:
         """Each pointer has the line of its index, so that an error names its symbol."""
-        lines = self.includes()
-        for number, group in self._tables():
+        lines = self.includes(headers)
+        for number, group in self._tables(headers):
             lines += [f'#line 1 "{GROUP}{number}"', *self.table(group)]
         for index, (symbol, one) in enumerate(self.symbols, 1):
+            if self.own_headers(one) != headers:
+                continue
             own = self.declaration(symbol, one.reference.name) if one else []
             pointer = f"__typeof__({self.pointer(symbol)}) {POINTER}{index};"
             marker = f'#line {index} "{POINTER}"'
             lines += _guarded(symbol.needs, [marker, " ".join([*own, pointer])])
         return "\n".join([*lines, ""])
 
-    def calls(self) -> str:
-        lines = [*self.includes(), prelude(is_cpp=self.is_cpp), _AS_DOUBLE]
+    def calls(self, headers: Headers) -> str:
+        lines = [*self.includes(headers), prelude(is_cpp=self.is_cpp), _AS_DOUBLE]
         lines.append((native_dir() / "runner/functions/declared.h").read_text("utf-8"))
-        for number, group in self._tables():
+        for number, group in self._tables(headers):
             lines += [f'#line 1 "{PREFIX}{GROUP}{number}"', *self.table(group)]
             for side in group.sides:
                 head = f"void {copy_prefix(group, side)}fill(void)"
                 lines += _guarded(side.needs, _defined(head, self.filling(group, side)))
-        rows = []
         for number, one in enumerate(self.file.functions, 1):
-            text, name = self.call_text(one.function), f"{FUNCTION}{number}"
-            lines.append(f'#line 1 "{PREFIX}{name}"')
-            head = f"void {name}_prepare(void **tensors, xl_allocator *allocate)"
-            lines += _defined(head, text.preparation())
-            lines += _defined(f"void {name}_conclude(void **tensors)", text.conclusion())
-            lines += self._caller(f"{name}_0", one.reference, text)
-            for index, variant in enumerate(one.variants, 1):
-                lines += _guarded(variant.needs, self._caller(f"{name}_{index}", variant, text))
-                said = json.dumps(json.dumps([variant.kind, asdict(one.function)]))
-                callees = (
-                    self._callee(f"{name}_{index}", variant),
-                    self._callee(f"{name}_0", one.reference),
-                )
-                fields = f'"{one.function.entry(variant.kind)}"', *callees, said
-                steps = f"{name}_prepare, {name}_conclude, {number}"
-                rows += _guarded(variant.needs, [f"{{{', '.join(fields)}, {steps}}},"])
+            if self.own_headers(one) == headers:
+                lines += self._function(number, one)
+        return "\n".join([*lines, *([] if headers else self._table_of_variants()), ""])
+
+    def _function(self, number: int, one: Declared) -> list[str]:
+        text, name = self.call_text(one.function), f"{FUNCTION}{number}"
+        head = f"void {name}_prepare(void **tensors, xl_allocator *allocate)"
+        lines = [f'#line 1 "{PREFIX}{name}"', *_defined(head, text.preparation())]
+        lines += _defined(f"void {name}_conclude(void **tensors)", text.conclusion())
+        lines += self._caller(f"{name}_0", one.reference, text)
+        for index, variant in enumerate(one.variants, 1):
+            own = f"{name}_{index}"
+            fields = (
+                f'"{one.function.entry(variant.kind)}"',
+                self._callee(own, variant),
+                self._callee(f"{name}_0", one.reference),
+                json.dumps(json.dumps([variant.kind, asdict(one.function)])),
+                f"{name}_prepare, {name}_conclude, {number}",
+            )
+            row = f"xl_variant {own}_row = {{{', '.join(fields)}}};"
+            lines += _guarded(variant.needs, [*self._caller(own, variant, text), row])
+        return lines
+
+    def _table_of_variants(self) -> list[str]:
+        rows = {
+            f"{FUNCTION}{number}_{index}_row": variant.needs
+            for number, one in enumerate(self.file.functions, 1)
+            for index, variant in enumerate(one.variants, 1)
+        }
         setup = f"{self.file.setup.name}();" if self.file.setup else ""
-        table = ["const xl_variant xl_variants[] = {", *rows, "{0}};"]
-        return "\n".join([*lines, *table, f"void xl_set_up(void) {{ {setup} }}", ""])
+        return [
+            *(f"extern xl_variant {row};" for row in rows),
+            "const xl_variant *const xl_variants[] = {",
+            *(line for row, needs in rows.items() for line in _guarded(needs, [f"&{row},"])),
+            "0};",
+            f"void xl_set_up(void) {{ {setup} }}",
+        ]
 
     def call_text(
         self, function: Function, word: Callable[[Argument], str] | None = None

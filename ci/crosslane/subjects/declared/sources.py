@@ -23,6 +23,7 @@ SOURCES = ".c", ".cc", ".cpp", ".cxx", *ASSEMBLY, *NASM
 _INCLUDE = re.compile(
     rb'(?m)^[ \t]*(?:[#%][ \t]*include|\.include|\.incbin)[ \t]*(?:["<](.+?)[">]|\w)'
 )
+_PLAIN_PATH = r"(?a:(\w[\w+-]*/)*\w[\w.+-]*)"
 _UNSAFE = re.compile(r'[;$"\\\[\]#|]')  # CMake, Ninja or C would read these as more than a name
 _REPORTS = [
     f"{name}.json{end}"
@@ -39,7 +40,7 @@ class Sources:
     foreign: frozenset[Value] = frozenset()  # headers that the build makes, or that a package has
 
     def header(self, value: Value) -> str:
-        return value.text() if value in self.foreign else self.places[value]
+        return value.text().strip("<>") if value in self.foreign else self.places[value]
 
     def rooted_at(self, root: Path) -> "Sources":
         below = self.root.relative_to(root)
@@ -65,6 +66,8 @@ class Sources:
             if held(part.sources) or not part.is_for_sources
         )
         has_project = file.project and file.project.path in self.places
+        functions = tuple(one for one in file.functions if held(one.headers) == one.headers)
+        file = replace(file, functions=functions)
         return replace(file, parts=parts, project=file.project if has_project else None)
 
 
@@ -114,6 +117,7 @@ def read_sources(
     in_project = sorted({path.parent for path in files}, key=lambda path: (len(path.parts), path))
     near_headers = [folder, *searched, *in_project]
     headers = [value for part in file.parts for value in part.headers]
+    headers += (value for one in file.functions for value in one.headers)
     foreign = frozenset(
         value
         for value in headers
@@ -155,7 +159,9 @@ def read_sources(
 
 
 def _may_be_foreign(header: Value, file: FunctionsFile, project: Mapping[Path, bytes]) -> bool:
-    if not re.fullmatch(r"(\w[\w+-]*/)*\w[\w.+-]*\.h\w*", header.text(), re.A):
+    if re.fullmatch(rf"<{_PLAIN_PATH}>", header.text()):
+        return True
+    if not re.fullmatch(_PLAIN_PATH, header.text()):
         return False
     name = header.text().rpartition("/")[2].encode()
     return bool(file.packages) or any(name in content for content in project.values())

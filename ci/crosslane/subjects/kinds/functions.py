@@ -78,7 +78,10 @@ class Functions(Subject):
         is_inside = path.is_relative_to(sources.root)
         own = path.relative_to(sources.root).as_posix() if is_inside else PREFIX + FILE_NAME
         # The calls lie among the sources, since a variant may be a static function of a header.
-        calls = {f"{PREFIX}calls.{generator.extension}": generator.calls().encode()}
+        calls = {
+            f"{PREFIX}calls{end}": generator.calls(own).encode()
+            for own, end in generator.units.items()
+        }
         calls |= {name: text.encode() for name, text in generator.copies()}
         files = sources.files | {own: text or path.read_bytes()} | calls
         named = {f"{cls.name}/{name}": content for name, content in files.items()}
@@ -242,7 +245,10 @@ class Functions(Subject):
     def generated_files(self) -> dict[str, bytes]:
         texts = {
             "library.cmake": library_cmake(self.generator),
-            f"check/prototypes.{self.generator.extension}": self.generator.prototypes(),
+            **{
+                f"check/prototypes{end}": self.generator.prototypes(own)
+                for own, end in self.generator.units.items()
+            },
         }
         return {f"native/runner/functions/{name}": text.encode() for name, text in texts.items()}
 

@@ -1,100 +1,92 @@
-"""Draft a functions file from a library's headers. It reads their text, and compiles nothing."""
+"""Draft a functions file from a library's headers, and try it before it is written."""
 
-import json
 import os
-import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from more_itertools import map_reduce
+from more_itertools import unique_everseen
 
 from crosslane.config.functions.entries import MAX_FUNCTIONS
-from crosslane.config.functions.file import VERSION
-from crosslane.subjects.declared.sources import HEADERS, included_by
+from crosslane.config.functions.needs import offered_by
+from crosslane.config.matrix import Compiler, Target
+from crosslane.subjects.declared.sources import HEADERS
+from crosslane.support.console import say
 from crosslane.support.errors import InputError
-from crosslane.tools.draft.guesses import Guess, UndraftableError, guess_signature
-from crosslane.tools.draft.headers import Headers
-from crosslane.tools.draft.layout import defining_sources, include_folders
-from crosslane.tools.draft.suffixes import REFERENCES, Family, families, needs_of_path
+from crosslane.toolchain.engines import Engine
+from crosslane.tools.draft.entry import Entry
+from crosslane.tools.draft.layout import Library
+from crosslane.tools.draft.pairing import Pairing, by_promise
+from crosslane.tools.draft.runners import learn_from_references, rehearse
+from crosslane.tools.draft.suffixes import REFERENCES
+from crosslane.tools.draft.survey import Survey
 
 _PREAMBLE = """\
-# A draft. Check each line that has a guess, and then run: crosslane test --functions {name}
-version: {version}
+# A draft. Its lengths and directions are what each reference did under the guards. Its ranges are
+# guesses, so widen them to what callers use. Run it with: crosslane test --functions {name}
 """
 
 
 @dataclass(frozen=True)
 class Draft:
-    text: str
-    functions: int
-    guesses: int
-    left_out: dict[str, str]  # why, by reference
+    entries: Sequence[Entry]
+    orphans: Sequence[str]  # variants without a reference
+    text: str = ""
 
+    @property
+    def running(self) -> list[Entry]:
+        return [one for one in self.entries if one.is_running]
 
-def draft(headers: Sequence[Path], destination: Path) -> Draft:
-    for header in headers:
-        if not header.is_file() or header.suffix not in HEADERS:
+    @property
+    def left_out(self) -> dict[str, str]:
+        """Why, for each variant."""
+        found = dict.fromkeys(self.orphans, "the headers have no reference for it")
+        for entry in self.entries:
+            found |= {one.symbol: why for one, why, _ in entry.left_out}
+            found |= {v.symbol: f"you have to {entry.lack}" for v in entry.variants if entry.lack}
+        return found
+
+    def refuse_if_empty(self) -> None:
+        if not self.running:
+            reasons = [f"{name}: {why}" for name, why in self.left_out.items()][:10]
+            pairs = f"A reference ends in _{', _'.join(REFERENCES)}."
             raise InputError(
-                f"{header} is no header", f"Give files that end in {', '.join(HEADERS)}."
+                "The headers have no function with a reference and a variant that can be declared",
+                "\n".join(reasons) or f"{pairs} A variant ends in _neon or the like.",
             )
-    paths = [Path(os.path.abspath(header)) for header in headers]  # noqa: PTH100
-    folders = include_folders(paths)
-    files = included_by(paths, folders)
-    read = Headers(files)
-    found = families(read.prototypes, own=read.declared_in(paths))
-    entries, left_out, symbols = [], {}, set()
-    for family in found[:MAX_FUNCTIONS]:
-        try:
-            entries += _entry(family, read)
-            symbols |= {family.reference, *family.variants}
-        except UndraftableError as error:
-            left_out[family.reference] = str(error)
-    left_out |= {one.reference: "the file is full" for one in found[MAX_FUNCTIONS:]}
-    if not entries:
-        reasons = [f"{name}: {why}" for name, why in left_out.items()][:10]
-        pairs = (
-            f"A reference ends in _{', _'.join(REFERENCES)}, and a variant in _neon or the like."
-        )
-        raise InputError(
-            "The headers have no function with a reference and a variant that can be declared",
-            "\n".join(reasons) or pairs,
-        )
-
-    def listed(some: Iterable[Path]) -> list[str]:
-        return [json.dumps(os.path.relpath(one, destination.resolve().parent)) for one in some]
-
-    lines = [f"include_dirs: [{', '.join(listed(folders))}] # guess"]
-    lines.append(f"headers: [{', '.join(listed(paths))}]")
-    if sources := defining_sources(paths, symbols - read.defined):
-        lines.append("sources: # guess: these mention the functions")
-        for path, name in zip(sources, listed(sources), strict=True):
-            needs = ", ".join(needs_of_path(path))
-            lines.append(f"  - {{path: {name}, needs: [{needs}]}}" if needs else f"  - {name}")
-    lines += ["functions:", *entries]
-    by_reason = map_reduce(left_out, left_out.get)
-    lines += (f"# Left out, since {why}: {', '.join(names)}" for why, names in by_reason.items())
-    preamble = _PREAMBLE.format(name=re.sub(r"\s", " ", destination.name), version=VERSION)
-    guesses = sum("# guess" in line for line in lines)
-    return Draft(preamble + "\n".join([*lines, ""]), len(found) - len(left_out), guesses, left_out)
 
 
-def _entry(family: Family, headers: Headers) -> list[str]:
-    signature = guess_signature(family.name, headers.prototypes[family.reference], headers)
-    lines = [f"  {family.name}:", f"    reference: {family.reference}", "    variants:"]
-    for symbol, needs in family.variants.items():
-        entry = f"{{symbol: {symbol}, needs: [{', '.join(needs)}]}}" if needs else symbol
-        lines.append(f"      - {entry}" + " # guess: it runs on every CPU" * (not needs))
-    lines += [
-        "    arguments:",
-        *(_line(f'      - "{one.text}"', one) for one in signature.arguments),
-    ]
-    return [*lines, *_keys(returns=signature.returns, tolerance=signature.tolerance)]
+def draft(
+    engine: Engine,
+    compiler: Compiler,
+    targets: Sequence[Target],
+    headers: Sequence[Path],
+    destination: Path,
+) -> Draft:
+    for header in (one for one in headers if not one.is_file() or one.suffix not in HEADERS):
+        raise InputError(f"{header} is no header", f"Give files that end in {', '.join(HEADERS)}.")
+    library = Library([*dict.fromkeys(Path(os.path.realpath(one)) for one in headers)])
+    # The references are studied on the first, which should have a higher precision too.
+    builds = unique_everseen(targets, lambda one: (one.arch, offered_by(one)))
+    ordered = sorted(builds, key=lambda one: not one.arch.wider_floats)
+    survey = Survey(engine, compiler, ordered, library, destination)
+    engine.provide(*(one.arch for one in targets))
 
+    say("Reading the headers")
+    pairing = Pairing(survey, *survey.readable())
+    pairing.pair()
+    Draft(pairing.entries, pairing.orphans).refuse_if_empty()
+    build = learn_from_references(pairing)
+    made = Draft([*by_promise(pairing.entries)], pairing.orphans)
+    for entry in made.running[MAX_FUNCTIONS:]:
+        entry.lack = "move it to another file, since this one is full"
+    rehearse(pairing, build, made.entries)
+    made.refuse_if_empty()
 
-def _keys(**values: Guess | None) -> Iterator[str]:
-    return (_line(f"    {key}: {one.text}", one) for key, one in values.items() if one)
-
-
-def _line(text: str, guess: Guess) -> str:
-    return f"{text} # guess: {guess.doubt}" if guess.doubt else text
+    lines = [line for one in made.entries for line in one.lines()]
+    lines += (f"# No reference was found for {one}." for one in made.orphans)
+    for header, why in survey.unreadable.items():
+        say(remark := " ".join(f"{header.name} is left out: {why}".split()), "yellow")
+        lines.append(f"# {remark}")
+    preamble = _PREAMBLE.format(name=" ".join(destination.name.split()))
+    return Draft(made.entries, made.orphans, preamble + survey.text(build, lines))

@@ -1,14 +1,27 @@
-"""Pair functions by the ends of their names."""
+"""Pair functions by their names, in upper or lower case."""
 
 import re
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from crosslane.arch import ARCHITECTURES
 from crosslane.config.functions.needs import NEEDS
 
-REFERENCES = "c", "serial", "generic", "scalar", "ref", "reference", "base", "portable"
+REFERENCES = (
+    "c",
+    "serial",
+    "generic",
+    "scalar",
+    "ref",
+    "reference",
+    "base",
+    "portable",
+    "plain",
+    "naive",
+    "default",
+    "fallback",
+)
 _AVX512 = "avx512f avx512bw avx512dq avx512vl"
 # Beside the needs themselves. Libraries often name a variant after a CPU.
 _SUFFIXES = {
@@ -24,11 +37,21 @@ _SUFFIXES = {
     **dict.fromkeys(("sapphireamx", "graniteamx"), "amx"),
     **dict.fromkeys(("smef64", "sme2", "smehalf", "smebi32"), "sme"),
     **dict.fromkeys(("powervsx", "altivec", "vmx", "power8"), "vsx"),
+    **dict.fromkeys(("x86", "x64", "amd64", "erms"), "x86_64"),
+    **dict.fromkeys(("neonv8", "neon64", "armv8"), "neon"),
+    **dict.fromkeys(("rvvseg", "rva22v"), "rvv"),
+    "rva23": "rvv zvbb",
+    **dict.fromkeys(("neonv7", "neonasm"), "armv7"),
+    **dict.fromkeys(("clmul", "pclmulqdq"), "pclmul"),
+    "aesni": "aes",
+    "shani": "sha",
+    "fma3": "fma",
+    "avx2fma": "avx2 fma",
+    "avx512icl": f"{_AVX512} avx512vnni avx512vbmi2",
     "sse": "sse2",
     "sse4": "sse41",
     "sse4_1": "sse41",
     "sse4_2": "sse42",
-    "pclmulqdq": "pclmul",
     "westmere": "sse42 aes",
     "goldmont": "sha",
     "haswell": "avx2 fma f16c bmi bmi2",
@@ -53,27 +76,110 @@ _SUFFIXES = {
 _NEEDS = {**{need: [need] for need in NEEDS}, **{k: v.split() for k, v in _SUFFIXES.items()}}
 # These are also the names of types and of algorithms.
 _AMBIGUOUS = {"aes", "bf16", "crc", "fma", "fp16", "fp8", "popcnt", "sha", "sha2", "sha3"}
+_FOREIGN = {"msa", "mmi", "mips", "mips32", "mipsdspr2", "dspr2", "orc", "mmx", "xop", "fma4"}
+_ALIGNED, _ANY = {"a", "aligned"}, {"any"}
+_MODIFIERS = {*_ALIGNED, *_ANY, "u", "unaligned"}
+_WITH_A_TAIL = re.compile(r"neon(?:v7|asm)?|rvv|sve2?|avx512|avx2|avx|sse2")  # as in neonpipeline
 _FOLDERS = {arch.family: arch.name for arch in ARCHITECTURES.values() if arch.family}
+Words = tuple[str, ...]
 
 
 @dataclass(frozen=True)
+class Variant:
+    symbol: str
+    needs: frozenset[str] | None  # None if no target can ever have its CPU
+    is_aligned: bool = False
+    takes_any_size: bool = False  # its name says so, so others of the library may not
+
+
+@dataclass
 class Family:
     name: str
     reference: str
-    variants: dict[str, list[str]]  # with their needs
+    variants: list[Variant] = field(default_factory=list)
 
 
-def families(symbols: Collection[str], own: Collection[str]) -> list[Family]:
-    """If the named headers have any pairs of their `own`, those that they include are left out."""
-    found = {}
-    for symbol in symbols:
-        stem, _, suffix = symbol.rpartition("_")
-        if suffix in REFERENCES and stem not in found:
-            candidates = ((f"{stem}_{end}", _NEEDS[end]) for end in _NEEDS if end not in _AMBIGUOUS)
-            if variants := {name: needs for name, needs in candidates if name in symbols}:
-                found[stem] = Family(stem, symbol, variants)
-    named = [one for one in found.values() if one.reference in own]
-    return named or [one for one in found.values() if not one.name.startswith("_")]
+def words_of(symbol: str) -> Words:
+    """A CPU may follow in capitals with no _ before it."""
+    parted = re.sub(r"(?<=[a-z])(?=(SSS?E|AVX|NEON|SVE|RVV|Sse|Avx|Neon|Sve|Rvv)\w*$)", "_", symbol)
+    return tuple(parted.lower().split("_"))
+
+
+def _needs_of(words: Words) -> frozenset[str] | None:
+    """If they start with a CPU."""
+    needs: set[str] = set()
+    at, has_cpu = 0, False
+    while at < len(words):
+        pair, word = "_".join(words[at : at + 2]), words[at]
+        stem = tail[0] if (tail := _WITH_A_TAIL.match(word)) else word
+        known = next((one for one in (pair, word, stem) if one in _NEEDS), None)
+        if not has_cpu and (known is None or known in _AMBIGUOUS):
+            return None
+        needs.update(_NEEDS.get(known or "", ()))
+        at, has_cpu = at + (1 + known.count("_") if known else 1), True
+    return frozenset(needs) if has_cpu else None
+
+
+def _variant(symbol: str, words: Words) -> Variant | None:
+    """`words` stand where its reference has a word such as c."""
+    cpu = tuple(word for word in words if word not in _MODIFIERS)
+    marks = bool(_ALIGNED.intersection(words)), bool(_ANY.intersection(words))
+    if cpu and cpu[0] in _FOREIGN:
+        return Variant(symbol, None)
+    needs = frozenset[str]() if cpu and cpu[0] in REFERENCES else _needs_of(cpu)
+    return None if needs is None else Variant(symbol, needs, *marks)
+
+
+def _splits(words: Words) -> Iterator[tuple[Words, Words, Words]]:
+    """Into what stands before a CPU, that, and what follows it. The longest stem comes first."""
+    for stop in reversed(range(1, len(words) + 1)):
+        yield from ((words[:at], words[at:stop], words[stop:]) for at in reversed(range(stop)))
+
+
+def families(symbols: Collection[str]) -> tuple[list[Family], list[str]]:
+    """With the variants that have no reference."""
+    found: dict[tuple[Words, Words], Family] = {}
+    worded = {symbol: words_of(symbol) for symbol in symbols}
+    for symbol, words in sorted(worded.items(), key=lambda one: len(one[1])):
+        for before, own, after in _splits(words):
+            is_plain = own[-1] in REFERENCES and _MODIFIERS.issuperset(own[:-1])
+            if is_plain and (before or after) and not _MODIFIERS.intersection(before[-1:]):
+                parts = symbol.rpartition(":")[2].split("_")
+                name = "_".join([*parts[: len(before)], *parts[len(before) + len(own) :]])
+                found.setdefault((before, after), Family(name or symbol, symbol))
+    references, bare = {one.reference for one in found.values()}, {w: s for s, w in worded.items()}
+    orphans = []
+    for symbol, words in worded.items():
+        readings = [(b, v, a) for b, own, a in _splits(words) if (v := _variant(symbol, own))]
+        at_end = [(b, v, a) for b, v, a in readings if b and not a and v.needs != frozenset()]
+        for before, _, after in (
+            at_end[-1:] if not any((b, a) in found for b, _, a in readings) else ()
+        ):
+            if plain := bare.get(before):  # the name alone may be the reference
+                found[before, after] = Family(plain.rpartition(":")[2], plain)
+        fitting = [(found[b, a], v) for b, v, a in readings if (b, a) in found]
+        if fitting and fitting[0][0].reference != symbol:
+            fitting[0][0].variants.append(fitting[0][1])
+        elif at_end and symbol not in references:
+            orphans.append(symbol)
+    order = {symbol: at for at, symbol in enumerate(symbols)}
+    paired = sorted(
+        (one for one in found.values() if one.variants), key=lambda f: order[f.reference]
+    )
+    return paired, orphans
+
+
+def needs_of_switch(macro: str) -> frozenset[str] | None:
+    """Of a macro like LV_HAVE_AVX2. None if its name does not say that it turns code on."""
+    words = words_of(macro)
+    if {"no", "disable", "disabled", "without", "omit", "force", "h"}.intersection(words):
+        return None
+    if words[1:] and words[-1] in REFERENCES[1:]:
+        return frozenset()
+    if words[-1] == "mmx":  # code for SSE may ask for it too
+        return frozenset({"sse2"})
+    ends = ("_".join(words[at:]) for at in range(1, len(words)))
+    return next((frozenset(_NEEDS[end]) for end in ends if _NEEDS.get(end)), None)
 
 
 def needs_of_path(path: Path) -> list[str]:

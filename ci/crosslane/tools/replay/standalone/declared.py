@@ -81,7 +81,7 @@ def caller(generator: Generator, tried: Attempt, needs: list[str]) -> str:
     linkage = 'extern "C" ' * generator.is_cpp
     return "\n".join(
         [
-            *generator.includes(needs),
+            *generator.includes(generator.own_headers(declared), needs),
             *generator.declaration(symbol, function.reference),
             *table,
             *(["#include <math.h>", prelude(is_cpp=True)] if generator.is_cpp else [""]),

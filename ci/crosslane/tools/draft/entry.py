@@ -1,0 +1,183 @@
+"""One entry of a draft, while it is being worked out."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from crosslane.config.functions.expression import DeclarationError
+from crosslane.config.functions.signature import Function
+from crosslane.tools.draft.parameters import Parameter, UndraftableError, Use
+from crosslane.tools.draft.probe import open_function
+from crosslane.tools.draft.shapes import Shape, Shapes
+from crosslane.tools.draft.suffixes import Variant
+
+ANY_SIGN, POSITIVE = "-1..1", "0.0625..1"
+_PLACEHOLDER = (("ulps", "4"),)
+
+
+def limit_range(one: Parameter) -> str:
+    """Of a float that is named like the end of a range, so that the lower one is below."""
+    if one.use is not Use.SCALAR or not one.element.is_float:
+        return ""
+    if re.search("(?i)min|low", one.name):
+        return "-1..-0.0625"
+    return POSITIVE if re.search("(?i)max|high|upper|bound|limit", one.name) else ""
+
+
+@dataclass
+class Entry:
+    name: str
+    reference: str
+    variants: list[Variant]
+    parameters: Sequence[Parameter] = ()
+    returns: str = "void"
+    shapes: Shapes | None = None
+    align: int = 0
+    step: int = 1
+    floats: str = ANY_SIGN  # the range of all that it is given
+    integers: str = ""  # that of its scalars, if not all values
+    bits: int = 0  # that its inputs of wide integers use, if not all
+    tolerance: tuple[tuple[str, str], ...] = _PLACEHOLDER
+    remarks: list[str] = field(default_factory=list)
+    narrowed: str = ""  # what was guessed so that its variants pass, and why
+    lack: str = ""  # what the user has to fill in before it can run
+    left_out: list[tuple[Variant, str, str]] = field(default_factory=list)  # why, and a detail
+
+    def leave_out(self, variant: Variant, why: str, detail: str = "") -> None:
+        self.variants = [one for one in self.variants if one != variant]
+        self.left_out = [*self.left_out, (variant, why, detail)]
+
+    @contextmanager
+    def noting_lacks(self) -> Iterator[None]:
+        try:
+            yield
+        except UndraftableError as error:
+            self.lack = str(error)
+        except DeclarationError as error:
+            self.lack = f"mend this: {error.cause}"
+
+    def has_wide_integers(self, one: Parameter) -> bool:
+        is_input = (
+            self.shapes
+            and one.use is Use.BUFFER
+            and self.shapes.buffers[one.name].direction != "out"
+        )
+        return bool(is_input) and not one.element.is_float and one.element.bytes > 1
+
+    @property
+    def is_running(self) -> bool:
+        return bool(self.variants) and not self.lack
+
+    @property
+    def open_function(self) -> Function:
+        return open_function(self.name, self.reference, self.parameters, self.returns)
+
+    @property
+    def gives_floats(self) -> bool:
+        assert self.shapes
+        outputs = (
+            p
+            for p in self.parameters
+            if p.use is Use.BUFFER and self.shapes.buffers[p.name].direction != "in"
+        )
+        return bool(re.fullmatch(r"c?b?f\d+", self.returns)) or any(
+            p.element.is_float for p in outputs
+        )
+
+    @property
+    def whole_scalars(self) -> list[str]:
+        scalars = (one for one in self.parameters if one.use is Use.SCALAR and not one.is_flag)
+        return [one.name for one in scalars if not one.element.is_float]
+
+    @property
+    def settings(self) -> list[str]:
+        """Short inputs of integers beside long ones, such as a matrix. Few values may be legal."""
+        assert self.shapes
+        shapes = self.shapes.buffers
+        inputs = (
+            p for p in self.parameters if p.use is Use.BUFFER and shapes[p.name].direction != "out"
+        )
+        short = [
+            one.name for one in inputs if shapes[one.name].is_fixed and not one.element.is_float
+        ]
+        return [] if all(one.is_fixed for one in shapes.values()) else short
+
+    @property
+    def function(self) -> Function:
+        tolerance = self.tolerance if self.gives_floats else ()
+        arguments = tuple(map(self._argument, self.parameters))
+        return Function(self.name, self.reference, arguments, self.returns, tolerance)
+
+    def _argument(self, one: Parameter) -> str:
+        assert self.shapes
+        if one.use is Use.BUFFER:
+            return self._buffer(one, self.shapes.buffers[one.name])
+        if one.use is Use.CHOICE:
+            return f"const {one.name} {{{', '.join(one.constants)}}}"
+        if one.use is Use.STRIDE:
+            is_in_bytes = any(
+                s.unit > 1 for s in self.shapes.buffers.values() if s.stride == one.name
+            )
+            return f"stride {one.name}{' bytes' * is_in_bytes}"
+        if one.use is Use.SIZE:
+            step = max(self.step, self.shapes.step)
+            least = -(-self.shapes.least // step) * step
+            most = max(self.shapes.most // step, 2) * step
+            return f"size {one.name} {least}..{most}{f' step {step}' * (step > 1)}"
+        bounds = (
+            (limit_range(one) or self.floats)
+            if one.element.is_float
+            else "0..1"
+            if one.is_flag
+            else self.integers
+        )
+        if not one.element.is_float and bounds and int(bounds.split("..")[1]) > one.element.most:
+            bounds = ""
+        return f"{one.type} {one.name} {bounds}".strip()
+
+    def _buffer(self, one: Parameter, shape: Shape) -> str:
+        rows = f"[{shape.text(shape.rows)}]" * bool(shape.stride)
+        words = [shape.direction, one.type, f"{one.name}{rows}[{shape.text(shape.row)}]"]
+        words += [self.floats] * (one.element.is_float and shape.direction != "out")
+        if self.bits and self.has_wide_integers(one):
+            half = 2 ** (self.bits - 1)
+            words.append(f"{1 - half}..{half - 1}" if one.element.least else f"0..{2 * half - 1}")
+        words += [f"stride {shape.stride}"] * bool(shape.stride)
+        place = shape.at if shape.stride else shape.at[1:]
+        words += [f"at {', '.join(map(str, place))}"] * any(place)
+        assert self.shapes
+        is_array = not shape.is_fixed or all(s.is_fixed for s in self.shapes.buffers.values())
+        return " ".join(words + [f"align {self.align}"] * bool(self.align and is_array))
+
+    def lines(self) -> Iterator[str]:
+        """One that cannot run is all comments."""
+        is_idle = not self.is_running
+        yield from (f"  # {one[0].upper()}{one[1:]}." for one in self.remarks if not is_idle)
+        if self.narrowed:
+            yield f"  # Check {self.narrowed}."
+        if self.lack:
+            yield f"  # To fill in: {self.lack}."
+        yield from (f"  # {line}" if is_idle else f"  {line}" for line in self._body())
+
+    def _body(self) -> Iterator[str]:
+        def item(one: Variant) -> str:
+            needs = ", ".join(sorted(one.needs or ()))
+            return f"- {{symbol: {one.symbol}, needs: [{needs}]}}" if needs else f"- {one.symbol}"
+
+        yield from (f"{self.name}:", f"  reference: {self.reference}", "  variants:")
+        yield from (f"    {item(one)}" for one in self.variants)
+        yield from (
+            f"    # {item(one)} # {why}{f' ({more})' * bool(more)}"
+            for one, why, more in self.left_out
+        )
+        if not self.shapes:
+            yield "  arguments: []"
+            return
+        function = self.function
+        yield "  arguments:" + " []" * (not function.arguments)
+        yield from (f'    - "{one}"' for one in function.arguments)
+        yield from [f"  returns: {self.returns}"] * (self.returns != "void")
+        if function.tolerance:
+            terms = ", ".join(f"{kind}: {term}" for kind, term in function.tolerance)
+            yield f"  tolerance: {{{terms}}}"
