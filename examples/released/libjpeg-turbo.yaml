@@ -52,7 +52,7 @@ functions:
     arguments:
       - "in struct jpeg_compress_struct info {image_width: w, max_v_samp_factor: tall}"
       - "in struct jpeg_component_info part {width_in_blocks: blocks, v_samp_factor: h}"
-      - "inout u8 *full[tall][w] align 32 pad -w % 64"
+      - "in u8 *full[tall][w] align 32 pad -w % 64 writable"
       - "out u8 *half[h][8 * blocks] align 32 pad -8 * blocks % 64"
     locals: ["size w 1..200", "size h 1..2", "size tall = $v * h", "size blocks = (w + 15) / 16"]
   h2v${v}_upsample:
@@ -80,7 +80,7 @@ functions:
     arguments:
       - "in struct jpeg_decompress_struct info {max_v_samp_factor: tall}"
       - "in struct jpeg_component_info part {downsampled_width: w}"
-      - "inout u8 *half[h + 2][w] at 1, 0 align 32 pad -w % 64"
+      - "in u8 *half[h + 2][w] at 1, 0 align 32 pad -w % 64 writable"
       - "out u8 **full[1][tall][2 * w] align 32 pad -2 * w % 64"
     locals: ["size w 3..200", "size h 1..2", "size tall = $v * h"]
   convsamp:

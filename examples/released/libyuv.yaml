@@ -17,10 +17,10 @@ functions:
       - {name: ARGBToYJ, x86: AVX2, from: 4, to: 1}
       - {name: ARGBToRGB24, x86: AVX2, from: 4, to: 3}
       - {name: ARGBToRAW, x86: AVX2, from: 4, to: 3}
-      - {name: ARGBToRGB565, x86: AVX2, from: 4, to: 2}
+      - {name: ARGBToRGB565, x86: SSE2, from: 4, to: 2}
       - {name: RGB24ToARGB, x86: SSSE3, from: 3, to: 4}
-      - {name: RGB565ToARGB, x86: AVX2, from: 2, to: 4}
-      - {name: J400ToARGB, x86: AVX2, from: 1, to: 4}
+      - {name: RGB565ToARGB, x86: SSE2, from: 2, to: 4}
+      - {name: J400ToARGB, x86: SSE2, from: 1, to: 4}
       - {name: ARGBAttenuate, x86: AVX2, from: 4, to: 4}
       - {name: ARGBExtractAlpha, x86: AVX2, from: 4, to: 1}
       - {name: Mirror, x86: AVX2, from: 1, to: 1}

@@ -4,7 +4,7 @@ include_dirs: [volk/include, volk/kernels, volk/kernels/volk]
 headers: [volk/volk_common.h, volk/volk_complex.h]
 defines: {LV_HAVE_GENERIC: 1}
 when:
-  - {needs: [avx2], defines: {LV_HAVE_AVX: 1, LV_HAVE_AVX2: 1}}
+  - {needs: [avx2], defines: {LV_HAVE_SSE: 1, LV_HAVE_AVX: 1, LV_HAVE_AVX2: 1}}
   - {needs: [neon], defines: {LV_HAVE_NEON: 1}}
   - {needs: [rvv], defines: {LV_HAVE_RVV: 1}}
 x-kernel: &kernel
@@ -18,7 +18,6 @@ functions:
   pairs_$name:
     <<: *kernel
     each:
-      - {name: 32f_x2_add_32f, x86: avx, type: f32}
       - {name: 32f_x2_subtract_32f, x86: avx, type: f32}
       - {name: 32f_x2_multiply_32f, x86: avx, type: f32}
       - {name: 32f_x2_max_32f, x86: avx, type: f32}
@@ -54,14 +53,27 @@ functions:
     <<: *kernel
     each: {name: [32f_x2_interleave_32fc], x86: avx}
     arguments: ["out cf32 y[n]", "in f32 real[n]", "in f32 imaginary[n]", "size n 0..1100"]
-  scaled_$name:
-    <<: *kernel
-    each: {name: [32fc_s32fc_multiply2_32fc], x86: avx}
-    arguments: ["out cf32 y[n]", "in cf32 x[n] -1..1", "in cf32 factor -1..1", "size n 0..1100"]
+  scale:
+    headers: [volk/volk_common.h, volk/volk_complex.h, volk_32fc_s32fc_multiply_32fc.h]
+    reference: volk_32fc_s32fc_multiply_32fc_generic
+    variants:
+      - {symbol: volk_32fc_s32fc_multiply_32fc_u_avx, needs: [avx]}
+      - {symbol: volk_32fc_s32fc_multiply_32fc_neon, needs: [neon]}
+    arguments: ["out cf32 y[n]", "in cf32 x[n] -1..1", "cf32 factor -1..1", "size n 0..1100"]
+    tolerance: {ulps: 4}
+  distance:
+    headers: [volk/volk_common.h, volk/volk_complex.h, volk_32fc_x2_square_dist_32f.h]
+    reference: volk_32fc_x2_square_dist_32f_generic
+    variants:
+      - {symbol: volk_32fc_x2_square_dist_32f_u_avx2, needs: [avx2]}
+      - {symbol: volk_32fc_x2_square_dist_32f_neon, needs: [neon]}
+      - {symbol: volk_32fc_x2_square_dist_32f_rvv, needs: [rvv]}
+    arguments: ["out f32 y[n]", "in cf32 centre -1..1", "in cf32 x[n] -1..1", "size n 0..1100"]
     tolerance: {ulps: 4}
   index_${end}_$bits:
+    # They use macros for RVV that only another kernel includes.
     each: {end: [max, min], bits: [16, 32]}
-    headers: ["volk_32f_index_${end}_${bits}u.h"]
+    headers: [volk/volk_complex.h, volk_32f_accumulator_s32f.h, "volk_32f_index_${end}_${bits}u.h"]
     reference: volk_32f_index_${end}_${bits}u_generic
     variants:
       - {symbol: "volk_32f_index_${end}_${bits}u_u_avx", needs: [avx]}

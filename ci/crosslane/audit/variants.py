@@ -1,6 +1,7 @@
 """What no one case can show of a variant: that it ran its own vector code, to some effect."""
 
 import functools
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
@@ -51,8 +52,17 @@ class _Variant:
 
     @property
     def unwritten(self) -> list[str]:
-        compared = (one.name for one in self.function.outputs if one.role is not Role.SCRATCH)
-        return [name for name in compared if name not in self.written]
+        """An array of pointers counts as one output, since a function may only read some rows."""
+        outputs = (one for one in self.function.declared if one.is_written)
+        names = (one for one in outputs if one.role is not Role.SCRATCH)
+        return [
+            one.name
+            for one in names
+            if not any(
+                re.fullmatch(rf"{one.name}(_\d+){{{len(one.rows) * one.has_pointers}}}", w)
+                for w in self.written
+            )
+        ]
 
     @property
     def is_constant(self) -> bool:

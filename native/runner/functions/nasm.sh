@@ -18,5 +18,7 @@ for word do
 done
 cd "$top" && nasm -f elf64 ${NASM_DEBUG--g -F dwarf} "$@" || exit
 # NASM marks some local labels as data, and then objdump would not list the code after them.
-"$objcopy" --discard-all "$object" || exit
+"${objcopy%objcopy}nm" -gj "$object" > "$object.kept" && echo none >> "$object.kept" &&
+  "$objcopy" -w --strip-unneeded-symbol='*' --keep-symbols="$object.kept" "$object" &&
+  rm "$object.kept" || exit
 [ -z "$depends" ] || sed -Ei "s,([[:space:]])([^/[:space:]:\\\\]),\\1$top/\\2,g" "$depends"

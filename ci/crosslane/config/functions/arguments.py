@@ -50,6 +50,7 @@ class Argument:
     contents: frozenset[str] = frozenset()
     listed: tuple[int, ...] = ()  # the only values that it takes, rising
     constants: tuple[str, ...] = ()  # one of which is passed
+    has_writable_pad: bool = False  # of an input, which is then laid out as inout
 
     # These are gone once it is laid out.
     parts: int = 1  # 2 for complex numbers

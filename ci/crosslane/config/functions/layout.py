@@ -187,7 +187,7 @@ class Layout:
         padding = Padding(*map(_made, (lead, pitch, row, pad))) if one.pad else None
         valid = one.valid and _made(f"{lead} + {_text(one.valid, 0)}")
         return Argument(
-            one.role,
+            Role.INOUT if one.has_writable_pad else one.role,
             one.name,
             one.element,
             _made(length),
@@ -197,6 +197,7 @@ class Layout:
             valid=valid,
             contents=one.contents,
             listed=one.listed,
+            has_writable_pad=one.has_writable_pad,
             origin=_made(f"{lead} + {self._origin(one)}"),
             padding=padding,
             is_complex=one.parts > 1,

@@ -19,7 +19,7 @@ _MAX_SHIFT = 1024
 _CONTENTS = "special", "sorted", "unique", "utf8", "terminated"
 _PLACING = "align", "stride", "pad", "at"
 _CLAUSES = {
-    Role.IN: (*_PLACING, "same", "overlaps", *_CONTENTS),
+    Role.IN: (*_PLACING, "same", "overlaps", "writable", *_CONTENTS),
     Role.INOUT: (*_PLACING, "valid", *_CONTENTS),
     Role.OUT: (*_PLACING, "valid"),
     Role.SCRATCH: _PLACING,
@@ -29,7 +29,7 @@ _CLAUSES = {
     Role.SCALAR: ("special",),
 }
 _OLD_WORDS = "align", "valid", "step", *_CONTENTS
-_NEW_WORDS = "stride", "pad", "at", "same", "overlaps", "signed", "bytes"
+_NEW_WORDS = "stride", "pad", "at", "same", "overlaps", "signed", "bytes", "writable"
 _NAMED = re.compile(rf"(\**) ?({IDENTIFIER}) ?((?:\[[^][]*\] ?)*)(?: |$|(?<= )|(?=[={{]))(.*)")
 _LIST = re.compile(r"\{([^{}]*)\}")
 _STRUCT = re.compile(rf"(in|inout) struct ({SYMBOL.pattern}) ({IDENTIFIER}) ?(?:\{{([^{{}}]*)\}})?")
@@ -206,6 +206,8 @@ def _with_clause(argument: Argument, word: str, value: str) -> Argument:
             return _with_multiple(argument, word, value)
     if value:
         raise DeclarationError(f"'{value}' cannot follow '{word}'", "Put the range first.")
+    if word == "writable":
+        return replace(argument, has_writable_pad=True)
     return replace(argument, contents=argument.contents | {word})
 
 
@@ -238,6 +240,8 @@ def _check_shape(argument: Argument) -> None:
     name = argument.name
     if argument.stride and not argument.is_plane:
         raise DeclarationError(f"'{name}' is no plane", f"Write it like {name}[h][w].")
+    if argument.has_writable_pad and not argument.pad:
+        raise DeclarationError(f"'writable' is for padding, and '{name}' has none", "Add `pad`.")
     if argument.at and len(argument.at) != len(argument.rows) + 1:
         raise DeclarationError(f"'at' needs one index for each dimension of '{name}'")
     if argument.valid and (argument.rows or argument.parts > 1):

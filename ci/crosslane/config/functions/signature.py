@@ -169,7 +169,9 @@ class Function:
                 raise DeclarationError(f"'*{name}' is no plain buffer of a fixed length")
 
     def check_result(self) -> None:
-        if not self.result.is_compared and all(one.role is Role.SCRATCH for one in self.outputs):
+        if not self.result.is_compared and all(
+            one.role is Role.SCRATCH or one.has_writable_pad for one in self.outputs
+        ):
             raise DeclarationError(
                 f"{self.name} has nothing to compare", "Declare an output, or what it `returns`."
             )

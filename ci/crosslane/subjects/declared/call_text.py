@@ -164,7 +164,7 @@ class CallText:
         shift = f"({shifts.start} + ((int64_t){place} - 1) * {shifts.step}) * {width}"
         yield f"if ({place}) {{"
         yield f"    {pointer} = (char *){self._pointer(host)} + {shift};"
-        if host.is_written:
+        if host.is_written or host.has_writable_pad:
             origin, count = (self._word(of(one.name)) for of in (layout.origin_of, layout.count_of))
             start = f"(char *){pointer} - {origin} * {width}"
             yield f"    memcpy({start}, {self._start(one.name)}, {count} * {width});"

@@ -108,7 +108,7 @@ class Probe:
         return counts
 
     def extents(self, values: Values, hints: Sequence[Counts] = ()) -> Counts:
-        """The least lengths. A fault takes far longer than a call, so likely ones are tried first."""
+        """The least lengths. A fault takes far longer than a call, so likely ones come first."""
         counts = self.roomy(values, hints[0] if hints else None)
         sizes = {v for name, v in values.items() if v > 4}
         likely = {1, 2, 4, 16, *(v * times // 2 for v in sizes for times in (1, 2, 4, 6, 8, 16))}
