@@ -18,6 +18,8 @@ from playwright.sync_api import sync_playwright
 from crosslane.config.matrix import load_matrix
 from crosslane.support.files import locked
 from crosslane.support.paths import cache_dir
+from crosslane.toolchain.engines.additions import Addition
+from crosslane.toolchain.engines.debian import unpack_addition
 from crosslane.toolchain.engines.docker_host import docker_api, docker_problem
 from crosslane.toolchain.engines.rootfs import RootfsEngine
 from loopback_sshd import loopback_board
@@ -114,6 +116,24 @@ def _source_distribution(name, version):
                     archive.extractall(scratch)
                 (Path(scratch) / folder.name).rename(folder)
     return folder
+
+
+@pytest.fixture(scope="session")
+def debian_source():
+    """Debian 13's source of a package, unpacked once in the cache. Tests never write to it."""
+
+    def fetch(package):
+        folder = cache_dir() / "test-data" / f"debian-{package}"
+        part = Addition(package, f"the source of {package}", package, "")
+        with locked("test-data"):
+            if not folder.exists():
+                folder.parent.mkdir(exist_ok=True)
+                with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+                    unpack_addition(part, Path(scratch), f"Fetching {package}")
+                    Path(scratch, part.folder[1:], "source").rename(folder)
+        return folder
+
+    return fetch
 
 
 @pytest.fixture(scope="session")

@@ -55,6 +55,21 @@ VARIANT = TypeInfo("fast", 1, 1, "", frozenset())
         (GREY, GREY.replace("size n", "size n 0..n"), "depends on itself"),
         (GREY, GREY.replace("size n", "u32 n"), 'Declare it as "size n"'),
         (GREY, GREY.replace('"', ""), "Put each argument in quotes"),
+        ("out u8 grey[n]", "out u8 grey[2][n]", "no stride follows"),
+        ("out u8 grey[n]", "out u8 grey[n] stride 4", "is no plane"),
+        ("out u8 grey[n]", "out u8 *grey[n]", "a count for each *"),
+        ("out u8 grey[n]", "out u8 *grey[n][4]", "1 to 32 pointers"),
+        ("out u8 grey[n]", "out u8 grey[n] at 1, 2", "one index for each dimension"),
+        ("3 * n]", "3 * n] same gray", "Did you mean 'grey'?"),
+        ("3 * n]", "3 * n] overlaps grey", "overlaps dst -8..8"),
+        ("3 * n]", "3 * n] writable", "is for padding"),
+        (GREY, GREY.replace("size n", "size n {4, A}"), "cannot take that list"),
+        (GREY, GREY + ', "stride s"', "no plane has the stride"),
+        (GREY, GREY + ', "enum Mode m"', "no enums named Mode"),
+        (GREY, GREY + ', "const f(1)"', "is no name of C"),
+        (GREY, GREY + ', "in struct T t {a: system(0)}"', "is no name of C"),
+        (GREY, GREY + ', "in struct T t {a: *rgb}"', "of a fixed length"),
+        ("returns: u64", 'before: ["f(1); g()"]', "is no call and no assignment"),
         ("returns: u64", "returns: offset c", "'c' is no buffer"),
         ("relative: 1e-4", "ulp: 4", "Did you mean 'ulps'?"),
         ("relative: 1e-4", "relative: -1", "below 0"),
@@ -134,6 +149,14 @@ def test_lengths_alignments_and_both_guards_are_covered():
         ("in u8 x[w * h] 16..235", "size w 4..640 step 4", "size h 1..48", "size stride w..w+9"),
         ("in i64 x[n]", "in u32 at[m] 0..n-1", "size n 1..999", "size m 0..n", "i8 y -5..-2"),
         ("in u16 x[n] unique", "in i8 y[n] sorted", "in u8 z[n + 1] terminated", "size n 0..999"),
+        (
+            "in u8 x[h][w] 3..9 at 1, 0",
+            "stride s signed step 4",
+            "size w {4, 8, 32}",
+            "size h 2..w",
+        ),
+        ("in i8 *x[k][n] {-3, 0, 7}", "size k 1..4", "size n 0..99", "u16 m {1, 300}"),
+        ("in u8 x[n] overlaps y -3..3", "inout u8 y[n] pad 3", "size n 1..99"),
         ("in u8 x[n] utf8", "in u8 y[m] utf8", "size n 0..999", "size m 1..9"),
     ],
 )
@@ -155,10 +178,24 @@ def test_every_case_and_every_shrunk_call_keeps_the_declaration(arguments):
             )
             if one.contents & {"sorted", "unique"}:
                 assert (np.diff(values.astype(int)) >= ("unique" in one.contents)).all()
+            assert not one.listed or {*values.tolist()} <= {*one.listed}
             if "terminated" in one.contents:
                 assert values.tolist().index(0) == len(values) - 1
             if "utf8" in one.contents:
                 raw.tobytes().decode()
+
+
+def test_a_size_may_be_named_like_a_word_of_the_notation():
+    arguments = (
+        "in u8 x[stride * h + pad] 0..bytes",
+        "size stride 1..9",
+        "size h stride..2 * stride",
+    )
+    function = Function(
+        "f", "f_c", (*arguments, "size pad = at", "size at 0..3", "size bytes 1..9"), "u64"
+    )
+    function.check()
+    assert function.parsed == function.declared
 
 
 def test_special_floats_come_only_where_no_range_forbids_them():

@@ -1,12 +1,10 @@
-"""init, review, compare, bench, mutate and the action, on a functions file."""
+"""review, compare, bench, mutate and the action, on a functions file."""
 
 import json
 
 import pytest
-import yaml
 
-from crosslane.subjects.kinds.functions import Functions
-from functions_support import EXAMPLE, copy_example, write_files
+from functions_support import EXAMPLE, copy_example
 from review_support import Repository
 from support import crosslane, run_test
 from workflow_support import run_workflow
@@ -18,42 +16,6 @@ ROOTFS = "--engine", "rootfs"
 @pytest.fixture
 def repository(tmp_path):
     return Repository(copy_example(tmp_path), tmp_path / "out").commit()
-
-
-def test_a_draft_of_the_example_passes_as_it_is_and_replaces_nothing(tmp_path):
-    library = copy_example(tmp_path)
-    draft = "init", "--functions", "include/pixels.h"
-    assert "functions.yaml exists" in crosslane(*draft, cwd=library, expect=2).stderr
-    (library / "functions.yaml").unlink()
-    crosslane(*draft, cwd=library, expect=0)
-    assert '"in u8 rgb[3 * n]" # guess' in (library / "functions.yaml").read_text()
-    drafted, written = (Functions.load(one).generator.file for one in (library, EXAMPLE))
-    for ours, theirs in zip(drafted.functions, written.functions, strict=True):
-        assert {(v.name, v.needs) for v in ours.variants} == {
-            (v.name, v.needs) for v in theirs.variants
-        }
-    run_test(tmp_path / "out", "x86-avx2", "--functions", library, "-k", "ties", expect=0)
-
-
-def test_a_draft_reads_through_macros_and_typedefs_and_names_what_it_leaves_out(tmp_path):
-    header = """
-typedef unsigned short lib_bf16_t; typedef unsigned long lib_size_t; typedef const char *text_t;
-typedef struct { float re, im; } complex_t;
-API text_t find_serial(text_t text, lib_size_t length, char byte /* (any) */);
-API void dot_generic(lib_bf16_t const *a, const complex_t *b, int n, double *result);
-void walk_c(struct tree *root);
-#if HAS_SVE
-API text_t find_sve(text_t, lib_size_t, char); API void dot_rvv(void); void walk_neon(void);
-#endif
-"""
-    write_files(tmp_path, {"lib.h": header})
-    done = crosslane("init", "--functions", "lib.h", cwd=tmp_path, expect=0)
-    functions = yaml.safe_load((tmp_path / "functions.yaml").read_text())["functions"]
-    assert functions["find"]["arguments"] == ["in u8 text[length]", "size length", "u8 byte"]
-    assert functions["find"]["returns"] == "offset text"
-    lengths = "in bf16 a[n] -1..1", "in f32 b[2 * n] -1..1", "size n 1..4096", "out f64 result[1]"
-    assert functions["dot"]["arguments"] == [*lengths]
-    assert "walk_c" in done.stderr and list(functions) == ["find", "dot"]
 
 
 @pytest.mark.slow

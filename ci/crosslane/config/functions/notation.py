@@ -28,8 +28,8 @@ _CLAUSES = {
     Role.STRIDE: ("step", "signed", "bytes"),
     Role.SCALAR: ("special",),
 }
-_OLD_WORDS = "align", "valid", "step", *_CONTENTS
-_NEW_WORDS = "stride", "pad", "at", "same", "overlaps", "signed", "bytes", "writable"
+_WORDS = "align", "valid", "step", *_CONTENTS
+_WORDS_OR_NAMES = "stride", "pad", "at", "same", "overlaps", "signed", "bytes", "writable"
 _NAMED = re.compile(rf"(\**) ?({IDENTIFIER}) ?((?:\[[^][]*\] ?)*)(?: |$|(?<= )|(?=[={{]))(.*)")
 _LIST = re.compile(r"\{([^{}]*)\}")
 _STRUCT = re.compile(rf"(in|inout) struct ({SYMBOL.pattern}) ({IDENTIFIER}) ?(?:\{{([^{{}}]*)\}})?")
@@ -141,11 +141,12 @@ def _with_clauses(argument: Argument, text: str) -> Argument:
     if listed := _LIST.search(text):
         text = text.replace(listed[0], " ", 1)
     clauses = [["", ""]]
-    for token in re.findall(r"\w+|\W", text):
+    words = () if argument.role in (Role.SIZE, Role.SCALAR) else _WORDS_OR_NAMES
+    for token in re.findall(r"\w+(?: ?(?:\.\.|[*/%+<>]))?|\W", text):
         word, value = clauses[-1][0], clauses[-1][1].strip()
         needs_value = not value and word in ("valid", "stride", "pad", "at", "same", "overlaps")
         is_open = needs_value or value.endswith(("..", *"=+-*/%<>(,"))
-        if token in _OLD_WORDS or (token in _NEW_WORDS and not is_open):
+        if token in _WORDS or (token in words and not is_open):
             clauses.append([token, ""])
         else:
             clauses[-1][1] += token

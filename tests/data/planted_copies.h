@@ -1,0 +1,3 @@
+#include <stdint.h>
+
+uint32_t total(const uint8_t *x, int n);
