@@ -20,6 +20,8 @@ BLUR(blur_c, from, w, )
 BLUR(blur_fills_padding, from, (w + 3) / 4 * 4, )
 BLUR(blur_passes_padding, from, w, if (y + 1 < h && to > 2 * w + 8) row[(w + 3) / 4 * 4] = 0)
 BLUR(blur_drops_sign, from < 0 ? -from : from, w, )
+BLUR(blur_joins_rows, from, w,
+     if (from > w + 1 && to == from && to > 2 * w + 8 && y + 1 < h) row[(w + 3) / 4 * 4] = 0)
 BLUR(blur_assumes_no_gap, from > 0 ? w + 1 : from, w, )
 
 #define PARITY(name, rows, length)                                                                 \
@@ -33,6 +35,30 @@ PARITY(parity_c, k, n)
 PARITY(parity_right, k, n)
 PARITY(parity_overreads_third, k, n + (row == 2))
 PARITY(parity_takes_pairs, (k + 1) / 2 * 2, n)
+static void parity_clears_pointer(int k, int n, const uint8_t *const *blocks, uint8_t *sum) {
+    parity_c(k, n, blocks, sum);
+    *(const uint8_t *volatile *)blocks = NULL;
+}
+
+static void mix_c(uint8_t *dst, int to, const uint8_t *a, const uint8_t *b, int from, int w) {
+    EACH(i, 2 * w)
+    dst[i / w * to + i % w] = (a[i / w * from + i % w] + b[i / w * from + i % w]) / 2;
+}
+static void mix_backwards(uint8_t *dst, int to, const uint8_t *a, const uint8_t *b, int from,
+                          int w) {
+    for (int i = 2 * w - 1; i >= 0; i--)
+        dst[i / w * to + i % w] = (a[i / w * from + i % w] + b[i / w * from + i % w] + 1) / 2;
+}
+static void mix_flips_gap(uint8_t *dst, int to, const uint8_t *a, const uint8_t *b, int from,
+                          int w) {
+    mix_c(dst, to, a, b, from, w);
+    dst[w] ^= to > w;
+}
+static void mix_wrong_if_all_one(uint8_t *dst, int to, const uint8_t *a, const uint8_t *b, int from,
+                                 int w) {
+    mix_c(dst, to, a, b, from, w);
+    *dst ^= 128 * (a == dst && b == dst);
+}
 
 static void delta_c(const uint8_t *src, uint8_t *dst, int n) {
     for (int i = 0, last = 0; i < n; i++) {
@@ -55,6 +81,10 @@ static void move_c(uint8_t *dst, const uint8_t *src, size_t n) {
 static void move_right(uint8_t *dst, const uint8_t *src, size_t n) {
     EACH(i, n)
     dst[dst < src ? i : n - 1 - i] = src[dst < src ? i : n - 1 - i];
+}
+static void move_wrong_by_one(uint8_t *dst, const uint8_t *src, size_t n) {
+    move_c(dst, src, n);
+    *dst += n > 3 && dst - src == (ptrdiff_t)n - 1;
 }
 static void move_only_forwards(uint8_t *dst, const uint8_t *src, size_t n) {
     EACH(i, n)

@@ -14,7 +14,7 @@ groups:
 functions:
   blur:
     reference: blur_c
-    variants: [blur_fills_padding, blur_passes_padding, blur_drops_sign, blur_assumes_no_gap]
+    variants: [blur_fills_padding, blur_passes_padding, blur_drops_sign, blur_joins_rows, blur_assumes_no_gap]
     arguments:
       - "out u16 dst[h][w] pad -w % 4"
       - "stride to bytes"
@@ -24,16 +24,22 @@ functions:
       - "size h 1..5"
   parity:
     reference: parity_c
-    variants: [parity_right, parity_overreads_third, parity_takes_pairs]
+    variants: [parity_right, parity_overreads_third, parity_takes_pairs, parity_clears_pointer]
     arguments: ["size k 1..5", "size n 1..20", "in u8 *blocks[k][n]", "out u8 sum[n]"]
+  mix:
+    reference: mix_c
+    variants: [mix_backwards, mix_flips_gap, mix_wrong_if_all_one]
+    arguments:
+      ["out u8 dst[2][w]", "stride to", "in u8 a[2][w] same dst", "in u8 b[2][w] same dst", "stride from_", "size w 1..20"]
+    tolerance: {integers: 1}
   delta:
     reference: delta_c
     variants: [delta_right, delta_reads_twice]
     arguments: ["in u8 src[n] same dst", "out u8 dst[n]", "size n 1..20"]
   move:
     reference: move_c
-    variants: [move_right, move_only_forwards]
-    arguments: ["out u8 dst[n]", "in u8 src[n] overlaps dst -4..4", "size n 1..20"]
+    variants: [move_right, move_wrong_by_one, move_only_forwards]
+    arguments: ["out u8 dst[n]", "in u8 src[n] overlaps dst -12..12", "size n 1..20"]
   fill:
     reference: fill_c
     variants: [fill_right, fill_wrong_at_64, fill_wrong_at_12_bits, fill_wrong_if_flat, fill_wrong_if_hard]

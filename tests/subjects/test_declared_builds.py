@@ -181,11 +181,19 @@ def test_the_base_of_a_review_borrows_what_was_configured(tmp_path):
 
 
 @pytest.mark.slow
-def test_an_entry_that_leaves_its_table_is_lost_coverage(tmp_path):
+@pytest.mark.parametrize(
+    ("new", "status", "said"),
+    [
+        ("", 1, "no longer in its table"),
+        ("    entries[1] = next_fast;\n    entries[2] = abs;\n", 4, "that no function declares"),
+    ],
+)
+def test_review_of_a_change_to_a_table(tmp_path, new, status, said):
     files = {
-        "table.h": "extern int (*entries[2])(int);\nvoid plain(void), fast(void);\n",
+        "table.h": "extern int (*entries[3])(int);\nvoid plain(void), fast(void);\n",
         "table.c": """#include "table.h"
-int (*entries[2])(int);
+#include <stdlib.h>
+int (*entries[3])(int);
 static int next_c(int x) { return x + 1; }
 static int next_fast(int x) { return -~x; }
 void plain(void) { entries[0] = entries[1] = next_c; }
@@ -211,6 +219,6 @@ functions:
     repository = Repository(
         write_files(tmp_path / "table", files).parent, tmp_path / "out"
     ).commit()
-    repository.edit("table.c", "    entries[1] = next_fast;\n", "")
-    repository.review("main", "x86-avx2", expect=1)
-    assert "no longer in its table" in repository.text
+    repository.edit("table.c", "    entries[1] = next_fast;\n", new)
+    repository.review("main", "x86-avx2", expect=status)
+    assert said in repository.text

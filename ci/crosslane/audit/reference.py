@@ -16,6 +16,7 @@ from crosslane.ops.call import Call, Ending, Reply
 from crosslane.ops.declared.calls import function_of, given_of
 from crosslane.ops.declared.outputs import bounds, counted_outputs
 from crosslane.ops.declared.presets import (
+    Mask,
     changed_elements,
     far_from,
     first_contents,
@@ -99,8 +100,10 @@ def _judge_variant(
             outcomes = [Outcome(Verdict.EXACT)] * len(expected)
         else:
             actual = counted_outputs(call, reply.output, by=reference.output)
+            masks = written_elements(call, both_runs) if both_runs else [None] * len(expected)
             outcomes = [
-                _judge(call, reply, *one) for one in enumerate(zip(expected, actual, strict=True))
+                _judge(call, reply, index, sides, masks[index])
+                for index, sides in enumerate(zip(expected, actual, strict=True))
             ]
         if (outcome := _worst(outcomes)).failed:
             is_flushed = reply.arithmetic.flushes and _has_subnormals(call, expected)
@@ -137,7 +140,14 @@ def _worst(outcomes: list[Outcome]) -> Outcome:
     )
 
 
-def _judge(call: Call, reply: Reply, index: int, sides: tuple[NDArray[Any], ...]) -> Outcome:
+def _judge(
+    call: Call,
+    reply: Reply,
+    index: int,
+    sides: tuple[NDArray[Any], ...],
+    written: Mask | None = None,
+) -> Outcome:
+    """What the reference has not `written` gets no tolerance."""
     (right, actual), output = sides, call.outputs[index]
     element, wrong = ELEMENTS[output.type], right != actual
     share = ulps = would_hold = None
@@ -146,9 +156,9 @@ def _judge(call: Call, reply: Reply, index: int, sides: tuple[NDArray[Any], ...]
         wrong &= ~(np.isnan(right) & np.isnan(actual))
     if not wrong.any():
         return Outcome(Verdict.EXACT)
+    allowed = bounds(call, index, right) * (1 if written is None else written[: len(right)])
     if element.is_float:
         errors = np.where(wrong, np.abs(actual - right), 0)
-        allowed = bounds(call, index, right)
         if function_of(call).has_float_tolerance:
             wrong &= ~(errors <= allowed)
         share = _largest(np.where(errors == 0, 0, errors / allowed))
@@ -157,9 +167,9 @@ def _judge(call: Call, reply: Reply, index: int, sides: tuple[NDArray[Any], ...]
             return Outcome(Verdict.WITHIN, bound_used=share, ulps=ulps)
         if errors.any():
             would_hold = _near_miss(call, element, right, _largest(errors - allowed), share, ulps)
-    elif (allowed := bounds(call, index, right)).any():
+    elif allowed.any():
         errors = (np.maximum(actual, right) - np.minimum(actual, right)).view(f"u{element.bytes}")
-        wrong, share = errors > allowed, _largest(errors / allowed)
+        wrong, share = errors > allowed, _largest(np.where(errors == 0, 0, errors / allowed))
         if not wrong.any():
             return Outcome(Verdict.WITHIN, bound_used=share)
     is_changed = changed_elements(call, reply)[index][: len(wrong)]

@@ -10,6 +10,7 @@ from more_itertools import map_reduce, unique_everseen
 from crosslane.audit.run import Audit, Job
 from crosslane.change.choice import Chooser, Chosen, EngineFor
 from crosslane.change.effect import Effect, Sides
+from crosslane.change.entries import unjudged_entries
 from crosslane.change.graphs import ChangeGraphs
 from crosslane.change.ladders import unchecked_flags
 from crosslane.change.ledger import Ledger
@@ -168,5 +169,10 @@ def _try(
     for name, effect in effects.items():
         if unchecked := unchecked_flags(engine, effect):
             trial.untried[name] = unchecked
+        sides = [
+            one.ready[name] for one in (trial.before, trial.audit) if one and name in one.ready
+        ]
+        if sides[1:] and (unjudged := unjudged_entries(*sides)):
+            trial.untried[name] = unjudged
     if not is_extra or trial.audit or trial.untried:
         judgement.trials.append(trial)

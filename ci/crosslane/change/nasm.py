@@ -28,7 +28,7 @@ def _nasm(sources: Mapping[str, Source]) -> list[NasmSource]:
 
 def asking_unit(path: str, sources: Mapping[str, Source]) -> bytes:
     marks = (one.mark(n) for one in _nasm(sources) for n in range(len(one.branches)))
-    questions = (f"%ifdef {mark}\n%warning {mark}\n%endif\n" for mark in marks)
+    questions = (f"%ifdef {mark}\n%warning '{mark}'\n%endif\n" for mark in marks)
     return os.fsencode(f'%include "{path.removeprefix("src/")}"\n{"".join(questions)}')
 
 

@@ -60,6 +60,7 @@ class Description:
     types: Mapping[str, TypeInfo]
     unused: frozenset[str] = frozenset()  # as `built_without`, but a target may still name them
     takes_turns: bool = False  # its threads can be made to run in a fixed order
+    undeclared: tuple[int, ...] = ()  # the functions in its tables that no entry declares
 
     @staticmethod
     def parse(text: str) -> "Description":
@@ -84,6 +85,7 @@ class Description:
             same_bits=said["same_bits"],
             built_without=frozenset(said.get("built_without", "").split()),
             unused=frozenset(said.get("unused", "").split()),
+            undeclared=tuple(filter(None, said.get("undeclared", ()))),
             takes_turns=said.get("takes_turns", False),
             types=variants
             | {

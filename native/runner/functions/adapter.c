@@ -125,12 +125,23 @@ void xl_select_tier(bool portable) {
     takes_reference = portable;
 }
 
+static void list_if_undeclared(uintptr_t word, void *json) {
+    extern char __executable_start[], etext[];
+    for (size_t i = 0; xl_variants[i]; i++)
+        if (word == (uintptr_t)rows[i].addresses[0] || word == (uintptr_t)rows[i].addresses[1])
+            return;
+    if (word > (uintptr_t)__executable_start && word < (uintptr_t)etext)
+        fprintf(json, "%ju,", (uintmax_t)word);
+}
+
 void xl_describe_subject(FILE *json) {
     fputs("\"subject\":\"functions\",\"tier\":\"" XL_TIER "\",\"same_bits\":false,", json);
     fputs("\"types\":{},\"variants\":[", json);
     for (size_t i = 0; xl_variants[i]; i++)
         fprintf(json, "%s%s", i ? "," : "", rows[i].is_offered ? xl_variants[i]->json : "null");
-    fputc(']', json);
+    fputs("],\"undeclared\":[", json);
+    xl_each_filled_word(list_if_undeclared, json);
+    fputs("0]", json);
     const char *constants = xl_next_note("constants", NULL);
     if (constants)
         fprintf(json, ",\"constants\":%.*s", (int)strcspn(constants, "\n"), constants);

@@ -92,8 +92,8 @@ def flags_of(command: str) -> Iterator[str]:
     for word in words:
         if word in ("-MQ", "-MF", "-o", "-f"):
             next(words)
-        elif folder := re.fullmatch(r"(-I|-isystem|-iquote|-include)(.*)", word):
-            yield folder[1] + whole(folder[2] or next(words))
+        elif folder := re.fullmatch(r"(-I|-isystem|-iquote|-include|-idirafter|-i)(.*)", word):
+            yield ("-I" if folder[1] == "-i" else folder[1]) + whole(folder[2] or next(words))
         elif word.startswith("-") and not re.fullmatch(r"-c|-MD|-W(?![ap],).*|-fdiag.*", word):
             yield word
 

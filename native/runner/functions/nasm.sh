@@ -10,7 +10,7 @@ for word do
     -MT:*) set -- "$@" -MT "$word" ;;
     -o:*) object=$(realpath -m "$word"); set -- "$@" -o "$object" ;;
     -c:*) set -- "$@" "$(short "$word")" ;;
-    -I:* | -isystem:*) set -- "$@" "-I$(short "$word")/" ;;
+    -[Ii]:* | -isystem:*) set -- "$@" "-I$(short "$word")/" ;;
     *:-I?*) set -- "$@" "-I$(short "${word#-I}")/" ;;
     *:-[DUPw]?*) set -- "$@" "$word" ;;
   esac

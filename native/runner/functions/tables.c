@@ -58,3 +58,9 @@ void xl_enter_state(xl_filler *fill) {
     for (size_t i = 0; current && i < current->count; i++)
         xl_statics_start[current->changes[i].at] = current->changes[i].after;
 }
+
+void xl_each_filled_word(void take(uintptr_t word, void *context), void *context) {
+    for (const state *one = states; one; one = one->next)
+        for (size_t i = 0; i < one->count; i++)
+            take(one->changes[i].after, context);
+}

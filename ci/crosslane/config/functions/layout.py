@@ -110,7 +110,22 @@ class Layout:
         planes = (one for one in shaped if one.is_plane)
         gaps = (_made(f"{self._pitch(p)} - {self._row(p)} - {self._pad(p)}") for p in planes)
         extents = (part for one in shaped for part in (*one.rows, one.length, one.pad, *one.at))
-        return [*gaps, *filter(None, extents)]
+        unlike = (
+            _made(f"-min({place_of(one.name)}, 1) * max({a} - {b}, {b} - {a})")
+            for one in self._declared
+            for a, b in self.tied_sizes(one)
+        )
+        return [*gaps, *filter(None, extents), *unlike]
+
+    def tied_sizes(self, one: Argument) -> Iterator[tuple[str, str]]:
+        """Those that are equal while one plane lies in another: the strides, and their signs."""
+        host = self._named.get(one.shares)
+        if not (host and one.is_plane and host.is_plane):
+            return
+        yield self._pitch(one), self._pitch(host)
+        strides = self._stride_argument(one), self._stride_argument(host)
+        a, b = (is_negative(s.name) if s and "signed" in s.contents else "0" for s in strides)
+        yield a, b
 
     def _sharers(self, one: Argument) -> list[Argument]:
         return [other for other in self._declared if other.shares == one.name]
@@ -184,7 +199,7 @@ class Layout:
     def _flattened(self, one: Argument, length: str, lead: str = "0") -> Argument:
         row, pad = self._row(one), self._pad(one)
         pitch = self._pitch(one) if one.is_plane else f"{row} + {pad}"
-        padding = Padding(*map(_made, (lead, pitch, row, pad))) if one.pad else None
+        padding = Padding(*map(_made, (lead, pitch, row, pad))) if one.pad or one.is_plane else None
         valid = one.valid and _made(f"{lead} + {_text(one.valid, 0)}")
         return Argument(
             Role.INOUT if one.has_writable_pad else one.role,

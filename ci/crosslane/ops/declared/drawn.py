@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from crosslane.config.functions.layout import place_of, shifts_of
+from crosslane.config.functions.arguments import Role
+from crosslane.config.functions.layout import is_negative, place_of, shifts_of
 from crosslane.config.functions.signature import Function
 from crosslane.config.functions.sizes import Sizes, nearest
 from crosslane.support.vocabulary import Shape
@@ -11,18 +12,28 @@ SHIFT = "_shift"  # ends the key of a buffer that lies in another, so many eleme
 
 
 def with_drawn(function: Function, free: Sizes, chosen: Shape, rng: np.random.Generator) -> Sizes:
-    """A third of the strides leave no gap."""
-    sharing = (one for one in function.declared if one.name + SHIFT in chosen)
+    """A quarter of the cases have no gap between rows, and a quarter have equal strides."""
+    plain = nearest(function, free)
+    assert plain is not None
+    strides = [one.name for one in function.declared if one.role is Role.STRIDE]
     places = {
         place_of(one.name): 1 + shifts_of(one).index(int(chosen[one.name + SHIFT]) * one.parts)
-        for one in sharing
+        for one in function.declared
+        if one.name + SHIFT in chosen
     }
-    plain = nearest(function, free | places)
-    assert plain is not None
-    all_places = {place_of(one.name) for one in function.declared}
-    wanted = dict(plain)
-    for size in (one for one in function.drawn_sizes if one.name not in all_places):
-        low, high = plain[size.name], size.range(plain)[1]
-        if high == 1 or rng.integers(3):
-            wanted[size.name] = int(rng.integers(low, max(low, high), endpoint=True))
-    return (wanted != plain and nearest(function, wanted)) or plain
+    if not (strides or places):
+        return plain
+    highest = {size.name: size.range(plain)[1] for size in function.drawn_sizes}
+    apart = {
+        name: int(rng.integers(plain[name], max(highest[name], plain[name]) + 1))
+        for name in strides
+    }
+    apart |= {is_negative(name): int(rng.integers(2)) for name in strides}
+    widest = max((plain[name] for name in strides), default=0)
+    equal = dict.fromkeys(strides, (widest + 63 + int(rng.integers(64))) // 32 * 32)
+    backwards = equal | dict.fromkeys(map(is_negative, strides), 1)
+    least = dict.fromkeys(strides, widest)
+    first = ({}, {}, equal, equal, backwards, apart, apart, apart)[rng.integers(8)]
+    # One plane lies in another only with that one's stride.
+    tried = (nearest(function, free | places | one) for one in (first, equal, least, {}))
+    return next(filter(None, tried), plain)

@@ -22,13 +22,22 @@ def _whole(call: Call, content: bytes) -> list[NDArray[Any]]:
     return [numbers_of(element, np.frombuffer(part, dtype_of(element))) for element, part in pairs]
 
 
-def padding_mask(one: Argument, sizes: Sizes) -> NDArray[np.bool_]:
-    """The elements that a variant may write as it likes."""
+def _columns(one: Argument, sizes: Sizes) -> tuple[NDArray[np.int64], int]:
+    """How far each element lies past the end of its row, and how long the padding is."""
     assert one.padding
     start, stride, row, length = (part.value(sizes) for part in vars(one.padding).values())
     places = np.arange(one.count(sizes)) - start
-    columns = places % max(stride, 1)
-    return np.asarray((places >= 0) & (row <= columns) & (columns < row + length))
+    return np.where(places < 0, length, places % max(stride, 1) - row), length
+
+
+def padding_mask(one: Argument, sizes: Sizes) -> NDArray[np.bool_]:
+    """The elements that a variant may write as it likes."""
+    columns, length = _columns(one, sizes)
+    return np.asarray((columns >= 0) & (columns < length))
+
+
+def has_padding(one: Argument, sizes: Sizes) -> bool:
+    return bool(one.padding and one.padding.length.value(sizes))
 
 
 def counted_outputs(call: Call, content: bytes, by: bytes | None = None) -> list[NDArray[Any]]:
@@ -38,7 +47,7 @@ def counted_outputs(call: Call, content: bytes, by: bytes | None = None) -> list
     """
     function, outputs = function_of(call), _whole(call, content)
     for index, one in enumerate(function.outputs):
-        if one.padding:
+        if one.padding and has_padding(one, sizes_of(call)):
             outputs[index] = np.where(padding_mask(one, sizes_of(call)), 0, outputs[index])
         if one.role is Role.SCRATCH:
             outputs[index] = outputs[index][:0]
@@ -66,11 +75,22 @@ def _is_complex(call: Call, index: int) -> bool:
     return own[0].is_complex if own else function.returns in COMPLEX
 
 
-def bounds(call: Call, index: int, right: NDArray[np.float64]) -> NDArray[np.float64]:
-    """A value that is not finite must be met exactly, and so must a returned integer."""
+def bounds(call: Call, index: int, right: NDArray[Any]) -> NDArray[np.float64]:
+    """No tolerance covers an input, a gap between rows, a lone integer or what is not finite."""
+    own = function_of(call).outputs[index:][:1]
+    allowed = _tolerated(call, index, right)
+    is_lone = not (own and own[0].length) and not ELEMENTS[call.outputs[index].type].is_float
+    if is_lone or (own and own[0].has_writable_pad):
+        return np.zeros(right.shape)
+    if own and own[0].padding and allowed.any():
+        return np.where(_columns(own[0], sizes_of(call))[0][: len(right)] < 0, allowed, 0)
+    return allowed
+
+
+def _tolerated(call: Call, index: int, right: NDArray[Any]) -> NDArray[np.float64]:
     terms, output = function_of(call).tolerance_at(sizes_of(call)), call.outputs[index]
     if not ELEMENTS[output.type].is_float:
-        return np.full(right.shape, terms.get(INTEGERS, 0) * (output.name != RETURNED), np.float64)
+        return np.full(right.shape, terms.get(INTEGERS, 0), np.float64)
     finite = np.where(np.isfinite(right), right, 0)
     if _is_complex(call, index) and not len(finite) % 2:  # one part may cancel
         finite = np.repeat(np.hypot(finite[::2], finite[1::2]), 2)

@@ -1,6 +1,7 @@
 """Which sizes, places and values a declared function's cases have."""
 
 import functools
+import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import combinations as subsets
 from itertools import count, islice, product, takewhile
@@ -123,20 +124,35 @@ def _listed(function: Function, sizer: Sizer) -> Iterator[Plan]:
                 yield "random", _with_values(sizes, _scalars(function), values)
 
 
-def _turning_points(function: Function, sizes: Sizes) -> Iterator[tuple[int, ...]]:
-    """Each whole scalar at 0 and elsewhere, since 0 often chooses other code for a block."""
-    scalars = _scalars(function)
-    ranges = [one.range(sizes) for one in scalars if not (one.element.is_float or one.listed)]
-    if 0 < len(ranges) == len(scalars) <= 3:
-        yield from product(*({max(min(0, hi), lo), (lo + 2 * hi) // 3} for lo, hi in ranges))
+def _turning_points(function: Function, sizes: Sizes) -> list[tuple[int, ...]]:
+    """What often chooses other code for a block: each of a few values, or else 0 and not 0."""
+    pools = []
+    for one in _scalars(function):
+        low, high = one.range(sizes)
+        if one.element.is_float:
+            return []
+        few = one.listed or (range(low, high + 1) if one.constants else ())
+        pools.append(sorted(few or {max(min(0, high), low), (low + 2 * high) // 3}))
+    return [*product(*pools)] if pools and math.prod(map(len, pools)) <= _MOST_CONSTANTS else []
 
 
 def _overlaps(function: Function, sizer: Sizer) -> Iterator[Plan]:
-    for one in (one for one in function.declared if one.shares):
+    sharing = [one for one in function.declared if one.shares]
+    counts = [*range(1, 20), *_WITH_EVERY_PLACE, *_WITH_EVERY_DATA]
+    for one in sharing:
         shifts = [shift // one.parts for shift in shifts_of(one)]
-        counts = [*range(1, 20), *_WITH_EVERY_PLACE, *_WITH_EVERY_DATA]
         pairs = combinations([shifts, [*sizer.each(counts)]])
+        # Where the two only just meet.
+        pairs += (
+            (s, sizes)
+            for s in shifts[:SMALL_RANGE]
+            for sizes in sizer.each(range(abs(s), abs(s) + 3))
+        )
         yield from (("overlap", {**sizes, one.name + SHIFT: shift}) for shift, sizes in pairs)
+    if (together := {one.name + SHIFT: 0 for one in sharing if 0 in shifts_of(one)}) and sharing[
+        1:
+    ]:
+        yield from (("overlap", {**sizes, **together}) for sizes in sizer.each(counts))
 
 
 def _overflowing(function: Function) -> tuple[str, ...]:

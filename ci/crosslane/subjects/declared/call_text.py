@@ -140,7 +140,7 @@ class CallText:
             yield f"{pointer} = {self._at_origin(one, one.name)};"
 
     def _pointers(self, one: Argument) -> Iterator[str]:
-        """From the innermost arrays out. A function may change them as it goes."""
+        """From the innermost arrays out."""
         most = self.function.layout.most_pointers(one)
         for level in reversed(range(len(most))):
             size = f"{self._word(layout.count_of(one.name, level))} * sizeof(void *)"
@@ -153,7 +153,7 @@ class CallText:
                     for at in inner
                 )
                 name, listed = (layout.member_name(n, outer) for n in ("xl_pointers", "xl_members"))
-                room = f'allocate("{one.name}", {size}, sizeof(void *), 0)'
+                room = f'allocate("{one.name}", {size}, sizeof(void *), 1)'
                 first = self._word(layout.first_of(one.name, level))
                 yield f"void *{listed}[] = {{{', '.join(members)}}};"
                 yield f"void **{name} = (void **)memcpy({room}, {listed}, {size}) + {first};"

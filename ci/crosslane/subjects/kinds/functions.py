@@ -24,7 +24,7 @@ from crosslane.subjects.declared.evidence import (
 from crosslane.subjects.declared.generated import PREFIX, Generator
 from crosslane.subjects.declared.outside import fetch_outside
 from crosslane.subjects.declared.prototypes import check_prototype, read_prototypes
-from crosslane.subjects.declared.sources import Sources, read_sources
+from crosslane.subjects.declared.sources import read_sources
 from crosslane.subjects.git import has_changes, head_revision
 from crosslane.subjects.notes import json_note
 from crosslane.subjects.record import Maker, Subject
@@ -102,23 +102,10 @@ class Functions(Subject):
                 file = load_functions(copy / path.relative_to(self.folder))
         is_borrowed = file is self.generator.file
         sources = read_sources(file, (self.folder, copy), is_borrowed=is_borrowed)
-        sources = self._with_configured(sources, copy) if is_borrowed else sources
         generator = Generator(with_enums(sources.holding(file), sources), sources)
         if is_borrowed:
             generator = Generator(self._defined_in(generator), sources)
         return replace(self.of(generator), is_earlier=True)
-
-    def _with_configured(self, earlier: Sources, copy: Path) -> Sources:
-        """With what lies beside a compile_commands.json, in a folder that git does not keep."""
-        own, file = self.generator.sources, self.generator.file
-        folders = ((file.path.parent / one.text()).resolve().parent for one in file.commands)
-        inside = (one.relative_to(own.root) for one in folders if one.is_relative_to(own.root))
-        absent = tuple(f"{one}/" for one in inside if not (copy / one).exists())
-        if not absent or earlier.root != copy:
-            return earlier
-        files = {name: text for name, text in own.files.items() if name.startswith(absent)}
-        places = {key: place for key, place in own.places.items() if f"{place}/".startswith(absent)}
-        return replace(earlier, files=earlier.files | files, places={**earlier.places, **places})
 
     def _defined_in(self, earlier: Generator) -> FunctionsFile:
         """Its file without the symbols that came with later code. A prototype defines nothing."""

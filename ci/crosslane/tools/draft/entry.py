@@ -40,6 +40,7 @@ class Entry:
     bits: int = 0  # that its inputs of wide integers use, if not all
     tolerance: tuple[tuple[str, str], ...] = _PLACEHOLDER
     remarks: list[str] = field(default_factory=list)
+    crashes_below: int = 0  # the alignment without which a variant crashes, if there is one
     narrowed: str = ""  # what was guessed so that its variants pass, and why
     lack: str = ""  # what the user has to fill in before it can run
     left_out: list[tuple[Variant, str, str]] = field(default_factory=list)  # why, and a detail

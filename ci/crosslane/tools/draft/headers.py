@@ -46,7 +46,6 @@ class FrontEnd:
         unit = f"{self.subject.name}/{PREFIX}calls{generator.units[()]}"
         on = {macro: needs for macro, needs in self.switches.items() if needs <= has}
         flags = flags_for(self.target, {need for needs in on.values() for need in needs})
-        # A project's own value stands, so these come first.
         compiler, *rest = plan["units"][unit][0]
         words = [
             compiler,
@@ -65,9 +64,8 @@ class FrontEnd:
     def _output(self) -> bytes:
         return self._compile(["-g0", "-E", "-dD"])
 
-    def defines_itself(self, macro: str) -> bool:
-        """Whether the project's build does."""
-        return len(re.findall(rf"(?m)^#define {macro} ".encode(), self._output)) > 1
+    def defines(self, macro: str) -> bool:
+        return f"\n#define {macro} ".encode() in self._output
 
     @cached_property
     def functions(self) -> dict[str, Seen]:

@@ -12,7 +12,7 @@ from more_itertools import first, map_reduce
 
 from crosslane.change.source import read_source
 from crosslane.config.functions.build import BUILD_FILES
-from crosslane.subjects.declared.sources import HEADERS, SOURCES, included_by
+from crosslane.subjects.declared.sources import CPP, HEADERS, SOURCES, included_by
 from crosslane.subjects.snapshot import home_of, read_tree
 from crosslane.tools.draft.suffixes import needs_of_path, needs_of_switch
 
@@ -141,7 +141,8 @@ class Library:
     @cached_property
     def plain(self) -> Build:
         """Of the headers alone."""
-        is_cpp = any(one.suffix in (".hh", ".hpp", ".hxx") for one in self.headers)
+        kinds = [path.suffix in CPP for path in self._files if path.suffix in (".c", *CPP)]
+        is_cpp = any(one.suffix in CPP for one in self.headers) or 2 * sum(kinds) > len(kinds)
         return Build(tuple(self.headers), self._folders_for(self.headers), "c++" if is_cpp else "c")
 
     @cached_property

@@ -46,9 +46,8 @@ class Pairing:
                 self._read_parameters(entry, first(known))
         switches = {
             macro: needs
-            for macro, needs in self.survey.library.switches.items()
+            for macro, needs in self.ends[0].switches.items()
             if any(needs <= offered_by(one) for one in self.survey.targets)
-            if not any(end.defines_itself(macro) for end in self.ends)
         }
         self.build = replace(self.build, switches=switches)
 

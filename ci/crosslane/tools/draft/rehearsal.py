@@ -22,6 +22,7 @@ from crosslane.ops.declared.cases import cases
 from crosslane.ops.declared.outputs import counted_outputs
 from crosslane.ops.declared.presets import changed_elements, first_contents
 from crosslane.ops.description import TypeInfo
+from crosslane.support.vocabulary import Symptom
 from crosslane.tools.draft.entry import POSITIVE, Entry, limit_range
 from crosslane.tools.draft.parameters import UndraftableError, Use
 from crosslane.tools.draft.precision import propose_tolerance
@@ -30,6 +31,7 @@ from crosslane.tools.draft.suffixes import Variant, words_of
 _PER_FAMILY, _PLAIN = 2, 14  # cases
 _RANGES = "0..65520", "0..255", "1..15", "1..2"
 _STEPS, _ALIGNMENTS = (2, 4, 8, 16, 32, 64), (16, 32, 64)
+_CONVENTION = 3  # functions
 _BITS = 12, 10, 8, 4
 _APPROXIMATED = re.compile(
     r"a?(sin|cos|tan)h?2?f?|sincos|exp(2|10|m1|fast)?f?|log(2|10|1p)?f?|pow(er)?f?|erf|sigmoid|[gs]ilu"
@@ -144,9 +146,21 @@ class Rehearsal:
                 name = min(one.symbol for one in failures)
                 entry.narrowed = f"{remark}, since {name} fails otherwise"
                 return
+        crashing = [one for one, outcome in failures.items() if outcome.symptom is Symptom.CRASH]
+        wider = (one for one in _ALIGNMENTS if one > entry.align and crashing)
+        fitting = (one for one in wider if not self._failures(replace(entry, align=one), crashing))
+        entry.crashes_below = first(fitting, 0)
         common = "most variants do, so say what is legal or tolerated" * is_common
         for variant, outcome in failures.items() if (why := _doubt(entry) or common) else ():
             entry.leave_out(variant, f"it fails; {why}", outcome.detail.partition(";")[0])
+
+
+def align_by_convention(entries: Sequence[Entry]) -> None:
+    """One variant that crashes for want of alignment is a fault, and several are a convention."""
+    crashing = [one for one in entries if one.crashes_below and one.is_running]
+    for entry in crashing if len(crashing) >= _CONVENTION else ():
+        entry.align = entry.crashes_below
+        entry.narrowed = "the alignment, since several of this library's variants crash without it"
 
 
 def _scalar_ranges(entry: Entry) -> Iterator[Guess]:

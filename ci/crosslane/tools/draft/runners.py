@@ -29,7 +29,7 @@ from crosslane.tools.draft.layout import Build
 from crosslane.tools.draft.pairing import Pairing
 from crosslane.tools.draft.parameters import UndraftableError
 from crosslane.tools.draft.probe import Probe
-from crosslane.tools.draft.rehearsal import Rehearsal
+from crosslane.tools.draft.rehearsal import Rehearsal, align_by_convention
 from crosslane.tools.draft.shapes import learn_shapes
 from crosslane.tools.draft.survey import Survey, first_error
 
@@ -71,14 +71,12 @@ def _share_out(title: str, work: Work[Siblings, Siblings], entries: Sequence[Ent
 
 
 def _builds(pairing: Pairing, build: Build) -> Iterator[Build]:
-    """The likeliest first. Functions that the headers define need neither project nor sources."""
+    """The likeliest first. Functions that the headers define need no sources."""
     running, library = (one for one in pairing.entries if one.is_running), pairing.survey.library
     symbols = {s for one in running for s in (one.reference, *(v.symbol for v in one.variants))}
     symbols -= {name for end in pairing.ends for name, s in end.functions.items() if s.is_defined}
     if build.project or build.sources or not symbols:
         yield build
-    else:
-        yield from library.with_projects(build)
     yield library.with_sources(
         replace(build, project=None), {s.rpartition(":")[2] for s in symbols}
     )
@@ -163,3 +161,4 @@ def rehearse(pairing: Pairing, build: Build, entries: Sequence[Entry]) -> None:
                 yield siblings
 
     _share_out("Trying the draft", work, running)
+    align_by_convention(running)

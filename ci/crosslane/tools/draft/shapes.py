@@ -78,7 +78,10 @@ def learn_shapes(probe: Probe, parameters: Sequence[Parameter]) -> tuple[list[Pa
     for one in (one for one in whole if one.use is Use.SCALAR and one.element.bytes > 1):
         reply = probe.failure(values | {one.name: _BASE}, base)
         if reply and reply.fault_buffer in base and reply.fault_offset >= 0:
-            uses[one.name], values[one.name] = Use.SIZE, _BASE
+            # After its last stride, a plane has a whole row. A length has at most a few more.
+            far = probe.extents(values | {one.name: _STRIDE})[reply.fault_buffer]
+            use = Use.STRIDE if far > _STRIDE // 2 and 3 < far % 256 < 250 else Use.SIZE
+            uses[one.name], values[one.name] = use, start[use]
             base = probe.extents(values)
 
     def doubled(*names: str) -> Counts:

@@ -172,14 +172,14 @@ def families(symbols: Collection[str]) -> tuple[list[Family], list[str]]:
 
 def needs_of_switch(macro: str) -> frozenset[str] | None:
     """Of a macro like LV_HAVE_AVX2. None if its name does not say that it turns code on."""
-    words = words_of(macro)
+    words = words_of(re.sub(r"_(ASM|INTR\w*|OPT|SIMD|ENABLED?|SUPPORT(ED)?)$", "", macro))
     if {"no", "disable", "disabled", "without", "omit", "force", "h"}.intersection(words):
         return None
     if words[1:] and words[-1] in REFERENCES[1:]:
         return frozenset()
     if words[-1] == "mmx":  # code for SSE may ask for it too
         return frozenset({"sse2"})
-    ends = ("_".join(words[at:]) for at in range(1, len(words)))
+    ends = ("_".join(words[at:]) for at in range(len(words)))
     return next((frozenset(_NEEDS[end]) for end in ends if _NEEDS.get(end)), None)
 
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -14,7 +13,8 @@ from crosslane.subjects.declared.generated import Generator
 from crosslane.subjects.declared.sources import read_sources
 from crosslane.subjects.kinds.functions import Functions
 from crosslane.support.background import in_parallel
-from crosslane.support.errors import BuildError, InputError
+from crosslane.support.console import say
+from crosslane.support.errors import BuildError, FatalError, InputError
 from crosslane.toolchain.engines import Engine
 from crosslane.tools.draft.headers import FrontEnd
 from crosslane.tools.draft.layout import Build, Library
@@ -52,42 +52,53 @@ class Survey:
         return replace(subject, is_trial=True)
 
     def read(self, build: Build) -> list[FrontEnd]:
-        subject, switches = self.subject(replace(build, switches={})), self.library.switches
-        ends = [
-            FrontEnd(self.engine, subject, one, self.compiler, switches) for one in self.targets
-        ]
+        """A project that defines some of the switches is trusted with all of them."""
+        subject, switches = self.subject(build), self.library.switches
+        ends = [FrontEnd(self.engine, subject, one, self.compiler, {}) for one in self.targets]
+        if not (build.project and any(map(ends[0].defines, switches))):
+            ends = [replace(end, switches=switches) for end in ends]
         ends[0].prototypes(())  # most errors are the same for all
         in_parallel(lambda end: end.prototypes(()), ends[1:])
         return ends
 
-    def readable(self) -> tuple[Build, list[FrontEnd]]:
-        """The project is asked only if it must be. A header that nothing can read is left out."""
-        build = self.library.plain
-        others = [*self.library.with_projects(build), replace(build, language="c++")]
+    def _completed(self, build: Build) -> tuple[Build, list[FrontEnd] | FatalError]:
+        """With the headers that the given ones take for granted."""
         while True:
             try:
                 return build, self.read(build)
-            except BuildError as error:
-                failure = error
-            unknown = _UNKNOWN.search(failure.cause)
-            if unknown and (wider := self.library.with_definition(build, unknown[1] or unknown[2])):
+            except (BuildError, InputError) as error:
+                unknown = _UNKNOWN.search(error.cause)
+                wider = unknown and self.library.with_definition(build, unknown[1] or unknown[2])
+                if not wider:
+                    return build, error
                 build = wider
-                continue
-            while others:
-                one = others.pop(0)
-                one = replace(build, project=one.project, language=one.language)
-                with suppress(BuildError, InputError):
-                    return one, self.read(one)
-            header = first(self._blamed(build, failure), None)
+
+    def readable(self) -> tuple[Build, list[FrontEnd]]:
+        """The project comes first. A header that nothing can read is left out."""
+        plain, failures = self.library.plain, []
+        other = replace(plain, language="c" if plain.language == "c++" else "c++")
+        for start in *self.library.with_projects(plain), plain, other:
+            build, outcome = self._completed(start)
+            if isinstance(outcome, list):
+                return build, outcome
+            if start.project:
+                say(f"The build with {start.project[0]} fails: {first_error(outcome)}", "yellow")
+            else:
+                failures.append((build, outcome))
+        build, outcome = failures[0]
+        while not isinstance(outcome, list):
+            header = first(self._blamed(build, outcome), None)
             build = replace(build, headers=tuple(one for one in build.headers if one != header))
             if not (header and set(build.headers) - set(build.early)):
                 raise InputError(
-                    f"The headers do not compile: {first_error(failure)}",
+                    f"The headers do not compile: {first_error(outcome)}",
                     "Name the headers that they need before them, or write the file by hand.",
-                ) from failure
-            self.unreadable[header] = first_error(failure)
+                )
+            self.unreadable[header] = first_error(outcome)
+            build, outcome = self._completed(build)
+        return build, outcome
 
-    def _blamed(self, build: Build, error: BuildError) -> Iterator[Path]:
+    def _blamed(self, build: Build, error: FatalError) -> Iterator[Path]:
         """The outermost in the compiler's chain of includes."""
         chain = re.findall(r"([^\s/:]+):\d+[:,]", re.split(" (?:fatal )?error:", error.cause)[0])
         # It lists the includers from the innermost out, and then the file with the error.

@@ -10,7 +10,7 @@ from crosslane.config.functions.arguments import Argument
 from crosslane.config.functions.elements import ELEMENTS, Element
 from crosslane.ops.call import Call, Ending
 from crosslane.ops.declared.calls import function_of, given_of, scalars_of, sizes_of
-from crosslane.ops.declared.outputs import bounds, counted_outputs, padding_mask
+from crosslane.ops.declared.outputs import bounds, counted_outputs, has_padding, padding_mask
 from crosslane.ops.declared.presets import first_contents
 from crosslane.subjects.declared.call_text import FIRST_PLACE, prelude
 from crosslane.subjects.declared.cmake import library_cmake
@@ -163,7 +163,9 @@ def comparisons(tried: Attempt) -> Iterator[tuple[Comparison, list[str]]]:
         if is_loose:
             data.append(arrays.array(kind, f"{start}bound", allowed))
         read = _AS_DOUBLE.get(element.name, f"(({_c_type(element)} *)data)[i]")
-        for one in (one for one in function_of(call).outputs[index:][:1] if one.padding):
+        for one in (
+            one for one in function_of(call).outputs[index:][:1] if has_padding(one, sizes_of(call))
+        ):
             mask = padding_mask(one, sizes_of(call)).astype(np.uint8)
             data.append(arrays.array("uint8_t", f"{start}is_padding", mask))
             read = f"({start}is_padding[i] ? 0 : {read})"
