@@ -235,7 +235,7 @@ def test_the_sve_fault_of_simsimd_is_found_and_shrunk_to_two_elements(
     source_distribution, tmp_path
 ):
     header = source_distribution("simsimd", "6.5.13") / "include/simsimd/spatial.h"
-    crosslane("init", "--functions", header, cwd=tmp_path, expect=0)
+    crosslane("init", "--engine", "rootfs", "--functions", header, cwd=tmp_path, expect=0)
     arguments = (
         "arm-sve256",
         "--functions",

@@ -147,6 +147,17 @@ def test_a_package_is_fetched_for_each_architecture(tmp_path):
     run_test(tmp_path / "out", "x86-avx2", "riscv-vl128", "--functions", path, expect=0)
 
 
+@pytest.mark.slow
+def test_docker_adds_the_tools_and_the_packages(tmp_path, docker_env):
+    for target, path in (
+        ("x86-avx2", library(tmp_path / "add", "meson: lib")),
+        ("arm-neon", with_zlib(tmp_path / "sum")),
+    ):
+        run_test(
+            tmp_path / "out", target, "--functions", path, expect=0, engine="docker", **docker_env
+        )
+
+
 @pytest.fixture
 def repository(tmp_path):
     return Repository(library(tmp_path / "add", "meson: lib").parent, tmp_path / "out").commit()

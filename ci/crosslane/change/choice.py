@@ -56,7 +56,7 @@ class Chooser:
     @functools.cached_property
     def _builds(self) -> list[Configuration]:
         """The order is the same on every machine."""
-        targets = sorted(self.allowed, key=lambda one: (bool(one.ladder), _is_special(one)))
+        targets = sorted(self.allowed, key=lambda one: (bool(one.ladder), is_special(one)))
         return configurations(self.sides.head, targets, self.compiler)
 
     def exactly_these(self) -> Chosen:
@@ -108,7 +108,7 @@ class Chooser:
         left = self._gaps(self.asked) if head.takes_options else []
         for line, plain in itertools.product(left, self.asked):
             target = plain.configuration.targets[0]
-            if line.place not in {one.place for one in left} or _is_special(target):
+            if line.place not in {one.place for one in left} or is_special(target):
                 continue
             if not self._may_close(line, plain.configuration, False):
                 continue
@@ -290,7 +290,7 @@ class Chooser:
                 home = {target.arch for target in one.compiled_for}
                 if one.obstacle or is_waived(min(one.block.places)[0]):
                     continue
-                if _is_special(build.targets[0]):
+                if is_special(build.targets[0]):
                     is_wanted |= self._may_reach(build.targets[0], one)
                     continue
                 is_near = (is_built and arch in home) or (build in portable and home == felt)
@@ -304,7 +304,7 @@ class Chooser:
 
     def _may_reach(self, special: Target, account: Account) -> bool:
         """Such a build is dear, so the block or a use of its function must be for it."""
-        if any(_is_special(one) and one.arch == special.arch for one in account.compiled_for):
+        if any(is_special(one) and one.arch == special.arch for one in account.compiled_for):
             return True
         name = account.block.name.rpartition("::")[2]
         return not account.is_entered and any(
@@ -373,7 +373,7 @@ def _marks_of(target: Target) -> list[str]:
     return [*rare, *["kleidiai"] * kleidiai.is_used(target.ggml)]
 
 
-def _is_special(target: Target) -> bool:
+def is_special(target: Target) -> bool:
     return bool(_marks_of(target))
 
 

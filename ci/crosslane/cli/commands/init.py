@@ -10,6 +10,7 @@ from more_itertools import map_reduce
 
 from crosslane.audit.diagnosis import diagnose
 from crosslane.audit.run import Audit, Job, audit
+from crosslane.change.choice import is_special
 from crosslane.cli.commands import options
 from crosslane.cli.commands.site_options import placement
 from crosslane.config.functions.file import FILE_NAME as DRAFT
@@ -28,6 +29,7 @@ from crosslane.support.files import write_whole
 from crosslane.support.paths import bundled_dir
 from crosslane.support.words import plural, some
 from crosslane.toolchain.engines import Engine
+from crosslane.toolchain.engines.base import core_architectures
 from crosslane.tools.draft import draft
 from crosslane.tools.workflow import PLACEHOLDER, WORKFLOW_PATH, action_reference, render_workflow
 
@@ -150,8 +152,14 @@ def _write_draft(arguments: argparse.Namespace, path: Path) -> None:
         raise InputError(f"{path} exists", "Move it away, or name another file with --out.")
     matrix = _matrix_of(arguments)
     compiler, targets = matrix.compiler(arguments.compiler), matrix.select(arguments.targets)
+    rest = () if arguments.targets else matrix.targets.values()
+    spare = [
+        one
+        for one in rest
+        if one.arch in core_architectures() and not (one.ladder or is_special(one))
+    ]
     with options.engine_of(arguments, compiler) as engine:
-        made = draft(engine, compiler, targets, arguments.functions, path)
+        made = draft(engine, compiler, targets, spare, arguments.functions, path)
     write_whole(path, made.text)
     left_out = made.left_out
     for reason, names in map_reduce(left_out, left_out.get).items():
@@ -161,7 +169,8 @@ def _write_draft(arguments: argparse.Namespace, path: Path) -> None:
     declared = {entry.reference for entry in made.running}
     others = {entry.reference for entry in made.entries} - declared
     variants = sum(len(entry.variants) for entry in made.running)
-    command = shlex.join(["crosslane", "test", *arguments.targets, "--functions", str(path)])
+    named = arguments.targets if made.targets == list(targets) else [t.name for t in made.targets]
+    command = shlex.join(["crosslane", "test", *named, "--functions", str(path)])
     show(f"Wrote {path}. Check its comments and ranges, and run: {command}")
     show(
         f"Declared {plural(len(declared), 'function')} with {plural(variants, 'variant')}. "

@@ -18,7 +18,7 @@ from crosslane.tools.draft.entry import Entry
 from crosslane.tools.draft.layout import Library
 from crosslane.tools.draft.pairing import Pairing, by_promise
 from crosslane.tools.draft.runners import learn_from_references, rehearse
-from crosslane.tools.draft.suffixes import REFERENCES
+from crosslane.tools.draft.suffixes import REFERENCES, families
 from crosslane.tools.draft.survey import Survey
 
 _PREAMBLE = """\
@@ -32,6 +32,7 @@ class Draft:
     entries: Sequence[Entry]
     orphans: Sequence[str]  # variants without a reference
     text: str = ""
+    targets: Sequence[Target] = ()
 
     @property
     def running(self) -> list[Entry]:
@@ -56,16 +57,30 @@ class Draft:
             )
 
 
+def _with_spare(
+    chosen: Sequence[Target], spare: Sequence[Target], library: Library
+) -> list[Target]:
+    found = list(chosen)
+    paired = families(dict.fromkeys(library.written(library.headers)))[0]
+    for needs in dict.fromkeys(one.needs for family in paired for one in family.variants):
+        if needs and not any(needs <= offered_by(one) for one in found):
+            found += [one for one in spare if needs <= offered_by(one)][:1]
+    return found
+
+
 def draft(
     engine: Engine,
     compiler: Compiler,
     targets: Sequence[Target],
+    spare: Sequence[Target],
     headers: Sequence[Path],
     destination: Path,
 ) -> Draft:
+    """A `spare` target is added if it can run variants that the others cannot."""
     for header in (one for one in headers if not one.is_file() or one.suffix not in HEADERS):
         raise InputError(f"{header} is no header", f"Give files that end in {', '.join(HEADERS)}.")
     library = Library([*dict.fromkeys(Path(os.path.realpath(one)) for one in headers)])
+    targets = _with_spare(targets, spare, library)
     # The references are studied on the first, which should have a higher precision too.
     builds = unique_everseen(targets, lambda one: (one.arch, offered_by(one)))
     ordered = sorted(builds, key=lambda one: not one.arch.wider_floats)
@@ -89,4 +104,4 @@ def draft(
         say(remark := " ".join(f"{header.name} is left out: {why}".split()), "yellow")
         lines.append(f"# {remark}")
     preamble = _PREAMBLE.format(name=" ".join(destination.name.split()))
-    return Draft(made.entries, made.orphans, preamble + survey.text(build, lines))
+    return Draft(made.entries, made.orphans, preamble + survey.text(build, lines), targets)

@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -34,6 +34,7 @@ _STANDARD = {
 _DEFINED = re.compile(
     r"(?m)^(?!static|[ \t])[\w \t*]*?\b(\w+)\s*(?:\([^;{}]{0,2000}\)\s*\{|(?:\[.*\])?\s*=)"
 )
+_DECLARED = re.compile(r"(?m)^(?![ \t]*(?:#|return\b))(?:\w[\w \t*()]*[\s*])?(\w+)\s*\(")
 _LEVELS = 4  # above a header, where its project is looked for
 Needs = frozenset[str]
 
@@ -148,6 +149,11 @@ class Library:
     @cached_property
     def included(self) -> dict[Path, bytes]:
         return included_by(list(self.headers), list(self.plain.folders))
+
+    def written(self, headers: Iterable[Path]) -> list[str]:
+        """The functions that their text seems to declare, under whatever condition."""
+        texts = (read_source("a.h", self.included[one]).text for one in headers)
+        return [name for text in texts for name in _DECLARED.findall(text)]
 
     def with_definition(self, build: Build, name: str) -> Build | None:
         """With a header that defines the name, before the others."""

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 
 from more_itertools import first, map_reduce
 
-from crosslane.change.source import read_source
 from crosslane.config.functions.needs import offered_by
 from crosslane.subjects.declared.prototypes import Prototype
 from crosslane.support.background import in_parallel
@@ -17,7 +16,6 @@ from crosslane.tools.draft.parameters import parameters_of, result_of
 from crosslane.tools.draft.suffixes import Variant, families
 from crosslane.tools.draft.survey import Survey
 
-_DECLARED = re.compile(r"(?m)^(?![ \t]*(?:#|return\b))(?:\w[\w \t*()]*[\s*])?(\w+)\s*\(")
 _SCALABLE = {"rvv", "sve", "sve2", "sme"}
 _WHOLE_VECTORS = 64
 
@@ -57,12 +55,7 @@ class Pairing:
         seen = {name: one for end in self.ends for name, one in end.functions.items()}
         given = [n for n, s in seen.items() if root / s.file.partition("/")[2] in library.headers]
         has_own = bool(families(given)[0])
-        texts = (
-            library.included[one] for one in (library.headers if has_own else library.included)
-        )
-        written = (
-            name for one in texts for name in _DECLARED.findall(read_source("a.h", one).text)
-        )
+        written = library.written(library.headers if has_own else library.included)
         known = {name.rpartition(":")[2] for name in seen}
         hidden = (name for name in written if name not in known and not name.isupper())
         return [*dict.fromkeys([*(given if has_own else seen), *hidden])]

@@ -79,7 +79,7 @@ class Rehearsal:
         for entry, some in zip(running, failures, strict=True):
             if some:
                 guesses = [*_scalar_ranges(entry)] * (is_common or len(failing) == count)
-                guesses += _conventions(entry) if is_common else ()
+                guesses += _conventions(entry) if is_common and not _is_approximated(entry) else ()
                 self._settle_variants(entry, some, guesses, is_common=is_common)
 
     def _drop_undefined(self, entry: Entry) -> None:
@@ -183,10 +183,11 @@ def _conventions(entry: Entry) -> Iterator[Guess]:
 def _doubt(entry: Entry) -> str:
     if names := [*entry.settings, *(one.name for one in entry.parameters if limit_range(one))]:
         return f"give the legal values of {', '.join(names)}"
-    is_approximated = any(map(_APPROXIMATED.fullmatch, words_of(entry.name)))
-    return "give the tolerance and the range that it promises" * (
-        is_approximated and entry.gives_floats
-    )
+    return "give the tolerance and the range that it promises" * _is_approximated(entry)
+
+
+def _is_approximated(entry: Entry) -> bool:
+    return entry.gives_floats and any(map(_APPROXIMATED.fullmatch, words_of(entry.name)))
 
 
 def _is_finite(run: tuple[Call, Reply]) -> bool:
