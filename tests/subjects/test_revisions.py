@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from crosslane.subjects import at_revision
+from crosslane.subjects.declared.cmake import library_cmake
 from crosslane.subjects.history import base_commit, changed_paths, file_at, repository_top
 from crosslane.subjects.kinds.functions import Functions
 from crosslane.subjects.kinds.library import Library
@@ -129,7 +130,7 @@ def test_a_base_from_before_the_functions_file_has_what_it_defined(pixels):
     assert before.kernel_functions() == {
         f"{name}_{unit}" for name in ("grey", "difference", "energy") for unit in ("neon", "avx2")
     }
-    assert "pixels_rvv" not in before.generator.cmake()
+    assert "pixels_rvv" not in library_cmake(before.generator)
 
 
 def test_a_base_may_have_had_sources_above_the_folder(pixels):

@@ -29,6 +29,7 @@ TWINS(Rows, (uint16_t *to, int stride, const uint8_t *from, int w, int h),
 TWINS(Pick, (uint8_t *to, const uint8_t *from, level_t level, int n),
       EACH(i, n) to[i] = from[i] >> level;)
 TWINS(Real, (float *to, const pair_t *from, size_t n), EACH(i, n) to[i] = from[i].re;)
+TWINS(Lags, (uint8_t *to, const uint8_t *from, int pitch), EACH(i, pitch) to[i] = from[i];)
 TWINS(Walk, (struct tree *root), (void)root;)
 TWINS(Text, (const char *text, int *length), for (*length = 0; *text++;) ++*length;)
 
@@ -78,6 +79,7 @@ def test_it_learns_directions_and_extents_through_macros(drafted):
             "size w 1..70",
             "size h 1..70",
         ],
+        "LibLags": ["out u8 to[pitch]", "in u8 from_[pitch]", "size pitch 1..1100"],
         "LibPick": ["out u8 to[n]", "in u8 from_[n]", "const level {LOW, HIGH}", "size n 1..1100"],
         "LibReal": ["out f32 to[n]", "in cf32 from_[n] -1..1", "size n 1..1100"],
     }
@@ -90,7 +92,7 @@ def test_it_names_and_counts_each_variant_that_it_leaves_out(drafted):
         assert name in done.stderr and name in path.read_text()
     assert "# To fill in: give the fields of root" in path.read_text()
     assert done.stdout.endswith(
-        "Declared 6 functions with 8 variants. Left out 2 functions and 6 variants.\n"
+        "Declared 7 functions with 9 variants. Left out 2 functions and 6 variants.\n"
     )
 
 

@@ -91,6 +91,12 @@ def learn_shapes(probe: Probe, parameters: Sequence[Parameter]) -> tuple[list[Pa
     grown: dict[tuple[str, ...], Counts] = {
         (n,): doubled(n) for n in values if uses[n] in (Use.SIZE, Use.STRIDE)
     }
+    for (name,), counts in grown.items():  # one that leaves no last row is a length after all
+        if uses[name] is Use.STRIDE and any(
+            c != base[b] and not c % _STRIDE for b, c in counts.items()
+        ):
+            sized = [replace(one, use=Use.SIZE) if one.name == name else one for one in parameters]
+            return learn_shapes(probe, sized)
     uses |= {n: Use.SCALAR for (n,), counts in grown.items() if counts == base}
     sizes = [name for name in values if uses[name] is Use.SIZE]
     grown |= {pair: doubled(*pair) for pair in itertools.combinations(sizes, 2)}

@@ -52,7 +52,7 @@ _SUFFIXES = {
     "sse": "sse2",
     "sse4": "sse41",
     "sse4_1": "sse41",
-    "sse4_2": "sse42",
+    "sse4_2": "sse42 popcnt",  # which is all that some such variants use
     "westmere": "sse42 aes",
     "goldmont": "sha",
     "haswell": "avx2 fma f16c bmi bmi2",
