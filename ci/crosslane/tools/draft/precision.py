@@ -46,14 +46,14 @@ def _of_sums(runs: Runs, names: Sequence[str]) -> tuple[float, float]:
     """What a sum may lose in its own type, relative and for each term. A reference may be wider."""
     relative = absolute = 0.0
     function = function_of(runs[0][0])
-    short = {RETURNED, *(one.name for one in function.outputs if not one.sizes_used)}
+    short = {RETURNED, *(one.name for one in function.outputs if one.sizes_used.isdisjoint(names))}
     for call, reply in (run for run in runs if names and run[1].ending is Ending.DONE):
         for output, values in zip(call.outputs, counted_outputs(call, reply.output), strict=True):
             if output.name in short and (element := ELEMENTS[output.type]).is_float:
                 unit, count = 2.0 ** -max(element.precision, 24), _terms(call, names)
                 largest = np.abs(values[np.isfinite(values)]).max(initial=0)
                 relative = max(relative, unit * count / 4)
-                absolute = max(absolute, 2 * unit * largest / count * (count > _SHORT))
+                absolute = max(absolute, 2 * unit * largest / count * (count >= _SHORT))
     return relative, absolute
 
 
@@ -82,7 +82,10 @@ def _of_reference(wide: Guest, runs: Runs, names: Sequence[str]) -> tuple[float,
 
 
 def propose_tolerance(wide: Guest | None, runs: Runs) -> tuple[tuple[str, str], ...]:
-    names = [size.name for size in function_of(runs[0][0]).free_sizes]
+    function = function_of(runs[0][0])
+    names = [size.name for size in function.free_sizes]
+    # A size that no output has counts the terms of a sum.
+    names = [n for n in names if all(n not in one.sizes_used for one in function.outputs)] or names
     relative, absolute, grows = _of_reference(wide, runs, names) if wide else (0, 0, False)
     of_sum, of_term = _of_sums(runs, names)
     fixed, each = (0, max(absolute, of_term)) if grows else (absolute, of_term)
