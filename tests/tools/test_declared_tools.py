@@ -24,7 +24,9 @@ def test_review_runs_the_changed_variant_alone(repository):
     review = repository.review("main", expect=0)
     assert repository.line(AVX2, "i + 31 < n")["targets"] == ["x86-avx2"]
     assert {cost["workload"] for cost in review["costs"]} == {"difference[difference_avx2]"}
-    assert all(0 < run["cases"] < 300 for run in review["runs"])
+    alone = "--functions", repository.folder, "-k", "difference_avx2"
+    own = run_test(repository.out / "alone", "x86-avx2", *alone, expect=0)[1]["targets"]["x86-avx2"]
+    assert all(0 < run["cases"] <= len(own["cases"]) for run in review["runs"])
 
     repository.edit(AVX2, "i + 31 < n", "i + 30 < n")
     review = repository.review("main", "x86-avx2", expect=1)
