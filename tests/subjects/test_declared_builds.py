@@ -119,6 +119,24 @@ def test_a_mistake_in_the_build_is_refused_with_its_line(tmp_path, build, said):
     assert "functions.yaml, line 1: " in refusal and said in refusal
 
 
+def test_a_weak_variant_that_nothing_defines_is_not_passed_over(tmp_path):
+    header = """static int next_c(int x) { return x + 1; }
+static int next_fast(int x) { return -~x; }
+int next_weak(int) __attribute__((weak));
+"""
+    functions = """headers: [next.h]
+functions:
+  next:
+    reference: next_c
+    variants: [next_fast, next_weak]
+    arguments: ["i32 x 0..9"]
+    returns: i32
+"""
+    path = write_files(tmp_path / "next", {"next.h": header, "functions.yaml": functions})
+    results = run_test(tmp_path / "out", "x86-avx2", "--functions", path, expect=1)[1]
+    assert {one.kernel for one in find_findings(results)} == {"next/next_weak"}
+
+
 def with_zlib(folder):
     header = """static unsigned long sum_c(const unsigned char *x, size_t n) {
     unsigned long low = 1, high = 0;

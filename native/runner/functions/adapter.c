@@ -94,10 +94,11 @@ static void *address_of(const xl_callee *callee) {
 // A table may leave an entry empty, or as it was for a variant that needs less.
 static bool has_own_code(size_t index) {
     void **addresses = rows[index].addresses;
-    if (!addresses[0] || !addresses[1])
-        return false;
+    bool is_defined = addresses[0] && addresses[1];
     if (!xl_variants[index]->own.read_table)
-        return true;
+        return is_defined || !XL_IS_TRIAL; // outside a draft, one that is missing must fail
+    if (!is_defined)
+        return false;
     for (size_t i = 0; i < index; i++)
         if (xl_variants[i]->function == xl_variants[index]->function &&
             rows[i].addresses[0] == addresses[0])

@@ -5,7 +5,7 @@ list(TRANSFORM UNITS PREPEND ${SOURCES}/crosslane-calls OUTPUT_VARIABLE units)
 add_library(calls STATIC ${units})
 target_link_libraries(calls PRIVATE functions)
 target_link_libraries(runner PRIVATE calls)
-target_compile_definitions(runner PRIVATE XL_TIER="${TIER}")
+target_compile_definitions(runner PRIVATE XL_TIER="${TIER}" XL_IS_TRIAL=$<BOOL:${IS_TRIAL}>)
 
 # Only its debug information is read, for the prototypes. Linking resolves what that refers to.
 list(TRANSFORM UNITS PREPEND functions/check/prototypes OUTPUT_VARIABLE units)
