@@ -3,7 +3,7 @@
 import importlib
 import pkgutil
 
-from crosslane.arch.record import Arch
+from crosslane.arch.record import Arch as Arch
 
 _MODULES = [importlib.import_module(f"{__name__}.{m.name}") for m in pkgutil.iter_modules(__path__)]
 _FOUND: list[Arch] = [module.ARCH for module in _MODULES if hasattr(module, "ARCH")]
@@ -12,5 +12,4 @@ FEATURES = {feature.name: feature for arch in ARCHITECTURES.values() for feature
 GENERIC = "generic"  # the tier without SIMD code, which every architecture has
 TIERS = (GENERIC, *(tier for arch in ARCHITECTURES.values() for tier in arch.tiers))
 PORTABLE_ARCH = ARCHITECTURES["x86_64"]  # of the build that judges graphs, which most hosts run
-
-__all__ = ["ARCHITECTURES", "FEATURES", "GENERIC", "PORTABLE_ARCH", "TIERS", "Arch"]
+NASM_ARCHITECTURE = next(arch for arch in ARCHITECTURES.values() if arch.has_nasm)

@@ -51,6 +51,7 @@ def _without_addresses(lines: list[Line], _: Mapping[int, str]) -> Iterator[Line
 
 ARCH = Arch(
     name="armv7",
+    suffixes=("neonv7", "neonasm"),
     triple="arm-linux-gnueabihf",
     qemu="qemu-arm",
     cmake_processor="armv7l",

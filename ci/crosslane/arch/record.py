@@ -53,6 +53,7 @@ class Arch:
     nop: bytes
     extensions: tuple[Extension, ...] = ()
     family: str = ""  # what projects call the folder of their code for it
+    suffixes: tuple[str, ...] = ()  # in the names of variants that need no more than it
     base_march: str = ""
     marches: str = ""  # a pattern for the start of what its compilers take after -march=
     has_nasm: bool = False

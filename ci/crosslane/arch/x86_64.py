@@ -76,6 +76,7 @@ def _without_addresses(lines: list[Line], names: Mapping[int, str]) -> Iterator[
 ARCH = Arch(
     name="x86_64",
     family="x86",
+    suffixes=("x86", "x64", "amd64", "erms"),
     triple="x86_64-linux-gnu",
     qemu="qemu-x86_64",
     cmake_processor="x86_64",

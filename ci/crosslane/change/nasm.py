@@ -9,11 +9,13 @@ import re
 import shlex
 from collections.abc import Mapping, Sequence
 
+from crosslane.arch import NASM_ARCHITECTURE
 from crosslane.change.source import KEPT, NasmSource, Source
 
 # Without the names of local labels.
-_CONTENT = "{0}objdump -sr $0 | tail -n +3 | md5sum; {0}nm -g $0 | md5sum".format(
-    "x86_64-linux-gnu-"
+_CONTENT = (
+    f"{NASM_ARCHITECTURE.tool('objdump')} -sr $0 | tail -n +3 | md5sum; "
+    f"{NASM_ARCHITECTURE.tool('nm')} -g $0 | md5sum"
 )
 _DATA = re.compile(r"\s*([\w.$%@]+:?\s+)?(d[bwdqtoyz]|times|incbin|res[bwdq])\s", re.I)
 

@@ -64,7 +64,7 @@ class Build:
         yield from (f"  - {named(one)}" for one in self.headers)
         yield from ["sources:"] * bool(self.sources)
         for path in self.sources:
-            needs = ", ".join(needs_of_path(path) or ["x86_64"] * (path.suffix == ".asm"))
+            needs = ", ".join(needs_of_path(path))
             yield (
                 f"  - {{path: {named(path)}, needs: [{needs}]}}" if needs else f"  - {named(path)}"
             )

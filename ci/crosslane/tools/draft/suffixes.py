@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from crosslane.arch import ARCHITECTURES
+from crosslane.arch import ARCHITECTURES, NASM_ARCHITECTURE
 from crosslane.config.functions.needs import NEEDS
 
 REFERENCES = (
@@ -37,12 +37,11 @@ _SUFFIXES = {
     **dict.fromkeys(("sapphireamx", "graniteamx"), "amx"),
     **dict.fromkeys(("smef64", "sme2", "smehalf", "smebi32"), "sme"),
     **dict.fromkeys(("powervsx", "altivec", "vmx", "power8"), "vsx"),
-    **dict.fromkeys(("x86", "x64", "amd64", "erms"), "x86_64"),
+    **{suffix: arch.name for arch in ARCHITECTURES.values() for suffix in arch.suffixes},
     **dict.fromkeys(("neonv8", "neon64", "armv8"), "neon"),
     "rvvseg": "rvv",
     "rva22v": "rvv zba zbb zbs",
     "rva23": "rvv zvbb",
-    **dict.fromkeys(("neonv7", "neonasm"), "armv7"),
     **dict.fromkeys(("clmul", "pclmulqdq"), "pclmul"),
     "aesni": "aes",
     "shani": "sha",
@@ -187,4 +186,5 @@ def needs_of_path(path: Path) -> list[str]:
     words = [*reversed(re.split(r"[_.-]", path.stem.lower())), path.parent.name.lower()]
     known = (word for word in words if _NEEDS.get(word) and word not in _AMBIGUOUS)
     folders = ([_FOLDERS[word]] for word in words if word in _FOLDERS)
-    return next((_NEEDS[word] for word in known), None) or next(folders, [])
+    plain = [NASM_ARCHITECTURE.name] if path.suffix == ".asm" else []
+    return next((_NEEDS[word] for word in known), None) or next(folders, plain)
