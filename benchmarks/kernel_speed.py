@@ -13,7 +13,7 @@ from pathlib import Path
 from crosslane.reports.markdown import render_blocks, table
 from crosslane.tools.bench.layers_report import layer_blocks
 from crosslane.tools.bench.report import estimated_gain, gain
-from crosslane.tools.bench.workloads import TIME, Bench, Row
+from crosslane.tools.bench.workloads import TIME, BenchResults, BenchRow
 from machine import machine_name
 from machine_limits import limits_table
 from prediction import prediction_table
@@ -29,10 +29,10 @@ def fill(page: Path, **blocks: str) -> None:
     page.write_text(text)
 
 
-def small_table(bench: Bench) -> str:
+def small_table(bench: BenchResults) -> str:
     """ggml's cost over the library's, and in brackets the same by estimated cycles."""
 
-    def cell(row: Row) -> str:
+    def cell(row: BenchRow) -> str:
         ratio, estimated = gain(row), estimated_gain(row)
         is_count = row["metric"] != TIME and estimated
         return f"{ratio:.2f}" + (f" ({estimated:.2f})" if is_count else "") if ratio else "-"
@@ -47,7 +47,7 @@ def small_table(bench: Bench) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", type=Path, nargs="+", help="bench.json, of different targets")
-    bench: Bench
+    bench: BenchResults
     bench, *others = (json.loads(path.read_text()) for path in parser.parse_args().files)
     for other in others:
         bench["targets"] |= other["targets"]

@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 
 from crosslane.reports.markdown import table
-from crosslane.tools.bench.workloads import GGML, TIME, TUNED, Bench
+from crosslane.tools.bench.workloads import GGML, TIME, TUNED, BenchResults
 from machine import machine_name
 
 WORST_SHOWN = 3
@@ -37,7 +37,7 @@ PREDICTORS: dict[str, Predictor] = {
 }
 
 
-def timed_kernels(bench: Bench) -> Iterator[Kernel]:
+def timed_kernels(bench: BenchResults) -> Iterator[Kernel]:
     """The vector kernels that were counted and timed on the same path."""
     for row in (row for row in bench["rows"] if row["metric"] == TIME):
         for side in (side for side in (TUNED, GGML) if side in row["sides"]):
@@ -81,7 +81,7 @@ def scores(kernels: Sequence[Kernel], predictor: Predictor) -> list[str]:
     ]
 
 
-def prediction_table(bench: Bench) -> str:
+def prediction_table(bench: BenchResults) -> str:
     kernels = list(timed_kernels(bench))
     if not any(kernel.side == GGML for kernel in kernels):
         raise SystemExit("This needs a run of `crosslane bench --ggml` with real times.")

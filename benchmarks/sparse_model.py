@@ -23,7 +23,7 @@ class Llama:
 
     def tensors(self) -> Iterator[tuple[str, str, tuple[int, ...]]]:
         """The length of a row comes last."""
-        width, planes = self.width, (self.experts,) * bool(self.experts)
+        width, planes = self.width, (self.experts,) if self.experts else ()
         yield "token_embd", self.type, (self.vocabulary, width)
         yield "output", self.head_type or self.type, (self.vocabulary, width)
         yield "output_norm", "f32", (width,)

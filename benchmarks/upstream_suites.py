@@ -27,15 +27,15 @@ from crosslane.support.files import digest, write_whole
 from crosslane.support.paths import cache_dir
 from crosslane.toolchain.engines import Engine, choose_engine
 from crosslane.toolchain.engines.base import Finished, finish
+from crosslane.tools.mutation.builder import MutantBuilder
 from crosslane.tools.mutation.campaign import prepared, run_campaign
 from crosslane.tools.mutation.candidates import Candidate, Scope, executes
-from crosslane.tools.mutation.ground import Ground
-from crosslane.tools.mutation.inputs import Inputs
+from crosslane.tools.mutation.inputs import MutantInputs
 from crosslane.tools.mutation.journal import Journal
-from crosslane.tools.mutation.mutant import Fate, Kind, Mutant, Result
-from crosslane.tools.mutation.survey import Group
+from crosslane.tools.mutation.mutant import Fate, Mutant, MutantResult, MutationKind
+from crosslane.tools.mutation.survey import KernelCases
 from crosslane.tools.mutation.syntax import lines_of
-from crosslane.tools.mutation.workshop import Workshop
+from crosslane.tools.mutation.tester import MutantTester
 from machine import machine_name
 
 QUANTIZE_FNS, BACKEND_OPS = SUITES = "test-quantize-fns", "test-backend-ops"
@@ -56,7 +56,7 @@ ONLY_USED_TABLES = b"""#include "ggml-cpu.h"
 """
 
 
-class Compared(Result):
+class Compared(MutantResult):
     caught_by: list[str]
 
 
@@ -66,37 +66,37 @@ class Suites:
         engine: Engine,
         llama_cpp: Path,
         subject: Subject,
-        workshop: Workshop,
+        builder: MutantBuilder,
         max_elements: int,
     ) -> None:
-        self._engine, self._subject, self._workshop = engine, subject, workshop
+        self._engine, self._subject, self._builder = engine, subject, builder
         self._objects = {name: self._compile(llama_cpp / f"tests/{name}.cpp") for name in SUITES}
         self._tests = self._list_tests(max_elements)
 
     def _compile(self, source: Path) -> str:
-        workshop, content = self._workshop, source.read_bytes()
+        builder, content = self._builder, source.read_bytes()
         if source.stem == QUANTIZE_FNS:
             content = ONLY_USED_TABLES + content
         kept = cache_dir() / "upstream" / f"{digest(content, self._subject.source_digest.encode())}"
-        path = f"{workshop.root}/{source.stem}.o"
+        path = f"{builder.root}/{source.stem}.o"
         if kept.exists():
-            workshop.check(["dd", f"of={path}"], kept.read_bytes())
+            builder.check(["dd", f"of={path}"], kept.read_bytes())
         else:
-            flags = ["-std=c++17", "-O1", "-w", f"-I{workshop.root}/src/ggml/include", "-xc++"]
-            workshop.check(["x86_64-linux-gnu-g++", *flags, "-c", "-", "-o", path], content)
-            write_whole(kept, workshop.check(["cat", path]).stdout)
+            flags = ["-std=c++17", "-O1", "-w", f"-I{builder.root}/src/ggml/include", "-xc++"]
+            builder.check(["x86_64-linux-gnu-g++", *flags, "-c", "-", "-o", path], content)
+            write_whole(kept, builder.check(["cat", path]).stdout)
         return path
 
-    def judge(self, ground: Ground, candidate: Candidate) -> Compared:
-        result, mutant = ground.judge(candidate), candidate.mutant
+    def judge(self, tester: MutantTester, candidate: Candidate) -> Compared:
+        result, mutant = tester.judge(candidate), candidate.mutant
         compared: Compared = {**result, "caught_by": []}
         if result["fate"] == Fate.EXCLUDED:
             return compared
-        groups = ground.groups(candidate)
-        units = {unit for group in groups for unit in ground.units(group, mutant.file)}
+        groups = tester.groups(candidate)
+        units = {unit for group in groups for unit in tester.units(group, mutant.file)}
         source = mutant.applied_to(self._subject.files[mutant.file])
-        with self._workshop.edited({mutant.file: source}):
-            objects = [*filter(None, map(self._workshop.compile, sorted(units)))]
+        with self._builder.edited({mutant.file: source}):
+            objects = [*filter(None, map(self._builder.compile, sorted(units)))]
         # Neither suite asks for a repacked buffer, so neither can reach those kernels.
         is_repacking = any("repack" in group["op"] for group in groups) and "repack" in mutant.file
         runs: dict[str, list[list[str]]] = {
@@ -119,7 +119,7 @@ class Suites:
     ) -> Iterator[Callable[[Sequence[str]], Finished]]:
         with tempfile.TemporaryDirectory() as folder:
             program = Path(folder, suite)
-            write_whole(program, self._workshop.link(objects, [self._objects[suite]]), 0o777)
+            write_whole(program, self._builder.link(objects, [self._objects[suite]]), 0o777)
             command = ["timeout", str(HANG_SECONDS), self._engine.stage(program)]
             yield lambda arguments: finish(self._engine.sandbox([*command, *arguments]))
 
@@ -130,7 +130,7 @@ class Suites:
         supported = ((row[1], row[2]) for row in rows if "yes" in row)
         return [test for test in supported if not max_elements or _size(test[1]) <= max_elements]
 
-    def _selections(self, groups: Sequence[Group]) -> Iterator[list[str]]:
+    def _selections(self, groups: Sequence[KernelCases]) -> Iterator[list[str]]:
         """Of the operations and the types whose cases execute the mutated function."""
         wanted = {(OPERATIONS.get(one["op"], one["op"].upper()), one["type"]) for one in groups}
         types = rf"type(?:_a|_src|_dst)?=({'|'.join(sorted({name for _, name in wanted}))})\b"
@@ -149,19 +149,21 @@ def _size(parameters: str) -> int:
     return math.prod(map(int, re.findall(r"\d+", " ".join(factors))))
 
 
-def given_edits(path: Path, subject: Subject, ground: Ground) -> Iterator[tuple[str, Candidate]]:
+def given_edits(
+    path: Path, subject: Subject, tester: MutantTester
+) -> Iterator[tuple[str, Candidate]]:
     for edit in json.loads(path.read_text()):
         file = f"ggml/{edit['file']}"
         source, old = subject.files[file], edit["old"].encode()
         start = source.index(old, source.index(edit.get("after", "").encode()))
-        mutant = Mutant(file, start, start + len(old), edit["new"].encode(), Kind.OFFSET)
-        yield edit["name"], Candidate(mutant, "", _function_around(mutant, source, ground))
+        mutant = Mutant(file, start, start + len(old), edit["new"].encode(), MutationKind.OFFSET)
+        yield edit["name"], Candidate(mutant, "", _function_around(mutant, source, tester))
 
 
-def _function_around(mutant: Mutant, source: bytes, ground: Ground) -> range:
-    for group in ground.survey["groups"]:
-        for unit in ground.units(group, mutant.file):
-            for function in ground.workshop.compilation(unit).functions(mutant.file, source):
+def _function_around(mutant: Mutant, source: bytes, tester: MutantTester) -> range:
+    for group in tester.survey["groups"]:
+        for unit in tester.units(group, mutant.file):
+            for function in tester.builder.compilation(unit).functions(mutant.file, source):
                 lines = lines_of(function)
                 if mutant.line_in(source) in lines and executes(group, mutant.file, lines):
                     return lines
@@ -203,20 +205,20 @@ def main() -> None:
     job = Job(subject, matrix.select(["x86-avx2"]), matrix.compiler("gcc"))
     with (
         choose_engine(None) as engine,
-        prepared(engine, job, Inputs(arguments.seed, arguments.k), Scope()) as (ground,),
+        prepared(engine, job, MutantInputs(arguments.seed, arguments.k), Scope()) as (tester,),
     ):
         suites = Suites(
-            engine, arguments.llama_cpp, subject, ground.workshop, arguments.max_elements
+            engine, arguments.llama_cpp, subject, tester.builder, arguments.max_elements
         )
         if arguments.edits:
             rows = [
-                [name, *("caught" if c else "missed" for c in _verdicts(suites.judge(ground, one)))]
-                for name, one in given_edits(arguments.edits, subject, ground)
+                [name, *("caught" if c else "missed" for c in _verdicts(suites.judge(tester, one)))]
+                for name, one in given_edits(arguments.edits, subject, tester)
             ]
             print_table(["fault", "crosslane", *SUITES, "either suite"], rows)
             return
         journal = Journal(arguments.out)
-        results = run_campaign([ground], arguments.count, arguments.seed, journal, suites.judge)
+        results = run_campaign([tester], arguments.count, arguments.seed, journal, suites.judge)
     print_rates(cast(list[Compared], results["x86-avx2"]))
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from crosslane.audit.judge import judge
 from crosslane.ops.call import Arithmetic, Call, Ending, Output, Reply, Tensor
-from crosslane.ops.description import Description, TypeInfo
+from crosslane.ops.description import Description, OfferedType
 from crosslane.ops.oracle.expectation import Numbers
 from crosslane.ops.products import product_case
 from crosslane.ops.registry import all_cases, expect, untested_kernels
@@ -16,7 +16,7 @@ from crosslane.results.findings import find_findings
 from results_support import case, results, target
 from support import copy_ggml, copy_library, crosslane, edit, run_test
 
-HALVES = TypeInfo("f16", 1, 2, "f16", frozenset())
+HALVES = OfferedType("f16", 1, 2, "f16", frozenset())
 
 
 def outcome(call, output, expectation=None, **arithmetic):
@@ -33,8 +33,8 @@ def test_a_quantizer_of_an_unknown_format_is_judged(block, size):
     """Even if its products take activations that are just as unknown."""
     offers = frozenset({"quantize", "dequantize", "vec_dot"})
     types = {
-        "new": TypeInfo("new", block, size, "q8_new", offers),
-        "q8_new": TypeInfo("q8_new", 32, 40, "f32", frozenset()),
+        "new": OfferedType("new", block, size, "q8_new", offers),
+        "q8_new": OfferedType("q8_new", 32, 40, "f32", frozenset()),
     }
     description = Description("", "", frozenset(), 0, "", False, frozenset(), types)
     cases = all_cases(description)

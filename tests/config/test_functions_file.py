@@ -12,7 +12,7 @@ from crosslane.config.yaml_file import read_yaml
 from crosslane.ops.declared import declared_op
 from crosslane.ops.declared.calls import given_of, sizes_of
 from crosslane.ops.declared.values import numbers_of
-from crosslane.ops.description import TypeInfo
+from crosslane.ops.description import OfferedType
 from crosslane.ops.spaces import drawn_cases
 from crosslane.results.near_miss import advice
 from crosslane.subjects.kinds.functions import Functions
@@ -21,7 +21,7 @@ from functions_support import EXAMPLE, copy_example, write_files
 from support import edit
 
 GREY = '"out u8 grey[n]", "in u8 rgb[3 * n]", "size n"'
-VARIANT = TypeInfo("fast", 1, 1, "", frozenset())
+VARIANT = OfferedType("fast", 1, 1, "", frozenset())
 
 
 @pytest.mark.parametrize(

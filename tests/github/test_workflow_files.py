@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from crosslane.github.inputs import Inputs
+from crosslane.github.inputs import ActionInputs
 from crosslane.support.errors import InputError
 from crosslane.support.files import write_whole
 from crosslane.tools.workflow import (
@@ -71,7 +71,9 @@ def test_both_linters_object_to_event_text_in_a_shell(tmp_path):
 
 def test_the_action_expands_nothing_in_a_shell_and_python_knows_its_inputs():
     assert not [step for step in ACTION["runs"]["steps"] if "${{" in step.get("run", "")]
-    assert {name.replace("-", "_") for name in ACTION["inputs"]} == set(Inputs.__annotations__)
+    assert {name.replace("-", "_") for name in ACTION["inputs"]} == set(
+        ActionInputs.__annotations__
+    )
 
 
 def test_every_workflow_serves_merge_queues_and_fills_the_cache_on_the_base_branch():

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from crosslane.github import machine
-from crosslane.github.inputs import Inputs
+from crosslane.github.inputs import ActionInputs
 from crosslane.subjects.git import resolve
 from support import commit_all, copy_library, need
 from workflow_support import ACTION, Run, relocated_python
@@ -100,10 +100,10 @@ def test_where_namespaces_are_forbidden_the_engine_is_docker(tmp_path, monkeypat
     need(shutil.which("unshare"), "unshare")
     for name, value in docker_env.items():
         monkeypatch.setenv(name, value)
-    assert machine.with_engine(Inputs(**DEFAULTS)).engine == "rootfs"
+    assert machine.with_engine(ActionInputs(**DEFAULTS)).engine == "rootfs"
     monkeypatch.setenv("PATH", script(tmp_path / "bin/unshare", "exit 1"))
-    assert machine.with_engine(Inputs(**DEFAULTS)).engine == "docker"
-    assert machine.with_engine(Inputs(**DEFAULTS | {"engine": "rootfs"})).engine == "rootfs"
+    assert machine.with_engine(ActionInputs(**DEFAULTS)).engine == "docker"
+    assert machine.with_engine(ActionInputs(**DEFAULTS | {"engine": "rootfs"})).engine == "rootfs"
 
 
 def test_a_container_need_not_have_sudo(tmp_path, monkeypatch):
@@ -126,5 +126,5 @@ def test_a_job_saves_only_what_was_used_last(tmp_path, monkeypatch, kind, kept):
         path.touch()
         os.truncate(path, (megabytes << 20) // 3)
         os.utime(path, (100 - age, 100 - age))
-    machine.prepare_saving(Inputs(**DEFAULTS))
+    machine.prepare_saving(ActionInputs(**DEFAULTS))
     assert [path for path in objects if path.exists()] == objects[:kept]

@@ -7,7 +7,7 @@ from itertools import permutations
 import numpy as np
 import pytest
 
-from crosslane.audit.trial import Trial
+from crosslane.audit.trial import CaseTrial
 from crosslane.guest.session import Guest
 from crosslane.guest.sites import Emulator
 from crosslane.ops.call import Call, Output, Tensor, View
@@ -69,7 +69,7 @@ def test_ggml_adds_permuted_views_with_gaps(ggml, guard):
         y = floats("y", 24, View(PLANES, second, plane_gaps=(0, 20)))
         output = replace(Output.of("f32", 24, 11, 8), view=View(PLANES, result, 0, (16, 4)))
         call = Call("add", "f32", (x, y), output, threads=2, guard=guard)
-        assert Trial(call).run(ggml)[1].verdict == "exact"
+        assert CaseTrial(call).run(ggml)[1].verdict == "exact"
 
 
 def test_ggml_copies_from_every_order_of_dimensions(ggml):
@@ -92,7 +92,7 @@ def test_what_the_adapter_does_not_know_is_an_error(ggml):
         ggml.call(Call("repack", "f32", (x,), output))
     with pytest.raises(GuestError, match="cannot perform quantize: its adapter takes only matri"):
         ggml.call(Call("quantize", "f32", (replace(x, view=View(PLANES)),), output))
-    assert Trial(Call("silu", "f32", (x,), output)).run(ggml)[1].verdict == "within"
+    assert CaseTrial(Call("silu", "f32", (x,), output)).run(ggml)[1].verdict == "within"
 
 
 @pytest.mark.parametrize(

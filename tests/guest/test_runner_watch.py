@@ -19,7 +19,7 @@ from crosslane.ops.call import Call, Ending, Output, Tensor
 from crosslane.results.findings import find_findings
 from crosslane.subjects.build import build_runner
 from crosslane.subjects.kinds.ggml import Ggml
-from crosslane.subjects.kinds.library import Library
+from crosslane.subjects.kinds.library import BundledLibrary
 from crosslane.support.errors import GuestError
 from fetched_targets import slow_if_fetched
 from ggml_faults import X86
@@ -76,7 +76,7 @@ def failure(guest, call):
     return outcome.symptom, outcome.detail
 
 
-def launch_of(engine, matrix, folder, name, load=Library.load, compiler="gcc"):
+def launch_of(engine, matrix, folder, name, load=BundledLibrary.load, compiler="gcc"):
     target = matrix.targets[name]
     runner = build_runner(engine, load(folder), target, matrix.compilers[compiler])
     return Emulator(engine).launch(runner.path, target)

@@ -1,7 +1,7 @@
 """The cases of the operations beside the products, made without a build."""
 
 from crosslane.formats.blocks import FORMATS
-from crosslane.ops.description import Description, TypeInfo
+from crosslane.ops.description import Description, OfferedType
 from crosslane.ops.registry import all_cases
 from crosslane.subjects.ggml_source import FORMS
 
@@ -25,6 +25,6 @@ def cases_of(op, seed=0):
     for name, listed in _BY_TYPE.items():
         offers = {op} & set(listed.split()) | {"quantize", "soft-max-mask", "row-views", *FORMS}
         row = FORMATS[name]
-        types[name] = TypeInfo(name, row.block, row.size, "f32", frozenset(offers))
+        types[name] = OfferedType(name, row.block, row.size, "f32", frozenset(offers))
     description = Description("", "", frozenset(), 0, "", False, frozenset(), types)
     return [case for case in all_cases(description, seed=seed) if case.op == op]

@@ -1,7 +1,7 @@
 """The cases of attention and of the operations with a state, as a recent ggml offers them."""
 
 from crosslane.formats.blocks import FORMATS
-from crosslane.ops.description import Description, TypeInfo
+from crosslane.ops.description import Description, OfferedType
 from crosslane.ops.registry import all_cases
 
 RECURRENT = (
@@ -20,6 +20,6 @@ _VARIANTS = "attention-sinks attention-key-rows scan-snapshots delta-net-snapsho
 def cases_of(op, kind="f32", seed=0):
     row = FORMATS[kind]
     activation = {1: kind, 256: "q8_K"}.get(row.block, "q8_1" if kind[2:] == "_1" else "q8_0")
-    info = TypeInfo(kind, row.block, row.size, activation, frozenset([op, *_VARIANTS.split()]))
+    info = OfferedType(kind, row.block, row.size, activation, frozenset([op, *_VARIANTS.split()]))
     description = Description("", "", frozenset(), 0, "", False, frozenset(), {kind: info})
     return [case for case in all_cases(description, seed=seed) if case.op == op]

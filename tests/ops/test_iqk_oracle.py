@@ -9,7 +9,7 @@ from crosslane.audit.judge import judge
 from crosslane.formats.blocks import FORMATS
 from crosslane.formats.iqk import DECODERS
 from crosslane.ops.call import Arithmetic, Ending, Reply
-from crosslane.ops.description import TypeInfo
+from crosslane.ops.description import OfferedType
 from crosslane.ops.oracle.iqk_products import ROUNDINGS, rounded
 from crosslane.ops.registry import OPS
 from crosslane.support.vocabulary import PASSES
@@ -17,7 +17,7 @@ from crosslane.support.vocabulary import PASSES
 
 def calls(name, word, op="mul_mat"):
     row = FORMATS[name]
-    info = TypeInfo(name, row.block, row.size, "q8_K", frozenset({"iqk"}), row.header)
+    info = OfferedType(name, row.block, row.size, "q8_K", frozenset({"iqk"}), row.header)
     return [case.build(0, None) for case in OPS[op].cases(info) if word in case.id]
 
 

@@ -11,7 +11,7 @@ from crosslane.audit.judge import judge
 from crosslane.formats.blocks import FORMATS, Q8_BLOCKS, decode, encode, offsets
 from crosslane.formats.iqk import DECODERS
 from crosslane.ops.call import Arithmetic, Call, Ending, Output, Reply, Tensor
-from crosslane.ops.description import Description, TypeInfo
+from crosslane.ops.description import Description, OfferedType
 from crosslane.ops.oracle.activations import legal_encodings
 from crosslane.ops.products import product_case
 from crosslane.ops.registry import all_cases, expect
@@ -24,7 +24,7 @@ WEIGHTS = [name for name in FORMATS if name not in ("i32", "i64", "q8_1", "q8_K"
 def info_of(name):
     row = FORMATS[name]
     activation = {1: "f32", 256: "q8_K"}.get(row.block, "q8_1" if name[2:] == "_1" else "q8_0")
-    return TypeInfo(name, row.block, row.size, activation, frozenset({"vec_dot", "mul_mat"}))
+    return OfferedType(name, row.block, row.size, activation, frozenset({"vec_dot", "mul_mat"}))
 
 
 def verdict(call, output, **arithmetic):
@@ -57,7 +57,7 @@ def test_f32_sums_of_groups_pass_in_any_order(name, family, blocks, seed):
 def test_exact_cases_have_no_tolerance_and_are_not_trivial(name):
     info = info_of(name)
     row = FORMATS[info.activation]
-    types = {row.name: TypeInfo(row.name, row.block, row.size, "f32", frozenset()), name: info}
+    types = {row.name: OfferedType(row.name, row.block, row.size, "f32", frozenset()), name: info}
     description = Description("", "", frozenset(), 0, "", False, frozenset(), types)
     cases = [case for case in all_cases(description) if case.family == "exact"]
     calls = [case.build(0, None) for case in cases]

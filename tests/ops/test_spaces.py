@@ -10,11 +10,11 @@ from crosslane.ops.call import Call, Output, Tensor, View, shape_of
 from crosslane.ops.cases.case import Case
 from crosslane.ops.cases.covering import covering
 from crosslane.ops.cases.space import Space
-from crosslane.ops.description import TypeInfo
+from crosslane.ops.description import OfferedType
 from crosslane.ops.op import Op
 from crosslane.ops.spaces import drawn_cases, named_cases, paired_cases
 
-F32 = TypeInfo("f32", 1, 4, "f32", frozenset())
+F32 = OfferedType("f32", 1, 4, "f32", frozenset())
 TOY = Space(
     {"k": (8, 9, 4096), "m": (1, 2, 7, 512), "threads": (1, 2, 3), "path": ("", "Tiled")},
     make=lambda point: Case("toy", F32, "", {}, None),

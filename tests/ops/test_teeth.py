@@ -10,7 +10,7 @@ from crosslane.audit.judge import admits_a_wrong_answer, judge
 from crosslane.formats.blocks import FORMATS
 from crosslane.formats.iqk import DECODERS
 from crosslane.ops.call import Arithmetic, Ending, Reply
-from crosslane.ops.description import Description, TypeInfo
+from crosslane.ops.description import Description, OfferedType
 from crosslane.ops.oracle.expectation import Numbers
 from crosslane.ops.oracle.losses import SEARCHED, plainly_rounded
 from crosslane.ops.products import product_case
@@ -27,7 +27,7 @@ EVERYTHING = "quantize dequantize vec_dot mul_mat mul_mat_repack mul_mat_id get_
 def offering(name, offers=EVERYTHING):
     def info(name, activation, offers=""):
         row = FORMATS[name]
-        return TypeInfo(name, row.block, row.size, activation, frozenset(offers.split()))
+        return OfferedType(name, row.block, row.size, activation, frozenset(offers.split()))
 
     small = "q8_1" if name[2:] == "_1" else "q8_0"
     activation = {1: name, 256: "q8_K"}.get(FORMATS[name].block, small)

@@ -39,10 +39,10 @@ def everywhere(text):
         doc.Paragraph(text),
         doc.Bullets([text]),
         doc.Table([text, text, text], [[text, text, text]], badges={text: doc.Tone.BAD}),
-        doc.Code(text),
+        doc.CodeBlock(text),
         doc.Fields([(text, text)]),
     ]
-    return doc.Document(doc.Verdict(text, False), text, [*blocks, doc.Fold(text, blocks)])
+    return doc.Document(doc.VerdictLine(text, False), text, [*blocks, doc.Fold(text, blocks)])
 
 
 def tags(page):
@@ -124,7 +124,7 @@ def test_a_narrow_terminal_splits_no_number_and_no_name(screen, name, width):
     sentence = f"FAIL: the worst regression of all is {name} on riscv-vl128, +1,234.5 % of it"
     lines = screen(width)
     blocks = [doc.Table(headings, [row]), doc.Fields([("fails on", sentence)])]
-    terminal.print_document(doc.Document(doc.Verdict(sentence), "", blocks))
+    terminal.print_document(doc.Document(doc.VerdictLine(sentence), "", blocks))
     assert max(map(len, lines())) <= width
     shown = "\n".join(lines())
     assert shown.count("+1,234.5 %") == 3

@@ -8,7 +8,7 @@ import pytest
 from markupsafe import Markup
 from playwright.sync_api import expect
 
-from crosslane.reports.document import Beside
+from crosslane.reports.document import EmbeddedReport
 from crosslane.reports.results_files import report
 from crosslane.reports.results_page import render_results_page
 from crosslane.reports.summary import Summary
@@ -245,7 +245,9 @@ def thirteen_targets():
     return results(runs, arguments=["--ggml", "/home/runner/work/llama.cpp"])
 
 
-REGRESSED = Beside("FAIL: 2 workloads regressed", False, Markup('<p id="comparison">Cost</p>'))
+REGRESSED = EmbeddedReport(
+    "FAIL: 2 workloads regressed", False, Markup('<p id="comparison">Cost</p>')
+)
 
 
 @pytest.mark.parametrize("width", [390, 1280])

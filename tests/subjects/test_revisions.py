@@ -9,7 +9,7 @@ from crosslane.subjects import at_revision
 from crosslane.subjects.declared.cmake import library_cmake
 from crosslane.subjects.history import base_commit, changed_paths, file_at, repository_top
 from crosslane.subjects.kinds.functions import Functions
-from crosslane.subjects.kinds.library import Library
+from crosslane.subjects.kinds.library import BundledLibrary
 from crosslane.support.errors import InputError
 from crosslane.support.files import write_whole
 from review_support import Repository
@@ -100,12 +100,12 @@ def test_links_modes_and_ignored_sources_are_as_in_a_checkout(tmp_path):
     for name, destination in (links | {"lib/unlisted": "../shared"}).items():
         (top / name).symlink_to(destination)
     commit_all(top)
-    committed = Library.load(top / "lib")
+    committed = BundledLibrary.load(top / "lib")
     (top / "shared/a.h").write_text("edited")
     (top / "lib/generate.sh").chmod(0o644)
     for name in "lib/new/d.h", "lib/new/d.h.orig":
         write_whole(top / name, "new")
-    before = at_revision(Library.load(top / "lib"), "HEAD")
+    before = at_revision(BundledLibrary.load(top / "lib"), "HEAD")
     assert before.files == committed.files | {"native/new/d.h.orig": b"new"}
     assert len(committed.files) == 8
     assert before.executable == {"native/generate.sh"}

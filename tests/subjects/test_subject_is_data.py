@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from crosslane.subjects import at_revision
-from crosslane.subjects.kinds.library import Library
+from crosslane.subjects.kinds.library import BundledLibrary
 from crosslane.support.errors import InputError
 from crosslane.tools.replay.provenance import Uncommitted
 from support import COMMAND, ROOT, commit_all, copy_library, environment
@@ -58,7 +58,7 @@ def test_git_runs_no_program_that_the_repository_names(tmp_path):
     (inner / ".gitattributes").write_text("* filter=inner diff=inner\n")
     commit_all(inner)
     commit_all(repository)
-    committed = Library.load(library).files
+    committed = BundledLibrary.load(library).files
     trap = program(tmp_path / "trap", marks)
     program(repository / ".git/hooks/post-index-change", marks)
     keys = "core.fsmonitor core.pager diff.external diff.mine.textconv diff.mine.command"
@@ -71,7 +71,7 @@ def test_git_runs_no_program_that_the_repository_names(tmp_path):
         os.utime(path, (1, 1))
     (library / "kernels/types.c").write_text("// edited\n")
 
-    subject = Library.load(library)
+    subject = BundledLibrary.load(library)
     everything = {"files": list(subject.files), "patterns": []}
     diff, before = Uncommitted.of(subject).diff(everything), at_revision(subject, "HEAD")
     assert not marks.exists(), marks.read_text()
@@ -89,7 +89,7 @@ def test_a_partial_clone_runs_no_program_to_fetch(tmp_path):
     git(tmp_path, "clone", "--filter=blob:none", source.as_uri(), clone)
     git(clone, "config", "remote.origin.uploadpack", program(tmp_path / "trap", marks))
     with pytest.raises(InputError, match="partial clone"):
-        at_revision(Library.load(clone), "HEAD^")
+        at_revision(BundledLibrary.load(clone), "HEAD^")
     assert not marks.exists()
 
 
@@ -108,7 +108,7 @@ def test_a_link_brings_nothing_from_outside(tmp_path, capsys, is_repository):
         (library / name).symlink_to(destination)
     if is_repository:
         commit_all(library.parent)
-    subjects = [Library.load(library)]
+    subjects = [BundledLibrary.load(library)]
     subjects += [at_revision(subjects[0], "HEAD")] if is_repository else []
     for subject in subjects:
         assert b"a secret" not in subject.files.values()

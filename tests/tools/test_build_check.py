@@ -3,7 +3,7 @@
 import pytest
 
 from crosslane.subjects.out_of_reach import IN_GGML
-from crosslane.tools.build_check import Built
+from crosslane.tools.build_check import BuildOutcome
 from support import copy_ggml, copy_library, crosslane, edit
 
 
@@ -63,7 +63,7 @@ def test_a_flag_that_needs_cases_is_refused():
     ],
 )
 def test_the_first_error_is_the_one_that_tells(message, first):
-    assert Built("", "", f"ggml does not compile:\n{message}").first_error == first
+    assert BuildOutcome("", "", f"ggml does not compile:\n{message}").first_error == first
 
 
 def test_ggml_has_each_part_that_is_said_to_be_out_of_reach(llama_cpp):

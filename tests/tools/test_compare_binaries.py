@@ -6,7 +6,7 @@ import pytest
 
 from crosslane.subjects import default_subject
 from crosslane.subjects.build import build_runner
-from crosslane.subjects.kinds.library import Library
+from crosslane.subjects.kinds.library import BundledLibrary
 from crosslane.tools.compare.functions import compare_functions
 from crosslane.tools.compare.sources import reached_by_change
 from crosslane.tools.compare.structs import compare_structs
@@ -30,8 +30,10 @@ def test_moved_addresses_are_no_change(tmp_path, engine, matrix, name):
     edit(library / "kernels/rows.c", "cl_status ", f"{BALLAST}\ncl_status ")
     target = matrix.targets[name]
     base, head = (
-        Binary(build_runner(engine, Library.load(folder), target, matrix.compiler("gcc")).path)
-        for folder in (Library.default_folder(), library)
+        Binary(
+            build_runner(engine, BundledLibrary.load(folder), target, matrix.compiler("gcc")).path
+        )
+        for folder in (BundledLibrary.default_folder(), library)
     )
     assert base.addresses["cl_dot"] != head.addresses["cl_dot"]
     difference = compare_functions(engine, target.arch, base, head, lambda _: True)
@@ -42,10 +44,12 @@ def test_moved_addresses_are_no_change(tmp_path, engine, matrix, name):
 def test_a_change_reaches_the_units_that_include_it(tmp_path):
     library = copy_library(tmp_path)
     edit(library / "kernels/pool.h", "#pragma", "// A remark.\n#pragma")
-    is_reached = reached_by_change(default_subject(), Library.load(library))
+    is_reached = reached_by_change(default_subject(), BundledLibrary.load(library))
     assert is_reached("native/kernels/mul_mat.c") and not is_reached("native/kernels/rows.c")
     shutil.copy(library / "CMakeLists.txt", library / "flags.cmake")
-    assert reached_by_change(default_subject(), Library.load(library))("native/kernels/rows.c")
+    assert reached_by_change(default_subject(), BundledLibrary.load(library))(
+        "native/kernels/rows.c"
+    )
 
 
 @pytest.mark.parametrize(

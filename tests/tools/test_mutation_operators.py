@@ -2,7 +2,7 @@
 
 import pytest
 
-from crosslane.tools.mutation.mutant import Kind
+from crosslane.tools.mutation.mutant import MutationKind
 from crosslane.tools.mutation.operators import mutants_of
 from crosslane.tools.mutation.pruning import prunable, pruned
 from crosslane.tools.mutation.syntax import Compilation
@@ -24,30 +24,38 @@ def mutated(statement, *, vlen=256, same_bits=True):
 
 
 EXAMPLES = [
-    (Kind.BOUND, "while (i < n) g();", "while (i <= n) g();"),
-    (Kind.BOUND, "while (i < n) g();", "while (i < n - 1) g();"),
-    (Kind.BOUND, "rest = n % 8;", "rest = n % 7;"),
-    (Kind.SHIFT, "y = _mm256_srli_epi16(x, 4);", "y = _mm256_srli_epi16(x, 3);"),
-    (Kind.MASK, "y = vandq_u8(x, vdupq_n_u8(15));", "y = vandq_u8(x, vdupq_n_u8(7));"),
-    (Kind.LANE, "y = vgetq_lane_s32(x, 0);", "y = vgetq_lane_s32(x, 1);"),
-    (Kind.LANE, "y = x[j];", "y = x[0];"),
-    (Kind.LANE, "int q_08, q_09; y = q_08;", "int q_08, q_09; y = q_09;"),
-    (Kind.OFFSET, "for (; n; n--, p += 8) g();", "for (; n; n--, (void)0) g();"),
-    (Kind.HALF, "int q_low, q_high; y = q_high;", "int q_low, q_high; y = q_low;"),
-    (Kind.TERM, "y = load(p + 8 * i);", "y = load(p + i);"),
-    (Kind.TERM, "#define ADD(i) s##i = s##i * d + t##i;", "#define ADD(i) s##i = s##i * d;"),
-    (Kind.OFFSET, "y = load(p + 32);", "y = load(p + 31);"),
-    (Kind.SIGNEDNESS, "y = _mm256_cvtepi8_epi16(x);", "y = _mm256_cvtepu8_epi16(x);"),
-    (Kind.SIGNEDNESS, "const int8_t s = p[i];", "const uint8_t s = p[i];"),
-    (Kind.HALF, "y = vget_high_s8(x);", "y = vget_low_s8(x);"),
-    (Kind.OPERANDS, "y = _mm256_maddubs_epi16(a, b);", "y = _mm256_maddubs_epi16(b, a);"),
-    (Kind.TERM, "y = c * vaddq_f32(a + d, b);", "y = c * (a + d);"),
-    (Kind.ACCUMULATOR, "s = _mm256_add_epi32(s, p);", "s = _mm256_add_epi16(s, p);"),
-    (Kind.ACCUMULATOR, "int s = 0; s += p;", "int16_t s = 0; s += p;"),
-    (Kind.ROUNDING, "y = vcvtnq_s32_f32(x);", "y = vcvtaq_s32_f32(x);"),
-    (Kind.POLICY, "s = __riscv_vfadd_tu(s, a, b, vl);", "s = __riscv_vfadd(a, b, vl);"),
-    (Kind.POLICY, "s = __riscv_vfmacc_tu(s, a, b, vl);", "s = __riscv_vfmacc(s, a, b, vl);"),
-    (Kind.VECTOR_LENGTH, "vl = __riscv_vsetvl_e32m4(n);", "vl = 16;"),
+    (MutationKind.BOUND, "while (i < n) g();", "while (i <= n) g();"),
+    (MutationKind.BOUND, "while (i < n) g();", "while (i < n - 1) g();"),
+    (MutationKind.BOUND, "rest = n % 8;", "rest = n % 7;"),
+    (MutationKind.SHIFT, "y = _mm256_srli_epi16(x, 4);", "y = _mm256_srli_epi16(x, 3);"),
+    (MutationKind.MASK, "y = vandq_u8(x, vdupq_n_u8(15));", "y = vandq_u8(x, vdupq_n_u8(7));"),
+    (MutationKind.LANE, "y = vgetq_lane_s32(x, 0);", "y = vgetq_lane_s32(x, 1);"),
+    (MutationKind.LANE, "y = x[j];", "y = x[0];"),
+    (MutationKind.LANE, "int q_08, q_09; y = q_08;", "int q_08, q_09; y = q_09;"),
+    (MutationKind.OFFSET, "for (; n; n--, p += 8) g();", "for (; n; n--, (void)0) g();"),
+    (MutationKind.HALF, "int q_low, q_high; y = q_high;", "int q_low, q_high; y = q_low;"),
+    (MutationKind.TERM, "y = load(p + 8 * i);", "y = load(p + i);"),
+    (
+        MutationKind.TERM,
+        "#define ADD(i) s##i = s##i * d + t##i;",
+        "#define ADD(i) s##i = s##i * d;",
+    ),
+    (MutationKind.OFFSET, "y = load(p + 32);", "y = load(p + 31);"),
+    (MutationKind.SIGNEDNESS, "y = _mm256_cvtepi8_epi16(x);", "y = _mm256_cvtepu8_epi16(x);"),
+    (MutationKind.SIGNEDNESS, "const int8_t s = p[i];", "const uint8_t s = p[i];"),
+    (MutationKind.HALF, "y = vget_high_s8(x);", "y = vget_low_s8(x);"),
+    (MutationKind.OPERANDS, "y = _mm256_maddubs_epi16(a, b);", "y = _mm256_maddubs_epi16(b, a);"),
+    (MutationKind.TERM, "y = c * vaddq_f32(a + d, b);", "y = c * (a + d);"),
+    (MutationKind.ACCUMULATOR, "s = _mm256_add_epi32(s, p);", "s = _mm256_add_epi16(s, p);"),
+    (MutationKind.ACCUMULATOR, "int s = 0; s += p;", "int16_t s = 0; s += p;"),
+    (MutationKind.ROUNDING, "y = vcvtnq_s32_f32(x);", "y = vcvtaq_s32_f32(x);"),
+    (MutationKind.POLICY, "s = __riscv_vfadd_tu(s, a, b, vl);", "s = __riscv_vfadd(a, b, vl);"),
+    (
+        MutationKind.POLICY,
+        "s = __riscv_vfmacc_tu(s, a, b, vl);",
+        "s = __riscv_vfmacc(s, a, b, vl);",
+    ),
+    (MutationKind.VECTOR_LENGTH, "vl = __riscv_vsetvl_e32m4(n);", "vl = 16;"),
 ]
 
 
@@ -57,7 +65,7 @@ def test_a_kernel_authors_mistake_is_made(kind, before, after):
 
 
 def test_every_kind_has_an_example():
-    assert {kind for kind, _, _ in EXAMPLES} == set(Kind)
+    assert {kind for kind, _, _ in EXAMPLES} == set(MutationKind)
 
 
 @pytest.mark.parametrize(
@@ -79,15 +87,15 @@ def test_what_cannot_change_a_result_or_cannot_compile_is_left_alone(statement):
 
 def test_a_bound_is_not_moved_to_where_a_count_of_whole_blocks_cannot_land():
     loop = "for (; n > 0; n -= {}) g();"
-    assert (Kind.BOUND, "for (; n > 0 + 1; n -= step) g();") in mutated(loop.format("step"))
-    assert mutated(loop.format("QK_K")) == {(Kind.BOUND, "for (; n >= 0; n -= QK_K) g();")}
+    assert (MutationKind.BOUND, "for (; n > 0 + 1; n -= step) g();") in mutated(loop.format("step"))
+    assert mutated(loop.format("QK_K")) == {(MutationKind.BOUND, "for (; n >= 0; n -= QK_K) g();")}
 
 
 def test_that_holds_outside_the_loop_unless_the_counter_also_takes_single_steps():
     moved = "for (; m; n -= QK_K) g(); if (n > 0 + 1) {}"
     for more, is_made in ("g();", False), ("n--;", True):
         made = mutated(moved.format(more).replace(" + 1", ""))
-        assert ((Kind.BOUND, moved.format(more)) in made) == is_made
+        assert ((MutationKind.BOUND, moved.format(more)) in made) == is_made
 
 
 def test_a_macro_of_several_lines_is_mutated_and_its_use_starts_no_function():
@@ -110,15 +118,19 @@ def test_a_variable_named_like_the_member_that_it_reads_is_no_accumulator():
 
 
 def test_operands_that_commute_are_not_swapped():
-    assert Kind.OPERANDS not in {kind for kind, _ in mutated("y = _mm256_add_ps(a, b) * c;")}
+    assert MutationKind.OPERANDS not in {
+        kind for kind, _ in mutated("y = _mm256_add_ps(a, b) * c;")
+    }
 
 
 def test_the_fixed_length_is_never_the_targets_own():
-    assert (Kind.VECTOR_LENGTH, "vl = 8;") in mutated("vl = __riscv_vsetvlmax_e32m1();", vlen=128)
+    assert (MutationKind.VECTOR_LENGTH, "vl = 8;") in mutated(
+        "vl = __riscv_vsetvlmax_e32m1();", vlen=128
+    )
 
 
 def test_unfusing_is_a_fault_only_where_the_same_bits_are_promised():
-    unfused = Kind.ROUNDING, "y = (a * b + c);"
+    unfused = MutationKind.ROUNDING, "y = (a * b + c);"
     assert unfused in mutated("y = fmaf(a, b, c);")
     assert unfused not in mutated("y = fmaf(a, b, c);", same_bits=False)
 

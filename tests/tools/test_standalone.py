@@ -14,7 +14,7 @@ from crosslane.guest.sites import Emulator
 from crosslane.ops.registry import OPS, all_cases
 from crosslane.subjects.build import built_folder
 from crosslane.subjects.kinds.ggml import Ggml
-from crosslane.subjects.kinds.library import Library
+from crosslane.subjects.kinds.library import BundledLibrary
 from crosslane.support.vocabulary import PASSES
 from crosslane.tools.replay.attempt import attempt
 from crosslane.tools.replay.standalone import Standalone
@@ -105,7 +105,7 @@ def by_variant(case):
 
 def test_the_call_of_every_operation_compiles_with_public_headers_alone(engine, llama_cpp):
     lacking = set(OPS)
-    for subject in Library.load(ROOT / "native"), Ggml.load(llama_cpp):
+    for subject in BundledLibrary.load(ROOT / "native"), Ggml.load(llama_cpp):
         adapter, files = Adapter(subject), {}
         for op in OPS:
             with suppress(LookupError):
@@ -125,7 +125,7 @@ def test_the_call_of_every_operation_compiles_with_public_headers_alone(engine, 
 @pytest.mark.slow
 def test_every_operation_of_the_registry_has_a_working_program(engine, matrix, llama_cpp):
     tested = set()
-    for subject in Library.load(ROOT / "native"), Ggml.load(llama_cpp):
+    for subject in BundledLibrary.load(ROOT / "native"), Ggml.load(llama_cpp):
         offered, built = check_every_operation(engine, matrix, subject, "x86-avx2", by_operation)
         assert offered == built
         tested |= built
@@ -143,7 +143,9 @@ def test_every_operation_of_the_registry_has_a_working_program(engine, matrix, l
     ],
 )
 def test_so_has_every_path_and_family(engine, matrix, request, tree, name):
-    subject = Ggml.load(request.getfixturevalue(tree)) if tree else Library.load(ROOT / "native")
+    subject = (
+        Ggml.load(request.getfixturevalue(tree)) if tree else BundledLibrary.load(ROOT / "native")
+    )
     offered, built = check_every_operation(engine, matrix, subject, name, by_variant)
     assert built >= offered - {"mul_mat_repack"}
 
@@ -183,7 +185,7 @@ def test_it_fails_until_the_library_is_mended(engine, tmp_path, words):
     bundles = bundles_in(tmp_path / "out", words)
     programs = [bundle["repro.c"] for bundle in bundles]
     before, after = before_and_after(
-        engine, programs, *map(Library.load, (library, ROOT / "native"))
+        engine, programs, *map(BundledLibrary.load, (library, ROOT / "native"))
     )
     for failed, passed, said in zip(before, after, words.values(), strict=True):
         assert (failed.status, passed.status) == (1, 0), failed.log + passed.log
@@ -198,7 +200,7 @@ def test_it_fails_until_the_library_is_mended(engine, tmp_path, words):
 def test_it_sees_what_a_kernel_does_beside_its_output(engine, tmp_path):
     library = copy_library(tmp_path)
     install = library / "kernels/riscv/install.c"
-    sound = Library.load(library)
+    sound = BundledLibrary.load(library)
     edit(install, "void cl_install_rvv(", "void cl_install_unplanted(")
     install.write_text(install.read_text() + (ROOT / "tests/data/planted_harm.c").read_text())
     cases = "dequantize and random and (q4_0 or q8_0 or q4_K or q5_K or q6_K or mxfp4 or iq4_nl)"
@@ -213,7 +215,7 @@ def test_it_sees_what_a_kernel_does_beside_its_output(engine, tmp_path):
         "*iq4_nl-out-of-bounds-read": "Segmentation fault",
     }
     programs = [bundle["repro.c"] for bundle in bundles_in(tmp_path / "out", words)]
-    before, after = before_and_after(engine, programs, Library.load(library), sound)
+    before, after = before_and_after(engine, programs, BundledLibrary.load(library), sound)
     for failed, passed, said in zip(before, after, words.values(), strict=True):
         assert (failed.status, passed.status, said in failed.log) == (1, 0, True), (
             said,

@@ -2,8 +2,8 @@
 
 import re
 
-from crosslane.arch.constants import NUMBER, Arithmetic, Step, subtracting
-from crosslane.arch.instruction import Instruction, Kind, Mark, Meaning
+from crosslane.arch.constants import NUMBER, ConstantRules, ConstantStep, subtracting
+from crosslane.arch.instruction import Instruction, InstructionClass, Mark, Meaning
 from crosslane.arch.listing import without_page_offsets
 from crosslane.arch.record import Arch, Extension, Feature
 
@@ -25,17 +25,17 @@ _MATRICES = (0xDFE0F400, 0x4E80A400), (0xFF20FC00, 0x45009800)
 _VECTOR = r"(?!f?mov|mvni|bi[tf] |bsl )(.*\b[vz]\d+\.|\w+ q\d.*\[(?!sp|x29))"
 _SCALABLE = r"(?!.*\[sp).*\bz\d+\b"
 _TO, _SHIFT = r"(?P<to>[xwv]\d+)\S*, ", r"(, [lm]sl #(?P<shift>\d+))?"
-_ARITHMETIC = Arithmetic(
+_ARITHMETIC = ConstantRules(
     (
-        Step(
+        ConstantStep(
             rf"movk (?P<base>(?P<to>\w+)), #{NUMBER}{_SHIFT}",
             lambda b, n, at: b & ~(0xFFFF << at) | n << at,
         ),
-        Step(rf"movi? {_TO}#{NUMBER}{_SHIFT}"),
-        Step(rf"mvni {_TO}#{NUMBER}{_SHIFT}", lambda _, n, shift: ~(n << shift)),
-        Step(rf"adds? {_TO}(?P<base>[xw]\d+), #{NUMBER}{_SHIFT}"),
-        Step(rf"subs? {_TO}(?P<base>[xw]\d+), #{NUMBER}{_SHIFT}", subtracting),
-        Step(rf"(c?cm[pn]\w*|mov|eor) .*?#{NUMBER}(?![.\d]){_SHIFT}"),
+        ConstantStep(rf"movi? {_TO}#{NUMBER}{_SHIFT}"),
+        ConstantStep(rf"mvni {_TO}#{NUMBER}{_SHIFT}", lambda _, n, shift: ~(n << shift)),
+        ConstantStep(rf"adds? {_TO}(?P<base>[xw]\d+), #{NUMBER}{_SHIFT}"),
+        ConstantStep(rf"subs? {_TO}(?P<base>[xw]\d+), #{NUMBER}{_SHIFT}", subtracting),
+        ConstantStep(rf"(c?cm[pn]\w*|mov|eor) .*?#{NUMBER}(?![.\d]){_SHIFT}"),
     ),
     compares="c?cm[pn]|subs|cbn?z|while",
     register=lambda name: re.sub("^w", "x", name),
@@ -53,16 +53,20 @@ def _is(word: int, *patterns: tuple[int, int]) -> bool:
 def classify(instruction: Instruction, _flags: int) -> Meaning:
     word = instruction.word
     if _is(word, *_BRANCHES, _BRANCH_TO_REGISTER):
-        return Meaning(Kind.BRANCH)
+        return Meaning(InstructionClass.BRANCH)
     if _is(word, _MEMORY):
         return _access(word)
     if _is(word, _SVE) and word >> 31:
-        return Meaning(Kind.STORE if word >> 29 == 0b111 else Kind.LOAD, (Mark.VECTOR,))
+        return Meaning(
+            InstructionClass.STORE if word >> 29 == 0b111 else InstructionClass.LOAD, (Mark.VECTOR,)
+        )
     if not _is(word, _NEON, _SVE) or _is(word, *_SVE_COUNTING):
-        return Meaning(Kind.SCALAR)
+        return Meaning(InstructionClass.SCALAR)
     if _is(word, *_MATRICES):
-        return Meaning(Kind.VECTOR, (Mark.VECTOR, Mark.MATRIX))
-    return Meaning(Kind.VECTOR, (Mark.VECTOR, Mark.DOT) if _is(word, *_DOTS) else (Mark.VECTOR,))
+        return Meaning(InstructionClass.VECTOR, (Mark.VECTOR, Mark.MATRIX))
+    return Meaning(
+        InstructionClass.VECTOR, (Mark.VECTOR, Mark.DOT) if _is(word, *_DOTS) else (Mark.VECTOR,)
+    )
 
 
 def _access(word: int) -> Meaning:
@@ -75,7 +79,10 @@ def _access(word: int) -> Meaning:
         is_vector = bool(is_float and size == 2)
     elif _is(word, _SINGLE) and word >> 23 & 1:  # a q register, or else a sign-extending load
         is_load, is_vector = is_load or not is_float, bool(is_float)
-    return Meaning(Kind.LOAD if is_load else Kind.STORE, (Mark.VECTOR,) * is_vector)
+    return Meaning(
+        InstructionClass.LOAD if is_load else InstructionClass.STORE,
+        (Mark.VECTOR,) if is_vector else (),
+    )
 
 
 ARCH = Arch(

@@ -4,24 +4,29 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from crosslane.arch.constants import NUMBER, Arithmetic, Step, subtracting
-from crosslane.arch.instruction import Instruction, Kind, Mark, Meaning
+from crosslane.arch.constants import NUMBER, ConstantRules, ConstantStep, subtracting
+from crosslane.arch.instruction import Instruction, InstructionClass, Mark, Meaning
 from crosslane.arch.listing import Line
 from crosslane.arch.record import Arch, Feature
 
 _CONDITION = "(eq|ne|hs|lo|mi|pl|vs|vc|hi|ls|ge|lt|gt|le)?"
 _BRANCH = re.compile(rf"(bl?x?{_CONDITION}|cbn?z|tb[bh])(\.w)?$")
 _LOADS_PC = re.compile(r"pc,|.*pc}")
-_ACCESSES = (re.compile(r"v?(ld|pop)"), Kind.LOAD), (re.compile(r"v?(st|push)"), Kind.STORE)
+_ACCESSES = (
+    (re.compile(r"v?(ld|pop)"), InstructionClass.LOAD),
+    (re.compile(r"v?(st|push)"), InstructionClass.STORE),
+)
 _STRUCTURES = re.compile(r"v(ld|st)[1-4]")
 _WIDE_REGISTER = re.compile(r"\b[dq]\d")
 _OPERANDS = rf"s?w?(\.w)? (?!sp)(?P<to>\w+), (?!sp|pc)((?P<base>\w+), )?#{NUMBER}"
-_ARITHMETIC = Arithmetic(
+_ARITHMETIC = ConstantRules(
     (
-        Step(rf"movt (?P<base>(?P<to>\w+)), #{NUMBER}", lambda base, n, _: base + (n << 16)),
-        Step(rf"(mov|add){_OPERANDS}"),
-        Step(rf"sub{_OPERANDS}", subtracting),
-        Step(rf"(cm[pn]|vmov\.i)\S* \w+, #{NUMBER}"),
+        ConstantStep(
+            rf"movt (?P<base>(?P<to>\w+)), #{NUMBER}", lambda base, n, _: base + (n << 16)
+        ),
+        ConstantStep(rf"(mov|add){_OPERANDS}"),
+        ConstantStep(rf"sub{_OPERANDS}", subtracting),
+        ConstantStep(rf"(cm[pn]|vmov\.i)\S* \w+, #{NUMBER}"),
     ),
     compares="cm[pn]|subs",
 )
@@ -31,16 +36,16 @@ def classify(instruction: Instruction, _flags: int) -> Meaning:
     """A vldr or vstr may move a double or half a vector, and counts as scalar."""
     mnemonic, operands = instruction.mnemonic, instruction.operands
     if _BRANCH.match(mnemonic):
-        return Meaning(Kind.BRANCH)
+        return Meaning(InstructionClass.BRANCH)
     for pattern, kind in _ACCESSES:
         if pattern.match(mnemonic):
-            if kind is Kind.LOAD and _LOADS_PC.match(operands):
-                return Meaning(Kind.BRANCH)
-            return Meaning(kind, (Mark.VECTOR,) * bool(_STRUCTURES.match(mnemonic)))
+            if kind is InstructionClass.LOAD and _LOADS_PC.match(operands):
+                return Meaning(InstructionClass.BRANCH)
+            return Meaning(kind, (Mark.VECTOR,) if _STRUCTURES.match(mnemonic) else ())
     is_for_doubles = "f64" in mnemonic or mnemonic == "vmov"
     if mnemonic.startswith("v") and not is_for_doubles and _WIDE_REGISTER.search(operands):
-        return Meaning(Kind.VECTOR, (Mark.VECTOR,))
-    return Meaning(Kind.SCALAR)
+        return Meaning(InstructionClass.VECTOR, (Mark.VECTOR,))
+    return Meaning(InstructionClass.SCALAR)
 
 
 def _without_addresses(lines: list[Line], _: Mapping[int, str]) -> Iterator[Line]:

@@ -15,7 +15,7 @@ _OPERAND = re.compile(r"[a-z]+\d*[a-z]?")
 
 
 @dataclass(frozen=True)
-class Step:
+class ConstantStep:
     """An instruction that makes a number.
 
     Its pattern has the group `n`, and may have `shift`, the register `to`, and the register `base`.
@@ -31,8 +31,8 @@ def subtracting(base: int, n: int, shift: int) -> int:
 
 
 @dataclass(frozen=True)
-class Arithmetic:
-    steps: tuple[Step, ...]
+class ConstantRules:
+    steps: tuple[ConstantStep, ...]
     compares: str  # a pattern for the instructions that do
     register: Callable[[str], str] = str  # one name for all its widths
     page: str = r"(?!)"  # an instruction that puts a page's address into `to`
@@ -45,7 +45,7 @@ class Constant(NamedTuple):
 
 
 def constants(
-    lines: Iterable[Line], rules: Arithmetic, data_at: Callable[[int], int | None]
+    lines: Iterable[Line], rules: ConstantRules, data_at: Callable[[int], int | None]
 ) -> Iterator[Constant]:
     """`data_at` gives the word of constant data at an address, if there is any."""
     known: dict[str, int] = {}
@@ -67,7 +67,7 @@ def constants(
             yield Constant(value)
         if re.match(rules.compares, line.text):
             # A range is tested by taking off its start, and comparing with its length.
-            numbers = [*held, *[number] * (value is not None)]
+            numbers = [*held, *([number] if value is not None else [])]
             yield from (Constant(abs(one), True) for one in numbers)
             yield Constant(sum(map(abs, numbers)), True)
         elif to is None:
@@ -78,7 +78,7 @@ def constants(
 
 
 def _made(
-    line: Line, rules: Arithmetic, known: dict[str, int]
+    line: Line, rules: ConstantRules, known: dict[str, int]
 ) -> tuple[str | None, int | None, int]:
     """The register that it sets, the value, and the number as it stands in the instruction."""
     for step in rules.steps:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 
-class Kind(StrEnum):
+class InstructionClass(StrEnum):
     VECTOR = "vector"
     SCALAR = "scalar"
     LOAD = "load"
@@ -36,6 +36,6 @@ class Instruction:
 
 @dataclass(frozen=True)
 class Meaning:
-    kind: Kind
+    kind: InstructionClass
     marks: tuple[Mark, ...] = ()
     weight: int = 1  # the registers in its largest group, on RISC-V

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from crosslane.arch.constants import NUMBER, Arithmetic, Step
-from crosslane.arch.instruction import Instruction, Kind, Mark, Meaning
+from crosslane.arch.constants import NUMBER, ConstantRules, ConstantStep
+from crosslane.arch.instruction import Instruction, InstructionClass, Mark, Meaning
 from crosslane.arch.listing import Line, Paging, page_registers
 from crosslane.arch.record import Arch, Feature
 
@@ -17,12 +17,12 @@ _PAGING = Paging(
     leaves=re.compile(r"b |jr |ret$"),
     writes_nothing=re.compile(r"(x?v|f)?st|b(eq|ne|lt|ge|gt|le)"),
 )
-_ARITHMETIC = Arithmetic(
+_ARITHMETIC = ConstantRules(
     (
-        Step(rf"li\.[wd] \$(?P<to>\w+), {NUMBER}$"),
-        Step(rf"lu12i\.w \$(?P<to>\w+), {NUMBER}$", lambda _, n, __: n << 12),
-        Step(rf"(addi\.[wd]|x?ori) \$(?P<to>\w+), \$(?!sp)(?P<base>\w+), {NUMBER}$"),
-        Step(rf"sltu?i .*, {NUMBER}$"),
+        ConstantStep(rf"li\.[wd] \$(?P<to>\w+), {NUMBER}$"),
+        ConstantStep(rf"lu12i\.w \$(?P<to>\w+), {NUMBER}$", lambda _, n, __: n << 12),
+        ConstantStep(rf"(addi\.[wd]|x?ori) \$(?P<to>\w+), \$(?!sp)(?P<base>\w+), {NUMBER}$"),
+        ConstantStep(rf"sltu?i .*, {NUMBER}$"),
     ),
     compares="b(eq|ne|lt|ge|gt|le)|slt",
     page=r"pcalau12i \$(?P<to>\w+)",
@@ -32,13 +32,17 @@ _ARITHMETIC = Arithmetic(
 
 def classify(instruction: Instruction, _flags: int) -> Meaning:
     mnemonic = instruction.mnemonic
-    marks = (Mark.VECTOR,) * mnemonic.startswith(("v", "xv")) + (Mark.YMM,) * mnemonic.startswith(
-        "xv"
+    marks = ((Mark.VECTOR,) if mnemonic.startswith(("v", "xv")) else ()) + (
+        (Mark.YMM,) if (mnemonic.startswith("xv")) else ()
     )
-    for pattern, kind in (_BRANCH, Kind.BRANCH), (_LOAD, Kind.LOAD), (_STORE, Kind.STORE):
+    for pattern, kind in (
+        (_BRANCH, InstructionClass.BRANCH),
+        (_LOAD, InstructionClass.LOAD),
+        (_STORE, InstructionClass.STORE),
+    ):
         if pattern.match(mnemonic):
             return Meaning(kind, marks)
-    return Meaning(Kind.VECTOR if marks else Kind.SCALAR, marks)
+    return Meaning(InstructionClass.VECTOR if marks else InstructionClass.SCALAR, marks)
 
 
 def _without_addresses(lines: list[Line], _: Mapping[int, str]) -> Iterator[Line]:

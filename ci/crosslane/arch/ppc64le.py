@@ -4,14 +4,19 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from crosslane.arch.constants import NUMBER, Arithmetic, Step
-from crosslane.arch.instruction import Instruction, Kind, Mark, Meaning
+from crosslane.arch.constants import NUMBER, ConstantRules, ConstantStep
+from crosslane.arch.instruction import Instruction, InstructionClass, Mark, Meaning
 from crosslane.arch.listing import Line, Paging, page_registers
 from crosslane.arch.record import Arch, Feature
 
-_LOAD, _STORE, _SCALAR = Meaning(Kind.LOAD), Meaning(Kind.STORE), Meaning(Kind.SCALAR)
+_LOAD, _STORE, _SCALAR = (
+    Meaning(InstructionClass.LOAD),
+    Meaning(InstructionClass.STORE),
+    Meaning(InstructionClass.SCALAR),
+)
 _VECTOR, _VECTOR_LOAD, _VECTOR_STORE = (
-    Meaning(kind, (Mark.VECTOR,)) for kind in (Kind.VECTOR, Kind.LOAD, Kind.STORE)
+    Meaning(kind, (Mark.VECTOR,))
+    for kind in (InstructionClass.VECTOR, InstructionClass.LOAD, InstructionClass.STORE)
 )
 
 
@@ -22,7 +27,7 @@ def _table(meanings: Mapping[Meaning, tuple[int, ...]]) -> dict[int, Meaning]:
 # From the opcode maps of the Power ISA 3.1.
 _BY_OPCODE = _table(
     {
-        Meaning(Kind.BRANCH): (16, 18),
+        Meaning(InstructionClass.BRANCH): (16, 18),
         _LOAD: (32, 33, 34, 35, 40, 41, 42, 43, 46, 48, 49, 50, 51, 56, 57, 58),
         _STORE: (36, 37, 38, 39, 44, 45, 47, 52, 53, 54, 55, 62),
     }
@@ -63,13 +68,13 @@ def _by_extended_opcode(word: int, mnemonic: str) -> Meaning:
         case 6:
             return _VECTOR_STORE if word & 1 else _VECTOR_LOAD
         case 19 if extended in (16, 528, 560):
-            return Meaning(Kind.BRANCH)
+            return Meaning(InstructionClass.BRANCH)
         case 31 if extended in _INDEXED:
             return _INDEXED[extended]
         case 31 if _SCALAR_LOAD.match(mnemonic) or mnemonic.startswith("st"):
             return _STORE if mnemonic.startswith("st") else _LOAD
         case 59 if extended & 24 == 8 and extended not in (846, 974):  # those convert integers
-            return Meaning(Kind.VECTOR, (Mark.VECTOR, Mark.OUTER_PRODUCT))
+            return Meaning(InstructionClass.VECTOR, (Mark.VECTOR, Mark.OUTER_PRODUCT))
         case 60 if word >> 9 & 1 or word >> 3 & 7 in (2, 6, 7):  # xv and xx, but not xs
             return _VECTOR
         case 61:
@@ -107,13 +112,13 @@ def _entries(value: int, other: int) -> tuple[int, int]:
 
 
 _OPERANDS = rf" (?P<to>r\d+),(?!r[12],)(?P<base>r\d+),{NUMBER}$"
-_ARITHMETIC = Arithmetic(
+_ARITHMETIC = ConstantRules(
     (
-        Step(rf"p?li (?P<to>r\d+),{NUMBER}$"),
-        Step(rf"lis (?!r2,)(?P<to>r\d+),{NUMBER}$", lambda _, n, __: n << 16),
-        Step(rf"(p?addi|x?ori){_OPERANDS}"),
-        Step(rf"(addis|x?oris){_OPERANDS}", lambda base, n, _: base + (n << 16)),
-        Step(rf"cmpl?[wd]i .*,{NUMBER}$"),
+        ConstantStep(rf"p?li (?P<to>r\d+),{NUMBER}$"),
+        ConstantStep(rf"lis (?!r2,)(?P<to>r\d+),{NUMBER}$", lambda _, n, __: n << 16),
+        ConstantStep(rf"(p?addi|x?ori){_OPERANDS}"),
+        ConstantStep(rf"(addis|x?oris){_OPERANDS}", lambda base, n, _: base + (n << 16)),
+        ConstantStep(rf"cmpl?[wd]i .*,{NUMBER}$"),
     ),
     compares="cmp",
 )

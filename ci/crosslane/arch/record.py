@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-from crosslane.arch.constants import Arithmetic
+from crosslane.arch.constants import ConstantRules
 from crosslane.arch.instruction import Instruction, Mark, Meaning
 from crosslane.arch.listing import Line
 
@@ -87,7 +87,7 @@ class Arch:
     fillers: str = ""  # marks the options that fill what a CPU may also leave as it was
 
     # Patterns for the start of instructions, as objdump writes them.
-    arithmetic: Arithmetic = field(default_factory=lambda: Arithmetic((), r"(?!)"))
+    arithmetic: ConstantRules = field(default_factory=lambda: ConstantRules((), r"(?!)"))
     # What shows that a variant used a need. Of its needs, only those of the last row count.
     shown_by: tuple[Mapping[str, str], ...] = ()
     shown_by_scalars: Mapping[str, str] = field(default_factory=dict)  # these count beside any row

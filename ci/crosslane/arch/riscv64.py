@@ -3,8 +3,8 @@
 import math
 import re
 
-from crosslane.arch.constants import NUMBER, Arithmetic, Step
-from crosslane.arch.instruction import Instruction, Kind, Mark, Meaning
+from crosslane.arch.constants import NUMBER, ConstantRules, ConstantStep
+from crosslane.arch.instruction import Instruction, InstructionClass, Mark, Meaning
 from crosslane.arch.listing import without_page_offsets
 from crosslane.arch.record import Arch, Extension, Feature
 
@@ -14,17 +14,17 @@ _STORE = re.compile(r"f?s[bhwdq]$|sc\.")
 _DOUBLE_GROUP = re.compile(r"vf?w(?!red)|vn(srl|sra|clip|cvt)|vfncvt")
 _ONE_REGISTER = re.compile(r"vf?mv\.(s\.|.\.s)|\w+\.mm?$")  # element 0, or masks alone
 _WHOLE_REGISTERS = re.compile(r"vmv(\d)r")
-_VECTOR_ACCESSES = {0x07: Kind.LOAD, 0x27: Kind.STORE}  # by opcode
+_VECTOR_ACCESSES = {0x07: InstructionClass.LOAD, 0x27: InstructionClass.STORE}  # by opcode
 _ELEMENT_BITS = {0: 8, 5: 16, 6: 32, 7: 64}  # by the width field; other widths are scalar floats
 _WHOLE, _MASK = 0b01000, 0b01011  # kinds of unit-stride access
 _OPERANDS = rf" (?P<to>\w+),(?!sp|gp)(?P<base>\w+),{NUMBER}$"
-_ARITHMETIC = Arithmetic(
+_ARITHMETIC = ConstantRules(
     (
-        Step(rf"li (?P<to>\w+),{NUMBER}"),
-        Step(rf"lui (?P<to>\w+),{NUMBER}", lambda _, n, __: (n ^ 2**19) - 2**19 << 12),
-        Step(rf"(addi?w?|xori?){_OPERANDS}"),
-        Step(rf"slli?{_OPERANDS}", lambda base, n, _: base << n & 2**64 - 1),
-        Step(rf"(slti?u?|v\w+\.vi) .*,{NUMBER}$"),
+        ConstantStep(rf"li (?P<to>\w+),{NUMBER}"),
+        ConstantStep(rf"lui (?P<to>\w+),{NUMBER}", lambda _, n, __: (n ^ 2**19) - 2**19 << 12),
+        ConstantStep(rf"(addi?w?|xori?){_OPERANDS}"),
+        ConstantStep(rf"slli?{_OPERANDS}", lambda base, n, _: base << n & 2**64 - 1),
+        ConstantStep(rf"(slti?u?|v\w+\.vi) .*,{NUMBER}$"),
     ),
     compares="b(eq|ne|lt|ge|gt|le)|slt|s(eq|ne)z|sgt|m(in|ax)|subw? ",
 )
@@ -44,11 +44,15 @@ def classify(instruction: Instruction, flags: int) -> Meaning:
         return Meaning(_VECTOR_ACCESSES[word & 0x7F], (Mark.VECTOR,), registers)
     if mnemonic.startswith("v") and not mnemonic.startswith("vset"):
         group = _largest_group(mnemonic, *vector_type(flags))
-        return Meaning(Kind.VECTOR, (Mark.VECTOR,), math.ceil(group))
-    for pattern, kind in (_BRANCH, Kind.BRANCH), (_LOAD, Kind.LOAD), (_STORE, Kind.STORE):
+        return Meaning(InstructionClass.VECTOR, (Mark.VECTOR,), math.ceil(group))
+    for pattern, kind in (
+        (_BRANCH, InstructionClass.BRANCH),
+        (_LOAD, InstructionClass.LOAD),
+        (_STORE, InstructionClass.STORE),
+    ):
         if pattern.match(mnemonic):
             return Meaning(kind)
-    return Meaning(Kind.SCALAR)
+    return Meaning(InstructionClass.SCALAR)
 
 
 def _accessed_registers(word: int, sew: int, lmul: float) -> int:

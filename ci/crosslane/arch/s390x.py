@@ -1,7 +1,7 @@
 """IBM Z. Vector instructions are classified by encoding, since QEMU cannot name them all."""
 
-from crosslane.arch.constants import NUMBER, Arithmetic, Step
-from crosslane.arch.instruction import Instruction, Kind, Mark, Meaning
+from crosslane.arch.constants import NUMBER, ConstantRules, ConstantStep
+from crosslane.arch.instruction import Instruction, InstructionClass, Mark, Meaning
 from crosslane.arch.record import Arch, Feature
 
 # An opcode of two bytes has one at each end of the instruction.
@@ -12,13 +12,13 @@ _COMPARES_ONE_FLOAT = 0xCA, 0xCB
 _ONE_ELEMENT = 0x08  # in the fourth byte
 _COMPARE_AND_BRANCH = bytes.fromhex("44 45 64 65 76 77 7c 7d 7e 7f e4 e5 f6 f7 fc fd fe ff")
 _RELATIVE_ACCESS = 0xC4
-_ARITHMETIC = Arithmetic(
+_ARITHMETIC = ConstantRules(
     (
-        Step(rf"(lg?[hf]i|(ll|i)il[fl]) %(?P<to>\w+),{NUMBER}$"),
-        Step(rf"(llilh) %(?P<to>\w+),{NUMBER}$", lambda _, n, __: n << 16),
-        Step(rf"ag?[hf]i %(?!r15)(?P<to>(?P<base>\w+)),{NUMBER}$"),
-        Step(rf"ag?hik %(?P<to>\w+),%(?P<base>\w+),{NUMBER}$"),
-        Step(rf"(cl?g?[hf]?i\w*|vrepi\w?) %\w+,{NUMBER}\b"),
+        ConstantStep(rf"(lg?[hf]i|(ll|i)il[fl]) %(?P<to>\w+),{NUMBER}$"),
+        ConstantStep(rf"(llilh) %(?P<to>\w+),{NUMBER}$", lambda _, n, __: n << 16),
+        ConstantStep(rf"ag?[hf]i %(?!r15)(?P<to>(?P<base>\w+)),{NUMBER}$"),
+        ConstantStep(rf"ag?hik %(?P<to>\w+),%(?P<base>\w+),{NUMBER}$"),
+        ConstantStep(rf"(cl?g?[hf]?i\w*|vrepi\w?) %\w+,{NUMBER}\b"),
     ),
     compares=r"cl?g?[hf]?[ir]",
 )
@@ -29,18 +29,25 @@ def classify(instruction: Instruction, _flags: int) -> Meaning:
     code, mnemonic = instruction.encoding, instruction.mnemonic
     first, last = code[0], code[-1]
     if first in _VECTOR_LOADS:
-        for kind, opcodes in (Kind.LOAD, _VECTOR_LOADS), (Kind.STORE, _VECTOR_STORES):
+        for kind, opcodes in (
+            (InstructionClass.LOAD, _VECTOR_LOADS),
+            (InstructionClass.STORE, _VECTOR_STORES),
+        ):
             if last in opcodes[first]:
                 return Meaning(kind, (Mark.VECTOR,))
         is_scalar = last in _COMPARES_ONE_FLOAT or (last in _FLOAT and code[3] & _ONE_ELEMENT)
-        return Meaning(Kind.SCALAR) if is_scalar else Meaning(Kind.VECTOR, (Mark.VECTOR,))
+        return (
+            Meaning(InstructionClass.SCALAR)
+            if is_scalar
+            else Meaning(InstructionClass.VECTOR, (Mark.VECTOR,))
+        )
     if mnemonic.startswith(("j", "b")) or (first == 0xEC and last in _COMPARE_AND_BRANCH):
-        return Meaning(Kind.BRANCH)
+        return Meaning(InstructionClass.BRANCH)
     if mnemonic.startswith(("st", "mv")):
-        return Meaning(Kind.STORE)
+        return Meaning(InstructionClass.STORE)
     has_address = "(" in instruction.operands or first == _RELATIVE_ACCESS
     is_load = has_address and mnemonic.startswith(("l", "ic")) and mnemonic not in ("la", "lay")
-    return Meaning(Kind.LOAD if is_load else Kind.SCALAR)
+    return Meaning(InstructionClass.LOAD if is_load else InstructionClass.SCALAR)
 
 
 ARCH = Arch(

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from crosslane.arch.constants import NUMBER, Arithmetic, Step, subtracting
-from crosslane.arch.instruction import Instruction, Kind, Mark, Meaning
+from crosslane.arch.constants import NUMBER, ConstantRules, ConstantStep, subtracting
+from crosslane.arch.instruction import Instruction, InstructionClass, Mark, Meaning
 from crosslane.arch.listing import Line
 from crosslane.arch.record import Arch, Extension, Feature
 
@@ -35,13 +35,13 @@ def _register(name: str) -> str:
     return re.sub(r"^[er]?([a-d])[xl]$|^[er]?([sd]i|bp)l?$|^(r\d+)[dwb]?$", r"\1\2\3", name)
 
 
-_ARITHMETIC = Arithmetic(
+_ARITHMETIC = ConstantRules(
     (
-        Step(rf"mov(abs)? \${NUMBER}{_TO}"),
-        Step(rf"add \${NUMBER},%(?!rsp)(?P<to>(?P<base>\w+))$"),
-        Step(rf"sub \${NUMBER},%(?!rsp)(?P<to>(?P<base>\w+))$", subtracting),
-        Step(rf"lea {NUMBER}\(%(?!r[is]p)(?P<base>\w+)\){_TO}"),
-        Step(rf"(cmp|mov|xor)[bwlq]? \${NUMBER},"),
+        ConstantStep(rf"mov(abs)? \${NUMBER}{_TO}"),
+        ConstantStep(rf"add \${NUMBER},%(?!rsp)(?P<to>(?P<base>\w+))$"),
+        ConstantStep(rf"sub \${NUMBER},%(?!rsp)(?P<to>(?P<base>\w+))$", subtracting),
+        ConstantStep(rf"lea {NUMBER}\(%(?!r[is]p)(?P<base>\w+)\){_TO}"),
+        ConstantStep(rf"(cmp|mov|xor)[bwlq]? \${NUMBER},"),
     ),
     compares="cmp|test|sub",
     register=_register,
@@ -52,17 +52,19 @@ def classify(instruction: Instruction, _flags: int) -> Meaning:
     """Arithmetic with a memory operand counts once, as arithmetic."""
     mnemonic, operands = instruction.mnemonic, instruction.operands
     if _BRANCH.match(mnemonic) or operands.startswith("ret"):
-        return Meaning(Kind.BRANCH)
+        return Meaning(InstructionClass.BRANCH)
     marks: tuple[Mark, ...] = ()
     if "mm" in operands and not _ONE_LANE.match(mnemonic):
         marks = (Mark.VECTOR, Mark.YMM) if "%ymm" in operands else (Mark.VECTOR,)
     if mnemonic.startswith(("push", "pop")) and not mnemonic.startswith("popcnt"):
-        return Meaning(Kind.STORE if mnemonic.startswith("push") else Kind.LOAD)
+        return Meaning(
+            InstructionClass.STORE if mnemonic.startswith("push") else InstructionClass.LOAD
+        )
     if _MOVE.match(mnemonic) and ("(" in operands or ":" in operands):
         destination = operands.rpartition(" ")[2]
         is_store = destination.endswith(")") or ":" in destination
-        return Meaning(Kind.STORE if is_store else Kind.LOAD, marks)
-    return Meaning(Kind.VECTOR if marks else Kind.SCALAR, marks)
+        return Meaning(InstructionClass.STORE if is_store else InstructionClass.LOAD, marks)
+    return Meaning(InstructionClass.VECTOR if marks else InstructionClass.SCALAR, marks)
 
 
 def _without_addresses(lines: list[Line], names: Mapping[int, str]) -> Iterator[Line]:

@@ -20,7 +20,7 @@ from crosslane.guest.sites import qemu_of
 from crosslane.ops.call import Call, Ending, Reply
 from crosslane.ops.registry import op_of
 from crosslane.results.findings import describe_code
-from crosslane.results.schema import Code
+from crosslane.results.schema import CodePlace
 from crosslane.subjects import Subject
 from crosslane.support.errors import GuestError
 from crosslane.toolchain.engines import Engine
@@ -109,7 +109,7 @@ def _executed(
     return list(unique_everseen(in_subject, lambda one: one.address)), end in addresses
 
 
-def name_code(clues: Clues, stacks: Stacks, ready: Ready, subject: Subject) -> Code | None:
+def name_code(clues: Clues, stacks: Stacks, ready: Ready, subject: Subject) -> CodePlace | None:
     ending = clues.reply.ending
     ran = [one for one in clues.executed if one.address in stacks]
     if stack := stacks.get(clues.reply.fault_pc):
@@ -187,5 +187,5 @@ def _definition(frame: Frame, subject: Subject) -> Frame:
     return frame._replace(line=found)
 
 
-def _code(frame: Frame) -> Code:
+def _code(frame: Frame) -> CodePlace:
     return {"function": frame.function, "file": frame.file, "line": frame.line}

@@ -11,10 +11,10 @@ from pathlib import Path
 from more_itertools import flatten
 
 from crosslane.audit.culprit import Clues, entry_clues, gather_clues, name_code
-from crosslane.audit.drawing import LendingError, build_call
+from crosslane.audit.drawing import CodecError, build_call
 from crosslane.audit.run import Audit, Ready
 from crosslane.audit.stacks import read_stacks
-from crosslane.audit.trial import Trial
+from crosslane.audit.trial import CaseTrial
 from crosslane.config.matrix import Target
 from crosslane.guest.junk import Junk
 from crosslane.guest.session import Guest
@@ -78,13 +78,13 @@ def _rerun(engine: Engine, audit: Audit, finding: Finding, *, takes_notes: bool)
     with Guest(ready.launch) as guest:
         try:
             call = build_call(audit.cases[target][record["id"]], audit.job.seed, guest)
-        except LendingError as error:
+        except CodecError as error:
             return clues(error.call, error.reply, portable=False)
         if finding.symptom == Symptom.HANG:
             portable = "reference" in finding.failure
             reply = guest.call(call, portable=portable, cpu_seconds=_HANG_SECONDS)
             return clues(call, reply, portable=portable)
-        trial = Trial(call)
+        trial = CaseTrial(call)
         reply, outcome = trial.run(guest)
         if finding.symptom == Symptom.RACE:  # the kernel that meets the wrong data is not to blame
             return entry_clues(ready, audit.job.subject, call, reply)
@@ -125,7 +125,7 @@ def _reach(guest: Guest, call: Call, fault: Reply, *, portable: bool) -> Iterato
     if reach > _MAX_REACH:
         amount = f"more than {_MAX_REACH}"
     side = "before" if is_before else "past"
-    yield f"reads {amount} byte{'s' * (reach != 1)} {side} the {fault.fault_buffer}"
+    yield f"reads {amount} byte{'s' if reach != 1 else ''} {side} the {fault.fault_buffer}"
 
 
 def _liberties(site: Site, ready: Ready, call: Call) -> Iterator[str]:
@@ -133,7 +133,7 @@ def _liberties(site: Site, ready: Ready, call: Call) -> Iterator[str]:
 
     def passes(target: Target, change: Callable[[Junk], Junk] = lambda junk: junk) -> bool:
         with Guest(alone(target), change_junk=change) as guest:
-            return not Trial(call).run(guest)[1].failed
+            return not CaseTrial(call).run(guest)[1].failed
 
     def alone(target: Target) -> Launch:
         return replace(site.launch(ready.runner.path, target), others={})
@@ -154,5 +154,5 @@ def _liberties(site: Site, ready: Ready, call: Call) -> Iterator[str]:
         has_note(ready.runner.path, kind) for kind in ("imitate", "shorten")
     ):
         with Guest(replace(launch, argv=[one for one in launch.argv if one != EMULATED])) as guest:
-            if not Trial(call).run(guest)[1].failed:
+            if not CaseTrial(call).run(guest)[1].failed:
                 yield _BY_IMITATION

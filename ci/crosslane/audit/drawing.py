@@ -1,4 +1,4 @@
-"""A case -> its call. The subject lends a hand with the types that only it knows."""
+"""A case -> its call. The subject encodes and decodes the types that only it knows."""
 
 import numpy as np
 
@@ -6,14 +6,14 @@ from crosslane.audit.judge import admits_a_wrong_answer
 from crosslane.formats.blocks import FLOAT_TYPES
 from crosslane.guest.session import Guest
 from crosslane.ops.call import Arithmetic, Call, Ending, Reply
-from crosslane.ops.cases.case import Case, Lender
+from crosslane.ops.cases.case import Case, SubjectCodec
 from crosslane.ops.oracle.expectation import Numbers
 from crosslane.ops.registry import expect, op_of
 
 _DRAWS = 6
 
 
-class LendingError(Exception):
+class CodecError(Exception):
     """The subject failed while it encoded or decoded a type that only it knows."""
 
     def __init__(self, call: Call, reply: Reply) -> None:
@@ -21,22 +21,22 @@ class LendingError(Exception):
 
 
 def build_call(case: Case, seed: int, guest: Guest) -> Call:
-    return drawn_call(case, seed, lender_of(guest))
+    return drawn_call(case, seed, codec_of(guest))
 
 
-def lender_of(guest: Guest) -> Lender:
-    def lender(call: Call) -> bytes:
+def codec_of(guest: Guest) -> SubjectCodec:
+    def codec(call: Call) -> bytes:
         reply = guest.call(call)
         if reply.ending is not Ending.DONE:
-            raise LendingError(call, reply)
+            raise CodecError(call, reply)
         return reply.output
 
-    return lender
+    return codec
 
 
-def drawn_call(case: Case, seed: int, lender: Lender) -> Call:
-    draws = (case.build(seed, lender, draw) for draw in range(_DRAWS))
-    return next(filter(_has_telling_answer, draws), None) or case.build(seed, lender)
+def drawn_call(case: Case, seed: int, codec: SubjectCodec) -> Call:
+    draws = (case.build(seed, codec, draw) for draw in range(_DRAWS))
+    return next(filter(_has_telling_answer, draws), None) or case.build(seed, codec)
 
 
 def _has_telling_answer(call: Call) -> bool:

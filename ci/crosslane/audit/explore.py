@@ -23,7 +23,7 @@ from crosslane.support.errors import GuestError, InputError
 from crosslane.support.progress import progress_bar
 from crosslane.toolchain.engines import Engine
 from crosslane.trace.binary import read_runner
-from crosslane.trace.reach import Watch, Witness, watched
+from crosslane.trace.reach import ReachLog, Watch, watched
 
 _NEIGHBOURS = 24  # tried around each call that reached new code
 _LONG_SHARE = 1 / 16  # of the draws, which may pass a space's limit on work
@@ -74,7 +74,7 @@ class _Explorer:
         self._records = {case["id"]: case for case in self._results["cases"]}
         self._faults = {_fault(case) for case in self._results["cases"]}
         self._reached = set(flatten(done.executed.get(target, {}).values()))
-        self._witness: Witness | None = None
+        self._reach_log: ReachLog | None = None
         self._unread: dict[str, _Draw] = {}  # by id; QEMU's log comes a little after the reply
         self._promising: deque[_Draw] = deque()
         self._finders = 0
@@ -94,9 +94,11 @@ class _Explorer:
         with ExitStack() as stack:
             if self.target in self._done.executed:
                 logged = watched(engine, ready.target, ready.runner.path, subject_code(ready))
-                self._witness = stack.enter_context(Witness(logged.launch))
+                self._reach_log = stack.enter_context(ReachLog(logged.launch))
             guest = (
-                self._witness.guest if self._witness else stack.enter_context(Guest(ready.launch))
+                self._reach_log.guest
+                if self._reach_log
+                else stack.enter_context(Guest(ready.launch))
             )
             bar = stack.enter_context(progress_bar(f"Exploring {self.target}", seconds))
             start = monotonic()
@@ -109,7 +111,7 @@ class _Explorer:
                     break
                 bar.move_to(elapsed, seconds)
         self._read_log()
-        new = f", of which {self._finders:,} reached new code" if self._witness else ""
+        new = f", of which {self._finders:,} reached new code" if self._reach_log else ""
         say(f"Explored {len(self._records) - before:,} calls on {self.target}{new}")
 
     def _draws(self) -> Iterator[_Draw]:
@@ -133,13 +135,13 @@ class _Explorer:
             self._results["cases"].append(record)
             self._results["selected"] += 1
             self._done.cases[self.target][case.id] = case
-            if self._witness:
+            if self._reach_log:
                 self._unread[case.id] = draw
-                self._witness.credit(case.id)
+                self._reach_log.credit(case.id)
         return self._records[case.id]
 
     def _read_log(self) -> None:
-        for name, addresses in self._witness.take() if self._witness else ():
+        for name, addresses in self._reach_log.take() if self._reach_log else ():
             if name in self._unread and not self._reached.issuperset(addresses):
                 self._finders += 1
                 self._promising += [self._unread[name]] * _NEIGHBOURS

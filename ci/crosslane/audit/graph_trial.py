@@ -8,7 +8,7 @@ import numpy as np
 
 from crosslane.audit.accumulator import with_accumulator
 from crosslane.audit.judge import Outcome, judge
-from crosslane.audit.memo import Recall
+from crosslane.audit.memo import CaseMemo
 from crosslane.guest.session import Guest
 from crosslane.ops.call import Arithmetic, Call, Ending, Reply
 from crosslane.ops.graphs.cases import GraphAnswer
@@ -25,7 +25,7 @@ _ASSERTS = "Assertion `"
 
 
 def run_graph(
-    guest: Guest, call: Call, answer: GraphAnswer, order: str, recall: Recall
+    guest: Guest, call: Call, answer: GraphAnswer, order: str, recall: CaseMemo
 ) -> tuple[Reply, Outcome]:
     if refusal := _refusal(call, answer):
         return Reply(Ending.UNSUPPORTED), Outcome(Verdict.UNSUPPORTED, detail=refusal)
@@ -76,7 +76,9 @@ def _arithmetic(guest: Guest, reply: Reply, answer: GraphAnswer) -> Arithmetic:
         return reply.arithmetic
     info = guest.description.types[twin.type]
     has_table = "quick" in twin.op and twin.type == "f32" and "quick-gelu-table" in info.offers
-    activation = info.activation if op_of(twin).converts_activations else "f16" * has_table
+    activation = (
+        info.activation if op_of(twin).converts_activations else ("f16" if has_table else "")
+    )
     said = replace(reply.arithmetic, activation=activation)
     return with_accumulator(guest, twin, replace(reply, arithmetic=said)).arithmetic
 
@@ -151,7 +153,7 @@ def with_fixed_answer(guest: Guest, call: Call) -> Call:
     if (
         answer.twin
         and reply.output
-        and not run_graph(guest, answer.plain, answer, "", Recall())[1].judged_by
+        and not run_graph(guest, answer.plain, answer, "", CaseMemo())[1].judged_by
     ):
         parts = each_of(_expected(answer.twin, _arithmetic(guest, reply, answer)) or expected)
         numbers = [one for one in parts if isinstance(one, Numbers)]

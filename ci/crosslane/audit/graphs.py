@@ -29,9 +29,9 @@ from crosslane.support.errors import BuildError
 from crosslane.support.files import digest
 from crosslane.support.paths import own_version
 from crosslane.support.words import first_error, plural
+from crosslane.toolchain.disk_cache import DiskCache
 from crosslane.toolchain.engines import Engine
 from crosslane.toolchain.engines.process import Launch
-from crosslane.toolchain.shelf import Shelf
 
 # Without SIMD, and with its asserts on. It compiles in a third of a Release build's time.
 _PORTABLE = Target(
@@ -49,7 +49,7 @@ _PORTABLE = Target(
     },
 )
 _NO_BUILD = "the portable build does not compile"
-_SHELF = Shelf("graphs", megabytes=256)
+_CACHE = DiskCache("graphs", megabytes=256)
 _Contents = tuple[int, dict[int, Content]]
 
 
@@ -118,7 +118,7 @@ class Recording:
             tests = map(msgspec.json.Decoder(Graph).decode, self.recorder.graphs())
             return msgspec.msgpack.encode(Catalog.of(list(tests)))
 
-        kept = _SHELF.file(digest(f"{own_version()} {self.recorder.key}".encode()), make)
+        kept = _CACHE.file(digest(f"{own_version()} {self.recorder.key}".encode()), make)
         return msgspec.msgpack.decode(kept.read_bytes(), type=Catalog)
 
     @functools.cached_property
@@ -134,7 +134,7 @@ class Recording:
             return msgspec.json.encode((chosen, remark))
 
         facts = own_version(), self.recorder.key, *sorted(self.in_place), str(self.is_borrowed)
-        kept = _SHELF.file(f"{digest(' '.join(facts).encode())}.json", choose)
+        kept = _CACHE.file(f"{digest(' '.join(facts).encode())}.json", choose)
         return msgspec.json.decode(kept.read_bytes(), type=tuple[list[Graph], str])
 
     def completed(self, graphs: Sequence[Graph]) -> list[Graph]:
@@ -166,7 +166,7 @@ def tree_graphs(subject: Subject, recording: Recording | None, selection: Select
     if not selection.may_choose_graphs:
         return TreeGraphs()
     if not recording:
-        return TreeGraphs(remarks=[subject.without_tests] * bool(subject.without_tests))
+        return TreeGraphs(remarks=[subject.without_tests] if subject.without_tests else [])
     try:
         graphs, remark = recording.usual
         named = recording.named(selection.graph_keys - {graph.key for graph in graphs})
@@ -174,4 +174,4 @@ def tree_graphs(subject: Subject, recording: Recording | None, selection: Select
         cause = first_error(error.cause)
         return TreeGraphs(remarks=[f"No cases from the tree's tests, which do not build: {cause}"])
     borrowed = "Its graphs are borrowed, so no oracle judges them, and one that aborts is left out."
-    return TreeGraphs([*graphs, *named], [remark, *[borrowed] * recording.is_borrowed])
+    return TreeGraphs([*graphs, *named], [remark, *([borrowed] if recording.is_borrowed else [])])

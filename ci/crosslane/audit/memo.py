@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Self
 
-from crosslane.audit.drawing import drawn_call, lender_of
+from crosslane.audit.drawing import codec_of, drawn_call
 from crosslane.audit.judge import Outcome
 from crosslane.guest.session import Guest
 from crosslane.ops.call import Call, Reply
@@ -16,14 +16,14 @@ from crosslane.ops.cases.case import Case
 from crosslane.support.files import digest, digest_of
 from crosslane.support.paths import own_version
 from crosslane.support.vocabulary import PASSES
-from crosslane.toolchain.shelf import Shelf
+from crosslane.toolchain.disk_cache import DiskCache
 
-_INPUTS, _OUTCOMES = Shelf("inputs", megabytes=1024), Shelf("outcomes", megabytes=128)
+_INPUTS, _OUTCOMES = DiskCache("inputs", megabytes=1024), DiskCache("outcomes", megabytes=128)
 _MOST_OUTCOMES = 4000  # of one kernel and family
 
 
 @dataclass
-class Recall:
+class CaseMemo:
     """Of one case. Without arguments, it has nothing."""
 
     key: str = ""  # of all that its right answer depends on
@@ -38,7 +38,7 @@ class Recall:
 
 
 class Memo:
-    """The shelves get what is new when its `with` block ends."""
+    """The caches get what is new when its `with` block ends."""
 
     def __init__(self, first: Case, seed: int, shares_references: bool = True) -> None:
         self._seed, self._shares_references = seed, shares_references
@@ -64,37 +64,37 @@ class Memo:
         if case.declared:
             return self._shared_call(case, guest)
         if not case.follows_from_id:
-            return drawn_call(case, self._seed, lender_of(guest))
+            return drawn_call(case, self._seed, codec_of(guest))
         if self._calls is None:
             self._calls = pickle.loads(kept) if (kept := _INPUTS.read(self._key)) else {}
             self._old_calls = len(self._calls)
         if call := self._calls.get(case.id):
             return call
-        lent = []
+        asked = []
 
-        def lender(request: Call) -> bytes:
-            lent.append(request)
-            return lender_of(guest)(request)
+        def codec(request: Call) -> bytes:
+            asked.append(request)
+            return codec_of(guest)(request)
 
-        call = drawn_call(case, self._seed, lender)
-        if not lent and call.input_digest:  # which is then kept with it
+        call = drawn_call(case, self._seed, codec)
+        if not asked and call.input_digest:  # which is then kept with it
             self._calls[case.id] = call
         return call
 
     def _shared_call(self, case: Case, guest: Guest) -> Call:
         """The cases of all variants follow one another."""
         if not self._last or self._last[0] != case.input_name:
-            self._last = case.input_name, drawn_call(case, self._seed, lender_of(guest)), {}
+            self._last = case.input_name, drawn_call(case, self._seed, codec_of(guest)), {}
         return self._last[1].of_variant(case.info.name)
 
-    def recall(self, case: Case, call: Call) -> Recall:
+    def recall(self, case: Case, call: Call) -> CaseMemo:
         """`call` is the last that was asked for."""
         if case.declared:
-            return Recall(
+            return CaseMemo(
                 references=self._last[2] if self._last and self._shares_references else {}
             )
         if self._outcomes is None:
             self._outcomes = pickle.loads(kept) if (kept := _OUTCOMES.read(self._key)) else {}
             self._old_outcomes = len(self._outcomes)
         decoded = (one.decoded.tobytes() for one in call.inputs if one.decoded is not None)
-        return Recall(f"{case.input_name} {call.input_digest} {digest(*decoded)}", self._outcomes)
+        return CaseMemo(f"{case.input_name} {call.input_digest} {digest(*decoded)}", self._outcomes)

@@ -8,9 +8,9 @@ from crosslane.results.schema import CaseRecord
 from crosslane.support.files import digest_of
 from crosslane.support.paths import own_version
 from crosslane.support.vocabulary import FAST_PATH, MODEL, PASSES
-from crosslane.toolchain.shelf import Shelf
+from crosslane.toolchain.disk_cache import DiskCache
 
-_SHELF = Shelf("passes", megabytes=256)
+_CACHE = DiskCache("passes", megabytes=256)
 
 
 class Passes:
@@ -19,7 +19,7 @@ class Passes:
     def __init__(self, facts: Sequence[object], cases: Iterable[Case]) -> None:
         self._key = digest_of([own_version(), *facts])
         self._kept: dict[tuple[str, ...], CaseRecord] = (
-            pickle.loads(content) if (content := _SHELF.read(self._key)) else {}
+            pickle.loads(content) if (content := _CACHE.read(self._key)) else {}
         )
         # A proof depends on the other cases of its run, and a model's case on a file.
         self._names = {
@@ -34,4 +34,4 @@ class Passes:
     def add(self, records: Iterable[CaseRecord]) -> None:
         passed = (one for one in records if one["verdict"] in PASSES and one["id"] in self._names)
         if new := {self._names[one["id"]]: one for one in passed}:
-            _SHELF.write(self._key, pickle.dumps(self._kept | new))
+            _CACHE.write(self._key, pickle.dumps(self._kept | new))

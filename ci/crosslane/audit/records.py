@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from crosslane.audit.drawing import LendingError, build_call
+from crosslane.audit.drawing import CodecError, build_call
 from crosslane.audit.judge import Outcome, judge, output_digest
 from crosslane.audit.memo import Memo
-from crosslane.audit.trial import Trial
+from crosslane.audit.trial import CaseTrial
 from crosslane.config.functions.entries import type_name
 from crosslane.guest.session import Guest
 from crosslane.ops.call import Call, Ending, Output, Reply
@@ -28,8 +28,8 @@ def run_case(
             # A type that only the subject knows is decoded by each target's own build.
             if trial is None or not case.info.is_decodable:
                 call = memo.call(case, guest) if memo else build_call(case, seed, guest)
-                trial = Trial(call, memo.recall(case, call) if memo else None)
-        except LendingError as error:
+                trial = CaseTrial(call, memo.recall(case, call) if memo else None)
+        except CodecError as error:
             yield target, _record(case, error.call, error.reply, judge(error.call, error.reply))
             continue
         reply, outcome = trial.run(guest)

@@ -179,7 +179,9 @@ def _judge(
         f"{wrong.sum():,} of {wrong.size:,} values of {output.name} differ from the reference's"
     )
     if wrong.size == 1:
-        detail = f"{'the ' * (output.name == RETURNED)}{output.name} differs from the reference's"
+        detail = (
+            f"{'the ' if output.name == RETURNED else ''}{output.name} differs from the reference's"
+        )
     if (right == actual)[wrong].all():
         detail += " in the sign of zero; `tolerance: {ulps: 0}` would allow that"
     elif would_hold:

@@ -8,7 +8,7 @@ from crosslane.arch import GENERIC
 from crosslane.audit.graphs import Recording, TreeGraphs, tree_graphs
 from crosslane.audit.passes import Passes
 from crosslane.audit.proofs import prove_all
-from crosslane.audit.suites.plan import Plan
+from crosslane.audit.suites.plan import SuitePlan
 from crosslane.audit.suites.session import OnFailure, run_suites
 from crosslane.config.matrix import Compiler, Target
 from crosslane.formats.model_sample import Sample
@@ -153,7 +153,7 @@ def _run_cases(engine: Engine, done: Audit, ready: dict[str, Ready], *, is_last:
         if job.watch and done.sites[name].emulated
     }
     graphs = job.graphs or TreeGraphs()
-    plan = Plan(
+    plan = SuitePlan(
         job.seed,
         job.selection,
         launches,
@@ -198,7 +198,7 @@ def _run_cases(engine: Engine, done: Audit, ready: dict[str, Ready], *, is_last:
     prove_all(engine, done, [name for name in ready if "error" not in runs[name]])
 
 
-def _facts_of_run(done: Audit, target: str, plan: Plan) -> list[object]:
+def _facts_of_run(done: Audit, target: str, plan: SuitePlan) -> list[object]:
     """All but the case that a record depends on."""
     environment = done.results["targets"][target]["environment"]
     runners = done.ready[target].runner.path.name, plan.graphs.portable.identity
@@ -250,7 +250,7 @@ def _check_samples(samples: list[Sample], descriptions: Iterable[Description]) -
         say(note, "yellow")
 
 
-def _refuse_an_empty_selection(plan: Plan, job: Job) -> None:
+def _refuse_an_empty_selection(plan: SuitePlan, job: Job) -> None:
     if not plan.items and not plan.graphs.graphs:  # the words may have been meant for those
         for remark in plan.graphs.remarks:
             say(remark, "yellow")

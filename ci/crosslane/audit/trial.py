@@ -6,7 +6,7 @@ from dataclasses import replace
 from crosslane.audit.accumulator import with_accumulator
 from crosslane.audit.graph_trial import run_graph
 from crosslane.audit.judge import Outcome, judge, judge_bits, output_digest
-from crosslane.audit.memo import Recall
+from crosslane.audit.memo import CaseMemo
 from crosslane.audit.races import with_races
 from crosslane.audit.reference import judge_reference, run_beside_reference
 from crosslane.audit.unwritten import if_written
@@ -16,11 +16,11 @@ from crosslane.ops.graphs.cases import GraphAnswer
 from crosslane.ops.registry import expect, op_of
 
 
-class Trial:
-    def __init__(self, call: Call, recall: Recall | None = None) -> None:
+class CaseTrial:
+    def __init__(self, call: Call, recall: CaseMemo | None = None) -> None:
         self.call = call
         self._expected = functools.cache(functools.partial(expect, call))
-        self._recall = recall or Recall()
+        self._recall = recall or CaseMemo()
         self._references = recall.references if recall else None
         # The last run of the portable tier or of the reference, on whichever guest.
         self.portable: Reply | None = None
@@ -69,7 +69,7 @@ def judge_alone(guest: Guest, call: Call, reply: Reply, *, portable: bool) -> Ou
     """Without a look at the bits of the portable tier."""
     if not call.declared:
         return judge(call, with_accumulator(guest, call, reply))
-    return judge_reference(call, reply) if portable else Trial(call).run(guest)[1]
+    return judge_reference(call, reply) if portable else CaseTrial(call).run(guest)[1]
 
 
 def plainest(call: Call) -> Call:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from more_itertools import first, map_reduce
 
 from crosslane.audit.accumulator import with_accumulator
-from crosslane.audit.drawing import LendingError, build_call
+from crosslane.audit.drawing import CodecError, build_call
 from crosslane.audit.graph_trial import near
 from crosslane.audit.judge import has_moved
 from crosslane.audit.records import first_wrong
@@ -258,7 +258,7 @@ class _Moves:
     def _has_moved(self, case: Case) -> bool:
         try:
             call, base, head = self._call(case)
-        except LendingError:
+        except CodecError:
             return False
         if case.family == GRAPH and case.dimensions.get("strides"):  # it reads what lies in a gap
             return False

@@ -10,8 +10,16 @@ from enum import Enum, auto
 from tree_sitter import Node
 
 from crosslane.change.differences import Difference
-from crosslane.change.sites import HIT, Site, arms_of, entry_of, is_evaluated, is_straight, site_of
-from crosslane.change.tables import Entry, entry_at
+from crosslane.change.sites import (
+    HIT,
+    ProbeSite,
+    arms_of,
+    entry_of,
+    is_evaluated,
+    is_straight,
+    site_of,
+)
+from crosslane.change.tables import TableEntry, entry_at
 from crosslane.change.unit import Entity, Place, Unit, declared_name
 from crosslane.support.files import digest
 
@@ -118,7 +126,7 @@ class Probes:
         # The compiler may work it out where it is used, and then no probe within it is hit.
         is_folded = entity.is_constexpr and is_straight(function)
         uses = self._probe_uses(unit, entity.name, unit.entities) if is_folded else set()
-        wanted: list[tuple[Site, int, bool]] = []
+        wanted: list[tuple[ProbeSite, int, bool]] = []
         new = set(difference.new)
         for index in difference.new:
             token = tokens[index]
@@ -174,7 +182,9 @@ class Probes:
                 if b"{" in entity.text and b"(" in entity.text.partition(b"{")[0]:
                     lost.places.add(unit.place_at(start))
 
-    def _add_entry(self, unit: Unit, entity: Entity, entry: Entry, start: int, node: Node) -> None:
+    def _add_entry(
+        self, unit: Unit, entity: Entity, entry: TableEntry, start: int, node: Node
+    ) -> None:
         is_message = node.type.startswith("string") or node.type == '"'
         if not node.is_named and not is_message and node.type in "{},":
             return
@@ -208,7 +218,7 @@ class Probes:
             block.need = need
         return block
 
-    def _probe(self, unit: Unit, site: Site) -> set[int]:
+    def _probe(self, unit: Unit, site: ProbeSite) -> set[int]:
         if not site.insertions or self.count >= MOST_PROBES:
             return set()
         if (key := (unit.source, site.insertions)) not in self._numbers:
@@ -234,7 +244,7 @@ class Probes:
         uses = _uses(unit, name, entities)
         return {n for node, function in uses for n in self._probe(unit, site_of(node, function))}
 
-    def _hide_uses(self, unit: Unit, entry: Entry, entities: Iterable[Entity]) -> set[int]:
+    def _hide_uses(self, unit: Unit, entry: TableEntry, entities: Iterable[Entity]) -> set[int]:
         """Or the compiler would put a table's entries into the code, where none can be spoiled."""
         if (key := (unit.source, entry.declaration.id)) not in self._numbers:
             number = self._numbers[key] = self._number(is_fragile=True)
@@ -281,15 +291,15 @@ class Probes:
         texts = {}
         for unit in units:
             own = [one for one in self._insertions[unit] if fragile or one.is_plain]
-            own = [*self._marks[unit] * marked, *own]
+            own = [*(self._marks[unit] if marked else []), *own]
             # At one offset, the inner ones close first, and then the outer ones open.
             own.sort(key=lambda one: (one.length >= 0, -one.length))
-            calls = " ".join(self._registered[unit] * fragile)
+            calls = " ".join(self._registered[unit] if fragile else [])
             start = f"__attribute__((constructor)) static void xl_register(void) {{ {calls} }}"
             texts[unit.source] = unit.with_insertions(
                 [(one.offset, one.text) for one in own],
                 f'extern "C" {{\n{_DECLARATIONS}}}' if unit.is_cpp else _DECLARATIONS,
-                start * bool(calls),
+                start if calls else "",
             )
         return texts
 
@@ -315,7 +325,7 @@ def _is_assembly(entity: Entity) -> bool:
     return bool(re.match(rb"_*asm_*\b", entity.text))
 
 
-def _is_table(entry: Entry, node: Node) -> bool:
+def _is_table(entry: TableEntry, node: Node) -> bool:
     """In a function, braces may also just gather values that are worked out there."""
     is_literal = node.type.endswith("_literal")
     is_array = "[" in entry.expression
@@ -349,7 +359,7 @@ def _uses(unit: Unit, name: str, entities: Iterable[Entity]) -> Iterator[tuple[N
                     yield node, entity.function
 
 
-def _around(unit: Unit, entity: Entity, offset: int) -> list[Site]:
+def _around(unit: Unit, entity: Entity, offset: int) -> list[ProbeSite]:
     """The sites that border on the place just before the token at this offset."""
     function, tokens = entity.function, entity.tokens
     assert function

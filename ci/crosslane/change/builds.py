@@ -24,9 +24,9 @@ from crosslane.support.files import digest, digest_of, tar_of
 from crosslane.support.paths import own_version
 from crosslane.toolchain import ninja
 from crosslane.toolchain.cmake import toolchain_key
+from crosslane.toolchain.disk_cache import DiskCache
 from crosslane.toolchain.engines import Engine
 from crosslane.toolchain.reads import evaluated_lines, reads_of
-from crosslane.toolchain.shelf import Shelf
 
 IN_A_COPY = 'cd "$(mktemp -d)" && trap "rm -rf $PWD" EXIT && tar -xmof - && '
 # Moving a line or a file changes no code. With asserts on, theirs is compiled too.
@@ -38,7 +38,7 @@ _GENERATED = (
 )
 _ORDERED = re.compile(r"(?m)^(cmake_object_order_depends_target_\S+): phony$")
 _ASSEMBLED = re.compile(r'\.(?:incbin|include)\s*\\?"([^"\\\n]+)')
-_SHELF = Shelf("builds", megabytes=128)
+_CACHE = DiskCache("builds", megabytes=128)
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +59,7 @@ def configurations(
     return [Configuration(compiler, tuple(group)) for group in alike.values()]
 
 
-class Plan(TypedDict):
+class BuildPlan(TypedDict):
     """Files are named by their keys in `Subject.files`, or else start with build/."""
 
     units: dict[str, list[list[str]]]  # for each source, its commands without their files
@@ -69,7 +69,7 @@ class Plan(TypedDict):
     opened: dict[str, str]  # all that CMake and its scripts read, with digests
 
 
-def plan_of(engine: Engine, subject: Subject, configuration: Configuration) -> Plan:
+def plan_of(engine: Engine, subject: Subject, configuration: Configuration) -> BuildPlan:
     """Raises a BuildError if CMake fails."""
     target, compiler, files = configuration.targets[0], configuration.compiler, subject.build_files
     recipe = toolchain_key(engine, compiler, target.arch), repr(compiler), target.arch.name
@@ -77,13 +77,13 @@ def plan_of(engine: Engine, subject: Subject, configuration: Configuration) -> P
     key = digest_of(
         [own_version(), recipe, own_options(engine, subject, target), sorted(files), scripts]
     )
-    plan: Plan | None = _SHELF.get(key)
+    plan: BuildPlan | None = _CACHE.get(key)
     if not plan or any(digest(files[name]) != was for name, was in plan["opened"].items()):
-        _SHELF.put(key, plan := _configure(engine, subject, configuration))
+        _CACHE.put(key, plan := _configure(engine, subject, configuration))
     return plan
 
 
-def _configure(engine: Engine, subject: Subject, configuration: Configuration) -> Plan:
+def _configure(engine: Engine, subject: Subject, configuration: Configuration) -> BuildPlan:
     files, target = subject.build_files, configuration.targets[0]
     with configured_folder(engine, subject, target, configuration.compiler) as folder:
         root = f"{folder.path}/"
@@ -103,7 +103,7 @@ def _configure(engine: Engine, subject: Subject, configuration: Configuration) -
             units[source].append(ninja.without_files(words))
         else:
             others.append(step)
-    return Plan(
+    return BuildPlan(
         units=dict(units),
         other_steps=others,
         generated={name: text.decode("latin-1") for name, text in generated.items()},
@@ -145,7 +145,7 @@ def assembled_in(source: Source) -> set[str]:
 
 
 def preprocessed(
-    engine: Engine, subject: Subject, plan: Plan, units: Collection[str]
+    engine: Engine, subject: Subject, plan: BuildPlan, units: Collection[str]
 ) -> dict[str, bytes]:
     """With a definition in each branch that is kept. Raises a BuildError with the first error."""
     names = sorted(units)
@@ -171,7 +171,11 @@ def preprocessed(
 
 
 def run_in_a_copy(
-    engine: Engine, subject: Subject, plan: Plan, steps: Sequence[str], more: Mapping[str, bytes]
+    engine: Engine,
+    subject: Subject,
+    plan: BuildPlan,
+    steps: Sequence[str],
+    more: Mapping[str, bytes],
 ) -> list[bytes]:
     """Each step writes the file with its number in out/. `more` has further or other files."""
     members = {f"src/{name}": text for name, text in subject.build_files.items()}

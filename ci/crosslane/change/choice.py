@@ -370,7 +370,7 @@ def _marks_of(target: Target) -> list[str]:
     """The words for what it has, and a build of the usual toolchain under QEMU has not."""
     features = (FEATURES[name] for name in target.features)
     rare = (one.name for one in features if not one.is_emulated or one.first_qemu > QEMU_VERSION)
-    return [*rare, *["kleidiai"] * kleidiai.is_used(target.ggml)]
+    return [*rare, *(["kleidiai"] if kleidiai.is_used(target.ggml) else [])]
 
 
 def is_special(target: Target) -> bool:

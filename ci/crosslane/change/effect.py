@@ -10,8 +10,8 @@ from posixpath import basename
 
 from crosslane.change.blocks import Probes, callable_names
 from crosslane.change.builds import (
+    BuildPlan,
     Configuration,
-    Plan,
     assembled_in,
     plan_of,
     preprocessed,
@@ -29,7 +29,7 @@ from crosslane.toolchain.engines import Engine
 
 _PROTOTYPE = re.compile(r"(?m)^[ \t]*[A-Z_]+_API\b[^;{]*;")
 _ACTS = re.compile(rb"\b_*(asm|alias|ifunc|constructor|destructor)_*\b")  # though it only declares
-_NO_PLAN = Plan(units={}, other_steps=[], generated={}, evaluated={}, opened={})
+_NO_PLAN = BuildPlan(units={}, other_steps=[], generated={}, evaluated={}, opened={})
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ class Reading:
     """One side of one build. It has only the units that may differ from the other side's."""
 
     subject: Subject
-    plan: Plan
+    plan: BuildPlan
     units: dict[str, Unit] = field(default_factory=dict)
     error: str = ""
 
@@ -158,7 +158,7 @@ def _suspects(effect: Effect) -> set[str]:
     return rebuilt | forcing_headers(new) | readers(sources, changed | sides.changed_files)
 
 
-def forcing_headers(plan: Plan) -> set[str]:
+def forcing_headers(plan: BuildPlan) -> set[str]:
     """The units that may read any header, since their command names one."""
     return {name for name, commands in plan["units"].items() if _has_forced_header(commands[0])}
 

@@ -21,4 +21,4 @@ def unjudged_entries(base: Ready, head: Ready) -> str:
         else []
     )
     names = dict.fromkeys([*(Counter(now) - Counter(was)), *moved])
-    return f"a table now has {some(names)} in an entry that no function declares" * bool(names)
+    return f"a table now has {some(names)} in an entry that no function declares" if names else ""

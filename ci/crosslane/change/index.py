@@ -12,7 +12,7 @@ import msgspec
 from more_itertools import map_reduce
 
 from crosslane.audit.run import Job, Ready
-from crosslane.audit.suites.worker import Gathered
+from crosslane.audit.suites.worker import WorkerResults
 from crosslane.change.builds import Configuration
 from crosslane.change.diff import diff_subjects
 from crosslane.change.effect import Effect, Sides, study
@@ -21,10 +21,10 @@ from crosslane.subjects import Subject, at_revision
 from crosslane.support.errors import FatalError
 from crosslane.support.files import digest_of
 from crosslane.support.paths import own_version
+from crosslane.toolchain.disk_cache import DiskCache
 from crosslane.toolchain.engines import Engine
-from crosslane.toolchain.shelf import Shelf
 
-_SHELF = Shelf("entering", megabytes=64)
+_CACHE = DiskCache("entering", megabytes=64)
 
 
 @dataclass
@@ -61,7 +61,7 @@ class Index:
         quiet = self._quiet_groups(self._effect, self._units, must_recur=False)
         return {case.id for case in self._cases if self._group_keys[case.group] not in quiet}
 
-    def add(self, probed: Collection[str], gathered: Gathered, at_start: set[int]) -> None:
+    def add(self, probed: Collection[str], gathered: WorkerResults, at_start: set[int]) -> None:
         """`probed` has the ids of the cases that ran."""
         groups = {case.group for case in self._cases if case.id in probed}
         partial = {case.group for case in self._cases if case.id not in probed}
@@ -78,8 +78,8 @@ class Index:
             for group in groups - partial & gathered.marks.keys():
                 entered = {names[one] for one in gathered.marks[group] & names.keys()}
                 new.entered[self._group_keys[group]] = entered
-            _SHELF.write(self._entry(self._base.source_digest, unit), msgspec.msgpack.encode(new))
-            _SHELF.put(self._last_base(unit), [self._base.revision, self._base.source_digest])
+            _CACHE.write(self._entry(self._base.source_digest, unit), msgspec.msgpack.encode(new))
+            _CACHE.put(self._last_base(unit), [self._base.revision, self._base.source_digest])
 
     def _quiet_groups(
         self, effect: Effect, units: Mapping[str, _UnitIndex], *, must_recur: bool
@@ -104,12 +104,12 @@ class Index:
         return digest_of([self._key, str(self._base.folder), unit, "last"])
 
     def _read(self, sources: str, unit: str) -> _UnitIndex:
-        kept = _SHELF.read(self._entry(sources, unit))
+        kept = _CACHE.read(self._entry(sources, unit))
         return msgspec.msgpack.decode(kept, type=_UnitIndex) if kept else _UnitIndex()
 
     def _load(self, unit: str) -> _UnitIndex:
         own = self._read(self._base.source_digest, unit)
-        if own.entered or not (last := _SHELF.get(self._last_base(unit))):
+        if own.entered or not (last := _CACHE.get(self._last_base(unit))):
             return own
         revision, sources = last
         move = _move(self._engine, self._effect.configuration, revision, sources, self._effect)

@@ -15,7 +15,7 @@ from crosslane.change.graphs import ChangeGraphs
 from crosslane.change.ladders import unchecked_flags
 from crosslane.change.ledger import Ledger
 from crosslane.change.lines import ChangedLine, Gap, changed_lines
-from crosslane.change.trial import Bench, Trial
+from crosslane.change.trial import ChangeTester, ChangeTrial
 from crosslane.change.untracked import loose_files
 from crosslane.config.matrix import Compiler, Matrix
 from crosslane.guest.sites import Placement
@@ -35,7 +35,7 @@ class Extent(Enum):
 
 
 @dataclass(frozen=True)
-class Request:
+class ChangeRequest:
     sides: Sides
     job: Job  # of the head
     matrix: Matrix
@@ -51,7 +51,7 @@ class Request:
 class Judgement:
     chooser: Chooser
     ledger: Ledger
-    trials: list[Trial] = field(default_factory=list)
+    trials: list[ChangeTrial] = field(default_factory=list)
     lines: list[ChangedLine] = field(default_factory=list)
     unread: set[str] = field(default_factory=set)  # files that are no part of the change after all
     graphs: dict[str, ChangeGraphs] = field(default_factory=dict)  # by compiler
@@ -89,7 +89,7 @@ class Judgement:
         )
 
 
-def judge_change(request: Request) -> Judgement:
+def judge_change(request: ChangeRequest) -> Judgement:
     sides, job, extent = request.sides, request.job, request.extent
     loose = loose_files(sides)
 
@@ -137,7 +137,7 @@ def _must_be_read(sides: Sides, file: str) -> bool:
 
 
 def _try(
-    request: Request,
+    request: ChangeRequest,
     judgement: Judgement,
     compiler: Compiler,
     chosen: Chosen,
@@ -148,14 +148,17 @@ def _try(
     site_for, job = request.placement(engine), request.job
     effects = {target.name: effect for effect, some in chosen for target in some}
     targets = [target for _, some in chosen for target in some]
-    arguments = [*job.arguments, *["--compiler", compiler.name] * (compiler != job.compiler)]
+    arguments = [
+        *job.arguments,
+        *(["--compiler", compiler.name] if compiler != job.compiler else []),
+    ]
     order = [target.name for target in job.targets]
     targets.sort(key=lambda target: [*order, target.name].index(target.name))
     job = replace(job, targets=targets, compiler=compiler, arguments=arguments)
     every_case = request.extent is Extent.EVERY_CASE
     if compiler.name not in judgement.graphs:
         judgement.graphs[compiler.name] = ChangeGraphs(engine, request.sides, job)
-    bench = Bench(
+    bench = ChangeTester(
         engine,
         site_for,
         judgement.ledger,

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from crosslane.change.builds import Plan
+from crosslane.change.builds import BuildPlan
 from crosslane.change.effect import Effect
 from crosslane.support.paths import native_dir
 from crosslane.support.words import some
@@ -34,7 +34,7 @@ def unchecked_flags(engine: Engine, effect: Effect) -> str:
     return ""
 
 
-def _flags(plan: Plan) -> dict[str, list[str]]:
+def _flags(plan: BuildPlan) -> dict[str, list[str]]:
     return {
         found[1]: [word for word in commands[0] if word.startswith("-m")]
         for unit, commands in plan["units"].items()

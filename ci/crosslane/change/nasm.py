@@ -51,7 +51,9 @@ def as_preprocessed(said: bytes, sources: Mapping[str, Source]) -> bytes:
             lines = source.lines_in(kept)
             rows.append(f'# 1 "src/{source.name}"')
             rows += (
-                "." * (n in lines and bool(code.strip())) for n, code in enumerate(source.code) if n
+                ("." if n in lines and bool(code.strip()) else "")
+                for n, code in enumerate(source.code)
+                if n
             )
             rows += (f"#define {KEPT}{branch}" for branch in kept)
     return b"\n".join([*map(os.fsencode, rows), b'# 1 "<object>"', *said.splitlines()[-2:]])

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Mapping
 from posixpath import basename
 
-from crosslane.change.builds import Plan, sources_of
+from crosslane.change.builds import BuildPlan, sources_of
 from crosslane.change.lines import ChangedLine, Gap, cmake_conditions
 from crosslane.change.source import Source
 from crosslane.subjects import Subject
@@ -26,7 +26,8 @@ def switches_for(
     defaults = {name: value for one in scripts for name, value in _OPTION.findall(one.text)}
     conditions = [line.clue]
     names = _NAME.findall(line.clue)
-    names += [basename(line.place[0])] * (line.gap is Gap.UNREAD)
+    if line.gap is Gap.UNREAD:
+        names.append(basename(line.place[0]))
     for script, name in itertools.product(scripts, names):
         conditions += _conditions_around(script, rf"(\b|-D){re.escape(name)}\b")
     # An option may only set a variable, for which the others then ask.
@@ -43,6 +44,6 @@ def _conditions_around(script: Source, pattern: str) -> Iterator[str]:
     return (cmake_conditions(script, number) for number in places)
 
 
-def instruction_flags(plan: Plan) -> set[str]:
+def instruction_flags(plan: BuildPlan) -> set[str]:
     commands = (command for some in plan["units"].values() for command in some)
     return {word for command in commands for word in command if word.startswith("-m")}

@@ -8,11 +8,11 @@ from pathlib import Path
 
 from more_itertools import map_reduce
 
-from crosslane.audit.drawing import LendingError, build_call
+from crosslane.audit.drawing import CodecError, build_call
 from crosslane.audit.graphs import TreeGraphs
 from crosslane.audit.judge import output_digest
 from crosslane.audit.run import Job, Ready, prepare
-from crosslane.audit.suites.plan import Plan
+from crosslane.audit.suites.plan import SuitePlan
 from crosslane.audit.suites.session import run_suites
 from crosslane.audit.trial import both_sides
 from crosslane.change.assembly import Assembled, changed_instructions
@@ -181,9 +181,9 @@ def find_reach(
     return found
 
 
-def _plan(job: Job, found: Mapping[str, Reach], only: Mapping[str, frozenset[str]]) -> Plan:
+def _plan(job: Job, found: Mapping[str, Reach], only: Mapping[str, frozenset[str]]) -> SuitePlan:
     ready = {name: one.ready for name, one in found.items() if one.ready}
-    return Plan(
+    return SuitePlan(
         job.seed,
         job.selection,
         {name: one.launch for name, one in ready.items()},
@@ -221,7 +221,7 @@ def _recurring(reach: Reach, probing: Probing, entries: set[int], seed: int) -> 
             assert guest
             for _ in range(2):
                 probing.take_hits(guest)
-                with suppress(LendingError):
+                with suppress(CodecError):
                     for call, portable in both_sides(guest, build_call(case, seed, guest)):
                         guest.call(call, portable=portable)
             found.update(probing.take_hits(guest))
@@ -265,7 +265,7 @@ def entries_that_matter(
         for case in cases:
             if not waiting:
                 break
-            with suppress(LendingError):
+            with suppress(CodecError):
                 spoil_entries(guest, count, ())
                 call = build_call(case, seed, guest)
                 right = outputs(call, ())

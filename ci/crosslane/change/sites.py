@@ -31,7 +31,7 @@ _TEXT = re.compile(rb'"(?:\\.|[^\\"\n])*"')
 
 
 @dataclass(frozen=True)
-class Site:
+class ProbeSite:
     node: Node
     # Where, and what. There are none if the parser did not follow the code.
     insertions: tuple[tuple[int, str], ...] = ()
@@ -56,19 +56,19 @@ class Site:
         return bool(aborts) or _follows_an_abort(self.node)
 
 
-def entry_of(function: Node) -> Site:
+def entry_of(function: Node) -> ProbeSite:
     body = function.child_by_field_name("body")
     if body is None or body.type != "compound_statement":
-        return Site(function)
-    return Site(function, ((body.start_byte + 1, f"(void){HIT};"),))
+        return ProbeSite(function)
+    return ProbeSite(function, ((body.start_byte + 1, f"(void){HIT};"),))
 
 
-def site_of(node: Node, function: Node) -> Site:
+def site_of(node: Node, function: Node) -> ProbeSite:
     """`function` is the definition that holds the node."""
-    inner: Site | None = None
+    inner: ProbeSite | None = None
     while node != function and (parent := node.parent):
         if node.is_error and _BRANCHES.search(node.text or b""):
-            return Site(node)
+            return ProbeSite(node)
         if node.type in _UNEVALUATED or _is_constant_part(node, parent):
             inner = None
         if parent.type == "lambda_expression" and node.type == "compound_statement":
@@ -117,7 +117,7 @@ def _is_constant_part(node: Node, parent: Node) -> bool:
     return parent.type == "case_statement" and node == parent.child_by_field_name("value")
 
 
-def _statement_site(node: Node, parent: Node) -> Site | None:
+def _statement_site(node: Node, parent: Node) -> ProbeSite | None:
     is_statement = node.type.endswith("_statement") or node.type == "for_range_loop"
     is_listed = parent.type in _SEQUENCES
     if not (is_statement or (is_listed and (node.type in _DECLARATIONS or node.is_error))):
@@ -126,45 +126,45 @@ def _statement_site(node: Node, parent: Node) -> Site | None:
         colon = next((child for child in node.children if child.type == ":"), None)
         # So that a fall from the label above does not count.
         ends = colon and ((node.start_byte, "if (0) {"), (colon.end_byte, f"(void){HIT};}}"))
-        return Site(node, ends or ())
+        return ProbeSite(node, ends or ())
     if node.type == "labeled_statement" and is_listed:  # a goto skips what stands before it
-        return Site(node, ((node.children[1].end_byte, f"(void){HIT};"),))
+        return ProbeSite(node, ((node.children[1].end_byte, f"(void){HIT};"),))
     if node.type == "compound_statement":
         is_switch = parent.type == "switch_statement"
         has_own = is_switch or parent.type == "function_definition"
-        return None if has_own else Site(node, ((node.start_byte + 1, f"(void){HIT};"),))
+        return None if has_own else ProbeSite(node, ((node.start_byte + 1, f"(void){HIT};"),))
     if parent.parent and parent.parent.type == "switch_statement" and is_listed:
         return None  # before the first label, where nothing runs
     if not (previous := node.prev_sibling) or parent.type in ("init_statement", "condition_clause"):
         return None
     # After what comes before it, so that a pragma stays next to its loop.
     if is_listed:
-        return Site(node, ((previous.end_byte, f"(void){HIT};"),))
-    return Site(node, ((previous.end_byte, f"{{(void){HIT};"), (node.end_byte, "}")))
+        return ProbeSite(node, ((previous.end_byte, f"(void){HIT};"),))
+    return ProbeSite(node, ((previous.end_byte, f"{{(void){HIT};"), (node.end_byte, "}")))
 
 
-def _expression_site(node: Node, parent: Node) -> Site | None:
+def _expression_site(node: Node, parent: Node) -> ProbeSite | None:
     field = parent.child_by_field_name
     if parent.type == "conditional_expression" and node.is_named:
         condition = field("condition")
         if not condition or node == condition or _is_literal(condition):
             return None
         if not field("consequence"):
-            return Site(node, ((node.start_byte, f"({HIT}, "), (node.end_byte, ")")), True)
+            return ProbeSite(node, ((node.start_byte, f"({HIT}, "), (node.end_byte, ")")), True)
         # The arms stay as they are, since their types and their being constant matter.
         test = f") && {HIT})" if node == field("consequence") else f") || !{HIT})"
-        return Site(node, ((condition.start_byte, "(("), (condition.end_byte, test)), True)
+        return ProbeSite(node, ((condition.start_byte, "(("), (condition.end_byte, test)), True)
     if parent.type == "binary_expression" and node == field("right"):
         operator, left = field("operator"), field("left")
         if operator and left and operator.type in (*_AND, *_OR) and not _is_literal(left):
             test = f" {HIT} && " if operator.type in _AND else f" !{HIT} || "
-            return Site(node, ((operator.end_byte, test),), True)
+            return ProbeSite(node, ((operator.end_byte, test),), True)
     if parent.type == "for_statement" and node == field("update"):
-        return Site(node, ((node.start_byte, f"(void){HIT}, "),), True)
+        return ProbeSite(node, ((node.start_byte, f"(void){HIT}, "),), True)
     if parent.type == "do_statement" and node == field("condition") and not _is_literal(node):
-        return Site(node, ((node.start_byte + 1, f"(void){HIT}, "),), True)
+        return ProbeSite(node, ((node.start_byte + 1, f"(void){HIT}, "),), True)
     if node == field("default_value") and node.type != "initializer_list" and _is_value(node):
-        return Site(node, ((node.start_byte, f"((void){HIT}, "), (node.end_byte, ")")), True)
+        return ProbeSite(node, ((node.start_byte, f"((void){HIT}, "), (node.end_byte, ")")), True)
     return None
 
 

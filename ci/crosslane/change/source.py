@@ -102,7 +102,7 @@ class Source:
             return (code,)
         tokens = tuple(match[0] for match in _TOKEN.finditer(code))
         if directive := self.directive_at.get(line):  # a line above can end it, or continue it
-            tokens = ("#" * (line == directive.lines.start), *tokens)
+            tokens = ("#" if line == directive.lines.start else "", *tokens)
         # A space decides whether a macro has parameters.
         return (*tokens, "()") if re.match(r"\s*#\s*define\s+\w+\(", code) else tokens
 

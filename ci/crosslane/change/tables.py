@@ -8,7 +8,7 @@ from crosslane.change.unit import declared_name
 
 
 @dataclass(frozen=True)
-class Entry:
+class TableEntry:
     table: str
     expression: str  # like `weights[3]` or `traits[TYPE_Q8].dot`
     declaration: Node
@@ -18,7 +18,7 @@ def _text(node: Node) -> str:
     return (node.text or b"").decode("latin-1")
 
 
-def entry_at(node: Node) -> Entry | None:
+def entry_at(node: Node) -> TableEntry | None:
     """None unless the node lies within the braces that initialize a variable."""
     chain = [node]
     while chain[-1].type != "init_declarator":
@@ -36,7 +36,7 @@ def entry_at(node: Node) -> Entry | None:
             break
         path, rank = path + step, rank - step.count("[")
         steps = steps[2 if item.type == "initializer_pair" else 1 :]
-    return Entry(name, path, declaration)
+    return TableEntry(name, path, declaration)
 
 
 def _beside(punctuation: Node) -> Node | None:
@@ -51,5 +51,5 @@ def _step(items: Node, item: Node, *, is_array: bool) -> str:
     earlier = items.named_children[: items.named_children.index(item)]
     for distance, one in enumerate(reversed(earlier), 1):
         if designators := one.children_by_field_name("designator"):
-            return f"[({_text(designators[0])[1:-1]}) + {distance}]" * is_array
-    return f"[{len(earlier)}]" * is_array
+            return f"[({_text(designators[0])[1:-1]}) + {distance}]" if is_array else ""
+    return f"[{len(earlier)}]" if is_array else ""

@@ -52,7 +52,7 @@ _READ_AT_START = "is read while the subject starts, so all cases stand for it"
 
 
 @dataclass
-class Trial:
+class ChangeTrial:
     job: Job  # of the head, with the cases that the user allows
     effects: Mapping[str, Effect]  # all of these go by target
     base_runners: dict[str, Path] = field(default_factory=dict)
@@ -90,7 +90,7 @@ class Trial:
             return "a changed function runs only once, or in a call that writes static data"
         entries = {n for some in self.effects[target].probes.entered.values() for n in some}
         is_blind = entries & self.probed[target].lost or self.reaches[target].error
-        return "the build with probes failed" * bool(is_blind)
+        return "the build with probes failed" if is_blind else ""
 
     def records(self, target: str) -> list[CaseRecord]:
         runs = self.audit.results["targets"] if self.audit else {}
@@ -98,7 +98,7 @@ class Trial:
 
 
 @dataclass(frozen=True)
-class Bench:
+class ChangeTester:
     engine: Engine
     site_for: Placement
     ledger: Ledger
@@ -110,9 +110,9 @@ class Bench:
 
     def try_change(
         self, job: Job, effects: Mapping[str, Effect], *, is_extra: bool = False
-    ) -> Trial:
+    ) -> ChangeTrial:
         """An extra target is judged only if it reaches a block that nothing else has."""
-        trial = Trial(job := replace(job, graphs=self.graphs.head), effects)
+        trial = ChangeTrial(job := replace(job, graphs=self.graphs.head), effects)
         for target in job.targets:
             sides = effects[target.name].sides
             if doubt := sides.head.untried_since(sides.base, self.engine, target):
@@ -134,7 +134,7 @@ class Bench:
             self._credit(trial, target.name)
         return trial
 
-    def _add_reserves(self, trial: Trial) -> None:
+    def _add_reserves(self, trial: ChangeTrial) -> None:
         """Of the tree's graphs that are not among the usual cases."""
         reaching: set[str] = set()
         entering: dict[object, set[str]] = defaultdict(set)
@@ -160,7 +160,7 @@ class Bench:
         if keys := self.graphs.add_reserves(reaching - hung, short - hung):
             probe_graphs(trial.job, trial.reaches, keys)
 
-    def _build(self, trial: Trial, *, is_extra: bool) -> None:
+    def _build(self, trial: ChangeTrial, *, is_extra: bool) -> None:
         """An extra target's probes come first, since they may show it to be of no use."""
         job, effects = replace(trial.job, targets=trial.sound_targets), trial.effects
         base = first(effects.values()).sides.base
@@ -188,12 +188,14 @@ class Bench:
             if error := effect.head.error or by_effect[effect].error:
                 trial.broken[name] = f"it does not compile with asserts on:\n{error}"
 
-    def _build_both_sides(self, trial: Trial, targets: Sequence[Target]) -> None:
+    def _build_both_sides(self, trial: ChangeTrial, targets: Sequence[Target]) -> None:
         job, base = replace(trial.job, targets=targets), first(trial.effects.values()).sides.base
         trial.base_runners = self._runners(job, base)
         self._runners(job, job.subject, trial)
 
-    def _runners(self, job: Job, subject: Subject, trial: Trial | None = None) -> dict[str, Path]:
+    def _runners(
+        self, job: Job, subject: Subject, trial: ChangeTrial | None = None
+    ) -> dict[str, Path]:
         """The trial gets the errors."""
         with building(self.engine, subject, job.targets, job.compiler) as builds:
             wait(builds.values())
@@ -209,13 +211,13 @@ class Bench:
                     trial.broken[name] = error.cause
         return runners
 
-    def _is_of_use(self, trial: Trial, target: str) -> bool:
+    def _is_of_use(self, trial: ChangeTrial, target: str) -> bool:
         reach = trial.reaches[target]
         hit = reach.at_start.union(*reach.hits.values())
         pairs = self.ledger.of(trial.blocks(target))
         return any(block.probes & hit for block, account in pairs if not account.is_settled)
 
-    def _run(self, trial: Trial, targets: Collection[Target]) -> None:
+    def _run(self, trial: ChangeTrial, targets: Collection[Target]) -> None:
         hitting = {name: set(reach.hits) for name, reach in trial.reaches.items()}
         only = {}
         for target in targets if not self.every_case else ():
@@ -251,7 +253,7 @@ class Bench:
                 self.engine, self.site_for, done, former, also, self.accepted, self.graphs.lost
             )
 
-    def _newly_offered(self, trial: Trial, target: Target) -> frozenset[str]:
+    def _newly_offered(self, trial: ChangeTrial, target: Target) -> frozenset[str]:
         effect, site = trial.effects[target.name], self.site_for(target)
         if not effect.offers_other_calls:
             return frozenset()
@@ -261,7 +263,7 @@ class Bench:
         )
         return ids_offered_only_by(now, former, trial.job)
 
-    def _add_failed_checks(self, trial: Trial, done: Audit, target: str) -> None:
+    def _add_failed_checks(self, trial: ChangeTrial, done: Audit, target: str) -> None:
         """Those that hold in the base. Only the build with probes has them on."""
         stopped = trial.reaches[target].stopped
         records = [
@@ -282,7 +284,9 @@ class Bench:
             record.pop("reason", None)
             record["verdict"], record["failure"] = Verdict.CRASH, stopped[record["id"]].copy()
 
-    def _stopping(self, trial: Trial, target: Target, side: Subject, ids: set[str]) -> set[str]:
+    def _stopping(
+        self, trial: ChangeTrial, target: Target, side: Subject, ids: set[str]
+    ) -> set[str]:
         """Those of the cases that stop on that side, with the checks on that stopped them."""
         if not ids:
             return set()
@@ -303,7 +307,7 @@ class Bench:
                     found.add(case)
         return found
 
-    def _credit(self, trial: Trial, target: str) -> None:
+    def _credit(self, trial: ChangeTrial, target: str) -> None:
         reach, probed = trial.reaches[target], trial.probed[target]
         records = trial.records(target)
         telling = [one["id"] for one in records if _tells(one)]
@@ -325,11 +329,11 @@ class Bench:
             if block.need is Need.MATTERS:
                 is_early = bool(block.probes & reach.at_start and telling)
                 is_shown = block.entry in mattering or is_early
-                account.edge = _READ_AT_START * (is_early and block.entry not in mattering)
+                account.edge = _READ_AT_START if is_early and block.entry not in mattering else ""
                 account.obstacle = account.obstacle or probed.why_lost
             account.shown_on += [target] if is_shown else []
 
-    def _mattering(self, trial: Trial, target: str, blocks: list[Block]) -> set[int]:
+    def _mattering(self, trial: ChangeTrial, target: str, blocks: list[Block]) -> set[int]:
         reach, probes = trial.reaches[target], trial.effects[target].probes
         entries = {block.entry for block in blocks if block.entry is not None}
         if not entries or not reach.ready or trial.probed[target].lost:

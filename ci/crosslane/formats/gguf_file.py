@@ -35,7 +35,7 @@ class MalformedError(Exception):
 
 
 @dataclass(frozen=True)
-class Stored:
+class StoredTensor:
     name: str
     type: str
     block: int  # 0 for a type that `gguf` does not know
@@ -95,7 +95,7 @@ class _Cursor:
                 self.skip_values(self.number(_U32), self.number(_U64), depth + 1)
 
 
-def read_header(data: mmap.mmap) -> tuple[dict[str, Setting], list[Stored]]:
+def read_header(data: mmap.mmap) -> tuple[dict[str, Setting], list[StoredTensor]]:
     """The whole numbers and texts of the metadata, and the tensors, which must lie in the file."""
     cursor = _Cursor(data)
     if not b"GGUF".startswith(data[:4]):
@@ -135,7 +135,7 @@ def _read_settings(cursor: _Cursor) -> Iterator[tuple[str, Setting]]:
             cursor.skip_values(kind)
 
 
-def _read_entry(cursor: _Cursor) -> Stored:
+def _read_entry(cursor: _Cursor) -> StoredTensor:
     name, dimensions = cursor.name(), cursor.number(_U32)
     if dimensions > MAX_DIMENSIONS:
         raise MalformedError(f"tensor {name!r} has {dimensions} dimensions, not {MAX_DIMENSIONS}")
@@ -143,7 +143,7 @@ def _read_entry(cursor: _Cursor) -> Stored:
     kind, block, size = _describe_type(cursor.number(_U32))
     if block and shape[0] % block:
         raise MalformedError(f"tensor {name!r} has rows of {shape[0]}, not whole {kind} blocks")
-    return Stored(name, kind, block, size, shape, cursor.number(_U64))
+    return StoredTensor(name, kind, block, size, shape, cursor.number(_U64))
 
 
 def _describe_type(number: int) -> tuple[str, int, int]:

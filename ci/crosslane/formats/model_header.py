@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from crosslane.formats.gguf_file import MalformedError, Setting, Stored, read_header
+from crosslane.formats.gguf_file import MalformedError, Setting, StoredTensor, read_header
 from crosslane.support.errors import InputError
 
 _PART = re.compile(r"(.*)-(\d{5})-of-(\d{5})\.gguf", re.S)
@@ -18,7 +18,7 @@ _PART = re.compile(r"(.*)-(\d{5})-of-(\d{5})\.gguf", re.S)
 class ModelHeader:
     paths: tuple[Path, ...]
     settings: Mapping[str, Setting]
-    tensors: tuple[Stored, ...]
+    tensors: tuple[StoredTensor, ...]
 
     @property
     def name(self) -> str:
@@ -51,7 +51,7 @@ def mapped(path: Path) -> Iterator[mmap.mmap]:
         raise InputError(f"{path}: {error}") from error
 
 
-def _read(path: Path) -> tuple[dict[str, Setting], list[Stored]]:
+def _read(path: Path) -> tuple[dict[str, Setting], list[StoredTensor]]:
     with mapped(path) as data:
         return read_header(data)
 

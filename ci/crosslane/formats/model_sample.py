@@ -11,7 +11,7 @@ from more_itertools import map_reduce
 from numpy.typing import NDArray
 
 from crosslane.formats.blocks import FLOAT_TYPES, FORMATS, Bytes, Floats, decode
-from crosslane.formats.gguf_file import Stored, read_header
+from crosslane.formats.gguf_file import StoredTensor, read_header
 from crosslane.formats.model_header import mapped
 from crosslane.support.console import say
 from crosslane.support.errors import InputError
@@ -52,7 +52,7 @@ def usable_rows(values: Floats) -> NDArray[np.bool_]:
     return np.asarray((np.abs(values) <= MAX_WEIGHT).all(axis=1))
 
 
-def _candidates(tensors: list[Stored]) -> dict[str, list[Stored]]:
+def _candidates(tensors: list[StoredTensor]) -> dict[str, list[StoredTensor]]:
     """By type. Vectors of floats are norms and biases, which say nothing of a model's products."""
     by_type = map_reduce((one for one in tensors if all(one.shape)), lambda one: one.type)
     matrices = {kind: [one for one in found if one.rows > 1] for kind, found in by_type.items()}
@@ -64,12 +64,12 @@ def _candidates(tensors: list[Stored]) -> dict[str, list[Stored]]:
 
 
 def _sample_types(
-    path: Path, data: mmap.mmap, tensors: list[Stored], seed: int
+    path: Path, data: mmap.mmap, tensors: list[StoredTensor], seed: int
 ) -> Iterator[Sample]:
     rng = np.random.default_rng(seed)
     by_type = _candidates(tensors)
     if unknown := [kind for kind, found in by_type.items() if not found[0].block]:
-        listed = ", ".join(unknown[:8]) + ", ..." * (len(unknown) > 8)
+        listed = ", ".join(unknown[:8]) + (", ..." if len(unknown) > 8 else "")
         say(f"{path}: left out, as unknown to the gguf package: {listed}", "yellow")
     for kind, candidates in by_type.items():
         if kind in _NO_WEIGHTS:
@@ -79,7 +79,7 @@ def _sample_types(
 
 
 def _sample_tensors(
-    path: Path, data: mmap.mmap, candidates: list[Stored], rng: np.random.Generator
+    path: Path, data: mmap.mmap, candidates: list[StoredTensor], rng: np.random.Generator
 ) -> Iterator[Sample]:
     labels: set[str] = set()
     for index in rng.permutation(len(candidates))[:_TENSORS_TRIED]:

@@ -18,10 +18,10 @@ def main(step: str) -> int:
 
 def _run(step: str) -> int:
     from crosslane.github import github, stages
-    from crosslane.github.inputs import Inputs
+    from crosslane.github.inputs import ActionInputs
 
     try:
-        inputs = Inputs.parse(os.environ["CROSSLANE_INPUTS"])
+        inputs = ActionInputs.parse(os.environ["CROSSLANE_INPUTS"])
         return {"prepare": stages.prepare, "run": stages.run}[step](inputs)
     except Exception as error:
         fatal = error if isinstance(error, FatalError) else InternalError(error)

@@ -20,7 +20,7 @@ _CHOICES = {
 
 
 @dataclass(frozen=True)
-class Inputs:
+class ActionInputs:
     """action.yml describes each, and holds the defaults."""
 
     stage: str
@@ -47,9 +47,9 @@ class Inputs:
     needs: str
 
     @staticmethod
-    def parse(text: str) -> "Inputs":
+    def parse(text: str) -> "ActionInputs":
         given = {key.replace("-", "_"): str(value) for key, value in json.loads(text).items()}
-        known = Inputs.__dataclass_fields__
+        known = ActionInputs.__dataclass_fields__
         for key in given.keys() - known:
             raise InputError(f"The action has no input '{key}'", suggestion(key, known))
         for key, choices in _CHOICES.items():
@@ -67,9 +67,9 @@ class Inputs:
             raise InputError("mutants is for a review", "Set stage: review.")
         if is_review and (given["compare"], given["shard"]) != ("false", "1/1"):
             raise InputError("A review takes neither compare nor shard", "Give those to an audit.")
-        return Inputs(**given)
+        return ActionInputs(**given)
 
-    def with_any_engine(self) -> "Inputs":
+    def with_any_engine(self) -> "ActionInputs":
         """For a command that will start none."""
         return replace(self, engine="")
 
@@ -101,7 +101,7 @@ class Inputs:
 
     @property
     def loss_options(self) -> list[str]:
-        return [ACCEPT_LOSSES] * (self.accept_lost_coverage == "true")
+        return [ACCEPT_LOSSES] if self.accept_lost_coverage == "true" else []
 
     @property
     def subject(self) -> dict[str, str]:

@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from crosslane.arch import ARCHITECTURES, Arch
-from crosslane.github.inputs import Inputs
+from crosslane.github.inputs import ActionInputs
 from crosslane.subjects import Subject, named
 from crosslane.subjects.kinds.ggml import Ggml
 from crosslane.support.files import digest_of
@@ -51,7 +51,7 @@ def allow_sandbox(switch: Path = APPARMOR_SWITCH) -> None:
         subprocess.run(["sudo", "-n", "sysctl", f"kernel.{switch.name}=0"], check=False)
 
 
-def with_engine(inputs: Inputs) -> Inputs:
+def with_engine(inputs: ActionInputs) -> ActionInputs:
     """A job's container forbids the namespaces of a sandbox, and has the runner's Docker socket."""
     if inputs.engine != "auto":
         return inputs
@@ -63,32 +63,32 @@ def with_engine(inputs: Inputs) -> Inputs:
     return replace(inputs, engine="rootfs" if can_isolate or docker_problem() else "docker")
 
 
-def subject_of(inputs: Inputs) -> Subject:
+def subject_of(inputs: ActionInputs) -> Subject:
     return named(inputs.subject) or Ggml.load(Path())
 
 
-def _groups(inputs: Inputs) -> tuple[str, ...]:
+def _groups(inputs: ActionInputs) -> tuple[str, ...]:
     """The same in every shard, since only the first one saves."""
     compiler = inputs.load_matrix().compiler(inputs.compiler)
     return package_groups(llvm=inputs.compare == "true" or needs_llvm(compiler))
 
 
-def _added_architectures(inputs: Inputs) -> list[Arch]:
+def _added_architectures(inputs: ActionInputs) -> list[Arch]:
     used = {target.arch for target in inputs.load_matrix().select(inputs.target_list)}
     return sorted(used.difference(core_architectures()), key=str)
 
 
-def _has_toolchain(inputs: Inputs) -> bool:
+def _has_toolchain(inputs: ActionInputs) -> bool:
     return existing_root(_groups(inputs)) is not None
 
 
-def restores_caches(inputs: Inputs) -> bool:
+def restores_caches(inputs: ActionInputs) -> bool:
     """Not over the cache of a machine that keeps its own, which another job may be using."""
     is_kept = os.environ.get("RUNNER_ENVIRONMENT") == "self-hosted" and _has_toolchain(inputs)
     return inputs.engine == "rootfs" and not is_kept
 
 
-def saves_caches(inputs: Inputs) -> bool:
+def saves_caches(inputs: ActionInputs) -> bool:
     """An entry is never replaced, so a failed download must not be saved.
 
     What a merge queue saves belongs to a branch that no later run can read.
@@ -101,19 +101,19 @@ def saves_caches(inputs: Inputs) -> bool:
     return is_read_again and is_cached and _has_toolchain(inputs) and is_whole
 
 
-def _toolchain_digest(inputs: Inputs) -> str:
+def _toolchain_digest(inputs: ActionInputs) -> str:
     chosen = [] if inputs.stage == "review" else _added_architectures(inputs)
     added = [name for arch in chosen for name in arch.packages]
     for target in (
         [] if inputs.stage == "review" else inputs.load_matrix().select(inputs.target_list)
     ):
-        added += [SIMDE.name] * target.is_soft + [NEWER_QEMU.name] * needs_newer_qemu(
-            target.features
+        added += ([SIMDE.name] if target.is_soft else []) + (
+            [NEWER_QEMU.name] if (needs_newer_qemu(target.features)) else []
         )
     return f"{platform.machine()}-{digest_of(listed_packages(_groups(inputs)) + added)}"
 
 
-def prepare_saving(inputs: Inputs) -> dict[str, str]:
+def prepare_saving(inputs: ActionInputs) -> dict[str, str]:
     """Returns the step's outputs. Each entry starts from the last, and so would grow for ever."""
     for folder, megabytes in SAVED.items() if _is_disposable() else ():
         drop_oldest(cache_dir() / folder, megabytes << 20)
@@ -124,7 +124,7 @@ def prepare_saving(inputs: Inputs) -> dict[str, str]:
     return {"save": str(saves_caches(inputs)).lower(), "toolchain_key": key}
 
 
-def cache_outputs(inputs: Inputs) -> dict[str, str]:
+def cache_outputs(inputs: ActionInputs) -> dict[str, str]:
     subject = subject_of(inputs)
     targets = inputs.load_matrix().select(inputs.target_list)
     toolchain = _toolchain_digest(inputs)

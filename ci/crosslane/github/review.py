@@ -10,12 +10,12 @@ from more_itertools import split_when
 from crosslane.github import github, machine
 from crosslane.github.annotations import within_limit
 from crosslane.github.history import merge_base
-from crosslane.github.inputs import MERGE_BASE, Inputs, options
+from crosslane.github.inputs import MERGE_BASE, ActionInputs, options
 from crosslane.subjects import Subject
 from crosslane.subjects.git import git, resolve
 from crosslane.support.errors import Status
 from crosslane.tools.review.change import read_change
-from crosslane.tools.review.model import Line, Review, Verdict
+from crosslane.tools.review.schema import Review, ReviewLine, ReviewVerdict
 
 _UNTESTED = {"not-run": "No case runs", "not-compiled": "No target compiles"}
 
@@ -26,7 +26,7 @@ def _top_of(subject: Subject) -> Path:
     return Path(os.path.relpath(os.fsdecode(top) or Path()))
 
 
-def _base_of(inputs: Inputs, subject: Subject) -> str | None:
+def _base_of(inputs: ActionInputs, subject: Subject) -> str | None:
     base = inputs.baseline if inputs.baseline not in ("", MERGE_BASE) else merge_base(Path.cwd())
     if base and (top := _top_of(subject)) != Path() and (commit := resolve(Path(), base)):
         pinned = git(Path(), "rev-parse", f"{commit}:{top.as_posix()}")
@@ -34,13 +34,13 @@ def _base_of(inputs: Inputs, subject: Subject) -> str | None:
     return base
 
 
-def needs_toolchain(inputs: Inputs) -> bool:
+def needs_toolchain(inputs: ActionInputs) -> bool:
     subject = machine.subject_of(inputs)
     base = _base_of(inputs, subject)
     return base is not None and read_change(subject, base).touches_kernels
 
 
-def review(inputs: Inputs, out: Path) -> int:
+def review(inputs: ActionInputs, out: Path) -> int:
     subject = machine.subject_of(inputs)
     if not (base := _base_of(inputs, subject)):
         remark = "This event has no merge base, so there is no change to review."
@@ -74,7 +74,7 @@ def annotate(done: Review, status: int, top: Path) -> list[str]:
     errors, untested = list(_findings(done, top)), list(_untested(done, level, top))
     if status and status != Status.INCOMPLETE and not errors:
         errors = [github.annotation("error", done["headline"], title="crosslane review")]
-    if done["verdict"] == Verdict.INCOMPLETE:
+    if done["verdict"] == ReviewVerdict.INCOMPLETE:
         untested.insert(0, github.annotation(level, done["headline"], title="crosslane review"))
     return [*within_limit(errors, "error"), *within_limit(untested, level)]
 
@@ -100,7 +100,7 @@ def _untested(done: Review, level: str, top: Path) -> Iterator[str]:
     """One for each stretch of changed lines that have the same reason."""
     comments = {(one["file"], one["line"]) for one in done["lines"] if one["state"] == "no-code"}
 
-    def are_apart(a: Line, b: Line) -> bool:
+    def are_apart(a: ReviewLine, b: ReviewLine) -> bool:
         between = ((a["file"], number) for number in range(a["line"] + 1, b["line"]))
         is_alike = (a["file"], a["state"], a["reason"]) == (b["file"], b["state"], b["reason"])
         return not is_alike or not all(line in comments for line in between)

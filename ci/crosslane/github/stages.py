@@ -11,7 +11,7 @@ import msgspec
 from crosslane.github import github, machine, review
 from crosslane.github.annotations import annotations
 from crosslane.github.history import check_checkout, merge_base
-from crosslane.github.inputs import MERGE_BASE, Inputs, options
+from crosslane.github.inputs import MERGE_BASE, ActionInputs, options
 from crosslane.reports.summary import Summary
 from crosslane.results.known import wide_entry_warnings
 from crosslane.results.schema import FILE_NAME, load_results
@@ -31,11 +31,11 @@ class _Need(TypedDict):
     outputs: dict[str, str]
 
 
-def _folder(inputs: Inputs, name: str) -> Path:
+def _folder(inputs: ActionInputs, name: str) -> Path:
     return Path(os.environ["RUNNER_TEMP"], "crosslane", inputs.artifact, name)
 
 
-def prepare(inputs: Inputs) -> int:
+def prepare(inputs: ActionInputs) -> int:
     out, parts = _folder(inputs, "out"), _folder(inputs, "parts")
     for folder in out, parts:
         shutil.rmtree(folder, ignore_errors=True)
@@ -49,13 +49,13 @@ def prepare(inputs: Inputs) -> int:
     return Status.PASSED
 
 
-def run(inputs: Inputs) -> int:
+def run(inputs: ActionInputs) -> int:
     if inputs.stage == "review":
         return review.review(inputs, _folder(inputs, "out"))
     return {"plan": _plan, "audit": _audit, "merge": _merge}[inputs.stage](inputs)
 
 
-def _plan(inputs: Inputs) -> int:
+def _plan(inputs: ActionInputs) -> int:
     chosen = _targets(inputs)
     most = MAX_JOBS // len(chosen)
     if inputs.shards not in map(str, range(1, most + 1)):
@@ -70,7 +70,7 @@ def _plan(inputs: Inputs) -> int:
     return Status.PASSED
 
 
-def _audit(inputs: Inputs) -> int:
+def _audit(inputs: ActionInputs) -> int:
     check_checkout(Path.cwd())
     inputs = machine.with_engine(inputs)
     out, baseline, base = _folder(inputs, "out"), inputs.baseline, None
@@ -92,7 +92,7 @@ def _audit(inputs: Inputs) -> int:
     return status
 
 
-def _targets(inputs: Inputs) -> list[str]:
+def _targets(inputs: ActionInputs) -> list[str]:
     """A job cannot choose its machine's CPU, so a target that QEMU lacks has to be named."""
     chosen = inputs.load_matrix().select(inputs.target_list)
     if inputs.functions:  # a job for a target that can run no variant would test nothing, and fail
@@ -105,7 +105,7 @@ def _targets(inputs: Inputs) -> list[str]:
     return [target.name for target in chosen if target.name not in unnamed]
 
 
-def _sources(inputs: Inputs) -> Path | None:
+def _sources(inputs: ActionInputs) -> Path | None:
     folder, checkout = machine.subject_of(inputs).folder, Path.cwd().resolve()
     return folder.relative_to(checkout) if folder.is_relative_to(checkout) else None
 
@@ -125,7 +125,7 @@ def _present(out: Path, status: int, ending: str, sources: Path | None) -> None:
         print(line, flush=True)
 
 
-def _compare(inputs: Inputs, base: str, out: Path) -> int:
+def _compare(inputs: ActionInputs, base: str, out: Path) -> int:
     arguments = ["compare", base, "HEAD", *_targets(inputs), *inputs.shared_options]
     arguments += options(k=inputs.workloads, fail_over=inputs.fail_over, out=out)
     arguments += inputs.loss_options
@@ -140,7 +140,7 @@ def _compare(inputs: Inputs, base: str, out: Path) -> int:
     return status
 
 
-def _merge(inputs: Inputs) -> int:
+def _merge(inputs: ActionInputs) -> int:
     """Only the plan knows of a target whose jobs all left nothing behind."""
     try:
         needs = msgspec.json.decode(inputs.needs, type=dict[str, _Need])

@@ -145,7 +145,8 @@ class Board(Hardware):
 
     def command(self, argv: Sequence[str], *, terminal: bool = False) -> Launch:
         options = ["ControlMaster=no", "BatchMode=yes", "ClearAllForwardings=yes"]
-        options += ["RequestTTY=force", "EscapeChar=none", "LogLevel=ERROR"] * terminal
+        if terminal:
+            options += ["RequestTTY=force", "EscapeChar=none", "LogLevel=ERROR"]
         command = ssh_command(self.machine.name, self.socket, options, argv)
         return Launch(command, sessions=_SESSIONS)
 

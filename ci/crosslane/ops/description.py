@@ -24,7 +24,7 @@ class Constants(NamedTuple):
 
 
 @dataclass(frozen=True)
-class TypeInfo:
+class OfferedType:
     name: str
     block: int
     size: int
@@ -57,7 +57,7 @@ class Description:
     tier: str
     same_bits: bool  # it has a portable tier, and promises that tier's bits everywhere
     built_without: frozenset[str]
-    types: Mapping[str, TypeInfo]
+    types: Mapping[str, OfferedType]
     unused: frozenset[str] = frozenset()  # as `built_without`, but a target may still name them
     takes_turns: bool = False  # its threads can be made to run in a fixed order
     undeclared: tuple[int, ...] = ()  # the functions in its tables that no entry declares
@@ -73,7 +73,7 @@ class Description:
             if row:
                 constants[row[0]].append((row[1].name, Constants(*map(tuple, found))))
         variants = {
-            name: TypeInfo(name, 1, 1, "", frozenset(), 0, functions, tuple(constants[name]))
+            name: OfferedType(name, 1, 1, "", frozenset(), 0, functions, tuple(constants[name]))
             for name, functions in map_reduce(pairs, lambda p: p[0], lambda p: p[1], tuple).items()
         }
         return Description(
@@ -89,7 +89,7 @@ class Description:
             takes_turns=said.get("takes_turns", False),
             types=variants
             | {
-                name: TypeInfo(
+                name: OfferedType(
                     name,
                     row["block"],
                     row["bytes"],

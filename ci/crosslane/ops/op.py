@@ -8,10 +8,10 @@ from crosslane.ops.axis import Axis, rows_and_blocks
 from crosslane.ops.call import Arithmetic, Call, Reply, Tensor
 from crosslane.ops.cases.case import Case
 from crosslane.ops.cases.space import Space
-from crosslane.ops.description import TypeInfo
+from crosslane.ops.description import OfferedType
 from crosslane.ops.oracle.expectation import Expectations
 from crosslane.ops.workload import Workload
-from crosslane.support.vocabulary import Shape, Unit
+from crosslane.support.vocabulary import Capability, Shape
 
 
 class Suite(Enum):
@@ -43,12 +43,14 @@ class Op:
     """The defaults suit an operation that works row by row."""
 
     name: str
-    cases: Callable[[TypeInfo], Iterable[Case]]
+    cases: Callable[[OfferedType], Iterable[Case]]
     expect: Callable[[Call, Arithmetic], Expectations]  # the oracle, with its bound
-    workloads: Callable[[TypeInfo], Iterable[Workload]] = lambda _: ()
-    spaces: Callable[[TypeInfo], Iterable[Space]] = lambda _: ()  # of its legal calls
-    named: Callable[[TypeInfo, str], Iterable[Case]] = lambda *_: ()  # by an id outside its spaces
-    is_offered: Callable[[TypeInfo], bool] | None = None  # by default, if the runner names it
+    workloads: Callable[[OfferedType], Iterable[Workload]] = lambda _: ()
+    spaces: Callable[[OfferedType], Iterable[Space]] = lambda _: ()  # of its legal calls
+    named: Callable[[OfferedType, str], Iterable[Case]] = (
+        lambda *_: ()
+    )  # by an id outside its spaces
+    is_offered: Callable[[OfferedType], bool] | None = None  # by default, if the runner names it
     suite: Suite = Suite.BACKEND_OPS
     also_tests: tuple[str, ...] = ()  # operations that its cases vouch for
     takes_any_type: bool = False  # also one whose products nothing here can judge
@@ -75,10 +77,12 @@ class Op:
 
     relies_on: Callable[[Use], Iterable[str]] = lambda _: ()  # kernels whose faults it shares
     stops: Callable[[Call, Reply], Iterable[str]] = lambda *_: ()  # patterns of functions, for gdb
-    unit: Callable[[Case], Unit] = lambda _: Unit.VECTOR  # the widest that its fast path can use
+    unit: Callable[[Case], Capability] = lambda _: (
+        Capability.VECTOR
+    )  # the widest that its fast path can use
     title: Callable[[Shape], str] | None = None  # of a traced case, if not the name
 
-    def is_offered_for(self, info: TypeInfo) -> bool:
+    def is_offered_for(self, info: OfferedType) -> bool:
         if info.declared:
             return False
         return self.is_offered(info) if self.is_offered else self.name in info.offers

@@ -6,10 +6,10 @@ from dataclasses import replace
 
 from crosslane.formats.blocks import FORMATS
 from crosslane.ops.call import Output, Tensor, View
-from crosslane.ops.cases.case import GUARDS, Case, Made, Source
+from crosslane.ops.cases.case import GUARDS, Case, InputSource, Made
 from crosslane.ops.cases.sizes import length_classes
 from crosslane.ops.cases.space import Class, Point, Space
-from crosslane.ops.description import TypeInfo
+from crosslane.ops.description import OfferedType
 from crosslane.ops.products import SPECIAL_PATHS, product_case, product_inputs, row_unit
 
 Dimensions = Mapping[str, Sequence[Class]]
@@ -24,12 +24,12 @@ _PLANES = ("1x1", ("2x1", "3x1", "4x1", "8x1"), ("1x2", "2x2", "3x2", "2x3"))
 _VIEWS = ("packed", "strided", "permuted")
 
 
-def leads(info: TypeInfo) -> bool:
+def leads(info: OfferedType) -> bool:
     return info.name in _LEADING_TYPES
 
 
-def shared_dimensions(info: TypeInfo, path: str) -> Dimensions:
-    exact = ("exact",) * info.is_decodable
+def shared_dimensions(info: OfferedType, path: str) -> Dimensions:
+    exact = ("exact",) if info.is_decodable else ()
     return {
         "guard": ("end", GUARDS),
         "data": ("random", (*exact, "same-sign", "zero-blocks", "large-scales")),
@@ -37,7 +37,7 @@ def shared_dimensions(info: TypeInfo, path: str) -> Dimensions:
     }
 
 
-def weight_rows(info: TypeInfo, is_repacked: bool) -> Sequence[Class]:
+def weight_rows(info: OfferedType, is_repacked: bool) -> Sequence[Class]:
     """The last class has the rows of real models' keys and queries."""
     if is_repacked and "strided-output" not in info.offers:  # ggml repacks only whole groups
         return 16, range(32, 161, 16), range(8, 73, 16), (512, 1024, 4096)
@@ -51,11 +51,11 @@ def activation_rows(fewest: int) -> Sequence[Class]:
     return range(fewest, fewest + 2), even, fours, (*odd, *range(9, 36, 4)), (64, 128, 512)
 
 
-def threaded(info: TypeInfo, dimensions: Dimensions) -> Dimensions:
+def threaded(info: OfferedType, dimensions: Dimensions) -> Dimensions:
     return {"k": length_classes(row_unit(info)), **dimensions, "threads": _THREADS}
 
 
-def work_limit(info: TypeInfo) -> int:
+def work_limit(info: OfferedType) -> int:
     return 240_000 if row_unit(info) > 64 else 140_000
 
 
@@ -63,7 +63,7 @@ def thread_work(point: Point) -> int:
     return int(_THREAD_WORK * (point["threads"] - 1))
 
 
-def matrix_space(op: str, info: TypeInfo, path: str) -> Space:
+def matrix_space(op: str, info: OfferedType, path: str) -> Space:
     is_repacked = op == "mul_mat_repack"
     sizes = {"m": weight_rows(info, is_repacked), "n": activation_rows(SPECIAL_PATHS.get(path, 1))}
     layouts: Dimensions = {"strided": (0, 1)}
@@ -101,12 +101,12 @@ def _planes(point: Point) -> tuple[tuple[int, int], tuple[int, int]]:
     return (a, b), (a * c, b * d)
 
 
-def _batched_case(op: str, info: TypeInfo, point: Point) -> Case:
+def _batched_case(op: str, info: OfferedType, point: Point) -> Case:
     own, repeated = _planes(point)
     m, n = point["m"] * math.prod(own), point["n"] * math.prod(repeated)
     is_converted = point.get("given", "f32") != "f32"
 
-    def recipe(source: Source) -> Made:
+    def recipe(source: InputSource) -> Made:
         x, y = product_inputs(source, info, point["data"], (point["k"], m, n), is_converted)
         x = _viewed(x, own, point.get("weights", "packed"), info.size)
         y = _viewed(y, repeated, point["view"], 3 * FORMATS[y.type].size)

@@ -10,9 +10,9 @@ from crosslane.ops.axis import Axis, across
 from crosslane.ops.call import Call, Output, Reply, Tensor, shape_of
 from crosslane.ops.cases import activations, weights
 from crosslane.ops.cases.activations import ActivationMaker
-from crosslane.ops.cases.case import Case, Made, Source
+from crosslane.ops.cases.case import Case, InputSource, Made
 from crosslane.ops.cases.weights import WeightMaker
-from crosslane.ops.description import TypeInfo
+from crosslane.ops.description import OfferedType
 from crosslane.ops.op import Op, Use
 from crosslane.ops.workload import Workload
 from crosslane.support.vocabulary import OUTLIERS
@@ -40,19 +40,19 @@ _WITH_OWN_LAYOUTS = "mul_mat_repack", "mul_mat_kleidiai"
 SCALE_FAMILIES = ("large-scales", "tiny-weights", "tiny-activations", "zero-blocks")
 
 
-def row_unit(info: TypeInfo) -> int:
+def row_unit(info: OfferedType) -> int:
     """A row is whole blocks of the weights and of the activations."""
     return max(info.block, FORMATS[info.activation].block)
 
 
-def can_underflow(info: TypeInfo) -> bool:
+def can_underflow(info: OfferedType) -> bool:
     """Two halves never multiply to less than a float can hold."""
     return info.activation in ("f32", "q8_K")
 
 
 def product_inputs(
-    source: Source,
-    info: TypeInfo,
+    source: InputSource,
+    info: OfferedType,
     family: str,
     sizes: tuple[int, int, int],
     is_converted: bool,
@@ -68,7 +68,7 @@ def product_inputs(
 
 def product_case(
     op: str,
-    info: TypeInfo,
+    info: OfferedType,
     family: str,
     k: int,
     m: int = 1,
@@ -79,7 +79,7 @@ def product_case(
     """`more` may hold path, threads, guard, strided, and `act` for another activation type."""
     taking = replace(info, activation=str(more["act"])) if "act" in more else info
 
-    def recipe(source: Source) -> Made:
+    def recipe(source: InputSource) -> Made:
         x, y = product_inputs(source, taking, family, (k, m, n), op == "vec_dot", given_weights)
         if not more.get("strided"):
             return (x, y), Output.of("f32", n, m)
@@ -130,7 +130,7 @@ def measured_product(one: Workload) -> Case:
     """The same floats for every subject, whatever it converts them to."""
     row = FORMATS[one.type]
     natural = {1: "f16", 256: "q8_K"}.get(row.block, "q8_0")
-    info = TypeInfo(row.name, row.block, row.size, natural, frozenset())
+    info = OfferedType(row.name, row.block, row.size, natural, frozenset())
     return product_case("mul_mat", info, "workload", one.k, one.m, one.n)
 
 

@@ -14,7 +14,7 @@ from crosslane.ops.call import Arithmetic, Call
 from crosslane.ops.cases.case import Case
 from crosslane.ops.cases.model import can_multiply, model_cases
 from crosslane.ops.declared import declared_op
-from crosslane.ops.description import Description, TypeInfo
+from crosslane.ops.description import Description, OfferedType
 from crosslane.ops.op import Op
 from crosslane.ops.oracle.expectation import Expectations
 from crosslane.ops.oracle.iqk_products import IQK, ROUNDINGS
@@ -57,19 +57,19 @@ def work_of(call: Call) -> int:
 def untestable_types(description: Description) -> list[str]:
     """Those with a product whose activations, or whose weights, nothing here can decode."""
 
-    def is_testable(info: TypeInfo) -> bool:
+    def is_testable(info: OfferedType) -> bool:
         activation = description.types[info.activation]
         is_known = activation.name in (*FLOAT_TYPES, *Q8_BLOCKS) and activation.is_decodable
         if IQK in info.offers:  # its activations stay inside the product
             is_known = activation.name in ROUNDINGS
-        can_be_lent = "dequantize" in info.offers and "interleaved" not in info.offers
-        return is_known and (info.is_decodable or can_be_lent)
+        has_subject_codec = "dequantize" in info.offers and "interleaved" not in info.offers
+        return is_known and (info.is_decodable or has_subject_codec)
 
     with_dots = (info for info in description.types.values() if {"vec_dot", IQK} & info.offers)
     return [info.name for info in with_dots if not is_testable(info)]
 
 
-def testable_types(description: Description) -> list[TypeInfo]:
+def testable_types(description: Description) -> list[OfferedType]:
     untestable = untestable_types(description)
     return [info for info in description.types.values() if info.name not in untestable]
 
@@ -93,7 +93,7 @@ def testable_samples(description: Description, samples: list[Sample]) -> list[Sa
     return [one for one in samples if one.type not in untestable and can_multiply(description, one)]
 
 
-def offered_kernels(description: Description) -> list[tuple[Op, TypeInfo]]:
+def offered_kernels(description: Description) -> list[tuple[Op, OfferedType]]:
     types = testable_types(description)
     own = [
         (op, info)

@@ -11,11 +11,11 @@ from crosslane.ops.arrays import Sizes, array_of, output_of, repeated, tensor_of
 from crosslane.ops.axis import Axis, across
 from crosslane.ops.call import Arithmetic, Call, Output, Reply, Tensor, shape_of
 from crosslane.ops.cases import classes
-from crosslane.ops.cases.case import GUARDS, Case, Made, Source
+from crosslane.ops.cases.case import GUARDS, Case, InputSource, Made
 from crosslane.ops.cases.sizes import FAST_PATH_ELEMENTS, lengths, short_lengths
 from crosslane.ops.cases.space import Point, Space
 from crosslane.ops.cases.weights import powers
-from crosslane.ops.description import TypeInfo
+from crosslane.ops.description import OfferedType
 from crosslane.ops.op import Op
 from crosslane.ops.oracle.expectation import Expectation
 from crosslane.ops.workload import Workload, row_workloads
@@ -26,7 +26,7 @@ _DATA_FAMILIES = ("wide", "small", "negative", "shifted", "constant", "halves", 
 _AXES = ("batches", 3), ("planes", 2), ("rows", 1), ("blocks", 0)
 
 
-def _values(source: Source, family: str, m: int, k: int) -> Reals:
+def _values(source: InputSource, family: str, m: int, k: int) -> Reals:
     normal = source.rng.standard_normal((m, k))
     match family:
         case "wide":  # past both ends of what exp can represent
@@ -69,16 +69,16 @@ def row_parameter(call: Call, index: int = 0) -> float:
     return float(np.float32(call.parameters[index]))
 
 
-def row_values(source: Source, family: str, sizes: Sizes) -> Reals:
+def row_values(source: InputSource, family: str, sizes: Sizes) -> Reals:
     return _values(source, family, math.prod(sizes[1:]), sizes[0]).reshape(sizes[::-1])
 
 
-def first_input(source: Source, info: TypeInfo, point: Point) -> Tensor:
+def first_input(source: InputSource, info: OfferedType, point: Point) -> Tensor:
     values = row_values(source, point.get("data", "random"), classes.sizes_at(point))
     return tensor_of("source", info.name, values, point.get("view", "packed"))
 
 
-def second_input(source: Source, type_name: str, point: Point) -> Tensor:
+def second_input(source: InputSource, type_name: str, point: Point) -> Tensor:
     """The point's "second" says how much of the first input's shape it has."""
     k, m, *_ = whole = classes.sizes_at(point)
     parts = {"row": (k, 1, 1, 1), "plane": (k, m, 1, 1), "column": (1, *whole[1:])}
@@ -101,16 +101,18 @@ class Forms:
     """The legal calls of an operation, beside the sizes, data and threads that all have."""
 
     layouts: tuple[str, ...] = ()  # of its first input, beside "packed"
-    dimensions: Callable[[TypeInfo], classes.Dimensions] = lambda _: {}
-    inputs: Callable[[Source, TypeInfo, Point], Iterable[Tensor]] | None = None
+    dimensions: Callable[[OfferedType], classes.Dimensions] = lambda _: {}
+    inputs: Callable[[InputSource, OfferedType, Point], Iterable[Tensor]] | None = None
     parameters: Callable[[Point], Iterable[float]] | None = None
     is_legal: Callable[[Point], bool] = lambda _: True
 
 
-def row_space(name: str, info: TypeInfo, forms: Forms, parameters: tuple[float, ...] = ()) -> Space:
+def row_space(
+    name: str, info: OfferedType, forms: Forms, parameters: tuple[float, ...] = ()
+) -> Space:
     is_f32 = info.name == "f32"
     dimensions = {
-        "k": [*classes.lengths_of(info), *[classes.MODEL_LENGTHS] * is_f32],
+        "k": [*classes.lengths_of(info), *([classes.MODEL_LENGTHS] if is_f32 else [])],
         "m": ((2, 3), (1, 4, 7, 17)),
         **classes.with_views(info, *forms.layouts),
         # The other types cannot hold wide data, and their results come back as f32.
@@ -118,7 +120,7 @@ def row_space(name: str, info: TypeInfo, forms: Forms, parameters: tuple[float, 
         **forms.dimensions(info),
     }
 
-    def recipe(source: Source, point: Point) -> Made:
+    def recipe(source: InputSource, point: Point) -> Made:
         inputs = (forms.inputs or (lambda *at: [first_input(*at)]))(source, info, point)
         return (*inputs,), output_of(classes.sizes_at(point))
 
@@ -138,15 +140,15 @@ def row_op(
     parameters: tuple[float, ...] = (),
     *,
     is_binary: bool = False,
-    families: Callable[[TypeInfo], Iterable[str]] = lambda _: (),
+    families: Callable[[OfferedType], Iterable[str]] = lambda _: (),
     more_cases: Iterable[tuple[str, int, int]] = (),  # a family, k and m
     stops: Callable[[Call, Reply], Iterable[str]] = lambda *_: (),
     forms: Forms | None = None,
 ) -> Op:
     """Its output has the shape of its input. `families` are its own kinds of f32 data."""
 
-    def case(info: TypeInfo, family: str, k: int, m: int = 1, **more: int | str) -> Case:
-        def recipe(source: Source) -> Made:
+    def case(info: OfferedType, family: str, k: int, m: int = 1, **more: int | str) -> Case:
+        def recipe(source: InputSource) -> Made:
             inputs = [Tensor.floats("source", _values(source, family, m, k))]
             if is_binary:
                 rows = 1 if family == "broadcast" else m
@@ -158,7 +160,7 @@ def row_op(
         given = (parameters[0], 0) if family == "no-bias" else parameters
         return Case(name, info, family, {"k": k, "m": m, **more}, recipe, given)
 
-    def cases(info: TypeInfo) -> Iterator[Case]:
+    def cases(info: OfferedType) -> Iterator[Case]:
         yield from (case(info, "random", k, 2) for k in (*lengths(1), 4096, 14337))
         yield from (case(info, "bounds", k, guard=g) for k in short_lengths(1) for g in GUARDS)
         for k in 7, 75, 300:
@@ -169,11 +171,11 @@ def row_op(
         yield from (case(info, family, k, m) for family, k, m in more_cases)
         yield case(info, FAST_PATH, 2 * FAST_PATH_ELEMENTS)
 
-    def workloads(info: TypeInfo) -> Iterator[Workload]:
+    def workloads(info: OfferedType) -> Iterator[Workload]:
         if info.name == "f32":
             yield from row_workloads(name, info, lambda one: case(info, "workload", one.k))
 
-    def both(source: Source, info: TypeInfo, point: Point) -> list[Tensor]:
+    def both(source: InputSource, info: OfferedType, point: Point) -> list[Tensor]:
         return [first_input(source, info, point), second_input(source, info.name, point)]
 
     legal = forms or Forms(inputs=both if is_binary else None)

@@ -9,7 +9,7 @@ from crosslane.formats.blocks import FORMATS
 from crosslane.ops.call import Call
 from crosslane.ops.cases.case import Case
 from crosslane.ops.cases.space import Space, Value
-from crosslane.ops.description import TypeInfo
+from crosslane.ops.description import OfferedType
 
 ELEMENTS = 4096
 PLAIN, REPACKED = "plain", "repacked"
@@ -39,8 +39,10 @@ class Workload:
 
     @property
     def name(self) -> str:
-        variant = " x f16" * (self.activation == "f16") + ",remainder" * self.remainder
-        return f"{self.kind}[{self.type}{variant}]{f'/{self.path}' * bool(self.path)}"
+        variant = (" x f16" if self.activation == "f16" else "") + (
+            ",remainder" if self.remainder else ""
+        )
+        return f"{self.kind}[{self.type}{variant}]{f'/{self.path}' if self.path else ''}"
 
     @property
     def shape(self) -> dict[str, int]:
@@ -63,11 +65,11 @@ class Workload:
 
 @functools.lru_cache(maxsize=128)
 def _built(workload: Workload) -> Call:
-    def no_lender(call: Call) -> bytes:
+    def no_codec(call: Call) -> bytes:
         raise AssertionError(f"{call.type} is a type that the oracle decodes")
 
     # Buffers start on a page, so that no side is measured on worse alignment than another.
-    return replace(workload.case(workload).build(0, no_lender), guard="start")
+    return replace(workload.case(workload).build(0, no_codec), guard="start")
 
 
 def odd_length(type_name: str) -> int:
@@ -81,12 +83,12 @@ def with_remainder(whole: Workload) -> Iterator[Workload]:
 
 
 def row_workloads(
-    op: str, info: TypeInfo, case: Callable[[Workload], Case], headline: int = 0
+    op: str, info: OfferedType, case: Callable[[Workload], Case], headline: int = 0
 ) -> Iterator[Workload]:
     return with_remainder(Workload(op, info.name, headline=headline, case=case))
 
 
-def workload_at(op: str, info: TypeInfo, space: Space, **chosen: Value) -> Workload:
+def workload_at(op: str, info: OfferedType, space: Space, **chosen: Value) -> Workload:
     """The dimensions that are not chosen have their plainest value."""
     point = {name: classes[0][0] for name, classes in space.classes.items()} | chosen
     k, m, n = (int(point.get(name, 1)) for name in ("k", "m", "n"))

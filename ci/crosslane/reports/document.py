@@ -21,7 +21,7 @@ class Tone(StrEnum):
 
 
 @dataclass(frozen=True)
-class Verdict:
+class VerdictLine:
     text: str
     passed: bool | None = None  # None for a command that only measures
 
@@ -55,7 +55,7 @@ class Table:
 
 
 @dataclass(frozen=True)
-class Code:
+class CodeBlock:
     """It keeps its lines, so that it can be copied."""
 
     text: str
@@ -86,18 +86,18 @@ class Figure:
     title: str = ""
 
 
-Block = Heading | Paragraph | Bullets | Table | Code | Fields | Fold | Figure
+Block = Heading | Paragraph | Bullets | Table | CodeBlock | Fields | Fold | Figure
 
 
 @dataclass(frozen=True)
 class Document:
-    verdict: Verdict | None
+    verdict: VerdictLine | None
     subject: str  # what was tested
     blocks: Sequence[Block]
 
 
 @dataclass(frozen=True)
-class Beside:
+class EmbeddedReport:
     """A comparison as a part of the test run's page, whose header shows both verdicts."""
 
     verdict: str

@@ -30,7 +30,7 @@ def _test(
     start = f'<testcase classname="{_text(group)}" name="{_text(name)}" {_TIME}'
     if not tag:
         return tag, f"{start}/>"
-    attributes = f'type="{kind}" ' * bool(kind) + f'message="{_text(message)}"'
+    attributes = (f'type="{kind}" ' if kind else "") + f'message="{_text(message)}"'
     return tag, f"{start}><{tag} {attributes}>{_text(text)}</{tag}></testcase>"
 
 

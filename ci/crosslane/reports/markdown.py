@@ -34,7 +34,7 @@ def _blocks(blocks: Iterable[doc.Block]) -> Iterator[str]:
                 yield "\n".join(f"- {text(item)}" for item in items)
             case doc.Table(headings, rows, left) if rows:
                 yield table(headings, rows, left)
-            case doc.Code(content):
+            case doc.CodeBlock(content):
                 yield code_block(content)
             case doc.Fields(pairs):
                 width = max(len(label) for label, _ in pairs)

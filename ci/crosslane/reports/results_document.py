@@ -22,7 +22,7 @@ def results_document(summary: Summary, *, here: bool = False) -> doc.Document:
         blocks.append(
             doc.Fold("Operations without cases or an oracle", [doc.Bullets(summary.operation_gaps)])
         )
-    return doc.Document(doc.Verdict(summary.headline, passed), subject, blocks)
+    return doc.Document(doc.VerdictLine(summary.headline, passed), subject, blocks)
 
 
 def _counts(summary: Summary) -> doc.Table:
@@ -35,7 +35,7 @@ def _counts(summary: Summary) -> doc.Table:
 
 def _failures(summary: Summary, here: bool) -> Iterator[doc.Block]:
     def described(finding: Finding) -> list[doc.Block]:
-        title = f"{finding.kernel}: {finding.symptom}{' (known)' * finding.is_known}"
+        title = f"{finding.kernel}: {finding.symptom}{' (known)' if finding.is_known else ''}"
         heading = doc.Heading(title, tone=doc.Tone.WARN if finding.is_known else doc.Tone.BAD)
         fields = summary.finding_fields(finding, here=here)
         return [heading, doc.Fields(fields, commands=("rerun", "bundle"))]
@@ -48,7 +48,7 @@ def _failures(summary: Summary, here: bool) -> Iterator[doc.Block]:
     for finding in (finding for finding in summary.findings if not finding.is_known):
         yield from described(finding)
     for target, error in summary.errors.items():
-        yield from (doc.Heading(f"{target}: no result", tone=doc.Tone.BAD), doc.Code(error))
+        yield from (doc.Heading(f"{target}: no result", tone=doc.Tone.BAD), doc.CodeBlock(error))
 
 
 def _details(summary: Summary) -> Iterator[doc.Block]:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from crosslane.reports import markdown
-from crosslane.reports.document import Beside
+from crosslane.reports.document import EmbeddedReport
 from crosslane.reports.folder import publish
 from crosslane.reports.junit import render_junit
 from crosslane.reports.page import PAGE_NAME
@@ -55,7 +55,7 @@ def report(
     return summary.status
 
 
-def show_beside_results(folder: Path, comparison: Beside | None) -> None:
+def show_beside_results(folder: Path, comparison: EmbeddedReport | None) -> None:
     """If the folder has a test's results, put a comparison into their page, or take it out."""
     with suppress(InputError):
         page = render_results_page(Summary(load_results(folder)), comparison)

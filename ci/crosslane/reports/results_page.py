@@ -11,7 +11,7 @@ from urllib.parse import quote
 import numpy as np
 from numpy.typing import NDArray
 
-from crosslane.reports.document import Beside
+from crosslane.reports.document import EmbeddedReport
 from crosslane.reports.page import TEMPLATES, render_page
 from crosslane.reports.summary import (
     COUNT_HEADINGS,
@@ -47,7 +47,7 @@ class _Card:
     wrong: list[tuple[int, str, str, str]]  # index, expected, and actual where it agrees and not
 
 
-def render_results_page(summary: Summary, comparison: Beside | None = None) -> str:
+def render_results_page(summary: Summary, comparison: EmbeddedReport | None = None) -> str:
     return render_page(
         TEMPLATES / "results.html",
         summary.headline,

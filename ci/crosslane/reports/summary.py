@@ -287,7 +287,7 @@ def _hardware_remarks(results: Results) -> Iterator[str]:
     for target, run in results["targets"].items():
         found = run["environment"]
         if not found["qemu"] and "extensions" in found and "tier" in found:
-            used = f", with {' '.join(found['extensions'])}" * bool(found["extensions"])
+            used = f", with {' '.join(found['extensions'])}" if found["extensions"] else ""
             yield f"{target} ran the {found['tier']} tier on {found['cpu']}{used}."
 
 

@@ -61,9 +61,9 @@ def _blocks(blocks: Iterable[doc.Block], verbose: bool) -> Iterator[_Line]:
                     yield from _prose(item, indent=len(_GAP))
             case doc.Table() if block.rows:
                 yield from _table(block)
-            case doc.Code(text, is_diff):
+            case doc.CodeBlock(text, is_diff):
                 for line in text.split("\n"):
-                    yield line, _DIFF_STYLES.get(line[:1], "") * is_diff
+                    yield line, _DIFF_STYLES.get(line[:1], "") if is_diff else ""
             case doc.Fields(pairs, commands):
                 width = max([_LEAST_LABEL, *(len(label) for label, _ in pairs)])
                 for label, value in pairs:

@@ -35,4 +35,4 @@ def strided_route(case: CaseRecord) -> tuple[str, str, str] | None:
     if not (shape.get("strided") and is_product(case["op"])):
         return None
     path = str(shape.get("path"))
-    return case["op"], path * (path in SPECIAL_PATHS), str(shape.get("given", "f32"))
+    return case["op"], path if path in SPECIAL_PATHS else "", str(shape.get("given", "f32"))

@@ -25,7 +25,7 @@ from crosslane.results.causes import PlainCause, with_plain_causes
 from crosslane.results.known import cases_by_kernel
 from crosslane.results.near_miss import advice
 from crosslane.results.patterns import describe_pattern, find_pattern
-from crosslane.results.schema import CaseRecord, Code, Failure, Results, kernel_of, subject_of
+from crosslane.results.schema import CaseRecord, CodePlace, Failure, Results, kernel_of, subject_of
 from crosslane.support.vocabulary import (
     ASTRAY,
     PASSES,
@@ -90,7 +90,7 @@ class Finding:
         return self.failure["symptom"]
 
     @functools.cached_property
-    def code(self) -> Code | None:
+    def code(self) -> CodePlace | None:
         """After a merge, the smallest case need not be one that its own run looked into."""
         located = [case for _, case in self.cases if "code" in case["failure"]]
         own = [case for case in located if kernel_of(case) == self.kernel]
@@ -103,14 +103,14 @@ class Finding:
     @property
     def remarks(self) -> list[str]:
         symptoms = {case["failure"]["symptom"] for _, case in self.own} & ASTRAY - {self.symptom}
-        others = f"other cases show {', '.join(sorted(symptoms))}" * bool(symptoms)
+        others = f"other cases show {', '.join(sorted(symptoms))}" if symptoms else ""
         needs = [case["failure"].get("would_hold", {}) for _, case in self.own]
         near = "every case only just misses, and " if all(needs) else ""
         near = near and near + advice(self.failure.get("tolerance", {}), needs)
         return [*filter(None, [self.pattern, *self.failure.get("notes", []), others, near])]
 
 
-def describe_code(code: Code | None) -> str:
+def describe_code(code: CodePlace | None) -> str:
     if not code:
         return ""
     caller = f", called by {code['caller']}" if "caller" in code else ""

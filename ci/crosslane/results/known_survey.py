@@ -34,7 +34,7 @@ class _Fault:
 def suspects(results: Results) -> str:
     """A -k expression for the failing kernels. One that is no product may have callers."""
     words = {
-        f"{case['op'] * is_product(case['op'])}-{case['type']}-"
+        f"{case['op'] if is_product(case['op']) else ''}-{case['type']}-"
         for _, case in cases_of(results)
         if "failure" in case
     }

@@ -21,7 +21,7 @@ _MAX_DEPTH = 20  # of the fields that are joined, which a stranger may nest at w
 
 
 @dataclass(frozen=True)
-class Part:
+class ResultsPart:
     path: Path
     results: Results
 
@@ -41,7 +41,7 @@ def find_parts(places: Iterable[Path], out: Path) -> list[Path]:
     return found
 
 
-def without_reruns(parts: Sequence[Part]) -> list[Part]:
+def without_reruns(parts: Sequence[ResultsPart]) -> list[ResultsPart]:
     """A run of one case is no part of a larger run, wherever it was written."""
     larger = [part for part in parts if not Selection(part.results["expression"]).is_one_case]
     for part in parts if larger else ():
@@ -57,7 +57,7 @@ def is_merge(path: Path) -> bool:
         return False
 
 
-def merge(parts: Sequence[Part], expected: Sequence[str] = ()) -> Results:
+def merge(parts: Sequence[ResultsPart], expected: Sequence[str] = ()) -> Results:
     _refuse_differences("of different runs", [(part, _run_facts(part.results)) for part in parts])
     targets = dict.fromkeys(target for part in parts for target in part.results["targets"])
     if missing := [target for target in expected if target not in targets]:
@@ -85,7 +85,7 @@ def merge(parts: Sequence[Part], expected: Sequence[str] = ()) -> Results:
     return merged
 
 
-def _unrun_in_all(parts: Sequence[Part]) -> list[Unrun]:
+def _unrun_in_all(parts: Sequence[ResultsPart]) -> list[Unrun]:
     listed = (part.results.get("unrun_changes", []) for part in parts)
     first, *others = ({(one["file"], n) for one in unrun for n in one["lines"]} for unrun in listed)
     by_file = map_reduce(sorted(first.intersection(*others)), itemgetter(0), itemgetter(1))
@@ -106,7 +106,7 @@ def _run_facts(results: Results) -> dict[str, object]:
     }
 
 
-def _target_facts(part: Part, target: str) -> dict[str, object]:
+def _target_facts(part: ResultsPart, target: str) -> dict[str, object]:
     environment = part.results["targets"][target]["environment"]
     return {
         "number of shards": part.results["shard"][1],
@@ -116,7 +116,9 @@ def _target_facts(part: Part, target: str) -> dict[str, object]:
     }
 
 
-def _refuse_differences(what: str, facts: Sequence[tuple[Part, Mapping[str, object]]]) -> None:
+def _refuse_differences(
+    what: str, facts: Sequence[tuple[ResultsPart, Mapping[str, object]]]
+) -> None:
     for part, stated in facts[1:]:
         first, wanted = facts[0]
         for name in (name for name in wanted if stated[name] != wanted[name]):
@@ -127,7 +129,7 @@ def _refuse_differences(what: str, facts: Sequence[tuple[Part, Mapping[str, obje
             )
 
 
-def _merge_target(target: str, parts: Sequence[Part]) -> TargetResults:
+def _merge_target(target: str, parts: Sequence[ResultsPart]) -> TargetResults:
     unlike = f"of different runs of {target}"
     _refuse_differences(unlike, [(part, _target_facts(part, target)) for part in parts])
     parts = _in_shard_order(target, parts)
@@ -153,9 +155,9 @@ def _merge_target(target: str, parts: Sequence[Part]) -> TargetResults:
     return merged
 
 
-def _in_shard_order(target: str, parts: Sequence[Part]) -> list[Part]:
+def _in_shard_order(target: str, parts: Sequence[ResultsPart]) -> list[ResultsPart]:
     count = parts[0].results["shard"][1]
-    found: dict[int, Part] = {}
+    found: dict[int, ResultsPart] = {}
     for part in parts:
         index = part.results["shard"][0]
         if index in found:
@@ -166,7 +168,7 @@ def _in_shard_order(target: str, parts: Sequence[Part]) -> list[Part]:
             )
         found[index] = part
     if missing := [f"{index}/{count}" for index in range(1, count + 1) if index not in found]:
-        listing = ", ".join(missing[:10]) + " ..." * (len(missing) > 10)
+        listing = ", ".join(missing[:10]) + (" ..." if len(missing) > 10 else "")
         raise InputError(
             f"A shard of {target} is missing: {listing}",
             f"Run `crosslane test {target} --shard {missing[0]}` with the options of the others, "
@@ -175,7 +177,7 @@ def _in_shard_order(target: str, parts: Sequence[Part]) -> list[Part]:
     return [found[index] for index in sorted(found)]
 
 
-def _check_count(part: Part, target: str) -> None:
+def _check_count(part: ResultsPart, target: str) -> None:
     run, (index, count) = part.results["targets"][target], part.results["shard"]
     if "selected" not in run:
         raise InputError(f"{part.path} does not say how many cases {target} has")

@@ -29,7 +29,7 @@ class WrongElement(TypedDict):
     actual: str
 
 
-class Code(TypedDict):
+class CodePlace(TypedDict):
     """The line of a fault, or the definition of the kernel that gave a wrong output."""
 
     function: str
@@ -45,7 +45,7 @@ class Failure(TypedDict):
     wrong_count: NotRequired[int]
     wrong: NotRequired[list[WrongElement]]  # the first few
     notes: NotRequired[list[str]]  # from rerunning the smallest case of a finding
-    code: NotRequired[Code]  # likewise
+    code: NotRequired[CodePlace]  # likewise
     shrunk: NotRequired[str]  # the call in that bundle, of a declared function
     reference: NotRequired[str]  # its symbol, if it is a declared function's reference that fails
     tolerance: NotRequired[dict[str, str]]  # the declared one, if the output only just misses it

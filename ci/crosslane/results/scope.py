@@ -184,7 +184,7 @@ def _operation_remarks(results: Results) -> Iterator[str]:
     """Of the subject's own list of operations. The names come last, so that they can be cut."""
     groups = _shared(results, lambda run: run.get("untested_operations", []))
     for targets, names in groups:
-        where = f" on {targets}" * (len(groups) > 1)
+        where = f" on {targets}" if len(groups) > 1 else ""
         yield f"No cases{where} for {plural(names.count(',') + 1, 'operation')}: {names}."
 
 

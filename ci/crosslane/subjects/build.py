@@ -23,17 +23,17 @@ from crosslane.support.vocabulary import SUBSTITUTE
 from crosslane.toolchain.build_folder import BuildFolder, open_build_folder
 from crosslane.toolchain.cache import drop_oldest, find_cached, keep_cached, require_writable_cache
 from crosslane.toolchain.cmake import cross_options, recipe_key, toolchain_key
+from crosslane.toolchain.disk_cache import DiskCache
 from crosslane.toolchain.engines import Engine
 from crosslane.toolchain.engines.additions import SIMDE
 from crosslane.toolchain.machine_code import MachineCode, unlisted_code
 from crosslane.toolchain.ninja import BUILDS_AT_ONCE
 from crosslane.toolchain.reads import Reads, reads_of
-from crosslane.toolchain.shelf import Shelf
 
 MAX_CACHED_RUNNER_BYTES = 2 * 2**30
 # The protector sees an overrun inside a stack frame, which no guard page can.
 _FLAGS = ("-g", "-fstack-protector-strong")
-_READS = Shelf("reads", megabytes=64)
+_READS = DiskCache("reads", megabytes=64)
 
 
 @dataclass(frozen=True)

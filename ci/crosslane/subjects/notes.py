@@ -48,7 +48,10 @@ def read_json_note(runner: Path, kind: str) -> Any:
 def distrusted_instructions(code: MachineCode, *, order_matters: bool) -> Iterator[str]:
     """Those for which QEMU is kinder than a real CPU. native/runner/traps.c makes up for it."""
     arch = code.arch
-    open_results = [*code.matching(arch.estimates), *code.matching(arch.open_sums * order_matters)]
+    open_results = [
+        *code.matching(arch.estimates),
+        *code.matching(arch.open_sums if order_matters else ""),
+    ]
     yield from (f"imitate {address:x}" for address in sorted(open_results))
     yield from (f"shorten {one:x}" for one in code.matching(arch.open_lengths))
     below = code.matching(arch.stores_below_stack)

@@ -121,7 +121,9 @@ class Subject(ABC):
     @classmethod
     def plain_side(cls) -> str:
         """What a report calls the code that the runner can switch to, if there is any."""
-        return "portable" * cls.has_portable_tier + "reference" * cls.has_references
+        return ("portable" if cls.has_portable_tier else "") + (
+            "reference" if cls.has_references else ""
+        )
 
     @classmethod
     def is_in_scope(cls, file: str) -> bool:
@@ -260,4 +262,4 @@ class Subject(ABC):
 def describe_origin(folder: str, revision: str | None, uncommitted: bool) -> str:
     if not revision:
         return f"{folder}, which has no git revision"
-    return f"{folder} at {revision[:12]}{', with uncommitted changes' * uncommitted}"
+    return f"{folder} at {revision[:12]}{', with uncommitted changes' if uncommitted else ''}"

@@ -14,10 +14,10 @@ from crosslane.support.files import digest, digest_of
 from crosslane.support.paths import native_dir
 from crosslane.toolchain.build_folder import open_build_folder
 from crosslane.toolchain.cmake import cross_options, recipe_key, toolchain_key
+from crosslane.toolchain.disk_cache import DiskCache
 from crosslane.toolchain.engines import Engine
 from crosslane.toolchain.engines.base import finish
 from crosslane.toolchain.engines.process import Launch
-from crosslane.toolchain.shelf import Shelf
 
 # libm would otherwise round by the CPU that it finds.
 _SAME_LIBM = "GLIBC_TUNABLES=glibc.cpu.hwcaps=-FMA,-FMA4,-AVX2"
@@ -29,7 +29,7 @@ _OPTIONS = {
     "CMAKE_C_FLAGS_RELEASE": "-O0",
     "CMAKE_CXX_FLAGS_RELEASE": "-O0",
 }
-_SHELF = Shelf("recordings", megabytes=512)
+_CACHE = DiskCache("recordings", megabytes=512)
 
 
 @functools.cache
@@ -39,7 +39,7 @@ def _needs_qemu(engine: Engine) -> bool:
 
 def portable_launch(engine: Engine, program: Path, *arguments: str) -> Launch:
     """In the sandbox, of a program that any x86-64 can run."""
-    qemu = [PORTABLE_ARCH.qemu] * _needs_qemu(engine)
+    qemu = [PORTABLE_ARCH.qemu] if _needs_qemu(engine) else []
     return engine.sandbox(["env", _SAME_LIBM, *qemu, engine.stage(program), *arguments])
 
 
@@ -73,13 +73,13 @@ class Recorder:
     @staticmethod
     def _lines(key: str, record: Callable[[], bytes]) -> list[bytes]:
         """A test may print too."""
-        kept = _SHELF.file(f"{key}.lines", lambda: zlib.compress(record(), 1))
+        kept = _CACHE.file(f"{key}.lines", lambda: zlib.compress(record(), 1))
         lines = zlib.decompress(kept.read_bytes()).split(b"\n")
         return [line[1:] for line in lines if line.startswith(b"@")]
 
     def _run(self, *arguments: str, stdin: bytes = b"") -> bytes:
         launch = portable_launch(
-            self.engine, _SHELF.file(f"{self.key}.run", self._build), *arguments
+            self.engine, _CACHE.file(f"{self.key}.run", self._build), *arguments
         )
         finished = finish(launch, stdin=stdin)
         if finished.status:

@@ -75,7 +75,7 @@ class Acceptance(StrEnum):
     UNTESTED = "untested"
 
 
-class Unit(IntEnum):
+class Capability(IntEnum):
     """What a CPU can do in one instruction, from the narrowest to the widest."""
 
     VECTOR = 0

@@ -6,20 +6,22 @@ from more_itertools import consecutive_groups
 
 
 def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{count:,} {noun}{'s' if count != 1 else ''}"
 
 
 def some(names: Iterable[str], most: int = 4) -> str:
     listed = list(dict.fromkeys(names))
-    return ", ".join(listed[:most]) + f" and {len(listed) - most} more" * (len(listed) > most)
+    return ", ".join(listed[:most]) + (
+        f" and {len(listed) - most} more" if len(listed) > most else ""
+    )
 
 
 def spans(lines: Iterable[int]) -> str:
     """Like 3-7, 12."""
     groups = [list(group) for group in consecutive_groups(sorted(set(lines)))]
-    shown = ", ".join(f"{one[0]}" + f"-{one[-1]}" * (len(one) > 1) for one in groups[:8])
+    shown = ", ".join(f"{one[0]}" + (f"-{one[-1]}" if len(one) > 1 else "") for one in groups[:8])
     hidden = sum(map(len, groups[8:]))
-    return shown + f" and {plural(hidden, 'more line')}" * bool(hidden)
+    return shown + (f" and {plural(hidden, 'more line')}" if hidden else "")
 
 
 def first_error(message: str) -> str:

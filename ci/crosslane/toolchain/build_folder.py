@@ -23,7 +23,7 @@ from crosslane.toolchain.cache import blaming_the_machine, require_writable_cach
 from crosslane.toolchain.engines import Engine
 from crosslane.toolchain.mirror import mirror, remove, send, survey
 from crosslane.toolchain.ninja_plan import PLAN, NinjaPlan
-from crosslane.toolchain.object_store import InputsKey, ObjectStore, Stored
+from crosslane.toolchain.object_store import InputsKey, ObjectStore, StoredObject
 
 _LEDGER = "ledger.json"
 # An earlier release would take this file's word for what src/ holds. Without it, it starts afresh.
@@ -111,7 +111,7 @@ class BuildFolder:
 
     def _take_shared_objects(self, plan: NinjaPlan) -> set[str]:
         """Returns the objects that the store has, whether or not they were needed."""
-        stored: dict[str, Stored] = {}
+        stored: dict[str, StoredObject] = {}
         given: set[str] = set()
         if self._store:
             stored, due = self._store.find(plan.commands, self._inputs_key()), plan.due()

@@ -12,18 +12,18 @@ from crosslane.toolchain.engines import Engine
 
 
 @dataclass(frozen=True)
-class Survey:
+class FolderState:
     contents: dict[str, str]  # a digest, with a mark if the file can be run
     times: dict[str, int]  # of the last modification, in nanoseconds
 
 
-def survey(engine: Engine, folder: PurePosixPath) -> Survey:
+def survey(engine: Engine, folder: PurePosixPath) -> FolderState:
     """Every file and link below the folder, read afresh."""
     find = ["env", "-C", str(folder), "find", "."]
     sums = engine.run([*find, "-type", "f", "-exec", "sha256sum", "--zero", "{}", "+"]).stdout
     digests = {line[68:]: line[:16] for line in os.fsdecode(sums).split("\0")}
     listing = engine.run([*find, "!", "-type", "d", "-printf", r"%P\0%M\0%T@\0%l\0"]).stdout
-    found = Survey({}, {})
+    found = FolderState({}, {})
     for name, mode, modified, link in chunked(os.fsdecode(listing).split("\0")[:-1], 4):
         found.contents[name] = _content(digests.get(name, f"->{link}"), can_run=mode[3] == "x")
         found.times[name] = _nanoseconds(modified)
@@ -66,7 +66,7 @@ def remove(engine: Engine, folder: PurePosixPath, names: Iterable[str]) -> None:
 
 
 def _content(mark: str, *, can_run: bool) -> str:
-    return mark + "*" * can_run
+    return mark + ("*" if can_run else "")
 
 
 def _nanoseconds(seconds: str) -> int:

@@ -74,7 +74,7 @@ def _run_watched(
                 bar.move_to(int(step[1]), int(step[2]))
             elif running := _COMPILING.match(line):
                 names = running[1].split()
-                bar.describe(f"compiling {' and '.join(names[:3])}" * bool(names))
+                bar.describe(f"compiling {' and '.join(names[:3])}" if names else "")
                 if len(names) == 1 < usable_cores():
                     let_next_start()
 

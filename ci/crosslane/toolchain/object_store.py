@@ -31,7 +31,7 @@ InputsKey = Callable[[Collection[str]], str]
 
 
 @dataclass(frozen=True)
-class Stored:
+class StoredObject:
     path: str  # in the store
     inputs: frozenset[str]
 
@@ -47,12 +47,12 @@ class ObjectStore:
         self._engine, self._folder, self._toolchain = engine, folder, toolchain
         self._root = engine.work / STORE
 
-    def find(self, commands: Mapping[str, str], key_of: InputsKey) -> dict[str, Stored]:
+    def find(self, commands: Mapping[str, str], key_of: InputsKey) -> dict[str, StoredObject]:
         """Takes and returns them by the object's name in the build folder."""
-        shelves = {self._shelf(command): name for name, command in commands.items()}
-        if not shelves:
+        caches = {self._cache(command): name for name, command in commands.items()}
+        if not caches:
             return {}
-        paths = self._run("find", *shelves, "-type", "f", "!", "-name", "*.*").split()
+        paths = self._run("find", *caches, "-type", "f", "!", "-name", "*.*").split()
         objects = {path.rpartition("-")[0]: path for path in paths}
         lists = [path for path in paths if "/reads-" in path]
         self._run("touch", "--no-create", *lists)  # or they would go before their objects
@@ -60,12 +60,12 @@ class ObjectStore:
         for line in self._run("grep", "-aH", "", *lists).split("\n") if lists else ():
             path, _, text = line.partition(":")
             if path.endswith(f"/reads-{digest(os.fsencode(text))}"):
-                shelf, inputs = path.partition("/")[0], frozenset(json.loads(text))
-                if stored := objects.get(f"{shelf}/{key_of(inputs)}"):
-                    found[shelves[shelf]] = Stored(stored, inputs)
+                cache, inputs = path.partition("/")[0], frozenset(json.loads(text))
+                if stored := objects.get(f"{cache}/{key_of(inputs)}"):
+                    found[caches[cache]] = StoredObject(stored, inputs)
         return found
 
-    def fetch(self, wanted: Mapping[str, Stored]) -> set[str]:
+    def fetch(self, wanted: Mapping[str, StoredObject]) -> set[str]:
         """Copy them into the build folder, and return those that came whole."""
         if not wanted:
             return set()
@@ -88,15 +88,15 @@ class ObjectStore:
     ) -> None:
         lists, copies = {}, {}
         for name, command in commands.items():
-            shelf, text = self._shelf(command), json.dumps(sorted(inputs[name])).encode()
-            lists[f"{shelf}/reads-{digest(text)}"] = text
-            copies[f"{shelf}/{key_of(inputs[name])}-{contents[name]}"] = str(self._folder / name)
+            cache, text = self._cache(command), json.dumps(sorted(inputs[name])).encode()
+            lists[f"{cache}/reads-{digest(text)}"] = text
+            copies[f"{cache}/{key_of(inputs[name])}-{contents[name]}"] = str(self._folder / name)
         if copies:
             send(self._engine, self._root, lists)
             self._copy(copies)
             self._forget_the_oldest()
 
-    def _shelf(self, command: str) -> str:
+    def _cache(self, command: str) -> str:
         return digest_of([self._toolchain, command.replace(str(self._folder), "")])
 
     def _copy(self, sources: Mapping[str, str]) -> None:

@@ -94,7 +94,7 @@ def _traced(
         if command == "aux_source_directory":
             patterns.add(_joined(folder, bases[0], f"{words[0]}/*.c*"))
         elif command == "file" and words[0].startswith("GLOB"):
-            depth = "**" * (words[0] == "GLOB_RECURSE")
+            depth = "**" if words[0] == "GLOB_RECURSE" else ""
             globs = (posixpath.split(word) for word in words[2:] if "*" in word)
             patterns |= {_joined(folder, bases[0], posixpath.join(at, depth, x)) for at, x in globs}
         elif command != "file" or _OPENS.fullmatch(words[0]):

@@ -21,7 +21,7 @@ _ERRORS = (
 
 
 @dataclass(frozen=True)
-class Built:
+class BuildOutcome:
     target: str
     compiler: str
     message: str  # the compiler's, or empty if it built
@@ -34,13 +34,13 @@ class Built:
 
 def check_builds(
     engine: Engine, subject: Subject, targets: Sequence[Target], compilers: Sequence[Compiler]
-) -> Iterator[Built]:
+) -> Iterator[BuildOutcome]:
     for compiler in compilers:
         with building(engine, subject, targets, compiler) as builds:
             for name, build in builds.items():
                 try:
                     build.result()
                 except BuildError as error:
-                    yield Built(name, compiler.name, error.cause)
+                    yield BuildOutcome(name, compiler.name, error.cause)
                 else:
-                    yield Built(name, compiler.name, "")
+                    yield BuildOutcome(name, compiler.name, "")

@@ -60,7 +60,7 @@ MAX_FILE_BYTES = 32 * 2**20  # a checkout often holds models
 
 
 @dataclass(frozen=True)
-class Project:
+class CtestProject:
     folder: Path
     definitions: Mapping[str, str]
     pattern: str  # of the tests' names
@@ -100,7 +100,7 @@ def guest_environment(target: Target) -> list[str]:
 
 def run_project_tests(
     engine: Engine,
-    project: Project,
+    project: CtestProject,
     target: Target,
     compiler: Compiler,
     on_line: Callable[[str], None],
@@ -153,7 +153,7 @@ def _status(test: ElementTree.Element) -> str:
     return test.get("status", "fail")
 
 
-def _driver(build: PurePosixPath, emulator: str, project: Project, launcher: str) -> str:
+def _driver(build: PurePosixPath, emulator: str, project: CtestProject, launcher: str) -> str:
     def quoted(text: object) -> str:
         return '"' + "".join(f"\\{c}" if c in '\\"$' else c for c in str(text)) + '"'
 
@@ -161,7 +161,11 @@ def _driver(build: PurePosixPath, emulator: str, project: Project, launcher: str
     settings = {"build": build, "extra": extra, "replaced": ""}
     settings |= {"emulator": emulator, "launcher": launcher}
     lines = [f"set({name} {quoted(value)})" for name, value in settings.items()]
-    lines += [_EMULATING_ADD_TEST, _BACKEND_OPS * project.has_backend_ops, 'subdirs("${build}")']
+    lines += [
+        _EMULATING_ADD_TEST,
+        _BACKEND_OPS if project.has_backend_ops else "",
+        'subdirs("${build}")',
+    ]
     return "\n".join(lines)
 
 

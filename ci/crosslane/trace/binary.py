@@ -39,7 +39,7 @@ _Symbol = tuple[int, int, str, int, int]  # start, length of the name, name, siz
 
 
 @dataclass(frozen=True)
-class Function:
+class MachineFunction:
     name: str
     start: int
     size: int
@@ -56,7 +56,7 @@ class Function:
         return self.source.startswith(_SUBJECT_SOURCES) and not self.in_runner
 
 
-UNNAMED = Function("(no symbol)", 0, 0)
+UNNAMED = MachineFunction("(no symbol)", 0, 0)
 
 
 class Binary:
@@ -72,15 +72,15 @@ class Binary:
         self.addresses = {name: entry for _, _, name, _, entry in symbols}  # where calls enter
         self.names = {start: name for start, _, name, *_ in reversed(symbols + objects)}
 
-        functions: dict[int, Function] = {}
+        functions: dict[int, MachineFunction] = {}
         for start, _, name, size, _ in symbols:  # of several aliases, the shortest names it
             unit = bisect.bisect_right(units, start, key=lambda unit: unit[0]) - 1
             source = units[unit][2] if unit >= 0 and start < units[unit][1] else ""
-            functions.setdefault(start, Function(name, start, size, source))
+            functions.setdefault(start, MachineFunction(name, start, size, source))
         self.functions = list(functions.values())
         self._starts = list(functions)
 
-    def function_at(self, address: int) -> Function:
+    def function_at(self, address: int) -> MachineFunction:
         index = bisect.bisect_right(self._starts, address) - 1
         function = self.functions[index] if index >= 0 else UNNAMED
         return function if address < function.start + function.size else UNNAMED

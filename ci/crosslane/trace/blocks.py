@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from crosslane.arch import Arch
-from crosslane.arch.instruction import Instruction, Kind, Mark
+from crosslane.arch.instruction import Instruction, InstructionClass, Mark
 
 # Single bytes on x86, whose long instructions go on in a line without text; else words.
 _LISTED = re.compile(
@@ -19,7 +19,7 @@ _PADDING = re.compile(r"nop[wlr]?")
 
 @dataclass
 class Counts:
-    kinds: Counter[Kind] = field(default_factory=Counter)
+    kinds: Counter[InstructionClass] = field(default_factory=Counter)
     marks: Counter[Mark] = field(default_factory=Counter)
     weighted: int = 0
 
@@ -34,7 +34,7 @@ class Counts:
 
 
 @dataclass(eq=False)
-class Block:
+class TracedBlock:
     """Most blocks never run in a measured part, so the listing is read only when it is needed."""
 
     arch: Arch

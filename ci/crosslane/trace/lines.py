@@ -11,7 +11,7 @@ from posixpath import basename, normpath
 from crosslane.arch import Arch
 from crosslane.toolchain.binutils import binutil
 from crosslane.toolchain.engines import Engine
-from crosslane.trace.binary import Function, read_runner
+from crosslane.trace.binary import MachineFunction, read_runner
 
 _FILE = re.compile(r"^(?:CU: )?(\S.*?):(?:\[\+\+\])?$", re.M)
 _ROW = r"^({}) +(\d+) +(0x[0-9a-f]+) *(\d*) *(x?) *$"
@@ -33,7 +33,7 @@ class LineTable:
         known = self.files.get(file, {})
         return (known[line] for line in lines if line in known)
 
-    def functions(self, file: str, lines: Iterable[int]) -> set[Function]:
+    def functions(self, file: str, lines: Iterable[int]) -> set[MachineFunction]:
         """The compiled functions that hold code of these lines."""
         addresses = {at for one in self.at(file, lines) for at in one.marks | one.instructions}
         return {one for one in map(read_runner(self.runner).function_at, addresses) if one.size}

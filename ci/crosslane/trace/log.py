@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 
 from crosslane.arch import Arch
-from crosslane.trace.blocks import Block
+from crosslane.trace.blocks import TracedBlock
 from crosslane.trace.profile import Profile
 
 _EXECUTED = re.compile(rb"Trace \d+: \S+ \[\w+/(\w+)/(\w+)/\w+\]")
@@ -19,7 +19,7 @@ class LogReader:
     ) -> None:
         self._arch, self._begin, self._end = arch, begin, end
         self._new_profile = new_profile
-        self._blocks: dict[bytes, Block] = {}  # by the line that logs an execution
+        self._blocks: dict[bytes, TracedBlock] = {}  # by the line that logs an execution
         self._listing: list[bytes] = []
         self._profile: Profile | None = None
         self.other_lines: deque[bytes] = deque(maxlen=5)  # the last that the program printed
@@ -32,7 +32,7 @@ class LogReader:
 
     def _read(self, lines: list[bytes]) -> Iterator[Profile]:
         known = self._blocks.get
-        executed: list[Block] = []
+        executed: list[TracedBlock] = []
         for line in lines:
             if block := known(line):
                 executed.append(block)
@@ -49,7 +49,7 @@ class LogReader:
         if self._profile:
             self._profile.extend(executed)
 
-    def _learn(self, line: bytes) -> Block | None:
+    def _learn(self, line: bytes) -> TracedBlock | None:
         """QEMU lists a block just before its first execution."""
         if line.startswith(b"0x"):
             self._listing.append(line)
@@ -57,7 +57,7 @@ class LogReader:
             self._listing = []
         elif match := _EXECUTED.search(line):
             entry = line[match.start() :]  # the program may have printed half a line before it
-            block = Block(self._arch, int(match[1], 16), int(match[2], 16), self._listing)
+            block = TracedBlock(self._arch, int(match[1], 16), int(match[2], 16), self._listing)
             is_marker = block.address in (self._begin, self._end)
             return block if is_marker else self._blocks.setdefault(entry, block)
         elif line.strip(b"-"):

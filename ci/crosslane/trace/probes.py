@@ -42,7 +42,7 @@ def spoil_entries(guest: Guest, count: int, chosen: Collection[int]) -> None:
     _ask(guest, "spoil", _flags(count, chosen), 1)
 
 
-class Taken(NamedTuple):
+class ProbeHits(NamedTuple):
     hits: list[int]
     marks: set[int]
     lasting: set[int]  # those of both that may have left something in static data
@@ -65,7 +65,7 @@ class Probing:
     def take_hits(self, guest: Guest) -> list[int]:
         return self.take_all(guest).hits
 
-    def take_all(self, guest: Guest) -> Taken:
+    def take_all(self, guest: Guest) -> ProbeHits:
         hits: set[int] = set()
         lasting: set[int] = set()
         count = self.probes + self.marks
@@ -74,4 +74,4 @@ class Probing:
             hits |= found.keys() | reached_addresses(one, self.addresses)
             lasting.update(number for number, byte in found.items() if byte & _LASTING)
         marks = {number for number in hits if self.probes <= number < count}
-        return Taken(sorted(hits - marks), marks, lasting)
+        return ProbeHits(sorted(hits - marks), marks, lasting)

@@ -4,10 +4,10 @@ import functools
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 
-from crosslane.trace.binary import Binary, Function
-from crosslane.trace.blocks import Block, Counts
+from crosslane.trace.binary import Binary, MachineFunction
+from crosslane.trace.blocks import Counts, TracedBlock
 
-Loop = tuple[Block, ...]
+Loop = tuple[TracedBlock, ...]
 
 
 class Profile:
@@ -16,16 +16,16 @@ class Profile:
     def __init__(self, binary: Binary, *, find_loops: bool = False) -> None:
         self._binary = binary
         self._find_loops = find_loops
-        self.executions: Counter[Block] = Counter()
+        self.executions: Counter[TracedBlock] = Counter()
         self._loops: Counter[Loop] = Counter()
-        self._path: list[Block] = []
-        self._places: dict[Block, int] = {}
+        self._path: list[TracedBlock] = []
+        self._places: dict[TracedBlock, int] = {}
 
     @staticmethod
     def blend(weights: "Mapping[Profile, float]") -> "Profile":
         """A weighted sum of profiles of one runner. Some weights may be below 0."""
         whole = Profile(next(iter(weights))._binary)
-        executions: dict[Block, float] = defaultdict(float)
+        executions: dict[TracedBlock, float] = defaultdict(float)
         loops: dict[Loop, float] = defaultdict(float)
         for profile, weight in weights.items():
             for block, times in profile.executions.items():
@@ -36,12 +36,12 @@ class Profile:
         whole._loops.update({loop: round(turns) for loop, turns in loops.items()})
         return whole
 
-    def extend(self, executed: list[Block]) -> None:
+    def extend(self, executed: list[TracedBlock]) -> None:
         self.executions.update(executed)
         if self._find_loops:
             self._follow(executed)
 
-    def _follow(self, executed: Iterable[Block]) -> None:
+    def _follow(self, executed: Iterable[TracedBlock]) -> None:
         """Each time the path meets itself, the part in between is one turn of a loop."""
         path, places = self._path, self._places
         for block in executed:
@@ -58,12 +58,12 @@ class Profile:
         """The turns of each loop. What lies outside all loops is one more, which turns once."""
         return self._loops + Counter([tuple(self._path)] if self._path else [])
 
-    def function_of(self, block: Block) -> Function:
+    def function_of(self, block: TracedBlock) -> MachineFunction:
         return self._binary.function_at(block.address)
 
     @functools.cached_property
-    def functions(self) -> dict[Function, Counts]:
-        functions: dict[Function, Counts] = defaultdict(Counts)
+    def functions(self) -> dict[MachineFunction, Counts]:
+        functions: dict[MachineFunction, Counts] = defaultdict(Counts)
         for block, times in self.executions.items():
             functions[self.function_of(block)].add(block.counts, times)
         return dict(functions)

@@ -58,7 +58,7 @@ def watched(engine: Engine, target: Target, runner: Path, watch: Watch) -> Watch
     return Watched(emulated_launch(engine, target, runner, *options), watch.by_kernel)
 
 
-class Witness:
+class ReachLog:
     """`executed` is whole after the `with` block."""
 
     def __init__(self, launch: Launch) -> None:

@@ -19,7 +19,7 @@ from crosslane.ops.call import Call, Reply
 from crosslane.support.errors import GuestError
 from crosslane.toolchain.engines import Engine
 from crosslane.toolchain.engines.process import Launch
-from crosslane.trace.binary import Binary, Function, read_runner
+from crosslane.trace.binary import Binary, MachineFunction, read_runner
 from crosslane.trace.blocks import parse_listing
 from crosslane.trace.log import LogReader
 from crosslane.trace.profile import Profile
@@ -47,7 +47,7 @@ def with_room(call: Call) -> Call:
     return replace(call, guard="end", slack=dict.fromkeys(names, _ROOM_BYTES))
 
 
-def log_options(binary: Binary, is_left_out: Callable[[Function], bool]) -> list[str]:
+def log_options(binary: Binary, is_left_out: Callable[[MachineFunction], bool]) -> list[str]:
     """QEMU itself drops what is left out, which is far cheaper than logging it."""
     ranges = [f"{binary.addresses[marker]:#x}+1" for marker in (BEGIN, END)]
     start: int | None = binary.code.start
@@ -55,7 +55,8 @@ def log_options(binary: Binary, is_left_out: Callable[[Function], bool]) -> list
         if not is_left_out(function):
             start = function.start if start is None else start
         elif start is not None:
-            ranges += [f"{start:#x}..{function.start - 1:#x}"] * (start < function.start)
+            if start < function.start:
+                ranges.append(f"{start:#x}..{function.start - 1:#x}")
             start = None
     if start is not None:
         ranges.append(f"{start:#x}..{binary.code.stop:#x}")
@@ -70,7 +71,7 @@ class Tracer:
     ) -> None:
         self.binary = read_runner(runner)
 
-        def is_left_out(function: Function) -> bool:
+        def is_left_out(function: MachineFunction) -> bool:
             is_own = function.in_runner or function.name.partition(".")[0] in _SET_UP
             return is_own or (subject_only and not function.in_subject)
 

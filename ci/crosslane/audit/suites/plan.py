@@ -24,7 +24,7 @@ class Item:
 
 
 @dataclass(frozen=True)
-class Plan:
+class SuitePlan:
     seed: int
     selection: Selection
     launches: dict[str, Launch]  # by target

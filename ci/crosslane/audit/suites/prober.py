@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from contextlib import ExitStack, suppress
 
-from crosslane.audit.drawing import LendingError
+from crosslane.audit.drawing import CodecError
 from crosslane.audit.memo import Memo
 from crosslane.audit.records import failed_check, is_added_check
-from crosslane.audit.suites.plan import Item, Plan
+from crosslane.audit.suites.plan import Item, SuitePlan
 from crosslane.audit.suites.worker import Worker
 from crosslane.audit.trial import both_sides
 from crosslane.ops.call import Call, Ending
@@ -15,7 +15,7 @@ from crosslane.ops.cases.case import Case
 
 
 class Prober(Worker):
-    def __init__(self, plan: Plan, cleanup: ExitStack) -> None:
+    def __init__(self, plan: SuitePlan, cleanup: ExitStack) -> None:
         super().__init__(plan, cleanup)
         self._recurring: dict[str, set[int]] = defaultdict(set)
 
@@ -92,7 +92,7 @@ class Prober(Worker):
         is_new, guest = target not in self._guests, self._guest(target, case)
         if is_new:
             self._plan.probing[target].take_all(guest)  # those of its start
-        with suppress(LendingError):
+        with suppress(CodecError):
             if call is None or not case.info.is_decodable:
                 call = self._memo.call(case, guest)
             for one, portable in both_sides(guest, call):

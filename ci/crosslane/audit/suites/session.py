@@ -3,9 +3,9 @@
 from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack
 
-from crosslane.audit.suites.plan import Item, Plan
+from crosslane.audit.suites.plan import Item, SuitePlan
 from crosslane.audit.suites.prober import Prober
-from crosslane.audit.suites.worker import Gathered, Worker
+from crosslane.audit.suites.worker import Worker, WorkerResults
 from crosslane.results.schema import CaseRecord
 from crosslane.support.background import usable_cores
 from crosslane.support.forking import WorkerError, shared_out
@@ -18,7 +18,7 @@ _MAX_WORKERS = 8
 OnFailure = Callable[[str, CaseRecord], None]  # takes the target too
 
 
-def run_suites(plan: Plan, on_failure: OnFailure | None = None) -> dict[str, Gathered]:
+def run_suites(plan: SuitePlan, on_failure: OnFailure | None = None) -> dict[str, WorkerResults]:
     """A target whose cases did not all run has an error."""
     expected = {name: plan.to_run(name) for name in plan.matching}
     total = sum(map(len, expected.values()))
@@ -27,7 +27,7 @@ def run_suites(plan: Plan, on_failure: OnFailure | None = None) -> dict[str, Gat
     workers = min(usable_cores(), _MAX_WORKERS, total // _CASES_PER_WORKER)
     workers = min(workers, plan.sessions // max(len(plan.launches), 1))
 
-    def work(own: Iterator[Item]) -> Generator[dict[str, Gathered], None, None]:
+    def work(own: Iterator[Item]) -> Generator[dict[str, WorkerResults], None, None]:
         with ExitStack() as cleanup:
             worker = (Prober if plan.probing else Worker)(plan, cleanup)
             for item in own:
@@ -35,7 +35,7 @@ def run_suites(plan: Plan, on_failure: OnFailure | None = None) -> dict[str, Gat
                 yield worker.take()
         yield worker.take()
 
-    gathered, trouble = {name: Gathered() for name in expected}, ""
+    gathered, trouble = {name: WorkerResults() for name in expected}, ""
     title = f"{'Probing' if plan.probing else 'Running'} {total:,} cases"
     with progress_bar(title, len(items) + max(workers, 1)) as bar:
         try:

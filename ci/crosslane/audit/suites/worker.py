@@ -6,17 +6,17 @@ from dataclasses import dataclass, field
 
 from crosslane.audit.memo import Memo
 from crosslane.audit.records import run_case
-from crosslane.audit.suites.plan import Item, Plan
+from crosslane.audit.suites.plan import Item, SuitePlan
 from crosslane.guest.session import Guest
 from crosslane.ops.cases.case import Case, Group
 from crosslane.results.schema import CaseRecord, Failure
 from crosslane.support.errors import FatalError
 from crosslane.support.vocabulary import PASSES
-from crosslane.trace.reach import START, Executed, Witness
+from crosslane.trace.reach import START, Executed, ReachLog
 
 
 @dataclass
-class Gathered:
+class WorkerResults:
     """On one target."""
 
     records: dict[str, CaseRecord] = field(default_factory=dict)
@@ -32,7 +32,7 @@ class Gathered:
     recurring: set[int] = field(default_factory=set)  # marks that a case hits on its second run
     lasting: set[int] = field(default_factory=set)  # probes and marks of calls that wrote statics
 
-    def add(self, other: "Gathered") -> None:
+    def add(self, other: "WorkerResults") -> None:
         for name, part in vars(other).items():
             own = getattr(self, name)
             if isinstance(own, str):
@@ -42,19 +42,19 @@ class Gathered:
 
 
 class Worker:
-    def __init__(self, plan: Plan, cleanup: ExitStack) -> None:
+    def __init__(self, plan: SuitePlan, cleanup: ExitStack) -> None:
         self._plan = plan
         self._cleanup = cleanup
         cleanup.callback(plan.graphs.portable.close)
         self._guests: dict[str, Guest] = {}
-        self._witnesses: dict[str, Witness] = {}
+        self._witnesses: dict[str, ReachLog] = {}
         self._last_kernel: dict[str, tuple[str, str]] = {}
         self._lost: set[str] = set()
-        self._found: dict[str, Gathered] = defaultdict(Gathered)
+        self._found: dict[str, WorkerResults] = defaultdict(WorkerResults)
 
-    def take(self) -> dict[str, Gathered]:
+    def take(self) -> dict[str, WorkerResults]:
         """What it has found since it was last asked."""
-        found, self._found = self._found, defaultdict(Gathered)
+        found, self._found = self._found, defaultdict(WorkerResults)
         return found
 
     def check(self, item: Item) -> None:
@@ -68,9 +68,9 @@ class Worker:
             try:
                 guests = ((target, self._guest(target, case)) for target in waiting.copy())
                 for target, record in run_case(case, self._plan.seed, guests, memo):
-                    if witness := self._witnesses.get(target):
+                    if reach_log := self._witnesses.get(target):
                         # Or a case that proves nothing would hide what later ones execute.
-                        witness.credit(case.id, forget=record["verdict"] not in PASSES)
+                        reach_log.credit(case.id, forget=record["verdict"] not in PASSES)
                     waiting.remove(target)
                     self._found[target].records[case.id] = record
             except FatalError as error:  # the other targets go on
@@ -79,19 +79,19 @@ class Worker:
 
     def _guest(self, target: str, case: Case) -> Guest:
         if target in self._plan.watched:
-            return self._witness(target, (case.op, case.info.name)).guest
+            return self._reach_log(target, (case.op, case.info.name)).guest
         if target not in self._guests:
             if len(self._guests) >= self._plan.sessions:  # more targets than a board has sessions
                 self._guests.popitem()[1].__exit__()
             self._guests[target] = self._cleanup.enter_context(Guest(self._plan.launches[target]))
         return self._guests[target]
 
-    def _witness(self, target: str, kernel: tuple[str, str]) -> Witness:
+    def _reach_log(self, target: str, kernel: tuple[str, str]) -> ReachLog:
         watched = self._plan.watched[target]
         if target not in self._witnesses:
-            witness = Witness(watched.launch)
-            self._cleanup.callback(lambda: self._found[target].executed.update(witness.executed))
-            self._witnesses[target] = self._cleanup.enter_context(witness)
+            reach_log = ReachLog(watched.launch)
+            self._cleanup.callback(lambda: self._found[target].executed.update(reach_log.executed))
+            self._witnesses[target] = self._cleanup.enter_context(reach_log)
         elif watched.by_kernel and kernel != self._last_kernel[target]:
             self._witnesses[target].credit(START, forget=True)
         self._last_kernel[target] = kernel

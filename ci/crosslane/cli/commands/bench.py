@@ -25,10 +25,17 @@ from crosslane.reports.folder import claim, withdraw
 from crosslane.subjects import default_subject, named
 from crosslane.subjects.build import build_runner
 from crosslane.support.errors import InputError, Status
-from crosslane.tools.bench.layers import OURS, Entrant, all_products, time_layers
+from crosslane.tools.bench.layers import OURS, BenchRunner, all_products, time_layers
 from crosslane.tools.bench.report import bench_document
-from crosslane.tools.bench.workloads import GENERIC, GGML, GGML_UNPACKED, TUNED, Bench, bench_target
-from crosslane.tools.cost.counting import Side
+from crosslane.tools.bench.workloads import (
+    GENERIC,
+    GGML,
+    GGML_UNPACKED,
+    TUNED,
+    BenchResults,
+    bench_target,
+)
+from crosslane.tools.cost.counting import MeasuredRunner
 from crosslane.tools.cost.timing import stopwatch_for
 from crosslane.tools.cost.workloads import (
     check_selection,
@@ -105,7 +112,7 @@ def run(arguments: argparse.Namespace) -> int:
     claim(arguments.out, FILES)
 
     origins = {name: one.origin for name, one in {subject.name: subject, **peers}.items()}
-    bench: Bench = {
+    bench: BenchResults = {
         "schema": 1,
         "generator": "crosslane",
         "subject": subject.name,
@@ -132,23 +139,23 @@ def run(arguments: argparse.Namespace) -> int:
             if not (workloads or products or plan):
                 continue
             sides = {
-                GENERIC: Side(ready.runner.path, portable=True),
-                TUNED: Side(ready.runner.path),
+                GENERIC: MeasuredRunner(ready.runner.path, portable=True),
+                TUNED: MeasuredRunner(ready.runner.path),
             }
             is_predicted = plan and Place.QEMU in target.runs_on
             if ggml and (workloads or is_predicted):
-                theirs = Side(prepare(engine, Emulator(engine), ggml, target).runner.path)
+                theirs = MeasuredRunner(prepare(engine, Emulator(engine), ggml, target).runner.path)
                 sides |= {GGML: theirs, GGML_UNPACKED: theirs}
             stopwatch = stopwatch_for(hardware, target, sides)
             if workloads:
                 bench["rows"] += bench_target(engine, target, sides, workloads, stopwatch)
             if stopwatch and products and target.tier_of(subject.name) != PORTABLE_TIER:
-                entrants = {OURS: Entrant(ready.runner.path, target)}
+                bench_runners = {OURS: BenchRunner(ready.runner.path, target)}
                 widest = _widest(matrix, hardware, target)
                 for name, tree in peers.items():
                     runner = build_runner(engine, tree, widest, compiler)
-                    entrants[name] = Entrant(runner.path, widest)
-                bench["layers"] += time_layers(hardware, entrants, products)
+                    bench_runners[name] = BenchRunner(runner.path, widest)
+                bench["layers"] += time_layers(hardware, bench_runners, products)
             bench["targets"][target.name] = {
                 "compiler": ready.runner.compiler,
                 "qemu": engine.version(qemu_of(engine, target)),

@@ -17,14 +17,14 @@ from crosslane.reports.results_files import show_beside_results
 from crosslane.subjects import kind_in
 from crosslane.support.console import say
 from crosslane.support.errors import InputError, Status
-from crosslane.tools.compare.model import Comparison
 from crosslane.tools.compare.program.build import Tree, check_target_name, load_tree
 from crosslane.tools.compare.program.difference import compare_trees
 from crosslane.tools.compare.program.llama_bench import race_llama_bench, why_no_llama_bench
 from crosslane.tools.compare.report import REPORT_FILES, report
+from crosslane.tools.compare.schema import Comparison
 from crosslane.tools.compare.sides import BASE, HEAD, blaming, load_side
 from crosslane.tools.compare.sources import reached_by_change
-from crosslane.tools.compare.target import Request, compare_targets
+from crosslane.tools.compare.target import CompareRequest, compare_targets
 from crosslane.tools.compare.verdict import decide
 
 
@@ -98,7 +98,7 @@ def run(arguments: argparse.Namespace) -> int:
         if jobs:
             base, head = jobs[BASE].subject, jobs[HEAD].subject
             choices = arguments.expression, options.accepted_by_flags(arguments), plan
-            request = Request(names, jobs, reached_by_change(base, head), matrix, *choices)
+            request = CompareRequest(names, jobs, reached_by_change(base, head), matrix, *choices)
             compared, judgement = compare_targets(engine, hardware, request, chosen)
             comparison["targets"], comparison["unrun_changes"] = compared, judgement.unrun
             comparison["scope"] = judgement.scope

@@ -16,7 +16,7 @@ from crosslane.subjects.git import has_changes, head_revision
 from crosslane.subjects.record import describe_origin
 from crosslane.support.console import say, show
 from crosslane.support.errors import BuildError, GuestError, InputError, Status
-from crosslane.tools.ctest import Project, run_project_tests
+from crosslane.tools.ctest import CtestProject, run_project_tests
 
 _RESULTS = {Status.PASSED: "PASS", Status.FAILED: "FAIL", Status.BAD_INPUT: "no test ran"}
 
@@ -55,7 +55,7 @@ def run(arguments: argparse.Namespace) -> int:
     if not (arguments.folder / "CMakeLists.txt").is_file():
         raise InputError(f"{arguments.folder} is no CMake project: it has no CMakeLists.txt")
     definitions = dict(arguments.definitions or [])
-    project = Project(arguments.folder, definitions, arguments.pattern, arguments.rest)
+    project = CtestProject(arguments.folder, definitions, arguments.pattern, arguments.rest)
     folder = arguments.folder.resolve()
     say(f"Sources: {describe_origin(str(folder), head_revision(folder), has_changes(folder))}")
     rows = []

@@ -24,6 +24,6 @@ def run(arguments: argparse.Namespace) -> int:
     for one in targets:
         cpu = one.cpu if Place.QEMU in one.runs_on else "none: it runs only on hardware"
         is_default = one.name in matrix.default
-        table.append([one.name, "yes" * is_default, one.tier, " ".join(one.features), cpu])
+        table.append([one.name, "yes" if is_default else "", one.tier, " ".join(one.features), cpu])
     print_table(["target", "default", "tier", "features", "QEMU CPU"], table, left=5)
     return 0

@@ -7,7 +7,7 @@ from crosslane.cli.commands import options
 from crosslane.support.errors import InputError
 
 if TYPE_CHECKING:
-    from crosslane.tools.model.plan import Plan
+    from crosslane.tools.model.plan import TokenPlan
 
 
 def add_model(parser: argparse.ArgumentParser) -> None:
@@ -22,7 +22,7 @@ def add_model(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def model_plan(arguments: argparse.Namespace) -> "Plan | None":
+def model_plan(arguments: argparse.Namespace) -> "TokenPlan | None":
     if not arguments.gguf:
         if arguments.context:
             raise InputError("--context is for a model", "Add --gguf FILE.")

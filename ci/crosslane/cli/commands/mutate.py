@@ -16,11 +16,11 @@ from crosslane.support.errors import Status
 from crosslane.tools.mutation.campaign import prepared, run_campaign
 from crosslane.tools.mutation.candidates import Scope
 from crosslane.tools.mutation.equivalents import BUNDLED, label, load_labels
-from crosslane.tools.mutation.inputs import Inputs
+from crosslane.tools.mutation.inputs import MutantInputs
 from crosslane.tools.mutation.journal import JOURNAL, Journal
-from crosslane.tools.mutation.mutant import Kind
+from crosslane.tools.mutation.mutant import MutationKind
 from crosslane.tools.mutation.report import REPORT_FILES, Report, target_report, write_reports
-from crosslane.tools.mutation.survey import Surveyor
+from crosslane.tools.mutation.survey import CaseTracer
 from crosslane.tools.mutation.unreached import unreached
 
 
@@ -39,7 +39,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_seed(parser)
     add("-k", dest="expression", default="", metavar="EXPR", help="use only these cases")
     add("--file", action="append", default=[], metavar="GLOB", help="mutate only these sources")
-    add("--kind", action="append", default=[], choices=[*map(str, Kind)], help="only these faults")
+    add(
+        "--kind",
+        action="append",
+        default=[],
+        choices=[*map(str, MutationKind)],
+        help="only these faults",
+    )
     add("--equivalents", type=options.path, metavar="FILE", help="your reasons for survivors")
     add("--no-other-targets", action="store_true", help="do not ask what other targets execute")
     options.add_out(parser)
@@ -57,20 +63,20 @@ def run(arguments: argparse.Namespace) -> int:
     labels = [
         one for path in filter(None, (arguments.equivalents, BUNDLED)) for one in load_labels(path)
     ]
-    inputs = Inputs(arguments.seed, arguments.expression)
-    scope = Scope([Kind(name) for name in arguments.kind], arguments.file)
+    inputs = MutantInputs(arguments.seed, arguments.expression)
+    scope = Scope([MutationKind(name) for name in arguments.kind], arguments.file)
     check(arguments.out, [JOURNAL])
     claim(arguments.out, REPORT_FILES)
 
     with (
         options.engine_of(arguments, job.compiler) as engine,
-        prepared(engine, job, inputs, scope) as grounds,
+        prepared(engine, job, inputs, scope) as testers,
     ):
-        offers = (Description.parse(ground.ready.introduction) for ground in grounds)
+        offers = (Description.parse(tester.ready.introduction) for tester in testers)
         Selection(arguments.expression).refuse_idle_words(chain(*map(all_cases, offers)))
-        results = run_campaign(grounds, arguments.count, arguments.seed, Journal(arguments.out))
-        surveyor = Surveyor(engine, job.subject, inputs)
-        idle = unreached(surveyor, grounds, [one for one in others if one not in targets])
+        results = run_campaign(testers, arguments.count, arguments.seed, Journal(arguments.out))
+        tracer = CaseTracer(engine, job.subject, inputs)
+        idle = unreached(tracer, testers, [one for one in others if one not in targets])
 
     report: Report = {
         "generator": "crosslane",
@@ -83,10 +89,10 @@ def run(arguments: argparse.Namespace) -> int:
         "other_targets": bool(others),
         "targets": {},
     }
-    for ground in grounds:
-        name, instructions = ground.ready.target.name, ground.survey["kernel_instructions"]
+    for tester in testers:
+        name, instructions = tester.ready.target.name, tester.survey["kernel_instructions"]
         label(results[name], labels)
-        population = len(ground.population)
+        population = len(tester.population)
         report["targets"][name] = target_report(results[name], population, instructions, idle[name])
         if not population:
             say(f"{name} has no such SIMD code to mutate")

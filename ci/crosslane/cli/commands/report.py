@@ -9,7 +9,7 @@ from pathlib import Path
 from crosslane.cli.commands import options
 from crosslane.reports.folder import check, claim, replaced, withdraw
 from crosslane.reports.results_files import REPORT_FILES, report
-from crosslane.results.merging import Part, find_parts, is_merge, merge, without_reruns
+from crosslane.results.merging import ResultsPart, find_parts, is_merge, merge, without_reruns
 from crosslane.results.schema import FILE_NAME, load_results
 from crosslane.support.errors import InputError
 from crosslane.tools.replay.carry import carry_bundles, detach_bundles
@@ -57,7 +57,7 @@ def _merge_and_report(arguments: argparse.Namespace) -> int:
         raise
     finally:
         _withdraw_unless_input(out, paths)
-    parts = without_reruns([Part(path, load_results(path)) for path in paths])
+    parts = without_reruns([ResultsPart(path, load_results(path)) for path in paths])
     results = merge(parts, arguments.expect)
     bundles = dict(detach_bundles(parts))
     claim_failures(out)

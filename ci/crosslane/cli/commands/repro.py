@@ -24,7 +24,7 @@ from crosslane.tools.replay import display
 from crosslane.tools.replay.attempt import provoke
 from crosslane.tools.replay.bundle import Bundle
 from crosslane.tools.replay.debugger import debug
-from crosslane.tools.replay.locate import Found, find_bundles
+from crosslane.tools.replay.locate import FoundBundle, find_bundles
 from crosslane.tools.replay.program import Program, Rebuild, unpack_program
 from crosslane.tools.replay.stored_call import NONSENSE
 
@@ -64,7 +64,7 @@ def _check_flags(arguments: argparse.Namespace) -> None:
         )
 
 
-def _chosen(arguments: argparse.Namespace) -> list[Found]:
+def _chosen(arguments: argparse.Namespace) -> list[FoundBundle]:
     found = find_bundles(arguments.bundle)
     chosen = [one for one in found if arguments.part in one.name]
     if not chosen:

@@ -24,7 +24,6 @@ from crosslane.tools.replay.folder import claim_failures, remove_bundles
 from crosslane.tools.replay.provenance import Uncommitted
 from crosslane.tools.review.acceptance import Accepted, read_accepted
 from crosslane.tools.review.change import Change, read_change
-from crosslane.tools.review.model import STATUS, Review, Verdict
 from crosslane.tools.review.report import (
     BUNDLES,
     REPORT_FILES,
@@ -32,6 +31,7 @@ from crosslane.tools.review.report import (
     empty_review,
     headline_so_far,
 )
+from crosslane.tools.review.schema import STATUS, Review, ReviewVerdict
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -68,9 +68,12 @@ def _aside(out: Path) -> Path:
 def _command(arguments: argparse.Namespace, change: Change) -> str:
     words = ["crosslane", "review", change.base_commit[:12], *arguments.targets]
     words += options.rerun_arguments(arguments)
-    words += ["-k", arguments.expression] * bool(arguments.expression)
-    words += ["--mutants", str(arguments.mutants)] * bool(arguments.mutants)
-    words += ["--context", str(arguments.context)] * bool(arguments.context)
+    if arguments.expression:
+        words += ["-k", arguments.expression]
+    if arguments.mutants:
+        words += ["--mutants", str(arguments.mutants)]
+    if arguments.context:
+        words += ["--context", str(arguments.context)]
     words += ["--out", str(_aside(arguments.out))]
     return shlex.join([*words, *options.accepted_by_flags(arguments).values()])
 
@@ -84,7 +87,7 @@ def _test(
 ) -> set[str]:
     # These imports take longer than all the rest of a review that has nothing to test.
     from crosslane.audit.run import Job
-    from crosslane.change.judge import Extent, Request
+    from crosslane.change.judge import ChangeRequest, Extent
     from crosslane.cli.commands.site_options import in_best_forms, placement, runnable_targets
     from crosslane.tools.review.run import Extras, fill_in
 
@@ -124,7 +127,7 @@ def _test(
             untried.append(f"Only cases that match -k '{arguments.expression}' could be chosen.")
         review["scope"] += limits(Lack.NOT_TRIED, untried)
         selection, rerun = Selection(arguments.expression), [*options.rerun_arguments(arguments)]
-        request = Request(
+        request = ChangeRequest(
             change.sides,
             Job(head, targets, compiler, arguments.seed, selection, arguments=rerun),
             matrix,
@@ -167,5 +170,5 @@ def run(arguments: argparse.Namespace) -> int:
     verdict = conclude(review, change, accepted, arguments.out)
     named = ((one["bundle"] or "").removeprefix(f"{BUNDLES}/") for one in review["findings"])
     remove_bundles(arguments.out / BUNDLES, set(named))
-    is_excused = verdict is Verdict.INCOMPLETE and Acceptance.UNTESTED in accepted.reasons
+    is_excused = verdict is ReviewVerdict.INCOMPLETE and Acceptance.UNTESTED in accepted.reasons
     return Status.PASSED if is_excused else STATUS[verdict]

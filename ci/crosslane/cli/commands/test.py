@@ -13,7 +13,7 @@ from crosslane.audit.suites.session import OnFailure
 from crosslane.change.against import hold_against
 from crosslane.change.diff import diff_subjects
 from crosslane.change.effect import Sides
-from crosslane.change.judge import Extent, Request, judge_change
+from crosslane.change.judge import ChangeRequest, Extent, judge_change
 from crosslane.cli.commands import build_only, options
 from crosslane.cli.commands.site_options import (
     add_site,
@@ -141,7 +141,7 @@ def _against_revision(
     sides = Sides(base, job.subject, diff_subjects(base, job.subject))
     accepted = options.accepted_by_flags(arguments)
     judgement = judge_change(
-        Request(
+        ChangeRequest(
             sides,
             job,
             matrix,

@@ -26,7 +26,7 @@ _PACKAGE = r"[a-z0-9][a-z0-9+.-]{0,98}[a-z0-9+]"
 
 
 @dataclass(frozen=True)
-class Part:
+class BuildPart:
     """What is built on the targets that have its needs. Paths are as they were written."""
 
     needs: frozenset[str] = frozenset()
@@ -72,9 +72,9 @@ def _matches(source: Value) -> tuple[Value, ...]:
     return tuple(source.with_text(posixpath.join(folder, one)) for one in names)
 
 
-def parts_in(fields: Fields, needs: frozenset[str]) -> Iterator[Part]:
+def parts_in(fields: Fields, needs: frozenset[str]) -> Iterator[BuildPart]:
     sources, (flags, forced) = listed(fields, "sources"), flags_in(fields)
-    yield Part(
+    yield BuildPart(
         needs,
         listed(fields, "include_dirs"),
         listed(fields, "headers"),
@@ -86,7 +86,7 @@ def parts_in(fields: Fields, needs: frozenset[str]) -> Iterator[Part]:
     for source in (one for one in sources if one.is_mapping):
         own = source.fields(("path",), ("needs", "flags", "defines"))
         flags, forced = flags_in(own)
-        yield Part(
+        yield BuildPart(
             needs | needs_in(own),
             sources=_matches(own["path"]),
             source_flags=(*flags, *(f"-D{one}" for one in defines_in(own))),

@@ -10,7 +10,7 @@ from pathlib import Path
 import msgspec
 from more_itertools import unique_everseen
 
-from crosslane.config.functions.build import Part
+from crosslane.config.functions.build import BuildPart
 from crosslane.config.functions.needs import needs_of_flag
 from crosslane.config.functions.values import FLAG, SETTING
 from crosslane.config.yaml_file import Value, read_text
@@ -53,7 +53,7 @@ def _read(value: Value, path: Path) -> list[_Command]:
     return list(unique_everseen(commands, lambda one: one.file))
 
 
-def parts_from_commands(value: Value, needs: frozenset[str]) -> Iterator[Part]:
+def parts_from_commands(value: Value, needs: frozenset[str]) -> Iterator[BuildPart]:
     """One for each source that is no program, after one with what the headers need."""
     home = Path(os.path.realpath(value.path.parent))
 
@@ -88,7 +88,9 @@ def parts_from_commands(value: Value, needs: frozenset[str]) -> Iterator[Part]:
             shared = defines if shared is None else shared & defines
         source = (named(one.directory, one.file),)
         parts.append(
-            Part(frozenset(own), (), (), source, (), (), (*flags,), (*forced,), is_for_sources=True)
+            BuildPart(
+                frozenset(own), (), (), source, (), (), (*flags,), (*forced,), is_for_sources=True
+            )
         )
-    yield Part(needs, include_dirs=(*folders.values(),), defines=(*sorted(shared or ()),))
+    yield BuildPart(needs, include_dirs=(*folders.values(),), defines=(*sorted(shared or ()),))
     yield from parts

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from more_itertools import ilen
 
-from crosslane.config.functions.groups import Group, Side
+from crosslane.config.functions.groups import Group, GroupMember
 from crosslane.config.functions.notation import parse_argument
 from crosslane.config.functions.signature import TOLERANCES, Function, check_words
 from crosslane.config.functions.sizes import check_limits
@@ -35,7 +35,7 @@ class Symbol:
     needs: frozenset[str] = frozenset()
     takes: tuple[str, ...] | None = None  # what it is given, if not the arguments
     group: Group | None = None
-    side: Side | None = None
+    side: GroupMember | None = None
 
     @property
     def kind(self) -> str:

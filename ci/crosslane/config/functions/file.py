@@ -5,7 +5,7 @@ from pathlib import Path
 
 from crosslane.config.functions.build import (
     BUILD_FILES,
-    Part,
+    BuildPart,
     Project,
     packages_in,
     parts_in,
@@ -28,7 +28,7 @@ _OTHER_KEYS = "version", "when", *BUILD_FILES, "packages", "tools", "language", 
 @dataclass(frozen=True)
 class FunctionsFile:
     path: Path
-    parts: tuple[Part, ...]
+    parts: tuple[BuildPart, ...]
     functions: tuple[Declared, ...]
     project: Project | None
     language: str  # of the headers, or empty
@@ -53,7 +53,7 @@ def parse_functions(path: Path, text: str, *, may_be_empty: bool = False) -> Fun
     if "version" in fields and fields["version"].number() != VERSION:
         fields["version"].refuse(f"version {fields['version'].text()} is unknown", "Write 1.")
     conditional = [entry.fields(("needs",), _BUILD_KEYS) for entry in listed(fields, "when")]
-    parts: list[Part] = []
+    parts: list[BuildPart] = []
     commands = []
     for own in fields, *conditional:
         parts += parts_in(own, needs_in(own))

@@ -19,7 +19,7 @@ _MOST_SIDES = 32
 
 
 @dataclass(frozen=True, eq=False)
-class Side:
+class GroupMember:
     """How a group gets its reference, or one of its variants."""
 
     name: str
@@ -35,7 +35,7 @@ class Group:
     name: str
     struct: str  # the type of a table that is no global variable
     sources: tuple[Value, ...]  # those that each side has a copy of
-    sides: tuple[Side, ...]  # the reference comes first
+    sides: tuple[GroupMember, ...]  # the reference comes first
 
     @property
     def is_table(self) -> bool:
@@ -57,8 +57,8 @@ def read_group(name: str, value: Value) -> Group:
     return Group(plain_name(name, value, "a group"), struct, sources, tuple(sides))
 
 
-def _side(name: str, value: Value, is_copy: bool) -> Side:
-    needs = ("needs",) * (name != REFERENCE)
+def _side(name: str, value: Value, is_copy: bool) -> GroupMember:
+    needs = ("needs",) if name != REFERENCE else ()
     fields = (
         value.fields((), (*needs, "defines", "flags"))
         if is_copy
@@ -69,4 +69,4 @@ def _side(name: str, value: Value, is_copy: bool) -> Side:
         header.refuse("-include cannot stand here", "Put it among the file's own flags.")
     init = statements_in(fields, "init")
     plain_name(name, value, "a variant")
-    return Side(name, value, needs_in(fields), init, defines_in(fields), flags)
+    return GroupMember(name, value, needs_in(fields), init, defines_in(fields), flags)

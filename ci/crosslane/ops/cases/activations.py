@@ -7,7 +7,7 @@ import numpy as np
 
 from crosslane.formats.blocks import FORMATS, Q8_BLOCKS, Reals, decode, encode, pack_q8
 from crosslane.ops.call import Tensor
-from crosslane.ops.cases.case import Source
+from crosslane.ops.cases.case import InputSource
 from crosslane.ops.cases.weights import powers, signs
 from crosslane.ops.oracle.expectation import ROUNDOFF
 
@@ -31,7 +31,7 @@ class Activations:
             return Tensor.of("activations", self.type, pack_q8(self.type, self.scales, self.codes))
         return Tensor.of("activations", self.type, encode(self.type, self.scales * self.codes))
 
-    def clear_of_ties(self, source: Source) -> Tensor:
+    def clear_of_ties(self, source: InputSource) -> Tensor:
         """Floats that every ISA's quantizer turns into the same codes."""
         if self.type not in Q8_BLOCKS:
             return Tensor.floats("activations", decode(self.type, self.packed().data))
@@ -45,28 +45,30 @@ class Activations:
         return Tensor.floats("activations", values.reshape(self.codes.shape))
 
 
-ActivationMaker = Callable[[Source, str, int, Tensor], Activations]
+ActivationMaker = Callable[[InputSource, str, int, Tensor], Activations]
 
 
 def _shapes(kind: str, n: int, weights: Tensor) -> tuple[tuple[int, int], tuple[int, int]]:
     return (n, weights.elements // FORMATS[kind].block), (n, weights.elements)
 
 
-def _with_codes(source: Source, kind: str, codes: Reals, low: float, high: float) -> Activations:
+def _with_codes(
+    source: InputSource, kind: str, codes: Reals, low: float, high: float
+) -> Activations:
     scales = powers(source, (len(codes), codes.shape[1] // FORMATS[kind].block), low, high)
     # Only q8_K's quantizer makes negative scales.
     return Activations(kind, scales if kind == "q8_K" else np.abs(scales), codes)
 
 
-def _random_codes(source: Source, n: int, weights: Tensor) -> Reals:
+def _random_codes(source: InputSource, n: int, weights: Tensor) -> Reals:
     return source.rng.integers(-127, 128, (n, weights.elements)).astype(np.float64)
 
 
-def random(source: Source, kind: str, n: int, weights: Tensor) -> Activations:
+def random(source: InputSource, kind: str, n: int, weights: Tensor) -> Activations:
     return _with_codes(source, kind, _random_codes(source, n, weights), -7, -5)
 
 
-def telling(source: Source, kind: str, n: int, weights: Tensor) -> Activations:
+def telling(source: InputSource, kind: str, n: int, weights: Tensor) -> Activations:
     """Random, unless the sums then cancel so far that a bound could not tell them from zero."""
     made = random(source, kind, n, weights)
     k = weights.elements
@@ -82,13 +84,13 @@ def telling(source: Source, kind: str, n: int, weights: Tensor) -> Activations:
     return made
 
 
-def large(source: Source, kind: str, n: int, weights: Tensor) -> Activations:
+def large(source: InputSource, kind: str, n: int, weights: Tensor) -> Activations:
     # A half must hold q8_0's scale, q8_1's block sum, and an f16 value.
     top = {"q8_0": 15.9, "q8_1": 3.9, "f16": 8.9}.get(kind, 30)
     return _with_codes(source, kind, _random_codes(source, n, weights), top - 2, top)
 
 
-def outliers(source: Source, kind: str, n: int, weights: Tensor) -> Activations:
+def outliers(source: InputSource, kind: str, n: int, weights: Tensor) -> Activations:
     """A few channels hold about 10,000, as between the layers of Gemma and T5."""
     codes = _random_codes(source, n, weights)
     codes[:, ::_OUTLIER_STEP] = 127 * signs(source, codes[:, ::_OUTLIER_STEP].shape)
@@ -98,32 +100,32 @@ def outliers(source: Source, kind: str, n: int, weights: Tensor) -> Activations:
     return made
 
 
-def tiny(source: Source, kind: str, n: int, weights: Tensor) -> Activations:
+def tiny(source: InputSource, kind: str, n: int, weights: Tensor) -> Activations:
     low, high = (-40, -36) if kind in ("q8_K", "f32", "bf16") else (-23, -14)
     return _with_codes(source, kind, _random_codes(source, n, weights), low, high)
 
 
-def with_zero_blocks(source: Source, kind: str, n: int, weights: Tensor) -> Activations:
+def with_zero_blocks(source: InputSource, kind: str, n: int, weights: Tensor) -> Activations:
     base = random(source, kind, n, weights)
     kept = source.rng.integers(0, 2, base.scales.shape)
     return Activations(kind, base.scales * kept, base.codes * kept.repeat(FORMATS[kind].block, 1))
 
 
-def extreme(source: Source, kind: str, n: int, weights: Tensor) -> Activations:
+def extreme(source: InputSource, kind: str, n: int, weights: Tensor) -> Activations:
     """Rows of 127 and of -127."""
     scale_shape, shape = _shapes(kind, n, weights)
     codes = np.resize([127.0, -127.0], n)[:, None] * np.ones(shape)
     return Activations(kind, source.rng.uniform(2, 3, scale_shape), codes)
 
 
-def same_sign(source: Source, kind: str, n: int, weights: Tensor) -> Activations:
+def same_sign(source: InputSource, kind: str, n: int, weights: Tensor) -> Activations:
     """Row j makes every product with weight row j positive and as large as it can be."""
     scale_shape, _ = _shapes(kind, n, weights)
     codes = np.where(weights.values()[np.arange(n) % weights.rows] < 0, -127.0, 127.0)
     return Activations(kind, source.rng.uniform(2, 3, scale_shape) / 256, codes)
 
 
-def underflowing(source: Source, kind: str, n: int, weights: Tensor) -> Activations:
+def underflowing(source: InputSource, kind: str, n: int, weights: Tensor) -> Activations:
     """Row j makes every product with weight row j negative, and too small for a float: -0.
 
     The last row is of a usual size, or an output of zeros would be right.
@@ -135,7 +137,7 @@ def underflowing(source: Source, kind: str, n: int, weights: Tensor) -> Activati
     return Activations(kind, scales, codes)
 
 
-def barely_negative(source: Source, kind: str, n: int, weights: Tensor) -> Activations:
+def barely_negative(source: InputSource, kind: str, n: int, weights: Tensor) -> Activations:
     """Each block's product with the first weight row is negative, and as small as it can be."""
     scale_shape, _ = _shapes(kind, n, weights)
     row = weights.values()[0].astype(np.float64)
@@ -161,14 +163,14 @@ def _nearly_cancelling(block: Reals) -> Reals:
     return codes * np.copysign(1, block)
 
 
-def one_hot(source: Source, kind: str, n: int, weights: Tensor) -> Activations:
+def one_hot(source: InputSource, kind: str, n: int, weights: Tensor) -> Activations:
     """Row j picks out weight j."""
     scale_shape, shape = _shapes(kind, n, weights)
     codes = np.eye(*shape) * signs(source, (n, 1))
     return Activations(kind, np.exp2(source.rng.integers(-2, 3, scale_shape)), codes, True)
 
 
-def exact(source: Source, kind: str, n: int, weights: Tensor) -> Activations:
+def exact(source: InputSource, kind: str, n: int, weights: Tensor) -> Activations:
     """Small whole numbers, thinned out until every partial sum of the product fits in an f32."""
     scale_shape, shape = _shapes(kind, n, weights)
     codes = signs(source, shape) * source.rng.integers(1, 4, shape)
@@ -180,7 +182,7 @@ def exact(source: Source, kind: str, n: int, weights: Tensor) -> Activations:
     return Activations(kind, source.rng.integers(1, 3, scale_shape) / 8, codes, True)
 
 
-def sparse(source: Source, kind: str, n: int, weights: Tensor) -> Activations:
+def sparse(source: InputSource, kind: str, n: int, weights: Tensor) -> Activations:
     """So few ones that every partial sum fits in a half. The rows share the elements out."""
     scale_shape, shape = _shapes(kind, n, weights)
     order = np.r_[shape[1] - 1, source.rng.permutation(shape[1] - 1)]  # the last is in any tail

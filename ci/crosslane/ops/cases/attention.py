@@ -13,9 +13,9 @@ import numpy as np
 from crosslane.formats.blocks import FLOAT_TYPES, FORMATS, Reals, as_bytes, decode, encode
 from crosslane.ops.call import Output, Tensor, View
 from crosslane.ops.cases import weights
-from crosslane.ops.cases.case import Case, Made, Source
+from crosslane.ops.cases.case import Case, InputSource, Made
 from crosslane.ops.cases.space import Point
-from crosslane.ops.description import TypeInfo
+from crosslane.ops.description import OfferedType
 from crosslane.ops.dimensions import tensor_of
 
 SAME = "same"
@@ -38,10 +38,10 @@ def completed(point: Point) -> Point:
     return whole | {"dv": whole["k"]} if whole["dv"] == SAME else whole
 
 
-def attention_case(info: TypeInfo, family: str, point: Point) -> Case:
+def attention_case(info: OfferedType, family: str, point: Point) -> Case:
     p = completed(point)
 
-    def recipe(source: Source) -> Made:
+    def recipe(source: InputSource) -> Made:
         inputs = list(_inputs(source, info, p))
         if p["strided"]:
             inputs[:3] = map(_as_in_a_model, inputs[:3])
@@ -52,7 +52,7 @@ def attention_case(info: TypeInfo, family: str, point: Point) -> Case:
     return Case("flash_attn_ext", info, family, point, recipe, parameters)
 
 
-def _inputs(source: Source, info: TypeInfo, p: Point) -> Iterator[Tensor]:
+def _inputs(source: InputSource, info: OfferedType, p: Point) -> Iterator[Tensor]:
     is_listed = p["mask"] == "listed"  # each sequence lists its rows of one cache
     length = p["m"] + _SPARE_ROWS * is_listed
     view = View((p["kv"], 1 if is_listed else p["seqs"]))
@@ -78,7 +78,7 @@ def _inputs(source: Source, info: TypeInfo, p: Point) -> Iterator[Tensor]:
         yield tensor_of("sinks", source.rng.uniform(0, 4 * spread, p["kv"] * p["group"]))
 
 
-def _queries(source: Source, info: TypeInfo, p: Point, size: float) -> Reals:
+def _queries(source: InputSource, info: OfferedType, p: Point, size: float) -> Reals:
     """Some paths convert them to the keys' activation type and some do not, so that is exact."""
     shape = p["seqs"], p["kv"] * p["group"], p["n"], p["k"]
     if info.activation in FLOAT_TYPES:
@@ -95,10 +95,10 @@ def _reordered(tensor: Tensor, order: np.typing.NDArray[np.intp]) -> Tensor:
     return replace(tensor, data=tensor.data[order], decoded=decoded)
 
 
-def _values(source: Source, info: TypeInfo, p: Point, rows: int) -> Tensor:
+def _values(source: InputSource, info: OfferedType, p: Point, rows: int) -> Tensor:
     if p["v"] != SAME:
         row = FORMATS[p["v"]]
-        info = TypeInfo(row.name, row.block, row.size, "", frozenset())
+        info = OfferedType(row.name, row.block, row.size, "", frozenset())
     if p["data"] in (LARGE_VALUES, LARGE_SCORES):  # a channel keeps its sign, so nothing cancels
         top = 11 if p["data"] == LARGE_VALUES else 1
         channels = weights.powers(source, (p["dv"],), top - 1, top)
@@ -111,7 +111,7 @@ def _values(source: Source, info: TypeInfo, p: Point, rows: int) -> Tensor:
     return weights.from_values(source, info, is_set * weights.powers(source, is_set.shape, -1, 1))
 
 
-def _mask(source: Source, p: Point) -> Reals:
+def _mask(source: InputSource, p: Point) -> Reals:
     n, m, heads = p["n"], p["m"], p["kv"] * p["group"]
     if p["mask"] == "biased":
         shape = p["seqs"], p["kv"] if p["kv"] > 1 else heads, n, m
@@ -130,7 +130,7 @@ def _mask(source: Source, p: Point) -> Reals:
     return np.where(is_hidden, -np.inf, mask)
 
 
-def _listed(source: Source, p: Point, length: int) -> Iterator[Tensor]:
+def _listed(source: InputSource, p: Point, length: int) -> Iterator[Tensor]:
     seqs, n, m = p["seqs"], p["n"], p["m"]
     rows = source.rng.random((seqs, length)).argsort()[:, :m].astype(np.int32)
     is_padding = np.arange(m) >= m - m // 8 * np.arange(1, seqs + 1)[:, None]

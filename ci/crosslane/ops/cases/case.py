@@ -11,11 +11,11 @@ from crosslane.config.functions.elements import ELEMENTS
 from crosslane.config.functions.signature import Function
 from crosslane.formats.blocks import FORMATS
 from crosslane.ops.call import Call, Output, Tensor
-from crosslane.ops.description import TypeInfo
+from crosslane.ops.description import OfferedType
 from crosslane.support.vocabulary import MODEL, Shape
 
 # Runs a call on the subject and returns its output, for types that only the subject knows.
-Lender = Callable[[Call], bytes]
+SubjectCodec = Callable[[Call], bytes]
 Group = tuple[str, str, str]  # an operation, a type and a family
 Made = tuple[tuple[Tensor, ...], Output, *tuple[Output, ...]]
 
@@ -25,19 +25,19 @@ _ALIGNMENTS = {"q8_K": 4, "mxfp4": 1}
 
 
 @dataclass(frozen=True)
-class Source:
+class InputSource:
     rng: np.random.Generator
-    lender: Lender
+    codec: SubjectCodec
 
 
 @dataclass(frozen=True)
 class Case:
     op: str
-    info: TypeInfo
+    info: OfferedType
     family: str
     # k: elements in a row. m: weight rows, or just rows. n: activation rows.
     dimensions: Shape
-    recipe: Callable[[Source], Made]
+    recipe: Callable[[InputSource], Made]
     parameters: tuple[float, ...] = ()
     declared: Function | None = None
     starts_slowly: bool = False  # a new runner first builds tables, for up to a minute
@@ -72,10 +72,10 @@ class Case:
         """Whether its call is worth keeping, and needs no file of the user's."""
         return self.family != MODEL
 
-    def build(self, seed: int, lender: Lender, draw: int = 0) -> Call:
+    def build(self, seed: int, codec: SubjectCodec, draw: int = 0) -> Call:
         """The input depends on the seed and the id alone, so a filtered rerun sees the same."""
         entropy = hashlib.sha256(f"{seed} {self.id}{'+' * draw}".encode()).digest()
-        source = Source(np.random.default_rng(list(entropy[:16])), lender)
+        source = InputSource(np.random.default_rng(list(entropy[:16])), codec)
         inputs, output, *more_outputs = self.recipe(source)
         shape = self.shape
         call = Call(

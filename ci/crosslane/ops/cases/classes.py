@@ -6,9 +6,9 @@ from dataclasses import replace
 from itertools import chain
 
 from crosslane.ops.arrays import Sizes
-from crosslane.ops.cases.case import GUARDS, Case, Made, Source
+from crosslane.ops.cases.case import GUARDS, Case, InputSource, Made
 from crosslane.ops.cases.space import Class, Point, Space
-from crosslane.ops.description import TypeInfo
+from crosslane.ops.description import OfferedType
 
 Dimensions = Mapping[str, Sequence[Class]]
 
@@ -34,26 +34,26 @@ def elements_at(point: Point) -> int:
     return math.prod(sizes_at(point))
 
 
-def lengths_of(info: TypeInfo) -> Sequence[Class]:
+def lengths_of(info: OfferedType) -> Sequence[Class]:
     return LENGTHS if info.block == 1 else [range(info.block, 6 * info.block, info.block)]
 
 
-def with_views(info: TypeInfo, *layouts: str) -> Dimensions:
+def with_views(info: OfferedType, *layouts: str) -> Dimensions:
     """Nothing for a subject that takes only matrices."""
     views = {"planes": PLANES, "view": ("packed", *layouts)}
     return {name: one for name, one in views.items() if len(one) > 1 and "row-views" in info.offers}
 
 
-def offered(info: TypeInfo, prefix: str, *words: str) -> list[str]:
+def offered(info: OfferedType, prefix: str, *words: str) -> list[str]:
     """Those of the words that the subject offers as a form of an operation."""
     return [word for word in words if f"{prefix}-{word}" in info.offers]
 
 
 def space_of(
     op: str,
-    info: TypeInfo,
+    info: OfferedType,
     dimensions: Dimensions,
-    recipe: Callable[[Source, Point], Made],
+    recipe: Callable[[InputSource, Point], Made],
     *,
     parameters: Callable[[Point], Iterable[float]] = lambda _: (),
     work: Callable[[Point], float] = elements_at,

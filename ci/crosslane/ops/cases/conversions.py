@@ -5,18 +5,18 @@ from collections.abc import Callable, Sequence
 from crosslane.formats.blocks import FLOAT_TYPES, Q8_BLOCKS, RULE_QUANTIZED
 from crosslane.ops.call import Output, Tensor
 from crosslane.ops.cases import floats
-from crosslane.ops.cases.case import GUARDS, Case, Made, Source
+from crosslane.ops.cases.case import GUARDS, Case, InputSource, Made
 from crosslane.ops.cases.floats import FloatMaker
 from crosslane.ops.cases.sizes import length_classes
 from crosslane.ops.cases.space import Class, Point, Space
 from crosslane.ops.cases.weights import WeightMaker
-from crosslane.ops.description import TypeInfo
+from crosslane.ops.description import OfferedType
 
 
 def from_floats(
-    op: str, info: TypeInfo, family: str, make: FloatMaker, k: int, m: int = 1, **more: int | str
+    op: str, info: OfferedType, family: str, make: FloatMaker, k: int, m: int = 1, **more: int | str
 ) -> Case:
-    def recipe(source: Source) -> Made:
+    def recipe(source: InputSource) -> Made:
         values = make(source, (m, k // info.block, info.block)).reshape(m, k)
         floats_in = Tensor.floats("source", values, gap=12 * int(more.get("strided", 0)))
         return (floats_in,), Output.of(info.name, m, k)
@@ -25,15 +25,21 @@ def from_floats(
 
 
 def to_floats(
-    op: str, info: TypeInfo, family: str, make: WeightMaker, k: int, m: int = 1, **more: int | str
+    op: str,
+    info: OfferedType,
+    family: str,
+    make: WeightMaker,
+    k: int,
+    m: int = 1,
+    **more: int | str,
 ) -> Case:
-    def recipe(source: Source) -> Made:
+    def recipe(source: InputSource) -> Made:
         return (make(source, info, m, k),), Output.of("f32", m, k)
 
     return Case(op, info, family, {"k": k, "m": m, **more}, recipe)
 
 
-def source_maker(info: TypeInfo) -> FloatMaker | None:
+def source_maker(info: OfferedType) -> FloatMaker | None:
     """None where the bytes of a quantizer are no contract."""
     if not info.is_decodable:
         return None
@@ -47,7 +53,7 @@ def source_maker(info: TypeInfo) -> FloatMaker | None:
 
 
 def conversion_space(
-    info: TypeInfo, case: Callable[[Point], Case], data: Sequence[str], limit: int = 30_000
+    info: OfferedType, case: Callable[[Point], Case], data: Sequence[str], limit: int = 30_000
 ) -> Space:
     """A row at a time, so that only its length, its place and its data can matter."""
     dimensions: dict[str, Sequence[Class]] = {
@@ -59,5 +65,5 @@ def conversion_space(
     return Space(dimensions, case, lambda point: point["k"] * point["m"], limit)
 
 
-def row_sizes(info: TypeInfo) -> list[int]:
+def row_sizes(info: OfferedType) -> list[int]:
     return [1, 33, 100] if info.block == 1 else [info.block, 3 * info.block]

@@ -4,21 +4,21 @@ import numpy as np
 
 from crosslane.formats.blocks import Reals
 from crosslane.ops.arrays import Sizes
-from crosslane.ops.cases.case import Source
+from crosslane.ops.cases.case import InputSource
 from crosslane.ops.cases.weights import signs
-from crosslane.ops.description import TypeInfo
+from crosslane.ops.description import OfferedType
 from crosslane.support.vocabulary import OUTLIERS
 
 DATA = "random", "exact"
 MOST_UNITS = 2048  # that a half can count
 
 
-def data_for(info: TypeInfo) -> tuple[str, ...]:
+def data_for(info: OfferedType) -> tuple[str, ...]:
     """A subject that multiplies halves by halves may sum in halves, where units are exact."""
     return ("units",) if info.name == info.activation == "f16" else DATA
 
 
-def factor(source: Source, data: str, sizes: Sizes) -> Reals:
+def factor(source: InputSource, data: str, sizes: Sizes) -> Reals:
     """Exact data is small whole numbers, whose sums have a bound of zero. Units are 1 or -1."""
     shape = sizes[::-1]
     if data == "random":

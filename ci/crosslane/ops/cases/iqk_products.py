@@ -12,23 +12,23 @@ import numpy as np
 from crosslane.formats.blocks import Reals, as_bytes
 from crosslane.ops.call import Output, Tensor, View
 from crosslane.ops.cases import weights
-from crosslane.ops.cases.case import Case, Made, Source
+from crosslane.ops.cases.case import Case, InputSource, Made
 from crosslane.ops.cases.space import Point
 from crosslane.ops.cases.weights import WeightMaker, powers, signs
-from crosslane.ops.description import TypeInfo
+from crosslane.ops.description import OfferedType
 
-_Maker = Callable[[Source, int, Tensor], Reals]
+_Maker = Callable[[InputSource, int, Tensor], Reals]
 _HEADS_FIRST = 0, 2, 1, 3
 _GAP = 16  # keeps every row's alignment
 
 
-def _uniform(source: Source, n: int, x: Tensor) -> Reals:
+def _uniform(source: InputSource, n: int, x: Tensor) -> Reals:
     """Neighbouring runs differ in size, so a scale in the wrong place shows."""
     sizes = np.abs(powers(source, (n, x.elements // 32), -0.5, 0.5)).repeat(32, axis=1)
     return sizes * source.rng.uniform(-1, 1, sizes.shape)
 
 
-def _outliers(source: Source, n: int, x: Tensor) -> Reals:
+def _outliers(source: InputSource, n: int, x: Tensor) -> Reals:
     """As in a real model, a few are large. No two neighbours overflow a sum of 16 bits."""
     values = source.rng.uniform(-0.25, 0.25, (n * x.elements // 4, 4))
     starts = np.arange(0, len(values), 5)
@@ -37,7 +37,7 @@ def _outliers(source: Source, n: int, x: Tensor) -> Reals:
     return values.reshape(n, -1)
 
 
-def _one_hot(source: Source, n: int, x: Tensor) -> Reals:
+def _one_hot(source: InputSource, n: int, x: Tensor) -> Reals:
     """Each row picks out one weight, so even a loose bound sees it."""
     values = np.zeros((n, x.elements))
     places = np.resize(source.rng.permutation(x.elements), n)
@@ -45,17 +45,17 @@ def _one_hot(source: Source, n: int, x: Tensor) -> Reals:
     return values
 
 
-def _same_sign(source: Source, n: int, x: Tensor) -> Reals:
+def _same_sign(source: InputSource, n: int, x: Tensor) -> Reals:
     rows = x.values()[np.arange(n) % x.rows]
     return np.where(rows < 0, -1.0, 1.0) * source.rng.uniform(1, 2, (n, 1))
 
 
-def _constant(source: Source, n: int, x: Tensor) -> Reals:
+def _constant(source: InputSource, n: int, x: Tensor) -> Reals:
     values = np.resize([1, -1], (n, 1)) * source.rng.uniform(1, 2, (n, 1))
     return np.repeat(values, x.elements, axis=1)
 
 
-def _zero_blocks(source: Source, n: int, x: Tensor) -> Reals:
+def _zero_blocks(source: InputSource, n: int, x: Tensor) -> Reals:
     values = _outliers(source, n, x)
     values[::2, : min(256, x.elements // 2)] = 0
     values[2:3] = 0
@@ -75,16 +75,16 @@ DATA: dict[str, tuple[WeightMaker, _Maker]] = {
 }
 
 
-def iqk_case(op: str, info: TypeInfo, family: str, point: Point) -> Case:
+def iqk_case(op: str, info: OfferedType, family: str, point: Point) -> Case:
     k, m, n = point["k"], point["m"], point["n"]
     make_weights, make_activations = DATA[point.get("data", "outliers")]
     gap = _GAP * point.get("strided", 0)
 
-    def inputs(source: Source, weight_rows: int, rows: int) -> tuple[Tensor, Tensor]:
+    def inputs(source: InputSource, weight_rows: int, rows: int) -> tuple[Tensor, Tensor]:
         x = make_weights(source, info, weight_rows, k)
         return x, Tensor.floats("activations", make_activations(source, rows, x), gap)
 
-    def batched(source: Source) -> Made:
+    def batched(source: InputSource) -> Made:
         own = point.get("planes", 1)
         view = View((own * point.get("repeats", 1), 1))
         x, y = inputs(source, m * own, n * view.planes[0])
@@ -93,7 +93,7 @@ def iqk_case(op: str, info: TypeInfo, family: str, point: Point) -> Case:
             x = replace(x, view=replace(x.view, order=_HEADS_FIRST))
         return (x, replace(y, view=view)), replace(Output.of("f32", y.rows, m), view=view)
 
-    def routed(source: Source) -> Made:
+    def routed(source: InputSource) -> Made:
         experts, used = point["experts"], point["used"]
         x, y = inputs(source, m * experts, n if point.get("shared") else n * used)
         ids = source.rng.random((n, experts)).argsort()[:, :used].astype(np.int32)

@@ -9,9 +9,9 @@ from crosslane.formats.blocks import Q8_BLOCKS, Reals, decode
 from crosslane.formats.model_sample import Sample, usable_rows
 from crosslane.ops.call import Tensor
 from crosslane.ops.cases import weights
-from crosslane.ops.cases.case import Case, Source
+from crosslane.ops.cases.case import Case, InputSource
 from crosslane.ops.cases.conversions import from_floats, to_floats
-from crosslane.ops.description import Description, TypeInfo
+from crosslane.ops.description import Description, OfferedType
 from crosslane.ops.products import product_case, row_unit
 from crosslane.support.vocabulary import MODEL
 
@@ -36,17 +36,17 @@ def model_cases(description: Description, samples: list[Sample]) -> Iterator[Cas
             yield replace(case, dimensions={**case.dimensions, "tensor": sample.name})
 
 
-def _sample_cases(description: Description, info: TypeInfo, sample: Sample) -> Iterator[Case]:
+def _sample_cases(description: Description, info: OfferedType, sample: Sample) -> Iterator[Case]:
     m, k = len(sample.rows), sample.elements
 
-    def rows(source: Source, *_: object) -> Tensor:
+    def rows(source: InputSource, *_: object) -> Tensor:
         if info.is_decodable:
             return Tensor.of("weights", info.name, sample.rows)
         # Only the subject can tell which of these rows are not finite. They become zeros.
-        usable = usable_rows(weights.lent_decoding(source, info, sample.rows).values())
-        return weights.lent_decoding(source, info, sample.rows * usable[:, None])
+        usable = usable_rows(weights.subject_decoding(source, info, sample.rows).values())
+        return weights.subject_decoding(source, info, sample.rows * usable[:, None])
 
-    def values(_: Source, shape: tuple[int, int, int]) -> Reals:
+    def values(_: InputSource, shape: tuple[int, int, int]) -> Reals:
         blocks = decode(info.name, sample.rows).astype(np.float64).reshape(shape)
         peaks = np.abs(blocks).max(axis=-1, keepdims=True)
         return np.where(peaks == peaks.clip(*_QUANTIZABLE_PEAKS), blocks, 0)

@@ -12,7 +12,7 @@ import numpy as np
 
 from crosslane.formats.blocks import Reals
 from crosslane.ops.call import Output, Tensor
-from crosslane.ops.cases.case import GUARDS, Case, Source
+from crosslane.ops.cases.case import GUARDS, Case, InputSource
 from crosslane.ops.cases.space import Class, Point, Space
 
 Dimensions = Mapping[str, Sequence[Class]]
@@ -40,12 +40,12 @@ def recurrent_space(make: Callable[[Point], Case], own: Dimensions, rows: str = 
     return Space({**own, **_SHARED, **own}, make, work, _LIMIT)
 
 
-def start_state(source: Source, p: Point, shape: tuple[int, ...]) -> Reals:
+def start_state(source: InputSource, p: Point, shape: tuple[int, ...]) -> Reals:
     """A `fresh` sequence has no past."""
     return np.zeros(shape) if p["data"] == "fresh" else source.rng.standard_normal(shape)
 
 
-def log_decays(source: Source, p: Point, shape: tuple[int, ...]) -> Reals:
+def log_decays(source: InputSource, p: Point, shape: tuple[int, ...]) -> Reals:
     """From a memory of many tokens to one of none. A `lasting` state keeps nearly all."""
     if p["data"] == "lasting":
         return -np.exp(source.rng.uniform(-7, -3, shape))

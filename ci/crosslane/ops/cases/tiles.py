@@ -6,7 +6,7 @@
 import itertools
 from collections.abc import Iterator
 
-from crosslane.ops.description import TypeInfo
+from crosslane.ops.description import OfferedType
 
 Sizes = tuple[int, int, int]  # k, m and n
 
@@ -17,7 +17,7 @@ _TILED = *_LEADING, "f16", "q4_0", "q4_1", "q5_0", "q5_1", "iq4_nl"
 _PANEL_COLUMNS = 8, 16, 19, 24, 32, 40, 48, 64, 65, 71, 131
 
 
-def corner_sizes(info: TypeInfo) -> Iterator[Sizes]:
+def corner_sizes(info: OfferedType) -> Iterator[Sizes]:
     """Each count of rows and of columns that tiles of up to 16 by 8 can leave."""
     if info.name not in _TILED and info.block < 256:
         return
@@ -28,7 +28,7 @@ def corner_sizes(info: TypeInfo) -> Iterator[Sizes]:
             yield max(info.block, 32), m, n
 
 
-def panel_sizes(info: TypeInfo) -> Iterator[Sizes]:
+def panel_sizes(info: OfferedType) -> Iterator[Sizes]:
     """Whole panels, alone and with a few rows or columns more."""
     if info.name not in _TILED:
         return
@@ -42,7 +42,7 @@ def panel_sizes(info: TypeInfo) -> Iterator[Sizes]:
         yield from ((8, 256, 256), (256, 256, 256), (512, 256, 256), (256, 256, 259))
 
 
-def chunk_sizes(info: TypeInfo) -> Iterator[tuple[int, int]]:
+def chunk_sizes(info: OfferedType) -> Iterator[tuple[int, int]]:
     """Rows and threads. ggml cuts repacked rows into chunks, and rounds those to whole groups."""
     if info.name in ("q4_0", "q4_K"):
         yield from itertools.product((16, 48, 80, 144, 176, 272), (2, 3, 5, 8))

@@ -22,7 +22,7 @@ _SHOWN = 8  # of the values of a buffer
 
 
 @dataclass(frozen=True)
-class Given:
+class CallValues:
     """All that makes a call."""
 
     scalars: Mapping[str, Any]  # with the sizes
@@ -39,7 +39,7 @@ def _output(name: str, element: Element, count: int) -> Output:
     return Output(element.name, 1, count, count * element.bytes, name=name)
 
 
-def make_call(function: Function, variant: str, given: Given) -> Call:
+def make_call(function: Function, variant: str, given: CallValues) -> Call:
     def tensor(name: str, type_name: str, content: bytes, count: int) -> Tensor:
         return Tensor(name, type_name, np.frombuffer(content, np.uint8)[None], count)
 
@@ -52,7 +52,8 @@ def make_call(function: Function, variant: str, given: Given) -> Call:
     inputs.append(tensor(SCALARS, "u64", words, len(function.scalars)))
     result = function.result
     outputs = [_output(one.name, one.element, one.count(scalars)) for one in function.outputs]
-    outputs += [_output(RETURNED, result.element, result.count)] * result.is_compared
+    if result.is_compared:
+        outputs.append(_output(RETURNED, result.element, result.count))
 
     def slack(one: Argument) -> int:
         """A buffer ends short of its guard page if that is what keeps it aligned."""
@@ -103,20 +104,21 @@ def sizes_of(call: Call) -> Sizes:
     return {name: value for name, value in scalars_of(call).items() if name in sizes}
 
 
-def given_of(call: Call) -> Given:
+def given_of(call: Call) -> CallValues:
     function = function_of(call)
     pairs = zip(function.inputs, call.inputs, strict=False)
     buffers = {one.name: tensor.data[0].view(dtype_of(one.element)) for one, tensor in pairs}
     aligns = {name: one.align for name, one in function.buffers.items()}
     offsets = {name: slack // aligns[name] * aligns[name] for name, slack in call.slack.items()}
-    return Given(scalars_of(call), buffers, call.guard, offsets)
+    return CallValues(scalars_of(call), buffers, call.guard, offsets)
 
 
 def _describe_buffer(tensor: Tensor) -> str:
     element = ELEMENTS[tensor.type]
     numbers = numbers_of(element, tensor.data[0].view(dtype_of(element))[:_SHOWN]).tolist()
     shown = [format(one, ".9g" if element.is_float else "d") for one in numbers]
-    shown += ["..."] * (tensor.elements > _SHOWN)
+    if tensor.elements > _SHOWN:
+        shown.append("...")
     return f"{tensor.name} {tensor.type}[{tensor.elements}] = {{{', '.join(shown)}}}"
 
 
@@ -125,7 +127,7 @@ def _describe_scalars(function: Function, scalars: Mapping[str, Any]) -> Iterato
         value = scalars.get(one.name)
         if place := scalars.get(place_of(one.name)):
             shift = shifts_of(one)[place - 1] // one.parts
-            yield f"{one.name} = {one.shares}{f' {shift:+d}' * bool(shift)}"
+            yield f"{one.name} = {one.shares}{f' {shift:+d}' if shift else ''}"
         elif one.constants:
             yield f"{one.name} = {one.constants[scalars[one.name]]}"
         elif isinstance(value, float):

@@ -15,10 +15,10 @@ from crosslane.config.functions import sizes as legal
 from crosslane.config.functions.signature import Function
 from crosslane.config.functions.sizes import Sizes
 from crosslane.ops.call import Call
-from crosslane.ops.cases.case import Case, Lender, Made, Source
+from crosslane.ops.cases.case import Case, InputSource, Made, SubjectCodec
 from crosslane.ops.cases.space import Class, Point, Space
-from crosslane.ops.declared.calls import Given, make_call, sizes_of
-from crosslane.ops.declared.data import CONSTANTS, Wish, families, fill
+from crosslane.ops.declared.calls import CallValues, make_call, sizes_of
+from crosslane.ops.declared.data import CONSTANTS, DataRequest, families, fill
 from crosslane.ops.declared.drawn import with_drawn
 from crosslane.ops.declared.plans import (
     AT,
@@ -31,7 +31,7 @@ from crosslane.ops.declared.plans import (
     offsets,
     own_plans,
 )
-from crosslane.ops.description import Constants, TypeInfo
+from crosslane.ops.description import Constants, OfferedType
 from crosslane.ops.workload import ELEMENTS, Workload
 from crosslane.support.vocabulary import Shape
 
@@ -40,7 +40,7 @@ _DATA = "data_kind"  # the key of its family of data, in a case that is drawn
 _WHOLE = re.compile(r"-?\d{1,20}")
 
 
-def _no_recipe(_: Source) -> Made:
+def _no_recipe(_: InputSource) -> Made:
     raise AssertionError("a declared case builds its whole call")
 
 
@@ -69,7 +69,7 @@ class _Case(Case):
         own = {**self.dimensions, "family": self.family, "sizes": " ".join(names) or "k"}
         return {**usual, "path": "", **own}
 
-    def build(self, seed: int, lender: Lender, draw: int = 0) -> Call:
+    def build(self, seed: int, codec: SubjectCodec, draw: int = 0) -> Call:
         function, chosen = self.declared, self.dimensions
         assert function
         entropy = hashlib.sha256(f"{seed} {self.input_name}".encode()).digest()
@@ -79,7 +79,7 @@ class _Case(Case):
         family = str(chosen.get(_DATA, self.family))
         others = {key: value for key, value in chosen.items() if key not in sizes}
         values = {key.removesuffix(IS): others[key] for key in others if key.endswith(IS)}
-        wish = Wish(
+        request = DataRequest(
             family,
             values,
             turn=int(others.get(TURN, 0)),
@@ -87,22 +87,22 @@ class _Case(Case):
             place=int(others[PLACE]) if PLACE in others else None,
             spelt=bytes.fromhex(str(others.get(SPELT, "x"))[1:]),
         )
-        filled = fill(function, wish, sizes, rng)
+        filled = fill(function, request, sizes, rng)
         places = {name: int(chosen.get(name + AT, 0)) for name in function.buffers}
-        given = Given(*filled, str(chosen.get("guard", "end")), places)
+        given = CallValues(*filled, str(chosen.get("guard", "end")), places)
         return make_call(function, self.info.name, given)
 
 
-def _case(function: Function, info: TypeInfo, family: str, dimensions: Shape) -> Case:
+def _case(function: Function, info: OfferedType, family: str, dimensions: Shape) -> Case:
     return _Case(function.name, info, family, dimensions, _no_recipe, declared=function)
 
 
-def cases(function: Function, info: TypeInfo) -> Iterator[Case]:
+def cases(function: Function, info: OfferedType) -> Iterator[Case]:
     own = own_plans(function, dict(info.constants).get(function.name, Constants()))
     return (_case(function, info, *plan) for plan in (*common_plans(function), *own))
 
 
-def named(function: Function, info: TypeInfo, case_id: str) -> Iterator[Case]:
+def named(function: Function, info: OfferedType, case_id: str) -> Iterator[Case]:
     """A case for a constant in the code is one of another revision too, which may lack that."""
     start = re.escape(f"{function.name}-{info.name}-")
     if not (found := re.fullmatch(rf"{start}(random|{CONSTANTS})\[(.+)\]", case_id)):
@@ -123,7 +123,7 @@ def named(function: Function, info: TypeInfo, case_id: str) -> Iterator[Case]:
             yield case
 
 
-def spaces(function: Function, info: TypeInfo) -> Iterator[Space]:
+def spaces(function: Function, info: OfferedType) -> Iterator[Space]:
     least, dimensions = legal.least(function), {}
     for size in function.free_sizes:
         low, step = least[size.name], size.step
@@ -169,7 +169,7 @@ def spaces(function: Function, info: TypeInfo) -> Iterator[Space]:
     )
 
 
-def workloads(function: Function, info: TypeInfo) -> Iterator[Workload]:
+def workloads(function: Function, info: OfferedType) -> Iterator[Workload]:
     names, least = [size.name for size in function.free_sizes], legal.least(function)
 
     def case(workload: Workload) -> Case:

@@ -37,7 +37,7 @@ _SCRIPTS = [
 
 
 @dataclass(frozen=True)
-class Wish:
+class DataRequest:
     """What a case asks of its data."""
 
     family: str
@@ -194,10 +194,10 @@ def families(function: Function) -> list[str]:
 
 
 def fill(
-    function: Function, wish: Wish, sizes: Sizes, rng: np.random.Generator
+    function: Function, request: DataRequest, sizes: Sizes, rng: np.random.Generator
 ) -> tuple[dict[str, Any], dict[str, Raw]]:
     """The scalars, with the sizes, and the buffers."""
-    draws, raws, family = {}, {}, wish.family
+    draws, raws, family = {}, {}, request.family
     for one in (one for one in function.parsed if one.is_read or one.role is Role.SCALAR):
         count, ends = one.count(sizes), inward(one.element, *one.range(sizes))
         is_first = bool(function.inputs) and one is function.inputs[0]
@@ -206,17 +206,17 @@ def fill(
             values = _text(draw, is_plain=family == "zeros")
         elif "unique" in one.contents:
             values = _ascending(draw, count, family)
-        elif one.name in wish.values:
-            values = _wished(draw, wish.values[one.name])
+        elif one.name in request.values:
+            values = _wished(draw, request.values[one.name])
         elif family in (EDGES, CONSTANTS) and one.is_buffer and count:
-            values = _pointed(draw, function, wish, sizes)
+            values = _pointed(draw, function, request, sizes)
         else:
             values = _FILLS.get(family, _Draw.uniform)(draw) if count else np.zeros(0)
         raws[one.name] = np.resize(raw_of(one.element, values), count)
-        if wish.spelt and one.is_buffer and one.element.bytes == 1 and not one.contents:
-            _spell(draw, raws[one.name], wish.spelt)
+        if request.spelt and one.is_buffer and one.element.bytes == 1 and not one.contents:
+            _spell(draw, raws[one.name], request.spelt)
     if family in ("alike", "one-differs", "planted"):
-        _relate(wish, draws, raws)
+        _relate(request, draws, raws)
     buffers = {one.name: legal(one, raws[one.name]) for one in function.inputs}
     scalars = [one for one in function.scalars if one.role is Role.SCALAR]
     numbers = {
@@ -232,11 +232,11 @@ def _wished(draw: _Draw, value: int | str) -> Numbers:
     return np.array([number]) if is_free else draw.near(number)
 
 
-def _pointed(draw: _Draw, function: Function, wish: Wish, sizes: Sizes) -> Numbers:
+def _pointed(draw: _Draw, function: Function, request: DataRequest, sizes: Sizes) -> Numbers:
     """Each buffer goes through its values at its own pace, so a long call has every pair."""
     one, is_exact, values = draw.argument, function.is_exact, draw.uniform()
-    if wish.family == CONSTANTS:
-        near = constant_values(one, sizes, wish.constant, is_exact=is_exact)
+    if request.family == CONSTANTS:
+        near = constant_values(one, sizes, request.constant, is_exact=is_exact)
         chosen = draw.among(np.array(near, values.dtype)) if near else values
         return np.where(draw.rng.random(draw.count) < 0.75, chosen, values)
     pool = np.array(edge_values(one, sizes, is_exact=is_exact), values.dtype)
@@ -244,7 +244,7 @@ def _pointed(draw: _Draw, function: Function, wish: Wish, sizes: Sizes) -> Numbe
         pool = np.arange(draw.low, draw.high + 1, dtype=values.dtype)
     # In a fixed order but shuffled, or values that cancel would lie side by side.
     pool = np.random.default_rng(function.inputs.index(one)).permutation(pool)
-    places = np.arange(draw.count) + wish.turn * draw.count
+    places = np.arange(draw.count) + request.turn * draw.count
     places += function.inputs.index(one) * (places // len(pool))
     values = pool[places % len(pool)]
     if one.element.is_float and not is_exact and draw.count >= len(pool):
@@ -274,9 +274,9 @@ def _plant(draw: _Draw, haystack: Raw, needle: Raw, place: int) -> None:
             haystack[start : start + len(needle)] = needle
 
 
-def _relate(wish: Wish, draws: Mapping[str, _Draw], raws: dict[str, Raw]) -> None:
+def _relate(request: DataRequest, draws: Mapping[str, _Draw], raws: dict[str, Raw]) -> None:
     """What searches and comparisons look for. Each argument copies the longest of its kind."""
-    family = wish.family
+    family = request.family
     for name, draw in draws.items():
         own = draw.argument
 
@@ -298,10 +298,10 @@ def _relate(wish: Wish, draws: Mapping[str, _Draw], raws: dict[str, Raw]) -> Non
         raws[name] = raws[source][start : start + count].copy()
         if "unique" in own.contents | draws[source].argument.contents:
             continue
-        if family == "planted" and wish.place is not None:
-            _plant(draws[source], raws[source], raws[name], wish.place)
-        elif family == "one-differs" and wish.place is not None:
-            raws[name][wish.place :][:1] = _another(draw, raws[name][wish.place :][:1])
+        if family == "planted" and request.place is not None:
+            _plant(draws[source], raws[source], raws[name], request.place)
+        elif family == "one-differs" and request.place is not None:
+            raws[name][request.place :][:1] = _another(draw, raws[name][request.place :][:1])
         elif family == "one-differs":
             place = (count - 1, draw.rng.integers(count))[draw.rng.integers(2)]
             raws[name][place] = raw_of(own.element, draw.uniform(1))[0]

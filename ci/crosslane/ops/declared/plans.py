@@ -21,7 +21,7 @@ from crosslane.support.vocabulary import FAST_PATH, Shape
 
 # These end the keys of a buffer's offset and of a scalar's value.
 AT, IS = "_at", "_is"
-# The keys of what data.Wish has.
+# The keys of what data.DataRequest has.
 TURN, NEAR, PLACE, SPELT = "edges_turn", "near_constant", "telling_place", "spelt"
 Plan = tuple[str, Shape]  # a family and dimensions
 
@@ -70,7 +70,7 @@ def common_plans(function: Function) -> list[Plan]:
     for family in families(function)[1:]:
         # Arithmetic on floats does not care where two of them differ.
         is_placed = family in _PLACED and (family != "one-differs" or function.is_exact)
-        counts = _WITH_EVERY_DATA + _WITH_EVERY_PLACE * is_placed
+        counts = _WITH_EVERY_DATA + (_WITH_EVERY_PLACE if is_placed else ())
         plans += [(family, sizes) for sizes in sizer.each(counts)]
         if family in _overflowing(function):
             plans += [(family, _moved(function, sizes, rng)) for sizes in limits]
@@ -98,7 +98,7 @@ def _longer(function: Function, sizer: Sizer, name: str, rng: Random) -> Iterato
         if power + span.step > span[-1]:
             yield from (_moved(function, one, rng) for one in sizer.at(name, [power - 1]))
             continue
-        yield from sizer.at(name, [power - 1, *[power] * (power <= 8 * _CHEAP)])
+        yield from sizer.at(name, [power - 1, *([power] if power <= 8 * _CHEAP else [])])
         yield from (_moved(function, one, rng) for one in sizer.at(name, [power + span.step]))
         within = range(max(power + power // 8, span[0]), min(2 * power - power // 8, span[-1]))
         for turn in range(bool(within) * (4 if power < _CHEAP else 1)):
@@ -160,7 +160,7 @@ def _overflowing(function: Function) -> tuple[str, ...]:
     is_reduced = function.result.is_compared or any(not one.sizes_used for one in function.outputs)
     if is_reduced:
         return "highest", "lowest", "opposed"
-    return ("highest",) * any(not one.element.is_float for one in function.inputs)
+    return ("highest",) if any(not one.element.is_float for one in function.inputs) else ()
 
 
 def offsets(function: Function) -> dict[str, range]:
@@ -226,7 +226,7 @@ def _edges(function: Function, sizer: Sizer) -> Iterator[Plan]:
         yield from ((EDGES, {**short, TURN: turn}) for turn in range(turns))
         has_integers = any(not one.element.is_float for one in buffers)
         for name in sizer.names:
-            lengths = [*_WITH_EVERY_DATA, *[_EVERY_PAIR] * has_integers]
+            lengths = [*_WITH_EVERY_DATA, *([_EVERY_PAIR] if has_integers else [])]
             yield from ((EDGES, one) for one in sizer.at(name, lengths))
 
 

@@ -9,7 +9,7 @@ from crosslane.config.functions.arguments import Role
 from crosslane.config.functions.signature import Function
 from crosslane.config.functions.sizes import nearest
 from crosslane.ops.call import Call
-from crosslane.ops.declared.calls import Given, function_of, given_of, make_call
+from crosslane.ops.declared.calls import CallValues, function_of, given_of, make_call
 from crosslane.ops.declared.data import legal
 from crosslane.ops.declared.values import inward, numbers_of
 
@@ -23,13 +23,13 @@ def smaller_calls(call: Call) -> Iterator[Call]:
         yield from (make_call(function, call.type, one) for one in candidates(function, given))
 
 
-def _placements(_: Function, given: Given) -> Iterator[Given]:
+def _placements(_: Function, given: CallValues) -> Iterator[CallValues]:
     offsets = {name: at for name, at in (given.offsets or {}).items() if at}
     for name in offsets:
         yield replace(given, offsets={**offsets, name: 0})
 
 
-def _shorter(function: Function, given: Given) -> Iterator[Given]:
+def _shorter(function: Function, given: CallValues) -> Iterator[CallValues]:
     names = [size.name for size in function.free_sizes]
     for size in function.free_sizes:
         steps = given.scalars[size.name] // size.step
@@ -44,7 +44,7 @@ def _shorter(function: Function, given: Given) -> Iterator[Given]:
                     yield from _cut(function, replace(given, scalars={**given.scalars, **sizes}))
 
 
-def _tighter(function: Function, given: Given) -> Iterator[Given]:
+def _tighter(function: Function, given: CallValues) -> Iterator[CallValues]:
     """Without a gap between rows, a negative stride or an overlap."""
     for size in function.drawn_sizes:
         sizes = nearest(function, {**given.scalars, size.name: 0})
@@ -52,7 +52,7 @@ def _tighter(function: Function, given: Given) -> Iterator[Given]:
             yield from _cut(function, replace(given, scalars={**given.scalars, **sizes}))
 
 
-def _cut(function: Function, given: Given) -> Iterator[Given]:
+def _cut(function: Function, given: CallValues) -> Iterator[CallValues]:
     """Each buffer keeps its start, or each its end."""
     for keeps_end in False, True:
         buffers = {}
@@ -63,7 +63,7 @@ def _cut(function: Function, given: Given) -> Iterator[Given]:
             yield cut
 
 
-def _is_legal(function: Function, given: Given) -> bool:
+def _is_legal(function: Function, given: CallValues) -> bool:
     """A range may depend on a size, as that of an index does."""
     for one in (one for one in function.parsed if one.is_read or one.role is Role.SCALAR):
         if one.is_read and len(given.buffers[one.name]) != one.count(given.scalars):
@@ -77,7 +77,7 @@ def _is_legal(function: Function, given: Given) -> bool:
     return True
 
 
-def _plainer(function: Function, given: Given) -> Iterator[Given]:
+def _plainer(function: Function, given: CallValues) -> Iterator[CallValues]:
     for one in (one for one in function.scalars if one.role is Role.SCALAR):
         low, high = inward(one.element, *one.range(given.scalars))
         plain = min(one.listed or [min(max(int(one.element.is_float), low), high)], key=abs)

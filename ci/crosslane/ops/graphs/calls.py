@@ -8,7 +8,7 @@ import numpy as np
 
 from crosslane.ops.call import Call, Output, Tensor, View
 from crosslane.ops.cases.case import least_alignment
-from crosslane.ops.description import TypeInfo
+from crosslane.ops.description import OfferedType
 from crosslane.ops.graphs.graph import VIEWS, Graph, Node, Variation
 from crosslane.support.vocabulary import GRAPH
 
@@ -21,7 +21,7 @@ def graph_call(
     graph: Graph,
     variation: Variation,
     inputs: Sequence[Tensor],
-    types: Mapping[str, TypeInfo],
+    types: Mapping[str, OfferedType],
 ) -> Call:
     inputs = list(inputs)
     if variation.strides == "gapped":
@@ -49,7 +49,7 @@ def graph_call(
     return replace(call, slack={one.name: least_alignment(one.type) for one in call.tensors})
 
 
-def _outputs(graph: Graph, types: Mapping[str, TypeInfo]) -> Iterator[Output]:
+def _outputs(graph: Graph, types: Mapping[str, OfferedType]) -> Iterator[Output]:
     """In the order of their memory. The runner turns all that is not compared exactly into f32."""
     for number, at in enumerate(graph.results, 1):
         node = graph.nodes[at]

@@ -12,8 +12,8 @@ import msgspec
 import numpy as np
 
 from crosslane.ops.call import Arithmetic, Call, Ending, Reply, Tensor
-from crosslane.ops.cases.case import Case, Lender, Made, Source
-from crosslane.ops.description import Description, TypeInfo
+from crosslane.ops.cases.case import Case, InputSource, Made, SubjectCodec
+from crosslane.ops.description import Description, OfferedType
 from crosslane.ops.graphs.calls import graph_call
 from crosslane.ops.graphs.graph import Graph, Variation
 from crosslane.ops.graphs.inputs import draw_inputs
@@ -39,7 +39,7 @@ class GraphAnswer:
 
     graph: Graph
     inputs: Sequence[Tensor]
-    types: Mapping[str, TypeInfo]
+    types: Mapping[str, OfferedType]
     portable: Portable
 
     @functools.cached_property
@@ -73,14 +73,14 @@ class GraphAnswer:
 class _Answers:
     """Only the last is kept, since the cases of a graph follow one another."""
 
-    types: Mapping[str, TypeInfo]
+    types: Mapping[str, OfferedType]
     portable: Portable
     last: dict[tuple[str, int], GraphAnswer] = field(default_factory=dict)
 
-    def of(self, graph: Graph, seed: int, lender: Lender) -> GraphAnswer:
+    def of(self, graph: Graph, seed: int, codec: SubjectCodec) -> GraphAnswer:
         if (key := (graph.key, seed)) not in self.last:
             entropy = hashlib.sha256(f"{seed} {graph.key}".encode()).digest()
-            source = Source(np.random.default_rng(list(entropy[:16])), lender)
+            source = InputSource(np.random.default_rng(list(entropy[:16])), codec)
             inputs = draw_inputs(graph, self.types, source)
             self.last = {key: GraphAnswer(graph, inputs, self.types, self.portable)}
         return self.last[key]
@@ -108,14 +108,14 @@ class GraphCase(Case):
     def shape(self) -> dict[str, int | str]:
         return super().shape | {"strided": int(bool(self.variation.strides))}
 
-    def build(self, seed: int, lender: Lender, draw: int = 0) -> Call:
-        answer = self.answers.of(self.graph, seed, lender)
+    def build(self, seed: int, codec: SubjectCodec, draw: int = 0) -> Call:
+        answer = self.answers.of(self.graph, seed, codec)
         return replace(
             graph_call(self.graph, self.variation, answer.inputs, answer.types), answer=answer
         )
 
 
-def _no_recipe(_: Source) -> Made:
+def _no_recipe(_: InputSource) -> Made:
     raise NotImplementedError
 
 

@@ -26,7 +26,7 @@ class Catalog(msgspec.Struct, dict=True):
             dict(map_reduce(graphs, lambda one: one.name, reducefunc=msgspec.msgpack.encode)),
             {one.key: one.name for one in graphs},
             {one.key for one in (*tests, *graphs)},
-            [(one.label, one.key * bool(one.nodes)) for one in own],
+            [(one.label, one.key if one.nodes else "") for one in own],
             choice.usual(graphs),
         )
 

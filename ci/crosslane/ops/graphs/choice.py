@@ -157,7 +157,8 @@ def with_variations(graphs: Iterable[Graph], in_place: Collection[str]) -> list[
         number = int(graph.key, 16)
         guard = ("end", *GUARDS)[number // len(_THREADS) % 3]
         own = [Variation(), Variation(_THREADS[number % len(_THREADS)], guard)]
-        own += [Variation(path="plain")] * (len(graph.steps) > 1)
+        if len(graph.steps) > 1:
+            own.append(Variation(path="plain"))
         has_layouts = len(graph.steps) == 1 and graph.work <= 2 * CHEAP_WORK
         for variation in _layouts(graph, in_place) if has_layouts else ():
             (step,) = graph.steps

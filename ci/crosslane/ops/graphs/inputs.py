@@ -17,15 +17,17 @@ from crosslane.formats.blocks import (
 )
 from crosslane.ops.call import Tensor, View
 from crosslane.ops.cases import weights
-from crosslane.ops.cases.case import Source
-from crosslane.ops.description import TypeInfo
+from crosslane.ops.cases.case import InputSource
+from crosslane.ops.description import OfferedType
 from crosslane.ops.graphs.graph import INTEGER_TYPES, Content, Graph, Node
 
 # For each, the source that ggml converts to suit another one, and that other one.
 _CONVERTED = {"MUL_MAT": (1, 0), "MUL_MAT_ID": (1, 0), "FLASH_ATTN_EXT": (0, 1)}
 
 
-def draw_inputs(graph: Graph, types: Mapping[str, TypeInfo], source: Source) -> list[Tensor]:
+def draw_inputs(
+    graph: Graph, types: Mapping[str, OfferedType], source: InputSource
+) -> list[Tensor]:
     conversions = _conversions(graph, types)
     tensors = []
     for number, at in enumerate(graph.inputs, 1):
@@ -46,7 +48,7 @@ def draw_inputs(graph: Graph, types: Mapping[str, TypeInfo], source: Source) -> 
     return tensors
 
 
-def _values(source: Source, node: Node, content: Content) -> Reals:
+def _values(source: InputSource, node: Node, content: Content) -> Reals:
     k, rows = node.shape[0], math.prod(node.shape[1:])
     if not content.is_whole:
         values = source.rng.uniform(content.low, content.high, (rows, k))
@@ -60,7 +62,7 @@ def _values(source: Source, node: Node, content: Content) -> Reals:
     return values
 
 
-def _conversions(graph: Graph, types: Mapping[str, TypeInfo]) -> dict[int, str]:
+def _conversions(graph: Graph, types: Mapping[str, OfferedType]) -> dict[int, str]:
     """By input, the type that a step may first convert it to."""
     found = {}
     for node in graph.steps:

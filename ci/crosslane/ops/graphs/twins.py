@@ -14,13 +14,13 @@ from numpy.lib.stride_tricks import as_strided
 from crosslane.formats.blocks import FLOAT_TYPES
 from crosslane.ops.arrays import integers_of
 from crosslane.ops.call import MATRIX, Call, Output, Tensor, View, shape_of
-from crosslane.ops.description import TypeInfo
+from crosslane.ops.description import OfferedType
 from crosslane.ops.graphs.graph import Graph, Node
 from crosslane.ops.operations.rope import MODES
 from crosslane.ops.oracle.activations import legal_encodings
 from crosslane.ops.registry import OPS
 
-Types = Mapping[str, TypeInfo]
+Types = Mapping[str, OfferedType]
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ def _convolution(call: Call, _: Node, types: Types) -> Call | None:
 
 def _gated(call: Call, *_: object) -> Call:
     is_swapped = call.parameters == (1,) and len(call.inputs) == 1
-    return replace(call, parameters=(), path="swapped" * is_swapped)
+    return replace(call, parameters=(), path="swapped" if is_swapped else "")
 
 
 def _rope(call: Call, *_: object) -> Call | None:

@@ -8,10 +8,10 @@ import numpy as np
 from crosslane.ops.arrays import laid_out
 from crosslane.ops.call import Arithmetic, Call, Tensor
 from crosslane.ops.cases import weights
-from crosslane.ops.cases.case import Source
+from crosslane.ops.cases.case import InputSource
 from crosslane.ops.cases.classes import Dimensions, elements_at, planes_at
 from crosslane.ops.cases.space import Point
-from crosslane.ops.description import TypeInfo
+from crosslane.ops.description import OfferedType
 from crosslane.ops.oracle.expectation import SMALLEST_SUBNORMAL, Numbers, growth
 from crosslane.ops.oracle.rounding import stored
 from crosslane.ops.rows import (
@@ -41,13 +41,13 @@ def scale(call: Call, _: Arithmetic) -> Numbers:
     return Numbers(scaled + bias, growth(2) * (np.abs(scaled) + abs(bias)) + SMALLEST_SUBNORMAL)
 
 
-def _second(info: TypeInfo) -> Dimensions:
+def _second(info: OfferedType) -> Dimensions:
     if info.name == "f32":
         return {"second": ("whole", "row", "plane", "column")}
     return {"other": ("f32", info.name)} if info.name in ("f16", "bf16") else {}
 
 
-def _operands(source: Source, info: TypeInfo, point: Point) -> Iterator[Tensor]:
+def _operands(source: InputSource, info: OfferedType, point: Point) -> Iterator[Tensor]:
     if info.name in ("f32", "f16", "bf16"):
         yield first_input(source, info, point)
     else:

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from crosslane.ops.call import Tensor, View
-from crosslane.ops.cases.case import GUARDS, Case, Made, Source
-from crosslane.ops.description import TypeInfo
+from crosslane.ops.cases.case import GUARDS, Case, InputSource, Made
+from crosslane.ops.description import OfferedType
 from crosslane.ops.oracle.batches import batched_product
 from crosslane.ops.oracle.kleidiai import kleidiai_product
 from crosslane.ops.products import SCALE_FAMILIES, matrix_op, product_case, row_unit
@@ -16,7 +16,7 @@ _COLUMNS = 1, 2, 3, 4, 5, 15, 16, 17, 31, 32, 33, 48, 67
 _THREADS = 2, 3, 8
 
 
-def _unit(info: TypeInfo) -> int:
+def _unit(info: OfferedType) -> int:
     return max(row_unit(info), 32)
 
 
@@ -24,7 +24,7 @@ def _batches(case: Case, planes: tuple[int, int]) -> Case:
     """One matrix of weights meets each plane of the activations."""
     columns = int(case.dimensions["n"]) // (planes[0] * planes[1])
 
-    def recipe(source: Source) -> Made:
+    def recipe(source: InputSource) -> Made:
         (weights, activations), output = case.recipe(source)[:2]
         view = View(planes)
         return (weights, replace(activations, view=view)), replace(output, view=view)
@@ -33,7 +33,7 @@ def _batches(case: Case, planes: tuple[int, int]) -> Case:
     return replace(case, dimensions=shape, recipe=recipe)
 
 
-def _shared_cases(op: str, info: TypeInfo, rows: tuple[int, ...], **more: str) -> Iterator[Case]:
+def _shared_cases(op: str, info: OfferedType, rows: tuple[int, ...], **more: str) -> Iterator[Case]:
     def case(family: str, k: int, m: int, n: int, **own: int | str) -> Case:
         return product_case(
             op, info, family, k, m, n, None, path=op.rpartition("_")[2], **own, **more
@@ -50,7 +50,7 @@ def _shared_cases(op: str, info: TypeInfo, rows: tuple[int, ...], **more: str) -
         yield _batches(case("batches", unit, rows[1], n * planes[0] * planes[1]), planes)
 
 
-def _amx_cases(info: TypeInfo) -> Iterator[Case]:
+def _amx_cases(info: OfferedType) -> Iterator[Case]:
     """It takes the rows of weights by 32."""
     op, unit = "mul_mat_amx", _unit(info)
     yield from _shared_cases(op, info, (32, 64, 96, 160))
@@ -66,7 +66,7 @@ def _amx_cases(info: TypeInfo) -> Iterator[Case]:
 def _with_two_values(case: Case) -> Case:
     """No kernel's rounding changes such activations, so their bound is tight."""
 
-    def recipe(source: Source) -> Made:
+    def recipe(source: InputSource) -> Made:
         (weights, given), output = case.recipe(source)[:2]
         scales = source.rng.choice((-1, 1), (given.rows, 1)) * source.rng.uniform(
             1, 2, (given.rows, 1)
@@ -77,7 +77,7 @@ def _with_two_values(case: Case) -> Case:
     return replace(case, family=f"{case.family}-two-values", recipe=recipe)
 
 
-def _kleidiai_cases(info: TypeInfo) -> Iterator[Case]:
+def _kleidiai_cases(info: OfferedType) -> Iterator[Case]:
     """With SME, the guard at the start also means another streaming vector length."""
     op, unit = "mul_mat_kleidiai", _unit(info)
     for guard in "end", "start":

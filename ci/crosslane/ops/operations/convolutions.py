@@ -14,10 +14,10 @@ from crosslane.ops.arrays import Sizes, array_of, output_of, shaped_by, tensor_o
 from crosslane.ops.axis import Axis, across
 from crosslane.ops.call import Arithmetic, Call, shape_of
 from crosslane.ops.cases import factors
-from crosslane.ops.cases.case import Case, Made, Source
+from crosslane.ops.cases.case import Case, InputSource, Made
 from crosslane.ops.cases.classes import FEWEST_OUTPUTS, Dimensions, space_of
 from crosslane.ops.cases.space import Point, Space
-from crosslane.ops.description import TypeInfo
+from crosslane.ops.description import OfferedType
 from crosslane.ops.op import Op
 from crosslane.ops.oracle.convolutions import convolve, convolved_length
 from crosslane.ops.oracle.expectation import Numbers
@@ -118,7 +118,7 @@ class _Kind:
         steps = [step for one in _STEPS[point["steps"]] for step in one[: self.sides]]
         return [*steps, point["k"]] if self.sides == 3 else steps
 
-    def recipe(self, source: Source, info: TypeInfo, point: Point) -> Made:
+    def recipe(self, source: InputSource, info: OfferedType, point: Point) -> Made:
         kernel, image, output = map(_folded, self.shapes_at(point))
         weights, pixels = (factors.factor(source, point["data"], one) for one in (kernel, image))
         if info.name == "f16":  # ggml may round the image to the kernel's type
@@ -133,7 +133,7 @@ class _Kind:
         )
         return inputs, output_of(output, layout=layout if is_by_channel else "packed")
 
-    def space(self, info: TypeInfo) -> Space:
+    def space(self, info: OfferedType) -> Space:
         def work(point: Point) -> int:
             kernel, _, output = self.shapes_at(point)
             return math.prod(kernel[:-1]) * math.prod(output)
@@ -159,8 +159,8 @@ class _Kind:
 
     def op(
         self,
-        cases: Callable[[TypeInfo], Iterator[Case]],
-        workloads: Callable[[TypeInfo], Iterator[Workload]] = lambda _: iter(()),
+        cases: Callable[[OfferedType], Iterator[Case]],
+        workloads: Callable[[OfferedType], Iterator[Workload]] = lambda _: iter(()),
     ) -> Op:
         return Op(
             self.name,
@@ -172,7 +172,7 @@ class _Kind:
             work=self.work,
             oracle_work=self.oracle_work,
             relies_on=lambda use: (
-                [f"vec_dot/{use.type}", f"mul_mat/{use.type}"] * (not self.is_depthwise)
+                [f"vec_dot/{use.type}", f"mul_mat/{use.type}"] if not self.is_depthwise else []
             ),
             **shaped_by(self.sizes),
         )
@@ -212,17 +212,17 @@ _DEPTHWISE = _Kind(
 )
 
 
-def _cases(kind: _Kind, info: TypeInfo, kernel: str, image: str) -> Iterator[Case]:
+def _cases(kind: _Kind, info: OfferedType, kernel: str, image: str) -> Iterator[Case]:
     """All sides differ in size and in their steps, so none can be taken for another."""
     point = {"k": 3, "m": 2, "n": 2, "kernel": kernel, "image": image, "view": "packed"}
-    for steps in ("strided", "dilated") * (info.name == "f32"):
+    for steps in ("strided", "dilated") if info.name == "f32" else ():
         yield kind.space(info).case({**point, "steps": steps, "data": "exact"}, "uneven")
     if info.name == "f16":
         large = {"k": 64, "steps": "plain", "data": OUTLIERS}
         yield kind.space(info).case(point | large, OUTLIERS)
 
 
-def _plain_cases(info: TypeInfo) -> Iterator[Case]:
+def _plain_cases(info: OfferedType) -> Iterator[Case]:
     yield from _cases(_PLAIN, info, "2x3", "7x8")
     if info.name == "f32":  # patches that fill more than 16 MiB, which ggml takes in two rounds
         point = {"k": 8, "m": 1, "n": 1, "kernel": "16x16", "image": "61x60", "steps": "plain"}
@@ -230,14 +230,14 @@ def _plain_cases(info: TypeInfo) -> Iterator[Case]:
         yield _PLAIN.space(info).case(point | more, "two-rounds")
 
 
-def _depthwise_cases(info: TypeInfo) -> Iterator[Case]:
+def _depthwise_cases(info: OfferedType) -> Iterator[Case]:
     point = {"k": 32, "n": 1, "kernel": "3x3", "image": "7x8", "steps": "plain", "data": OUTLIERS}
     if info.name == "f16":
         space = _DEPTHWISE.space(info)
         yield from (space.case({**point, "view": one}, OUTLIERS) for one in ("channels", "packed"))
 
 
-def _workloads(info: TypeInfo) -> Iterator[Workload]:
+def _workloads(info: OfferedType) -> Iterator[Workload]:
     if info.name == "f32":
         space = _DEPTHWISE.space(info)
         yield workload_at("conv_2d_dw", info, space, k=96, kernel="3x3", image="7x8")

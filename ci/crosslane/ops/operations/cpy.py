@@ -4,16 +4,16 @@ from collections.abc import Iterator
 
 from crosslane.ops.arrays import laid_out, output_of, tensor_of
 from crosslane.ops.cases import classes, weights
-from crosslane.ops.cases.case import Case, Made, Source
+from crosslane.ops.cases.case import Case, InputSource, Made
 from crosslane.ops.cases.conversions import from_floats, row_sizes, source_maker, to_floats
 from crosslane.ops.cases.space import Point, Space
-from crosslane.ops.description import TypeInfo
+from crosslane.ops.description import OfferedType
 from crosslane.ops.op import Op, conversion_kernels
 from crosslane.ops.oracle.activations import convert
 from crosslane.ops.rows import first_input
 
 
-def _cases(info: TypeInfo) -> Iterator[Case]:
+def _cases(info: OfferedType) -> Iterator[Case]:
     sizes = row_sizes(info)
     variants: list[dict[str, int | str]] = [{}, {"threads": 2}]
     for k, more in ((k, more) for k in sizes for more in variants):
@@ -23,10 +23,10 @@ def _cases(info: TypeInfo) -> Iterator[Case]:
             yield from_floats("cpy", info, "from-f32", make, k, 5, strided=strided, **more)
 
 
-def _spaces(info: TypeInfo) -> Iterator[Space]:
+def _spaces(info: OfferedType) -> Iterator[Space]:
     make = source_maker(info) if "quantize" in info.offers else None
 
-    def recipe(source: Source, point: Point) -> Made:
+    def recipe(source: InputSource, point: Point) -> Made:
         k, _, *planes = sizes = classes.sizes_at(point)
         rows, layout = classes.elements_at(point) // k, point.get("view", "packed")
         if make and point["way"] == "from-f32":
@@ -45,8 +45,8 @@ def _spaces(info: TypeInfo) -> Iterator[Space]:
 
 
 def _packing(name: str) -> Op:
-    def spaces(info: TypeInfo) -> Iterator[Space]:
-        def recipe(source: Source, point: Point) -> Made:
+    def spaces(info: OfferedType) -> Iterator[Space]:
+        def recipe(source: InputSource, point: Point) -> Made:
             return (first_input(source, info, point),), output_of(
                 classes.sizes_at(point), info.name
             )

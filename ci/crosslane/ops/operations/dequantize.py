@@ -6,12 +6,12 @@ from dataclasses import replace
 from crosslane.formats.blocks import as_bytes
 from crosslane.ops.call import Tensor
 from crosslane.ops.cases import weights
-from crosslane.ops.cases.case import GUARDS, Case, Source
+from crosslane.ops.cases.case import GUARDS, Case, InputSource
 from crosslane.ops.cases.conversions import conversion_space, to_floats
 from crosslane.ops.cases.sizes import FAST_PATH_ELEMENTS, lengths, short_lengths
 from crosslane.ops.cases.space import Point, Space
 from crosslane.ops.cases.weights import WeightMaker
-from crosslane.ops.description import TypeInfo
+from crosslane.ops.description import OfferedType
 from crosslane.ops.op import Op, Suite
 from crosslane.ops.oracle.activations import convert
 from crosslane.ops.workload import Workload, row_workloads
@@ -20,13 +20,13 @@ from crosslane.support.vocabulary import FAST_PATH
 _MAKERS = {"random": weights.random, "tiny": weights.tiny, "large": weights.large}
 
 
-def _any_bytes(source: Source, info: TypeInfo, m: int, k: int) -> Tensor:
+def _any_bytes(source: InputSource, info: OfferedType, m: int, k: int) -> Tensor:
     """Every 16-bit pattern, for the float types that are 16 bits wide."""
     patterns = source.rng.permutation(2**16).astype("<u2").reshape(m, k)
     return Tensor.of("weights", info.name, as_bytes(patterns))
 
 
-def _cases(info: TypeInfo) -> Iterator[Case]:
+def _cases(info: OfferedType) -> Iterator[Case]:
     if not info.is_decodable:
         return
 
@@ -47,7 +47,7 @@ def _cases(info: TypeInfo) -> Iterator[Case]:
     yield case(FAST_PATH, weights.random, FAST_PATH_ELEMENTS)
 
 
-def _spaces(info: TypeInfo) -> Iterator[Space]:
+def _spaces(info: OfferedType) -> Iterator[Space]:
     def case(point: Point) -> Case:
         return to_floats("dequantize", info, "", _MAKERS[point["data"]], point["k"], point["m"])
 
@@ -55,7 +55,7 @@ def _spaces(info: TypeInfo) -> Iterator[Space]:
         yield replace(conversion_space(info, case, list(_MAKERS)), covers_pairs=False)
 
 
-def _workloads(info: TypeInfo) -> Iterator[Workload]:
+def _workloads(info: OfferedType) -> Iterator[Workload]:
     return row_workloads(
         "dequantize",
         info,

@@ -18,7 +18,7 @@ from crosslane.ops.cases.attention import (
 )
 from crosslane.ops.cases.case import GUARDS, Case
 from crosslane.ops.cases.space import Class, Point, Space
-from crosslane.ops.description import TypeInfo
+from crosslane.ops.description import OfferedType
 from crosslane.ops.dimensions import along, inputs_by_name
 from crosslane.ops.op import Op, Use
 from crosslane.ops.oracle.attention import attention, probe_accumulators
@@ -46,18 +46,19 @@ def _work(point: Point) -> float:
     return float(queries * keys * (p["k"] + p["dv"] + _WORK_FOR_A_SCORE))
 
 
-def _space(info: TypeInfo, limit: int, own: Dimensions, *, covers_pairs: bool) -> Space:
+def _space(info: OfferedType, limit: int, own: Dimensions, *, covers_pairs: bool) -> Space:
     has_sinks = _SINKS in info.offers
-    masks = ["none", "causal", "window", *["biased"] * has_sinks]
+    masks = ["none", "causal", "window", *(["biased"] if has_sinks else [])]
     shared: Dimensions = {
         "kv": (1, (2, 3)),
         "group": (1, (2, 3, 4)),
         "seqs": (1, (2, 3)),
-        "mask": masks + ["listed"] * (_KEY_ROWS in info.offers and own.get("path") != ("split",)),
+        "mask": masks
+        + (["listed"] if _KEY_ROWS in info.offers and own.get("path") != ("split",) else []),
         "alibi": (0, 8),
         "cap": (0, (2, 30, 50)),
         "sinks": (0, 1) if has_sinks else (0,),
-        "data": ("random", "peaked", "rising", *["one-hot"] * (info.block == 1)),
+        "data": ("random", "peaked", "rising", *(["one-hot"] if info.block == 1 else [])),
         "strided": (0, 1),
         "threads": (1, 2, (3, 4, 7)),
         "guard": ("end", *GUARDS),
@@ -78,7 +79,7 @@ def _head_sizes(block: int) -> list[Class]:
     return [block, (2 * block, 4 * block), (3 * block, 5 * block)] if block <= 32 else [block]
 
 
-def _spaces(info: TypeInfo) -> Iterator[Space]:
+def _spaces(info: OfferedType) -> Iterator[Space]:
     """f16 is the usual cache. The other types share most of its code."""
     is_usual = info.name == "f16"
     sizes = _head_sizes(math.lcm(info.block, 1 if info.block == 1 else 32))
@@ -98,7 +99,7 @@ def _spaces(info: TypeInfo) -> Iterator[Space]:
         others = [kind for kind in ("q4_0", "q8_0", "bf16", "f16") if kind != info.name]
         mixed: Dimensions = {
             "k": (32, (64, 128)),
-            "v": others + ["f32"] * (_SINKS in info.offers),
+            "v": others + (["f32"] if _SINKS in info.offers else []),
             "m": (range(2, 20), _LONG_CONTEXT),
             "n": (1, _TILE),
             "data": ("random", "rising"),
@@ -126,7 +127,7 @@ def _spaces(info: TypeInfo) -> Iterator[Space]:
         yield _space(info, 200_000, split, covers_pairs=is_usual)
 
 
-def _cases(info: TypeInfo) -> Iterator[Case]:
+def _cases(info: OfferedType) -> Iterator[Case]:
     """At the sizes of real models."""
 
     def model(**point: int | str) -> Case:
@@ -159,13 +160,13 @@ def _cases(info: TypeInfo) -> Iterator[Case]:
         yield model(k=64, m=640, group=8, mask="window", sinks=1, threads=4, path="split")
 
 
-def _workloads(info: TypeInfo) -> Iterator[Workload]:
+def _workloads(info: OfferedType) -> Iterator[Workload]:
     """k is the width of all heads together."""
 
     def case(one: Workload) -> Case:
         size = 128 if one.n == 1 else 64
         point = {"k": size, "m": one.m, "n": one.n, "group": one.k // size, "mask": "causal"}
-        fixed = TypeInfo(info.name, info.block, info.size, info.name, frozenset())
+        fixed = OfferedType(info.name, info.block, info.size, info.name, frozenset())
         return attention_case(fixed, "workload", point)
 
     if info.name in ("f16", "q8_0"):

@@ -9,10 +9,10 @@ from crosslane.formats.blocks import Reals
 from crosslane.ops.arrays import tensor_of
 from crosslane.ops.axis import Axis
 from crosslane.ops.call import Arithmetic, Call, Reply, Tensor
-from crosslane.ops.cases.case import Source
+from crosslane.ops.cases.case import InputSource
 from crosslane.ops.cases.classes import Dimensions, sizes_at
 from crosslane.ops.cases.space import Point
-from crosslane.ops.description import TypeInfo
+from crosslane.ops.description import OfferedType
 from crosslane.ops.op import Op
 from crosslane.ops.oracle.expectation import (
     SMALLEST_NORMAL,
@@ -99,13 +99,13 @@ def _alone(name: str, gate: Gate, more_cases: tuple[tuple[str, int, int], ...] =
     return row_op(name, expect, more_cases=more_cases, stops=_stops("unary"), forms=forms)
 
 
-def _paths(info: TypeInfo) -> Dimensions:
+def _paths(info: OfferedType) -> Dimensions:
     """On the last two, one input has the gate in the first or the second half of each row."""
-    in_one = ["halves", "swapped"] * ("row-views" in info.offers)
-    return {"path": ["", *["in-place"] * (info.name == "f32"), *in_one]}
+    in_one = ["halves", "swapped"] if "row-views" in info.offers else []
+    return {"path": ["", *(["in-place"] if info.name == "f32" else []), *in_one]}
 
 
-def _factors(source: Source, info: TypeInfo, point: Point) -> list[Tensor]:
+def _factors(source: InputSource, info: OfferedType, point: Point) -> list[Tensor]:
     if point["path"] not in ("halves", "swapped"):
         return [first_input(source, info, point), second_input(source, info.name, point)]
     halves = [row_values(source, one, sizes_at(point)) for one in (point.get("data", ""), "random")]

@@ -18,25 +18,25 @@ from crosslane.ops.arrays import (
 from crosslane.ops.axis import Axis, across
 from crosslane.ops.call import Arithmetic, Call, Output, Tensor, shape_of
 from crosslane.ops.cases import classes, weights
-from crosslane.ops.cases.case import Case, Made, Source
+from crosslane.ops.cases.case import Case, InputSource, Made
 from crosslane.ops.cases.conversions import row_sizes
 from crosslane.ops.cases.space import Point, Space
-from crosslane.ops.description import TypeInfo
+from crosslane.ops.description import OfferedType
 from crosslane.ops.op import Op, conversion_kernels
 from crosslane.ops.oracle.expectation import Expectation, Numbers
 
 _TABLE_ROWS = 7
 
 
-def _cases(info: TypeInfo) -> Iterator[Case]:
+def _cases(info: OfferedType) -> Iterator[Case]:
     sizes = row_sizes(info)
     yield from (_case(info, k, count) for k in sizes for count in (1, 9))
     yield _case(info, sizes[-1], 5, threads=3)
     yield _case(info, sizes[-1], 5, guard="start")
 
 
-def _case(info: TypeInfo, k: int, count: int, **more: int | str) -> Case:
-    def recipe(source: Source) -> Made:
+def _case(info: OfferedType, k: int, count: int, **more: int | str) -> Case:
+    def recipe(source: InputSource) -> Made:
         table = replace(weights.random(source, info, _TABLE_ROWS, k), name="table")
         ids = source.rng.integers(0, _TABLE_ROWS, (1, count), np.int32)
         ids[0, 0], ids[0, -1] = 0, _TABLE_ROWS - 1  # the rows beside the guard pages
@@ -45,8 +45,8 @@ def _case(info: TypeInfo, k: int, count: int, **more: int | str) -> Case:
     return Case("get_rows", info, "random", {"k": k, "m": count, **more}, recipe)
 
 
-def _spaces(info: TypeInfo) -> Iterator[Space]:
-    def recipe(source: Source, point: Point) -> Made:
+def _spaces(info: OfferedType) -> Iterator[Space]:
+    def recipe(source: InputSource, point: Point) -> Made:
         k, m, planes, _ = sizes = classes.sizes_at(point)
         layout = point.get("view", "packed")
         table = replace(weights.random(source, info, _TABLE_ROWS * planes, k), name="table")

@@ -13,9 +13,9 @@ from crosslane.ops.arrays import output_of, shaped_by, tensor_of
 from crosslane.ops.axis import Axis, across
 from crosslane.ops.call import Arithmetic, Call, shape_of
 from crosslane.ops.cases import classes
-from crosslane.ops.cases.case import Made, Source
+from crosslane.ops.cases.case import InputSource, Made
 from crosslane.ops.cases.space import Point, Space
-from crosslane.ops.description import TypeInfo
+from crosslane.ops.description import OfferedType
 from crosslane.ops.op import Op
 from crosslane.ops.oracle.expectation import Numbers
 from crosslane.ops.oracle.rounding import float_sums
@@ -48,8 +48,8 @@ def _axes(call: Call, _: int) -> Iterator[Axis]:
         yield across(name, {1: dimension}, sizes[dimension])
 
 
-def _space(info: TypeInfo) -> Space:
-    def recipe(source: Source, point: Point) -> Made:
+def _space(info: OfferedType) -> Space:
+    def recipe(source: InputSource, point: Point) -> Made:
         rows = replace(first_input(source, info, point), name="activations")
         matrix = tensor_of("matrix", "f32", _matrix(point["k"]))
         return (matrix, rows), output_of(classes.sizes_at(point))
@@ -68,7 +68,7 @@ def _space(info: TypeInfo) -> Space:
     )
 
 
-def _workloads(info: TypeInfo) -> Iterator[Workload]:
+def _workloads(info: OfferedType) -> Iterator[Workload]:
     if info.name == "f32":
         yield workload_at(_NAME, info, _space(info), k=128, m=32)
 

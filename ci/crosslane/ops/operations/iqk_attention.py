@@ -22,13 +22,13 @@ from crosslane.ops.cases.attention import (
 )
 from crosslane.ops.cases.case import GUARDS, Case
 from crosslane.ops.cases.space import Class, Point, Space
-from crosslane.ops.description import TypeInfo
+from crosslane.ops.description import OfferedType
 from crosslane.ops.dimensions import along
+from crosslane.ops.form import OpForm
 from crosslane.ops.operations import flash_attn_ext
 from crosslane.ops.oracle.attention import attention
 from crosslane.ops.oracle.expectation import Expectation
 from crosslane.ops.oracle.iqk_products import IQK
-from crosslane.ops.variant import Variant
 from crosslane.support.vocabulary import FAST_PATH, OUTLIERS
 
 _FALLBACK = "fallback"
@@ -38,19 +38,19 @@ _OUTLIER_DATA = {"f16": (LARGE_VALUES, LARGE_SCORES), "q8_0": (LARGE_VALUES,)}
 _LONG_CONTEXT = 512  # from here on, queries go in tiles of 16, 32 and 64
 
 
-def _heads(info: TypeInfo) -> list[tuple[int, int]]:
+def _heads(info: OfferedType) -> list[tuple[int, int]]:
     """The sizes of keys and values that have kernels in this build."""
     sizes = (offer[5:].split("_") for offer in info.offers if offer.startswith("head-"))
     return sorted((int(key), int(value)) for key, value in sizes)
 
 
-def _case(info: TypeInfo, family: str, point: Point) -> Case:
+def _case(info: OfferedType, family: str, point: Point) -> Case:
     """On Arm the scale is held in a half, so the case has one that a half can hold."""
     case = attention_case(info, family, {"mask": "causal", "path": IQK, **point})
     return replace(case, parameters=(float(np.float16(case.parameters[0])), *case.parameters[1:]))
 
 
-def _cases(info: TypeInfo) -> Iterator[Case]:
+def _cases(info: OfferedType) -> Iterator[Case]:
     for k, dv in _heads(info):
         head = {"k": k, "dv": SAME if dv == k else dv}
         # There is a kernel for each count of queries, and for keys by 32, 64 and 128.
@@ -74,7 +74,7 @@ def _cases(info: TypeInfo) -> Iterator[Case]:
             yield _case(info, OUTLIERS, plain | {"m": 256, "mask": "none", "data": data})
 
 
-def _spaces(info: TypeInfo) -> Iterator[Space]:
+def _spaces(info: OfferedType) -> Iterator[Space]:
     def work(point: Point) -> float:
         p = completed(point)
         return float(p["n"] * p["kv"] * p["group"] * p["seqs"] * p["m"] * (p["k"] + p["dv"]))
@@ -131,5 +131,5 @@ def _axes(call: Call, unit: int) -> Iterator[Axis]:
 
 OPS = ()
 VARIANTS = (
-    Variant("flash_attn_ext", "iqk-attention", (IQK, _FALLBACK), _cases, _expect, _axes, _spaces),
+    OpForm("flash_attn_ext", "iqk-attention", (IQK, _FALLBACK), _cases, _expect, _axes, _spaces),
 )

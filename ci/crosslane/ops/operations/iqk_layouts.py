@@ -9,16 +9,16 @@ from crosslane.ops.call import Arithmetic, Call
 from crosslane.ops.cases import weights
 from crosslane.ops.cases.case import Case
 from crosslane.ops.cases.conversions import to_floats
-from crosslane.ops.description import TypeInfo
+from crosslane.ops.description import OfferedType
+from crosslane.ops.form import OpForm
 from crosslane.ops.oracle.activations import convert
 from crosslane.ops.oracle.expectation import Numbers
-from crosslane.ops.variant import Variant
 
 _PATH = "interleaved"
 _ROWS = 8  # a whole number of groups in every layout
 
 
-def _cases(op: str, info: TypeInfo) -> Iterator[Case]:
+def _cases(op: str, info: OfferedType) -> Iterator[Case]:
     for m, blocks in (_ROWS, 1), (3 * _ROWS, 5):
         yield to_floats(op, info, "random", weights.random, blocks * info.block, m, path=_PATH)
     k = 2 * info.block
@@ -34,7 +34,7 @@ def _repacked(call: Call, _: Arithmetic) -> Numbers:
 OPS = ()
 # `repack` interleaves plain rows first. `dequantize` has the types that are never plain.
 VARIANTS = tuple(
-    Variant(
+    OpForm(
         op,
         offer,
         (_PATH,),

@@ -12,7 +12,8 @@ from crosslane.ops.call import Call, shape_of
 from crosslane.ops.cases.case import GUARDS, Case
 from crosslane.ops.cases.iqk_products import DATA, iqk_case
 from crosslane.ops.cases.space import Class, Point, Space
-from crosslane.ops.description import TypeInfo
+from crosslane.ops.description import OfferedType
+from crosslane.ops.form import OpForm
 from crosslane.ops.op import Use
 from crosslane.ops.oracle.iqk_products import (
     IQK,
@@ -22,7 +23,6 @@ from crosslane.ops.oracle.iqk_products import (
     matrix_product,
     routed_product,
 )
-from crosslane.ops.variant import Variant
 from crosslane.ops.workload import Workload
 from crosslane.support.vocabulary import FAST_PATH
 
@@ -36,18 +36,18 @@ _SCALE_DATA = "large-scales", "tiny-weights"
 _THREAD_WORK = 100_000  # a thread that waits for the others spins
 
 
-def _unit(info: TypeInfo) -> int:
+def _unit(info: OfferedType) -> int:
     return math.lcm(info.block, ROUNDINGS[info.activation].run or 256)
 
 
-def _lengths(info: TypeInfo) -> list[int]:
+def _lengths(info: OfferedType) -> list[int]:
     """Small blocks go four at a time, and then one by one."""
     unit = _unit(info)
     counts = (5, 1, 8, 2, 7, 4, 3, 14) if unit == 32 else (2, 1, 3)
     return [max(_SHORTEST_ROWS.get(info.name, 0) - unit, 0) + unit * count for count in counts]
 
 
-def _group(info: TypeInfo, is_repacked: bool) -> int:
+def _group(info: OfferedType, is_repacked: bool) -> int:
     """The count of weight rows is a multiple of this."""
     if is_repacked:
         return 4 if "repacked-in-fours" in info.offers else 8
@@ -56,7 +56,7 @@ def _group(info: TypeInfo, is_repacked: bool) -> int:
     return FORMATS[info.name].interleaved if info.is_decodable else 1
 
 
-def _case(op: str, info: TypeInfo, family: str, point: Point) -> Case:
+def _case(op: str, info: OfferedType, family: str, point: Point) -> Case:
     """The path says how it is judged."""
     path = point.get("path", IQK)
     has_many_rows = point["m"] >= _MANY_WEIGHT_ROWS or op == "mul_mat_id"
@@ -66,7 +66,7 @@ def _case(op: str, info: TypeInfo, family: str, point: Point) -> Case:
     return iqk_case(op, info, family, {**point, "path": path})
 
 
-def _cases(op: str, info: TypeInfo) -> Iterator[Case]:
+def _cases(op: str, info: OfferedType) -> Iterator[Case]:
     def case(family: str, k: int, m: int, n: int, **more: int | str) -> Case:
         data = {"data": family} if family in DATA and family != "outliers" else {}
         point = {"k": k, "m": m + -m % group, "n": n, **data, **more}
@@ -96,7 +96,7 @@ def _cases(op: str, info: TypeInfo) -> Iterator[Case]:
         yield case(FAST_PATH, 1024, 8, 1)
 
 
-def _routed_cases(info: TypeInfo) -> Iterator[Case]:
+def _routed_cases(info: OfferedType) -> Iterator[Case]:
     usual, short, *_ = _lengths(info)
     few = {"k": usual, "m": 8, "n": 3, "experts": 4, "used": 2}
     yield _case("mul_mat_id", info, "routed", few)
@@ -106,7 +106,7 @@ def _routed_cases(info: TypeInfo) -> Iterator[Case]:
     yield _case("mul_mat_id", info, "batch", batch | {"data": "one-hot"})
 
 
-def _spaces(op: str, info: TypeInfo) -> Iterator[Space]:
+def _spaces(op: str, info: OfferedType) -> Iterator[Space]:
     group, leads = _group(info, op == "mul_mat_repack"), info.name in _LEADING_TYPES
     step = 8 if op == "mul_mat_id" else group  # the fork converts no other counts for experts
     usual, short, *others = _lengths(info)
@@ -143,7 +143,7 @@ def _joined(classes: Sequence[Class]) -> list[int | str]:
     return [one for some in classes for one in ((some,) if isinstance(some, int | str) else some)]
 
 
-def _workloads(op: str, info: TypeInfo) -> Iterator[Workload]:
+def _workloads(op: str, info: OfferedType) -> Iterator[Workload]:
     def case(one: Workload) -> Case:
         return _case(op, info, "workload", {"k": one.k, "m": one.m, "n": one.n})
 
@@ -179,7 +179,7 @@ _PATHS = IQK, REQUANTIZED, REPACKED
 OPS = ()
 VARIANTS = (
     *(
-        Variant(
+        OpForm(
             op,
             IQK,
             _PATHS,
@@ -191,7 +191,7 @@ VARIANTS = (
         )
         for op in ("mul_mat", "mul_mat_repack")
     ),
-    Variant(
+    OpForm(
         "mul_mat_id",
         IQK,
         _PATHS,

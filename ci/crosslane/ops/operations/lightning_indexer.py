@@ -22,9 +22,9 @@ from crosslane.ops.arrays import (
 from crosslane.ops.axis import Axis, across
 from crosslane.ops.call import Arithmetic, Call, shape_of
 from crosslane.ops.cases import classes, weights
-from crosslane.ops.cases.case import Made, Source
+from crosslane.ops.cases.case import InputSource, Made
 from crosslane.ops.cases.space import Point, Space
-from crosslane.ops.description import TypeInfo
+from crosslane.ops.description import OfferedType
 from crosslane.ops.op import Op
 from crosslane.ops.oracle.expectation import SMALLEST_SUBNORMAL, Numbers, growth
 from crosslane.ops.rows import row_values
@@ -59,8 +59,8 @@ def _axes(call: Call, unit: int) -> Iterator[Axis]:
     yield across("blocks", {0: 0, 1: 0}, k // unit)
 
 
-def _space(info: TypeInfo) -> Space:
-    def recipe(source: Source, point: Point) -> Made:
+def _space(info: OfferedType) -> Space:
+    def recipe(source: InputSource, point: Point) -> Made:
         k, m, tokens, streams = classes.sizes_at(point)
         heads, layout, normal = point["heads"], point["view"], source.rng.standard_normal
         keys = replace(weights.random(source, info, m * streams, k), name="keys")

@@ -9,7 +9,7 @@ import numpy as np
 from crosslane.formats.blocks import Reals
 from crosslane.ops.axis import Axis
 from crosslane.ops.call import Arithmetic, Call, Tensor, shape_of
-from crosslane.ops.cases.case import Case, Made, Source
+from crosslane.ops.cases.case import Case, InputSource, Made
 from crosslane.ops.cases.recurrent import (
     PLAINEST,
     SLOTS,
@@ -21,7 +21,7 @@ from crosslane.ops.cases.recurrent import (
     start_state,
 )
 from crosslane.ops.cases.space import Point
-from crosslane.ops.description import TypeInfo
+from crosslane.ops.description import OfferedType
 from crosslane.ops.dimensions import along, inputs_by_name, tensor_of
 from crosslane.ops.op import Op
 from crosslane.ops.oracle import recurrences
@@ -33,34 +33,34 @@ _TOKENS_AT_FULL_RATE = 10
 _SIZES = 32, (64, 96, 128), (16, 48, 80), (8, 24, 40), range(2, 16), range(17, 160)
 
 
-def _normal(source: Source, shape: tuple[int, ...], *names: str) -> Iterator[Tensor]:
+def _normal(source: InputSource, shape: tuple[int, ...], *names: str) -> Iterator[Tensor]:
     return (tensor_of(name, source.rng.standard_normal(shape)) for name in names)
 
 
-def _unit_rows(source: Source, shape: Shape) -> Reals:
+def _unit_rows(source: InputSource, shape: Shape) -> Reals:
     """Models normalize the keys that take from a state, or else it would grow without end."""
     rows = source.rng.standard_normal(shape)
     unit: Reals = rows / np.linalg.norm(rows, axis=-1, keepdims=True)
     return unit
 
 
-def _rates(source: Source, shape: Shape) -> Reals:
+def _rates(source: InputSource, shape: Shape) -> Reals:
     """How much a token takes from a state. Each widens the bound, so many tokens take less."""
     return source.rng.uniform(0.05, 0.95, shape) * min(1, _TOKENS_AT_FULL_RATE / shape[1])
 
 
-def _wkv6(source: Source, p: Point, shape: Shape) -> Iterator[Tensor]:
+def _wkv6(source: InputSource, p: Point, shape: Shape) -> Iterator[Tensor]:
     yield from _normal(source, shape, "keys", "values", "receptance")
     yield from _normal(source, shape[2:], "bonus")
     yield tensor_of("decay", np.exp(log_decays(source, p, shape)))
 
 
-def _gated_linear(source: Source, p: Point, shape: Shape) -> Iterator[Tensor]:
+def _gated_linear(source: InputSource, p: Point, shape: Shape) -> Iterator[Tensor]:
     yield from _normal(source, shape, "keys", "values", "queries")
     yield tensor_of("gates", np.exp(log_decays(source, p, shape)))
 
 
-def _wkv7(source: Source, p: Point, shape: Shape) -> Iterator[Tensor]:
+def _wkv7(source: InputSource, p: Point, shape: Shape) -> Iterator[Tensor]:
     yield from _normal(source, shape, "receptance")
     yield tensor_of("decay", np.exp(log_decays(source, p, shape)))
     yield from _normal(source, shape, "keys", "values")
@@ -69,7 +69,7 @@ def _wkv7(source: Source, p: Point, shape: Shape) -> Iterator[Tensor]:
     yield tensor_of("b", removed * _rates(source, shape))
 
 
-def _delta_net(source: Source, p: Point, shape: Shape) -> Iterator[Tensor]:
+def _delta_net(source: InputSource, p: Point, shape: Shape) -> Iterator[Tensor]:
     seqs, n, _, k = shape
     shared = seqs, n, p["heads"], k
     rows = [tensor_of(name, _unit_rows(source, shared)) for name in ("queries", "keys")]
@@ -100,20 +100,20 @@ def _work(call: Call) -> int:
 
 def _op(
     name: str,
-    make_inputs: Callable[[Source, Point, Shape], Iterable[Tensor]],
+    make_inputs: Callable[[InputSource, Point, Shape], Iterable[Tensor]],
     expect: Callable[[Call, Arithmetic], recurrences.Answer],
     model_size: int,
     *,
     parameters: Callable[[Point], tuple[float, ...]] = lambda _: (),
-    more_dimensions: Callable[[TypeInfo], Dimensions] = lambda _: {},
+    more_dimensions: Callable[[OfferedType], Dimensions] = lambda _: {},
     snapshots: Callable[[int, float], int] = lambda *_: 1,
     stop: str = "",
 ) -> Op:
-    def case(info: TypeInfo, family: str, point: Point) -> Case:
+    def case(info: OfferedType, family: str, point: Point) -> Case:
         p: Point = {**PLAINEST, **point}
         seqs, n, heads, k = shape = p["seqs"], p["n"], p["heads"] * p["group"], p["k"]
 
-        def recipe(source: Source) -> Made:
+        def recipe(source: InputSource) -> Made:
             state = tensor_of("state", start_state(source, p, (seqs, heads, k, k)))
             kept = snapshots(n, p["slots"]) * state.rows
             outputs = output_and_state(seqs * n * heads, k, kept, k)
@@ -121,12 +121,12 @@ def _op(
 
         return Case(name, info, family, point, recipe, parameters(p))
 
-    def cases(info: TypeInfo) -> Iterator[Case]:
+    def cases(info: OfferedType) -> Iterator[Case]:
         yield case(info, "model", {"k": model_size, "heads": 4096 // 4 // model_size, "threads": 4})
         yield case(info, "model", {"k": model_size, "n": 5, "heads": 2})
         yield case(info, FAST_PATH, {"k": 64})
 
-    def workloads(info: TypeInfo) -> Iterator[Workload]:
+    def workloads(info: OfferedType) -> Iterator[Workload]:
         def measured(one: Workload) -> Case:  # its k is the width of all heads together
             return case(info, "workload", {"k": model_size, "heads": one.k // model_size})
 
@@ -154,7 +154,7 @@ def _op(
     )
 
 
-def _delta_net_dimensions(info: TypeInfo) -> Dimensions:
+def _delta_net_dimensions(info: OfferedType) -> Dimensions:
     slots = SLOTS if "delta-net-snapshots" in info.offers else (1,)
     return {"group": (1, (2, 3)), "gate": ("scalar", "vector"), "slots": slots, "strided": (0, 1)}
 

@@ -9,7 +9,7 @@ from crosslane.ops.call import Call
 from crosslane.ops.cases import tiles, weights
 from crosslane.ops.cases.case import GUARDS, Case
 from crosslane.ops.cases.space import Space
-from crosslane.ops.description import TypeInfo
+from crosslane.ops.description import OfferedType
 from crosslane.ops.oracle.batches import batched_product
 from crosslane.ops.product_spaces import matrix_space
 from crosslane.ops.products import (
@@ -22,7 +22,7 @@ from crosslane.ops.products import (
     row_unit,
 )
 from crosslane.ops.workload import PLAIN, REPACKED, Workload, odd_length
-from crosslane.support.vocabulary import FAST_PATH, OUTLIERS, Unit
+from crosslane.support.vocabulary import FAST_PATH, OUTLIERS, Capability
 
 # On both sides of tiles of 2, 4, 8 and 16 rows.
 _WEIGHT_ROWS = (1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 31, 33, 65)
@@ -39,7 +39,7 @@ _HEADLINE_TYPES = ("q4_K", "q5_K", "q6_K")
 _HEAD_TYPES = ("f16", "q8_0", "q4_K")
 
 
-def _cases(info: TypeInfo) -> Iterator[Case]:
+def _cases(info: OfferedType) -> Iterator[Case]:
     yield from _families(info, "plain", 1)
     for path, fewest in SPECIAL_PATHS.items():
         if path in info.offers:
@@ -58,7 +58,7 @@ def _cases(info: TypeInfo) -> Iterator[Case]:
         yield product_case("mul_mat", info, FAST_PATH, 512, 32, 1, path="plain")
 
 
-def _panel_cases(info: TypeInfo) -> Iterator[Case]:
+def _panel_cases(info: OfferedType) -> Iterator[Case]:
     """The library unpacks 3 to 32 rows at a time, for 4 or 8 columns, in chunks of a row."""
 
     def case(family: str, k: int, m: int = 32, n: int = 8, **more: int | str) -> Case:
@@ -82,7 +82,7 @@ def _panel_cases(info: TypeInfo) -> Iterator[Case]:
     yield case(FAST_PATH, 256, 48 if info.name == "f16" else 32)
 
 
-def _repacked_cases(info: TypeInfo) -> Iterator[Case]:
+def _repacked_cases(info: OfferedType) -> Iterator[Case]:
     if _FOR_AVX512 in info.offers:
         yield from _families(info, _FOR_AVX512, 1, is_repacked=True)
     if "not-repacked" in info.offers:  # so that the report says so
@@ -98,17 +98,17 @@ def _repacked_cases(info: TypeInfo) -> Iterator[Case]:
         yield product_case("mul_mat_repack", info, FAST_PATH, 256, 32, 8)
 
 
-def _spaces(info: TypeInfo) -> Iterator[Space]:
+def _spaces(info: OfferedType) -> Iterator[Space]:
     paths = PLAIN, *(path for path in SPECIAL_PATHS if path in info.offers)
     return (matrix_space("mul_mat", info, path) for path in paths)
 
 
-def _repacked_spaces(info: TypeInfo) -> Iterator[Space]:
+def _repacked_spaces(info: OfferedType) -> Iterator[Space]:
     if "not-repacked" not in info.offers:
         yield matrix_space("mul_mat_repack", info, "")
 
 
-def _row_lengths(info: TypeInfo) -> list[int]:
+def _row_lengths(info: OfferedType) -> list[int]:
     unit = row_unit(info)
     if unit == 1:
         return [64, 1, 48, 33, 128, 7, 100, 16, 257]
@@ -116,7 +116,7 @@ def _row_lengths(info: TypeInfo) -> list[int]:
 
 
 def _families(
-    info: TypeInfo, path: str, fewest_columns: int, is_repacked: bool = False
+    info: OfferedType, path: str, fewest_columns: int, is_repacked: bool = False
 ) -> Iterator[Case]:
     def case(family: str, k: int, m: int, n: int, **more: int | str) -> Case:
         n = max(n, fewest_columns)
@@ -168,7 +168,7 @@ def _taking(call: Call, path: str) -> Call:
     return replace(call, op="mul_mat_repack") if path == REPACKED else replace(call, path=path)
 
 
-def whole_product(info: TypeInfo, kind: str, k: int, m: int, n: int, path: str = "") -> Workload:
+def whole_product(info: OfferedType, kind: str, k: int, m: int, n: int, path: str = "") -> Workload:
     offered = {REPACKED: "mul_mat_repack", PLAIN: "mul_mat"}
     # ggml takes its two special paths only for several rows of activations.
     paths = [path] if path else [REPACKED, *(SPECIAL_PATHS if n > 1 else ()), PLAIN]
@@ -179,7 +179,7 @@ def whole_product(info: TypeInfo, kind: str, k: int, m: int, n: int, path: str =
     )
 
 
-def _workloads(info: TypeInfo) -> Iterator[Workload]:
+def _workloads(info: OfferedType) -> Iterator[Workload]:
     """Whole products on the cheapest path, and then each path by itself."""
     workload = functools.partial(whole_product, info)
     if info.name in _HEADLINE_TYPES:
@@ -209,8 +209,8 @@ def _workloads(info: TypeInfo) -> Iterator[Workload]:
             yield replace(workload(kind, *rest, path), remainder=True)
 
 
-def _repacked_unit(case: Case) -> Unit:
-    return Unit.DOT if case.shape["n"] == 1 else Unit.MATRIX
+def _repacked_unit(case: Case) -> Capability:
+    return Capability.DOT if case.shape["n"] == 1 else Capability.MATRIX
 
 
 OPS = (

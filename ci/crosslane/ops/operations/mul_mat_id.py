@@ -8,9 +8,9 @@ import numpy as np
 from crosslane.formats.blocks import Reals, as_bytes
 from crosslane.ops.axis import Axis
 from crosslane.ops.call import Arithmetic, Call, Output, Tensor
-from crosslane.ops.cases.case import Case, Made, Source
+from crosslane.ops.cases.case import Case, InputSource, Made
 from crosslane.ops.cases.space import Point, Space
-from crosslane.ops.description import TypeInfo
+from crosslane.ops.description import OfferedType
 from crosslane.ops.oracle.expectation import Expectation
 from crosslane.ops.oracle.products import converted_product
 from crosslane.ops.product_spaces import (
@@ -37,7 +37,7 @@ _EXPERTS = 4
 MEASURED_EXPERTS = 2  # every token uses them all
 
 
-def _cases(info: TypeInfo) -> Iterator[Case]:
+def _cases(info: OfferedType) -> Iterator[Case]:
     unit = max(row_unit(info), 32)
     for path in (PLAIN, REPACKED) if "mul_mat_repack" in info.offers else (PLAIN,):
         yield _case(info, unit, 16, 1, 2, path=path)
@@ -51,7 +51,7 @@ def _cases(info: TypeInfo) -> Iterator[Case]:
         yield _case(info, unit, 17, 35, 2, shared=1, path="tiled")
 
 
-def _spaces(info: TypeInfo) -> Iterator[Space]:
+def _spaces(info: OfferedType) -> Iterator[Space]:
     def make(point: Point) -> Case:
         more = {name: value for name, value in point.items() if name not in ("k", "m", "n", "used")}
         return _case(info, point["k"], point["m"], point["n"], point["used"], **more)
@@ -80,7 +80,7 @@ def _spaces(info: TypeInfo) -> Iterator[Space]:
             yield replace(space, is_covered=leads(info) or path != PLAIN)
 
 
-def _case(info: TypeInfo, k: int, m: int, tokens: int, used: int, **more: int | str) -> Case:
+def _case(info: OfferedType, k: int, m: int, tokens: int, used: int, **more: int | str) -> Case:
     """With `shared`, a token has one activation row for all the experts that it uses.
 
     With `crowded`, all tokens use the same experts, and the others are idle.
@@ -91,7 +91,7 @@ def _case(info: TypeInfo, k: int, m: int, tokens: int, used: int, **more: int | 
     data = str(more.get("data", "routed"))
     dense = product_case(op, info, data, k, m * experts, rows, strided=strided)
 
-    def recipe(source: Source) -> Made:
+    def recipe(source: InputSource) -> Made:
         inputs, *_ = dense.recipe(source)
         ranks = source.rng.random((tokens, experts))
         if more.get("crowded"):
@@ -145,7 +145,7 @@ def routed(dense: Call, path: str) -> Call:
     )
 
 
-def _workloads(info: TypeInfo) -> Iterator[Workload]:
+def _workloads(info: OfferedType) -> Iterator[Workload]:
     experts = Workload("mul_mat_id", info.name, 256, case=measured_product, taking=routed)
     sizes = (PLAIN, "mul_mat", 8, 2), (REPACKED, "mul_mat_repack", 32, 5), ("tiled", "tiled", 8, 8)
     for path, offer, m, n in sizes:

@@ -13,8 +13,8 @@ from crosslane.formats.blocks import as_bytes
 from crosslane.ops.axis import Axis
 from crosslane.ops.call import Arithmetic, Call, Output, Tensor
 from crosslane.ops.cases import weights
-from crosslane.ops.cases.case import Case, Made, Source
-from crosslane.ops.description import TypeInfo
+from crosslane.ops.cases.case import Case, InputSource, Made
+from crosslane.ops.description import OfferedType
 from crosslane.ops.op import Op, conversion_kernels
 from crosslane.ops.oracle.expectation import SMALLEST_SUBNORMAL, LegalBytes, Numbers, growth
 
@@ -22,20 +22,20 @@ _HASH_STEP_WORK = 256  # the oracle hashes in Python's own integers
 _EOS = 2
 _REAL_VOCABULARY, _REAL_BASE_ROWS = 131072, 78 * 131072
 _SMALL_VOCABULARY, _SMALL_BASE_ROWS = 6, 11
-_F16 = TypeInfo("f16", 1, 2, "f32", frozenset())
+_F16 = OfferedType("f16", 1, 2, "f32", frozenset())
 
 
-def _tokens(source: Source, vocabulary: int, count: int) -> Tensor:
+def _tokens(source: InputSource, vocabulary: int, count: int) -> Tensor:
     tokens = source.rng.integers(0, vocabulary, (1, count), np.int32)
     special = source.rng.choice([_EOS, _EOS, 0, vocabulary - 1], tokens.shape).astype(np.int32)
     tokens = np.where(source.rng.random(tokens.shape) < 0.3, special, tokens)
     return Tensor.of("tokens", "i32", as_bytes(tokens))
 
 
-def _hash_case(info: TypeInfo, order: int, splits: int, batch: int) -> Case:
+def _hash_case(info: OfferedType, order: int, splits: int, batch: int) -> Case:
     count = 61
 
-    def recipe(source: Source) -> Made:
+    def recipe(source: InputSource) -> Made:
         rows = Output.of("i64", count, splits * (order - 1))
         return (_tokens(source, _REAL_VOCABULARY, count),), rows
 
@@ -44,13 +44,13 @@ def _hash_case(info: TypeInfo, order: int, splits: int, batch: int) -> Case:
     return Case("ngram_rows", info, "real-moduli", dimensions, recipe, parameters)
 
 
-def _embedding_case(info: TypeInfo, width: int, order: int, splits: int, batch: int) -> Case:
+def _embedding_case(info: OfferedType, width: int, order: int, splits: int, batch: int) -> Case:
     count = 5
     tables = splits * (order - 1)
     hidden = tables * width
 
-    def recipe(source: Source) -> Made:
-        def matrix(name: str, kind: TypeInfo, m: int, k: int) -> Tensor:
+    def recipe(source: InputSource) -> Made:
+        def matrix(name: str, kind: OfferedType, m: int, k: int) -> Tensor:
             return replace(weights.random(source, kind, m, k), name=name)
 
         inputs = (
@@ -69,12 +69,12 @@ def _embedding_case(info: TypeInfo, width: int, order: int, splits: int, batch: 
     return Case("ngram_embed", info, "small-tables", dimensions, recipe, parameters)
 
 
-def _hash_cases(info: TypeInfo) -> Iterator[Case]:
+def _hash_cases(info: OfferedType) -> Iterator[Case]:
     for order, splits in (4, 4), (2, 1), (3, 2), (8, 1):
         yield from (_hash_case(info, order, splits, batch) for batch in (1, 2, 3, 7, 61))
 
 
-def _embedding_cases(info: TypeInfo) -> Iterator[Case]:
+def _embedding_cases(info: OfferedType) -> Iterator[Case]:
     yield _embedding_case(info, max(info.block, 9), 2, 1, 5)
     if info.block <= 32:
         yield _embedding_case(info, 33 if info.block == 1 else 32, 3, 2, 2)

@@ -7,10 +7,10 @@ import numpy as np
 from crosslane.formats.blocks import Reals
 from crosslane.ops.arrays import array_of
 from crosslane.ops.call import Arithmetic, Call, Tensor
-from crosslane.ops.cases.case import Source
+from crosslane.ops.cases.case import InputSource
 from crosslane.ops.cases.classes import Dimensions, elements_at, planes_at
 from crosslane.ops.cases.space import Point
-from crosslane.ops.description import TypeInfo
+from crosslane.ops.description import OfferedType
 from crosslane.ops.op import Op
 from crosslane.ops.oracle.expectation import SMALLEST_SUBNORMAL, Numbers, growth
 from crosslane.ops.rows import (
@@ -73,11 +73,14 @@ def _epsilon(point: Point) -> list[float]:
     return [float(point["epsilon"])]
 
 
-def _weighting(info: TypeInfo) -> Dimensions:
-    return {**_EPSILONS, "second": ["none", *["row", "whole"] * ("row-views" in info.offers)]}
+def _weighting(info: OfferedType) -> Dimensions:
+    return {
+        **_EPSILONS,
+        "second": ["none", *(["row", "whole"] if "row-views" in info.offers else [])],
+    }
 
 
-def _weighted(source: Source, info: TypeInfo, point: Point) -> Iterator[Tensor]:
+def _weighted(source: InputSource, info: OfferedType, point: Point) -> Iterator[Tensor]:
     yield first_input(source, info, point)
     if point["second"] != "none":
         yield second_input(source, "f32", point)

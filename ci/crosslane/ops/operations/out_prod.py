@@ -12,9 +12,9 @@ from crosslane.ops.arrays import Sizes, array_of, laid_out, output_of, shaped_by
 from crosslane.ops.axis import Axis, across, planes_of
 from crosslane.ops.call import Arithmetic, Call, shape_of
 from crosslane.ops.cases import classes, factors, weights
-from crosslane.ops.cases.case import Made, Source
+from crosslane.ops.cases.case import InputSource, Made
 from crosslane.ops.cases.space import Point, Space
-from crosslane.ops.description import TypeInfo
+from crosslane.ops.description import OfferedType
 from crosslane.ops.op import Op
 from crosslane.ops.oracle.expectation import Numbers
 from crosslane.ops.oracle.rounding import float_sums
@@ -54,8 +54,8 @@ def _sizes_at(point: Point) -> Sizes:
     return k, m, planes * across_planes, batches * across_batches
 
 
-def _space(info: TypeInfo) -> Space:
-    def recipe(source: Source, point: Point) -> Made:
+def _space(info: OfferedType) -> Space:
+    def recipe(source: InputSource, point: Point) -> Made:
         k, m, *served = sizes = _sizes_at(point)
         planes, n, data = classes.planes_at(point), point["n"], point.get("data", "random")
         if info.name == "f32":
@@ -76,7 +76,10 @@ def _space(info: TypeInfo) -> Space:
     }
     if info.name == "f32":
         can_share = "out-prod-broadcast" in info.offers
-        dimensions |= {"data": factors.DATA, "sharing": ["none", *[("planes", "both")] * can_share]}
+        dimensions |= {
+            "data": factors.DATA,
+            "sharing": ["none", *([("planes", "both")] if can_share else [])],
+        }
     return classes.space_of(
         "out_prod",
         info,
@@ -88,7 +91,7 @@ def _space(info: TypeInfo) -> Space:
     )
 
 
-def _workloads(info: TypeInfo) -> Iterator[Workload]:
+def _workloads(info: OfferedType) -> Iterator[Workload]:
     if info.name == "f32":
         yield workload_at("out_prod", info, _space(info), k=256, m=4, n=40)
 

@@ -8,9 +8,9 @@ from crosslane.ops.arrays import array_of, integers_of, output_of, tensor_of
 from crosslane.ops.axis import Axis, across
 from crosslane.ops.call import Arithmetic, Call, shape_of
 from crosslane.ops.cases import classes
-from crosslane.ops.cases.case import Made, Source
+from crosslane.ops.cases.case import InputSource, Made
 from crosslane.ops.cases.space import Point, Space
-from crosslane.ops.description import TypeInfo
+from crosslane.ops.description import OfferedType
 from crosslane.ops.op import Op
 from crosslane.ops.oracle.expectation import Numbers
 from crosslane.ops.oracle.rounding import float_sums
@@ -30,8 +30,8 @@ def _add_id(call: Call, _: Arithmetic) -> Numbers:
     return Numbers.exactly(np.where(chosen[:, None] >= 0, sums, rows.values()))
 
 
-def _add_id_space(info: TypeInfo) -> Space:
-    def recipe(source: Source, point: Point) -> Made:
+def _add_id_space(info: OfferedType) -> Space:
+    def recipe(source: InputSource, point: Point) -> Made:
         k, m, tokens, _ = sizes = classes.sizes_at(point)
         ids = source.rng.integers(0, _TABLE_ROWS, (tokens, m))
         # The first and the last bias lie beside the guard pages.
@@ -57,7 +57,7 @@ def _add_id_axes(call: Call, _: int) -> Iterator[Axis]:
     yield across("blocks", {0: 0, 1: 0}, k)
 
 
-def _add_id_workloads(info: TypeInfo) -> Iterator[Workload]:
+def _add_id_workloads(info: OfferedType) -> Iterator[Workload]:
     yield workload_at("add_id", info, _add_id_space(info), k=2880, m=4)
 
 
@@ -70,8 +70,8 @@ def _acc(call: Call, _: Arithmetic) -> Numbers:
     return Numbers.exactly(whole)
 
 
-def _acc_space(info: TypeInfo) -> Space:
-    def recipe(source: Source, point: Point) -> Made:
+def _acc_space(info: OfferedType) -> Space:
+    def recipe(source: InputSource, point: Point) -> Made:
         k, m, *planes = sizes = classes.sizes_at(point)
         outer = k + _CORNERS["end"][0], m + _CORNERS["end"][1], planes[0], planes[1]
         whole = tensor_of("source", "f32", row_values(source, "random", outer))
@@ -107,8 +107,8 @@ def _get_rows_back(call: Call, _: Arithmetic) -> Numbers:
     return float_sums(sums, magnitudes, len(rows))
 
 
-def _get_rows_back_space(info: TypeInfo) -> Space:
-    def recipe(source: Source, point: Point) -> Made:
+def _get_rows_back_space(info: OfferedType) -> Space:
+    def recipe(source: InputSource, point: Point) -> Made:
         ids = source.rng.integers(0, _TABLE_ROWS, int(point["m"]))
         ids[0], ids[-1] = 0, _TABLE_ROWS - 1
         inputs = first_input(source, info, point), tensor_of("ids", "i32", ids)

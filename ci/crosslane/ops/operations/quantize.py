@@ -8,12 +8,12 @@ import numpy as np
 from crosslane.formats.blocks import FLOAT_TYPES, FORMATS, Q8_BLOCKS, RULE_QUANTIZED, Reals
 from crosslane.ops.call import Arithmetic, Call, Output, Tensor
 from crosslane.ops.cases import floats
-from crosslane.ops.cases.case import GUARDS, Case, Made, Source
+from crosslane.ops.cases.case import GUARDS, Case, InputSource, Made
 from crosslane.ops.cases.conversions import conversion_space, from_floats, source_maker
 from crosslane.ops.cases.floats import FloatMaker
 from crosslane.ops.cases.sizes import FAST_PATH_ELEMENTS, lengths, short_lengths
 from crosslane.ops.cases.space import Point, Space
-from crosslane.ops.description import TypeInfo
+from crosslane.ops.description import OfferedType
 from crosslane.ops.op import Op, Suite, conversion_kernels
 from crosslane.ops.oracle.activations import convert
 from crosslane.ops.oracle.expectation import HALF_ROUNDOFF, Expectation, Numbers
@@ -33,7 +33,7 @@ _Q8_FAMILIES: dict[str, FloatMaker] = {
 }
 
 
-def _cases(info: TypeInfo) -> Iterator[Case]:
+def _cases(info: OfferedType) -> Iterator[Case]:
     make = source_maker(info)
     if make is None:
         return
@@ -54,7 +54,7 @@ def _cases(info: TypeInfo) -> Iterator[Case]:
         yield from_floats("quantize", info, FAST_PATH, floats.random, FAST_PATH_ELEMENTS)
 
 
-def _spaces(info: TypeInfo) -> Iterator[Space]:
+def _spaces(info: OfferedType) -> Iterator[Space]:
     def case(point: Point) -> Case:
         return from_floats("quantize", info, "", makers[point["data"]], point["k"], point["m"])
 
@@ -63,7 +63,7 @@ def _spaces(info: TypeInfo) -> Iterator[Space]:
         yield conversion_space(info, case, list(makers))
 
 
-def _workloads(info: TypeInfo) -> Iterator[Workload]:
+def _workloads(info: OfferedType) -> Iterator[Workload]:
     def case(one: Workload) -> Case:
         return from_floats("quantize", info, "workload", floats.random, one.k)
 
@@ -71,21 +71,23 @@ def _workloads(info: TypeInfo) -> Iterator[Workload]:
         yield from row_workloads("quantize", info, case, headline=2 if info.block > 1 else 0)
 
 
-def _has_own_bound(info: TypeInfo) -> bool:
+def _has_own_bound(info: OfferedType) -> bool:
     has_both_ways = info.is_decodable and {"quantize", "dequantize"} <= info.offers
     return has_both_ways and bool(info.name in SEARCHED or FORMATS[info.name].round_trip_loss)
 
 
-def _can_go_round(info: TypeInfo) -> bool:
+def _can_go_round(info: OfferedType) -> bool:
     """A runner offers a round trip by itself for a quantizer that is no plain call on a row."""
     has_no_rule = {"quantize", "dequantize"} <= info.offers and not source_maker(info)
     return _has_own_bound(info) or has_no_rule or "round_trip" in info.offers
 
 
-def _trip(info: TypeInfo, family: str, make: FloatMaker, k: int, m: int, **more: int | str) -> Case:
+def _trip(
+    info: OfferedType, family: str, make: FloatMaker, k: int, m: int, **more: int | str
+) -> Case:
     """The second input only gives the type and the size of the blocks in between."""
 
-    def recipe(source: Source) -> Made:
+    def recipe(source: InputSource) -> Made:
         values = make(source, (m, k // info.block, info.block)).reshape(m, k)
         known = FORMATS.get(info.name)
         rows = known.interleaved if known else 1
@@ -102,10 +104,10 @@ def _may_build_tables(type_name: str) -> bool:
     return type_name.startswith(("iq1", "iq2", "iq3"))
 
 
-def _coarse_trip(info: TypeInfo, data: str, k: int, **more: str) -> Case:
+def _coarse_trip(info: OfferedType, data: str, k: int, **more: str) -> Case:
     """All are of one family, so that one runner builds a quantizer's tables, and only once."""
 
-    def make(source: Source, shape: tuple[int, int, int]) -> Reals:
+    def make(source: InputSource, shape: tuple[int, int, int]) -> Reals:
         is_normal = data == "normal"
         values = source.rng.standard_normal(shape) if is_normal else floats.level(source, shape)
         if data == "zero-row":
@@ -120,7 +122,7 @@ def _coarse_trip(info: TypeInfo, data: str, k: int, **more: str) -> Case:
     return replace(case, parameters=parameters, starts_slowly=_may_build_tables(info.name))
 
 
-def _coarse_cases(info: TypeInfo) -> Iterator[Case]:
+def _coarse_cases(info: OfferedType) -> Iterator[Case]:
     counts = (1, 7, 33, 64, 129) if info.block < 32 else (1, 2, 3, 5, 9)
     sizes = (count * info.block for count in counts)
     yield from (_coarse_trip(info, "level", k) for k in sizes if k <= max(1024, info.block))
@@ -131,7 +133,7 @@ def _coarse_cases(info: TypeInfo) -> Iterator[Case]:
         yield _coarse_trip(info, "normal", 2 * max(info.block, 32))
 
 
-def _round_trip_cases(info: TypeInfo) -> Iterator[Case]:
+def _round_trip_cases(info: OfferedType) -> Iterator[Case]:
     if not _has_own_bound(info):
         yield from _coarse_cases(info)
         return
@@ -144,7 +146,7 @@ def _round_trip_cases(info: TypeInfo) -> Iterator[Case]:
         yield from (_trip(info, "random", floats.random, length, 2) for length in short_lengths(k))
 
 
-def _round_trip_spaces(info: TypeInfo) -> Iterator[Space]:
+def _round_trip_spaces(info: OfferedType) -> Iterator[Space]:
     if not _has_own_bound(info):
         return
     is_searched = info.name in SEARCHED
@@ -162,7 +164,7 @@ def _round_trip_spaces(info: TypeInfo) -> Iterator[Space]:
     )
 
 
-def _round_trip_workloads(info: TypeInfo) -> Iterator[Workload]:
+def _round_trip_workloads(info: OfferedType) -> Iterator[Workload]:
     def case(one: Workload) -> Case:
         return _trip(info, "workload", floats.weight_like, one.k, 1)
 

@@ -8,10 +8,10 @@ from crosslane.formats.blocks import FORMATS, Bytes
 from crosslane.ops.axis import rows_and_blocks
 from crosslane.ops.call import Arithmetic, Call, Output
 from crosslane.ops.cases import weights
-from crosslane.ops.cases.case import Case, Made, Source
+from crosslane.ops.cases.case import Case, InputSource, Made
 from crosslane.ops.cases.sizes import length_classes
 from crosslane.ops.cases.space import Space
-from crosslane.ops.description import TypeInfo
+from crosslane.ops.description import OfferedType
 from crosslane.ops.op import Op
 from crosslane.ops.oracle.expectation import Expectation, LegalBytes
 
@@ -19,12 +19,12 @@ _TILE = 8
 _TYPES = ("q4_K", "q5_K", "q6_K")
 
 
-def _cases(info: TypeInfo) -> Iterator[Case]:
+def _cases(info: OfferedType) -> Iterator[Case]:
     if info.name in _TYPES:
         yield from (_layout_case(info, m, blocks) for m, blocks in ((8, 1), (16, 3), (24, 2)))
 
 
-def _spaces(info: TypeInfo) -> Iterator[Space]:
+def _spaces(info: OfferedType) -> Iterator[Space]:
     if info.name in _TYPES:
         yield Space(
             {"k": length_classes(info.block), "m": (_TILE, range(2 * _TILE, 129, _TILE))},
@@ -34,10 +34,10 @@ def _spaces(info: TypeInfo) -> Iterator[Space]:
         )
 
 
-def _layout_case(info: TypeInfo, m: int, blocks: int) -> Case:
+def _layout_case(info: OfferedType, m: int, blocks: int) -> Case:
     k = blocks * info.block
 
-    def recipe(source: Source) -> Made:
+    def recipe(source: InputSource) -> Made:
         return (weights.random(source, info, m, k),), Output.of(info.name, m, k)
 
     return Case("repack", info, "layout", {"k": k, "m": m}, recipe)

@@ -15,10 +15,10 @@ from crosslane.formats.blocks import Reals
 from crosslane.ops.arrays import array_of, integers_of, output_of, tensor_of
 from crosslane.ops.axis import Axis, across
 from crosslane.ops.call import Arithmetic, Call, shape_of
-from crosslane.ops.cases.case import Made, Source
+from crosslane.ops.cases.case import InputSource, Made
 from crosslane.ops.cases.classes import offered, sizes_at, space_of
 from crosslane.ops.cases.space import Point, Space
-from crosslane.ops.description import TypeInfo
+from crosslane.ops.description import OfferedType
 from crosslane.ops.op import Op
 from crosslane.ops.oracle.expectation import SMALLEST_SUBNORMAL, Numbers, growth
 from crosslane.ops.oracle.rounding import stored
@@ -139,8 +139,8 @@ def _is_legal(point: Point) -> bool:
     return fits and (point["path"] == "" or point["view"] == "packed")
 
 
-def _space(name: str, info: TypeInfo) -> Space:
-    def recipe(source: Source, point: Point) -> Made:
+def _space(name: str, info: OfferedType) -> Space:
+    def recipe(source: InputSource, point: Point) -> Made:
         k, _, tokens, _ = sizes_at(point)
         count = tokens * (1 if point["mode"] in ("adjacent", "neox") else 4)
         positions = source.rng.integers(*_POSITIONS[point["positions"]], count)
@@ -150,7 +150,7 @@ def _space(name: str, info: TypeInfo) -> Space:
             inputs.append(tensor_of("factors", "f32", source.rng.uniform(1, 8, count // 2)))
         return (*inputs,), output_of(sizes_at(point))
 
-    in_sections = ["sections", "vision"] * ("rope-sections" in info.offers)
+    in_sections = ["sections", "vision"] if "rope-sections" in info.offers else []
     dimensions = {
         "k": ((64, 128), range(6, 64, 2), (80, 96, 192, 256)),
         "m": ((2, 3), (1, 8)),
@@ -159,7 +159,7 @@ def _space(name: str, info: TypeInfo) -> Space:
         "part": ("all", "half", *offered(info, "rope", "offset")),
         "scaling": ("none", "linear", "yarn"),
         # All types share the code that reads these, in both directions.
-        "factors": ("none", "all", *["fitted"] * ((name, info.name) == ("rope", "f32"))),
+        "factors": ("none", "all", *(["fitted"] if (name, info.name) == ("rope", "f32") else [])),
         "positions": tuple(_POSITIONS),
         "view": ("packed", ("padded", "permuted")),
         "path": ("", "in-place") if info.name == "f32" else ("",),
@@ -174,7 +174,7 @@ def _axes(call: Call, _: int) -> Iterator[Axis]:
     yield across("heads", {0: 1}, heads)
 
 
-def _workloads(info: TypeInfo) -> Iterator[Workload]:
+def _workloads(info: OfferedType) -> Iterator[Workload]:
     if info.name == "f32":
         yield workload_at("rope", info, _space("rope", info), k=128, m=32, planes="1x1")
 

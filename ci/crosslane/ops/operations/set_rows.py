@@ -10,10 +10,10 @@ from crosslane.ops.arrays import integers_of, laid_out, output_of, repeated, ten
 from crosslane.ops.axis import Axis, across
 from crosslane.ops.call import Arithmetic, Call, Tensor, shape_of
 from crosslane.ops.cases import classes, floats, weights
-from crosslane.ops.cases.case import Made, Source
+from crosslane.ops.cases.case import InputSource, Made
 from crosslane.ops.cases.conversions import source_maker
 from crosslane.ops.cases.space import Point, Space
-from crosslane.ops.description import TypeInfo
+from crosslane.ops.description import OfferedType
 from crosslane.ops.op import Op
 from crosslane.ops.oracle.activations import legal_encodings
 from crosslane.ops.oracle.expectation import Expectation, LegalBytes, Numbers
@@ -49,12 +49,12 @@ def _axes(call: Call, unit: int) -> Iterator[Axis]:
     yield across("blocks", {0: 0, 1: 0}, table.elements // unit)
 
 
-def _spaces(info: TypeInfo) -> Iterator[Space]:
+def _spaces(info: OfferedType) -> Iterator[Space]:
     make = source_maker(info)
     if make is None:
         return
 
-    def recipe(source: Source, point: Point) -> Made:
+    def recipe(source: InputSource, point: Point) -> Made:
         k, m, planes, batches = classes.sizes_at(point)
         height, layout = m + _SPARE_ROWS, point["view"]
         old = weights.random(source, info, height * planes * batches, k)
@@ -82,7 +82,7 @@ def _spaces(info: TypeInfo) -> Iterator[Space]:
     yield classes.space_of("set_rows", info, dimensions, recipe)
 
 
-def _workloads(info: TypeInfo) -> Iterator[Workload]:
+def _workloads(info: OfferedType) -> Iterator[Workload]:
     if info.name in ("f16", "q8_0"):
         yield from (workload_at("set_rows", info, one, k=1024, m=2) for one in _spaces(info))
 

@@ -13,10 +13,10 @@ from crosslane.formats.blocks import Reals
 from crosslane.ops.arrays import array_of, repeated, tensor_of
 from crosslane.ops.axis import Axis, across
 from crosslane.ops.call import Arithmetic, Call, Tensor, shape_of
-from crosslane.ops.cases.case import Source
+from crosslane.ops.cases.case import InputSource
 from crosslane.ops.cases.classes import Dimensions, offered, sizes_at
 from crosslane.ops.cases.space import Point
-from crosslane.ops.description import TypeInfo
+from crosslane.ops.description import OfferedType
 from crosslane.ops.op import Op
 from crosslane.ops.oracle.expectation import (
     ROUNDOFF,
@@ -97,11 +97,11 @@ def cross_entropy_loss_back(call: Call, _: Arithmetic) -> Numbers:
     return Numbers(dx, bounds + SMALLEST_SUBNORMAL)
 
 
-def _families(info: TypeInfo) -> list[str]:
+def _families(info: OfferedType) -> list[str]:
     return ["masked", "mask"] if "soft-max-mask" in info.offers else ["masked"]
 
 
-def _attention(info: TypeInfo) -> Dimensions:
+def _attention(info: OfferedType) -> Dimensions:
     if not {"soft-max-mask", "row-views"} <= info.offers:
         return {}
     return {
@@ -112,7 +112,7 @@ def _attention(info: TypeInfo) -> Dimensions:
     }
 
 
-def _logits(source: Source, info: TypeInfo, point: Point) -> Iterator[Tensor]:
+def _logits(source: InputSource, info: OfferedType, point: Point) -> Iterator[Tensor]:
     k, m, heads, _ = sizes_at(point)
     yield first_input(source, info, point)
     if point.get("mask", "none") != "none":
@@ -128,16 +128,16 @@ def _axes(call: Call, unit: int) -> Iterator[Axis]:
         yield across(axis.name, {0: 2, 2: 0}, shape_of(call.inputs[0])[2]) if is_heads else axis
 
 
-def _shares(source: Source, point: Point, name: str) -> Tensor:
+def _shares(source: InputSource, point: Point, name: str) -> Tensor:
     powers = np.exp(row_values(source, "random", sizes_at(point)) / 2)
     return tensor_of(name, "f32", powers / powers.sum(axis=-1, keepdims=True))
 
 
-def _with_result(source: Source, info: TypeInfo, point: Point) -> list[Tensor]:
+def _with_result(source: InputSource, info: OfferedType, point: Point) -> list[Tensor]:
     return [first_input(source, info, point), _shares(source, point, "result")]
 
 
-def _with_labels(source: Source, info: TypeInfo, point: Point) -> list[Tensor]:
+def _with_labels(source: InputSource, info: OfferedType, point: Point) -> list[Tensor]:
     gradient = tensor_of("gradient", "f32", source.rng.uniform(0.5, 2, 1))
     return [first_input(source, info, point), _shares(source, point, "labels"), gradient]
 

@@ -12,7 +12,7 @@ import numpy as np
 from crosslane.formats.blocks import as_bytes
 from crosslane.ops.axis import Axis
 from crosslane.ops.call import Call, Output, Tensor, shape_of
-from crosslane.ops.cases.case import GUARDS, Case, Made, Source
+from crosslane.ops.cases.case import GUARDS, Case, InputSource, Made
 from crosslane.ops.cases.recurrent import (
     PLAINEST,
     SLOTS,
@@ -24,7 +24,7 @@ from crosslane.ops.cases.recurrent import (
     start_state,
 )
 from crosslane.ops.cases.space import Point, Space
-from crosslane.ops.description import TypeInfo
+from crosslane.ops.description import OfferedType
 from crosslane.ops.dimensions import along, tensor_of
 from crosslane.ops.op import Op
 from crosslane.ops.oracle.recurrences import ssm_conv, ssm_scan, ssm_snapshots
@@ -35,11 +35,11 @@ _MAMBA_1, _MAMBA_2 = "mamba1", "mamba2"
 _SPARE_STATES = 2
 
 
-def _scan_case(info: TypeInfo, family: str, point: Point) -> Case:
+def _scan_case(info: OfferedType, family: str, point: Point) -> Case:
     p: Point = {**PLAINEST, "m": 1, **point}
     seqs, n, heads, m, k = p["seqs"], p["n"], p["heads"] * p["group"], p["m"], p["k"]
 
-    def recipe(source: Source) -> Made:
+    def recipe(source: InputSource) -> Made:
         normal = source.rng.standard_normal
         steps = normal((seqs, n, heads)) * 2 - 1
         if p["data"] == "wide":  # past where softplus is x itself, and where exp(x) overflows
@@ -60,7 +60,7 @@ def _scan_case(info: TypeInfo, family: str, point: Point) -> Case:
     return Case("ssm_scan", info, family, point, recipe, (p["slots"],))
 
 
-def _scan_spaces(info: TypeInfo) -> Iterator[Space]:
+def _scan_spaces(info: OfferedType) -> Iterator[Space]:
     shared: Dimensions = {
         "group": (1, (2, 3, 4)),
         "data": ("random", "lasting", "fresh", "wide"),
@@ -81,7 +81,7 @@ def _scan_spaces(info: TypeInfo) -> Iterator[Space]:
         yield recurrent_space(lambda p: _scan_case(info, "", p), {**own, **shared}, rows="m")
 
 
-def _scan_cases(info: TypeInfo) -> Iterator[Case]:
+def _scan_cases(info: OfferedType) -> Iterator[Case]:
     yield _scan_case(
         info, "model", {"path": _MAMBA_1, "k": 16, "n": 2, "group": 1536, "threads": 4}
     )
@@ -91,7 +91,7 @@ def _scan_cases(info: TypeInfo) -> Iterator[Case]:
     yield _scan_case(info, FAST_PATH, {"path": _MAMBA_2, "k": 128, "m": 16})
 
 
-def _scan_workloads(info: TypeInfo) -> Iterator[Workload]:
+def _scan_workloads(info: OfferedType) -> Iterator[Workload]:
     """k counts the channels."""
 
     def first(one: Workload) -> Case:
@@ -126,12 +126,12 @@ def _scan_work(call: Call) -> int:
     return 4 * call.inputs[1].rows * call.inputs[1].elements * call.inputs[0].elements
 
 
-def _conv_case(info: TypeInfo, family: str, point: Point) -> Case:
+def _conv_case(info: OfferedType, family: str, point: Point) -> Case:
     """k is the length of a filter, and m counts the channels."""
     p: Point = {**PLAINEST, **point}
     seqs, n, m, k = p["seqs"], p["n"], p["m"], p["k"]
 
-    def recipe(source: Source) -> Made:
+    def recipe(source: InputSource) -> Made:
         rows = tensor_of("source", source.rng.standard_normal((seqs, m, k - 1 + n)))
         filters = tensor_of("filters", source.rng.standard_normal((m, k)))
         inputs = among_others(rows) if p["strided"] else rows, filters
@@ -140,7 +140,7 @@ def _conv_case(info: TypeInfo, family: str, point: Point) -> Case:
     return Case("ssm_conv", info, family, point, recipe)
 
 
-def _conv_spaces(info: TypeInfo) -> Iterator[Space]:
+def _conv_spaces(info: OfferedType) -> Iterator[Space]:
     dimensions: Dimensions = {
         "k": (4, (1, 2, 3), range(5, 40)),
         "m": (range(1, 8), range(8, 70), (128, 1536)),
@@ -158,7 +158,7 @@ def _conv_spaces(info: TypeInfo) -> Iterator[Space]:
     )
 
 
-def _conv_workloads(info: TypeInfo) -> Iterator[Workload]:
+def _conv_workloads(info: OfferedType) -> Iterator[Workload]:
     def measured(one: Workload) -> Case:
         return _conv_case(info, "workload", {"k": 4, "m": one.k})
 

@@ -12,10 +12,10 @@ from crosslane.ops.arrays import Sizes, array_of, output_of, shaped_by, tensor_o
 from crosslane.ops.axis import Axis, across
 from crosslane.ops.call import Arithmetic, Call, shape_of
 from crosslane.ops.cases import factors
-from crosslane.ops.cases.case import Case, Made, Source
+from crosslane.ops.cases.case import Case, InputSource, Made
 from crosslane.ops.cases.classes import FEWEST_OUTPUTS, LENGTHS, Dimensions, space_of
 from crosslane.ops.cases.space import Point, Space
-from crosslane.ops.description import TypeInfo
+from crosslane.ops.description import OfferedType
 from crosslane.ops.op import Op
 from crosslane.ops.oracle.convolutions import convolve_transposed
 from crosslane.ops.oracle.expectation import Numbers
@@ -74,8 +74,8 @@ def _op(name: str, sides: int, dimensions: Dimensions) -> Op:
         # Each dot product runs over the channels alone, so units never outgrow a half.
         return math.prod(shapes_at(point)[2]) >= FEWEST_OUTPUTS
 
-    def space(info: TypeInfo) -> Space:
-        def recipe(source: Source, point: Point) -> Made:
+    def space(info: OfferedType) -> Space:
+        def recipe(source: InputSource, point: Point) -> Made:
             kernel, image, output = shapes_at(point)
             weights, pixels = (factors.factor(source, point["data"], s) for s in (kernel, image))
             if info.name == "f16":  # ggml may round the image to the kernel's type
@@ -101,13 +101,13 @@ def _op(name: str, sides: int, dimensions: Dimensions) -> Op:
             is_legal=is_legal,
         )
 
-    def cases(info: TypeInfo) -> Iterator[Case]:
+    def cases(info: OfferedType) -> Iterator[Case]:
         size = "x".join("3" * sides)
         point = {"k": 64, "m": 2, "stride": 1, "view": "packed", "kernel": size, "image": size}
         if info.name == "f16":
             yield space(info).case({**point, "data": OUTLIERS}, OUTLIERS)
 
-    def workloads(info: TypeInfo) -> Iterator[Workload]:
+    def workloads(info: OfferedType) -> Iterator[Workload]:
         if sides == 1:
             yield workload_at(name, info, space(info), k=128, m=4, kernel=4, image=8, stride=2)
 

@@ -3,29 +3,29 @@
 from collections.abc import Iterator
 
 from crosslane.ops.call import Output, Tensor
-from crosslane.ops.cases.case import Case, Made, Source
-from crosslane.ops.description import TypeInfo
+from crosslane.ops.cases.case import Case, InputSource, Made
+from crosslane.ops.description import OfferedType
 from crosslane.ops.op import Op
 from crosslane.ops.oracle.expectation import Numbers
 from crosslane.support.vocabulary import LADDER
 
 
-def _offered(info: TypeInfo, prefix: str) -> list[str]:
+def _offered(info: OfferedType, prefix: str) -> list[str]:
     return sorted(one.removeprefix(prefix) for one in info.offers if one.startswith(prefix))
 
 
-def _one(_: Source) -> Made:
+def _one(_: InputSource) -> Made:
     return (Tensor.floats("one", [[1]]),), Output.of("f32", 1, 1)
 
 
-def _scores(info: TypeInfo) -> Iterator[Case]:
+def _scores(info: OfferedType) -> Iterator[Case]:
     for variant in _offered(info, "variant:"):
         for cpu in _offered(info, "cpu:"):
             shape: dict[str, int | str] = {"k": 1, "variant": variant, "path": cpu}
             yield Case("score", info, LADDER, shape, _one, tuple(variant.encode()))
 
 
-def _choices(info: TypeInfo) -> Iterator[Case]:
+def _choices(info: OfferedType) -> Iterator[Case]:
     return (
         Case("choice", info, LADDER, {"k": 1, "path": cpu}, _one) for cpu in _offered(info, "cpu:")
     )

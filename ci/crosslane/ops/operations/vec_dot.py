@@ -16,17 +16,17 @@ from crosslane.ops.cases.sizes import (
 )
 from crosslane.ops.cases.space import Point, Space
 from crosslane.ops.cases.weights import EXTREME_ROWS, has_raw_blocks
-from crosslane.ops.description import TypeInfo
+from crosslane.ops.description import OfferedType
 from crosslane.ops.op import Suite
 from crosslane.ops.oracle.expectation import Expectation
 from crosslane.ops.oracle.products import dot_products
 from crosslane.ops.product_spaces import leads, shared_dimensions
 from crosslane.ops.products import SCALE_FAMILIES, can_underflow, product_case, product_op, row_unit
 from crosslane.ops.workload import Workload, with_remainder
-from crosslane.support.vocabulary import FAST_PATH, OUTLIERS, Shape, Unit
+from crosslane.support.vocabulary import FAST_PATH, OUTLIERS, Capability, Shape
 
 
-def _cases(info: TypeInfo) -> Iterator[Case]:
+def _cases(info: OfferedType) -> Iterator[Case]:
     yield from _families(info, 1)
     if "f16-activations" in info.offers:
         yield from _families(info, 1, act="f16")
@@ -34,7 +34,7 @@ def _cases(info: TypeInfo) -> Iterator[Case]:
         yield from _families(info, 2, path="two-rows")
 
 
-def _families(info: TypeInfo, step: int, **variant: str) -> Iterator[Case]:
+def _families(info: OfferedType, step: int, **variant: str) -> Iterator[Case]:
     def case(family: str, k: int, m: int = 1, n: int = 1, **more: int | str) -> Case:
         m, n = m + m % step, n + n % step
         return product_case("vec_dot", info, family, k, m, n, None, **variant, **more)
@@ -79,7 +79,7 @@ def _families(info: TypeInfo, step: int, **variant: str) -> Iterator[Case]:
         yield case(FAST_PATH, FAST_PATH_ELEMENTS)
 
 
-def _spaces(info: TypeInfo) -> Iterator[Space]:
+def _spaces(info: OfferedType) -> Iterator[Space]:
     def make(point: Point) -> Case:
         more = {name: point[name] for name in ("strided", "act") if name in point}
         sizes = point["k"], point["m"], point["n"]
@@ -103,12 +103,12 @@ def _spaces(info: TypeInfo) -> Iterator[Space]:
         yield space("two-rows", 2)
 
 
-def _workloads(info: TypeInfo) -> Iterator[Workload]:
+def _workloads(info: OfferedType) -> Iterator[Workload]:
     def case(one: Workload) -> Case:
         taking = replace(info, activation=one.activation)
         return product_case("vec_dot", taking, "workload", one.k, one.m, one.n)
 
-    for activation in (info.activation, *["f16"] * ("f16-activations" in info.offers)):
+    for activation in (info.activation, *(["f16"] if "f16-activations" in info.offers else [])):
         whole = Workload("vec_dot", info.name, activation=activation, headline=1, case=case)
         yield from with_remainder(whole)
         if "two-rows" in info.offers:
@@ -134,6 +134,6 @@ OPS = (
         _spaces,
         suite=Suite.QUANTIZE_FNS,
         title=_title,
-        unit=lambda case: Unit.DOT if case.info.block > 1 else Unit.VECTOR,
+        unit=lambda case: Capability.DOT if case.info.block > 1 else Capability.VECTOR,
     ),
 )

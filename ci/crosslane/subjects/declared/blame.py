@@ -22,7 +22,7 @@ def blame_the_declaration(generator: Generator, message: str, target: str) -> No
     if file.project and NO_TARGET in message:
         names = ", ".join(dict.fromkeys(_libraries(generator, message)))
         place = file.project.target or file.project.path
-        place.refuse(NO_TARGET, f"Its libraries are {names}." * bool(names))
+        place.refuse(NO_TARGET, f"Its libraries are {names}." if names else "")
     where, line, said = error.groups() if (error := _FIRST_ERROR.search(message)) else ("", "", "")
     if where.endswith(POINTER):
         symbol = generator.symbols[int(line) - 1][0]

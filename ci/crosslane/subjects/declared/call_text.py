@@ -27,7 +27,7 @@ FIRST_PLACE = MAX_BUFFERS + 2  # in `tensors`, of the pointers that the preparat
 
 
 def prelude(*, is_cpp: bool) -> str:
-    return "#include <stdint.h>\n#include <string.h>\n" + _CONVERTERS * is_cpp
+    return "#include <stdint.h>\n#include <string.h>\n" + (_CONVERTERS if is_cpp else "")
 
 
 def statement_text(text: str, value: Callable[[str], str] = str) -> str:
@@ -76,7 +76,7 @@ class CallText:
         return f"(char *){self._start(name)} + {origin} * {one.element.bytes}"
 
     def _type(self, struct: Argument) -> str:
-        return f"{'struct ' * (struct.c_type in self.tags)}{struct.c_type}"
+        return f"{'struct ' if struct.c_type in self.tags else ''}{struct.c_type}"
 
     def value(self, name: str) -> str:
         """Of something that was declared. Any other name is the headers'."""

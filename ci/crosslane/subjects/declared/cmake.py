@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterable, Iterator
 
-from crosslane.config.functions.build import Part, Project
+from crosslane.config.functions.build import BuildPart, Project
 from crosslane.subjects.declared.generated import Generator, copy_prefix
 from crosslane.subjects.declared.sources import ASSEMBLY, CPP, NASM
 from crosslane.support.paths import native_dir
@@ -53,10 +53,10 @@ def library_cmake(generator: Generator, copies: str = "${SOURCES}") -> str:
         lines.append("enable_language(CXX)")
     is_meson = project is not None and project.system == "meson"
     # NASM comes last, or ASM would take its files.
-    lines += ["enable_language(ASM)"] * (
-        is_meson or any(one.endswith(ASSEMBLY) for one in compiled)
-    )
-    lines += [_piece("nasm.cmake")] * uses_nasm(generator)
+    if is_meson or any(one.endswith(ASSEMBLY) for one in compiled):
+        lines.append("enable_language(ASM)")
+    if uses_nasm(generator):
+        lines.append(_piece("nasm.cmake"))
     lines += [
         "add_library(functions INTERFACE)",
         "target_link_libraries(functions INTERFACE m)",
@@ -64,7 +64,8 @@ def library_cmake(generator: Generator, copies: str = "${SOURCES}") -> str:
         "target_compile_options(functions INTERFACE ${has})",
         "add_compile_options(${FLAGS})",
     ]
-    lines += [_piece("packages.cmake")] * bool(file.packages)
+    if file.packages:
+        lines.append(_piece("packages.cmake"))
     parts = [line for part in file.parts for line in _where(part.needs, _part(generator, part))]
     parts.append("add_compile_options(-g)")  # which tells the subject's code from libc's
     if not project:
@@ -73,11 +74,12 @@ def library_cmake(generator: Generator, copies: str = "${SOURCES}") -> str:
         lines += [*_project(generator, project), *parts]
     else:
         lines += [*parts, *_project(generator, project)]
-    lines += [_piece("copies.cmake")] * any(group.sources for group in file.groups)
+    if any(group.sources for group in file.groups):
+        lines.append(_piece("copies.cmake"))
     return "\n".join([*lines, *_copies(generator, copies), ""])
 
 
-def _part(generator: Generator, part: Part) -> list[str]:
+def _part(generator: Generator, part: BuildPart) -> list[str]:
     places = generator.sources.places
     sources = _in_sources(places[one] for one in part.sources)
     folders = _in_sources(places[one] for one in part.include_dirs)

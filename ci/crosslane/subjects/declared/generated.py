@@ -10,7 +10,7 @@ from functools import cached_property
 from crosslane.config.functions.arguments import Argument
 from crosslane.config.functions.entries import Declared, Symbol
 from crosslane.config.functions.file import FunctionsFile
-from crosslane.config.functions.groups import Group, Side
+from crosslane.config.functions.groups import Group, GroupMember
 from crosslane.config.functions.signature import Function
 from crosslane.config.functions.statements import parse_statement
 from crosslane.config.yaml_file import Value
@@ -41,7 +41,7 @@ def _defined(head: str, statements: Iterable[str]) -> list[str]:
     return [f"static inline {head} {{", *(f"    {line}" for line in statements), "}"]
 
 
-def copy_prefix(group: Group, side: Side) -> str:
+def copy_prefix(group: Group, side: GroupMember) -> str:
     """Of each symbol in that side's copy of the sources."""
     return f"xl_{group.name}_{side.name}_"
 
@@ -99,7 +99,7 @@ class Generator:
     def units(self) -> dict[Headers, str]:
         """Functions with headers of their own get a unit for those. Its name ends so."""
         lists = dict.fromkeys([(), *map(self.own_headers, self.file.functions)])
-        return {one: f"{f'-{digest_of(one)[:8]}' * bool(one)}.{self.extension}" for one in lists}
+        return {one: f"{f'-{digest_of(one)[:8]}' if one else ''}.{self.extension}" for one in lists}
 
     def includes(self, own: Headers = (), has: Collection[str] | None = None) -> list[str]:
         """For a target that `has` these needs, or else for all."""
@@ -114,7 +114,7 @@ class Generator:
         ]
 
     def _external(self, declaration: str) -> str:
-        linkage = ' "C"' * self.is_cpp
+        linkage = ' "C"' if self.is_cpp else ""
         return f"extern{linkage} {declaration};"
 
     def _is_undeclared(self, name: str) -> bool:
@@ -132,12 +132,12 @@ class Generator:
         if not (symbol.group and symbol.side):
             return symbol.name
         if symbol.group.is_table:
-            return f"xl_table_{symbol.group.name}." * bool(symbol.group.struct) + symbol.name
+            return (f"xl_table_{symbol.group.name}." if symbol.group.struct else "") + symbol.name
         return copy_prefix(symbol.group, symbol.side) + symbol.name
 
     def pointer(self, symbol: Symbol) -> str:
         """C for the address of the function."""
-        return f"&{'*' * symbol.is_in_table}{self._name(symbol)}"
+        return f"&{'*' if symbol.is_in_table else ''}{self._name(symbol)}"
 
     def table(self, group: Group) -> list[str]:
         """The declarations that its statements need."""
@@ -148,10 +148,12 @@ class Generator:
             for n in dict.fromkeys(called)
             if self._is_undeclared(n)
         ]
-        kind = f"{'struct ' * (group.struct in self.tags)}{group.struct}"
-        return lines + [f"static {kind} xl_table_{group.name};"] * bool(group.struct)
+        kind = f"{'struct ' if group.struct in self.tags else ''}{group.struct}"
+        return lines + ([f"static {kind} xl_table_{group.name};"] if group.struct else [])
 
-    def filling(self, group: Group, side: Side, has: Collection[str] | None = None) -> list[str]:
+    def filling(
+        self, group: Group, side: GroupMember, has: Collection[str] | None = None
+    ) -> list[str]:
         """Its statements, after those of the earlier sides that the target has."""
 
         def value(name: str) -> str:
@@ -264,7 +266,7 @@ class Generator:
             return f"{{0, {name}, {copy_prefix(symbol.group, symbol.side)}fill, {name}_read}}"
         return f"{{(void *){self.pointer(symbol)}, {name}, 0, 0}}"
 
-    def copy_name(self, group: Group, side: Side, source: Value) -> str:
+    def copy_name(self, group: Group, side: GroupMember, source: Value) -> str:
         suffix = self.sources.places[source].rpartition(".")[2]
         suffix = "S" if suffix == "s" else suffix  # only that is preprocessed
         number = group.sources.index(source)

@@ -16,7 +16,7 @@ from crosslane.config.functions.values import blaming
 from crosslane.subjects.declared.generated import POINTER
 
 
-class Kind(Enum):
+class TypeKind(Enum):
     VOID = auto()
     SIGNED = auto()
     UNSIGNED = auto()
@@ -27,14 +27,14 @@ class Kind(Enum):
     OTHER = auto()
 
 
-_INTEGERS = Kind.SIGNED, Kind.UNSIGNED, Kind.INTEGER
-_ENCODINGS = {2: Kind.INTEGER, 4: Kind.FLOAT, 5: Kind.SIGNED, 6: Kind.SIGNED}
+_INTEGERS = TypeKind.SIGNED, TypeKind.UNSIGNED, TypeKind.INTEGER
+_ENCODINGS = {2: TypeKind.INTEGER, 4: TypeKind.FLOAT, 5: TypeKind.SIGNED, 6: TypeKind.SIGNED}
 _ENCODINGS |= {
-    7: Kind.UNSIGNED,
-    8: Kind.UNSIGNED,
-    16: Kind.UNSIGNED,
-    3: Kind.COMPLEX,
-    128: Kind.COMPLEX,
+    7: TypeKind.UNSIGNED,
+    8: TypeKind.UNSIGNED,
+    16: TypeKind.UNSIGNED,
+    3: TypeKind.COMPLEX,
+    128: TypeKind.COMPLEX,
 }
 _TRANSPARENT = "typedef", "const_type", "volatile_type", "restrict_type", "atomic_type"
 
@@ -42,7 +42,7 @@ _TRANSPARENT = "typedef", "const_type", "volatile_type", "restrict_type", "atomi
 @dataclass(frozen=True)
 class CType:
     text: str
-    kind: Kind
+    kind: TypeKind
     bytes: int = 0
     is_const: bool = False
     pointee: "CType | None" = None
@@ -55,17 +55,20 @@ class CType:
         if self.bytes != element.bytes:
             return False
         if element.is_float:  # halves are often kept in integers
-            return self.kind is Kind.FLOAT or (self.bytes == 2 and self.kind in _INTEGERS)
-        return self.kind in (Kind.INTEGER, Kind.SIGNED if element.least else Kind.UNSIGNED)
+            return self.kind is TypeKind.FLOAT or (self.bytes == 2 and self.kind in _INTEGERS)
+        return self.kind in (
+            TypeKind.INTEGER,
+            TypeKind.SIGNED if element.least else TypeKind.UNSIGNED,
+        )
 
     @property
     def letter(self) -> str:
         if self.kind in _INTEGERS:
             letter = {1: "b", 2: "h", 4: "i", 8: "q"}.get(self.bytes, "")
             return letter if self.is_signed else letter.upper()
-        if self.kind is Kind.FLOAT:
+        if self.kind is TypeKind.FLOAT:
             return {2: "e", 4: "f", 8: "d"}.get(self.bytes, "")
-        return {Kind.VOID: "v", Kind.POINTER: "p"}.get(self.kind, "")
+        return {TypeKind.VOID: "v", TypeKind.POINTER: "p"}.get(self.kind, "")
 
     @property
     def element(self) -> str:
@@ -98,21 +101,22 @@ def _inner(entry: Any) -> Any:
 def _type(entry: Any) -> CType:
     names, is_const = [], False
     while entry and entry.tag.removeprefix("DW_TAG_") in _TRANSPARENT:
-        names += [_attribute(entry, "name")] * (entry.tag == "DW_TAG_typedef")
+        if entry.tag == "DW_TAG_typedef":
+            names.append(_attribute(entry, "name"))
         is_const |= entry.tag == "DW_TAG_const_type"
         entry = _inner(entry)
     own = _attribute(entry, "name", b"a type without a name") if entry else b"void"
-    text, kind = [*names, own][0].decode(errors="replace"), Kind.OTHER
+    text, kind = [*names, own][0].decode(errors="replace"), TypeKind.OTHER
     if entry and entry.tag == "DW_TAG_pointer_type":
         pointee = _type(_inner(entry))
-        text = text if names else f"{'const ' * pointee.is_const}{pointee.text} *"
-        return CType(text, Kind.POINTER, pointee=pointee)
+        text = text if names else f"{'const ' if pointee.is_const else ''}{pointee.text} *"
+        return CType(text, TypeKind.POINTER, pointee=pointee)
     if not entry:
-        kind = Kind.VOID
+        kind = TypeKind.VOID
     elif entry.tag == "DW_TAG_enumeration_type" or own == b"char":
-        kind = Kind.INTEGER
+        kind = TypeKind.INTEGER
     elif entry.tag == "DW_TAG_base_type":
-        kind = _ENCODINGS.get(_attribute(entry, "encoding"), Kind.OTHER)
+        kind = _ENCODINGS.get(_attribute(entry, "encoding"), TypeKind.OTHER)
     size = _attribute(entry, "byte_size", 0) if entry else 0
     parts = [*entry.iter_children()] if entry else []
     constants = (
@@ -132,8 +136,10 @@ def _type(entry: Any) -> CType:
 
 def _complex_name(entry: Any, size: int) -> str:
     if encoding := _attribute(entry, "encoding"):
-        name = f"c{'f' if encoding == 3 else 'i'}{4 * size}" * (
-            _ENCODINGS.get(encoding) is Kind.COMPLEX
+        name = (
+            f"c{'f' if encoding == 3 else 'i'}{4 * size}"
+            if _ENCODINGS.get(encoding) is TypeKind.COMPLEX
+            else ""
         )
         return name if name in COMPLEX else ""
     members = [_inner(one) for one in entry.iter_children() if one.tag == "DW_TAG_member"]
@@ -150,7 +156,7 @@ def _is_signed(entry: Any) -> bool:
     """An enum is as the type that holds it."""
     while _inner(entry):
         entry = _inner(entry)
-    return _ENCODINGS.get(_attribute(entry, "encoding")) is Kind.SIGNED
+    return _ENCODINGS.get(_attribute(entry, "encoding")) is TypeKind.SIGNED
 
 
 def read_prototypes(program: bytes) -> dict[int, Prototype | None]:
@@ -223,14 +229,14 @@ def _argument_problem(argument: Argument, given: CType) -> str:
     if argument.parts > 1:
         return "" if given.complex_name == f"c{argument.element.name}" else _instead(given)
     if argument.role is Role.SCALAR:
-        is_bits = argument.element.is_float and given.kind is not Kind.FLOAT
+        is_bits = argument.element.is_float and given.kind is not TypeKind.FLOAT
         return "" if given.holds(argument.element) and not is_bits else _instead(given)
     if given.kind not in _INTEGERS:
         return _instead(given)
     if argument.role is Role.STRIDE:
-        is_unsigned = "signed" in argument.contents and given.kind is Kind.UNSIGNED
-        return "It cannot be negative. Remove `signed`." * is_unsigned
-    most = 2 ** (8 * given.bytes - (given.kind is Kind.SIGNED)) - 1
+        is_unsigned = "signed" in argument.contents and given.kind is TypeKind.UNSIGNED
+        return "It cannot be negative. Remove `signed`." if is_unsigned else ""
+    most = 2 ** (8 * given.bytes - (given.kind is TypeKind.SIGNED)) - 1
     high = (
         DEFAULT_LIMIT
         if not argument.bounds
@@ -245,17 +251,17 @@ def _pointer_problem(argument: Argument, pointee: CType) -> str:
     name, levels = argument.name, 0
     while pointee.pointee:
         pointee, levels = pointee.pointee, levels + 1
-    is_opaque = pointee.kind in (Kind.VOID, Kind.OTHER)
+    is_opaque = pointee.kind in (TypeKind.VOID, TypeKind.OTHER)
     stars = len(argument.rows) * argument.has_pointers
-    if levels != stars and not (pointee.kind is Kind.VOID and levels < stars):
+    if levels != stars and not (pointee.kind is TypeKind.VOID and levels < stars):
         return f"Write it like {'*' * levels}{name}{'[k]' * levels}[n]."
     if argument.role is Role.STRUCT:
         return "" if is_opaque else "That is no struct."
     if argument.is_written and pointee.is_const:
         return f"It cannot be written. Did you mean 'in' for '{argument.role}'?"
-    if pointee.kind is Kind.COMPLEX:
+    if pointee.kind is TypeKind.COMPLEX:
         is_other = argument.parts > 1 and pointee.complex_name != f"c{argument.element.name}"
-        return _instead(pointee) * is_other
+        return _instead(pointee) if is_other else ""
     return "" if is_opaque or pointee.holds(argument.element) else _instead(pointee)
 
 
@@ -266,15 +272,19 @@ def _instead(given: CType) -> str:
 
 
 def _result_problem(result: Result, given: CType) -> str:
-    if result.kind == "ignored" or given.kind is Kind.VOID:
-        return "Remove `returns`." * result.is_compared
+    if result.kind == "ignored" or given.kind is TypeKind.VOID:
+        return "Remove `returns`." if result.is_compared else ""
     if given.pointee:
-        return "Write `returns: offset BUFFER`, or `returns: ignored`." * (result.kind != "offset")
+        return (
+            "Write `returns: offset BUFFER`, or `returns: ignored`."
+            if result.kind != "offset"
+            else ""
+        )
     if result.kind in ("size", "sign", "bool") and given.kind in _INTEGERS:
         return ""
     if result.kind == "value" and result.count == 1 and given.holds(result.element):
         return ""
-    if result.kind == "value" and given.kind in (Kind.COMPLEX, Kind.OTHER):
+    if result.kind == "value" and given.kind in (TypeKind.COMPLEX, TypeKind.OTHER):
         is_whole = result.count * result.element.bytes == given.bytes
         return "" if is_whole else f"It has {given.bytes} bytes. Write it like `returns: u64[2]`."
     return (

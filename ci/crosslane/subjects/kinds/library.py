@@ -19,7 +19,7 @@ _NO_SOURCE = re.compile(
 )
 
 
-class Library(Subject):
+class BundledLibrary(Subject):
     name = "native"
     title = "crosslane's kernel library"
     option = "kernels"
@@ -52,4 +52,4 @@ class Library(Subject):
         return {"CROSSLANE_WITHOUT_TIERS": ";".join(above)} if above else {}
 
 
-SUBJECT = Library
+SUBJECT = BundledLibrary

@@ -29,7 +29,9 @@ class Addition:
 
     def source_line(self, keyring: object, mirror: str) -> str:
         """For apt."""
-        settings = f"signed-by={keyring}" + f" arch={self.architecture}" * bool(self.architecture)
+        settings = f"signed-by={keyring}" + (
+            f" arch={self.architecture}" if self.architecture else ""
+        )
         return f"deb{'' if self.kept else '-src'} [{settings}] {mirror} {self.suite} main"
 
 

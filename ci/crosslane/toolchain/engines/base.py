@@ -68,7 +68,7 @@ class Finished:
 class Engine(ABC):
     """A toolchain with two ways in.
 
-    `workshop` commands share the folder `work`, which lasts between runs. `sandbox` commands see
+    `workspace` commands share the folder `work`, which lasts between runs. `sandbox` commands see
     only staged files, and have no network and no writable host folder.
     """
 
@@ -155,7 +155,7 @@ class Engine(ABC):
         return self._packages
 
     @abstractmethod
-    def workshop(self, argv: Sequence[str]) -> Launch: ...
+    def workspace(self, argv: Sequence[str]) -> Launch: ...
 
     @abstractmethod
     def sandbox(self, argv: Sequence[str]) -> Launch: ...
@@ -171,8 +171,8 @@ class Engine(ABC):
         stdin: bytes = b"",
         on_line: Callable[[str], None] | None = None,
     ) -> Finished:
-        """Run a workshop command to its end. `on_line` follows its standard output."""
-        return finish(self.workshop(argv), stdin=stdin, on_line=on_line)
+        """Run a workspace command to its end. `on_line` follows its standard output."""
+        return finish(self.workspace(argv), stdin=stdin, on_line=on_line)
 
     def check(self, argv: Sequence[str], *, stdin: bytes = b"") -> Finished:
         finished = self.run(argv, stdin=stdin)

@@ -32,7 +32,7 @@ class DockerEngine(Engine):
 
     def _start(self) -> None:
         self.image = ensure_image(self.groups)
-        self._workshop: str | None = None
+        self._build_container: str | None = None
         self._starting = threading.Lock()
         self._staged: set[str] = set()
         self._sandbox = self._new_sandbox()
@@ -57,7 +57,7 @@ class DockerEngine(Engine):
             if self._staged:
                 files = finish(self.sandbox(["tar", "-c", *self._staged])).stdout
                 finish(Launch(["tar", "-x", "-C", "/"], sandbox), stdin=files)
-            self._sandbox, self._workshop = sandbox, None
+            self._sandbox, self._build_container = sandbox, None
 
     def _container(self, **limits: Any) -> str:
         """A container that ends when this process does, even by SIGKILL: its input closes."""
@@ -80,13 +80,13 @@ class DockerEngine(Engine):
     def remedy(self) -> str:
         return "Remove the `crosslane` images (`docker image rm`); the next run builds one again."
 
-    def workshop(self, argv: Sequence[str]) -> Launch:
+    def workspace(self, argv: Sequence[str]) -> Launch:
         with self._starting:
-            if self._workshop is None:
+            if self._build_container is None:
                 # One volume for each cache, whose locks guard it.
                 volume = f"crosslane-{digest(bytes(cache_dir()))}"
-                self._workshop = self._container(binds=[f"{volume}:{WORK}"])
-        return Launch(argv, self._workshop)
+                self._build_container = self._container(binds=[f"{volume}:{WORK}"])
+        return Launch(argv, self._build_container)
 
     def sandbox(self, argv: Sequence[str]) -> Launch:
         return Launch(argv, self._sandbox)

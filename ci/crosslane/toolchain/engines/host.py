@@ -27,7 +27,7 @@ class HostEngine(Engine):
             return bool(part.kept) and not part.architecture and Path("/", part.kept).exists()
         if isinstance(part, Tools):
             return True
-        programs = ["cmake", *["clang-19"] * llvm, *([part.tool("gcc")] if part else [])]
+        programs = ["cmake", *(["clang-19"] if llvm else []), *([part.tool("gcc")] if part else [])]
         return all(map(shutil.which, programs))
 
     def _add(self, part: Part) -> None:
@@ -44,7 +44,7 @@ class HostEngine(Engine):
     def remedy(self) -> str:
         return "Install Debian 13's tools (GCC 14, QEMU 10), or use --engine rootfs."
 
-    def workshop(self, argv: Sequence[str]) -> Launch:
+    def workspace(self, argv: Sequence[str]) -> Launch:
         return Launch(argv)
 
     def sandbox(self, argv: Sequence[str]) -> Launch:

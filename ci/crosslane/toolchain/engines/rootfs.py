@@ -135,7 +135,9 @@ class RootfsEngine(Engine):
                 else:
                     # A folder that is older than the architecture's record did not keep its QEMU.
                     needs_qemu = is_repair or not (self.root / "usr/bin" / part.qemu).exists()
-                    _unpack([*part.packages, *["qemu-user"] * needs_qemu], unpacked, title)
+                    _unpack(
+                        [*part.packages, *(["qemu-user"] if needs_qemu else [])], unpacked, title
+                    )
                     (unpacked / _VERSIONS).rename(unpacked / f"{part}.{_VERSIONS}")
                 add_part(self.root, part.name, unpacked)
 
@@ -177,7 +179,7 @@ class RootfsEngine(Engine):
         options = [*_ISOLATION, *system, "--tmpfs", "/tmp", *mounts, *environment]
         return Launch([self._bwrap, *options, "--", *argv])
 
-    def workshop(self, argv: Sequence[str]) -> Launch:
+    def workspace(self, argv: Sequence[str]) -> Launch:
         return self._enter(["--bind", str(self._work), str(WORK)], argv)
 
     def sandbox(self, argv: Sequence[str]) -> Launch:

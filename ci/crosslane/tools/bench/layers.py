@@ -80,7 +80,7 @@ class LayerRow(TypedDict):
 
 
 @dataclass(frozen=True)
-class Entrant:
+class BenchRunner:
     runner: Path
     target: Target  # that it was built for
 
@@ -94,16 +94,16 @@ def all_products() -> list[Product]:
 
 
 def time_layers(
-    site: Site, entrants: Mapping[str, Entrant], products: Sequence[Product]
+    site: Site, bench_runners: Mapping[str, BenchRunner], products: Sequence[Product]
 ) -> Iterator[LayerRow]:
-    target = entrants[OURS].target.name
+    target = bench_runners[OURS].target.name
     hopeless: set[tuple[str, str, int, int, str]] = set()
     with progress_bar(f"Timing layers on {target}", len(products)) as bar:
         for _, group in itertools.groupby(products, lambda one: (one.type, one.layer)):
             with ExitStack() as stack:  # new runners, which hold no other layer's weights
                 guests = {
                     name: stack.enter_context(Guest(site.launch(one.runner, one.target)))
-                    for name, one in entrants.items()
+                    for name, one in bench_runners.items()
                 }
                 race = _Race(guests, hopeless)
                 for product in group:

@@ -21,7 +21,7 @@ def layer_blocks(target: str, machine: str, rows: Sequence[LayerRow]) -> Iterato
 
 
 def _threads(count: int) -> str:
-    return f"{count} thread{'s' * (count > 1)}"
+    return f"{count} thread{'s' if count > 1 else ''}"
 
 
 def _is_decode(row: LayerRow) -> bool:

@@ -7,7 +7,7 @@ from crosslane.ops.registry import is_product
 from crosslane.reports.document import Block, Bullets, Document, Heading, Table
 from crosslane.subjects import SUBJECTS
 from crosslane.tools.bench.layers_report import layer_blocks
-from crosslane.tools.bench.workloads import GENERIC, GGML, TIME, TUNED, Bench, Row
+from crosslane.tools.bench.workloads import GENERIC, GGML, TIME, TUNED, BenchResults, BenchRow
 from crosslane.tools.model.report import prediction_blocks
 
 _METRIC_WORDS = {
@@ -17,12 +17,12 @@ _METRIC_WORDS = {
 }
 
 
-def bench_document(bench: Bench) -> Document:
+def bench_document(bench: BenchResults) -> Document:
     origins = " ".join(f"{name} is {origin}." for name, origin in bench.get("origins", {}).items())
     return Document(None, origins, list(_blocks(bench)))
 
 
-def _blocks(bench: Bench) -> Iterator[Block]:
+def _blocks(bench: BenchResults) -> Iterator[Block]:
     for name, target in bench["targets"].items():
         if layers := [row for row in bench.get("layers", ()) if row["target"] == name]:
             yield from layer_blocks(name, target["timed_on"] or "", layers)
@@ -37,20 +37,20 @@ def _blocks(bench: Bench) -> Iterator[Block]:
         yield from (_table(rows, target["core_model"], plain), Bullets(list(_remarks(rows))))
 
 
-def gain(row: Row) -> float | None:
+def gain(row: BenchRow) -> float | None:
     """How many times as much ggml's kernel costs."""
     if paired := row["ggml_over_tuned"]:
         return paired["median"]
     return row["ggml"] / row["tuned"] if row["ggml"] and row["tuned"] else None
 
 
-def estimated_gain(row: Row) -> float | None:
+def estimated_gain(row: BenchRow) -> float | None:
     theirs, ours = _cycles(row, GGML), _cycles(row, TUNED)
     return theirs / ours if theirs and ours else None
 
 
-def _table(rows: Sequence[Row], model: str, plain: str) -> Table:
-    columns: dict[str, Callable[[Row], str]] = {
+def _table(rows: Sequence[BenchRow], model: str, plain: str) -> Table:
+    columns: dict[str, Callable[[BenchRow], str]] = {
         "workload": lambda row: row["workload"],
         plain: lambda row: _cost(row, GENERIC),
         "tuned": lambda row: _cost(row, TUNED),
@@ -69,14 +69,14 @@ def _table(rows: Sequence[Row], model: str, plain: str) -> Table:
     return Table(list(columns), [[cell(row) for cell in columns.values()] for row in rows])
 
 
-def _cost(row: Row, side: str) -> str:
+def _cost(row: BenchRow, side: str) -> str:
     cost = {GENERIC: row["generic"], TUNED: row["tuned"], GGML: row["ggml"]}[side]
     if cost is None:
         return "wrong" if side in row["sides"] else "-"
     return f"{cost:,.0f}"
 
 
-def _cycles(row: Row, side: str) -> int | None:
+def _cycles(row: BenchRow, side: str) -> int | None:
     figures = row["sides"].get(side)
     estimate = figures["estimate"] if figures and not figures["problem"] else None
     return estimate["cycles"] if estimate else None
@@ -86,20 +86,20 @@ def _ratio(cost: float | None, tuned: float | None) -> str:
     return f"{cost / tuned:.2f}x" if cost and tuned else "-"
 
 
-def _gain(row: Row) -> str:
+def _gain(row: BenchRow) -> str:
     if paired := row["ggml_over_tuned"]:
         return f"{paired['median']:.2f}x ({paired['low']:.2f}-{paired['high']:.2f})"
     return _ratio(row["ggml"], row["tuned"])
 
 
-def _path(row: Row) -> str:
+def _path(row: BenchRow) -> str:
     figures = row["sides"].get(GGML)
     if not figures or not is_product(row["op"]):
         return ""
     return figures["time"]["path"] if figures["time"] else figures["path"]
 
 
-def _remarks(rows: Sequence[Row]) -> Iterator[str]:
+def _remarks(rows: Sequence[BenchRow]) -> Iterator[str]:
     if gains := {row["workload"]: found for row in rows if (found := gain(row))}:
         mean = statistics.geometric_mean(gains.values())
         misses = [f"{name} {found:.2f}x" for name, found in gains.items() if found < 1]

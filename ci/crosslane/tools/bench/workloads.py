@@ -8,7 +8,7 @@ from crosslane.ops.registry import op_of
 from crosslane.ops.workload import REPACKED, Workload
 from crosslane.toolchain.engines import Engine
 from crosslane.tools.bench.layers import LayerRow
-from crosslane.tools.cost.counting import Side, cheapest, count_all, count_metric
+from crosslane.tools.cost.counting import MeasuredRunner, cheapest, count_all, count_metric
 from crosslane.tools.cost.estimate import estimate_cycles
 from crosslane.tools.cost.figures import Figures, demangle, executed_names, figures_of
 from crosslane.tools.cost.timing import Interval, Stopwatch
@@ -18,7 +18,7 @@ GENERIC, TUNED, GGML, GGML_UNPACKED = "generic", "tuned", "ggml", "ggml_without_
 TIME = "nanoseconds"
 
 
-class Row(TypedDict):
+class BenchRow(TypedDict):
     target: str
     workload: str
     op: str
@@ -42,23 +42,23 @@ class BenchTarget(TypedDict):
     model: NotRequired[Prediction]
 
 
-class Bench(TypedDict):
+class BenchResults(TypedDict):
     schema: int
     generator: str
     subject: NotRequired[str]
     origins: NotRequired[dict[str, str]]  # each subject's folder and revision
     targets: dict[str, BenchTarget]
-    rows: list[Row]
+    rows: list[BenchRow]
     layers: NotRequired[list[LayerRow]]
 
 
 def bench_target(
     engine: Engine,
     target: Target,
-    sides: Mapping[str, Side],
+    sides: Mapping[str, MeasuredRunner],
     workloads: Sequence[Workload],
     stopwatch: Stopwatch | None,
-) -> list[Row]:
+) -> list[BenchRow]:
     traced = {name: side for name, side in sides.items() if name != GGML_UNPACKED}
     # The fewest instructions need not be the least time, so the stopwatch gets a choice.
     on_every_path = [GGML, TUNED] if stopwatch else [GGML]
@@ -73,7 +73,7 @@ def bench_target(
     names = demangle(engine, target, executed_names(best.values()))
     times = stopwatch.time_all(candidates) if stopwatch else {}
 
-    def row(workload: Workload) -> Row:
+    def row(workload: Workload) -> BenchRow:
         timed = times.get(workload, {})
         figures = {
             side: figures_of(counted, estimates[workload, side], timed.get(side), names)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from crosslane.reports.document import Figure
 from crosslane.reports.html import fragment
-from crosslane.tools.compare.model import WorkloadChange
+from crosslane.tools.compare.schema import WorkloadChange
 from crosslane.tools.compare.verdict import percentage
 
 _LEAST_RATIO = 1.1  # at the end of the scale, so that a small change looks small

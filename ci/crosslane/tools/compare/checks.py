@@ -5,14 +5,14 @@ from collections.abc import Iterable
 
 from more_itertools import map_reduce
 
-from crosslane.change.trial import Trial
+from crosslane.change.trial import ChangeTrial
 from crosslane.results.findings import size_order
 from crosslane.results.schema import CaseRecord, kernel_of
 from crosslane.support.vocabulary import FAILURES, Symptom, Verdict
-from crosslane.tools.compare.model import Checks, Fault
+from crosslane.tools.compare.schema import Checks, Fault
 
 
-def checks_of(trial: Trial | None, target: str) -> Checks:
+def checks_of(trial: ChangeTrial | None, target: str) -> Checks:
     """Here a fall back to scalar code is a cost, which the counts show. Its result is right."""
     head = trial.records(target) if trial else []
     runs = trial.before.results["targets"] if trial and trial.before and head else {}

@@ -2,7 +2,7 @@
 
 from crosslane.config.matrix import Target
 from crosslane.ops.workload import Workload
-from crosslane.tools.compare.model import Checks, Effect, Percentages, WorkloadChange
+from crosslane.tools.compare.schema import Checks, Percentages, WorkloadChange, WorkloadEffect
 from crosslane.tools.cost.energy import picojoules
 from crosslane.tools.cost.figures import Figures
 from crosslane.tools.cost.timing import Interval
@@ -22,20 +22,26 @@ def workload_change(
 ) -> WorkloadChange:
     percent = _percentages(base, head, time_ratio)
     if not head or not base:
-        effect = Effect.REMOVED if not head else Effect.WRONG if head["problem"] else Effect.NEW
+        effect = (
+            WorkloadEffect.REMOVED
+            if not head
+            else WorkloadEffect.WRONG
+            if head["problem"]
+            else WorkloadEffect.NEW
+        )
     elif base["problem"] and not head["problem"]:
-        effect = Effect.FIXED
+        effect = WorkloadEffect.FIXED
     else:
         effect = _by_cost(percent, runs_changed_code)
         kernel = f"{workload.call(head['path']).op}/{workload.type}"
         is_new = any(fault["kernel"] == kernel for fault in checks["new_faults"])
         is_new |= bool(head["problem"] and not base["problem"])
         is_old = head["problem"] or any(f["kernel"] == kernel for f in checks["old_faults"])
-        if is_new or (is_old and effect in (Effect.IMPROVED, Effect.MIXED)):
-            effect = Effect.WRONG
-    if effect in (Effect.WRONG, Effect.FIXED):
+        if is_new or (is_old and effect in (WorkloadEffect.IMPROVED, WorkloadEffect.MIXED)):
+            effect = WorkloadEffect.WRONG
+    if effect in (WorkloadEffect.WRONG, WorkloadEffect.FIXED):
         # A wrong kernel earns no speed-up, but it answers for a count that grew.
-        growth = percent["count"] if effect is Effect.WRONG else None
+        growth = percent["count"] if effect is WorkloadEffect.WRONG else None
         percent = {"count": growth if (growth or 0) > 0 else None, "estimate": None, "time": None}
     return {
         "workload": workload.name,
@@ -82,15 +88,15 @@ def _growth(before: int, after: int) -> float:
     return 100 * (after - before) / max(before, 1)
 
 
-def _by_cost(percent: Percentages, runs_changed_code: bool) -> Effect:
+def _by_cost(percent: Percentages, runs_changed_code: bool) -> WorkloadEffect:
     count = percent["count"] or 0
     # Time outranks the estimate of it. Neither speaks for code that is as it was.
     low = high = percent["estimate"] or 0
     if time := percent["time"]:
         low, high = time["low"], time["high"]
     if not (runs_changed_code or count):
-        return Effect.UNTOUCHED
+        return WorkloadEffect.UNTOUCHED
     is_dearer, is_cheaper = count > 0 or low > NOTICEABLE, count < 0 or high < -NOTICEABLE
     if is_dearer:
-        return Effect.MIXED if is_cheaper else Effect.REGRESSED
-    return Effect.IMPROVED if is_cheaper else Effect.UNTOUCHED
+        return WorkloadEffect.MIXED if is_cheaper else WorkloadEffect.REGRESSED
+    return WorkloadEffect.IMPROVED if is_cheaper else WorkloadEffect.UNTOUCHED

@@ -7,22 +7,22 @@ from dataclasses import dataclass
 from crosslane.arch import Arch
 from crosslane.toolchain.engines import Engine
 from crosslane.tools.compare.listing import listings
-from crosslane.trace.binary import Binary, Function
+from crosslane.trace.binary import Binary, MachineFunction
 
 
 @dataclass(frozen=True)
 class FunctionDifference:
-    pairs: list[tuple[Function | None, Function | None]]  # those that differ
+    pairs: list[tuple[MachineFunction | None, MachineFunction | None]]  # those that differ
     unchanged: int
     base_bytes: int
     head_bytes: int
-    edits: dict[Function, int]  # of a modified one: the instructions that only one side has
+    edits: dict[MachineFunction, int]  # of a modified one: the instructions that only one side has
 
     @property
     def names(self) -> set[str]:
         return {function.name for pair in self.pairs for function in pair if function}
 
-    def size_of_change(self, pair: tuple[Function | None, Function | None]) -> int:
+    def size_of_change(self, pair: tuple[MachineFunction | None, MachineFunction | None]) -> int:
         """In instructions, of about four bytes each."""
         old, new = pair
         return self.edits[new] if old and new else sum(one.size for one in pair if one) // 4
@@ -34,7 +34,7 @@ def compare_functions(
     base: Binary,
     head: Binary,
     is_reached: Callable[[str], bool],
-    is_own: Callable[[Function], bool] = lambda one: one.in_subject,
+    is_own: Callable[[MachineFunction], bool] = lambda one: one.in_subject,
 ) -> FunctionDifference:
     own = [[one for one in binary.functions if is_own(one)] for binary in (base, head)]
     # A function may move to another file, so the file counts only where a name occurs twice.

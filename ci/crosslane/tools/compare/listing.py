@@ -9,7 +9,7 @@ from crosslane.arch.listing import Line, is_padding
 from crosslane.toolchain.binutils import binutil
 from crosslane.toolchain.engines import Engine
 from crosslane.toolchain.machine_code import listing_of, parse_lines
-from crosslane.trace.binary import Binary, Function
+from crosslane.trace.binary import Binary, MachineFunction
 
 _ABORT = re.compile(r"ggml_abort")
 _LINE_NUMBER = re.compile(
@@ -20,26 +20,28 @@ _ARGUMENT_REACH = 8
 
 
 def listings(
-    engine: Engine, arch: Arch, binary: Binary, functions: Sequence[Function]
-) -> dict[Function, list[str]]:
+    engine: Engine, arch: Arch, binary: Binary, functions: Sequence[MachineFunction]
+) -> dict[MachineFunction, list[str]]:
     lines = disassembled(engine, arch, binary, functions)
     return {one: _normalize(arch, binary, one, lines[one]) for one in functions}
 
 
 def disassembled(
-    engine: Engine, arch: Arch, binary: Binary, functions: Sequence[Function]
-) -> dict[Function, list[Line]]:
+    engine: Engine, arch: Arch, binary: Binary, functions: Sequence[MachineFunction]
+) -> dict[MachineFunction, list[Line]]:
     def objdump(*options: str) -> str:
         return binutil(engine, arch, "objdump", *options, binary.path)
 
-    lines: dict[Function, list[Line]] = defaultdict(list)
+    lines: dict[MachineFunction, list[Line]] = defaultdict(list)
     listing = listing_of(((one.start, one.start + one.size) for one in functions), objdump)
     for line in parse_lines(listing):
         lines[binary.function_at(line.address)].append(line)
     return lines
 
 
-def _normalize(arch: Arch, binary: Binary, function: Function, lines: list[Line]) -> list[str]:
+def _normalize(
+    arch: Arch, binary: Binary, function: MachineFunction, lines: list[Line]
+) -> list[str]:
     lines = list(arch.without_addresses(lines, binary.names))
     kept: list[Line] = []
     indexes = {}

@@ -14,16 +14,16 @@ from crosslane.reports.results_files import show_beside_results
 from crosslane.results.scope import ACCEPT_LOSSES, Lack, texts_of, unrun_remarks
 from crosslane.support.words import plural
 from crosslane.tools.compare.chart import chart_of
-from crosslane.tools.compare.model import (
+from crosslane.tools.compare.program.llama_bench import speed_blocks
+from crosslane.tools.compare.program.report import program_blocks
+from crosslane.tools.compare.schema import (
     FILE_NAME,
     Checks,
     Comparison,
-    Effect,
     TargetComparison,
     WorkloadChange,
+    WorkloadEffect,
 )
-from crosslane.tools.compare.program.llama_bench import speed_blocks
-from crosslane.tools.compare.program.report import program_blocks
 from crosslane.tools.compare.structs import describe_struct
 from crosslane.tools.compare.verdict import has_outputs, percentage
 from crosslane.tools.cost.energy import CAVEAT
@@ -33,11 +33,11 @@ from crosslane.tools.model.report import prediction_blocks
 REPORT_FILES = (FILE_NAME, "summary.md", PAGE_NAME)
 MAX_FUNCTIONS = 20
 _BADGES: dict[str, doc.Tone] = {
-    Effect.WRONG: doc.Tone.BAD,
-    Effect.REGRESSED: doc.Tone.BAD,
-    Effect.MIXED: doc.Tone.WARN,
-    Effect.IMPROVED: doc.Tone.GOOD,
-    Effect.FIXED: doc.Tone.GOOD,
+    WorkloadEffect.WRONG: doc.Tone.BAD,
+    WorkloadEffect.REGRESSED: doc.Tone.BAD,
+    WorkloadEffect.MIXED: doc.Tone.WARN,
+    WorkloadEffect.IMPROVED: doc.Tone.GOOD,
+    WorkloadEffect.FIXED: doc.Tone.GOOD,
 }
 
 
@@ -52,17 +52,19 @@ def report(comparison: Comparison, folder: Path) -> None:
         blocks.append(doc.Fold("What the cases did not show", [doc.Bullets(unshown)]))
     programs = comparison.get("programs", {})
     blocks += (block for item in programs.items() for block in program_blocks(*item))
-    shown = doc.Verdict(verdict, passed if comparison["targets"] else None)
+    shown = doc.VerdictLine(verdict, passed if comparison["targets"] else None)
     document = doc.Document(shown, subject, blocks)
     deliver(comparison, document, folder, REPORT_FILES, verdict_first=True)
     part = html.render_blocks([doc.Paragraph(subject), *blocks], "comparison")
-    show_beside_results(folder, doc.Beside(verdict, passed, part))
+    show_beside_results(folder, doc.EmbeddedReport(verdict, passed, part))
 
 
 def _target(name: str, run: TargetComparison) -> Iterator[doc.Block]:
     if prediction := run.get("model_details"):
         yield from prediction_blocks(name, prediction)
-        notes = ["HEAD has a new fault, so no saving counts."] * bool(run["checks"]["new_faults"])
+        notes = (
+            ["HEAD has a new fault, so no saving counts."] if run["checks"]["new_faults"] else []
+        )
         yield doc.Bullets(notes)
     if speeds := run.get("llama_bench"):
         yield from speed_blocks(run["timed_on"] or name, speeds)
@@ -74,8 +76,8 @@ def _target(name: str, run: TargetComparison) -> Iterator[doc.Block]:
 
 
 def _touched(run: TargetComparison) -> list[WorkloadChange]:
-    order = list(map(str, Effect))
-    changes = [one for one in run["workloads"] if one["effect"] != Effect.UNTOUCHED]
+    order = list(map(str, WorkloadEffect))
+    changes = [one for one in run["workloads"] if one["effect"] != WorkloadEffect.UNTOUCHED]
     return sorted(
         changes, key=lambda c: (order.index(c["effect"]), -abs(c["percent"]["count"] or 0))
     )
@@ -88,7 +90,7 @@ def _workloads(run: TargetComparison) -> list[doc.Block]:
     rows = []
     for change in _touched(run):
         percent, time = change["percent"], change["percent"]["time"]
-        is_withheld = percent["count"] is None and change["effect"] == Effect.WRONG
+        is_withheld = percent["count"] is None and change["effect"] == WorkloadEffect.WRONG
         row = [_label(change), change["effect"], count(change["base"])]
         row += ["-" if is_withheld else count(change["head"])]
         row += [percentage(percent["count"]), percentage(percent["estimate"])]
@@ -100,15 +102,17 @@ def _workloads(run: TargetComparison) -> list[doc.Block]:
     unit = "instructions" if run["metric"] == "instructions" else "LMUL-weighted instructions"
     estimate = f"estimated cycles ({run['core_model']})"
     headings = ["workload", "effect", "base", "head", unit, estimate, "estimated energy"]
-    headings += ["real time (95 % interval)"] * bool(run["timed_on"])
-    untouched = [one for one in run["workloads"] if one["effect"] == Effect.UNTOUCHED]
+    if run["timed_on"]:
+        headings.append("real time (95 % interval)")
+    untouched = [one for one in run["workloads"] if one["effect"] == WorkloadEffect.UNTOUCHED]
     names = [one["workload"] for one in untouched if not (one["path"] or one["remainder"])]
-    listed = [_by_kind(names)] * bool(names)
+    listed = [_by_kind(names)] if names else []
     if probes := len(untouched) - len(names):
         listed.append(f"{plural(probes, 'workload')} of single paths and remainders")
     notes = [f"Untouched, 0 %: {', and '.join(listed)}."] if listed else []
-    notes += [CAVEAT] * bool(rows)
-    if any(one["effect"] == Effect.WRONG for one in run["workloads"]):
+    if rows:
+        notes.append(CAVEAT)
+    if any(one["effect"] == WorkloadEffect.WRONG for one in run["workloads"]):
         notes.append("A kernel whose result is wrong is given no speed-up.")
     return [doc.Table(headings, rows, left=2, badges=_BADGES), doc.Bullets(notes)]
 
@@ -160,7 +164,7 @@ def _structs(run: TargetComparison) -> doc.Bullets:
 def _results(run: TargetComparison) -> doc.Bullets:
     checks = run["checks"]
     changed = [one["workload"] for one in run["workloads"] if one["bits_changed"]]
-    where = [_by_kind(changed)] * bool(changed)
+    where = [_by_kind(changed)] if changed else []
     where += [f"{kernel} ({plural(n, 'case')})" for kernel, n in checks["changed_bits"].items()]
     same = "Output bits are the same." if has_outputs(run) else "No output was compared."
     notes, old = [f"Output bits changed: {', '.join(where)}." if where else same], []
@@ -170,7 +174,8 @@ def _results(run: TargetComparison) -> doc.Bullets:
             old.append(change["workload"])
         elif head and head["problem"]:
             notes.append(f"Wrong: {change['workload']}: {head['problem']}.")
-    notes += [f"Wrong on both sides: {_by_kind(old)}."] * bool(old)
+    if old:
+        notes.append(f"Wrong on both sides: {_by_kind(old)}.")
     return doc.Bullets([*notes, *_check_notes(checks)])
 
 

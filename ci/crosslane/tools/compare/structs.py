@@ -58,7 +58,7 @@ def describe_struct(struct: StructChange) -> str:
     before, after, fields = struct["base_size"], struct["head_size"], struct["fields"]
     size = f"{'grew' if after > before else 'shrank'} from {before:,} to {after:,} bytes"
     size = f"has another layout in its {after:,} bytes" if before == after else size
-    more = [f"and {len(fields) - _MAX_FIELDS} more"] * (len(fields) > _MAX_FIELDS)
+    more = [f"and {len(fields) - _MAX_FIELDS} more"] if len(fields) > _MAX_FIELDS else []
     return f"Struct {struct['name']} {size}: {'; '.join(fields[:_MAX_FIELDS] + more)}."
 
 
@@ -84,7 +84,7 @@ def _field_changes(old: dict[str, _Field], new: dict[str, _Field]) -> Iterator[s
 
 def _amount(bits: int) -> str:
     count, unit = (bits, "bit") if bits % 8 else (bits // 8, "byte")
-    return f"{count} {unit}{'s' * (count != 1)}"
+    return f"{count} {unit}{'s' if count != 1 else ''}"
 
 
 def _layouts(path: Path, is_reached: Callable[[str], bool]) -> dict[tuple[str, str], _Layout]:
@@ -109,7 +109,11 @@ def _records(scope: Any, prefix: str, with_local_types: bool) -> Iterator[tuple[
         is_record = record and record.tag in _RECORDS and "DW_AT_byte_size" in record.attributes
         if is_record and name and (record is entry or not _name(record)):
             yield prefix + name, record
-        is_scope = entry.tag in (*_RECORDS, "DW_TAG_namespace", *_SCOPES * with_local_types)
+        is_scope = entry.tag in (
+            *_RECORDS,
+            "DW_TAG_namespace",
+            *(_SCOPES if with_local_types else ()),
+        )
         if is_scope and entry.has_children:
             yield from _records(entry, f"{prefix}{name}::" if name else prefix, with_local_types)
 

@@ -21,7 +21,7 @@ from crosslane.toolchain.engines import Engine
 from crosslane.tools.compare.checks import checks_of
 from crosslane.tools.compare.effects import with_energy, workload_change
 from crosslane.tools.compare.functions import FunctionDifference, compare_functions
-from crosslane.tools.compare.model import Checks, FunctionChange, TargetComparison, WorkloadChange
+from crosslane.tools.compare.schema import Checks, FunctionChange, TargetComparison, WorkloadChange
 from crosslane.tools.compare.sides import BASE, HEAD, blaming
 from crosslane.tools.compare.structs import compare_structs
 from crosslane.tools.cost import counting
@@ -35,26 +35,26 @@ from crosslane.tools.cost.workloads import (
     probe_workloads,
     select,
 )
-from crosslane.tools.model.plan import Plan as ModelPlan
+from crosslane.tools.model.plan import TokenPlan
 from crosslane.tools.model.prediction import predict
-from crosslane.trace.binary import Function, read_runner
+from crosslane.trace.binary import MachineFunction, read_runner
 
 _Best = Mapping[tuple[Workload, str], counting.Counted | None]
 
 
 @dataclass(frozen=True)
-class Request:
+class CompareRequest:
     names: Mapping[str, str]  # what the user called each side
     jobs: Mapping[str, Job]
     is_reached: Callable[[str], bool]
     matrix: Matrix
     expression: str
     accepted: Collection[Acceptance] = ()
-    model: ModelPlan | None = None  # without an expression, only its types are compared
+    model: TokenPlan | None = None  # without an expression, only its types are compared
 
 
 def compare_targets(
-    engine: Engine, hardware: Site, request: Request, targets: Sequence[Target]
+    engine: Engine, hardware: Site, request: CompareRequest, targets: Sequence[Target]
 ) -> tuple[dict[str, TargetComparison], judge.Judgement]:
     built: list[dict[str, Ready]] = [{} for _ in targets]
     for target, ready in zip(targets, built, strict=True):
@@ -78,17 +78,17 @@ def compare_targets(
 
 def _change(
     engine: Engine,
-    request: Request,
+    request: CompareRequest,
     targets: Sequence[Target],
     built: Sequence[Mapping[str, Ready]],
-) -> judge.Request:
+) -> judge.ChangeRequest:
     """With -k or a model, only the types of the chosen workloads are of interest."""
     base, job = request.jobs[BASE].subject, replace(request.jobs[HEAD], targets=targets)
     if request.expression or request.model:
         types = sorted({one.type for ready in built for one in _workloads(request, ready)})
         job = replace(job, selection=Selection(" or ".join(f"-{name}-" for name in types)))
     sides = Sides(base, job.subject, diff_subjects(base, job.subject))
-    return judge.Request(
+    return judge.ChangeRequest(
         sides,
         job,
         request.matrix,
@@ -99,7 +99,7 @@ def _change(
     )
 
 
-def _workloads(request: Request, ready: Mapping[str, Ready]) -> list[Workload]:
+def _workloads(request: CompareRequest, ready: Mapping[str, Ready]) -> list[Workload]:
     workloads = select(_offered(ready), request.expression)
     if request.model and not request.expression:
         return [one for one in workloads if one.type in request.model.types]
@@ -115,14 +115,14 @@ def _offered(ready: Mapping[str, Ready]) -> list[Workload]:
 def _compare_target(
     engine: Engine,
     hardware: Site,
-    request: Request,
+    request: CompareRequest,
     target: Target,
     ready: Mapping[str, Ready],
     checks: Checks,
 ) -> TargetComparison:
     paths = ready[BASE].runner.path, ready[HEAD].runner.path
     workloads = _workloads(request, ready)
-    sides = {side: counting.Side(one.runner.path) for side, one in ready.items()}
+    sides = {side: counting.MeasuredRunner(one.runner.path) for side, one in ready.items()}
     candidates = counting.count_all(engine, target, sides, workloads)
     best = {key: counting.cheapest(found) for key, found in candidates.items()}
     stopwatch = stopwatch_for(hardware, target, sides)
@@ -156,7 +156,7 @@ def _compare_target(
         changes.append(with_energy(target, workload, change))
 
     def is_own_and_reached(unit: str) -> bool:
-        return Function("", 0, 0, unit).in_subject and request.is_reached(unit)
+        return MachineFunction("", 0, 0, unit).in_subject and request.is_reached(unit)
 
     compared: TargetComparison = {
         "metric": counting.count_metric(target),

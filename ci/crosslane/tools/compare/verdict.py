@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from crosslane.results.schema import Unrun
 from crosslane.results.scope import never_ran
-from crosslane.tools.compare.model import Effect, TargetComparison, WorkloadChange
+from crosslane.tools.compare.schema import TargetComparison, WorkloadChange, WorkloadEffect
 
 Targets = Mapping[str, TargetComparison]
 
@@ -41,7 +41,8 @@ def _worst_regression(targets: Targets) -> str:
     dearer = [
         (name, one)
         for name, one in _changes(targets)
-        if one["effect"] in (Effect.REGRESSED, Effect.MIXED) or (one["percent"]["count"] or 0) > 0
+        if one["effect"] in (WorkloadEffect.REGRESSED, WorkloadEffect.MIXED)
+        or (one["percent"]["count"] or 0) > 0
     ]
     if not dearer:
         return "no regression"
@@ -76,15 +77,19 @@ def decide(
     )
     if lost := next(losses, None):
         parts.append(f"lost coverage of {lost}")
-    parts.append(_worst_regression(targets) + f", over the limit of {fail_over or 0:g} %" * is_over)
+    parts.append(
+        _worst_regression(targets)
+        + (f", over the limit of {fail_over or 0:g} %" if is_over else "")
+    )
     effects = Counter(one["effect"] for one in changes)
-    parts.append(", ".join(f"{effects[e]} {e}" for e in Effect if effects[e]))
-    if set(effects) == {Effect.UNTOUCHED} and not any(growths):
+    parts.append(", ".join(f"{effects[e]} {e}" for e in WorkloadEffect if effects[e]))
+    if set(effects) == {WorkloadEffect.UNTOUCHED} and not any(growths):
         parts[-1] += " (0 %)"
     has_other_bits = any(one["bits_changed"] for one in changes)
     has_other_bits |= any(run["checks"]["changed_bits"] for run in targets.values())
     same = "same output bits" if any(map(has_outputs, targets.values())) else "no output compared"
     parts.append("output bits changed" if has_other_bits else same)
-    parts += [never_ran(unrun)] * bool(unrun)
+    if unrun:
+        parts.append(never_ran(unrun))
     passed = not (fault or is_over or lost)
     return passed, f"{'PASS' if passed else 'FAIL'}: {'; '.join(filter(None, parts))}"

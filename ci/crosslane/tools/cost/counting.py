@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from itertools import takewhile
 from pathlib import Path
 
-from crosslane.arch.instruction import Kind
+from crosslane.arch.instruction import InstructionClass
 from crosslane.audit.judge import Outcome, output_digest
 from crosslane.audit.trial import judge_alone
 from crosslane.config.matrix import Target
@@ -31,7 +31,7 @@ CountFigures = dict[str, int]
 
 
 def count_figures(counts: Counts) -> CountFigures:
-    kinds = {kind.value: counts.kinds[kind] for kind in Kind}
+    kinds = {kind.value: counts.kinds[kind] for kind in InstructionClass}
     return {"instructions": counts.instructions, "weighted": counts.weighted, **kinds}
 
 
@@ -40,7 +40,7 @@ def count_metric(target: Target) -> str:
 
 
 @dataclass(frozen=True)
-class Side:
+class MeasuredRunner:
     runner: Path
     portable: bool = False  # the bundled library's portable tier, or a function's reference
 
@@ -69,7 +69,7 @@ def cheapest(candidates: Sequence[Counted]) -> Counted | None:
 def count_all(
     engine: Engine,
     target: Target,
-    sides: Mapping[str, Side],
+    sides: Mapping[str, MeasuredRunner],
     workloads: Sequence[Workload],
     on_every_path: Collection[str] = (),
 ) -> Candidates:

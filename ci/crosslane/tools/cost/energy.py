@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from crosslane.arch.instruction import Kind
+from crosslane.arch.instruction import InstructionClass
 from crosslane.config.energy import EXTRA_REGISTER, MEMORY_BYTE, PICOJOULES
 from crosslane.config.matrix import Target
 
@@ -12,5 +12,5 @@ CAVEAT = "Energy is an estimate from published figures, which no meter has check
 def picojoules(target: Target, counts: Mapping[str, int], memory_bytes: int) -> float:
     each = PICOJOULES | dict(target.energy)
     extra_registers = counts.get("weighted", 0) - counts.get("instructions", 0)
-    instructions = sum(each[kind] * counts.get(kind, 0) for kind in Kind)
+    instructions = sum(each[kind] * counts.get(kind, 0) for kind in InstructionClass)
     return instructions + each[EXTRA_REGISTER] * extra_registers + each[MEMORY_BYTE] * memory_bytes

@@ -25,7 +25,7 @@ _CALL = re.compile(
 _REGION = re.compile(r"Code Region - (\d+)\n.*?Total Cycles: +(\d+)", re.S)
 
 
-class Code(Protocol):
+class InstructionRun(Protocol):
     """Instructions that run in a row."""
 
     @property
@@ -38,7 +38,7 @@ class Code(Protocol):
     def instructions(self) -> list[Instruction]: ...
 
 
-_Loop = TypeVar("_Loop", bound=tuple[Code, ...])
+_Loop = TypeVar("_Loop", bound=tuple[InstructionRun, ...])
 
 
 class HotLoop(TypedDict):
@@ -67,7 +67,7 @@ def estimate_cycles(
     return [_estimate(target, *pair, cycles) for pair in zip(profiles, hot, strict=True)]
 
 
-def _length(loop: Sequence[Code]) -> int:
+def _length(loop: Sequence[InstructionRun]) -> int:
     return sum(len(block.instructions) for block in loop)
 
 
@@ -126,7 +126,7 @@ def simulate(engine: Engine, target: Target, loops: set[_Loop]) -> dict[_Loop, f
     }
 
 
-def _assembly(loop: Sequence[Code], texts: dict[bytes, str]) -> Iterator[str]:
+def _assembly(loop: Sequence[InstructionRun], texts: dict[bytes, str]) -> Iterator[str]:
     for block in loop:
         yield from block.arch.mca_comments(block.flags)
         lines = (texts[one.encoding] for one in block.instructions)
@@ -152,7 +152,7 @@ def _disassemble(engine: Engine, target: Target, encodings: Sequence[bytes]) -> 
 
 
 def _run_llvm(engine: Engine, target: Target, command: Sequence[str], source: str) -> str:
-    machine = [f"-{'m' * ('mca' in command[0])}triple={target.arch.llvm_triple}"]
+    machine = [f"-{'m' if 'mca' in command[0] else ''}triple={target.arch.llvm_triple}"]
     machine.append(f"-mattr={target.arch.llvm_attributes}")
     finished = finish(engine.sandbox([*command, *machine]), stdin=source.encode())
     if finished.status and not finished.text:

@@ -20,7 +20,7 @@ from crosslane.subjects import SUBJECTS
 from crosslane.support.console import say
 from crosslane.support.errors import GuestError
 from crosslane.support.progress import progress_bar
-from crosslane.tools.cost.counting import Candidates, Side
+from crosslane.tools.cost.counting import Candidates, MeasuredRunner
 
 ROUNDS = 41
 _HEATS = 7
@@ -58,7 +58,7 @@ class Timed:
         return median_interval([a / b for a, b in zip(self.samples, other.samples, strict=True)])
 
 
-class Contestant:
+class TimedCall:
     def __init__(self, guest: Guest, call: Call, portable: bool = False) -> None:
         self._guest, self._portable, self._repeat = guest, portable, 1
         self._call = replace(call, inputs=tuple(replace(t, resident=True) for t in call.inputs))
@@ -73,13 +73,13 @@ class Contestant:
         return max(reply.nanoseconds, 1) / self._repeat
 
 
-def race(contestants: Sequence[Contestant], rounds: int = ROUNDS) -> list[list[float]]:
-    samples: list[list[float]] = [[] for _ in contestants]
-    order, shuffler = list(range(len(contestants))), random.Random(0)
+def race(timed_calls: Sequence[TimedCall], rounds: int = ROUNDS) -> list[list[float]]:
+    samples: list[list[float]] = [[] for _ in timed_calls]
+    order, shuffler = list(range(len(timed_calls))), random.Random(0)
     for _ in range(rounds):
         shuffler.shuffle(order)
         for index in order:
-            samples[index].append(contestants[index].sample())
+            samples[index].append(timed_calls[index].sample())
     return samples
 
 
@@ -89,7 +89,7 @@ class Stopwatch:
 
     site: Site
     target: Target
-    sides: Mapping[str, Side]
+    sides: Mapping[str, MeasuredRunner]
 
     def time_all(self, candidates: Candidates) -> dict[Workload, dict[str, Timed]]:
         """Only paths that gave the right answer take part."""
@@ -115,18 +115,20 @@ class Stopwatch:
                     subject.has_portable_tier and self.target.tier_of(subject.name) == GENERIC
                 )
                 portable = side.portable or is_asked
-                entries = [Contestant(guest, workload.call(p), portable) for p in paths[name]]
+                entries = [TimedCall(guest, workload.call(p), portable) for p in paths[name]]
                 heats = [min(samples) for samples in race(entries, _HEATS)]
                 winner = heats.index(min(heats))
                 finalists[name] = paths[name][winner], entries[winner]
-            samples = race([contestant for _, contestant in finalists.values()])
+            samples = race([timed_call for _, timed_call in finalists.values()])
         return {
             name: Timed(path, times)
             for (name, (path, _)), times in zip(finalists.items(), samples, strict=True)
         }
 
 
-def stopwatch_for(site: Site, target: Target, sides: Mapping[str, Side]) -> Stopwatch | None:
+def stopwatch_for(
+    site: Site, target: Target, sides: Mapping[str, MeasuredRunner]
+) -> Stopwatch | None:
     """None unless the site's own CPU runs the target's kernels."""
     assert isinstance(site, Hardware), "time under QEMU says nothing of speed"
     reasons: list[str] = []

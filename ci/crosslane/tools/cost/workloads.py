@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Protocol, TypeVar
 
 from crosslane.ops.declared import declared_op
-from crosslane.ops.description import Description, TypeInfo
+from crosslane.ops.description import Description, OfferedType
 from crosslane.ops.registry import OPS, testable_types
 from crosslane.ops.selection import parse_expression
 from crosslane.ops.workload import PLAIN, Workload
@@ -22,7 +22,7 @@ _Named = TypeVar("_Named", bound=HasName)
 
 
 @functools.cache
-def _offered(info: TypeInfo) -> dict[Workload, list[str]]:
+def _offered(info: OfferedType) -> dict[Workload, list[str]]:
     """Each with the paths on which the subject can do it."""
     ops = [op for op in OPS.values() if info.is_decodable and op.is_offered_for(info)]
     ops += map(declared_op, info.declared)

@@ -10,7 +10,7 @@ from more_itertools import map_reduce
 
 from crosslane.audit.graphs import Recording, tree_graphs
 from crosslane.audit.run import Job, Ready, prepare
-from crosslane.audit.suites.plan import Plan
+from crosslane.audit.suites.plan import SuitePlan
 from crosslane.audit.suites.session import run_suites
 from crosslane.change.blocks import Block, Need, Probes
 from crosslane.change.builds import Configuration, configurations, plan_of, preprocessed
@@ -31,7 +31,7 @@ _ALL = "all"
 
 
 @dataclass
-class Tally:
+class BlockTally:
     """Of one file on one architecture, by the blocks' keys. Only those with machine code count."""
 
     blocks: dict[object, Block] = field(default_factory=dict)
@@ -42,7 +42,7 @@ class Tally:
         return self.blocks[key].name, key in self.entered
 
 
-Tallies = dict[tuple[str, str], Tally]  # by file and architecture
+Tallies = dict[tuple[str, str], BlockTally]  # by file and architecture
 
 
 def files_named(subject: Subject, names: Sequence[str]) -> list[str]:
@@ -65,7 +65,7 @@ def measure_blocks(engine: Engine, job: Job, files: Collection[str]) -> Tallies:
             "No chosen target compiles those files", "Name C or C++ files, not headers."
         )
     recording = Recording.of(engine, job.subject, job.compiler)
-    plan = Plan(
+    plan = SuitePlan(
         job.seed,
         job.selection,
         {name: ready.launch for name, (_, ready) in builds.items()},
@@ -74,7 +74,7 @@ def measure_blocks(engine: Engine, job: Job, files: Collection[str]) -> Tallies:
         probing={name: Probing(probes.count) for name, (probes, _) in builds.items()},
         graphs=tree_graphs(job.subject, recording, job.selection),
     )
-    tallies: Tallies = defaultdict(Tally)
+    tallies: Tallies = defaultdict(BlockTally)
     for name, gathered in run_suites(plan).items():
         if gathered.error:
             raise GuestError(f"No result on {name}: {gathered.error}")
@@ -161,7 +161,7 @@ def report_blocks(tallies: Tallies, subject: Subject, out: Path) -> None:
     headline = f"The cases run {share(run, total)} of {total:,} blocks"
     deliver(
         data,
-        doc.Document(doc.Verdict(headline), f"Subject: {subject.origin}.", blocks),
+        doc.Document(doc.VerdictLine(headline), f"Subject: {subject.origin}.", blocks),
         out,
         REPORT_FILES,
     )
@@ -169,4 +169,4 @@ def report_blocks(tallies: Tallies, subject: Subject, out: Path) -> None:
 
 def _describe(gap: dict[str, Any]) -> str:
     where = f"{gap['file']}:{spans(gap['lines'])} in {gap['function']}"
-    return where + ", which no case calls" * (not gap["entered"])
+    return where + (", which no case calls" if not gap["entered"] else "")

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from crosslane.results.schema import CaseRecord
 from crosslane.subjects import Subject
 from crosslane.support.vocabulary import FAILURES, PASSES
-from crosslane.tools.coverage.outline import Entity, Statement
+from crosslane.tools.coverage.outline import OutlineItem, OutlineStatement
 from crosslane.trace.lines import LineTable
 from crosslane.trace.reach import START, Executed
 
@@ -36,7 +36,7 @@ class Evidence:
         found = self.table.at(file, lines)
         return self._any([at for one in found for at in (*one.marks, *one.instructions)])
 
-    def ran(self, function: Entity, statement: Statement, line: int) -> bool | None:
+    def ran(self, function: OutlineItem, statement: OutlineStatement, line: int) -> bool | None:
         file = function.file
         if self.touched(file, function.lines) is False:
             return False
@@ -50,7 +50,7 @@ class Evidence:
         return False if began is False and not self.touched(file, lines) else None
 
 
-def with_probes(subject: Subject, statements: Sequence[tuple[str, Statement]]) -> Subject:
+def with_probes(subject: Subject, statements: Sequence[tuple[str, OutlineStatement]]) -> Subject:
     """Each statement starts with a labelled instruction that no optimizer may move or merge."""
     lines: Mapping[str, list[bytes]] = {
         file: subject.files[file].split(b"\n") for file, _ in statements

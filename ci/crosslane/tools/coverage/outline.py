@@ -21,7 +21,7 @@ _DECLARED = re.compile(r"\b([A-Za-z_]\w*)\s*(?=[\[=;,{]|\)\s*\()")
 _KEYWORD = re.compile(r"struct|union|enum|class|void|char|short|int|long|float|double|bool|\w+_t")
 
 
-class Kind(Enum):
+class ItemKind(Enum):
     FUNCTION = auto()
     MACRO = auto()
     PROTOTYPE = auto()
@@ -30,8 +30,8 @@ class Kind(Enum):
 
 
 @dataclass(frozen=True)
-class Entity:
-    kind: Kind
+class OutlineItem:
+    kind: ItemKind
     file: str
     lines: range
     names: tuple[str, ...] = ()
@@ -39,7 +39,7 @@ class Entity:
 
 
 @dataclass(frozen=True)
-class Statement:
+class OutlineStatement:
     lines: range  # without those of a body
     previous: range  # the same of the statement before it in its block, if there is one
     start: tuple[int, int]  # line and column
@@ -54,7 +54,7 @@ class Outline:
         is_cpp = source.name.endswith(("pp", ".cc", ".cxx")) or _IS_CPP.search(text)
         grammar = tree_sitter_cpp if is_cpp else tree_sitter_c
         self._tree = Parser(Language(grammar.language())).parse(text.encode("latin-1"))
-        self._entities: dict[int, Entity] = {}
+        self._entities: dict[int, OutlineItem] = {}
 
     def _path(self, line: int, column: int) -> list[Node]:
         """From the innermost node out."""
@@ -73,11 +73,13 @@ class Outline:
         column = _LEADING.match(code).end()  # type: ignore[union-attr]
         return self._path(line, column if column < len(code) else len(code) - len(code.lstrip()))
 
-    def entity(self, line: int) -> Entity:
+    def entity(self, line: int) -> OutlineItem:
         file, directive = self._source.name, self._source.directive_at.get(line)
         if directive and (directive.macro or directive.is_conditional):
-            kind = Kind.MACRO if directive.macro else Kind.CONDITION
-            return Entity(kind, file, directive.lines, (directive.macro,) * bool(directive.macro))
+            kind = ItemKind.MACRO if directive.macro else ItemKind.CONDITION
+            return OutlineItem(
+                kind, file, directive.lines, (directive.macro,) if directive.macro else ()
+            )
         path = self._path_of(line)
         if function := _outermost_function(path):
             whole = function.parent if _is(function.parent, "template_declaration") else function
@@ -95,30 +97,34 @@ class Outline:
         )
         return self._entity_of(top, function if top.type == "template_declaration" else None)
 
-    def _entity_of(self, whole: Node, function: Node | None) -> Entity:
+    def _entity_of(self, whole: Node, function: Node | None) -> OutlineItem:
         if whole.id not in self._entities:
-            describe = functools.partial(Entity, file=self._source.name, lines=_lines_of(whole))
+            describe = functools.partial(
+                OutlineItem, file=self._source.name, lines=_lines_of(whole)
+            )
             if function and (body := function.child_by_field_name("body")):
                 head = _text(whole)[: body.start_byte - whole.start_byte]
                 is_local = bool(re.search(r"\b(static|inline|template|constexpr)\b", head))
                 is_local |= not _is(function.parent, "translation_unit")
-                entity = describe(Kind.FUNCTION, names=_function_name(function), is_local=is_local)
+                entity = describe(
+                    ItemKind.FUNCTION, names=_function_name(function), is_local=is_local
+                )
             elif _is_prototype(whole):
-                entity = describe(Kind.PROTOTYPE, names=_function_name(whole))
+                entity = describe(ItemKind.PROTOTYPE, names=_function_name(whole))
             else:
-                entity = describe(Kind.DECLARATION, names=_declared_names(_text(whole)))
+                entity = describe(ItemKind.DECLARATION, names=_declared_names(_text(whole)))
             self._entities[whole.id] = entity
         return self._entities[whole.id]
 
-    def _paragraph(self, line: int, *, has_names: bool) -> Entity:
+    def _paragraph(self, line: int, *, has_names: bool) -> OutlineItem:
         """For what the parser cannot read, such as a table between two macros."""
         first = line
         while has_names and self._lines[first - 1].strip():
             first -= 1
         names = _declared_names(self._lines[first]) if has_names else ()
-        return Entity(Kind.DECLARATION, self._source.name, range(first, line + 1), names)
+        return OutlineItem(ItemKind.DECLARATION, self._source.name, range(first, line + 1), names)
 
-    def statement(self, line: int) -> Statement | None:
+    def statement(self, line: int) -> OutlineStatement | None:
         """The innermost one around a line. A function's head counts as the start of its body."""
         path = self._path_of(line)
         if not (function := _outermost_function(path)):
@@ -136,10 +142,10 @@ class Outline:
                 follows = before and _is_statement(before) and node.type != "labeled_statement"
                 previous = _head_lines(before) if before and follows else range(0)
                 start = node.start_point.row + 1, node.start_point.column
-                return Statement(_head_lines(node), previous, start, is_in_block)
+                return OutlineStatement(_head_lines(node), previous, start, is_in_block)
             if node.type == "case_statement" and (own := [*filter(_is_statement, node.children)]):
                 start = own[0].start_point.row + 1, own[0].start_point.column
-                return Statement(_head_lines(own[0]), range(0), start, is_in_block=True)
+                return OutlineStatement(_head_lines(own[0]), range(0), start, is_in_block=True)
         body = function.child_by_field_name("body")
         return _start_of(body, first=function.start_point.row + 1) if body else None
 
@@ -169,7 +175,8 @@ def _plain_lines(source: Source, view: frozenset[int], decorations: frozenset[st
         is_apart = before.endswith((";", "{", "}")) or not code[:1].isspace()
         if is_apart and _LONE_MACRO.fullmatch(code):
             following = next((one.strip() for one in lines[line + 1 : line + 4] if one.strip()), "")
-            lines[line] += ";" * (not following.startswith("{"))
+            if not following.startswith("{"):
+                lines[line] += ";"
         before = lines[line].strip() or before
     return lines
 
@@ -210,10 +217,10 @@ def _head_lines(node: Node) -> range:
     return range(node.start_point.row + 1, last.end_point.row + 2)
 
 
-def _start_of(block: Node, first: int = 0) -> Statement:
+def _start_of(block: Node, first: int = 0) -> OutlineStatement:
     line, column = block.start_point.row + 1, block.start_point.column
     lines = range(first, line + 1) if first else range(0)
-    return Statement(lines, range(0), (line, column + 1), is_in_block=True)
+    return OutlineStatement(lines, range(0), (line, column + 1), is_in_block=True)
 
 
 def _function_declarator(node: Node | None) -> Node | None:

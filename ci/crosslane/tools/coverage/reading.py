@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Mapping
 
 from crosslane.change.source import Directive, Source
-from crosslane.tools.coverage.outline import Entity, Kind, Outline, outline_of
+from crosslane.tools.coverage.outline import ItemKind, Outline, OutlineItem, outline_of
 from crosslane.tools.coverage.views import Views
 
 Place = tuple[str, int]  # a file and a line
@@ -15,7 +15,7 @@ _PASTED = re.compile(r"\w+(?:\s*##\s*\w+)+")
 _LEAST_FRAGMENT = 3
 
 
-class Reading:
+class SourceViews:
     def __init__(self, sources: Mapping[str, Source], views: Views) -> None:
         self.sources, self.views = sources, views
         self._decorations_in: dict[str, frozenset[str]] = {}
@@ -41,7 +41,7 @@ class Reading:
         used = self._decorations_in[file]
         return [outline_of(source, view, used) for view in self._views_with(file, line)]
 
-    def entities(self, file: str, line: int) -> set[Entity]:
+    def entities(self, file: str, line: int) -> set[OutlineItem]:
         return {outline.entity(line) for outline in self.outlines(file, line)}
 
     @functools.cached_property
@@ -72,7 +72,7 @@ class Reading:
                     pastes.append(((file, one.lines.start), re.compile(pattern)))
         return pastes
 
-    def mentions(self, entity: Entity) -> Iterator[Place]:
+    def mentions(self, entity: OutlineItem) -> Iterator[Place]:
         """The kept lines outside it that name it, or that could make up its name."""
         for name in entity.names:
             yield from (place for place, pattern in self._pastes if pattern.fullmatch(name))
@@ -82,9 +82,9 @@ class Reading:
                     if not is_own and self.keeps(file, line):
                         yield file, line
 
-    def uses(self, entity: Entity) -> Iterator[tuple[Place, Entity]]:
+    def uses(self, entity: OutlineItem) -> Iterator[tuple[Place, OutlineItem]]:
         for place in self.mentions(entity):
             for user in self.entities(*place):
-                is_namesake = user.kind is Kind.MACRO and user.names == entity.names
-                if user.kind not in (Kind.CONDITION, Kind.PROTOTYPE) and not is_namesake:
+                is_namesake = user.kind is ItemKind.MACRO and user.names == entity.names
+                if user.kind not in (ItemKind.CONDITION, ItemKind.PROTOTYPE) and not is_namesake:
                     yield place, user

@@ -23,8 +23,8 @@ from crosslane.support.errors import GuestError
 from crosslane.support.words import plural, spans
 from crosslane.toolchain.engines import Engine
 from crosslane.tools.coverage.evidence import Evidence
-from crosslane.tools.coverage.outline import Entity, Kind
-from crosslane.tools.coverage.reading import Place, Reading
+from crosslane.tools.coverage.outline import ItemKind, OutlineItem
+from crosslane.tools.coverage.reading import Place, SourceViews
 from crosslane.tools.coverage.views import Preprocessor
 from crosslane.trace.lines import LineTable, read_line_table
 from crosslane.trace.reach import Watch
@@ -32,7 +32,7 @@ from crosslane.trace.reach import Watch
 REPORT_FILES = ("coverage.json", "coverage.md")
 
 
-class Gap(TypedDict):
+class UnrunLines(TypedDict):
     file: str
     function: str
     lines: list[int]
@@ -71,7 +71,8 @@ def _purpose(subject: Subject, file: str, conditions: str) -> str:
     purposes = [one.title for one in subject.out_of_reach if one.marks(file, conditions)]
     text = f"{file} {conditions}"
     purposes += (arch.name for arch in ARCHITECTURES.values() if re.search(arch.source_marks, text))
-    purposes += ["any SIMD"] * any(macro in conditions for macro in subject.simd_macros)
+    if any(macro in conditions for macro in subject.simd_macros):
+        purposes.append("any SIMD")
     return next(iter(purposes), "")
 
 
@@ -85,7 +86,7 @@ def measure(
     readings = {}
     for build in configurations(job.subject, job.targets, job.compiler):
         preprocessor = Preprocessor(engine, job.subject, build)
-        reading = Reading(preprocessor.sources, preprocessor.views(preprocessor.sources))
+        reading = SourceViews(preprocessor.sources, preprocessor.views(preprocessor.sources))
         kept = {(file, n) for file in by_file for n in reading.kept_lines(file) & {*by_file[file]}}
         for target in build.targets:
             readings[target.name], coverage.compiled[target.name] = reading, kept
@@ -98,7 +99,7 @@ def _execute(
     engine: Engine,
     job: Job,
     coverage: Coverage,
-    readings: Mapping[str, Reading],
+    readings: Mapping[str, SourceViews],
     by_file: Mapping[str, list[int]],
 ) -> None:
     tables: dict[Path, LineTable] = {}
@@ -136,9 +137,9 @@ def _execute(
 
 
 @functools.cache
-def _has_caller(reading: Reading, entity: Entity, depth: int = 0) -> bool:
-    return entity.kind is not Kind.FUNCTION or any(
-        user.kind is not Kind.FUNCTION
+def _has_caller(reading: SourceViews, entity: OutlineItem, depth: int = 0) -> bool:
+    return entity.kind is not ItemKind.FUNCTION or any(
+        user.kind is not ItemKind.FUNCTION
         or not entity.is_local
         or depth > 4
         or _has_caller(reading, user, depth + 1)
@@ -150,9 +151,11 @@ def share(part: int, whole: int) -> str:
     return f"{1000 * part // whole / 10} %" if whole else "-"  # rounded down
 
 
-def _gaps(coverage: Coverage, places: Iterable[Place]) -> list[Gap]:
+def _gaps(coverage: Coverage, places: Iterable[Place]) -> list[UnrunLines]:
     groups = map_reduce(sorted(places), lambda at: (at[0], coverage.callable[at]), lambda at: at[1])
-    gaps = [Gap(file=file, function=name, lines=lines) for (file, name), lines in groups.items()]
+    gaps = [
+        UnrunLines(file=file, function=name, lines=lines) for (file, name), lines in groups.items()
+    ]
     return sorted(gaps, key=lambda gap: -len(gap["lines"]))
 
 
@@ -197,5 +200,5 @@ def report(coverage: Coverage, subject: Subject, out: Path) -> None:
         "uncalled": len(coverage.uncalled),
         "remaining": gaps,
     }
-    document = doc.Document(doc.Verdict(headline), f"Subject: {subject.origin}.", blocks)
+    document = doc.Document(doc.VerdictLine(headline), f"Subject: {subject.origin}.", blocks)
     deliver(data, document, out, REPORT_FILES)

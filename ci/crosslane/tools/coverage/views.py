@@ -14,15 +14,15 @@ from crosslane.change.builds import IN_A_COPY, Configuration, plan_of, readers, 
 from crosslane.subjects import Subject
 from crosslane.support.files import digest, digest_of, tar_of
 from crosslane.toolchain.cmake import toolchain_key
+from crosslane.toolchain.disk_cache import DiskCache
 from crosslane.toolchain.engines import Engine
 from crosslane.toolchain.engines.base import Finished
-from crosslane.toolchain.shelf import Shelf
 
 # For each file that is read, the branches that it keeps. Two units may see a header differently.
 Views = dict[str, set[frozenset[int]]]
 
 _KEPT = re.compile(r"XL_KEPT (\d+) (\d+)")
-_SHELF = Shelf("configurations", megabytes=128)
+_CACHE = DiskCache("configurations", megabytes=128)
 
 
 class Preprocessor:
@@ -59,7 +59,7 @@ class Preprocessor:
 
         views: Views = defaultdict(set)
         key = digest_of([self._key, self._plan["generated"], units, digest(*skeletons.values())])
-        for markers in _SHELF.remember(key, preprocess):
+        for markers in _CACHE.remember(key, preprocess):
             kept = map_reduce(markers, lambda one: names[int(one[0])], lambda one: int(one[1]))
             for name, branches in kept.items() if not kept.keys().isdisjoint(files) else ():
                 views[name].add(frozenset(branches))

@@ -14,12 +14,12 @@ from crosslane.subjects.declared.sources import HEADERS
 from crosslane.support.console import say
 from crosslane.support.errors import InputError
 from crosslane.toolchain.engines import Engine
-from crosslane.tools.draft.entry import Entry
-from crosslane.tools.draft.layout import Library
+from crosslane.tools.draft.entry import DraftEntry
+from crosslane.tools.draft.layout import LibraryLayout
 from crosslane.tools.draft.pairing import Pairing, by_promise
 from crosslane.tools.draft.runners import learn_from_references, rehearse
 from crosslane.tools.draft.suffixes import REFERENCES, families
-from crosslane.tools.draft.survey import Survey
+from crosslane.tools.draft.survey import HeaderSurvey
 
 _PREAMBLE = """\
 # A draft. Its lengths and directions are what each reference did under the guards. Its ranges are
@@ -29,13 +29,13 @@ _PREAMBLE = """\
 
 @dataclass(frozen=True)
 class Draft:
-    entries: Sequence[Entry]
+    entries: Sequence[DraftEntry]
     orphans: Sequence[str]  # variants without a reference
     text: str = ""
     targets: Sequence[Target] = ()
 
     @property
-    def running(self) -> list[Entry]:
+    def running(self) -> list[DraftEntry]:
         return [one for one in self.entries if one.is_running]
 
     @property
@@ -58,7 +58,7 @@ class Draft:
 
 
 def _with_spare(
-    chosen: Sequence[Target], spare: Sequence[Target], library: Library
+    chosen: Sequence[Target], spare: Sequence[Target], library: LibraryLayout
 ) -> list[Target]:
     found = list(chosen)
     paired = families(dict.fromkeys(library.written(library.headers)))[0]
@@ -79,12 +79,12 @@ def draft(
     """A `spare` target is added if it can run variants that the others cannot."""
     for header in (one for one in headers if not one.is_file() or one.suffix not in HEADERS):
         raise InputError(f"{header} is no header", f"Give files that end in {', '.join(HEADERS)}.")
-    library = Library([*dict.fromkeys(Path(os.path.realpath(one)) for one in headers)])
+    library = LibraryLayout([*dict.fromkeys(Path(os.path.realpath(one)) for one in headers)])
     targets = _with_spare(targets, spare, library)
     # The references are studied on the first, which should have a higher precision too.
     builds = unique_everseen(targets, lambda one: (one.arch, offered_by(one)))
     ordered = sorted(builds, key=lambda one: not one.arch.wider_floats)
-    survey = Survey(engine, compiler, ordered, library, destination)
+    survey = HeaderSurvey(engine, compiler, ordered, library, destination)
     engine.provide(*(one.arch for one in targets))
 
     say("Reading the headers")

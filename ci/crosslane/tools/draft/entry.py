@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 
 from crosslane.config.functions.expression import DeclarationError
 from crosslane.config.functions.signature import Function
-from crosslane.tools.draft.parameters import Parameter, UndraftableError, Use
+from crosslane.tools.draft.parameters import Parameter, ParameterUse, UndraftableError
 from crosslane.tools.draft.probe import open_function
 from crosslane.tools.draft.shapes import Shape, Shapes
-from crosslane.tools.draft.suffixes import Variant
+from crosslane.tools.draft.suffixes import NamedVariant
 
 ANY_SIGN, POSITIVE = "-1..1", "0.0625..1"
 _PLACEHOLDER = (("ulps", "4"),)
@@ -18,7 +18,7 @@ _PLACEHOLDER = (("ulps", "4"),)
 
 def limit_range(one: Parameter) -> str:
     """Of a float that is named like the end of a range, so that the lower one is below."""
-    if one.use is not Use.SCALAR or not one.element.is_float:
+    if one.use is not ParameterUse.SCALAR or not one.element.is_float:
         return ""
     if re.search("(?i)min|low", one.name):
         return "-1..-0.0625"
@@ -26,10 +26,10 @@ def limit_range(one: Parameter) -> str:
 
 
 @dataclass
-class Entry:
+class DraftEntry:
     name: str
     reference: str
-    variants: list[Variant]
+    variants: list[NamedVariant]
     parameters: Sequence[Parameter] = ()
     returns: str = "void"
     shapes: Shapes | None = None
@@ -43,9 +43,9 @@ class Entry:
     crashes_below: int = 0  # the alignment without which a variant crashes, if there is one
     narrowed: str = ""  # what was guessed so that its variants pass, and why
     lack: str = ""  # what the user has to fill in before it can run
-    left_out: list[tuple[Variant, str, str]] = field(default_factory=list)  # why, and a detail
+    left_out: list[tuple[NamedVariant, str, str]] = field(default_factory=list)  # why, and a detail
 
-    def leave_out(self, variant: Variant, why: str, detail: str = "") -> None:
+    def leave_out(self, variant: NamedVariant, why: str, detail: str = "") -> None:
         self.variants = [one for one in self.variants if one != variant]
         self.left_out = [*self.left_out, (variant, why, detail)]
 
@@ -61,7 +61,7 @@ class Entry:
     def has_wide_integers(self, one: Parameter) -> bool:
         is_input = (
             self.shapes
-            and one.use is Use.BUFFER
+            and one.use is ParameterUse.BUFFER
             and self.shapes.buffers[one.name].direction != "out"
         )
         return bool(is_input) and not one.element.is_float and one.element.bytes > 1
@@ -80,7 +80,7 @@ class Entry:
         outputs = (
             p
             for p in self.parameters
-            if p.use is Use.BUFFER and self.shapes.buffers[p.name].direction != "in"
+            if p.use is ParameterUse.BUFFER and self.shapes.buffers[p.name].direction != "in"
         )
         return bool(re.fullmatch(r"c?b?f\d+", self.returns)) or any(
             p.element.is_float for p in outputs
@@ -88,7 +88,9 @@ class Entry:
 
     @property
     def whole_scalars(self) -> list[str]:
-        scalars = (one for one in self.parameters if one.use is Use.SCALAR and not one.is_flag)
+        scalars = (
+            one for one in self.parameters if one.use is ParameterUse.SCALAR and not one.is_flag
+        )
         return [one.name for one in scalars if not one.element.is_float]
 
     @property
@@ -97,7 +99,9 @@ class Entry:
         assert self.shapes
         shapes = self.shapes.buffers
         inputs = (
-            p for p in self.parameters if p.use is Use.BUFFER and shapes[p.name].direction != "out"
+            p
+            for p in self.parameters
+            if p.use is ParameterUse.BUFFER and shapes[p.name].direction != "out"
         )
         short = [
             one.name for one in inputs if shapes[one.name].is_fixed and not one.element.is_float
@@ -112,20 +116,20 @@ class Entry:
 
     def _argument(self, one: Parameter) -> str:
         assert self.shapes
-        if one.use is Use.BUFFER:
+        if one.use is ParameterUse.BUFFER:
             return self._buffer(one, self.shapes.buffers[one.name])
-        if one.use is Use.CHOICE:
+        if one.use is ParameterUse.CHOICE:
             return f"const {one.name} {{{', '.join(one.constants)}}}"
-        if one.use is Use.STRIDE:
+        if one.use is ParameterUse.STRIDE:
             is_in_bytes = any(
                 s.unit > 1 for s in self.shapes.buffers.values() if s.stride == one.name
             )
-            return f"stride {one.name}{' bytes' * is_in_bytes}"
-        if one.use is Use.SIZE:
+            return f"stride {one.name}{' bytes' if is_in_bytes else ''}"
+        if one.use is ParameterUse.SIZE:
             step = max(self.step, self.shapes.step)
             least = -(-self.shapes.least // step) * step
             most = max(self.shapes.most // step, 2) * step
-            return f"size {one.name} {least}..{most}{f' step {step}' * (step > 1)}"
+            return f"size {one.name} {least}..{most}{f' step {step}' if step > 1 else ''}"
         bounds = (
             (limit_range(one) or self.floats)
             if one.element.is_float
@@ -138,18 +142,21 @@ class Entry:
         return f"{one.type} {one.name} {bounds}".strip()
 
     def _buffer(self, one: Parameter, shape: Shape) -> str:
-        rows = f"[{shape.text(shape.rows)}]" * bool(shape.stride)
+        rows = f"[{shape.text(shape.rows)}]" if shape.stride else ""
         words = [shape.direction, one.type, f"{one.name}{rows}[{shape.text(shape.row)}]"]
-        words += [self.floats] * (one.element.is_float and shape.direction != "out")
+        if one.element.is_float and shape.direction != "out":
+            words.append(self.floats)
         if self.bits and self.has_wide_integers(one):
             half = 2 ** (self.bits - 1)
             words.append(f"{1 - half}..{half - 1}" if one.element.least else f"0..{2 * half - 1}")
-        words += [f"stride {shape.stride}"] * bool(shape.stride)
+        if shape.stride:
+            words.append(f"stride {shape.stride}")
         place = shape.at if shape.stride else shape.at[1:]
-        words += [f"at {', '.join(map(str, place))}"] * any(place)
+        if any(place):
+            words.append(f"at {', '.join(map(str, place))}")
         assert self.shapes
         is_array = not shape.is_fixed or all(s.is_fixed for s in self.shapes.buffers.values())
-        return " ".join(words + [f"align {self.align}"] * bool(self.align and is_array))
+        return " ".join(words + ([f"align {self.align}"] if self.align and is_array else []))
 
     def lines(self) -> Iterator[str]:
         """One that cannot run is all comments."""
@@ -162,23 +169,24 @@ class Entry:
         yield from (f"  # {line}" if is_idle else f"  {line}" for line in self._body())
 
     def _body(self) -> Iterator[str]:
-        def item(one: Variant) -> str:
+        def item(one: NamedVariant) -> str:
             needs = ", ".join(sorted(one.needs or ()))
             return f"- {{symbol: {one.symbol}, needs: [{needs}]}}" if needs else f"- {one.symbol}"
 
         yield from (f"{self.name}:", f"  reference: {self.reference}", "  variants:")
         yield from (f"    {item(one)}" for one in self.variants)
         yield from (
-            f"    # {item(one)} # {why}{f' ({more})' * bool(more)}"
+            f"    # {item(one)} # {why}{f' ({more})' if more else ''}"
             for one, why, more in self.left_out
         )
         if not self.shapes:
             yield "  arguments: []"
             return
         function = self.function
-        yield "  arguments:" + " []" * (not function.arguments)
+        yield "  arguments:" + (" []" if not function.arguments else "")
         yield from (f'    - "{one}"' for one in function.arguments)
-        yield from [f"  returns: {self.returns}"] * (self.returns != "void")
+        if self.returns != "void":
+            yield f"  returns: {self.returns}"
         if function.tolerance:
             terms = ", ".join(f"{kind}: {term}" for kind, term in function.tolerance)
             yield f"  tolerance: {{{terms}}}"

@@ -21,7 +21,7 @@ _ONLY_TYPES = "-O0", "-g", "-fno-lto", "-nostdlib", "-Wl,-e,0,--unresolved-symbo
 
 
 @dataclass(frozen=True)
-class Seen:
+class SeenFunction:
     """A function, after the preprocessor."""
 
     file: str  # as in `Subject.files`
@@ -68,8 +68,8 @@ class FrontEnd:
         return f"\n#define {macro} ".encode() in self._output
 
     @cached_property
-    def functions(self) -> dict[str, Seen]:
-        found: dict[str, Seen] = {}
+    def functions(self) -> dict[str, SeenFunction]:
+        found: dict[str, SeenFunction] = {}
         name = f"headers{self.subject.generator.units[()]}"
         unit = Unit(name, self._output, self.subject.files.__contains__)
         for entity in unit.entities:
@@ -80,7 +80,7 @@ class FrontEnd:
                 extents = tuple("".join(re.findall(r"\w\s*\[\s*(\d+)\s*\]$", one)) for one in texts)
                 is_defined = bool(entity.function) or bool(was and was.is_defined)
                 file = was.file if was else unit.place_at(entity.node.start_byte)[0]
-                found[symbol] = Seen(
+                found[symbol] = SeenFunction(
                     file, was.names if was and all(was.names) else names, extents, is_defined
                 )
         return found

@@ -62,7 +62,8 @@ class Build:
         yield f"include_dirs: [{', '.join(map(named, self.folders))}]"
         yield from ("headers:", *(f"  - <{one}>" for one in self.standard))
         yield from (f"  - {named(one)}" for one in self.headers)
-        yield from ["sources:"] * bool(self.sources)
+        if self.sources:
+            yield "sources:"
         for path in self.sources:
             needs = ", ".join(needs_of_path(path))
             yield (
@@ -71,14 +72,15 @@ class Build:
         by_needs = map_reduce(sorted(self.switches), self.switches.get, lambda name: f"{name}: 1")
         if everywhere := by_needs.pop(frozenset(), None):
             yield f"defines: {{{', '.join(everywhere)}}}"
-        yield from ["when:"] * bool(by_needs)
+        if by_needs:
+            yield "when:"
         for own, macros in by_needs.items():
             needs = ", ".join(sorted(own or ()))
             yield f"  - {{needs: [{needs}], defines: {{{', '.join(macros)}}}}}"
 
 
 @dataclass(frozen=True)
-class Library:
+class LibraryLayout:
     headers: Sequence[Path]
 
     @cached_property

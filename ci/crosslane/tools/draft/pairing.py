@@ -9,12 +9,12 @@ from more_itertools import first, map_reduce
 from crosslane.config.functions.needs import offered_by
 from crosslane.subjects.declared.prototypes import Prototype
 from crosslane.support.background import in_parallel
-from crosslane.tools.draft.entry import Entry
+from crosslane.tools.draft.entry import DraftEntry
 from crosslane.tools.draft.headers import FrontEnd
 from crosslane.tools.draft.layout import Build
 from crosslane.tools.draft.parameters import parameters_of, result_of
-from crosslane.tools.draft.suffixes import Variant, families
-from crosslane.tools.draft.survey import Survey
+from crosslane.tools.draft.suffixes import NamedVariant, families
+from crosslane.tools.draft.survey import HeaderSurvey
 
 _SCALABLE = {"rvv", "sve", "sve2", "sme"}
 _WHOLE_VECTORS = 64
@@ -22,10 +22,10 @@ _WHOLE_VECTORS = 64
 
 @dataclass
 class Pairing:
-    survey: Survey
+    survey: HeaderSurvey
     build: Build
     ends: list[FrontEnd]
-    entries: list[Entry] = field(default_factory=list)
+    entries: list[DraftEntry] = field(default_factory=list)
     orphans: list[str] = field(default_factory=list)  # variants without a reference
 
     def pair(self) -> None:
@@ -35,7 +35,7 @@ class Pairing:
         for family in paired:
             name = re.sub(r"^(?=\d)|\W", "_", family.name)
             name += "_" * sum(one.name.rstrip("_") == name for one in self.entries)
-            self.entries.append(entry := Entry(name, family.reference, family.variants))
+            self.entries.append(entry := DraftEntry(name, family.reference, family.variants))
             for one in family.variants:
                 if why := self._why_not(one, family.reference, prototypes):
                     entry.leave_out(one, why)
@@ -61,7 +61,7 @@ class Pairing:
         return [*dict.fromkeys([*(given if has_own else seen), *hidden])]
 
     def _why_not(
-        self, variant: Variant, reference: str, prototypes: Sequence[Mapping[str, Prototype]]
+        self, variant: NamedVariant, reference: str, prototypes: Sequence[Mapping[str, Prototype]]
     ) -> str:
         if variant.needs is None:
             return "no target has its CPU"
@@ -73,14 +73,16 @@ class Pairing:
         is_alike = all(one[variant.symbol].signature == one[reference].signature for one in able)
         return "" if is_alike else "its prototype is not the reference's; say what it `takes`"
 
-    def _read_parameters(self, entry: Entry, prototype: Prototype) -> None:
+    def _read_parameters(self, entry: DraftEntry, prototype: Prototype) -> None:
         def constants_of(type_name: str) -> list[str]:
             library, scope = self.survey.library, entry.reference.rpartition("::")[0]
             found = library.constants_of(type_name)
             header = first(found.values(), None)
             if header and header not in (*library.included, *self.build.headers):
                 self.build = replace(self.build, headers=(*self.build.headers, header))
-            return [f"{scope}::" * bool(scope) + name for name in found if found[name] == header]
+            return [
+                (f"{scope}::" if scope else "") + name for name in found if found[name] == header
+            ]
 
         symbols = entry.reference, *(one.symbol for one in entry.variants)
         seen = [end.functions[one] for one in symbols for end in self.ends if one in end.functions]
@@ -90,25 +92,28 @@ class Pairing:
             entry.open_function.check()
 
 
-def by_promise(entries: Sequence[Entry]) -> Iterator[Entry]:
+def by_promise(entries: Sequence[DraftEntry]) -> Iterator[DraftEntry]:
     """Variants whose names ask more of a caller get an entry of their own."""
     has_any = any(v.takes_any_size for one in entries for v in one.variants)
 
-    def promise(one: Variant) -> str:
+    def promise(one: NamedVariant) -> str:
         is_whole = has_any and one.needs and not (one.takes_any_size or one.needs & _SCALABLE)
-        return "_aligned" if one.is_aligned else "_whole" * bool(is_whole)
+        return "_aligned" if one.is_aligned else ("_whole" if is_whole else "")
 
     for entry in entries:
         groups = map_reduce(entry.variants if entry.is_running else (), promise)
-        yield from [entry] * (not groups)
+        if not groups:
+            yield entry
         for number, (end, variants) in enumerate(sorted(groups.items())):
             is_wide = any(need.startswith("avx512") for one in variants for need in one.needs or ())
             yield replace(
                 entry,
-                name=entry.name + end * bool(number),
+                name=entry.name + (end if number else ""),
                 variants=variants,
                 align=(64 if is_wide else 32) * (end == "_aligned"),
                 step=_WHOLE_VECTORS if end == "_whole" else 1,
-                remarks=["this library names the variants that take any size"] * (end == "_whole"),
+                remarks=["this library names the variants that take any size"]
+                if end == "_whole"
+                else [],
                 left_out=[] if number else entry.left_out,
             )

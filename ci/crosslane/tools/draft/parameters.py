@@ -8,8 +8,8 @@ from enum import Enum, auto
 
 from crosslane.config.functions.elements import Element, type_named
 from crosslane.config.functions.notation import MAX_NAME
-from crosslane.subjects.declared.prototypes import CType, Kind, Prototype
-from crosslane.tools.draft.headers import Seen
+from crosslane.subjects.declared.prototypes import CType, Prototype, TypeKind
+from crosslane.tools.draft.headers import SeenFunction
 
 _SIZE = re.compile(
     r"(?i)(.*_)?(n|len|length|size|count|num|width|height|dims?|pixels|bytes|samples|[whk])\d?"
@@ -26,7 +26,7 @@ class UndraftableError(Exception):
     """Its text says what the user has to fill in."""
 
 
-class Use(Enum):
+class ParameterUse(Enum):
     BUFFER = auto()
     SIZE = auto()
     STRIDE = auto()
@@ -37,7 +37,7 @@ class Use(Enum):
 @dataclass(frozen=True)
 class Parameter:
     name: str
-    use: Use
+    use: ParameterUse
     type: str = ""  # as a declaration has it
     is_const: bool = False
     constants: tuple[str, ...] = ()
@@ -60,7 +60,7 @@ def _type_name(c_type: CType) -> str:
 
 
 def parameters_of(
-    prototype: Prototype, seen: Sequence[Seen], constants_of: Callable[[str], Sequence[str]]
+    prototype: Prototype, seen: Sequence[SeenFunction], constants_of: Callable[[str], Sequence[str]]
 ) -> list[Parameter]:
     """`seen` has the reference, and then its variants, which may have names where it has none."""
     if prototype.parameters is None:
@@ -71,7 +71,8 @@ def parameters_of(
         name = next((one.names[index] for one in fitting if one.names[index]), "")[: MAX_NAME - 1]
         if not name or name in (one.name for one in found):
             name = f"arg{index + 1}"
-        name += "_" * bool(keyword.iskeyword(name) or _TAKEN.fullmatch(name))
+        if keyword.iskeyword(name) or _TAKEN.fullmatch(name):
+            name += "_"
         extent = int(fitting[0].extents[index] or 0) if fitting else 0
         found.append(_parameter(name.removeprefix("xl_"), c_type, extent, constants_of))
     return found
@@ -85,37 +86,41 @@ def _parameter(
             raise UndraftableError(
                 f'say how many pointers {name} holds, like "in u8 *{name}[k][n]"'
             )
-        if kind := "u8" if pointee.kind is Kind.VOID else _type_name(pointee):
-            return Parameter(name, Use.BUFFER, kind, pointee.is_const, least_length=extent)
+        if kind := "u8" if pointee.kind is TypeKind.VOID else _type_name(pointee):
+            return Parameter(name, ParameterUse.BUFFER, kind, pointee.is_const, least_length=extent)
         known = constants_of(pointee.own_name) or constants_of(pointee.text)
         if not (known and pointee.is_const):
             raise UndraftableError(
                 f'give the fields of {name}, like "in struct {pointee.text} {name} {{width: w}}"'
             )
         return Parameter(
-            name, Use.CHOICE, constants=tuple(f"&{one}" for one in known[:_MOST_CONSTANTS])
+            name, ParameterUse.CHOICE, constants=tuple(f"&{one}" for one in known[:_MOST_CONSTANTS])
         )
     if c_type.constants:
         named = (
             one for one in c_type.constants if not re.search("(?i)count|last|max|num|nb_", one)
         )
-        return Parameter(name, Use.CHOICE, constants=tuple(named) or c_type.constants)
+        return Parameter(name, ParameterUse.CHOICE, constants=tuple(named) or c_type.constants)
     if not (kind := _type_name(c_type)):
         raise UndraftableError(f"no type stands for {name}, which is {c_type.text}")
-    is_whole = c_type.kind not in (Kind.FLOAT, Kind.COMPLEX, Kind.OTHER) and c_type.bytes > 1
+    is_whole = (
+        c_type.kind not in (TypeKind.FLOAT, TypeKind.COMPLEX, TypeKind.OTHER) and c_type.bytes > 1
+    )
     if is_whole and _STRIDE.fullmatch(name):
-        return Parameter(name, Use.STRIDE, kind)
+        return Parameter(name, ParameterUse.STRIDE, kind)
     is_size = is_whole and (_SIZE.fullmatch(name) or _SIZE_TYPE.search(c_type.text))
     is_flag = c_type.own_name in ("_Bool", "bool")
-    return Parameter(name, Use.SIZE if is_size else Use.SCALAR, kind, is_flag=is_flag)
+    return Parameter(
+        name, ParameterUse.SIZE if is_size else ParameterUse.SCALAR, kind, is_flag=is_flag
+    )
 
 
 def result_of(prototype: Prototype, parameters: Sequence[Parameter]) -> str:
     result = prototype.result
-    if result.kind is Kind.VOID:
+    if result.kind is TypeKind.VOID:
         return "void"
     if result.pointee:
-        buffers = [one.name for one in parameters if one.use is Use.BUFFER]
+        buffers = [one.name for one in parameters if one.use is ParameterUse.BUFFER]
         return f"offset {buffers[0]}" if buffers else "ignored"
     if _SIZE_TYPE.search(result.text):
         return "size"

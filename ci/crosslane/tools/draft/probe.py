@@ -10,9 +10,9 @@ from crosslane.config.functions.layout import origin_of
 from crosslane.config.functions.signature import Function
 from crosslane.guest.session import Guest
 from crosslane.ops.call import Call, Ending, Reply
-from crosslane.ops.declared.calls import Given, make_call
+from crosslane.ops.declared.calls import CallValues, make_call
 from crosslane.ops.declared.values import Raw, dtype_of, raw_of
-from crosslane.tools.draft.parameters import Parameter, UndraftableError, Use
+from crosslane.tools.draft.parameters import Parameter, ParameterUse, UndraftableError
 
 Values = Mapping[str, int]  # of the whole numbers that it is given
 Counts = dict[str, int]  # of each buffer, in numbers from where it is pointed at
@@ -28,11 +28,11 @@ def open_function(
     arguments: list[str] = []
     lengths: list[str] = []
     for index, one in enumerate(parameters):
-        if one.use is Use.BUFFER:
+        if one.use is ParameterUse.BUFFER:
             direction = "in" if one.is_const else "inout"
             arguments.append(f"{direction} {one.type} {one.name}[xl{index}] at xlat{index}")
             lengths += (f"size xl{index}", f"size xlat{index}")
-        elif one.use is Use.CHOICE:
+        elif one.use is ParameterUse.CHOICE:
             arguments.append(f"const {one.constants[0]}")
         else:
             arguments.append(f"{one.type} {one.name}")
@@ -43,7 +43,7 @@ def open_function(
 class Probe:
     def __init__(self, guest: Guest, function: Function, parameters: Sequence[Parameter]) -> None:
         self._guest, self._function, self._parameters = guest, function, parameters
-        self.buffers = {one.name: one for one in parameters if one.use is Use.BUFFER}
+        self.buffers = {one.name: one for one in parameters if one.use is ParameterUse.BUFFER}
         self.leads: Counts = dict.fromkeys(self.buffers, 0)  # numbers before the pointer
 
     @cached_property
@@ -69,17 +69,17 @@ class Probe:
         buffers = {}
         for index, one in enumerate(self._parameters):
             kind = data if isinstance(data, str) else data.get(one.name, "random")
-            if one.use is Use.BUFFER:
+            if one.use is ParameterUse.BUFFER:
                 lead, length = self.leads[one.name], self.leads[one.name] + counts[one.name]
                 scalars |= {f"xl{index}": length, f"xlat{index}": lead}
                 scalars[origin_of(one.name)] = lead * one.parts
                 buffers[one.name] = self._data(one, length * one.parts, kind)
-            elif one.use is not Use.CHOICE and one.parts > 1:
+            elif one.use is not ParameterUse.CHOICE and one.parts > 1:
                 buffers[one.name] = self._data(one, one.parts, "random")
-            elif one.use is not Use.CHOICE:
+            elif one.use is not ParameterUse.CHOICE:
                 scalars[one.name] = 0.75 if one.element.is_float else values[one.name]
         variant = type_name(self._function.reference)
-        call = make_call(self._function, variant, Given(scalars, buffers, guard))
+        call = make_call(self._function, variant, CallValues(scalars, buffers, guard))
         return call, self._guest.call(call, portable=True, cpu_seconds=1)
 
     def failure(self, values: Values, counts: Counts, guard: str = "end") -> Reply | None:
@@ -114,7 +114,7 @@ class Probe:
         likely = {1, 2, 4, 16, *(v * times // 2 for v in sizes for times in (1, 2, 4, 6, 8, 16))}
         for name in self.buffers:
             low, high = -1, counts[name]
-            first = [high - 1] * bool(hints) + [hint[name] for hint in hints[1:]]
+            first = ([high - 1] if hints else []) + [hint[name] for hint in hints[1:]]
             for count in self._guesses(first, likely, lambda: (low, high)):  # noqa: B023
                 if self.failure(values, counts | {name: count}):
                     low = count
@@ -128,8 +128,10 @@ class Probe:
         first: list[int], likely: set[int], ends: Callable[[], tuple[int, int]]
     ) -> Iterator[int]:
         for count in *first, *sorted(likely, reverse=True):
-            yield from [count] * (ends()[0] < count < ends()[1])
-        yield from [ends()[1] - 1] * (ends()[1] - ends()[0] > 1)
+            if ends()[0] < count < ends()[1]:
+                yield count
+        if ends()[1] - ends()[0] > 1:
+            yield ends()[1] - 1
         while ends()[1] - ends()[0] > 1:
             yield sum(ends()) // 2
 

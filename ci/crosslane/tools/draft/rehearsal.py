@@ -21,12 +21,12 @@ from crosslane.ops.cases.case import Case
 from crosslane.ops.declared.cases import cases
 from crosslane.ops.declared.outputs import counted_outputs
 from crosslane.ops.declared.presets import changed_elements, first_contents
-from crosslane.ops.description import TypeInfo
+from crosslane.ops.description import OfferedType
 from crosslane.support.vocabulary import Symptom
-from crosslane.tools.draft.entry import POSITIVE, Entry, limit_range
-from crosslane.tools.draft.parameters import UndraftableError, Use
+from crosslane.tools.draft.entry import POSITIVE, DraftEntry, limit_range
+from crosslane.tools.draft.parameters import ParameterUse, UndraftableError
 from crosslane.tools.draft.precision import propose_tolerance
-from crosslane.tools.draft.suffixes import Variant, words_of
+from crosslane.tools.draft.suffixes import NamedVariant, words_of
 
 _PER_FAMILY, _PLAIN = 2, 14  # cases
 _RANGES = "0..65520", "0..255", "1..15", "1..2"
@@ -37,13 +37,13 @@ _APPROXIMATED = re.compile(
     r"a?(sin|cos|tan)h?2?f?|sincos|exp(2|10|m1|fast)?f?|log(2|10|1p)?f?|pow(er)?f?|erf|sigmoid|[gs]ilu"
     r"|gelu|softmax|(inv|r)?sqrt|rotator2?"
 )
-Failures = dict[Variant, Outcome]
+Failures = dict[NamedVariant, Outcome]
 Guess = tuple[Mapping[str, Any], str]  # what callers may have to keep to, as fields and in words
 
 
-def sample_calls(entry: Entry) -> list[Call]:
+def sample_calls(entry: DraftEntry) -> list[Call]:
     """Of each family a short case and a long one, and more of the random ones."""
-    info = TypeInfo(type_name(entry.variants[0].symbol), 1, 1, "", frozenset())
+    info = OfferedType(type_name(entry.variants[0].symbol), 1, 1, "", frozenset())
     chosen: list[Case] = []
     for family, some in map_reduce(cases(entry.function, info), lambda case: case.family).items():
         count = _PLAIN if family == "random" else _PER_FAMILY
@@ -57,13 +57,13 @@ class Rehearsal:
     guests: Mapping[Guest, frozenset[str]]  # one for each build, with what its target offers
     wide: Guest | None  # has the references in a higher precision
 
-    def _offering(self, entry: Entry, variant: Variant) -> Iterator[Guest]:
+    def _offering(self, entry: DraftEntry, variant: NamedVariant) -> Iterator[Guest]:
         for guest in self.guests:
             info = guest.description.types.get(type_name(variant.symbol))
             if info and any(one.name == entry.name for one in info.declared):
                 yield guest
 
-    def mend(self, siblings: Sequence[Entry]) -> None:
+    def mend(self, siblings: Sequence[DraftEntry]) -> None:
         """They have one reference."""
         for entry in siblings:
             self._drop_undefined(entry)
@@ -78,17 +78,17 @@ class Rehearsal:
         is_common = 2 * len(failing) > count and len({one.needs for one in failing}) > 1
         for entry, some in zip(running, failures, strict=True):
             if some:
-                guesses = [*_scalar_ranges(entry)] * (is_common or len(failing) == count)
+                guesses = [*_scalar_ranges(entry)] if is_common or len(failing) == count else []
                 guesses += _conventions(entry) if is_common and not _is_approximated(entry) else ()
                 self._settle_variants(entry, some, guesses, is_common=is_common)
 
-    def _drop_undefined(self, entry: Entry) -> None:
+    def _drop_undefined(self, entry: DraftEntry) -> None:
         for variant in [*entry.variants]:
             able = [g for g, has in self.guests.items() if has.issuperset(variant.needs or ())]
             if not able or able != [*self._offering(entry, variant)]:
                 entry.leave_out(variant, "no source defines it for a target that could run it")
 
-    def _settle_reference(self, entry: Entry) -> None:
+    def _settle_reference(self, entry: DraftEntry) -> None:
         pairs = (
             (one, v)
             for one in self.guests
@@ -102,10 +102,10 @@ class Rehearsal:
             calls = [call.of_variant(type_name(offered.symbol)) for call in sample_calls(entry)]
             return [(c, guest.call(c, portable=True, preset=first_contents(c))) for c in calls]
 
-        runs, ranges = replies(), list(_RANGES) * bool(entry.whole_scalars)
+        runs, ranges = replies(), list(_RANGES) if entry.whole_scalars else []
         while failed := first((r for _, r in runs if r.ending is not Ending.DONE), None):
             if not ranges:
-                where = f" at {failed.fault_buffer}" * bool(failed.fault_buffer)
+                where = f" at {failed.fault_buffer}" if failed.fault_buffer else ""
                 raise UndraftableError(
                     f"give legal ranges, since the reference fails{where} with these"
                 )
@@ -124,7 +124,7 @@ class Rehearsal:
         is_wide = self.wide and type_name(entry.reference) in self.wide.description.types
         entry.tolerance = propose_tolerance(self.wide if is_wide else None, runs)
 
-    def _failures(self, entry: Entry, among: Sequence[Variant]) -> Failures:
+    def _failures(self, entry: DraftEntry, among: Sequence[NamedVariant]) -> Failures:
         found: Failures = {}
         for call in sample_calls(entry):
             known: dict[Guest, Reply] = {}
@@ -138,7 +138,7 @@ class Rehearsal:
         return found
 
     def _settle_variants(
-        self, entry: Entry, failures: Failures, guesses: Sequence[Guess], *, is_common: bool
+        self, entry: DraftEntry, failures: Failures, guesses: Sequence[Guess], *, is_common: bool
     ) -> None:
         for change, remark in guesses:
             if not self._failures(replace(entry, **change), [*failures]):
@@ -150,12 +150,12 @@ class Rehearsal:
         wider = (one for one in _ALIGNMENTS if one > entry.align and crashing)
         fitting = (one for one in wider if not self._failures(replace(entry, align=one), crashing))
         entry.crashes_below = first(fitting, 0)
-        common = "most variants do, so say what is legal or tolerated" * is_common
+        common = "most variants do, so say what is legal or tolerated" if is_common else ""
         for variant, outcome in failures.items() if (why := _doubt(entry) or common) else ():
             entry.leave_out(variant, f"it fails; {why}", outcome.detail.partition(";")[0])
 
 
-def align_by_convention(entries: Sequence[Entry]) -> None:
+def align_by_convention(entries: Sequence[DraftEntry]) -> None:
     """One variant that crashes for want of alignment is a fault, and several are a convention."""
     crashing = [one for one in entries if one.crashes_below and one.is_running]
     for entry in crashing if len(crashing) >= _CONVENTION else ():
@@ -163,14 +163,14 @@ def align_by_convention(entries: Sequence[Entry]) -> None:
         entry.narrowed = "the alignment, since several of this library's variants crash without it"
 
 
-def _scalar_ranges(entry: Entry) -> Iterator[Guess]:
+def _scalar_ranges(entry: DraftEntry) -> Iterator[Guess]:
     if names := ", ".join(entry.whole_scalars):
         later = _RANGES[_RANGES.index(entry.integers) + 1 :] if entry.integers else _RANGES
         yield from (({"integers": one}, f"the range of {names}") for one in later[:-1])
 
 
-def _conventions(entry: Entry) -> Iterator[Guess]:
-    has_sizes = any(one.use is Use.SIZE for one in entry.parameters)
+def _conventions(entry: DraftEntry) -> Iterator[Guess]:
+    has_sizes = any(one.use is ParameterUse.SIZE for one in entry.parameters)
     steps = [one for one in _STEPS if one > entry.step and has_sizes]
     yield from (({"step": one}, "the step") for one in steps)
     for align in (one for one in _ALIGNMENTS if one > entry.align):
@@ -180,13 +180,13 @@ def _conventions(entry: Entry) -> Iterator[Guess]:
         yield from (({"bits": bits}, "the ranges of the inputs") for bits in _BITS)
 
 
-def _doubt(entry: Entry) -> str:
+def _doubt(entry: DraftEntry) -> str:
     if names := [*entry.settings, *(one.name for one in entry.parameters if limit_range(one))]:
         return f"give the legal values of {', '.join(names)}"
-    return "give the tolerance and the range that it promises" * _is_approximated(entry)
+    return "give the tolerance and the range that it promises" if _is_approximated(entry) else ""
 
 
-def _is_approximated(entry: Entry) -> bool:
+def _is_approximated(entry: DraftEntry) -> bool:
     return entry.gives_floats and any(map(_APPROXIMATED.fullmatch, words_of(entry.name)))
 
 

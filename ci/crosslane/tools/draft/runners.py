@@ -24,24 +24,26 @@ from crosslane.support.errors import BuildError, InputError
 from crosslane.support.forking import Work, shared_out
 from crosslane.support.progress import progress_bar
 from crosslane.toolchain.engines.process import Launch
-from crosslane.tools.draft.entry import Entry
+from crosslane.tools.draft.entry import DraftEntry
 from crosslane.tools.draft.layout import Build
 from crosslane.tools.draft.pairing import Pairing
 from crosslane.tools.draft.parameters import UndraftableError
 from crosslane.tools.draft.probe import Probe
 from crosslane.tools.draft.rehearsal import Rehearsal, align_by_convention
 from crosslane.tools.draft.shapes import learn_shapes
-from crosslane.tools.draft.survey import Survey, first_error
+from crosslane.tools.draft.survey import HeaderSurvey, first_error
 
-Siblings = list[Entry]  # with one reference
+Siblings = list[DraftEntry]  # with one reference
 
 
-def _launch(survey: Survey, subject: Functions, target: Target) -> Launch:
+def _launch(survey: HeaderSurvey, subject: Functions, target: Target) -> Launch:
     job = Job(subject, [target], survey.compiler)
     return prepare(survey.engine, Emulator(survey.engine), job, target).launch
 
 
-def _references_alone(survey: Survey, build: Build, functions: Sequence[Function]) -> Functions:
+def _references_alone(
+    survey: HeaderSurvey, build: Build, functions: Sequence[Function]
+) -> Functions:
     """Each stands in for a variant too."""
     plain = survey.subject(build)
     file, sources = plain.generator.file, plain.generator.sources
@@ -60,7 +62,7 @@ def _uncompiled(error: BuildError | InputError) -> set[str]:
     return set(re.findall(r"(?:In function|inlined from) '(?:[^'(\n]* )?([\w:]+)[(']", error.cause))
 
 
-def _share_out(title: str, work: Work[Siblings, Siblings], entries: Sequence[Entry]) -> None:
+def _share_out(title: str, work: Work[Siblings, Siblings], entries: Sequence[DraftEntry]) -> None:
     named = {one.name: one for one in entries}
     groups = list(map_reduce(entries, lambda one: one.reference).values())
     with progress_bar(title, len(groups)) as bar:
@@ -104,7 +106,7 @@ def learn_from_references(pairing: Pairing) -> Build:
     return build
 
 
-def _learn(launch: Launch, entries: Sequence[Entry]) -> None:
+def _learn(launch: Launch, entries: Sequence[DraftEntry]) -> None:
     def work(groups: Iterator[Siblings]) -> Yielding[Siblings, None, None]:
         with Guest(launch) as guest:
             for (entry,) in groups:
@@ -121,7 +123,7 @@ def _learn(launch: Launch, entries: Sequence[Entry]) -> None:
 
 
 def _with_variants(
-    survey: Survey, build: Build, entries: Sequence[Entry], target: Target
+    survey: HeaderSurvey, build: Build, entries: Sequence[DraftEntry], target: Target
 ) -> Launch | None:
     """Those that do not compile are left out. None if the target has none then."""
     has = offered_by(target)
@@ -139,7 +141,7 @@ def _with_variants(
                 entry.leave_out(variant, f"it does not build for {target.name}", first_error(error))
 
 
-def rehearse(pairing: Pairing, build: Build, entries: Sequence[Entry]) -> None:
+def rehearse(pairing: Pairing, build: Build, entries: Sequence[DraftEntry]) -> None:
     survey, wide = pairing.survey, None
     launches = {
         offered_by(one): _with_variants(survey, build, entries, one) for one in survey.targets

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from fractions import Fraction
 
 from crosslane.config.functions.expression import Expression
-from crosslane.tools.draft.parameters import Parameter, UndraftableError, Use
+from crosslane.tools.draft.parameters import Parameter, ParameterUse, UndraftableError
 from crosslane.tools.draft.probe import Counts, Probe, Values
 
 _BASE, _OTHER, _STRIDE = 32, 2, 1024  # a size, any other whole number, and a stride
@@ -36,9 +36,9 @@ class Shape:
             names = [f"(({one} + {block - 1}) / {block})" if block > 1 else one for one in sizes]
             factor *= block
             product = " * ".join(
-                [str(factor.numerator)] * (factor.numerator != 1 or not sizes) + names
+                ([str(factor.numerator)] if factor.numerator != 1 or not sizes else []) + names
             )
-            parts.append(product + f" / {factor.denominator}" * (factor.denominator > 1))
+            parts.append(product + (f" / {factor.denominator}" if factor.denominator > 1 else ""))
         text = " + ".join(parts).replace("+ -", "- ") or "0"
         return text[1:-1] if text.startswith("((") and len(parts) == 1 and "*" not in text else text
 
@@ -68,19 +68,23 @@ def learn_shapes(probe: Probe, parameters: Sequence[Parameter]) -> tuple[list[Pa
     whole = [
         one
         for one in parameters
-        if one.use in (Use.SIZE, Use.STRIDE, Use.SCALAR)
+        if one.use in (ParameterUse.SIZE, ParameterUse.STRIDE, ParameterUse.SCALAR)
         and one.parts == 1
         and not one.element.is_float
     ]
-    start = {Use.SIZE: _BASE, Use.STRIDE: _STRIDE, Use.SCALAR: _OTHER}
+    start = {ParameterUse.SIZE: _BASE, ParameterUse.STRIDE: _STRIDE, ParameterUse.SCALAR: _OTHER}
     values = {one.name: 1 if one.is_flag else start[one.use] for one in whole}
     base, uses = probe.extents(values), {one.name: one.use for one in parameters}
-    for one in (one for one in whole if one.use is Use.SCALAR and one.element.bytes > 1):
+    for one in (one for one in whole if one.use is ParameterUse.SCALAR and one.element.bytes > 1):
         reply = probe.failure(values | {one.name: _BASE}, base)
         if reply and reply.fault_buffer in base and reply.fault_offset >= 0:
             # After its last stride, a plane has a whole row. A length has at most a few more.
             far = probe.extents(values | {one.name: _STRIDE})[reply.fault_buffer]
-            use = Use.STRIDE if far > _STRIDE // 2 and 3 < far % 256 < 250 else Use.SIZE
+            use = (
+                ParameterUse.STRIDE
+                if far > _STRIDE // 2 and 3 < far % 256 < 250
+                else ParameterUse.SIZE
+            )
             uses[one.name], values[one.name] = use, start[use]
             base = probe.extents(values)
 
@@ -89,19 +93,22 @@ def learn_shapes(probe: Probe, parameters: Sequence[Parameter]) -> tuple[list[Pa
         return probe.extents(values | {name: 2 * values[name] for name in names}, hints)
 
     grown: dict[tuple[str, ...], Counts] = {
-        (n,): doubled(n) for n in values if uses[n] in (Use.SIZE, Use.STRIDE)
+        (n,): doubled(n) for n in values if uses[n] in (ParameterUse.SIZE, ParameterUse.STRIDE)
     }
     for (name,), counts in grown.items():  # one that leaves no last row is a length after all
-        if uses[name] is Use.STRIDE and any(
+        if uses[name] is ParameterUse.STRIDE and any(
             c != base[b] and not c % _STRIDE for b, c in counts.items()
         ):
-            sized = [replace(one, use=Use.SIZE) if one.name == name else one for one in parameters]
+            sized = [
+                replace(one, use=ParameterUse.SIZE) if one.name == name else one
+                for one in parameters
+            ]
             return learn_shapes(probe, sized)
-    uses |= {n: Use.SCALAR for (n,), counts in grown.items() if counts == base}
-    sizes = [name for name in values if uses[name] is Use.SIZE]
+    uses |= {n: ParameterUse.SCALAR for (n,), counts in grown.items() if counts == base}
+    sizes = [name for name in values if uses[name] is ParameterUse.SIZE]
     grown |= {pair: doubled(*pair) for pair in itertools.combinations(sizes, 2)}
     points = {(): base, **{names: counts for names, counts in grown.items() if names[0] in sizes}}
-    strides = {n: grown[n,] for n in values if uses[n] is Use.STRIDE}
+    strides = {n: grown[n,] for n in values if uses[n] is ParameterUse.STRIDE}
     buffers = {
         name: _shape(
             one,

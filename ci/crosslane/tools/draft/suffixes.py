@@ -85,7 +85,7 @@ Words = tuple[str, ...]
 
 
 @dataclass(frozen=True)
-class Variant:
+class NamedVariant:
     symbol: str
     needs: frozenset[str] | None  # None if no target can ever have its CPU
     is_aligned: bool = False
@@ -93,10 +93,10 @@ class Variant:
 
 
 @dataclass
-class Family:
+class NamedFamily:
     name: str
     reference: str
-    variants: list[Variant] = field(default_factory=list)
+    variants: list[NamedVariant] = field(default_factory=list)
 
 
 def words_of(symbol: str) -> Words:
@@ -120,14 +120,14 @@ def _needs_of(words: Words) -> frozenset[str] | None:
     return frozenset(needs) if has_cpu else None
 
 
-def _variant(symbol: str, words: Words) -> Variant | None:
+def _variant(symbol: str, words: Words) -> NamedVariant | None:
     """`words` stand where its reference has a word such as c."""
     cpu = tuple(word for word in words if word not in _MODIFIERS)
     marks = bool(_ALIGNED.intersection(words)), bool(_ANY.intersection(words))
     if cpu and cpu[0] in _FOREIGN:
-        return Variant(symbol, None)
+        return NamedVariant(symbol, None)
     needs = frozenset[str]() if cpu and cpu[0] in REFERENCES else _needs_of(cpu)
-    return None if needs is None else Variant(symbol, needs, *marks)
+    return None if needs is None else NamedVariant(symbol, needs, *marks)
 
 
 def _splits(words: Words) -> Iterator[tuple[Words, Words, Words]]:
@@ -136,9 +136,9 @@ def _splits(words: Words) -> Iterator[tuple[Words, Words, Words]]:
         yield from ((words[:at], words[at:stop], words[stop:]) for at in reversed(range(stop)))
 
 
-def families(symbols: Collection[str]) -> tuple[list[Family], list[str]]:
+def families(symbols: Collection[str]) -> tuple[list[NamedFamily], list[str]]:
     """With the variants that have no reference."""
-    found: dict[tuple[Words, Words], Family] = {}
+    found: dict[tuple[Words, Words], NamedFamily] = {}
     worded = {symbol: words_of(symbol) for symbol in symbols}
     for symbol, words in sorted(worded.items(), key=lambda one: len(one[1])):
         for before, own, after in _splits(words):
@@ -146,7 +146,7 @@ def families(symbols: Collection[str]) -> tuple[list[Family], list[str]]:
             if is_plain and (before or after) and not _MODIFIERS.intersection(before[-1:]):
                 parts = symbol.rpartition(":")[2].split("_")
                 name = "_".join([*parts[: len(before)], *parts[len(before) + len(own) :]])
-                found.setdefault((before, after), Family(name or symbol, symbol))
+                found.setdefault((before, after), NamedFamily(name or symbol, symbol))
     references, bare = {one.reference for one in found.values()}, {w: s for s, w in worded.items()}
     orphans = []
     for symbol, words in worded.items():
@@ -156,7 +156,7 @@ def families(symbols: Collection[str]) -> tuple[list[Family], list[str]]:
             at_end[-1:] if not any((b, a) in found for b, _, a in readings) else ()
         ):
             if plain := bare.get(before):  # the name alone may be the reference
-                found[before, after] = Family(plain.rpartition(":")[2], plain)
+                found[before, after] = NamedFamily(plain.rpartition(":")[2], plain)
         fitting = [(found[b, a], v) for b, v, a in readings if (b, a) in found]
         if fitting and fitting[0][0].reference != symbol:
             fitting[0][0].variants.append(fitting[0][1])

@@ -17,7 +17,7 @@ from crosslane.support.console import say
 from crosslane.support.errors import BuildError, FatalError, InputError
 from crosslane.toolchain.engines import Engine
 from crosslane.tools.draft.headers import FrontEnd
-from crosslane.tools.draft.layout import Build, Library
+from crosslane.tools.draft.layout import Build, LibraryLayout
 
 _UNKNOWN = re.compile(
     r"error: (?:(?:unknown type name|implicit declaration of function) .(\w+)|.(\w+). undeclared)"
@@ -33,11 +33,11 @@ def first_error(error: Exception) -> str:
 
 
 @dataclass
-class Survey:
+class HeaderSurvey:
     engine: Engine
     compiler: Compiler
     targets: Sequence[Target]  # one of each build
-    library: Library
+    library: LibraryLayout
     destination: Path
     unreadable: dict[Path, str] = field(default_factory=dict)  # headers, and why
 

@@ -13,10 +13,10 @@ from crosslane.support.progress import progress_bar
 from crosslane.toolchain.engines import Engine
 from crosslane.tools.drift import measures
 from crosslane.tools.drift.gpt2 import Gpt2
-from crosslane.tools.drift.guests import Guests, Run
+from crosslane.tools.drift.guests import Guests, RouteRun
 from crosslane.tools.drift.measures import Trace, run_model
 from crosslane.tools.drift.passage import Passage
-from crosslane.tools.drift.results import Difference, Drift, Loss, Row, Scores
+from crosslane.tools.drift.results import Drift, DriftRow, FirstDifference, QuantizationLoss, Scores
 from crosslane.tools.drift.routes import PATHS, PORTABLE, Route, plan_routes
 from crosslane.tools.drift.tokenizer import Tokenizer
 from crosslane.tools.drift.weights import Decoded, in_f32, quantize_model
@@ -70,11 +70,11 @@ def measure_drift(
 
 def _run_routes(
     experiment: Experiment, weights: dict[str, Tensor], routes: list[Route]
-) -> tuple[list[Row], Run | None]:
+) -> tuple[list[DriftRow], RouteRun | None]:
     model, passage = experiment.model, experiment.passage
     tokens = len(passage.tokens) + max(passage.continuation - 1, 0)
     work = len(routes) * tokens * sum(matrix.size for matrix in model.matrices.values())
-    rows: list[Row] = []
+    rows: list[DriftRow] = []
     reference = None
     title = f"Running {len(routes)} paths, {work / 1e6:,.0f} million multiplications"
     with progress_bar(title, work) as bar, Guests(model, weights, passage, bar) as guests:
@@ -98,7 +98,7 @@ def _scores(passage: Passage, trace: Trace | None, reference: Trace | None) -> S
     }
 
 
-def _difference(run: Run, reference: Trace | None) -> Difference | None:
+def _difference(run: RouteRun, reference: Trace | None) -> FirstDifference | None:
     if not (run.trace and reference and (found := measures.first_difference(reference, run.trace))):
         return None
     step, layer = found
@@ -111,7 +111,7 @@ def _difference(run: Run, reference: Trace | None) -> Difference | None:
     }
 
 
-def _rows(experiment: Experiment, run: Run, reference: Trace | None) -> Iterable[Row]:
+def _rows(experiment: Experiment, run: RouteRun, reference: Trace | None) -> Iterable[DriftRow]:
     scores = _scores(experiment.passage, run.trace, reference)
     words = experiment.tokenizer.decode(run.trace.continuation) if run.trace else None
     for target in run.route.targets:
@@ -129,11 +129,11 @@ def _rows(experiment: Experiment, run: Run, reference: Trace | None) -> Iterable
 
 def measure_losses(
     experiment: Experiment, weights: dict[str, Tensor], by_kernels: Trace | None
-) -> Iterator[Loss]:
+) -> Iterator[QuantizationLoss]:
     model, passage = experiment.model, replace(experiment.passage, continuation=0)
     exact = run_model(model, in_f32(model), passage)
 
-    def loss(kind: str, computed_by: str, trace: Trace, weight_error: float) -> Loss:
+    def loss(kind: str, computed_by: str, trace: Trace, weight_error: float) -> QuantizationLoss:
         return {
             "type": kind,
             "computed_by": computed_by,

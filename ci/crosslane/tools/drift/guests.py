@@ -24,7 +24,7 @@ MAX_GUESTS = 12  # each holds a copy of the weights
 
 
 @dataclass
-class Run:
+class RouteRun:
     route: Route
     trace: Trace | None = None
     failure: str | None = None
@@ -53,17 +53,17 @@ class Guests(AbstractContextManager["Guests"]):
                 self._running.pop().__exit__()
         self._pool.shutdown(cancel_futures=True)
 
-    def run(self, routes: list[Route]) -> Iterator[Run]:
+    def run(self, routes: list[Route]) -> Iterator[RouteRun]:
         """In the order of the routes."""
         return self._pool.map(self._follow, routes)
 
-    def _follow(self, route: Route) -> Run:
+    def _follow(self, route: Route) -> RouteRun:
         with self._lock:
             if self._is_closed:
                 raise CancelledError
             guest = Guest(route.ready.launch).__enter__()
             self._running.add(guest)
-        run = Run(route)
+        run = RouteRun(route)
         try:
             run.trace = run_model(
                 self._model, lambda name, x: self._multiply(guest, run, name, x), self._passage
@@ -78,7 +78,7 @@ class Guests(AbstractContextManager["Guests"]):
                 guest.__exit__()
         return run
 
-    def _multiply(self, guest: Guest, run: Run, name: str, x: Floats) -> Floats:
+    def _multiply(self, guest: Guest, run: RouteRun, name: str, x: Floats) -> Floats:
         weights, matrix = self._weights[name], self._model.matrices[name]
         call = Call(
             op="mul_mat_repack" if run.route.path == REPACKED else "mul_mat",

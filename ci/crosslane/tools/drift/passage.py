@@ -48,7 +48,9 @@ def choose_passage(
     if count >= len(ids):
         raise InputError(
             f"The text has {len(ids)} tokens, and scoring {count} takes {count + 1}",
-            "Give a longer file with --text" + ", or lower --tokens" * (len(ids) > 1) + ".",
+            "Give a longer file with --text"
+            + (", or lower --tokens" if len(ids) > 1 else "")
+            + ".",
         )
     if max(ids[: count + 1]) >= model.vocabulary:
         raise InputError(f"The tokenizer has more than the model's {model.vocabulary} tokens")

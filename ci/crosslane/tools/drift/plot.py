@@ -21,7 +21,7 @@ def plot_errors(drift: Drift) -> Figure:
     measured = (row for row in drift["rows"] if row["layer_errors"])
     paths = map_reduce(measured, lambda row: tuple(row["layer_errors"]), label)
     lines = [
-        (", ".join(names), list(errors), f"pen-{index % 6}{' dashed' * (index % 12 >= 6)}")
+        (", ".join(names), list(errors), f"pen-{index % 6}{' dashed' if index % 12 >= 6 else ''}")
         for index, (errors, names) in enumerate(paths.items())
     ]
     lines += [

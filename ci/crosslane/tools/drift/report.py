@@ -12,7 +12,7 @@ from crosslane.reports.delivery import deliver
 from crosslane.reports.page import PAGE_NAME
 from crosslane.support.errors import Status
 from crosslane.tools.drift.plot import plot_errors
-from crosslane.tools.drift.results import FILE_NAME, Drift, Row, Scores, label
+from crosslane.tools.drift.results import FILE_NAME, Drift, DriftRow, Scores, label
 
 REPORT_FILES = (FILE_NAME, "summary.md", PAGE_NAME)
 _SCORES = ("perplexity", "KL", "top-1")
@@ -34,20 +34,22 @@ def _figure(value: float | None, form: str) -> str:
     return "-" if value is None else format(value, form) if value else "0"
 
 
-def _verdict(drift: Drift) -> doc.Verdict:
+def _verdict(drift: Drift) -> doc.VerdictLine:
     """Only a subject that promises the same bits fails by differing."""
     rows = drift["rows"]
     if failed := sum(bool(row["failure"]) for row in rows):
-        return doc.Verdict(f"{failed} of {len(rows)} paths failed", passed=False)
+        return doc.VerdictLine(f"{failed} of {len(rows)} paths failed", passed=False)
     differing = [row for row in rows if row["first_difference"]]
     if len(rows) == 1:
-        return doc.Verdict("Only the portable path ran, so nothing was compared")
+        return doc.VerdictLine("Only the portable path ran, so nothing was compared")
     if not differing:
-        return doc.Verdict(f"The logits are bit-identical on all {len(rows)} paths", passed=True)
+        return doc.VerdictLine(
+            f"The logits are bit-identical on all {len(rows)} paths", passed=True
+        )
     worst = _figure(max(row["kl_divergence"] or 0 for row in differing), ".2g")
     verb = "differs" if len(differing) == 1 else "differ"
     text = f"{len(differing)} of {len(rows)} paths {verb} from the portable one: KL up to {worst}"
-    return doc.Verdict(text, passed=False if drift["same_bits"] else None)
+    return doc.VerdictLine(text, passed=False if drift["same_bits"] else None)
 
 
 def _scores(scores: Scores) -> list[str]:
@@ -60,7 +62,7 @@ def _scores(scores: Scores) -> list[str]:
     ]
 
 
-def _first_layer(row: Row) -> str:
+def _first_layer(row: DriftRow) -> str:
     if difference := row["first_difference"]:
         return difference["layer"]
     return "failed" if row["failure"] else "none" if row["layer_errors"] else "-"
@@ -101,7 +103,7 @@ def _continuations(drift: Drift) -> Iterator[doc.Block]:
         for words, names in paths.items()
     ]
     if pairs:
-        prompt = _quoted("..." * (len(drift["text"]) > 60) + drift["text"][-60:])
+        prompt = _quoted(("..." if len(drift["text"]) > 60 else "") + drift["text"][-60:])
         yield doc.Heading("Greedy continuation")
         yield from (doc.Paragraph(f"After {prompt}:"), doc.Fields(pairs))
 

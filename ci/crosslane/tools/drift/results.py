@@ -13,26 +13,26 @@ class Scores(TypedDict):
     layer_errors: list[float | None]  # in the order of `layers`
 
 
-class Difference(TypedDict):
+class FirstDifference(TypedDict):
     layer: str
     step: int  # 0 for the text, and n for the nth token of the continuation
     kernel: str
     error: float | None
 
 
-class Row(Scores):
+class DriftRow(Scores):
     """Compared with the reference, which is the first portable path."""
 
     target: str
     path: str
     ran_on: str
     digest: str | None
-    first_difference: Difference | None
+    first_difference: FirstDifference | None
     continuation: str | None
     failure: str | None
 
 
-class Loss(Scores):
+class QuantizationLoss(Scores):
     """Compared with the f32 weights."""
 
     type: str
@@ -54,10 +54,10 @@ class Drift(TypedDict):
     environments: dict[str, dict[str, str | None]]
     reference: str | None  # the target that ran it
     layers: list[str]
-    rows: list[Row]
+    rows: list[DriftRow]
     absent: list[dict[str, str]]
-    losses: list[Loss]
+    losses: list[QuantizationLoss]
 
 
-def label(row: Row) -> str:
+def label(row: DriftRow) -> str:
     return f"{row['target']} {row['path']}"

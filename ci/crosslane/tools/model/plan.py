@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from more_itertools import map_reduce
 
-from crosslane.formats.gguf_file import Stored
+from crosslane.formats.gguf_file import StoredTensor
 from crosslane.formats.model_header import ModelHeader
 from crosslane.support.errors import InputError
 from crosslane.support.words import plural, some
@@ -26,7 +26,7 @@ _IN_A_LAYER = re.compile(r"blk\.(\d{1,9})\.(.*)", re.S)
 
 
 @dataclass(frozen=True)
-class Family:
+class DecoderSteps:
     """What a decoder does between its products."""
 
     norm: str = "rms_norm"
@@ -38,9 +38,9 @@ _LIKE_LLAMA = (
     *("llama", "mistral3", "phi3", "olmo2", "olmoe", "smollm3", "granite", "granitemoe"),
     *("qwen2", "qwen2moe", "qwen3", "qwen3moe"),
 )
-FAMILIES = dict.fromkeys(_LIKE_LLAMA, Family()) | {
-    "gemma": Family(activation="geglu"),
-    "gpt2": Family("norm", "gelu", has_rope=False),
+FAMILIES = dict.fromkeys(_LIKE_LLAMA, DecoderSteps()) | {
+    "gemma": DecoderSteps(activation="geglu"),
+    "gpt2": DecoderSteps("norm", "gelu", has_rope=False),
 }
 
 
@@ -61,7 +61,7 @@ class Work:
 
 
 @dataclass(frozen=True)
-class Plan:
+class TokenPlan:
     header: ModelHeader
     context: int  # tokens that are in the cache beforehand
     works: dict[str, list[Work]]  # by scene
@@ -74,7 +74,7 @@ class Plan:
         return found - {"f32"} or found
 
 
-def plan_model(header: ModelHeader, context: int) -> Plan:
+def plan_model(header: ModelHeader, context: int) -> TokenPlan:
     header = _without_drafting(header)
     matrices = list(_matrices(header))
     known = [one for one in matrices if one.block]
@@ -107,7 +107,7 @@ def plan_model(header: ModelHeader, context: int) -> Plan:
         others = {_kind(one) for one in header.tensors if one.rows > 1} - {*map(_kind, matrices)}
         if others := others - {_EMBEDDINGS}:
             left_out.append(f"the tensors {some(sorted(others))}, which are taken for no products")
-    return Plan(header, context, works, left_out)
+    return TokenPlan(header, context, works, left_out)
 
 
 def _without_drafting(header: ModelHeader) -> ModelHeader:
@@ -123,11 +123,11 @@ def _without_drafting(header: ModelHeader) -> ModelHeader:
     )
 
 
-def _kind(tensor: Stored) -> str:
+def _kind(tensor: StoredTensor) -> str:
     return inner[2] if (inner := _IN_A_LAYER.fullmatch(tensor.name)) else tensor.name
 
 
-def _matrices(header: ModelHeader) -> Iterator[Stored]:
+def _matrices(header: ModelHeader) -> Iterator[StoredTensor]:
     by_name = {one.name: one for one in header.tensors if len(one.shape) > 1 and all(one.shape)}
     for one in by_name.values():
         is_weight = not one.name.endswith(".bias") and not _NO_PRODUCT.fullmatch(one.name)
@@ -137,7 +137,7 @@ def _matrices(header: ModelHeader) -> Iterator[Stored]:
         yield replace(by_name[_EMBEDDINGS], name=_HEAD)
 
 
-def _product(header: ModelHeader, tensor: Stored, scene: str, layers: int) -> Work:
+def _product(header: ModelHeader, tensor: StoredTensor, scene: str, layers: int) -> Work:
     (k, m), planes = tensor.shape[:2], math.prod(tensor.shape[2:])
     tokens = n = PROMPT if scene == PREFILL else 1
     # Of a prompt, only the last token goes past the last layer's attention.
@@ -185,7 +185,7 @@ def _attention(sizes: _Sizes, scene: str, context: int) -> Iterator[Work]:
     yield Work("set_rows", _CACHE_TYPE, 2 * sizes.key_heads * sizes.head_size, calls=sizes.layers)
 
 
-def _rows(header: ModelHeader, family: Family, sizes: _Sizes) -> Iterator[Work]:
+def _rows(header: ModelHeader, family: DecoderSteps, sizes: _Sizes) -> Iterator[Work]:
     used = header.number("expert_used_count") or 1
     heads = {"attn_q_norm.weight": sizes.heads, "attn_k_norm.weight": sizes.key_heads}
     for tensor in header.tensors:

@@ -13,7 +13,7 @@ from crosslane.toolchain.engines import Engine
 from crosslane.tools.cost.counting import CountFigures, count_figures, count_metric
 from crosslane.tools.cost.energy import picojoules
 from crosslane.tools.cost.estimate import estimate_cycles
-from crosslane.tools.model.plan import SCENES, Plan
+from crosslane.tools.model.plan import SCENES, TokenPlan
 from crosslane.tools.model.scaling import Scaler
 from crosslane.trace.profile import Profile
 from crosslane.trace.tracer import Tracer
@@ -21,7 +21,7 @@ from crosslane.trace.tracer import Tracer
 _Kernel = tuple[str, str]  # its scene, and its name
 
 
-class Cost(TypedDict):
+class TokenCost(TypedDict):
     """For one token."""
 
     paths: list[str]
@@ -32,10 +32,10 @@ class Cost(TypedDict):
 class Operation(TypedDict):
     operation: str
     memory_bytes: int
-    sides: dict[str, Cost]
+    sides: dict[str, TokenCost]
 
 
-class Scene(TypedDict):
+class PhaseCost(TypedDict):
     counts: dict[str, int]  # by side, in the target's headline count
     cycles: dict[str, int] | None
     energy_percent: float | None  # of the last side against the first; an estimate
@@ -49,11 +49,13 @@ class Prediction(TypedDict):
     context: int
     metric: str
     core_model: str
-    scenes: dict[str, Scene]
+    scenes: dict[str, PhaseCost]
     not_counted: list[str]
 
 
-def predict(engine: Engine, target: Target, runners: Mapping[str, Path], plan: Plan) -> Prediction:
+def predict(
+    engine: Engine, target: Target, runners: Mapping[str, Path], plan: TokenPlan
+) -> Prediction:
     distinct = list(dict.fromkeys(runners.values()))
     with (
         progress_bar(f"Counting {plan.header.name} on {target.name}"),
@@ -86,7 +88,9 @@ def predict(engine: Engine, target: Target, runners: Mapping[str, Path], plan: P
     }
 
 
-def _costs(engine: Engine, target: Target, runner: Path, plan: Plan) -> dict[_Kernel, Cost]:
+def _costs(
+    engine: Engine, target: Target, runner: Path, plan: TokenPlan
+) -> dict[_Kernel, TokenCost]:
     weights: dict[_Kernel, dict[Profile, float]] = defaultdict(lambda: defaultdict(float))
     paths: dict[_Kernel, dict[str, None]] = defaultdict(dict)
     declined = set()
@@ -117,7 +121,7 @@ def _costs(engine: Engine, target: Target, runner: Path, plan: Plan) -> dict[_Ke
     }
 
 
-def _scene(target: Target, sides: list[str], operations: list[Operation]) -> Scene:
+def _scene(target: Target, sides: list[str], operations: list[Operation]) -> PhaseCost:
     memory = sum(one["memory_bytes"] for one in operations)
     costs = {side: [one["sides"][side] for one in operations] for side in sides}
     energies = [

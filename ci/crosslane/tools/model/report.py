@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from crosslane.reports import document as doc
 from crosslane.tools.cost.energy import CAVEAT
 from crosslane.tools.model.plan import DECODE, GENERATED, PREFILL, PROMPT
-from crosslane.tools.model.prediction import Operation, Prediction, Scene
+from crosslane.tools.model.prediction import Operation, PhaseCost, Prediction
 
 _TESTS = {PREFILL: f"prefill (pp{PROMPT})", DECODE: f"decode (tg{GENERATED})"}
 _LEAST_SHARE = 0.005  # smaller operations are listed only if they changed
@@ -20,18 +20,31 @@ def prediction_blocks(
     sides = list(found["scenes"][PREFILL]["counts"])
     is_pair = len(sides) > 1
     cycles = f"estimated cycles ({found['core_model']})"
-    headings = ["test", *sides, *["change"] * is_pair, cycles, *["estimated energy"] * is_pair]
+    headings = [
+        "test",
+        *sides,
+        *(["change"] if is_pair else []),
+        cycles,
+        *(["estimated energy"] if is_pair else []),
+    ]
     rows = [[_TESTS[name], *_totals(scene)] for name, scene in found["scenes"].items()]
     yield doc.Table([*headings, "bytes read"], rows)
     for name, scene in () if is_brief else found["scenes"].items():
-        headings = [_TESTS[name], "path", "share", *sides, *["change"] * is_pair, "bytes read"]
+        headings = [
+            _TESTS[name],
+            "path",
+            "share",
+            *sides,
+            *(["change"] if is_pair else []),
+            "bytes read",
+        ]
         yield doc.Table(headings, list(_operations(scene, sides[0])), left=2)
     yield doc.Bullets(
         [
             f"Predicted for one thread, with {found['context']:,} tokens of context beforehand, "
             "flash attention and an f16 cache.",
             "Decode is often bound by memory, so a saving in instructions is an upper limit there.",
-            *[CAVEAT] * is_pair,
+            *([CAVEAT] if is_pair else []),
             f"Not counted: {'; '.join(found['not_counted'])}.",
         ]
     )
@@ -42,7 +55,7 @@ def _change(values: Mapping[str, int]) -> list[str]:
     return [f"{100 * (others[-1] / max(first, 1) - 1):+,.1f} %"] if others else []
 
 
-def _totals(scene: Scene) -> Iterator[str]:
+def _totals(scene: PhaseCost) -> Iterator[str]:
     yield from (f"{count:,}" for count in scene["counts"].values())
     yield from _change(scene["counts"])
     if cycles := scene["cycles"]:
@@ -59,7 +72,7 @@ def _counts(operation: Operation) -> dict[str, int]:
     return {side: cost["counts"]["weighted"] for side, cost in operation["sides"].items()}
 
 
-def _operations(scene: Scene, first: str) -> Iterator[list[str]]:
+def _operations(scene: PhaseCost, first: str) -> Iterator[list[str]]:
     total = max(scene["counts"][first], 1)
     notable = [
         one
@@ -68,7 +81,7 @@ def _operations(scene: Scene, first: str) -> Iterator[list[str]]:
     ][:_MOST_OPERATIONS]
     rest = [one for one in scene["operations"] if one not in notable]
     groups = [(one["operation"], [one]) for one in notable]
-    for name, group in groups + [(f"{len(rest)} more", rest)] * bool(rest):
+    for name, group in groups + ([(f"{len(rest)} more", rest)] if rest else []):
         counts = {side: sum(_counts(one)[side] for one in group) for side in scene["counts"]}
         paths = [", ".join(cost["paths"]) for cost in group[0]["sides"].values()]
         yield [

@@ -17,7 +17,7 @@ from crosslane.formats.blocks import FORMATS
 from crosslane.ops.call import Call, Ending, Output
 from crosslane.ops.cases.attention import attention_case
 from crosslane.ops.cases.space import Point
-from crosslane.ops.description import TypeInfo
+from crosslane.ops.description import OfferedType
 from crosslane.ops.operations.mul_mat_id import MEASURED_EXPERTS, routed
 from crosslane.ops.products import measured_product
 from crosslane.ops.workload import REPACKED, Workload
@@ -39,7 +39,7 @@ def _axis(real: int, first: int, step: int) -> _Axis:
     return [(first, 1 - share), (first + step, share)]
 
 
-def _product_axes(work: Work, info: TypeInfo, path: str) -> tuple[_Axis, _Axis, _Axis]:
+def _product_axes(work: Work, info: OfferedType, path: str) -> tuple[_Axis, _Axis, _Axis]:
     k = _axis(work.k, 128 + (work.k - 128) % 256, 256)
     if path == DEFAULT and "tiled" in info.offers and work.n == PROMPT and work.op == PRODUCT:
         # ggml's tiled path shrinks its windows until there are four, and unpacks anew for each.
@@ -85,12 +85,12 @@ class Scaler:
             parts.append((profile, math.prod(weights)))
         return parts
 
-    def _paths(self, info: TypeInfo) -> Iterator[str]:
+    def _paths(self, info: OfferedType) -> Iterator[str]:
         if "mul_mat_repack" in info.offers and SUBJECTS[self._description.subject].repacks_on_load:
             yield REPACKED
         yield DEFAULT
 
-    def _product(self, work: Work, info: TypeInfo) -> tuple[str, Parts] | None:
+    def _product(self, work: Work, info: OfferedType) -> tuple[str, Parts] | None:
         for path in self._paths(info):
             make = functools.partial(product_call, work.op, work.type, path)
             if parts := self._grid(
@@ -100,7 +100,7 @@ class Scaler:
                 return path, [(profile, weight * share) for profile, weight in parts]
         return None
 
-    def _attention(self, work: Work, info: TypeInfo) -> Parts | None:
+    def _attention(self, work: Work, info: OfferedType) -> Parts | None:
         def make(keys: int, heads: int) -> Call:
             point: Point = {"k": work.k, "m": keys, "n": work.n, "group": heads, "mask": "causal"}
             case = attention_case(replace(info, activation=info.name), "workload", point)

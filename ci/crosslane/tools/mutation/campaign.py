@@ -13,68 +13,81 @@ from crosslane.support.console import messages, say
 from crosslane.support.errors import InputError
 from crosslane.support.progress import progress_bar
 from crosslane.toolchain.engines import Engine
+from crosslane.tools.mutation.builder import MutantBuilder, open_builder
 from crosslane.tools.mutation.candidates import Candidate, Scope, candidates, shuffled
-from crosslane.tools.mutation.ground import Ground
-from crosslane.tools.mutation.inputs import Inputs
+from crosslane.tools.mutation.inputs import MutantInputs
 from crosslane.tools.mutation.journal import Journal
-from crosslane.tools.mutation.mutant import Fate, Result
-from crosslane.tools.mutation.survey import Surveyor
-from crosslane.tools.mutation.workshop import Workshop, open_workshop
+from crosslane.tools.mutation.mutant import Fate, MutantResult
+from crosslane.tools.mutation.survey import CaseTracer
+from crosslane.tools.mutation.tester import MutantTester
 
 _WORKERS = min(usable_cores(), 8)
 _LINES_IN_A_LOG = 20
 
-Judge = Callable[[Ground, Candidate], Result]
+Judge = Callable[[MutantTester, Candidate], MutantResult]
 
 
 @contextmanager
-def prepared(engine: Engine, job: Job, inputs: Inputs, scope: Scope) -> Iterator[list[Ground]]:
+def prepared(
+    engine: Engine, job: Job, inputs: MutantInputs, scope: Scope
+) -> Iterator[list[MutantTester]]:
     subject = job.subject
-    surveyor = Surveyor(engine, subject, inputs)
-    workshops: dict[object, Workshop] = {}
-    grounds = []
+    tracer = CaseTracer(engine, subject, inputs)
+    builders: dict[object, MutantBuilder] = {}
+    testers = []
     with ExitStack() as cleanup:
         for target in job.targets:
             ready = prepare(engine, Emulator(engine), job, target)
-            if ready.runner.path not in workshops:
-                opening = open_workshop(engine, subject, target, job.compiler)
-                workshops[ready.runner.path] = cleanup.enter_context(opening)
-            workshop, survey = workshops[ready.runner.path], surveyor.survey(ready)
+            if ready.runner.path not in builders:
+                opening = open_builder(engine, subject, target, job.compiler)
+                builders[ready.runner.path] = cleanup.enter_context(opening)
+            builder, survey = builders[ready.runner.path], tracer.survey(ready)
             unmutated = cleanup.enter_context(Guest(ready.launch))
-            population = candidates(subject, workshop, survey, scope, target.vlen)
-            key = surveyor.key(ready)
-            grounds.append(
-                Ground(engine, subject, inputs, ready, workshop, survey, key, population, unmutated)
+            population = candidates(subject, builder, survey, scope, target.vlen)
+            key = tracer.key(ready)
+            testers.append(
+                MutantTester(
+                    engine, subject, inputs, ready, builder, survey, key, population, unmutated
+                )
             )
-        yield grounds
+        yield testers
 
 
 def run_campaign(
-    grounds: Sequence[Ground], count: int, seed: int, journal: Journal, judge: Judge = Ground.judge
-) -> dict[str, list[Result]]:
+    testers: Sequence[MutantTester],
+    count: int,
+    seed: int,
+    journal: Journal,
+    judge: Judge = MutantTester.judge,
+) -> dict[str, list[MutantResult]]:
     """The targets that have any sites share `count` evenly."""
-    fertile = [ground for ground in grounds if ground.population]
+    fertile = [tester for tester in testers if tester.population]
     if not fertile:
         raise InputError(
             "There is nothing to mutate: the selected cases execute no such SIMD code",
             "Choose a target with SIMD kernels, or loosen -k, --kind and --file.",
         )
-    results: dict[str, list[Result]] = {ground.ready.target.name: [] for ground in grounds}
+    results: dict[str, list[MutantResult]] = {tester.ready.target.name: [] for tester in testers}
     with ThreadPoolExecutor(_WORKERS) as pool:
-        for index, ground in enumerate(fertile):
+        for index, tester in enumerate(fertile):
             quota = len(range(index, count, len(fertile)))
-            results[ground.ready.target.name] = _sample(ground, quota, seed, journal, judge, pool)
+            results[tester.ready.target.name] = _sample(tester, quota, seed, journal, judge, pool)
     return results
 
 
 def _sample(
-    ground: Ground, quota: int, seed: int, journal: Journal, judge: Judge, pool: ThreadPoolExecutor
-) -> list[Result]:
+    tester: MutantTester,
+    quota: int,
+    seed: int,
+    journal: Journal,
+    judge: Judge,
+    pool: ThreadPoolExecutor,
+) -> list[MutantResult]:
     """An excluded mutant is replaced by the next, so the sample does not depend on timing."""
-    name = ground.ready.target.name
-    waiting = deque(enumerate(shuffled(ground.population, f"{seed} {name}")))
-    running: dict[Future[Result], int] = {}
-    results: dict[int, Result] = {}
+    name = tester.ready.target.name
+    waiting = deque(enumerate(shuffled(tester.population, f"{seed} {name}")))
+    running: dict[Future[MutantResult], int] = {}
+    results: dict[int, MutantResult] = {}
 
     def judged() -> int:
         return sum(result["fate"] != Fate.EXCLUDED for result in results.values())
@@ -82,10 +95,10 @@ def _sample(
     def start_more() -> None:
         while waiting and len(running) < min(_WORKERS, quota - judged()):
             index, candidate = waiting.popleft()
-            if earlier := journal.get(ground.key, candidate.mutant.id):
+            if earlier := journal.get(tester.key, candidate.mutant.id):
                 results[index] = earlier
             else:
-                running[pool.submit(judge, ground, candidate)] = index
+                running[pool.submit(judge, tester, candidate)] = index
 
     start_more()
     if results:
@@ -95,7 +108,7 @@ def _sample(
         while running:
             for future in wait(running, return_when=FIRST_COMPLETED).done:
                 results[running.pop(future)] = result = future.result()
-                journal.add(ground.key, result)
+                journal.add(tester.key, result)
                 is_milestone = result["fate"] != Fate.EXCLUDED and judged() % step == 0
                 if is_milestone and not messages.is_terminal:
                     say(f"{name}: {judged()} of {quota}")

@@ -11,11 +11,11 @@ from more_itertools import map_reduce
 from tree_sitter import Node
 
 from crosslane.subjects import Subject
-from crosslane.tools.mutation.mutant import Kind, Mutant
+from crosslane.tools.mutation.builder import MutantBuilder
+from crosslane.tools.mutation.mutant import Mutant, MutationKind
 from crosslane.tools.mutation.operators import mutants_of
-from crosslane.tools.mutation.survey import ISA_FOLDER, Group, Survey
+from crosslane.tools.mutation.survey import ISA_FOLDER, CaseReach, KernelCases
 from crosslane.tools.mutation.syntax import callee, function_name, lines_of, walk
-from crosslane.tools.mutation.workshop import Workshop
 
 _INTRINSIC = re.compile(
     r"_mm\d*_\w+|__riscv_\w+|s?v\w+_[suf](8|16|32|64)\w*|GGML_\w+_VEC_\w+"
@@ -34,7 +34,7 @@ class Candidate:
 class Scope:
     """Which mutants a user asks for. Nothing given means all."""
 
-    kinds: Collection[Kind] = ()
+    kinds: Collection[MutationKind] = ()
     files: Sequence[str] = ()
     lines: Mapping[str, Collection[int]] | None = None  # by file; they need not be SIMD code
 
@@ -55,18 +55,18 @@ class Scope:
         return is_inside and (not self.kinds or mutant.kind in self.kinds)
 
 
-def executes(group: Group, file: str, lines: range) -> bool:
+def executes(group: KernelCases, file: str, lines: range) -> bool:
     return any(line in lines for line in group["lines"].get(file, ()))
 
 
 def candidates(
-    subject: Subject, workshop: Workshop, survey: Survey, scope: Scope, vlen: int
+    subject: Subject, builder: MutantBuilder, survey: CaseReach, scope: Scope, vlen: int
 ) -> list[Candidate]:
     """A line that never runs is mutated too, if its function does."""
     found: dict[Mutant, Candidate] = {}
     parsed, kernels = set(), subject.kernel_functions()
     for unit in sorted({unit for group in survey["groups"] for unit in group["units"]}):
-        compilation = workshop.compilation(unit)
+        compilation = builder.compilation(unit)
         for file in filter(scope.has_file, compilation.lines):
             groups = [group for group in survey["groups"] if file in group["lines"]]
             if not groups or (variant := (file, frozenset(compilation.lines[file]))) in parsed:

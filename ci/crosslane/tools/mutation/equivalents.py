@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from crosslane.config.yaml_file import read_yaml
-from crosslane.tools.mutation.mutant import Fate, Kind, Result
+from crosslane.tools.mutation.mutant import Fate, MutantResult, MutationKind
 
 BUNDLED = Path(__file__).with_name("equivalents.yaml")
 
@@ -19,7 +19,7 @@ class Label:
     reason: str
     by: str
 
-    def fits(self, result: Result) -> bool:
+    def fits(self, result: MutantResult) -> bool:
         added = (line[1:] for line in result["diff"].split("\n")[2:] if line.startswith("+"))
         code = _tokens(" ".join(added))
         return (result["file"], result["function"]) == (self.file, self.function) and any(
@@ -41,13 +41,13 @@ def load_labels(path: Path) -> list[Label]:
     return labels
 
 
-def label_by_rule(survivor: Result, warnings: str) -> None:
-    if survivor["kind"] == Kind.BOUND and "-Waggressive-loop-optimizations" in warnings:
+def label_by_rule(survivor: MutantResult, warnings: str) -> None:
+    if survivor["kind"] == MutationKind.BOUND and "-Waggressive-loop-optimizations" in warnings:
         survivor["equivalent"] = "The extra turn is undefined, so the compiler warns and drops it."
         survivor["labelled_by"] = "rule"
 
 
-def label(results: Iterable[Result], labels: Sequence[Label]) -> None:
+def label(results: Iterable[MutantResult], labels: Sequence[Label]) -> None:
     for result in (result for result in results if result["fate"] == Fate.SURVIVED):
         if found := next((one for one in labels if one.fits(result)), None):
             result["equivalent"], result["labelled_by"] = found.reason, found.by

@@ -14,7 +14,7 @@ from crosslane.support.files import digest_of
 from crosslane.support.paths import own_version
 
 
-class Inputs:
+class MutantInputs:
     def __init__(self, seed: int, expression: str) -> None:
         self.seed, self.expression = seed, expression
         self._calls: dict[object, Call] = {}

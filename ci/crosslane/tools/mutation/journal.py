@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from crosslane.support.files import write_whole
-from crosslane.tools.mutation.mutant import Result
+from crosslane.tools.mutation.mutant import MutantResult
 
 JOURNAL = "mutation-journal.jsonl"
 _HEADER = json.dumps({"generator": "crosslane"})
@@ -16,20 +16,20 @@ class Journal:
 
     def __init__(self, folder: Path) -> None:
         self._path = folder / JOURNAL
-        self._results: dict[tuple[str, str], Result] = {}
+        self._results: dict[tuple[str, str], MutantResult] = {}
         whole = [_HEADER]
         for line in self._path.read_bytes().splitlines()[1:] if self._path.exists() else ():
             # A run that was killed may leave half a line.
             with suppress(ValueError, LookupError, TypeError):
                 key, result = json.loads(line)
-                if Result.__required_keys__ <= set(result):
+                if MutantResult.__required_keys__ <= set(result):
                     self._results[key, result["id"]] = result
                     whole.append(line.decode())
         write_whole(self._path, "\n".join([*whole, ""]))
 
-    def get(self, key: str, mutant_id: str) -> Result | None:
+    def get(self, key: str, mutant_id: str) -> MutantResult | None:
         return self._results.get((key, mutant_id))
 
-    def add(self, key: str, result: Result) -> None:
+    def add(self, key: str, result: MutantResult) -> None:
         with self._path.open("a") as file:
             file.write(json.dumps([key, result]) + "\n")

@@ -10,7 +10,7 @@ from tree_sitter import Node
 from crosslane.support.files import digest_of
 
 
-class Kind(StrEnum):
+class MutationKind(StrEnum):
     BOUND = "bound"
     SHIFT = "shift"
     MASK = "mask"
@@ -26,7 +26,7 @@ class Kind(StrEnum):
     VECTOR_LENGTH = "vector-length"
 
 
-Edit = tuple[Kind, Node, str]  # the node, and the text that takes its place
+Edit = tuple[MutationKind, Node, str]  # the node, and the text that takes its place
 
 
 @dataclass(frozen=True, order=True)
@@ -35,7 +35,7 @@ class Mutant:
     start: int
     end: int
     replacement: bytes
-    kind: Kind
+    kind: MutationKind
 
     @property
     def id(self) -> str:
@@ -61,7 +61,7 @@ class Fate(StrEnum):
     EXCLUDED = "excluded"
 
 
-class Result(TypedDict):
+class MutantResult(TypedDict):
     id: str
     kind: str
     file: str

@@ -9,7 +9,7 @@ from more_itertools import consecutive_groups, map_reduce
 
 from crosslane.reports import document as doc
 from crosslane.reports.delivery import deliver
-from crosslane.tools.mutation.mutant import Fate, Kind, Result
+from crosslane.tools.mutation.mutant import Fate, MutantResult, MutationKind
 from crosslane.tools.mutation.unreached import Unreached
 
 REPORT_FILES = ("mutation.json", "mutation.md")
@@ -22,7 +22,7 @@ class TargetReport(TypedDict):
     survived: int
     excluded: int
     population: int  # the mutants that the sample was drawn from
-    mutants: list[Result]
+    mutants: list[MutantResult]
     kernel_instructions: int
     unreached: list[Unreached]
 
@@ -40,7 +40,7 @@ class Report(TypedDict):
 
 
 def target_report(
-    results: list[Result], population: int, instructions: int, idle: list[Unreached]
+    results: list[MutantResult], population: int, instructions: int, idle: list[Unreached]
 ) -> TargetReport:
     fates = Counter(result["fate"] for result in results)
     return {
@@ -57,15 +57,15 @@ def target_report(
 def write_reports(report: Report, folder: Path) -> None:
     subject = f"Subject: {report['subject']} in {report['origin']}, seed {report['seed']}."
     blocks = [*_tables(report), *_survivors(report), *_never_ran(report)]
-    document = doc.Document(doc.Verdict(_headline(report)), subject, blocks)
+    document = doc.Document(doc.VerdictLine(_headline(report)), subject, blocks)
     deliver(report, document, folder, REPORT_FILES, indent=1)
 
 
-def _all(report: Report) -> list[Result]:
+def _all(report: Report) -> list[MutantResult]:
     return [result for target in report["targets"].values() for result in target["mutants"]]
 
 
-def _counts(results: Iterable[Result]) -> list[str]:
+def _counts(results: Iterable[MutantResult]) -> list[str]:
     fates = Counter(result["fate"] for result in results)
     judged = fates[Fate.KILLED] + fates[Fate.SURVIVED]
     # Rounded down, so that one survivor in thousands does not read as none.
@@ -85,7 +85,7 @@ def _headline(report: Report) -> str:
 def _tables(report: Report) -> Iterator[doc.Block]:
     rows = [[name, *_counts(target["mutants"])] for name, target in report["targets"].items()]
     yield doc.Table(["target", *_COUNT_HEADINGS], rows)
-    by_kind = {kind: [one for one in _all(report) if one["kind"] == kind] for kind in Kind}
+    by_kind = {kind: [one for one in _all(report) if one["kind"] == kind] for kind in MutationKind}
     rows = [[kind, *_counts(results)] for kind, results in by_kind.items() if results]
     yield doc.Table(["mutation", *_COUNT_HEADINGS], rows)
 
@@ -98,7 +98,7 @@ def _survivors(report: Report) -> Iterator[doc.Block]:
                 remark += f" Equivalent ({one['labelled_by']}-labelled): {one['equivalent']}"
             place = f"{one['file']}:{one['line']} in {one['function']}"
             yield doc.Heading(f"Survived on {name}: {one['kind']}, {place}")
-            yield from (doc.Code(one["diff"], is_diff=True), doc.Paragraph(remark))
+            yield from (doc.CodeBlock(one["diff"], is_diff=True), doc.Paragraph(remark))
 
 
 def _never_ran(report: Report) -> Iterator[doc.Block]:

@@ -10,7 +10,7 @@ from more_itertools import chunked
 from crosslane.arch import Arch
 from crosslane.toolchain.binutils import binutil
 from crosslane.toolchain.engines import Engine
-from crosslane.trace.binary import Function
+from crosslane.trace.binary import MachineFunction
 
 Line = tuple[str, int]
 
@@ -36,7 +36,7 @@ def source_lines(
 
 
 def instructions(
-    engine: Engine, arch: Arch, runner: Path, functions: Collection[Function]
+    engine: Engine, arch: Arch, runner: Path, functions: Collection[MachineFunction]
 ) -> set[int]:
     """The address of each instruction of these functions, without padding."""
     inside = {at for one in functions for at in range(one.start, one.start + one.size)}

@@ -11,7 +11,7 @@ from typing import TypedDict
 
 from more_itertools import map_reduce
 
-from crosslane.audit.drawing import LendingError
+from crosslane.audit.drawing import CodecError
 from crosslane.audit.judge import output_digest
 from crosslane.audit.run import Ready
 from crosslane.guest.session import Guest
@@ -23,19 +23,19 @@ from crosslane.support.background import usable_cores
 from crosslane.support.errors import GuestError
 from crosslane.support.files import digest_of
 from crosslane.support.progress import progress_bar
+from crosslane.toolchain.disk_cache import DiskCache
 from crosslane.toolchain.engines import Engine
-from crosslane.toolchain.shelf import Shelf
-from crosslane.tools.mutation.inputs import Inputs
+from crosslane.tools.mutation.inputs import MutantInputs
 from crosslane.tools.mutation.source_lines import instructions, source_lines
 from crosslane.trace.binary import read_runner
 from crosslane.trace.tracer import covering
 
 ISA_FOLDER = re.compile(r"/(x86|arm|riscv|powerpc|s390|loongarch)/")
-_SHELF = Shelf("surveys", megabytes=256)
+_CACHE = DiskCache("surveys", megabytes=256)
 _Trace = tuple[dict[str, str], set[int]]  # the digest of each case, and the executed addresses
 
 
-class Group(TypedDict):
+class KernelCases(TypedDict):
     """The cases of one operation and one type."""
 
     op: str
@@ -46,37 +46,37 @@ class Group(TypedDict):
     lines: dict[str, list[int]]  # by file, with the calls that were inlined
 
 
-class Survey(TypedDict):
-    groups: list[Group]
+class CaseReach(TypedDict):
+    groups: list[KernelCases]
     executed: list[int]
     kernel_instructions: int
     idle: list[tuple[int, str, int]]  # the address, file and line of those that never ran
 
 
 @dataclass(frozen=True)
-class Surveyor:
+class CaseTracer:
     engine: Engine
     subject: Subject
-    inputs: Inputs
+    inputs: MutantInputs
 
     def key(self, ready: Ready) -> str:
         emulator = self.engine.version(qemu_of(self.engine, ready.target))
         return digest_of([ready.runner.path.name, ready.target.cpu, emulator, self.inputs.key])
 
-    def survey(self, ready: Ready) -> Survey:
-        return _SHELF.remember(f"{self.key(ready)}-lines", lambda: self._survey(ready))
+    def survey(self, ready: Ready) -> CaseReach:
+        return _CACHE.remember(f"{self.key(ready)}-lines", lambda: self._survey(ready))
 
     def executed(self, ready: Ready) -> list[int]:
         """Only the addresses, which takes one process where a survey takes one for each group."""
 
         def trace() -> list[int]:
             cases = self.inputs.cases(Description.parse(ready.introduction))
-            with progress_bar(f"Tracing {ready.target.name}"), Guest(ready.launch) as lender:
-                return sorted(self._trace(ready, lender, cases)[1])
+            with progress_bar(f"Tracing {ready.target.name}"), Guest(ready.launch) as codec:
+                return sorted(self._trace(ready, codec, cases)[1])
 
-        return _SHELF.remember(f"{self.key(ready)}-addresses", trace)
+        return _CACHE.remember(f"{self.key(ready)}-addresses", trace)
 
-    def _trace(self, ready: Ready, lender: Guest, cases: Sequence[Case]) -> _Trace:
+    def _trace(self, ready: Ready, codec: Guest, cases: Sequence[Case]) -> _Trace:
         digests: dict[str, str] = {}
         executed: set[int] = set()
         waiting = list(reversed(cases))
@@ -84,24 +84,24 @@ class Surveyor:
             with covering(self.engine, ready.target, ready.runner.path) as (guest, addresses):
                 while waiting:
                     try:
-                        call = self.inputs.call(case := waiting.pop(), lender)
+                        call = self.inputs.call(case := waiting.pop(), codec)
                         if found := output_digest(call, guest.call(call)):
                             digests[case.id] = found
-                    except (GuestError, LendingError):
+                    except (GuestError, CodecError):
                         break
             executed |= addresses
             if not waiting:
                 return digests, executed
 
-    def _survey(self, ready: Ready) -> Survey:
+    def _survey(self, ready: Ready) -> CaseReach:
         cases = self.inputs.cases(Description.parse(ready.introduction))
         by_kernel = map_reduce(cases, lambda case: (case.op, case.info.name))
         with (
             progress_bar(f"Tracing {ready.target.name}", len(by_kernel) + 1) as bar,
-            Guest(ready.launch) as lender,
+            Guest(ready.launch) as codec,
             ThreadPoolExecutor(usable_cores()) as pool,
         ):
-            traces, run = {}, partial(self._trace, ready, lender)
+            traces, run = {}, partial(self._trace, ready, codec)
             # Leaving this loop early, as Ctrl-C does, cancels the groups that have not started.
             for kernel, trace in zip(by_kernel, pool.map(run, by_kernel.values()), strict=True):
                 traces[kernel] = trace
@@ -110,7 +110,7 @@ class Surveyor:
 
     def _locate(
         self, ready: Ready, traces: dict[tuple[str, str], _Trace], at_start: set[int]
-    ) -> Survey:
+    ) -> CaseReach:
         arch, runner = ready.target.arch, ready.runner.path
         binary = read_runner(runner)
         executed = at_start.union(*(addresses for _, addresses in traces.values()))
@@ -121,7 +121,7 @@ class Surveyor:
         idle = in_kernels - executed
         stacks = source_lines(self.engine, arch, runner, {*units, *idle}, self.subject.files)
 
-        groups: list[Group] = []
+        groups: list[KernelCases] = []
         for (op, type_name), (digests, addresses) in traces.items():
             own = addresses.intersection(units)
             places = sorted({line for address in own for line in stacks[address]})
@@ -129,7 +129,7 @@ class Surveyor:
             used = sorted({units[address] for address in own})
             names = sorted({homes[address].name for address in own})
             groups.append(
-                Group(
+                KernelCases(
                     op=op, type=type_name, digests=digests, units=used, functions=names, lines=lines
                 )
             )

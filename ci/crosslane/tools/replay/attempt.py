@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from crosslane.audit.judge import Outcome
-from crosslane.audit.trial import Trial
+from crosslane.audit.trial import CaseTrial
 from crosslane.guest.session import Guest
 from crosslane.ops.call import Call, Ending, Reply
 from crosslane.ops.oracle.expectation import Expectation, LegalBytes, Numbers, each_of
@@ -48,7 +48,7 @@ class Attempt:
 
 
 def attempt(guest: Guest, call: Call) -> Attempt:
-    trial = Trial(call)
+    trial = CaseTrial(call)
     reply, outcome = trial.run(guest)
     return Attempt(
         call, reply, outcome, reply is trial.portable, trial.portable if call.declared else None

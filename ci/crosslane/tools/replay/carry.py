@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 
 from crosslane.results.findings import Finding, size_order
-from crosslane.results.merging import Part
+from crosslane.results.merging import ResultsPart
 from crosslane.support.console import say
 from crosslane.support.errors import InputError
 from crosslane.tools.replay.folder import FOLDER, is_users, store_bundle
@@ -30,7 +30,7 @@ def carry_bundles(
                 store_bundle(out, name, source.read_bytes(), finding.failure)
 
 
-def detach_bundles(parts: Sequence[Part]) -> Iterator[tuple[tuple[str, str], Path]]:
+def detach_bundles(parts: Sequence[ResultsPart]) -> Iterator[tuple[tuple[str, str], Path]]:
     """Take each bundle's name out of its case, and yield its file by target and id."""
     for part in parts:
         for target, run in part.results["targets"].items():
@@ -39,7 +39,7 @@ def detach_bundles(parts: Sequence[Part]) -> Iterator[tuple[tuple[str, str], Pat
                     yield (target, case["id"]), path
 
 
-def _locate(part: Part, name: str) -> Path | None:
+def _locate(part: ResultsPart, name: str) -> Path | None:
     # Results may come from a stranger, and must not pull other files into the report.
     folder = part.path.parent.resolve() / FOLDER
     path = folder / PurePosixPath(name).name

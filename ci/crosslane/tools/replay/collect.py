@@ -9,7 +9,7 @@ import msgspec
 from more_itertools import map_reduce
 
 from crosslane.audit.diagnosis import RUNNER_ONLY
-from crosslane.audit.drawing import LendingError, build_call
+from crosslane.audit.drawing import CodecError, build_call
 from crosslane.audit.graph_trial import with_fixed_answer
 from crosslane.audit.records import describe_failure
 from crosslane.audit.run import Audit
@@ -79,7 +79,7 @@ def _write(
     target = audit.ready[target_name].target
     try:
         call = build_call(audit.cases[target_name][record["id"]], audit.job.seed, guest)
-    except LendingError:
+    except CodecError:
         say(f"{finding.kernel} has no bundle: the subject fails while it makes the input", "yellow")
         return
     smallest = provoke(guest, call := with_fixed_answer(guest, call))
@@ -136,9 +136,10 @@ def _summary(audit: Audit, finding: Finding, smallest: Attempt) -> list[str]:
         if smallest.outcome.failed
         else finding.failure["detail"],
         "Pattern": "; ".join(finding.remarks),
-        "Caution": _NEEDS_RUNNER * any(note in RUNNER_ONLY for note in finding.remarks),
+        "Caution": _NEEDS_RUNNER if any(note in RUNNER_ONLY for note in finding.remarks) else "",
         "Input": describe_shape(smallest.call),
-        "Revision": revision and revision + ", with changes" * audit.job.subject.uncommitted,
+        "Revision": revision
+        and revision + (", with changes" if audit.job.subject.uncommitted else ""),
         "Compiler": environment["compiler"],
         "Emulator": environment["qemu"],
     }

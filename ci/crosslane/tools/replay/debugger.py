@@ -79,11 +79,13 @@ def _gdb_options(functions: list[str], *, has_setup: bool, is_emulated: bool) ->
     commands = ["set confirm off", "set pagination off", "directory sources"]
     # A failed assertion of gdb's ends the command that met it, and not the session.
     commands += [f"maint set internal-error {step}" for step in _ON_INTERNAL_ERROR]
-    commands += ["source setup.py"] * has_setup
+    if has_setup:
+        commands.append("source setup.py")
     breaks = [f"break {name}" for name in functions]
     if is_emulated:
         commands += ["handle SIGTRAP stop nopass", "target remote stub", *breaks]
-        commands += ["continue"] * bool(functions)
+        if functions:
+            commands.append("continue")
     else:
         commands += ["set args --direct <request >/dev/null", *breaks]
         commands += ["run" if functions else "starti"]

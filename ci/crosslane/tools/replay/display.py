@@ -37,7 +37,9 @@ def show_bundle(bundle: Bundle) -> None:
     _field("from", f"{manifest['case']}, seed {manifest['seed']}")
     _field("input", describe_shape(call))
     revision = manifest["revision"] or "no revision"
-    _field("sources", f"{manifest['subject']}, {revision}{', with a diff' * bundle.has_diff}")
+    _field(
+        "sources", f"{manifest['subject']}, {revision}{', with a diff' if bundle.has_diff else ''}"
+    )
     _field("compiler", environment["compiler"])
     _field("cpu", environment["cpu"])
 
@@ -125,5 +127,5 @@ def describe_shape(call: Call) -> str:
     shapes = [f"{tensor.name} {tensor.type} {sizes(tensor)}" for tensor in call.inputs[:3]]
     if call.op == GRAPH:
         shapes[0] = f"a graph of {', '.join(operations_of(call))}"
-    settings = [call.path, f"{call.threads} threads" * (call.threads > 1)]
+    settings = [call.path, f"{call.threads} threads" if call.threads > 1 else ""]
     return ", ".join(filter(None, [*shapes, *settings]))

@@ -16,14 +16,14 @@ _PLACES = ("", f"{FOLDER}/", f"*/{FOLDER}/", f"*/*/{FOLDER}/")
 
 
 @dataclass(frozen=True)
-class Found:
+class FoundBundle:
     """A bundle that is not read until it is wanted."""
 
     name: str
     load: Callable[[], Bundle]
 
 
-def find_bundles(path: Path) -> list[Found]:
+def find_bundles(path: Path) -> list[FoundBundle]:
     if path.is_dir():
         files = (file for place in _PLACES for file in sorted(path.glob(f"{place}*{SUFFIX}")))
         found = [one for file in files if file.is_file() for one in _in_folder(file)]
@@ -39,23 +39,23 @@ def find_bundles(path: Path) -> list[Found]:
     return found
 
 
-def _in_folder(file: Path) -> Iterator[Found]:
+def _in_folder(file: Path) -> Iterator[FoundBundle]:
     """One damaged file must not keep the others from running, so it is refused in its turn."""
     try:
         yield from _in_file(file)
     except InputError:
-        yield Found(file.name, partial(_load, file, str(file)))
+        yield FoundBundle(file.name, partial(_load, file, str(file)))
 
 
-def _in_file(path: Path) -> Iterator[Found]:
+def _in_file(path: Path) -> Iterator[FoundBundle]:
     with open_archive(path, str(path)) as archive:
         names = sorted(archive.sizes)
     if MANIFEST in names or "runner" in names:
-        yield Found(path.name, partial(_load, path, str(path)))
+        yield FoundBundle(path.name, partial(_load, path, str(path)))
         return
     for member in map(PurePosixPath, names):
         if member.suffix == SUFFIX and member.parent.name in (FOLDER, ""):
-            yield Found(member.name, partial(_load_member, path, str(member)))
+            yield FoundBundle(member.name, partial(_load_member, path, str(member)))
 
 
 def _load(path: Path, label: str) -> Bundle:

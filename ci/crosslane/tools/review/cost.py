@@ -5,24 +5,24 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from crosslane.audit.run import Ready
-from crosslane.change.trial import Trial
+from crosslane.change.trial import ChangeTrial
 from crosslane.config.matrix import Target
 from crosslane.ops.description import Description
 from crosslane.ops.workload import Workload
 from crosslane.support.background import in_background, usable_cores
 from crosslane.support.files import digest_of
 from crosslane.support.vocabulary import FAILURES
+from crosslane.toolchain.disk_cache import DiskCache
 from crosslane.toolchain.engines import Engine
-from crosslane.toolchain.shelf import Shelf
 from crosslane.tools.cost import counting
 from crosslane.tools.cost.workloads import main_workloads, other_workloads, probe_workloads
-from crosslane.tools.model.plan import Plan
+from crosslane.tools.model.plan import TokenPlan
 from crosslane.tools.model.prediction import Prediction, predict
-from crosslane.tools.mutation.inputs import Inputs
-from crosslane.tools.review.model import Cost
+from crosslane.tools.mutation.inputs import MutantInputs
+from crosslane.tools.review.schema import ReviewCost
 
 MOST_WORKLOADS = 40  # on one target
-_SHELF = Shelf("counts", megabytes=8)
+_CACHE = DiskCache("counts", megabytes=8)
 _Counts = dict[str, tuple[int, bool]]  # by workload: its count, and whether its result is right
 
 
@@ -38,7 +38,7 @@ def workloads_for(description: Description, kernels: set[tuple[str, str]]) -> li
     ]
 
 
-def costs(engine: Engine, trial: Trial, targets: set[str]) -> Iterator[Cost]:
+def costs(engine: Engine, trial: ChangeTrial, targets: set[str]) -> Iterator[ReviewCost]:
     """On those of the targets that ran a changed line. A kernel that it broke has no cost."""
     every = trial.audit.ready.values() if trial.audit else ()
     chosen = [one for one in every if one.target.name in targets]
@@ -49,7 +49,7 @@ def costs(engine: Engine, trial: Trial, targets: set[str]) -> Iterator[Cost]:
 
 
 def predictions(
-    engine: Engine, trial: Trial, targets: set[str], plan: Plan
+    engine: Engine, trial: ChangeTrial, targets: set[str], plan: TokenPlan
 ) -> Iterator[tuple[str, Prediction]]:
     """On those of the targets that ran a changed line, and on which it broke nothing."""
     for name, ready in trial.audit.ready.items() if trial.audit else ():
@@ -59,11 +59,11 @@ def predictions(
             yield name, predict(engine, ready.target, runners, plan)
 
 
-def _broken_kernels(trial: Trial, target: str) -> set[tuple[str, str]]:
+def _broken_kernels(trial: ChangeTrial, target: str) -> set[tuple[str, str]]:
     return {(one["op"], one["type"]) for one in trial.records(target) if one["verdict"] in FAILURES}
 
 
-def _costs_on(engine: Engine, trial: Trial, ready: Ready) -> list[Cost]:
+def _costs_on(engine: Engine, trial: ChangeTrial, ready: Ready) -> list[ReviewCost]:
     name = ready.target.name
     if not (base_runner := trial.base_runners.get(name)):
         return []
@@ -74,7 +74,7 @@ def _costs_on(engine: Engine, trial: Trial, ready: Ready) -> list[Cost]:
     runners = base_runner, ready.runner.path
     base, head = (_counts(engine, ready.target, runner, workloads) for runner in runners)
     return [
-        Cost(
+        ReviewCost(
             target=name,
             compiler=trial.job.compiler.name,
             workload=workload,
@@ -89,7 +89,7 @@ def _costs_on(engine: Engine, trial: Trial, ready: Ready) -> list[Cost]:
 
 def _counts(engine: Engine, target: Target, runner: Path, workloads: Sequence[Workload]) -> _Counts:
     def count() -> _Counts:
-        found = counting.count_all(engine, target, {"": counting.Side(runner)}, workloads)
+        found = counting.count_all(engine, target, {"": counting.MeasuredRunner(runner)}, workloads)
         best = {workload.name: counting.cheapest(paths) for (workload, _), paths in found.items()}
         return {
             name: (one.profile.total.weighted, not one.outcome.failed)
@@ -98,5 +98,5 @@ def _counts(engine: Engine, target: Target, runner: Path, workloads: Sequence[Wo
         }
 
     names = [workload.name for workload in workloads]
-    key = digest_of([runner.name, target.cpu, names, Inputs(0, "").key])
-    return _SHELF.remember(key, count) if workloads else {}
+    key = digest_of([runner.name, target.cpu, names, MutantInputs(0, "").key])
+    return _CACHE.remember(key, count) if workloads else {}

@@ -14,7 +14,7 @@ from crosslane.reports import document as doc
 from crosslane.reports.html import fragment
 from crosslane.support.files import digest
 from crosslane.tools.review.change import Change
-from crosslane.tools.review.model import Finding, Line
+from crosslane.tools.review.schema import ReviewFinding, ReviewLine
 
 _CONTEXT = 3
 _MOST_ROWS = 5000  # in one file
@@ -25,9 +25,9 @@ class _Row:
     sign: str  # +, -, a space, or nothing for a gap
     text: str = ""
     number: int | None = None
-    line: Line | None = None
+    line: ReviewLine | None = None
     anchor: str = ""
-    findings: Sequence[Finding] = ()  # those that suspect it
+    findings: Sequence[ReviewFinding] = ()  # those that suspect it
 
 
 def anchor(path: str, line: int) -> str:
@@ -35,7 +35,7 @@ def anchor(path: str, line: int) -> str:
 
 
 def diff_view(
-    change: Change, lines: Sequence[Line], findings: Sequence[Finding]
+    change: Change, lines: Sequence[ReviewLine], findings: Sequence[ReviewFinding]
 ) -> Iterator[doc.Block]:
     if change.sides.diffs:
         yield doc.Figure(fragment(Path(__file__).with_name("key.html")), "The change")
@@ -69,7 +69,7 @@ def _written(source: Source) -> list[str]:
     return ["", *source.content.decode(errors="replace").replace("\r\n", "\n").split("\n")]
 
 
-def _rows(diff: FileDiff, states: Mapping[int, Line]) -> Iterator[_Row]:
+def _rows(diff: FileDiff, states: Mapping[int, ReviewLine]) -> Iterator[_Row]:
     old, new = _written(diff.old), _written(diff.new)
     removed = {hunk.new.start: hunk.old for hunk in diff.hunks}
     near = range(-_CONTEXT, _CONTEXT + 1)

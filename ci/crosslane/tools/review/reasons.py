@@ -60,9 +60,9 @@ class Reasons:
         """The reason, and the next step."""
         if line.gap:
             reason, step = self._of_gap(line)
-            return "code was deleted before it; " * line.is_deleted + reason, step
+            return ("code was deleted before it; " if line.is_deleted else "") + reason, step
         if line.state is State.NO_CODE:
-            return "it only has to compile" * bool(line.accounts), ""
+            return "it only has to compile" if line.accounts else "", ""
         account = next((one for one in line.accounts if not one.is_settled), None)
         if not account:
             return next((f"its table {one.edge}" for one in line.accounts if one.edge), ""), ""
@@ -82,11 +82,15 @@ class Reasons:
         assert line.gap
         reason = _GAPS.get(line.gap, "")
         if line.gap is Gap.UNEVALUATED:
-            reason = "no target's CMake run evaluates it" + f", under {line.clue}" * bool(line.clue)
+            reason = "no target's CMake run evaluates it" + (
+                f", under {line.clue}" if line.clue else ""
+            )
         elif line.hiding:
             reason = f"hidden by `{line.hiding[-1]}` at line {line.hiding[-1].lines.start}"
-            reason += f", after `{line.hiding[0]}`" * (line.hiding[-1].name == "else")
-            reason += f", and within that under `{line.innermost}`" * bool(line.innermost)
+            if line.hiding[-1].name == "else":
+                reason += f", after `{line.hiding[0]}`"
+            if line.innermost:
+                reason += f", and within that under `{line.innermost}`"
         if hardware := self._chooser.out_of_reach(line):
             return f"{reason}; it is for {hardware}, which no target can run", _sentence(_WAIVE)
         if line.is_for_another_system:

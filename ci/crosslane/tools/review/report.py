@@ -24,15 +24,15 @@ from crosslane.support.words import plural, some, spans
 from crosslane.tools.review.acceptance import TRAILER, Accepted
 from crosslane.tools.review.change import Change
 from crosslane.tools.review.diff_view import anchor, diff_view
-from crosslane.tools.review.model import (
+from crosslane.tools.review.schema import (
     FILE_NAME,
     STATUS,
     SUSPECTS,
-    Cost,
-    Line,
+    KernelTally,
     Review,
-    Tally,
-    Verdict,
+    ReviewCost,
+    ReviewLine,
+    ReviewVerdict,
 )
 
 REPORT_FILES = (FILE_NAME, "review.md", "review.html")
@@ -46,7 +46,7 @@ _TOLD_ELSEWHERE = Lack.UNTESTED_CODE, Lack.LOST_COVERAGE, Lack.CHANGED_OUTPUTS
 def empty_review(change: Change, command: str) -> Review:
     """As it is for a change without code."""
     lines = [
-        Line(file=change.path(file), line=line, state=State.NO_CODE, targets=[], reason="")
+        ReviewLine(file=change.path(file), line=line, state=State.NO_CODE, targets=[], reason="")
         for file, line in (one.place for one in changed_lines(change.sides, ()))
     ]
     return Review(
@@ -83,31 +83,31 @@ def headline_so_far(review: Review, accepted: Accepted) -> str:
     return draft["headline"]
 
 
-def _decide(review: Review, accepted: Accepted) -> Verdict:
+def _decide(review: Review, accepted: Accepted) -> ReviewVerdict:
     for line in review["lines"]:
         if line["state"] in _UNTESTED and accepted.waives(line["file"]):
             line["accepted"] = True
             line.pop("next_step", None)
     _complete_scope(review, accepted)
     status = verdict_of(review["scope"], has_failed=bool(review["findings"] or review["broken"]))
-    review["verdict"] = verdict = next(one for one in Verdict if STATUS[one] is status)
+    review["verdict"] = verdict = next(one for one in ReviewVerdict if STATUS[one] is status)
     review["broken"] += texts_of(review["scope"], [Lack.LOST_COVERAGE])
     review["headline"] = f"{verdict.upper()}: {'; '.join(_headline(review))}"
     return verdict
 
 
-def conclude(review: Review, change: Change, accepted: Accepted, out: Path) -> Verdict:
+def conclude(review: Review, change: Change, accepted: Accepted, out: Path) -> ReviewVerdict:
     verdict = _decide(review, accepted)
-    passed = None if verdict is Verdict.INCOMPLETE else verdict is Verdict.PASS
+    passed = None if verdict is ReviewVerdict.INCOMPLETE else verdict is ReviewVerdict.PASS
     blocks = [*_outcome(review), *_lines(review), *_costs(review), *_models(review)]
     blocks += [*_mutants(review), *_circumstances(review)]
     blocks += diff_view(change, review["lines"], review["findings"])
-    document = doc.Document(doc.Verdict(review["headline"], passed), "", blocks)
+    document = doc.Document(doc.VerdictLine(review["headline"], passed), "", blocks)
     deliver(review, document, out, REPORT_FILES)
     return verdict
 
 
-def _untested(review: Review) -> list[Line]:
+def _untested(review: Review) -> list[ReviewLine]:
     return [one for one in review["lines"] if one["state"] in _UNTESTED and "accepted" not in one]
 
 
@@ -149,7 +149,7 @@ def _accepted(review: Review, accepted: Accepted) -> Iterator[str]:
 
 def _headline(review: Review) -> Iterator[str]:
     if kernels := list(dict.fromkeys(k for one in review["findings"] for k in one["kernels"])):
-        yield f"breaks {some(kernels, 3)}" + f" kernel{'s' * (len(kernels) > 4)}" * (
+        yield f"breaks {some(kernels, 3)}" + f" kernel{'s' if len(kernels) > 4 else ''}" * (
             len(kernels) > 3
         )
     elif review["broken"]:
@@ -171,10 +171,12 @@ def _headline(review: Review) -> Iterator[str]:
 
 def _short(items: Sequence[str]) -> doc.Bullets:
     more = len(items) - _MOST_ITEMS
-    return doc.Bullets([*items[:_MOST_ITEMS], *[f"{FILE_NAME} has {more:,} more."] * (more > 0)])
+    return doc.Bullets(
+        [*items[:_MOST_ITEMS], *([f"{FILE_NAME} has {more:,} more."] if more > 0 else [])]
+    )
 
 
-def _tallied(lead: str, tallies: Sequence[Tally]) -> list[str]:
+def _tallied(lead: str, tallies: Sequence[KernelTally]) -> list[str]:
     return [
         f"{lead} on {targets}: {some([one['kernel'] for one in own], 6)} "
         f"({plural(sum(one['cases'] for one in own), 'case')})."
@@ -196,19 +198,21 @@ def _outcome(review: Review) -> Iterator[doc.Block]:
     for sentence, _, message in (one.partition("\n") for one in review["broken"]):
         yield doc.Paragraph(sentence)
         if message:
-            yield doc.Code(message)
+            yield doc.CodeBlock(message)
     yield _short(_tallied("Other outputs than the base's, accepted,", review["changed_outputs"]))
     yield _short(_tallied("Failing as in the base", review["still_failing"]))
 
 
 def _lines(review: Review) -> Iterator[doc.Block]:
-    def listed(lines: Iterable[Line]) -> Iterator[str]:
+    def listed(lines: Iterable[ReviewLine]) -> Iterator[str]:
         alike = map_reduce(
             lines, lambda o: (o["file"], ", ".join(o["targets"]), o["reason"], o.get("next_step"))
         )
         for (file, targets, reason, step), own in alike.items():
             said = "; ".join(filter(None, (targets and f"ran on {targets}", reason)))
-            yield f"{file}:{spans(one['line'] for one in own)}: {said}" + f". {step}." * bool(step)
+            yield f"{file}:{spans(one['line'] for one in own)}: {said}" + (
+                f". {step}." if step else ""
+            )
 
     lines = review["lines"]
     states = Counter(line["state"] for line in lines)
@@ -226,7 +230,7 @@ def _lines(review: Review) -> Iterator[doc.Block]:
         yield doc.Paragraph(f"Out of scope, and not tested: {some(files, 8)}.")
 
 
-def _change_in(cost: Cost) -> str:
+def _change_in(cost: ReviewCost) -> str:
     if not all(cost["is_right"]):
         return "wrong result" if cost["is_right"][0] else "base was wrong"
     percent = 100 * (cost["head"] / max(cost["base"], 1) - 1)
@@ -245,8 +249,8 @@ def _costs(review: Review) -> Iterator[doc.Block]:
     yield doc.Heading("Cost, in instructions")
     yield doc.Table(["workload", "target", "base", "head", "change"], rows, left=2)
     same, more = len(review["costs"]) - len(moved), len(moved) - len(rows)
-    notes = [f"Unchanged in {plural(same, 'workload')}."] * bool(same)
-    yield doc.Bullets([*notes, *[f"{FILE_NAME} has {more:,} smaller changes."] * bool(more)])
+    notes = [f"Unchanged in {plural(same, 'workload')}."] if same else []
+    yield doc.Bullets([*notes, *([f"{FILE_NAME} has {more:,} smaller changes."] if more else [])])
 
 
 def _models(review: Review) -> Iterator[doc.Block]:
@@ -269,7 +273,7 @@ def _mutants(review: Review) -> Iterator[doc.Block]:
         return
     yield doc.Heading(f"Mutants: the cases caught {mutants['caught']} of {mutants['planted']}")
     if survivors := mutants["survivors"]:
-        diffs = [doc.Code(one["diff"], is_diff=True) for one in survivors[:_MOST_ITEMS]]
+        diffs = [doc.CodeBlock(one["diff"], is_diff=True) for one in survivors[:_MOST_ITEMS]]
         gist = "Survivors at " + some([f"{one['file']}:{one['line']}" for one in survivors], 4)
         yield doc.Fold("Survivors", diffs, gist)
 
@@ -285,7 +289,7 @@ def _circumstances(review: Review) -> Iterator[doc.Block]:
     yield doc.Bullets([*chosen, *(one for one in review["remarks"] if one not in operations)])
     if operations:
         yield doc.Fold("Operations without cases", [doc.Bullets(operations)])
-    head = review["head"] + ", with uncommitted changes" * review["uncommitted"]
+    head = review["head"] + (", with uncommitted changes" if review["uncommitted"] else "")
     pairs = [("base", review["base"]), ("head", head)]
     pairs += [("compiler", compiler) for compiler in review["compilers"]]
     yield doc.Fields([*pairs, ("command", review["command"])], commands=("command",))

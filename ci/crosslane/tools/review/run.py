@@ -8,9 +8,9 @@ from pathlib import Path
 from more_itertools import map_reduce
 
 from crosslane.audit.diagnosis import diagnose
-from crosslane.change.judge import Judgement, Request, judge_change
+from crosslane.change.judge import ChangeRequest, Judgement, judge_change
 from crosslane.change.lines import ChangedLine, State
-from crosslane.change.trial import Trial
+from crosslane.change.trial import ChangeTrial
 from crosslane.reports.summary import Summary, describe_problem
 from crosslane.results import findings
 from crosslane.results.known import mark_listed
@@ -18,17 +18,17 @@ from crosslane.results.scope import Lack, limits
 from crosslane.support.errors import BuildError, GuestError
 from crosslane.support.vocabulary import Verdict as CaseVerdict
 from crosslane.support.words import plural, some, spans
-from crosslane.tools.model.plan import Plan
+from crosslane.tools.model.plan import TokenPlan
 from crosslane.tools.mutation.mutant import Fate
 from crosslane.tools.replay.collect import write_bundles
 from crosslane.tools.replay.provenance import Uncommitted
 from crosslane.tools.review import model
 from crosslane.tools.review.change import Change
 from crosslane.tools.review.cost import costs, predictions
-from crosslane.tools.review.model import Review
 from crosslane.tools.review.mutants import plant
 from crosslane.tools.review.reasons import Reasons
 from crosslane.tools.review.report import BUNDLES
+from crosslane.tools.review.schema import Review
 from crosslane.tools.review.suspects import Suspect, suspects_of
 
 
@@ -40,10 +40,10 @@ class Extras:
     uncommitted: Uncommitted
     on_verdict: Callable[[], None]  # once only costs and mutants are left, which do not change it
     mutants: int = 0
-    model: Plan | None = None
+    model: TokenPlan | None = None
 
 
-def fill_in(review: Review, change: Change, request: Request, extras: Extras) -> set[str]:
+def fill_in(review: Review, change: Change, request: ChangeRequest, extras: Extras) -> set[str]:
     """`review` starts as that of a change without code. Returns the files that no build reads."""
     judgement = judge_change(request)
     for trial in judgement.trials:
@@ -72,7 +72,7 @@ def fill_in(review: Review, change: Change, request: Request, extras: Extras) ->
     return judgement.unread
 
 
-def _untried(review: Review, request: Request, judgement: Judgement) -> Iterator[str]:
+def _untried(review: Review, request: ChangeRequest, judgement: Judgement) -> Iterator[str]:
     asked = {t.name for effect in judgement.chooser.asked for t in effect.configuration.targets}
     felt = {
         t.name for one in judgement.chooser.asked if one.is_felt for t in one.configuration.targets
@@ -86,7 +86,7 @@ def _untried(review: Review, request: Request, judgement: Judgement) -> Iterator
         yield f"Not tried, since no changed block needs them: {', '.join(names)}."
 
 
-def _require_results(trial: Trial) -> None:
+def _require_results(trial: ChangeTrial) -> None:
     for name, cause in trial.broken.items():
         if name not in trial.base_runners:
             raise BuildError(f"Neither side builds for {name}. {cause}", "Name other targets.")
@@ -111,7 +111,7 @@ def _line(change: Change, line: ChangedLine, reasons: Reasons) -> model.Line:
     return found
 
 
-def _add_runs(review: Review, request: Request, trial: Trial) -> None:
+def _add_runs(review: Review, request: ChangeRequest, trial: ChangeTrial) -> None:
     compiler = trial.job.compiler
     for target in trial.job.targets:
         name, records = target.name, trial.records(target.name)
@@ -136,10 +136,10 @@ def _add_runs(review: Review, request: Request, trial: Trial) -> None:
 def _add_results(
     review: Review,
     change: Change,
-    request: Request,
+    request: ChangeRequest,
     extras: Extras,
     judgement: Judgement,
-    trial: Trial,
+    trial: ChangeTrial,
 ) -> None:
     if not trial.audit:
         return
@@ -220,7 +220,8 @@ def _finding(
             0,
             (
                 "function",
-                f"{function} at {file}:{line}" + ", which is not a changed line" * (not is_changed),
+                f"{function} at {file}:{line}"
+                + (", which is not a changed line" if not is_changed else ""),
             ),
         )
     return model.Finding(
@@ -250,7 +251,7 @@ def _tallies(cases: Iterable[tuple[str, str]]) -> Iterator[model.Tally]:
 def _add_mutants(
     review: Review,
     change: Change,
-    request: Request,
+    request: ChangeRequest,
     count: int,
     judgement: Judgement,
     targets: set[str],

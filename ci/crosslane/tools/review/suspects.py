@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from crosslane.change.blocks import Need
 from crosslane.change.judge import Judgement
-from crosslane.change.trial import Trial
+from crosslane.change.trial import ChangeTrial
 from crosslane.change.unit import Place
 from crosslane.results.findings import Finding
 from crosslane.support.vocabulary import PASSES
@@ -12,7 +12,7 @@ from crosslane.support.vocabulary import PASSES
 Suspect = tuple[Place, str]  # with its function
 
 
-def suspects_of(judgement: Judgement, trial: Trial, finding: Finding) -> Sequence[Suspect]:
+def suspects_of(judgement: Judgement, trial: ChangeTrial, finding: Finding) -> Sequence[Suspect]:
     """Of those that the failing cases reach, the ones that the fewest passing cases do."""
     target = finding.smallest[0]
     if not (reach := trial.reaches.get(target)):

@@ -18,7 +18,7 @@ from crosslane.toolchain.build_folder import open_build_folder
 from crosslane.toolchain.cmake import cross_options, recipe_key
 from crosslane.toolchain.engines import Engine
 from crosslane.toolchain.mirror import survey
-from crosslane.tools.ctest import Project, guest_environment
+from crosslane.tools.ctest import CtestProject, guest_environment
 
 SOURCES = "project"  # what debug information calls the project's folder
 _GOAL = "crosslane-program"
@@ -77,7 +77,7 @@ class Tree:
 
     @staticmethod
     def read(folder: Path, shown_as: Path | None = None) -> "Tree":
-        files = read_tree(folder, SOURCES, Project(folder, {}, "", ()).is_source)
+        files = read_tree(folder, SOURCES, CtestProject(folder, {}, "", ()).is_source)
         if f"{SOURCES}/CMakeLists.txt" not in files:
             raise InputError(f"{shown_as or folder} is no CMake project: it has no CMakeLists.txt")
         return Tree(shown_as or folder, files, executable_among(folder, files))
@@ -109,11 +109,11 @@ def check_target_name(name: str) -> None:
 
 
 @dataclass(frozen=True)
-class Program:
+class BuiltProgram:
     path: Path
     objects: Mapping[str, str]  # the digest of each
 
-    def differing_sources(self, other: "Program") -> set[str]:
+    def differing_sources(self, other: "BuiltProgram") -> set[str]:
         """The file names of the units that compiled to something else."""
         names = self.objects.keys() | other.objects.keys()
         differing = (name for name in names if self.objects.get(name) != other.objects.get(name))
@@ -129,10 +129,12 @@ def build_program(
     path: Path,
     *,
     stripped: bool = False,
-) -> Program:
+) -> BuiltProgram:
     """Both sides share a build folder, so the second compiles only what differs."""
     check_target_name(wanted)
-    options = Project(tree.folder, {}, "", ()).options(target, compiler, qemu_of(engine, target))
+    options = CtestProject(tree.folder, {}, "", ()).options(
+        target, compiler, qemu_of(engine, target)
+    )
     options |= {"BUILD_SHARED_LIBS": "OFF"}
     static = cross_options(compiler, target.arch)["CMAKE_EXE_LINKER_FLAGS"]
     options |= {"CMAKE_EXE_LINKER_FLAGS": static}
@@ -163,4 +165,6 @@ def build_program(
             engine.check([target.arch.tool("strip"), "--strip-debug", built])
         write_whole(path, engine.check(["cat", built]).stdout, mode=0o777)
         contents = survey(engine, folder.path).contents
-    return Program(path, {name: mark for name, mark in contents.items() if name.endswith(".o")})
+    return BuiltProgram(
+        path, {name: mark for name, mark in contents.items() if name.endswith(".o")}
+    )

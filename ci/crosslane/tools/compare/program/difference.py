@@ -14,12 +14,12 @@ from crosslane.toolchain.engines import Engine
 from crosslane.toolchain.engines.base import finish
 from crosslane.tools.compare.functions import compare_functions
 from crosslane.tools.compare.listing import disassembled
-from crosslane.tools.compare.program.build import SOURCES, Program, Tree, build_program
+from crosslane.tools.compare.program.build import SOURCES, BuiltProgram, Tree, build_program
 from crosslane.tools.compare.program.loops import instruction_count, loop_cycles
 from crosslane.tools.compare.sides import blaming
 from crosslane.tools.compare.structs import StructChange, compare_structs
 from crosslane.tools.cost.figures import demangle
-from crosslane.trace.binary import Binary, Function
+from crosslane.trace.binary import Binary, MachineFunction
 
 MOST_STUDIED = 200  # functions whose loops and callers are worked out
 MOST_UNITS = 12  # whose structs are read: a changed header shows in any unit that has it
@@ -27,7 +27,7 @@ _SOURCE = re.compile(rf"(\.\./src/)?{SOURCES}/")
 _MENTION = re.compile(r"^ *([0-9a-f]+):\t.*?\b([0-9a-f]+) <[^+>]*>", re.M)
 
 
-class Shape(TypedDict):
+class FunctionSize(TypedDict):
     bytes: int
     instructions: int | None  # None past the most that are studied, as are the next two
     loops: int | None
@@ -38,8 +38,8 @@ class ProgramFunction(TypedDict):
     name: str
     source: str
     change: str  # modified, new or removed
-    base: Shape | None
-    head: Shape | None
+    base: FunctionSize | None
+    head: FunctionSize | None
     callers: list[str]
 
 
@@ -68,7 +68,7 @@ def compare_trees(
 
 
 def _compare(
-    engine: Engine, target: Target, name: str, base: Program, head: Program
+    engine: Engine, target: Target, name: str, base: BuiltProgram, head: BuiltProgram
 ) -> ProgramChange:
     differing = base.differing_sources(head)
     binaries = Binary(base.path), Binary(head.path)
@@ -86,10 +86,10 @@ def _compare(
     calling = {one for side in callers for own in side.values() for one in own}
     names = demangle(engine, target, found.names | calling)
 
-    def shape(side: int, one: Function | None) -> Shape | None:
+    def shape(side: int, one: MachineFunction | None) -> FunctionSize | None:
         if not one:
             return None
-        unstudied = Shape(bytes=one.size, instructions=None, loops=None, loop_cycles=None)
+        unstudied = FunctionSize(bytes=one.size, instructions=None, loops=None, loop_cycles=None)
         return shapes[side].get(one, unstudied)
 
     # The units of the largest changes come first.
@@ -118,17 +118,17 @@ def _compare(
     }
 
 
-def _is_own(function: Function) -> bool:
+def _is_own(function: MachineFunction) -> bool:
     return bool(_SOURCE.match(function.source))
 
 
 def _shapes(
-    engine: Engine, target: Target, binary: Binary, functions: Sequence[Function]
-) -> dict[Function, Shape]:
+    engine: Engine, target: Target, binary: Binary, functions: Sequence[MachineFunction]
+) -> dict[MachineFunction, FunctionSize]:
     lines = disassembled(engine, target.arch, binary, functions)
     cycles = loop_cycles(engine, target, binary, {one: lines[one] for one in functions})
     return {
-        one: Shape(
+        one: FunctionSize(
             bytes=one.size,
             instructions=instruction_count(lines[one]),
             loops=len(cycles[one]),
@@ -139,8 +139,8 @@ def _shapes(
 
 
 def _callers(
-    engine: Engine, target: Target, binary: Binary, functions: Sequence[Function]
-) -> Mapping[Function, set[str]]:
+    engine: Engine, target: Target, binary: Binary, functions: Sequence[MachineFunction]
+) -> Mapping[MachineFunction, set[str]]:
     """Those that call it, jump to it or take its address. A call through a pointer is not seen."""
     if not functions:
         return {}
@@ -150,7 +150,7 @@ def _callers(
     listing = finish(engine.sandbox(["sh", "-c", script, tool, path, wanted]))
     if listing.status > 1:
         raise ToolchainError(f"objdump could not read the program: {listing.stderr.strip()}")
-    callers: dict[Function, set[str]] = defaultdict(set)
+    callers: dict[MachineFunction, set[str]] = defaultdict(set)
     for place, goal in _MENTION.findall(listing.text):
         caller, callee = (binary.function_at(int(one, 16)) for one in (place, goal))
         if caller != callee and caller.size:

@@ -21,7 +21,7 @@ from crosslane.toolchain.engines.base import finish
 from crosslane.tools.compare.program.build import SOURCES, Tree, build_program
 from crosslane.tools.compare.sides import BASE, HEAD, blaming
 from crosslane.tools.cost.timing import Interval, median_interval
-from crosslane.tools.model.plan import GENERATED, PROMPT, Plan
+from crosslane.tools.model.plan import GENERATED, PROMPT, TokenPlan
 
 PROGRAM = "llama-bench"
 ROUNDS = 6  # the fewest whose range is a 95 % interval of their median
@@ -60,12 +60,13 @@ def race_llama_bench(
     target: Target,
     compiler: Compiler,
     trees: Mapping[str, Tree],
-    plan: Plan,
+    plan: TokenPlan,
     threads: int | None,
 ) -> list[Speed]:
     require_cpu(engine, site, target, compiler)
     options = f"{_test_options(trees, plan.context)} -r 1 -o json"
-    options += f" -t {threads}" * bool(threads)
+    if threads:
+        options += f" -t {threads}"
     samples: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     labels = {}  # HEAD's, since a fork may have another name for the model
     with tempfile.TemporaryDirectory() as folder:

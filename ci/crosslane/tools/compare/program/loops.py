@@ -13,7 +13,7 @@ from crosslane.support.console import say
 from crosslane.support.errors import ToolchainError
 from crosslane.toolchain.engines import Engine
 from crosslane.tools.cost.estimate import simulate
-from crosslane.trace.binary import Binary, Function
+from crosslane.trace.binary import Binary, MachineFunction
 
 _LONGEST_LOOP = 2000  # instructions
 
@@ -44,10 +44,10 @@ def _innermost(lines: Sequence[Line]) -> list[range]:
 
 
 def loop_cycles(
-    engine: Engine, target: Target, binary: Binary, listed: Mapping[Function, Sequence[Line]]
-) -> dict[Function, list[float | None]]:
+    engine: Engine, target: Target, binary: Binary, listed: Mapping[MachineFunction, Sequence[Line]]
+) -> dict[MachineFunction, list[float | None]]:
     """For one turn of each; None where there is no estimate."""
-    bodies: dict[Function, list[tuple[_Body]]] = {}
+    bodies: dict[MachineFunction, list[tuple[_Body]]] = {}
     with binary.path.open("rb") as file:
         elf = ELFFile(file)
         for function, lines in listed.items():

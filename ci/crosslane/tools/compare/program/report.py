@@ -33,7 +33,7 @@ def _row(function: ProgramFunction) -> list[str]:
     return [
         _short(function["name"]),
         function["change"],
-        "".join(callers[:1]) + f" and {len(callers) - 1} more" * (len(callers) > 1),
+        "".join(callers[:1]) + (f" and {len(callers) - 1} more" if len(callers) > 1 else ""),
         cell("bytes"),
         cell("instructions"),
         cell("loop_cycles") if has_loops else "",
@@ -65,7 +65,8 @@ def program_blocks(target: str, change: ProgramChange) -> Iterator[doc.Block]:
         )
         if count > 0
     ]
-    notes += [f"compare.json lists {' and '.join(more)}."] * bool(more)
+    if more:
+        notes.append(f"compare.json lists {' and '.join(more)}.")
     if unread := change["unread_units"]:
         notes.append(f"The structs of {plural(unread, 'more changed file')} were not read.")
     yield doc.Bullets(notes)

@@ -5,21 +5,23 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from crosslane.tools.mutation.mutant import Edit, Kind
+from crosslane.tools.mutation.mutant import Edit, MutationKind
 from crosslane.tools.mutation.syntax import ancestors, arguments_of, callee, field, integer, text
 
 _WRAPPERS = {"parenthesized_expression", "cast_expression", "unary_expression"}
 # The bound of an inequality is moved with the whole comparison.
 _BY_OPERATOR = {
-    **dict.fromkeys(("==", "!=", "%"), Kind.BOUND),
-    **dict.fromkeys(("<<", ">>", "<<=", ">>="), Kind.SHIFT),
-    **dict.fromkeys(("&", "|", "^", "&=", "|=", "^="), Kind.MASK),
-    **dict.fromkeys(("+", "-", "*", "/", "+=", "-="), Kind.OFFSET),
+    **dict.fromkeys(("==", "!=", "%"), MutationKind.BOUND),
+    **dict.fromkeys(("<<", ">>", "<<=", ">>="), MutationKind.SHIFT),
+    **dict.fromkeys(("&", "|", "^", "&=", "|=", "^="), MutationKind.MASK),
+    **dict.fromkeys(("+", "-", "*", "/", "+=", "-="), MutationKind.OFFSET),
 }
 _BY_CALLEE = {
-    Kind.SHIFT: re.compile(r"_mm\d*_s[lr][la]i_.*|vs(h[lr]|[lr]i).*|__riscv_vn?s[lr][la].*"),
-    Kind.MASK: re.compile(r".*mask.*|__riscv_v(and|x?or).*"),
-    Kind.LANE: re.compile(
+    MutationKind.SHIFT: re.compile(
+        r"_mm\d*_s[lr][la]i_.*|vs(h[lr]|[lr]i).*|__riscv_vn?s[lr][la].*"
+    ),
+    MutationKind.MASK: re.compile(r".*mask.*|__riscv_v(and|x?or).*"),
+    MutationKind.LANE: re.compile(
         r".*(blend|shuffle|permute|extract|insert|lane|vget|slide|setr?_).*", re.I
     ),
 }
@@ -41,14 +43,14 @@ def _written_like(literal: str, value: int) -> str:
     return (hex(value) if "x" in literal.lower() else str(value)) + suffix
 
 
-def _neighbours(value: int, kind: Kind) -> list[int]:
-    if kind is Kind.MASK and value > 0:
+def _neighbours(value: int, kind: MutationKind) -> list[int]:
+    if kind is MutationKind.MASK and value > 0:
         top = 1 << (value.bit_length() - 1)
         return [value ^ top, value & (value - 1)] if value != top else [value << 1]
     return [value + 1] if value == 0 else [value - 1, value + 1]
 
 
-def _role(node: Node) -> Kind | None:
+def _role(node: Node) -> MutationKind | None:
     user = node.parent
     while user and user.type in _WRAPPERS:
         node, user = user, user.parent
@@ -56,24 +58,26 @@ def _role(node: Node) -> Kind | None:
         case "binary_expression" | "assignment_expression" if user:
             return _BY_OPERATOR.get(field(user, "operator"))
         case "subscript_expression" | "subscript_argument_list":
-            return Kind.LANE
+            return MutationKind.LANE
         case "initializer_list" if user and user.named_child_count > 1:
-            return Kind.LANE
+            return MutationKind.LANE
         case "conditional_expression":
-            return Kind.OFFSET
+            return MutationKind.OFFSET
         case "init_declarator" if user and user.parent and user.parent.parent:
-            return Kind.BOUND if user.parent.parent.type == "for_statement" else None
+            return MutationKind.BOUND if user.parent.parent.type == "for_statement" else None
         case "argument_list" if user and user.parent:
             return _role_of_argument(node, user.parent)
     return None
 
 
-def _role_of_argument(node: Node, call: Node) -> Kind | None:
+def _role_of_argument(node: Node, call: Node) -> MutationKind | None:
     name = callee(call)
     if not name or (node == arguments_of(call)[-1] and _OTHER_LAST.fullmatch(name)):
         return None
     if _SPLAT.fullmatch(name):
         outer = next((callee(one) for one in ancestors(call) if callee(one)), "")
         is_mask = _BITWISE.fullmatch(outer) or text(node).lower().startswith("0x")
-        return Kind.MASK if is_mask else Kind.OFFSET
-    return next((kind for kind, names in _BY_CALLEE.items() if names.fullmatch(name)), Kind.OFFSET)
+        return MutationKind.MASK if is_mask else MutationKind.OFFSET
+    return next(
+        (kind for kind, names in _BY_CALLEE.items() if names.fullmatch(name)), MutationKind.OFFSET
+    )

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from crosslane.tools.mutation.mutant import Edit, Kind
+from crosslane.tools.mutation.mutant import Edit, MutationKind
 from crosslane.tools.mutation.syntax import declared_name, field, operand, text
 
 # A comparison moves by one with another operator, and the other way with another bound.
@@ -32,19 +32,19 @@ def _binary(node: Node, function: str) -> Iterator[Edit]:
     symbol = text(sign)
     if symbol in _OFF_BY_ONE:
         other, away = _OFF_BY_ONE[symbol]
-        yield Kind.BOUND, node, f"{text(left)} {other} {text(right)}"
+        yield MutationKind.BOUND, node, f"{text(left)} {other} {text(right)}"
         if not _counts_whole_blocks(text(left), function):
-            yield Kind.BOUND, node, f"{text(left)} {symbol} {operand(right)} {away} 1"
+            yield MutationKind.BOUND, node, f"{text(left)} {symbol} {operand(right)} {away} 1"
     if symbol in ("<<", ">>"):
-        yield Kind.SHIFT, sign, "<<" if symbol == ">>" else ">>"
+        yield MutationKind.SHIFT, sign, "<<" if symbol == ">>" else ">>"
     if symbol in ("+", "-", "|"):
-        yield Kind.TERM, node, text(left)
+        yield MutationKind.TERM, node, text(left)
     if symbol == "*":
-        yield Kind.TERM, node, text(right if left.type == "number_literal" else left)
+        yield MutationKind.TERM, node, text(right if left.type == "number_literal" else left)
     if symbol == "&":
-        yield Kind.MASK, node, text(left)
+        yield MutationKind.MASK, node, text(left)
     if symbol in ("-", "/"):
-        yield Kind.OPERANDS, node, f"{operand(right)} {symbol} {operand(left)}"
+        yield MutationKind.OPERANDS, node, f"{operand(right)} {symbol} {operand(left)}"
 
 
 def _counts_whole_blocks(counter: str, function: str) -> bool:
@@ -56,7 +56,7 @@ def _counts_whole_blocks(counter: str, function: str) -> bool:
 def _assignment(node: Node) -> Iterator[Edit]:
     is_statement = node.parent and node.parent.type == "expression_statement"
     if is_statement and field(node, "operator") in ("+=", "-=", "|="):
-        yield Kind.TERM, node, "(void)0"
+        yield MutationKind.TERM, node, "(void)0"
 
 
 def _declaration(node: Node, function: str) -> Iterator[Edit]:
@@ -67,8 +67,8 @@ def _declaration(node: Node, function: str) -> Iterator[Edit]:
     is_pointer = text(declarator).startswith("*")
     # The sign of what a pointer points to matters only where it is read.
     if text(kind) in _OTHER_SIGN and (not is_pointer or re.search(rf"[^&\w]{name}\[", function)):
-        yield Kind.SIGNEDNESS, kind, _OTHER_SIGN[text(kind)]
+        yield MutationKind.SIGNEDNESS, kind, _OTHER_SIGN[text(kind)]
     variable = rf"(?<!\.)(?<!->)\b{name}\b"  # and not a member of the same name
     accumulates = re.search(rf"{variable}\s*(\+=|=[^;]*{variable})", function)
     if text(kind) in _NARROWER and accumulates and not is_pointer:
-        yield Kind.ACCUMULATOR, kind, _NARROWER[text(kind)]
+        yield MutationKind.ACCUMULATOR, kind, _NARROWER[text(kind)]

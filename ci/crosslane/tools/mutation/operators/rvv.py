@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from crosslane.tools.mutation.mutant import Edit, Kind
+from crosslane.tools.mutation.mutant import Edit, MutationKind
 from crosslane.tools.mutation.syntax import arguments_of, call, callee, integer, text
 
 _SETS_LENGTH = re.compile(r"__riscv_vsetvl(?:max)?_e(\d+)m(f?)(\d)")
@@ -25,15 +25,15 @@ def wrong_lengths_and_policies(node: Node, vlen: int) -> Iterator[Edit]:
     assumed = 256 if vlen == 128 else 128  # the target's own length would be no fault
     if match := _SETS_LENGTH.fullmatch(name):
         registers = 1 / int(match[3]) if match[2] else int(match[3])
-        yield Kind.VECTOR_LENGTH, node, str(int(assumed * registers) // int(match[1]))
+        yield MutationKind.VECTOR_LENGTH, node, str(int(assumed * registers) // int(match[1]))
     elif name in _SVE_COUNTS:
-        yield Kind.VECTOR_LENGTH, node, str(assumed // _SVE_COUNTS[name])
+        yield MutationKind.VECTOR_LENGTH, node, str(assumed // _SVE_COUNTS[name])
     elif _TAKES_LENGTH.fullmatch(name) and arguments:
         length = integer(arguments[-1])
-        yield Kind.VECTOR_LENGTH, arguments[-1], str(4 if length is None else length // 2)
+        yield MutationKind.VECTOR_LENGTH, arguments[-1], str(4 if length is None else length // 2)
     if match := _UNDISTURBED.fullmatch(name):
         is_masked = match[2] != "tu"
         if not _KEEPS_DESTINATION.fullmatch(name):
             del arguments[is_masked : is_masked + 1]
         suffix = "_m" if is_masked and _HAS_TYPES.fullmatch(match[1]) else ""
-        yield Kind.POLICY, node, call(match[1] + suffix, map(text, arguments))
+        yield MutationKind.POLICY, node, call(match[1] + suffix, map(text, arguments))

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 
 from tree_sitter import Node
 
-from crosslane.tools.mutation.mutant import Edit, Kind
+from crosslane.tools.mutation.mutant import Edit, MutationKind
 from crosslane.tools.mutation.syntax import ancestors, field, text, walk
 
 _HALVES = ("low", "high"), ("lo", "hi"), ("lower", "upper"), ("even", "odd"), ("first", "second")
@@ -24,9 +24,9 @@ def wrong_variables(node: Node, declared: Mapping[str, int]) -> Iterator[Edit]:
             if declared.get(other, node.start_byte) < _statement_start(node):
                 yield kind, node, other
     if _is_index(node) and node.type != "number_literal":
-        yield Kind.LANE, node, "0"
+        yield MutationKind.LANE, node, "0"
     if _is_side_step(node):
-        yield Kind.OFFSET, node, "(void)0"
+        yield MutationKind.OFFSET, node, "(void)0"
 
 
 def _declares(node: Node) -> bool:
@@ -39,15 +39,15 @@ def _statement_start(node: Node) -> int:
     return next(around, node).start_byte
 
 
-def _lookalikes(name: str) -> Iterator[tuple[Kind, str]]:
+def _lookalikes(name: str) -> Iterator[tuple[MutationKind, str]]:
     words = name.split("_")
     for one, other in (pair[::order] for pair in _HALVES for order in (1, -1)):
         if one in words:
-            yield Kind.HALF, "_".join(other if word == one else word for word in words)
+            yield MutationKind.HALF, "_".join(other if word == one else word for word in words)
     if numbered := _NUMBERED.fullmatch(name):
         stem, digits = numbered.groups()
         for step in -1, 1:
-            yield Kind.LANE, f"{stem}{int(digits) + step:0{len(digits)}}"
+            yield MutationKind.LANE, f"{stem}{int(digits) + step:0{len(digits)}}"
 
 
 def _is_index(node: Node) -> bool:

@@ -63,7 +63,7 @@ class _Parts:
     portable: bool = False
     data: list[str] = field(default_factory=list)
     checks: set[str] = field(default_factory=set)
-    comparisons: list[declared.Comparison] = field(default_factory=list)
+    comparisons: list[declared.OutputCheck] = field(default_factory=list)
     signed_zeros: bool = False
     groups: bool = False
     verdicts: list[str] = field(default_factory=list)
@@ -83,7 +83,11 @@ class Standalone:
         if target.ladder:  # its CPUs pretend, which takes the runner
             return {}
         caveat = _CAVEATS.get(symptom, "")
-        qemu = [target.arch.qemu, "-cpu", target.cpu_for(tried.call.guard)] * target.is_countable
+        qemu = (
+            [target.arch.qemu, "-cpu", target.cpu_for(tried.call.guard)]
+            if target.is_countable
+            else []
+        )
         if target.is_soft:
             caveat = f"{caveat} It has no stand-ins, so it needs {', '.join(target.stand_ins)}."
         widens = f"{RUNNER}/cpu/{target.arch.cmake_processor}_phantom.c" in subject.build_files
@@ -117,7 +121,7 @@ class Standalone:
         is_generic = subject.has_portable_tier and ready.target.tier == GENERIC
         portable = tried.is_portable or is_generic  # a CPU of the user's may have a better tier
         excerpt = self._adapter.excerpt(
-            call.op, call.path, ("xl_call", *["xl_select_tier"] * portable)
+            call.op, call.path, ("xl_call", *(["xl_select_tier"] if portable else []))
         )
         read = ready.runner.reads["files"]
         marker = min((name for name in read if "/include/" in name), key=len, default="")
@@ -136,7 +140,7 @@ class Standalone:
                 parts.data += arrays.number_arrays(output, right)
                 names = [arrays.identifier(output, what) for what in ("expected", "bound")]
                 parts.checks.add("floats")
-                given = ", ".join([tensor, *names, *[str(right.group)] * parts.groups])
+                given = ", ".join([tensor, *names, *([str(right.group)] if parts.groups else [])])
                 parts.verdicts.append(f"count_wrong({given})")
             elif isinstance(right, LegalBytes):
                 array, count = arrays.legal_array(call, output, right, arch)
@@ -157,7 +161,7 @@ class Standalone:
                 tensors[at] = replace(tensors[at], array=array)
         is_shared = symptom is Symptom.STATIC_WRITE
         tries = _TRIES_SIDE_BY_SIDE if is_shared else _TRIES_WITH_THREADS if call.threads > 1 else 1
-        names = [*_HEADERS, *_MORE_HEADERS, *["pthread"] * is_shared]
+        names = [*_HEADERS, *_MORE_HEADERS, *(["pthread"] if is_shared else [])]
         headers = {*excerpt.headers, *(f"<{name}.h>" for name in names)}
         own_slack = {tensor.name for tensor in call.tensors}
         seconds = _BASE_SECONDS * call.threads + tries * (
@@ -175,7 +179,7 @@ class Standalone:
             "comparisons": parts.comparisons,
             "groups": parts.groups,
             "has_gaps": any(map(arrays.has_gaps, call.outputs)),
-            "verdicts": parts.verdicts + ["count_stray_writes()"] * (symptom in _OVERRUNS),
+            "verdicts": parts.verdicts + (["count_stray_writes()"] if symptom in _OVERRUNS else []),
             "at_start": call.guard == "start",
             "scratch_slack": max(
                 [0, *(call.slack[name] for name in call.slack.keys() - own_slack)]

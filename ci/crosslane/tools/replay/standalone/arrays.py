@@ -107,7 +107,11 @@ def literal(number: object) -> str:
         return f"{number:#04x}"
     if isinstance(number, np.int64) and number == np.iinfo(np.int64).min:
         return "INT64_MIN"
-    text = str(number) + "f" * isinstance(number, np.float32) + "u" * isinstance(number, np.uint64)
+    text = (
+        str(number)
+        + ("f" if isinstance(number, np.float32) else "")
+        + ("u" if isinstance(number, np.uint64) else "")
+    )
     return re.sub("nanf?", "NAN", re.sub("inff?", "INFINITY", text))
 
 

@@ -37,7 +37,7 @@ _AS_DOUBLE = {
 
 
 @dataclass(frozen=True)
-class Comparison:
+class OutputCheck:
     """For the template, of one output."""
 
     name: str
@@ -51,7 +51,7 @@ class Comparison:
 def _c_type(element: Element) -> str:
     if element.is_float:
         return {2: "uint16_t", 4: "float", 8: "double"}[element.bytes]
-    return f"{'u' * (not element.least)}int{8 * element.bytes}_t"
+    return f"{'u' if not element.least else ''}int{8 * element.bytes}_t"
 
 
 def caller(generator: Generator, tried: Attempt, needs: list[str]) -> str:
@@ -78,7 +78,7 @@ def caller(generator: Generator, tried: Attempt, needs: list[str]) -> str:
         *text.call("function", symbol.takes),
         *text.conclusion(),
     ]
-    linkage = 'extern "C" ' * generator.is_cpp
+    linkage = 'extern "C" ' if generator.is_cpp else ""
     return "\n".join(
         [
             *generator.includes(generator.own_headers(declared), needs),
@@ -105,7 +105,7 @@ def excerpt(call: Call, caller_or_prototype: str) -> Excerpt:
     is_flat = function.parsed == function.declared
     lines = [
         f"{caller_or_prototype}\n",
-        *[_ALLOCATOR] * (not is_flat),
+        *([_ALLOCATOR] if not is_flat else []),
         "static void call_function(xl_call *call) {",
         f"    void *tensors[{len(names) if is_flat else FIRST_PLACE + len(function.declared)}];",
         f"    for (int i = 0; i < {len(names)}; i++)",
@@ -125,7 +125,7 @@ def input_arrays(call: Call, names: list[str]) -> Iterator[str]:
         is_bits = one.element.is_float and (one.element.bytes == 2 or bool(np.isnan(raw).any()))
         element = ELEMENTS[f"u{8 * one.element.bytes}"] if is_bits else one.element
         values = raw.view(f"<u{element.bytes}") if is_bits else raw
-        remark = f"// {one.element.name}, as bits\n" * is_bits
+        remark = f"// {one.element.name}, as bits\n" if is_bits else ""
         yield remark + arrays.array(_c_type(element), name, values)
 
 
@@ -148,7 +148,7 @@ def preset_arrays(tried: Attempt) -> Iterator[str]:
             yield arrays.array(_c_type(bits), names[output.name], values)
 
 
-def comparisons(tried: Attempt) -> Iterator[tuple[Comparison, list[str]]]:
+def comparisons(tried: Attempt) -> Iterator[tuple[OutputCheck, list[str]]]:
     """With their arrays. Nothing knows what a reference that fails should give."""
     call, reference = tried.call, tried.reference
     if not reference or reference.ending is not Ending.DONE:
@@ -170,13 +170,13 @@ def comparisons(tried: Attempt) -> Iterator[tuple[Comparison, list[str]]]:
             data.append(arrays.array("uint8_t", f"{start}is_padding", mask))
             read = f"({start}is_padding[i] ? 0 : {read})"
         if right.size:
-            found = Comparison(output.name, start, right.size, element, read, is_loose)
+            found = OutputCheck(output.name, start, right.size, element, read, is_loose)
             yield found, data
 
 
 def subject_lines(generator: Generator, caller: str) -> list[str]:
     """Of the CMake project. The archive leaves out the sources that this call does not need."""
-    in_cpp = [f"file(WRITE call.cpp [==[\n{caller}\n]==])"] * generator.is_cpp
+    in_cpp = [f"file(WRITE call.cpp [==[\n{caller}\n]==])"] if generator.is_cpp else []
     copies = (
         f'file(WRITE "${{CMAKE_BINARY_DIR}}/{name}" [==[{text}]==])'
         for name, text in generator.copies()
@@ -185,7 +185,7 @@ def subject_lines(generator: Generator, caller: str) -> list[str]:
         *copies,
         *library_cmake(generator, "${CMAKE_BINARY_DIR}").splitlines(),
         *in_cpp,
-        f"add_library(program STATIC ../repro.c{' call.cpp' * generator.is_cpp})",
+        f"add_library(program STATIC ../repro.c{' call.cpp' if generator.is_cpp else ''})",
         'target_include_directories(program PRIVATE "${SOURCES}")',
         "target_link_libraries(program PRIVATE functions)",
         'file(WRITE empty.c "")',

@@ -13,20 +13,20 @@ FILE_NAME = "review.json"
 SUSPECTS = "changed lines"  # the label of a finding's field
 
 
-class Verdict(StrEnum):
+class ReviewVerdict(StrEnum):
     PASS = "pass"
     FAIL = "fail"
     INCOMPLETE = "incomplete"
 
 
 STATUS = {
-    Verdict.PASS: Status.PASSED,
-    Verdict.FAIL: Status.FAILED,
-    Verdict.INCOMPLETE: Status.INCOMPLETE,
+    ReviewVerdict.PASS: Status.PASSED,
+    ReviewVerdict.FAIL: Status.FAILED,
+    ReviewVerdict.INCOMPLETE: Status.INCOMPLETE,
 }
 
 
-class Line(TypedDict):
+class ReviewLine(TypedDict):
     file: str  # in the repository
     line: int
     state: str
@@ -36,14 +36,14 @@ class Line(TypedDict):
     accepted: NotRequired[bool]  # since its path is under `untested`
 
 
-class Run(TypedDict):
+class ReviewRun(TypedDict):
     target: str
     compiler: str
     why: str
     cases: int
 
 
-class Finding(TypedDict):
+class ReviewFinding(TypedDict):
     kernel: str
     kernels: list[str]  # with the others that the same lines break
     symptom: str
@@ -57,13 +57,13 @@ class Finding(TypedDict):
     fields: list[tuple[str, str]]  # as the reports show it
 
 
-class Tally(TypedDict):
+class KernelTally(TypedDict):
     kernel: str
     targets: list[str]
     cases: int
 
 
-class Cost(TypedDict):
+class ReviewCost(TypedDict):
     target: str
     compiler: str
     workload: str
@@ -97,17 +97,17 @@ class Review(TypedDict):
     command: str
     compilers: list[str]
     targets: list[str]  # those that ran cases
-    runs: list[Run]
-    findings: list[Finding]
+    runs: list[ReviewRun]
+    findings: list[ReviewFinding]
     broken: list[str]  # what else fails the change: builds, lost coverage, other bits
-    fixed: list[Tally]
-    still_failing: list[Tally]
-    changed_outputs: list[Tally]  # that were accepted
+    fixed: list[KernelTally]
+    still_failing: list[KernelTally]
+    changed_outputs: list[KernelTally]  # that were accepted
     lost: list[str]  # what is tested less than in the base
     accepted: list[str]
-    lines: list[Line]
+    lines: list[ReviewLine]
     out_of_scope: list[str]
-    costs: list[Cost]
+    costs: list[ReviewCost]
     models: NotRequired[dict[str, "Prediction"]]  # by target
     mutants: Mutants | None
     scope: Scope

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from crosslane.audit.judge import output_digest
 from crosslane.audit.run import Ready
-from crosslane.audit.trial import Trial
+from crosslane.audit.trial import CaseTrial
 from crosslane.guest.session import BASE_SECONDS_AFTER_A_HANG, SECONDS_PER_UNIT_OF_WORK, Guest
 from crosslane.guest.sites import Emulator
 from crosslane.ops.call import Call
@@ -22,12 +22,12 @@ from crosslane.support.errors import GuestError
 from crosslane.support.files import write_whole
 from crosslane.support.vocabulary import PASSES
 from crosslane.toolchain.engines import Engine
+from crosslane.tools.mutation.builder import CompileError, MutantBuilder
 from crosslane.tools.mutation.candidates import Candidate, executes
 from crosslane.tools.mutation.equivalents import label_by_rule
-from crosslane.tools.mutation.inputs import Inputs
-from crosslane.tools.mutation.mutant import Fate, Result
-from crosslane.tools.mutation.survey import Group, Survey
-from crosslane.tools.mutation.workshop import CompileError, Workshop
+from crosslane.tools.mutation.inputs import MutantInputs
+from crosslane.tools.mutation.mutant import Fate, MutantResult
+from crosslane.tools.mutation.survey import CaseReach, KernelCases
 from crosslane.trace.binary import read_runner
 
 
@@ -43,15 +43,15 @@ class _Hunt:
 
 
 @dataclass
-class Ground:
+class MutantTester:
     """A target that is ready for mutants. Several threads may each judge one at once."""
 
     engine: Engine
     subject: Subject
-    inputs: Inputs
+    inputs: MutantInputs
     ready: Ready
-    workshop: Workshop
-    survey: Survey
+    builder: MutantBuilder
+    survey: CaseReach
     key: str  # in the journal
     population: Sequence[Candidate]
     unmutated: Guest
@@ -60,17 +60,17 @@ class Ground:
         self._unmutated_lock = threading.Lock()
         self._cases = {case.id: case for case in self.inputs.cases(self.unmutated.description)}
 
-    def judge(self, candidate: Candidate) -> Result:
+    def judge(self, candidate: Candidate) -> MutantResult:
         started = time.monotonic()
         mutant, hunt = candidate.mutant, _Hunt()
         source = self.subject.files[mutant.file]
-        with self.workshop.edited({mutant.file: mutant.applied_to(source)}):
+        with self.builder.edited({mutant.file: mutant.applied_to(source)}):
             try:
                 self._hunt(candidate, hunt)
                 fate, detail = _fate(hunt)
             except CompileError:
                 fate, detail = Fate.EXCLUDED, "does not compile"
-        result: Result = {
+        result: MutantResult = {
             "id": mutant.id,
             "kind": mutant.kind,
             "file": mutant.file,
@@ -85,10 +85,10 @@ class Ground:
         if hunt.killer:
             result["case"] = hunt.killer
         elif fate is Fate.SURVIVED and not hunt.other_bits:
-            label_by_rule(result, self.workshop.warnings)
+            label_by_rule(result, self.builder.warnings)
         return result
 
-    def groups(self, candidate: Candidate) -> list[Group]:
+    def groups(self, candidate: Candidate) -> list[KernelCases]:
         """Those that execute its function: first if on its very line, then if cheap to build."""
         file = candidate.mutant.file
         number = candidate.mutant.line_in(self.subject.files[file])
@@ -96,11 +96,11 @@ class Ground:
         groups = [g for g in self.survey["groups"] if executes(g, file, candidate.function_lines)]
         return sorted(groups, key=lambda g: (not executes(g, file, line), len(self.units(g, file))))
 
-    def units(self, group: Group, file: str) -> list[str]:
+    def units(self, group: KernelCases, file: str) -> list[str]:
         """All that an edit to the file can change of the code that the group executes."""
-        return [unit for unit in group["units"] if file in self.workshop.compilation(unit).lines]
+        return [unit for unit in group["units"] if file in self.builder.compilation(unit).lines]
 
-    def _suspects(self, candidate: Candidate, hunt: _Hunt) -> Iterator[Group]:
+    def _suspects(self, candidate: Candidate, hunt: _Hunt) -> Iterator[KernelCases]:
         known = self.groups(candidate)
         hunt.entered = {name for group in known for name in group["functions"]}
         yield from known
@@ -108,9 +108,9 @@ class Ground:
         if candidate.function not in read_runner(self.ready.runner.path).addresses:
             changed = {unit for unit, path in hunt.objects.items() if path}
 
-            def is_touched(group: Group) -> bool:
+            def is_touched(group: KernelCases) -> bool:
                 units = changed.intersection(group["units"])
-                kept = (self.workshop.kept_functions(unit, hunt.entered) for unit in units)
+                kept = (self.builder.kept_functions(unit, hunt.entered) for unit in units)
                 return any(names is None or names & {*group["functions"]} for names in kept)
 
             others = (one for one in self.survey["groups"] if one not in known and is_touched(one))
@@ -122,7 +122,7 @@ class Ground:
             for group in self._suspects(candidate, hunt):
                 units = self.units(group, candidate.mutant.file)
                 for unit in (unit for unit in units if unit not in hunt.objects):
-                    hunt.objects[unit] = self.workshop.compile(unit, hunt.entered)
+                    hunt.objects[unit] = self.builder.compile(unit, hunt.entered)
                     guest = None if hunt.objects[unit] else guest
                 if not any(hunt.objects[unit] for unit in units):
                     continue
@@ -137,7 +137,7 @@ class Ground:
     def _start(self, hunt: _Hunt, running: ExitStack) -> Guest:
         folder = running.enter_context(tempfile.TemporaryDirectory(prefix="crosslane-"))
         runner = Path(folder, "mutant")
-        write_whole(runner, self.workshop.link([*filter(None, hunt.objects.values())]), 0o777)
+        write_whole(runner, self.builder.link([*filter(None, hunt.objects.values())]), 0o777)
         return running.enter_context(Guest(Emulator(self.engine).launch(runner, self.ready.target)))
 
     def _try(self, case: Case, unmutated_digest: str, guest: Guest, hunt: _Hunt) -> None:
@@ -145,7 +145,7 @@ class Ground:
         with self._unmutated_lock:
             call = self.inputs.call(case, self.unmutated)
         hunt.cases_run += 1
-        trial = Trial(call)
+        trial = CaseTrial(call)
         try:
             reply = guest.call(call, cpu_seconds=_short_limit(call))
             if output_digest(call, reply) == unmutated_digest:

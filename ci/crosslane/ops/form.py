@@ -7,31 +7,31 @@ from crosslane.ops.axis import Axis
 from crosslane.ops.call import Arithmetic, Call
 from crosslane.ops.cases.case import Case
 from crosslane.ops.cases.space import Space
-from crosslane.ops.description import TypeInfo
+from crosslane.ops.description import OfferedType
 from crosslane.ops.op import Op, Use
 from crosslane.ops.oracle.expectation import Expectations
 from crosslane.ops.workload import Workload
 
 
 @dataclass(frozen=True)
-class Variant:
+class OpForm:
     """It stands in for the operation on the types with its offer, and in calls on its paths."""
 
     op: str
     offer: str
     paths: tuple[str, ...]
-    cases: Callable[[TypeInfo], Iterable[Case]]
+    cases: Callable[[OfferedType], Iterable[Case]]
     expect: Callable[[Call, Arithmetic], Expectations]
     axes: Callable[[Call, int], Iterable[Axis]]
-    spaces: Callable[[TypeInfo], Iterable[Space]] = lambda _: ()
-    workloads: Callable[[TypeInfo], Iterable[Workload]] = lambda _: ()
+    spaces: Callable[[OfferedType], Iterable[Space]] = lambda _: ()
+    workloads: Callable[[OfferedType], Iterable[Workload]] = lambda _: ()
     relies_on: Callable[[Use], Iterable[str]] = lambda _: ()
 
     def within(self, op: Op) -> Op:
-        def of_type(info: TypeInfo) -> "Op | Variant":
+        def of_type(info: OfferedType) -> "Op | OpForm":
             return self if self.offer in info.offers else op
 
-        def of_path(path: str) -> "Op | Variant":
+        def of_path(path: str) -> "Op | OpForm":
             return self if path in self.paths else op
 
         def probe(call: Call, said: Arithmetic, run: Callable[[Call], bytes]) -> Arithmetic:

@@ -15,11 +15,11 @@ from crosslane.toolchain.cache import drop_oldest, find_cached, keep_cached
 
 _Kept = TypeVar("_Kept")
 _CHECK_BYTES = 4
-_SLACK = 16  # a shelf may pass its limit by this part, so that it is seldom listed
+_SLACK = 16  # a cache may pass its limit by this part, so that it is seldom listed
 
 
 @dataclass
-class Shelf:
+class DiskCache:
     """A damaged entry counts as absent. Past its limit, those that were used longest ago go."""
 
     folder: str
@@ -28,7 +28,7 @@ class Shelf:
 
     def read(self, key: str) -> bytes | None:
         path = cache_dir() / self.folder / key
-        with suppress(OSError):  # another run may be clearing the shelf
+        with suppress(OSError):  # another run may be clearing the cache
             stored = path.read_bytes()
             if stored[:_CHECK_BYTES] == _checksum(key, content := stored[_CHECK_BYTES:]):
                 os.utime(path)

@@ -15,7 +15,7 @@ from crosslane.tools.model.prediction import Prediction
 FILE_NAME = "compare.json"
 
 
-class Effect(StrEnum):
+class WorkloadEffect(StrEnum):
     """In the order of the report."""
 
     WRONG = "wrong"

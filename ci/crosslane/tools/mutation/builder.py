@@ -42,7 +42,7 @@ class _Unit:
     is_cpp: bool
 
 
-class Workshop:
+class MutantBuilder:
     """Any thread may use it. Each gets sources of its own to edit."""
 
     def __init__(
@@ -215,9 +215,9 @@ class Workshop:
 
 
 @contextmanager
-def open_workshop(
+def open_builder(
     engine: Engine, subject: Subject, target: Target, compiler: Compiler
-) -> Iterator[Workshop]:
+) -> Iterator[MutantBuilder]:
     root = engine.work / f"mutants-{uuid.uuid4().hex}"
     try:
         with built_folder(engine, subject, target, compiler) as folder:
@@ -226,6 +226,6 @@ def open_workshop(
         # Only a run that was killed leaves its copy behind.
         old = ["-maxdepth", "1", "-name", "mutants-*", "-mtime", f"+{_ABANDONED_AFTER_DAYS}"]
         engine.run(["find", str(engine.work), *old, "-exec", "rm", "-rf", "{}", "+"])
-        yield Workshop(engine, subject, target.arch, str(folder), root)
+        yield MutantBuilder(engine, subject, target.arch, str(folder), root)
     finally:
         engine.run(["rm", "-rf", str(root)])
