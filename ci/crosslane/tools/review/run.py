@@ -1,5 +1,6 @@
 """From the judgement of a change to its review."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -16,19 +17,27 @@ from crosslane.results import findings
 from crosslane.results.known import mark_listed
 from crosslane.results.scope import Lack, limits
 from crosslane.support.errors import BuildError, GuestError
-from crosslane.support.vocabulary import Verdict as CaseVerdict
+from crosslane.support.vocabulary import Verdict
 from crosslane.support.words import plural, some, spans
 from crosslane.tools.model.plan import TokenPlan
 from crosslane.tools.mutation.mutant import Fate
 from crosslane.tools.replay.collect import write_bundles
 from crosslane.tools.replay.provenance import Uncommitted
-from crosslane.tools.review import model
 from crosslane.tools.review.change import Change
 from crosslane.tools.review.cost import costs, predictions
 from crosslane.tools.review.mutants import plant
 from crosslane.tools.review.reasons import Reasons
 from crosslane.tools.review.report import BUNDLES
-from crosslane.tools.review.schema import Review
+from crosslane.tools.review.schema import (
+    SUSPECTS,
+    KernelTally,
+    Mutants,
+    Review,
+    ReviewFinding,
+    ReviewLine,
+    ReviewRun,
+    Survivor,
+)
 from crosslane.tools.review.suspects import Suspect, suspects_of
 
 
@@ -95,11 +104,11 @@ def _require_results(trial: ChangeTrial) -> None:
             raise GuestError(f"No result on {name}: {run['error']}")
 
 
-def _line(change: Change, line: ChangedLine, reasons: Reasons) -> model.Line:
+def _line(change: Change, line: ChangedLine, reasons: Reasons) -> ReviewLine:
     file, number = line.place
     targets = (name for account in line.accounts for name in account.shown_on)
     reason, step = reasons.of(line)
-    found = model.Line(
+    found = ReviewLine(
         file=change.path(file),
         line=number,
         state=line.state,
@@ -124,11 +133,13 @@ def _add_runs(review: Review, request: ChangeRequest, trial: ChangeTrial) -> Non
                 else "no case gets near the changed code"
             )
             why = f"all cases, since {cause}" if (cause := trial.why_all(name)) else why
-        judged = sum(case["verdict"] != CaseVerdict.UNSUPPORTED for case in records)
-        review["runs"].append(model.Run(target=name, compiler=compiler.name, why=why, cases=judged))
-        review["targets"] += [name] if records and name not in review["targets"] else []
+        judged = sum(case["verdict"] != Verdict.UNSUPPORTED for case in records)
+        review["runs"].append(ReviewRun(target=name, compiler=compiler.name, why=why, cases=judged))
+        if records and name not in review["targets"]:
+            review["targets"].append(name)
         version = request.engine_for(compiler).version(compiler.for_arch(target.arch).c)
-        review["compilers"] += [] if version in review["compilers"] else [version]
+        if version not in review["compilers"]:
+            review["compilers"].append(version)
     for message, targets in map_reduce(trial.broken, trial.broken.get).items():
         review["broken"].append(f"With {compiler.name} for {', '.join(targets)}, {message}")
 
@@ -173,7 +184,7 @@ def _add_results(
         (target, case["id"])
         for target, run in runs.items()
         for case in run["cases"]
-        if case["verdict"] == CaseVerdict.KNOWN
+        if case["verdict"] == Verdict.KNOWN
     )
     review["changed_outputs"] += _tallies(
         (t, one) for t, run in runs.items() for one in run.get("accepted_outputs", [])
@@ -192,7 +203,7 @@ def _finding(
     lead: findings.Finding,
     cause: Sequence[findings.Finding],
     suspects: Sequence[Suspect],
-) -> model.Finding:
+) -> ReviewFinding:
     """`cause` has all the findings that the same changed lines explain."""
     kernels = list(dict.fromkeys(kernel for one in (lead, *cause) for kernel in one.counts))
     fields = [
@@ -213,18 +224,13 @@ def _finding(
             (place for place, _ in suspects), lambda p: change.path(p[0]), lambda p: p[1]
         )
         places = some(f"{path}:{spans(lines)}" for path, lines in by_file.items())
-        fields.insert(0, (model.SUSPECTS, f"{places}, in {some(name for _, name in suspects)}"))
+        fields.insert(0, (SUSPECTS, f"{places}, in {some(name for _, name in suspects)}"))
     elif code:
-        is_changed = (code["file"], code["line"]) in change.sides.edited
-        fields.insert(
-            0,
-            (
-                "function",
-                f"{function} at {file}:{line}"
-                + (", which is not a changed line" if not is_changed else ""),
-            ),
-        )
-    return model.Finding(
+        place = f"{function} at {file}:{line}"
+        if (code["file"], code["line"]) not in change.sides.edited:
+            place += ", which is not a changed line"
+        fields.insert(0, ("function", place))
+    return ReviewFinding(
         kernel=lead.kernel,
         kernels=kernels,
         symptom=lead.symptom,
@@ -239,13 +245,13 @@ def _finding(
     )
 
 
-def _tallies(cases: Iterable[tuple[str, str]]) -> Iterator[model.Tally]:
+def _tallies(cases: Iterable[tuple[str, str]]) -> Iterator[KernelTally]:
     """From targets and ids."""
     targets: dict[str, list[str]] = defaultdict(list)
     for target, case_id in cases:
         targets["/".join(case_id.split("-")[:2])].append(target)
     for kernel, names in targets.items():
-        yield model.Tally(kernel=kernel, targets=list(dict.fromkeys(names)), cases=len(names))
+        yield KernelTally(kernel=kernel, targets=list(dict.fromkeys(names)), cases=len(names))
 
 
 def _add_mutants(
@@ -256,13 +262,11 @@ def _add_mutants(
     judgement: Judgement,
     targets: set[str],
 ) -> None:
-    review["mutants"] = tally = model.Mutants(planted=0, caught=0, survivors=[])
-    places, trials = (
-        [line.place for line in judgement.lines if line.state is State.RUN],
-        judgement.trials,
-    )
+    review["mutants"] = tally = Mutants(planted=0, caught=0, survivors=[])
+    places = [line.place for line in judgement.lines if line.state is State.RUN]
+    trials = judgement.trials
     for index, trial in enumerate(trials):
-        share = -(-(count - tally["planted"]) // (len(trials) - index))
+        share = math.ceil((count - tally["planted"]) / (len(trials) - index))
         engine = request.engine_for(trial.job.compiler)
         for target, results in (
             plant(engine, trial, places, targets, share).items() if share else ()
@@ -270,7 +274,7 @@ def _add_mutants(
             tally["planted"] += len(results)
             tally["caught"] += sum(one["fate"] == Fate.KILLED for one in results)
             tally["survivors"] += (
-                model.Survivor(
+                Survivor(
                     target=target, file=change.path(one["file"]), line=one["line"], diff=one["diff"]
                 )
                 for one in results
