@@ -19,6 +19,7 @@ from changes import (
     apply,
     tiny_repository,
 )
+from crosslane.change.against import mark_declined_calls
 from crosslane.results.baseline import mark_old_overruns
 from crosslane.results.scope import scope_of
 from crosslane.support import paths
@@ -374,6 +375,24 @@ def test_a_newly_offered_call_may_meet_an_old_overrun(in_base, buffer, verdict):
     cases = overrun("old", "known", "factors"), overrun("new", "crash", buffer)
     mark_old_overruns(cases, {"old", "new"} if in_base else {"old"})
     assert cases[1]["verdict"] == verdict
+
+
+@pytest.mark.parametrize(
+    ("family", "in_base", "message", "verdict"),
+    [
+        ("drawn", set(), "dst->type = f32 not supported with src0->type = f16", "unsupported"),
+        ("drawn", {"call"}, "type f16 not supported", "crash"),
+        ("graph", set(), "type f16 not supported", "crash"),
+        ("drawn", set(), "fatal error", "crash"),
+    ],
+)
+def test_a_change_may_decline_only_a_call_that_nothing_has_promised(
+    family, in_base, message, verdict
+):
+    failure = {"symptom": "abort", "detail": f"SIGABRT: ops.cpp:1: {message}"}
+    case = {"id": "call", "shape": {"family": family}, "verdict": "crash", "failure": failure}
+    mark_declined_calls([case], in_base)
+    assert (case["verdict"], "failure" in case) == (verdict, verdict == "crash")
 
 
 def test_one_abort_that_breaks_two_kernels_is_one_finding_at_its_line(tiny):

@@ -1,6 +1,7 @@
 """Hold a run against its base: new failures, outputs that moved, and coverage that was lost."""
 
 import functools
+import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
@@ -44,6 +45,9 @@ from crosslane.support.vocabulary import (
     Verdict,
 )
 from crosslane.toolchain.engines import Engine
+
+_DECLINES = re.compile(r"(?i)\b(not |un)(supported|implemented)\b")
+_DECLINED = "the tree says that it does not support a call, which the base did not offer either"
 
 
 def hold_against(
@@ -92,11 +96,27 @@ def hold_against_base(
             loss = Loss(kernel=kernel, cause=cause, cases=[], accepted=is_accepted)
             run.setdefault("lost", []).append(loss)
         if target in before.ready and offered:
-            mark_old_overruns(run["cases"], {case.id for case in before.offered[target]})
+            in_base = {case.id for case in before.offered[target]}
+            mark_old_overruns(run["cases"], in_base)
+            mark_declined_calls(run["cases"], in_base)
             with ExitStack() as guests:
                 moves = _Moves(done, before, target, guests)
                 moves.mark(run, is_accepted=Acceptance.CHANGED_OUTPUTS in accepted)
     return before
+
+
+def mark_declined_calls(cases: Sequence[CaseRecord], in_base: Collection[str]) -> None:
+    """A change may add a form of an operation for some types, and abort for the others.
+
+    Only our own cases take it to offer those. A graph of the tree's tests must work.
+    """
+    for case in cases:
+        if "failure" not in case or case["id"] in in_base or case["shape"]["family"] == GRAPH:
+            continue
+        failure = case["failure"]
+        if failure["symptom"] == Symptom.ABORT and _DECLINES.search(failure["detail"]):
+            case["verdict"], case["reason"] = Verdict.UNSUPPORTED, _DECLINED
+            del case["failure"]
 
 
 def _variants_of(ready: Ready) -> set[str]:

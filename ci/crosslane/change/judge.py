@@ -10,13 +10,12 @@ from more_itertools import map_reduce, unique_everseen
 from crosslane.audit.run import Audit, Job
 from crosslane.change.choice import Chooser, Chosen, EngineFor
 from crosslane.change.effect import Effect, Sides
-from crosslane.change.entries import unjudged_entries
 from crosslane.change.graphs import ChangeGraphs
-from crosslane.change.ladders import unchecked_flags
 from crosslane.change.ledger import Ledger
 from crosslane.change.lines import ChangedLine, Gap, changed_lines
 from crosslane.change.trial import ChangeTester, ChangeTrial
 from crosslane.change.untracked import loose_files
+from crosslane.change.untried import unchecked_flags, unjudged_entries
 from crosslane.config.matrix import Compiler, Matrix
 from crosslane.guest.sites import Placement
 from crosslane.results.schema import Unrun

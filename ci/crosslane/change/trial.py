@@ -331,7 +331,8 @@ class ChangeTester:
                 is_shown = block.entry in mattering or is_early
                 account.edge = _READ_AT_START if is_early and block.entry not in mattering else ""
                 account.obstacle = account.obstacle or probed.why_lost
-            account.shown_on += [target] if is_shown else []
+            if is_shown:
+                account.shown_on.append(target)
 
     def _mattering(self, trial: ChangeTrial, target: str, blocks: list[Block]) -> set[int]:
         reach, probes = trial.reaches[target], trial.effects[target].probes

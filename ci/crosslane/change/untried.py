@@ -1,20 +1,41 @@
-"""What a change lets a variant use, and its ladder cannot check."""
+"""What a change does on a target that no case there can judge, though all its blocks ran."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 
+from crosslane.audit.run import Ready
 from crosslane.change.builds import BuildPlan
 from crosslane.change.effect import Effect
+from crosslane.ops.description import Description
 from crosslane.support.paths import native_dir
 from crosslane.support.words import some
 from crosslane.toolchain.engines import Engine
+from crosslane.trace.binary import read_runner
 
 _UNIT = re.compile(r"build/variants/(\w+)-flags\.c")  # of native/runner/variants/
 _TUNING = re.compile(r"#define __tune_")
 
 
+def _undeclared(ready: Ready) -> list[str]:
+    addresses = Description.parse(ready.introduction).undeclared
+    return [read_runner(ready.runner.path).function_at(one).name for one in addresses]
+
+
+def unjudged_entries(base: Ready, head: Ready) -> str:
+    """Entries of a table that the change fills otherwise, and that no function declares."""
+    was, now = _undeclared(base), _undeclared(head)
+    moved = (
+        [new for old, new in zip(was, now, strict=True) if old != new]
+        if len(was) == len(now)
+        else []
+    )
+    names = dict.fromkeys([*(Counter(now) - Counter(was)), *moved])
+    return f"a table now has {some(names)} in an entry that no function declares" if names else ""
+
+
 def unchecked_flags(engine: Engine, effect: Effect) -> str:
-    """By the macros that the compiler defines for a variant's flags, and did not in the base."""
+    """What a variant may newly use, by the compiler's macros, and its ladder cannot check."""
     target = effect.configuration.targets[0]
     if not target.ladder:
         return ""
