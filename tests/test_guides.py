@@ -26,15 +26,17 @@ def top(tmp_path):
     return tmp_path
 
 
+def section(heading):
+    return (ROOT / "docs/extending.md").read_text().split(f"## {heading}\n")[1].split("\n## ")[0]
+
+
 def blocks(guide):
-    return re.findall(
-        r"```(?!sh|text)\w+\n(.*?)```", (ROOT / "docs" / guide).read_text(), re.DOTALL
-    )
+    return re.findall(r"```(?!sh|text)\w+\n(.*?)```", section(guide), re.DOTALL)
 
 
 def put(top, guide, *files):
     for name, code in zip(files, blocks(guide), strict=False):
-        assert f"`{name}`" in (ROOT / "docs" / guide).read_text()
+        assert f"`{name}`" in section(guide)
         (top / name).parent.mkdir(exist_ok=True)
         (top / name).write_text(code)
     return {"cwd": top, "PYTHONPATH": top / "ci"}
@@ -42,8 +44,8 @@ def put(top, guide, *files):
 
 @pytest.mark.xdist_group("ggml")
 def test_an_operation_takes_one_file_and_one_row(top, llama_cpp):
-    inside = put(top, "adding-an-operation.md", "ci/crosslane/ops/operations/sqr.py")
-    _, function, row = blocks("adding-an-operation.md")
+    inside = put(top, "An operation", "ci/crosslane/ops/operations/sqr.py")
+    _, function, row = blocks("An operation")
     table = "const xl_operation xl_operations[] = {"
     edit(top / "native/runner/ggml/operations.c", table, function + table + row)
     arguments = "x86-avx2", "--ggml", llama_cpp, "-k", "sqr"
@@ -54,7 +56,7 @@ def test_an_operation_takes_one_file_and_one_row(top, llama_cpp):
 
 def test_a_subject_takes_one_file_and_its_adapter(top):
     adapter = "native/runner/tiny/adapter.c", "native/runner/tiny/subject.cmake"
-    inside = put(top, "adding-a-subject.md", "ci/crosslane/subjects/kinds/tiny.py", *adapter)
+    inside = put(top, "A subject", "ci/crosslane/subjects/kinds/tiny.py", *adapter)
     (top / "tiny").mkdir()
     (top / "tiny/tiny.c").write_text(TINY.replace("i < n", "i < n - (n == 17)"))
     arguments = "x86-scalar", "--tiny", "tiny", "-k", "random"
@@ -67,8 +69,8 @@ def test_a_subject_takes_one_file_and_its_adapter(top):
 
 
 def test_an_architecture_takes_one_file_to_reach_the_matrix_and_the_toolchain(top):
-    inside = put(top, "adding-an-architecture.md", "ci/crosslane/arch/sparc64.py")
-    edit(top / "matrix.yaml", "targets:\n", blocks("adding-an-architecture.md")[1])
+    inside = put(top, "An architecture", "ci/crosslane/arch/sparc64.py")
+    edit(top / "matrix.yaml", "targets:\n", blocks("An architecture")[1])
     listed = json.loads(crosslane("list", "--json", expect=0, **inside).stdout)[0]
     assert (listed["arch"], listed["features"]) == ("sparc64", ["vis"])
     script = """
