@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from crosslane.tools.mutation.equivalents import BUNDLED, Label, load_labels
+from crosslane.tools.mutation.equivalents import Label
 from support import COMMAND, ROOT, copy_library, crosslane, environment, failed_cases, run_test
 
 PLANTED = """#include "avx2.h"
@@ -125,11 +125,6 @@ def test_an_equivalent_survivor_has_its_reason_and_still_counts(whole, library, 
 def test_a_reason_fits_whole_words_and_numbers_however_spaced(line, fits):
     survivor = {"file": "a.c", "function": "f", "diff": f"--- a.c\n+++ a.c\n@@\n-old\n+{line}"}
     assert Label("a.c", "f", ["int8_t b = 1"], "why", "author").fits(survivor) == fits
-
-
-def test_the_bundled_reasons_name_functions_that_exist():
-    for label in load_labels(BUNDLED):
-        assert f"{label.function}(" in (ROOT / label.file).read_text()
 
 
 @pytest.mark.slow

@@ -15,7 +15,7 @@ from crosslane.support.console import say
 from crosslane.support.errors import Status
 from crosslane.tools.mutation.campaign import prepared, run_campaign
 from crosslane.tools.mutation.candidates import Scope
-from crosslane.tools.mutation.equivalents import BUNDLED, label, load_labels
+from crosslane.tools.mutation.equivalents import label, load_labels
 from crosslane.tools.mutation.inputs import MutantInputs
 from crosslane.tools.mutation.journal import JOURNAL, Journal
 from crosslane.tools.mutation.mutant import MutationKind
@@ -60,9 +60,7 @@ def run(arguments: argparse.Namespace) -> int:
     job = Job(subject, targets, matrix.compiler(arguments.compiler))
     emulated = [one for one in matrix.targets.values() if one.is_countable]
     others = [] if arguments.no_other_targets else [*filter(subject.is_meant_for, emulated)]
-    labels = [
-        one for path in filter(None, (arguments.equivalents, BUNDLED)) for one in load_labels(path)
-    ]
+    labels = load_labels(arguments.equivalents) if arguments.equivalents else []
     inputs = MutantInputs(arguments.seed, arguments.expression)
     scope = Scope([MutationKind(name) for name in arguments.kind], arguments.file)
     check(arguments.out, [JOURNAL])

@@ -8,16 +8,16 @@ from pathlib import Path
 from crosslane.config.yaml_file import read_yaml
 from crosslane.tools.mutation.mutant import Fate, MutantResult, MutationKind
 
-BUNDLED = Path(__file__).with_name("equivalents.yaml")
-
 
 @dataclass(frozen=True)
 class Label:
+    """An entry of the file that --equivalents names."""
+
     file: str
     function: str
-    mutated: Sequence[str]  # pieces of the mutated lines, of which one must be there
+    mutated: Sequence[str]  # whole tokens of the mutated lines; one of the pieces must be there
     reason: str
-    by: str
+    by: str  # who gave the reason
 
     def fits(self, result: MutantResult) -> bool:
         added = (line[1:] for line in result["diff"].split("\n")[2:] if line.startswith("+"))
