@@ -25,16 +25,10 @@ from crosslane.reports.folder import claim, withdraw
 from crosslane.subjects import default_subject, named
 from crosslane.subjects.build import build_runner
 from crosslane.support.errors import InputError, Status
-from crosslane.tools.bench.layers import OURS, BenchRunner, all_products, time_layers
+from crosslane.tools.bench.layers import BenchRunner, all_products, time_layers
 from crosslane.tools.bench.report import bench_document
-from crosslane.tools.bench.workloads import (
-    GENERIC,
-    GGML,
-    GGML_UNPACKED,
-    TUNED,
-    BenchResults,
-    bench_target,
-)
+from crosslane.tools.bench.schema import GENERIC, GGML, GGML_UNPACKED, TUNED, BenchResults
+from crosslane.tools.bench.workloads import bench_target
 from crosslane.tools.cost.counting import MeasuredRunner
 from crosslane.tools.cost.timing import stopwatch_for
 from crosslane.tools.cost.workloads import (
@@ -150,7 +144,7 @@ def run(arguments: argparse.Namespace) -> int:
             if workloads:
                 bench["rows"] += bench_target(engine, target, sides, workloads, stopwatch)
             if stopwatch and products and target.tier_of(subject.name) != PORTABLE_TIER:
-                bench_runners = {OURS: BenchRunner(ready.runner.path, target)}
+                bench_runners = {TUNED: BenchRunner(ready.runner.path, target)}
                 widest = _widest(matrix, hardware, target)
                 for name, tree in peers.items():
                     runner = build_runner(engine, tree, widest, compiler)

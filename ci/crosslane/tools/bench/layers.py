@@ -7,7 +7,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypedDict
 
 import numpy as np
 
@@ -21,9 +20,9 @@ from crosslane.ops.products import measured_product
 from crosslane.ops.workload import Workload
 from crosslane.support.errors import GuestError
 from crosslane.support.progress import progress_bar
-from crosslane.tools.cost.timing import Interval, Timed, median_interval
+from crosslane.tools.bench.schema import TUNED, LayerRow
+from crosslane.tools.cost.timing import Timed, median_interval
 
-OURS = "tuned"
 COLUMNS, THREADS = (1, 8, 32, 512), (1, 2)
 # The weights repeat after so many rows, and only so many rows and columns are judged.
 _PERIOD, _JUDGED_COLUMNS = 32, 8
@@ -60,25 +59,6 @@ class Product:
         return f"layer[{self.type}]/{self.layer.name}/n={self.n}/threads={self.threads}"
 
 
-class LayerSide(TypedDict):
-    path: str
-    nanoseconds: Interval
-
-
-class LayerRow(TypedDict):
-    target: str
-    workload: str
-    type: str
-    layer: str
-    shape: dict[str, int]
-    weight_bytes: int
-    threads: int
-    sides: dict[str, LayerSide]
-    problem: str | None  # why the library's result is wrong
-    peer: str | None  # the fastest other side
-    peer_over_tuned: Interval | None  # round by round
-
-
 @dataclass(frozen=True)
 class BenchRunner:
     runner: Path
@@ -87,16 +67,16 @@ class BenchRunner:
 
 def all_products() -> list[Product]:
     return [
-        Product(*choice)
-        for choice in itertools.product(MODEL_TYPES, LAYERS, COLUMNS, THREADS)
-        if choice[2] <= choice[1].most_columns
+        Product(kind, layer, n, threads)
+        for kind, layer, n, threads in itertools.product(MODEL_TYPES, LAYERS, COLUMNS, THREADS)
+        if n <= layer.most_columns
     ]
 
 
 def time_layers(
     site: Site, bench_runners: Mapping[str, BenchRunner], products: Sequence[Product]
 ) -> Iterator[LayerRow]:
-    target = bench_runners[OURS].target.name
+    target = bench_runners[TUNED].target.name
     hopeless: set[tuple[str, str, int, int, str]] = set()
     with progress_bar(f"Timing layers on {target}", len(products)) as bar:
         for _, group in itertools.groupby(products, lambda one: (one.type, one.layer)):
@@ -175,7 +155,7 @@ class _Race:
         small = replace(self._small_and_whole(product)[0], op=call.op, path=call.path)
         outputs = np.frombuffer(reply.output, np.float32).reshape(product.n, -1)
         corner = outputs[-small.output.rows :, -_PERIOD:].tobytes()
-        guest = self._guests[OURS]
+        guest = self._guests[TUNED]
         outcome = judge_alone(guest, small, replace(reply, output=corner), portable=False)
         return outcome.detail if outcome.failed else None
 
@@ -189,7 +169,7 @@ class _Race:
             for side in shuffler.sample(list(heats), len(heats)):
                 timed[side].samples.append(self._sample(side, heats[side][1]).nanoseconds)
         # A peer is not judged: one that is fast and wrong stays in, so no ratio flatters us.
-        ratios = {side: one.over(timed[OURS]) for side, one in timed.items() if side != OURS}
+        ratios = {side: one.over(timed[TUNED]) for side, one in timed.items() if side != TUNED}
         peer = min(ratios, key=lambda side: ratios[side]["median"], default=None)
         return {
             "target": target,
@@ -197,13 +177,13 @@ class _Race:
             "type": product.type,
             "layer": product.layer.name,
             "shape": {"k": product.layer.k, "m": product.layer.m, "n": product.n},
-            "weight_bytes": heats[OURS][1].inputs[0].data.nbytes,
+            "weight_bytes": heats[TUNED][1].inputs[0].data.nbytes,
             "threads": product.threads,
             "sides": {
                 side: {"path": one.path, "nanoseconds": median_interval(one.samples)}
                 for side, one in timed.items()
             },
-            "problem": self._problem(product, *heats[OURS][1:]),
+            "problem": self._problem(product, *heats[TUNED][1:]),
             "peer": peer,
             "peer_over_tuned": ratios[peer] if peer else None,
         }

@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from more_itertools import map_reduce
 
 from crosslane.reports.document import Block, Bullets, Heading, Table
-from crosslane.tools.bench.layers import OURS, LayerRow
+from crosslane.support.words import plural
+from crosslane.tools.bench.schema import TUNED, LayerRow
 
 
 def layer_blocks(target: str, machine: str, rows: Sequence[LayerRow]) -> Iterator[Block]:
@@ -15,13 +16,10 @@ def layer_blocks(target: str, machine: str, rows: Sequence[LayerRow]) -> Iterato
     yield Bullets([*_headline(raced), *_scaling(rows), *_problems(rows)])
     for threads in sorted({row["threads"] for row in rows}):
         own = [row for row in rows if row["threads"] == threads]
-        yield _table(f"{_threads(threads)}: GB/s in decode, else GMAC/s", own, _rates)
+        title = plural(threads, "thread")
+        yield _table(f"{title}: GB/s in decode, else GMAC/s", own, _rates)
         if own := [row for row in own if row["peer"]]:
-            yield _table(f"{_threads(threads)}: the faster peer's time over ours", own, _gains)
-
-
-def _threads(count: int) -> str:
-    return f"{count} thread{'s' if count > 1 else ''}"
+            yield _table(f"{title}: the faster peer's time over ours", own, _gains)
 
 
 def _is_decode(row: LayerRow) -> bool:
@@ -34,13 +32,13 @@ def _gain(row: LayerRow) -> float:
 
 
 def _time(row: LayerRow) -> float:
-    return row["sides"][OURS]["nanoseconds"]["median"]
+    return row["sides"][TUNED]["nanoseconds"]["median"]
 
 
 def _headline(rows: Sequence[LayerRow]) -> Iterator[str]:
     groups = map_reduce(rows, lambda row: (row["threads"], not _is_decode(row)))
     for (threads, is_prefill), own in sorted(groups.items()):
-        scene = f"{'Prefill' if is_prefill else 'Decode'} on {_threads(threads)}"
+        scene = f"{'Prefill' if is_prefill else 'Decode'} on {plural(threads, 'thread')}"
         by_type = {
             name: statistics.geometric_mean(_gain(row) for row in own if row["type"] == name)
             for name in dict.fromkeys(row["type"] for row in own)

@@ -7,7 +7,7 @@ from crosslane.ops.registry import is_product
 from crosslane.reports.document import Block, Bullets, Document, Heading, Table
 from crosslane.subjects import SUBJECTS
 from crosslane.tools.bench.layers_report import layer_blocks
-from crosslane.tools.bench.workloads import GENERIC, GGML, TIME, TUNED, BenchResults, BenchRow
+from crosslane.tools.bench.schema import GENERIC, GGML, TIME, TUNED, BenchResults, BenchRow
 from crosslane.tools.model.report import prediction_blocks
 
 _METRIC_WORDS = {
@@ -18,13 +18,13 @@ _METRIC_WORDS = {
 
 
 def bench_document(bench: BenchResults) -> Document:
-    origins = " ".join(f"{name} is {origin}." for name, origin in bench.get("origins", {}).items())
+    origins = " ".join(f"{name} is {origin}." for name, origin in bench["origins"].items())
     return Document(None, origins, list(_blocks(bench)))
 
 
 def _blocks(bench: BenchResults) -> Iterator[Block]:
     for name, target in bench["targets"].items():
-        if layers := [row for row in bench.get("layers", ()) if row["target"] == name]:
+        if layers := [row for row in bench["layers"] if row["target"] == name]:
             yield from layer_blocks(name, target["timed_on"] or "", layers)
         if "model" in target:
             yield from prediction_blocks(name, target["model"])
@@ -33,20 +33,15 @@ def _blocks(bench: BenchResults) -> Iterator[Block]:
             continue
         machine = f", on {target['timed_on']}" if target["timed_on"] else ""
         yield Heading(f"{name}: {_METRIC_WORDS[rows[0]['metric']]}{machine}")
-        plain = SUBJECTS[bench.get("subject", "native")].plain_side()
+        plain = SUBJECTS[bench["subject"]].plain_side()
         yield from (_table(rows, target["core_model"], plain), Bullets(list(_remarks(rows))))
 
 
-def gain(row: BenchRow) -> float | None:
+def _gain(row: BenchRow) -> float | None:
     """How many times as much ggml's kernel costs."""
     if paired := row["ggml_over_tuned"]:
         return paired["median"]
     return row["ggml"] / row["tuned"] if row["ggml"] and row["tuned"] else None
-
-
-def estimated_gain(row: BenchRow) -> float | None:
-    theirs, ours = _cycles(row, GGML), _cycles(row, TUNED)
-    return theirs / ours if theirs and ours else None
 
 
 def _table(rows: Sequence[BenchRow], model: str, plain: str) -> Table:
@@ -60,8 +55,8 @@ def _table(rows: Sequence[BenchRow], model: str, plain: str) -> Table:
         columns |= {
             "ggml": lambda row: _cost(row, GGML),
             "ggml's path": _path,
-            "ggml/tuned": _gain,
-            f"by estimate ({model})": lambda row: _ratio(estimated_gain(row), 1),
+            "ggml/tuned": _gain_text,
+            f"by estimate ({model})": lambda row: _ratio(_cycles(row, GGML), _cycles(row, TUNED)),
         }
     else:
         estimate = f"estimated cycles ({model})"
@@ -86,7 +81,7 @@ def _ratio(cost: float | None, tuned: float | None) -> str:
     return f"{cost / tuned:.2f}x" if cost and tuned else "-"
 
 
-def _gain(row: BenchRow) -> str:
+def _gain_text(row: BenchRow) -> str:
     if paired := row["ggml_over_tuned"]:
         return f"{paired['median']:.2f}x ({paired['low']:.2f}-{paired['high']:.2f})"
     return _ratio(row["ggml"], row["tuned"])
@@ -100,7 +95,7 @@ def _path(row: BenchRow) -> str:
 
 
 def _remarks(rows: Sequence[BenchRow]) -> Iterator[str]:
-    if gains := {row["workload"]: found for row in rows if (found := gain(row))}:
+    if gains := {row["workload"]: found for row in rows if (found := _gain(row))}:
         mean = statistics.geometric_mean(gains.values())
         misses = [f"{name} {found:.2f}x" for name, found in gains.items() if found < 1]
         is_time = rows[0]["metric"] == TIME

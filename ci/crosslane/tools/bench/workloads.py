@@ -1,55 +1,16 @@
 """Measure each workload on one target: portable, tuned, and ggml's."""
 
 from collections.abc import Mapping, Sequence
-from typing import NotRequired, TypedDict
 
 from crosslane.config.matrix import Target
 from crosslane.ops.registry import op_of
 from crosslane.ops.workload import REPACKED, Workload
 from crosslane.toolchain.engines import Engine
-from crosslane.tools.bench.layers import LayerRow
+from crosslane.tools.bench.schema import GENERIC, GGML, GGML_UNPACKED, TIME, TUNED, BenchRow
 from crosslane.tools.cost.counting import MeasuredRunner, cheapest, count_all, count_metric
 from crosslane.tools.cost.estimate import estimate_cycles
 from crosslane.tools.cost.figures import Figures, demangle, executed_names, figures_of
-from crosslane.tools.cost.timing import Interval, Stopwatch
-from crosslane.tools.model.prediction import Prediction
-
-GENERIC, TUNED, GGML, GGML_UNPACKED = "generic", "tuned", "ggml", "ggml_without_repack"
-TIME = "nanoseconds"
-
-
-class BenchRow(TypedDict):
-    target: str
-    workload: str
-    op: str
-    type: str
-    shape: dict[str, int]
-    metric: str
-    # None where a side lacks the kernel, or gives a wrong result.
-    generic: float | None
-    tuned: float | None
-    ggml: float | None
-    ggml_without_repack: float | None
-    ggml_over_tuned: Interval | None  # of real time, round by round
-    sides: dict[str, Figures]
-
-
-class BenchTarget(TypedDict):
-    compiler: str
-    qemu: str
-    core_model: str
-    timed_on: str | None
-    model: NotRequired[Prediction]
-
-
-class BenchResults(TypedDict):
-    schema: int
-    generator: str
-    subject: NotRequired[str]
-    origins: NotRequired[dict[str, str]]  # each subject's folder and revision
-    targets: dict[str, BenchTarget]
-    rows: list[BenchRow]
-    layers: NotRequired[list[LayerRow]]
+from crosslane.tools.cost.timing import Stopwatch
 
 
 def bench_target(

@@ -1,4 +1,4 @@
-"""compare.json. docs/cost.md describes it."""
+"""The shape of compare.json."""
 
 from enum import StrEnum
 from typing import NotRequired, TypedDict
@@ -43,11 +43,11 @@ class WorkloadChange(TypedDict):
     type: str
     shape: dict[str, int]
     path: str | None  # None if each side takes its cheapest
-    remainder: bool
-    effect: str
+    remainder: bool  # its sizes fill no whole tile
+    effect: str  # a WorkloadEffect
     percent: Percentages
     bits_changed: bool
-    base: Figures | None
+    base: Figures | None  # None if that side lacks the workload
     head: Figures | None
 
 
@@ -83,10 +83,10 @@ class Checks(TypedDict):
 
 
 class TargetComparison(TypedDict):
-    metric: str
+    metric: str  # the headline count: instructions or weighted_instructions
     compiler: str
     core_model: str
-    timed_on: str | None
+    timed_on: str | None  # the real CPU, if there are times
     workloads: list[WorkloadChange]
     functions: list[FunctionChange]
     unchanged_functions: int
@@ -110,6 +110,6 @@ class Comparison(TypedDict):
     verdict: str
     passed: bool
     unrun_changes: list[Unrun]
-    scope: NotRequired[Scope]  # if cases ran
+    scope: NotRequired[Scope]  # as in review.json, if cases ran
     targets: dict[str, TargetComparison]
-    programs: NotRequired[dict[str, ProgramChange]]  # by target
+    programs: NotRequired[dict[str, ProgramChange]]  # of --program, by target

@@ -24,10 +24,10 @@ class Time(Interval):
 class Figures(TypedDict):
     path: str  # the one with the fewest instructions
     problem: str | None  # why the output is wrong
-    digest: str | None
+    digest: str | None  # of the output
     counts: CountFigures | None  # None if the call did not return
-    functions: dict[str, CountFigures]
-    estimate: Estimate | None
+    functions: dict[str, CountFigures]  # the same for each function that ran
+    estimate: Estimate | None  # of cycles, with the hot loops
     time: Time | None
 
 

@@ -24,6 +24,13 @@ def padded(values: Floats, elements: int) -> Floats:
 
 
 def quantize_model(model: Gpt2, kind: str) -> dict[str, Tensor]:
+    """Each matrix is padded with zeros to whole blocks and tiles.
+
+    `gguf` quantizes the types that follow a fixed rule. The K and IQ types take crosslane's own
+    search, so their bytes differ from ggml's. It tries 9 to 13 scalings of each group, refits each
+    by least squares, and keeps the best. Where sub-scales are integers, it tries both neighbours
+    of that fit. It uses no importance matrix.
+    """
     tensors = {}
     total = sum(matrix.size for matrix in model.matrices.values())
     with progress_bar(f"Preparing {kind} weights", total) as bar:

@@ -44,12 +44,14 @@ class PhaseCost(TypedDict):
 
 
 class Prediction(TypedDict):
+    """A target's `model` in bench.json, and its `model_details` in compare.json."""
+
     name: str
     architecture: str
-    context: int
+    context: int  # tokens that are in the cache beforehand
     metric: str
     core_model: str
-    scenes: dict[str, PhaseCost]
+    scenes: dict[str, PhaseCost]  # prefill and decode
     not_counted: list[str]
 
 

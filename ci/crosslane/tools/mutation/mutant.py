@@ -11,18 +11,19 @@ from crosslane.support.files import digest_of
 
 
 class MutationKind(StrEnum):
-    BOUND = "bound"
-    SHIFT = "shift"
-    MASK = "mask"
-    LANE = "lane"
-    OFFSET = "offset"
-    SIGNEDNESS = "signedness"
-    HALF = "half"
-    OPERANDS = "operands"
-    TERM = "term"
-    ACCUMULATOR = "accumulator"
-    ROUNDING = "rounding"
-    POLICY = "policy"
+    BOUND = "bound"  # i < n becomes i <= n or i < n - 1; n % 8 becomes n % 7
+    SHIFT = "shift"  # it is off by one, or goes the other way
+    MASK = "mask"  # it loses a bit, or is not applied
+    LANE = "lane"  # an index is off by one; sum1 becomes sum0; a[j] becomes a[0]
+    OFFSET = "offset"  # another constant is off by one; a loop forgets to step a pointer
+    SIGNEDNESS = "signedness"  # cvtepi8 becomes cvtepu8, sdot udot, and int8_t uint8_t
+    HALF = "half"  # vget_high becomes vget_low; a variable low becomes high, or even odd
+    OPERANDS = "operands"  # two that do not commute change places
+    TERM = "term"  # a + b or a * b becomes a; a multiply-add loses its product or its addend
+    ACCUMULATOR = "accumulator"  # a sum is kept in 16 bits, or in a half float
+    ROUNDING = "rounding"  # truncation, the other rule for ties, or an unfused multiply-add
+    POLICY = "policy"  # an RVV intrinsic loses its _tu or _mu
+    # vsetvl becomes the constant of another VLEN; a load, store, slide or reduction gets a length
     VECTOR_LENGTH = "vector-length"
 
 
@@ -56,9 +57,9 @@ class Mutant:
 
 
 class Fate(StrEnum):
-    KILLED = "killed"
+    KILLED = "killed"  # a case fails that passes without it
     SURVIVED = "survived"
-    EXCLUDED = "excluded"
+    EXCLUDED = "excluded"  # it does not compile, or its machine code is unchanged
 
 
 class MutantResult(TypedDict):

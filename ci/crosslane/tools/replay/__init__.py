@@ -1,1 +1,1 @@
-"""Failure bundles: shrink a case, pack it, and run it again elsewhere. See docs/replay.md."""
+"""Failure bundles: shrink a case, pack it, and run it again elsewhere."""

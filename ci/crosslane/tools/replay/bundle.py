@@ -1,4 +1,22 @@
-"""The bundle: a zip file with all that a replay needs."""
+"""The bundle: a zip file with all that a replay needs.
+
+Members are stored or deflated. Numbers are little-endian, and rows have no gaps.
+
+    bundle.json               the Manifest
+    README.md, repro.c        for people: a replay does not read them, and they may be absent
+    inputs/N.bin              the rows of input N, from 0 on
+    inputs/N.decoded.bin      their f32 values by the subject's dequantizer, for a type that the
+                              oracle does not know; --rebuild keeps these
+    expected.bin, actual.bin  the outputs one after another, in their own types; empty where there
+                              is none, as after a crash. A replay asks the oracle afresh
+    answer/N.numbers.bin      for a graph, which is input 0 as text: the right values of output N
+                              and then their bounds, as doubles. A replay keeps these
+    answer/N.bytes.bin        or else that output's right bytes
+    runner                    the static program, with debug information
+    sources/                  the files that the build read
+    uncommitted.diff          how those differ from the revision, for `git apply` at the top of the
+                              repository
+"""
 
 import io
 import json

@@ -1,4 +1,4 @@
-"""bundle.json, and the checks that it must pass. docs/replay.md describes each field."""
+"""bundle.json, and the checks that it must pass."""
 
 from typing import Annotated, Literal, NotRequired, TypedDict
 
@@ -20,6 +20,12 @@ _Parameter = Annotated[int, _EXACT] | Annotated[float, _EXACT]
 
 
 class CallEntry(Struct):
+    """The shrunk call.
+
+    A tensor has a `name`, a `type`, its `rows`, the `elements` and `row_bytes` of a row, the `gap`
+    between rows in memory, and a `view` (see View).
+    """
+
     op: _Name
     type: _Name
     inputs: Annotated[tuple[Output, ...], Meta(min_length=1)]  # their data are members
@@ -27,16 +33,16 @@ class CallEntry(Struct):
     parameters: Annotated[tuple[_Parameter, ...], Meta(max_length=constant("MAX_PARAMETERS"))]
     path: Word
     threads: Annotated[int, Meta(ge=1, le=constant("MAX_THREADS"))]
-    guard: Literal["start", "end"]
-    slack: dict[str, _Slack]
+    guard: Literal["start", "end"]  # the end of each buffer that touches a guard page
+    slack: dict[str, _Slack]  # bytes between a named buffer and that page
     more_outputs: tuple[Output, ...] = ()
-    declared: Function | None = None
+    declared: Function | None = None  # the declaration, for a declared function
 
 
 class TargetEntry(TypedDict):
     name: str
     arch: str
-    cpu: Annotated[str, Meta(pattern=r"(?a)\A\w[\w.,=+-]{0,1000}\Z")]
+    cpu: Annotated[str, Meta(pattern=r"(?a)\A\w[\w.,=+-]{0,1000}\Z")]  # for QEMU's -cpu
     needs: NotRequired[list[str]]  # the features that only a real CPU has
 
 
@@ -44,14 +50,14 @@ class Manifest(TypedDict):
     format: str
     version: int
     name: str  # of the file, as it was written
-    protocol: int
-    subject: str
+    protocol: int  # the version that its runner speaks
+    subject: str  # as in results.json, like the revision, the digest and the seed
     revision: str | None
     source_digest: str
-    case: str  # before shrinking
+    case: str  # the id, before shrinking
     seed: int
     target: TargetEntry
     compiler: str  # its name in the matrix
-    environment: Environment
-    failure: Failure
+    environment: Environment  # its `runner` is the first 16 hex digits of that member's SHA-256
+    failure: Failure  # of the shrunk call
     call: CallEntry

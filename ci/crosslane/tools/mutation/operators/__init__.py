@@ -1,4 +1,11 @@
-"""The mistakes that kernel authors make, as edits to a syntax tree."""
+"""The mistakes that kernel authors make, as edits to a syntax tree.
+
+Three edits are not made, because they would not be faults:
+
+- A vector length is never fixed to the target's own.
+- A counter that steps by whole blocks never gets the limit `n - 1`, since rows are whole blocks.
+- A multiply-add is unfused only in a subject that promises the same bits everywhere.
+"""
 
 import re
 from collections.abc import Iterator
@@ -21,7 +28,6 @@ _NOT_RUN = {"gnu_asm_expression", "static_assert_declaration", "sizeof_expressio
 def mutants_of(
     file: str, function: Node, compilation: Compilation, *, vlen: int, same_bits: bool
 ) -> Iterator[Mutant]:
-    """An unfused multiply-add is a fault only in a subject that promises the same bits."""
     declared = declarations(function)
     for node in _code(function.child_by_field_name("body"), compilation):
         edits = [

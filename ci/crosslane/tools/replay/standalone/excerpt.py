@@ -1,4 +1,13 @@
-"""The part of a subject's adapter that makes one call. So no operation is written down twice."""
+"""The part of a subject's adapter that makes one call. So no operation is written down twice.
+
+An adapter must keep to three rules for this:
+
+- Its functions and the rows of `xl_operations` are plain C, and no macro makes them.
+- An operation uses only the subject's public headers, the C library and what offers.h has. What
+  only the runner needs stands under `#ifndef XL_REPRO`.
+- In subject.cmake, the lines down to `target_link_libraries(runner ...)` need no other file of
+  crosslane.
+"""
 
 import functools
 import posixpath

@@ -1,4 +1,8 @@
-"""Take out of an adapter's C what one call does not need. Code that fits no rule stays as it is."""
+"""Take out of an adapter's C what one call does not need.
+
+repro.c has no reply to fill in, so it compiles only without the statements that do. The branches
+for other paths go too, with all that only they use. Code that fits no rule stays as it is.
+"""
 
 import re
 import textwrap
