@@ -8,7 +8,7 @@ from crosslane.subjects import default_subject
 from crosslane.subjects.build import build_runner
 from crosslane.subjects.kinds.library import BundledLibrary
 from crosslane.tools.compare.functions import compare_functions
-from crosslane.tools.compare.sources import reached_by_change
+from crosslane.tools.compare.sides import reached_by_change
 from crosslane.tools.compare.structs import compare_structs
 from crosslane.trace.binary import Binary
 from fetched_targets import ONE_OF_EACH, slow_if_fetched

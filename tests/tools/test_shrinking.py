@@ -17,9 +17,8 @@ from crosslane.support.vocabulary import PASSES, Symptom, Verdict
 from crosslane.toolchain.engines.base import finish
 from crosslane.tools.replay.archive import open_archive
 from crosslane.tools.replay.attempt import attempt
-from crosslane.tools.replay.breakpoints import kernel_functions, parse_symbols
 from crosslane.tools.replay.bundle import pack
-from crosslane.tools.replay.debugger import debug
+from crosslane.tools.replay.debugger import debug, kernel_functions, parse_symbols
 from crosslane.tools.replay.program import Program
 from crosslane.tools.replay.shrink import EFFORT, row_unit, shrink
 from crosslane.tools.replay.stored_call import load_call, store_call

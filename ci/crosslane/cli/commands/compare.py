@@ -22,8 +22,7 @@ from crosslane.tools.compare.program.difference import compare_trees
 from crosslane.tools.compare.program.llama_bench import race_llama_bench, why_no_llama_bench
 from crosslane.tools.compare.report import REPORT_FILES, report
 from crosslane.tools.compare.schema import Comparison
-from crosslane.tools.compare.sides import BASE, HEAD, blaming, load_side
-from crosslane.tools.compare.sources import reached_by_change
+from crosslane.tools.compare.sides import BASE, HEAD, blaming, load_side, reached_by_change
 from crosslane.tools.compare.target import CompareRequest, compare_targets
 from crosslane.tools.compare.verdict import decide
 
@@ -96,9 +95,11 @@ def run(arguments: argparse.Namespace) -> int:
                 for target in chosen
             }
         if jobs:
-            base, head = jobs[BASE].subject, jobs[HEAD].subject
-            choices = arguments.expression, options.accepted_by_flags(arguments), plan
-            request = CompareRequest(names, jobs, reached_by_change(base, head), matrix, *choices)
+            is_reached = reached_by_change(jobs[BASE].subject, jobs[HEAD].subject)
+            accepted = options.accepted_by_flags(arguments)
+            request = CompareRequest(
+                names, jobs, is_reached, matrix, arguments.expression, accepted, plan
+            )
             compared, judgement = compare_targets(engine, hardware, request, chosen)
             comparison["targets"], comparison["unrun_changes"] = compared, judgement.unrun
             comparison["scope"] = judgement.scope
@@ -108,14 +109,14 @@ def run(arguments: argparse.Namespace) -> int:
         if plan and runs_llama_bench:
             assert isinstance(hardware, Hardware)
             for target in chosen:
-                run = comparison["targets"][target.name]
-                if reason := why_no_llama_bench(
-                    trees, run["timed_on"], bool(run["checks"]["new_faults"])
-                ):
+                result = comparison["targets"][target.name]
+                is_wrong = bool(result["checks"]["new_faults"])
+                if reason := why_no_llama_bench(trees, result["timed_on"], is_wrong):
                     say(f"No llama-bench on {target.name}: {reason}", "yellow")
                     continue
-                race = engine, hardware, target, compiler, trees, plan, arguments.threads
-                run["llama_bench"] = race_llama_bench(*race)
+                result["llama_bench"] = race_llama_bench(
+                    engine, hardware, target, compiler, trees, plan, arguments.threads
+                )
     report(comparison, arguments.out)
     return Status.PASSED if comparison["passed"] else Status.FAILED
 

@@ -1,15 +1,17 @@
-"""BASE and HEAD: folders, or revisions of a git repository."""
+"""BASE and HEAD: folders, or revisions of a git repository, and what differs between them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
+from crosslane.change.builds import readers, sources_of
 from crosslane.subjects import Subject, at_revision, default_subject, kind_in, named, recognise
 from crosslane.subjects.git import git, resolve
 from crosslane.subjects.history import commit_in
 from crosslane.support.errors import FatalError, InputError
 
 BASE, HEAD = "base", "head"
+_CODE = (".c", ".cc", ".cpp", ".h", ".hpp", ".inc", ".inl")
 
 
 @contextmanager
@@ -48,3 +50,16 @@ def _subject_here() -> Subject:
     folders = [Path.cwd(), *([Path(top.decode().strip())] if top else [])]
     found = next(filter(kind_in, folders), None)
     return recognise(found) if found else default_subject()
+
+
+def reached_by_change(base: Subject, head: Subject) -> Callable[[str], bool]:
+    """Whether a compilation unit may differ between the two binaries.
+
+    It follows #include by file name and ignores #if, so it errs only towards yes.
+    """
+    paths = base.files.keys() | head.files.keys()
+    changed = {path for path in paths if base.files.get(path) != head.files.get(path)}
+    if any(not path.endswith((*_CODE, ".md")) for path in changed):  # such as the compiler's flags
+        return lambda _: True
+
+    return readers([*sources_of(base).values(), *sources_of(head).values()], changed).__contains__

@@ -9,13 +9,16 @@ import shutil
 import sys
 import termios
 import tty
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
 from crosslane.audit.trial import plainest
 from crosslane.guest.hardware import Board, Hardware
 from crosslane.guest.protocol import encode_request
+from crosslane.ops.call import Call, Reply
+from crosslane.ops.registry import op_of
+from crosslane.subjects import SUBJECTS
 from crosslane.support.console import say
 from crosslane.support.errors import ToolchainError
 from crosslane.support.files import tar_of
@@ -23,7 +26,6 @@ from crosslane.toolchain.engines import Engine
 from crosslane.toolchain.engines.base import finish
 from crosslane.toolchain.engines.process import Launch, Process
 from crosslane.tools.replay.attempt import Attempt
-from crosslane.tools.replay.breakpoints import kernel_functions, parse_symbols
 from crosslane.tools.replay.program import Program
 
 GDB = "gdb-multiarch"
@@ -73,6 +75,32 @@ def debug(
         for line in errors.read(4000).decode(errors="replace").splitlines():
             if "Terminated via GDBstub" not in line:
                 say(line, "yellow")
+
+
+def parse_symbols(listing: str) -> dict[str, int]:
+    """The functions in nm's output whose names are plain identifiers, and so no gdb commands."""
+    rows = re.findall(r"(?m)^([0-9a-f]+) [tTW] ([A-Za-z_]\w*)$", listing, re.A)
+    return {name: int(address, 16) for address, name in rows}
+
+
+def kernel_functions(call: Call, reply: Reply, symbols: Mapping[str, int]) -> list[str]:
+    """Several where the subject chooses at run time; gdb then stops at the one that it takes."""
+    if call.threads > 1:  # QEMU's stub can fail when two threads reach a breakpoint together
+        return [kind.before_threads for kind in SUBJECTS.values() if kind.before_threads in symbols]
+    if at_entry := [name for name, address in symbols.items() if address and address == reply.entry]:
+        return at_entry[:1]
+    for pattern in _patterns(call, reply):
+        if names := sorted(filter(re.compile(pattern).fullmatch, symbols)):
+            return names
+    return []
+
+
+def _patterns(call: Call, reply: Reply) -> Iterator[str]:
+    """From the kernel itself out to the runner's own loop."""
+    yield from op_of(call).stops(call, reply)
+    yield re.escape(reply.kernel)
+    yield from (name.format(op=call.op) for kind in SUBJECTS.values() for name in kind.entry_points)
+    yield "xl_measure_begin"
 
 
 def _gdb_options(functions: list[str], *, has_setup: bool, is_emulated: bool) -> list[str]:
