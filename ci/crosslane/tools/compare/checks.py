@@ -25,11 +25,9 @@ def checks_of(trial: ChangeTrial | None, target: str) -> Checks:
         if before["digest"] != after["digest"]
     )
     wrong = [case for case in head if _is_wrong(case)]
-    lost = (
-        trial.audit.results["targets"][target].get("lost", [])
-        if trial and trial.audit and head
-        else []
-    )
+    lost = []
+    if trial and trial.audit and head:
+        lost = trial.audit.results["targets"][target].get("lost", [])
     is_whole = bool(trial and head and trial.why_all(target) and not trial.job.selection.expression)
     return {
         "types": None if is_whole else sorted({case["type"] for case in head}),

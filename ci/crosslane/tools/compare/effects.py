@@ -21,14 +21,10 @@ def workload_change(
     checks: Checks,
 ) -> WorkloadChange:
     percent = _percentages(base, head, time_ratio)
-    if not head or not base:
-        effect = (
-            WorkloadEffect.REMOVED
-            if not head
-            else WorkloadEffect.WRONG
-            if head["problem"]
-            else WorkloadEffect.NEW
-        )
+    if not head:
+        effect = WorkloadEffect.REMOVED
+    elif not base:
+        effect = WorkloadEffect.WRONG if head["problem"] else WorkloadEffect.NEW
     elif base["problem"] and not head["problem"]:
         effect = WorkloadEffect.FIXED
     else:
@@ -62,11 +58,9 @@ def with_energy(target: Target, workload: Workload, change: WorkloadChange) -> W
     """Where a change in the count is given. Each side reads its inputs from memory once."""
     base, head = (side["counts"] if side else None for side in (change["base"], change["head"]))
     if base and head and change["percent"]["count"] is not None:
-        read = (
-            sum(one.data.nbytes for one in workload.call(workload.path).inputs)
-            if base != head
-            else 0
-        )
+        read = 0
+        if base != head:  # equal counts give 0 % without the cost of making the inputs
+            read = sum(one.data.nbytes for one in workload.call(workload.path).inputs)
         before, after = (round(picojoules(target, counts, read)) for counts in (base, head))
         change["percent"]["energy"] = _growth(before, after)
     return change

@@ -28,6 +28,12 @@ class FunctionDifference:
         return self.edits[new] if old and new else sum(one.size for one in pair if one) // 4
 
 
+def kind_of_change(old: MachineFunction | None, new: MachineFunction | None) -> str:
+    if old and new:
+        return "modified"
+    return "new" if new else "removed"
+
+
 def compare_functions(
     engine: Engine,
     arch: Arch,
@@ -39,7 +45,7 @@ def compare_functions(
     own = [[one for one in binary.functions if is_own(one)] for binary in (base, head)]
     # A function may move to another file, so the file counts only where a name occurs twice.
     uses = Counter(one.name for one in own[0]) | Counter(one.name for one in own[1])
-    old, new = ({(f.name, f.source * (uses[f.name] > 1)): f for f in side} for side in own)
+    old, new = ({(f.name, f.source if uses[f.name] > 1 else ""): f for f in side} for side in own)
 
     common = [(old[key], new[key]) for key in old if key in new]
     suspects = [pair for pair in common if any(is_reached(one.source) for one in pair)]

@@ -62,10 +62,8 @@ def report(comparison: Comparison, folder: Path) -> None:
 def _target(name: str, run: TargetComparison) -> Iterator[doc.Block]:
     if prediction := run.get("model_details"):
         yield from prediction_blocks(name, prediction)
-        notes = (
-            ["HEAD has a new fault, so no saving counts."] if run["checks"]["new_faults"] else []
-        )
-        yield doc.Bullets(notes)
+        if run["checks"]["new_faults"]:
+            yield doc.Bullets(["HEAD has a new fault, so no saving counts."])
     if speeds := run.get("llama_bench"):
         yield from speed_blocks(run["timed_on"] or name, speeds)
     yield from (doc.Heading(f"Cost on {name}"), chart_of(_touched(run)))

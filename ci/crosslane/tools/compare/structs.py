@@ -56,8 +56,10 @@ def compare_structs(
 
 def describe_struct(struct: StructChange) -> str:
     before, after, fields = struct["base_size"], struct["head_size"], struct["fields"]
-    size = f"{'grew' if after > before else 'shrank'} from {before:,} to {after:,} bytes"
-    size = f"has another layout in its {after:,} bytes" if before == after else size
+    if before == after:
+        size = f"has another layout in its {after:,} bytes"
+    else:
+        size = f"{'grew' if after > before else 'shrank'} from {before:,} to {after:,} bytes"
     more = [f"and {len(fields) - _MAX_FIELDS} more"] if len(fields) > _MAX_FIELDS else []
     return f"Struct {struct['name']} {size}: {'; '.join(fields[:_MAX_FIELDS] + more)}."
 
@@ -109,12 +111,9 @@ def _records(scope: Any, prefix: str, with_local_types: bool) -> Iterator[tuple[
         is_record = record and record.tag in _RECORDS and "DW_AT_byte_size" in record.attributes
         if is_record and name and (record is entry or not _name(record)):
             yield prefix + name, record
-        is_scope = entry.tag in (
-            *_RECORDS,
-            "DW_TAG_namespace",
-            *(_SCOPES if with_local_types else ()),
-        )
-        if is_scope and entry.has_children:
+        is_scope = entry.tag in (*_RECORDS, "DW_TAG_namespace")
+        is_local_scope = with_local_types and entry.tag in _SCOPES
+        if (is_scope or is_local_scope) and entry.has_children:
             yield from _records(entry, f"{prefix}{name}::" if name else prefix, with_local_types)
 
 
@@ -147,12 +146,11 @@ def _type(entry: Any) -> Any:
     return entry.get_DIE_from_attribute("DW_AT_type") if "DW_AT_type" in entry.attributes else None
 
 
-def _extents(array: Any) -> list[int]:
-    return [
-        _number(one, "count")
-        or _number(one, "upper_bound") + ("DW_AT_upper_bound" in one.attributes)
-        for one in array.iter_children()
-    ]
+def _extent(dimension: Any) -> int:
+    if count := _number(dimension, "count"):
+        return count
+    is_bounded = "DW_AT_upper_bound" in dimension.attributes
+    return _number(dimension, "upper_bound") + 1 if is_bounded else 0
 
 
 def _size(kind: Any) -> int:
@@ -160,7 +158,7 @@ def _size(kind: Any) -> int:
         return _number(kind, "byte_size") if kind else 0
     if kind.tag.endswith(("pointer_type", "reference_type")):
         return _POINTER_BYTES
-    count = math.prod(_extents(kind)) if kind.tag.endswith("array_type") else 1
+    count = math.prod(map(_extent, kind.iter_children())) if kind.tag.endswith("array_type") else 1
     return count * _size(_type(kind))
 
 
@@ -170,5 +168,5 @@ def _spell(kind: Any) -> str:
     if kind.tag in _RECORDS or kind.tag == "DW_TAG_subroutine_type":
         return str(kind.tag.split("_")[2])
     if kind.tag == "DW_TAG_array_type":
-        return _spell(_type(kind)) + "".join(f"[{extent}]" for extent in _extents(kind))
+        return _spell(_type(kind)) + "".join(f"[{_extent(one)}]" for one in kind.iter_children())
     return _spell(_type(kind)) + (" *" if kind.tag == "DW_TAG_pointer_type" else "")

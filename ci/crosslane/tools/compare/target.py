@@ -20,7 +20,7 @@ from crosslane.support.vocabulary import Acceptance
 from crosslane.toolchain.engines import Engine
 from crosslane.tools.compare.checks import checks_of
 from crosslane.tools.compare.effects import with_energy, workload_change
-from crosslane.tools.compare.functions import FunctionDifference, compare_functions
+from crosslane.tools.compare.functions import FunctionDifference, compare_functions, kind_of_change
 from crosslane.tools.compare.schema import Checks, FunctionChange, TargetComparison, WorkloadChange
 from crosslane.tools.compare.sides import BASE, HEAD, blaming
 from crosslane.tools.compare.structs import compare_structs
@@ -49,8 +49,8 @@ class CompareRequest:
     is_reached: Callable[[str], bool]
     matrix: Matrix
     expression: str
-    accepted: Collection[Acceptance] = ()
-    model: TokenPlan | None = None  # without an expression, only its types are compared
+    accepted: Collection[Acceptance]
+    model: TokenPlan | None  # without an expression, only its types are compared
 
 
 def compare_targets(
@@ -64,10 +64,11 @@ def compare_targets(
     check_selection((one for ready in built for one in _offered(ready)), request.expression)
     judgement = judge.judge_change(_change(engine, request, targets, built))
     trial = first(judgement.trials, None)
-    for side, done in ((HEAD, trial.audit), (BASE, trial.before)) if trial else ():
-        for run in done.results["targets"].values() if done else ():
-            with blaming(side, request.names[side]):
-                if "error" in run:
+    audits = {HEAD: trial.audit, BASE: trial.before} if trial else {}
+    for side, audit in audits.items():
+        for run in audit.results["targets"].values() if audit else ():
+            if "error" in run:
+                with blaming(side, request.names[side]):
                     raise GuestError(run["error"])
     compared = {
         one.name: _compare_target(engine, hardware, request, one, ready, checks_of(trial, one.name))
@@ -190,13 +191,12 @@ def _function_changes(
     costs: dict[str, Counter[tuple[str, str]]] = {BASE: Counter(), HEAD: Counter()}
     executed = {}
     for (_, side), counted in best.items():
-        for one, counts in counted.profile.functions.items() if counted and counted.profile else ():
+        if not (counted and counted.profile):
+            continue
+        for one, counts in counted.profile.functions.items():
             costs[side][one.name, one.source] += counts.weighted
             executed[one.name, one.source] = one
-    rows = [
-        ("modified" if old and new else "new" if new else "removed", old, new)
-        for old, new in functions.pairs
-    ]
+    rows = [(kind_of_change(old, new), old, new) for old, new in functions.pairs]
     listed = {(one.name, one.source) for pair in functions.pairs for one in pair if one}
     rows += [
         ("unchanged", one, one)

@@ -77,10 +77,9 @@ def decide(
     )
     if lost := next(losses, None):
         parts.append(f"lost coverage of {lost}")
-    parts.append(
-        _worst_regression(targets)
-        + (f", over the limit of {fail_over or 0:g} %" if is_over else "")
-    )
+    parts.append(_worst_regression(targets))
+    if is_over:
+        parts[-1] += f", over the limit of {fail_over or 0:g} %"
     effects = Counter(one["effect"] for one in changes)
     parts.append(", ".join(f"{effects[e]} {e}" for e in WorkloadEffect if effects[e]))
     if set(effects) == {WorkloadEffect.UNTOUCHED} and not any(growths):

@@ -81,7 +81,9 @@ def count_all(
 
     def count_side(name: str) -> dict[Workload, list[Counted]]:
         side, counted = sides[name], {}
-        margin = float("inf") if name in on_every_path else 1 if side.portable else _HOPELESS
+        margin = 1 if side.portable else _HOPELESS
+        if name in on_every_path:
+            margin = float("inf")
         launch = Emulator(engine).launch(side.runner, target)
         with Guest(launch) as guest, Tracer(engine, target, side.runner) as tracer:
             counter = _Counter(guest, tracer, side.portable, margin)

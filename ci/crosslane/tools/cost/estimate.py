@@ -19,9 +19,8 @@ _LEAST_SHARE = 0.02
 # A short loop is repeated to this length, so that filling the pipeline counts for little.
 _LEAST_INSTRUCTIONS = 200
 _ITERATIONS = 8
-_CALL = re.compile(
-    r"(call|ret)q?\b|(blr?|jalr?|bctrl|brasl|basr)\b"
-)  # llvm-mca charges a call 100 cycles
+# llvm-mca charges a call 100 cycles.
+_CALL = re.compile(r"(call|ret)q?\b|(blr?|jalr?|bctrl|brasl|basr)\b")
 _REGION = re.compile(r"Code Region - (\d+)\n.*?Total Cycles: +(\d+)", re.S)
 
 
@@ -152,8 +151,8 @@ def _disassemble(engine: Engine, target: Target, encodings: Sequence[bytes]) -> 
 
 
 def _run_llvm(engine: Engine, target: Target, command: Sequence[str], source: str) -> str:
-    machine = [f"-{'m' if 'mca' in command[0] else ''}triple={target.arch.llvm_triple}"]
-    machine.append(f"-mattr={target.arch.llvm_attributes}")
+    triple = "-mtriple" if "mca" in command[0] else "-triple"
+    machine = f"{triple}={target.arch.llvm_triple}", f"-mattr={target.arch.llvm_attributes}"
     finished = finish(engine.sandbox([*command, *machine]), stdin=source.encode())
     if finished.status and not finished.text:
         raise ToolchainError(f"{command[0]}: {finished.stderr.strip()[:300]}")

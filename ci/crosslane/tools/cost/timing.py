@@ -15,6 +15,7 @@ from crosslane.guest.hardware import Board, Hardware
 from crosslane.guest.session import Guest
 from crosslane.guest.sites import Site
 from crosslane.ops.call import Call, Ending
+from crosslane.ops.description import Description
 from crosslane.ops.workload import Workload
 from crosslane.subjects import SUBJECTS
 from crosslane.support.console import say
@@ -110,11 +111,7 @@ class Stopwatch:
             for name in (name for name in self.sides if paths.get(name)):
                 side = self.sides[name]
                 guest = guests.enter_context(Guest(self.site.launch(side.runner, self.target)))
-                subject = SUBJECTS[guest.description.subject]
-                is_asked = (
-                    subject.has_portable_tier and self.target.tier_of(subject.name) == GENERIC
-                )
-                portable = side.portable or is_asked
+                portable = side.portable or _wants_portable_tier(self.target, guest.description)
                 entries = [TimedCall(guest, workload.call(p), portable) for p in paths[name]]
                 heats = [min(samples) for samples in race(entries, _HEATS)]
                 winner = heats.index(min(heats))
@@ -124,6 +121,11 @@ class Stopwatch:
             name: Timed(path, times)
             for (name, (path, _)), times in zip(finalists.items(), samples, strict=True)
         }
+
+
+def _wants_portable_tier(target: Target, description: Description) -> bool:
+    subject = description.subject
+    return SUBJECTS[subject].has_portable_tier and target.tier_of(subject) == GENERIC
 
 
 def stopwatch_for(
@@ -136,10 +138,9 @@ def stopwatch_for(
         for runner in {side.runner for side in sides.values()}:
             with Guest(site.launch(runner, target)) as guest:
                 found = guest.description
-            # Any CPU runs the portable tier when it is asked to.
-            has_tiers = SUBJECTS[found.subject].has_portable_tier
-            is_asked = has_tiers and target.tier_of(found.subject) == GENERIC
-            wanted = replace(target, tier=found.tier, subject_tiers={}) if is_asked else target
+            wanted = target
+            if _wants_portable_tier(target, found):  # which any CPU runs when it is asked to
+                wanted = replace(target, tier=found.tier, subject_tiers={})
             reasons += found.differences(wanted, emulated=False)
     except GuestError as error:
         reasons.append(error.cause)

@@ -46,11 +46,10 @@ def choose_passage(
             "Lower --tokens or --continuation.",
         )
     if count >= len(ids):
+        or_fewer = ", or lower --tokens" if len(ids) > 1 else ""
         raise InputError(
             f"The text has {len(ids)} tokens, and scoring {count} takes {count + 1}",
-            "Give a longer file with --text"
-            + (", or lower --tokens" if len(ids) > 1 else "")
-            + ".",
+            f"Give a longer file with --text{or_fewer}.",
         )
     if max(ids[: count + 1]) >= model.vocabulary:
         raise InputError(f"The tokenizer has more than the model's {model.vocabulary} tokens")

@@ -31,7 +31,9 @@ def report(drift: Drift, folder: Path) -> Status:
 
 
 def _figure(value: float | None, form: str) -> str:
-    return "-" if value is None else format(value, form) if value else "0"
+    if value is None:
+        return "-"
+    return format(value, form) if value else "0"
 
 
 def _verdict(drift: Drift) -> doc.VerdictLine:
@@ -65,7 +67,9 @@ def _scores(scores: Scores) -> list[str]:
 def _first_layer(row: DriftRow) -> str:
     if difference := row["first_difference"]:
         return difference["layer"]
-    return "failed" if row["failure"] else "none" if row["layer_errors"] else "-"
+    if row["failure"]:
+        return "failed"
+    return "none" if row["layer_errors"] else "-"
 
 
 def _paths(drift: Drift) -> Iterator[doc.Block]:

@@ -2,10 +2,9 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-
-from more_itertools import map_reduce
 
 from crosslane.formats.gguf_file import StoredTensor
 from crosslane.formats.model_header import ModelHeader
@@ -83,11 +82,10 @@ def plan_model(header: ModelHeader, context: int) -> TokenPlan:
     kinds = {(one.type, one.shape[0] % 256, one.shape[1] % 32, len(one.shape)) for one in known}
     if len(kinds) > MAX_KINDS:
         raise InputError(f"{header.paths[0]}: it has over {MAX_KINDS} kinds of matrices")
+    unknown = Counter(one.type for one in matrices if not one.block)
     left_out = [
-        f"{plural(len(found), 'tensor')} of {kind}, which the gguf package does not know"
-        for kind, found in map_reduce(
-            (m for m in matrices if not m.block), lambda m: m.type
-        ).items()
+        f"{plural(count, 'tensor')} of {kind}, which the gguf package does not know"
+        for kind, count in unknown.items()
     ]
     family = FAMILIES.get(header.architecture)
     sizes = _Sizes.of(header) if family else None

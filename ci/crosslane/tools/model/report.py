@@ -19,35 +19,24 @@ def prediction_blocks(
     yield doc.Heading(f"One token of {found['name']} on {target}, in {unit}")
     sides = list(found["scenes"][PREFILL]["counts"])
     is_pair = len(sides) > 1
-    cycles = f"estimated cycles ({found['core_model']})"
-    headings = [
-        "test",
-        *sides,
-        *(["change"] if is_pair else []),
-        cycles,
-        *(["estimated energy"] if is_pair else []),
-    ]
+    counts = [*sides, "change"] if is_pair else sides
+    estimates = [f"estimated cycles ({found['core_model']})"]
+    if is_pair:
+        estimates.append("estimated energy")
     rows = [[_TESTS[name], *_totals(scene)] for name, scene in found["scenes"].items()]
-    yield doc.Table([*headings, "bytes read"], rows)
-    for name, scene in () if is_brief else found["scenes"].items():
-        headings = [
-            _TESTS[name],
-            "path",
-            "share",
-            *sides,
-            *(["change"] if is_pair else []),
-            "bytes read",
-        ]
-        yield doc.Table(headings, list(_operations(scene, sides[0])), left=2)
-    yield doc.Bullets(
-        [
-            f"Predicted for one thread, with {found['context']:,} tokens of context beforehand, "
-            "flash attention and an f16 cache.",
-            "Decode is often bound by memory, so a saving in instructions is an upper limit there.",
-            *([CAVEAT] if is_pair else []),
-            f"Not counted: {'; '.join(found['not_counted'])}.",
-        ]
-    )
+    yield doc.Table(["test", *counts, *estimates, "bytes read"], rows)
+    if not is_brief:
+        for name, scene in found["scenes"].items():
+            headings = [_TESTS[name], "path", "share", *counts, "bytes read"]
+            yield doc.Table(headings, list(_operations(scene, sides[0])), left=2)
+    notes = [
+        f"Predicted for one thread, with {found['context']:,} tokens of context beforehand, "
+        "flash attention and an f16 cache.",
+        "Decode is often bound by memory, so a saving in instructions is an upper limit there.",
+    ]
+    if is_pair:
+        notes.append(CAVEAT)
+    yield doc.Bullets([*notes, f"Not counted: {'; '.join(found['not_counted'])}."])
 
 
 def _change(values: Mapping[str, int]) -> list[str]:
@@ -81,7 +70,9 @@ def _operations(scene: PhaseCost, first: str) -> Iterator[list[str]]:
     ][:_MOST_OPERATIONS]
     rest = [one for one in scene["operations"] if one not in notable]
     groups = [(one["operation"], [one]) for one in notable]
-    for name, group in groups + ([(f"{len(rest)} more", rest)] if rest else []):
+    if rest:
+        groups.append((f"{len(rest)} more", rest))
+    for name, group in groups:
         counts = {side: sum(_counts(one)[side] for one in group) for side in scene["counts"]}
         paths = [", ".join(cost["paths"]) for cost in group[0]["sides"].values()]
         yield [

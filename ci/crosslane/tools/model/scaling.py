@@ -14,7 +14,7 @@ from dataclasses import replace
 import numpy as np
 
 from crosslane.formats.blocks import FORMATS
-from crosslane.ops.call import Call, Ending, Output
+from crosslane.ops.call import Call, Ending, Output, Tensor
 from crosslane.ops.cases.attention import attention_case
 from crosslane.ops.cases.space import Point
 from crosslane.ops.description import OfferedType
@@ -104,17 +104,9 @@ class Scaler:
         def make(keys: int, heads: int) -> Call:
             point: Point = {"k": work.k, "m": keys, "n": work.n, "group": heads, "mask": "causal"}
             case = attention_case(replace(info, activation=info.name), "workload", point)
-            call = _built(
-                Workload(
-                    ATTENTION,
-                    info.name,
-                    work.k,
-                    keys,
-                    work.n,
-                    f"{heads} heads",
-                    case=lambda _: case,
-                )
-            )
+            sizes = work.k, keys, work.n
+            workload = Workload(ATTENTION, info.name, *sizes, f"{heads} heads", case=lambda _: case)
+            call = workload.call("")
             *data, mask = call.inputs
             return replace(call, inputs=(*data, replace(mask, data=np.zeros_like(mask.data))))
 
@@ -130,27 +122,21 @@ class Scaler:
             return None
         share = work.k / (small.k * small.m)
         lengths = [(small.k, -share), (2 * small.k, share)]
-        return self._grid(small, lambda k: _built(replace(small, k=k)), lengths)
-
-
-def _built(workload: Workload) -> Call:
-    return workload.call("")
+        return self._grid(small, lambda k: replace(small, k=k).call(""), lengths)
 
 
 def product_call(op: str, type_name: str, path: str, k: int, m: int, n: int) -> Call:
     """All rows are alike and repeat within themselves, so that no count depends on chance."""
     m *= MEASURED_EXPERTS if op == ROUTED else 1
-    seed = _built(Workload(PRODUCT, type_name, 256, case=measured_product))
-    weights, activations = (
-        replace(
-            one,
-            data=np.tile(np.resize(one.data, k // row.block * row.size), (count, 1)),
-            elements=k,
-        )
-        for one, count in zip(seed.inputs, (m, n), strict=True)
-        for row in [FORMATS[one.type]]
-    )
-    dense = replace(seed, inputs=(weights, activations), output=Output.of("f32", n, m))
+    seed = Workload(PRODUCT, type_name, 256, case=measured_product).call("")
+
+    def repeated(tensor: Tensor, rows: int) -> Tensor:
+        row = np.resize(tensor.data, k // FORMATS[tensor.type].block * FORMATS[tensor.type].size)
+        return replace(tensor, data=np.tile(row, (rows, 1)), elements=k)
+
+    weights, activations = seed.inputs
+    inputs = repeated(weights, m), repeated(activations, n)
+    dense = replace(seed, inputs=inputs, output=Output.of("f32", n, m))
     if op == ROUTED:
         return routed(dense, path)
     return replace(dense, op="mul_mat_repack") if path == REPACKED else dense

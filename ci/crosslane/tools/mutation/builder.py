@@ -184,7 +184,7 @@ class MutantBuilder:
     def _fingerprint(self, path: str) -> str:
         return fingerprint(self._read(path))
 
-    def _unmutated_fingerprint(self, unit: str, kept: frozenset[str] | None = None) -> str:
+    def _unmutated_fingerprint(self, unit: str, kept: frozenset[str] | None) -> str:
         if (unit, kept) not in self._fingerprints:
             path = self._units[unit].built_object
             if kept is not None:
@@ -211,7 +211,7 @@ class MutantBuilder:
         self.check([*self._units[unit].command, *_QUICK, "-x", language, str(header)])
         flags = ["-include", str(header)]
         tried = self._fingerprint(self._compile(unit, self.root / "src", flags))
-        return flags if tried == self._unmutated_fingerprint(unit) else []
+        return flags if tried == self._unmutated_fingerprint(unit, None) else []
 
 
 @contextmanager

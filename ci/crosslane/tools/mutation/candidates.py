@@ -74,14 +74,14 @@ def candidates(
             parsed.add(variant)
             for function in compilation.functions(file, subject.files[file]):
                 lines = lines_of(function)
-                if any(executes(one, file, lines) for one in groups) and scope.has_function(
-                    file, function, kernels
+                is_run = any(executes(one, file, lines) for one in groups)
+                if not (is_run and scope.has_function(file, function, kernels)):
+                    continue
+                name = function_name(function)
+                for mutant in mutants_of(
+                    file, function, compilation, vlen=vlen, same_bits=subject.same_bits
                 ):
-                    name = function_name(function)
-                    for mutant in mutants_of(
-                        file, function, compilation, vlen=vlen, same_bits=subject.same_bits
-                    ):
-                        found[mutant] = Candidate(mutant, name, lines)
+                    found[mutant] = Candidate(mutant, name, lines)
     return [found[one] for one in sorted(found) if scope.has_mutant(one, subject.files[one.file])]
 
 

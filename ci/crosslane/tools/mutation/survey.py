@@ -121,6 +121,10 @@ class CaseTracer:
         idle = in_kernels - executed
         stacks = source_lines(self.engine, arch, runner, {*units, *idle}, self.subject.files)
 
+        def innermost(address: int) -> tuple[str, int]:
+            stack = stacks[address]
+            return stack[0] if stack else (binary.function_at(address).source, 0)
+
         groups: list[KernelCases] = []
         for (op, type_name), (digests, addresses) in traces.items():
             own = addresses.intersection(units)
@@ -137,8 +141,5 @@ class CaseTracer:
             "groups": groups,
             "executed": sorted(executed),
             "kernel_instructions": len(in_kernels),
-            "idle": [
-                (at, *(stacks[at] or [(binary.function_at(at).source, 0)])[0])
-                for at in sorted(idle)
-            ],
+            "idle": [(at, *innermost(at)) for at in sorted(idle)],
         }

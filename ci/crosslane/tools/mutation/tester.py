@@ -123,7 +123,8 @@ class MutantTester:
                 units = self.units(group, candidate.mutant.file)
                 for unit in (unit for unit in units if unit not in hunt.objects):
                     hunt.objects[unit] = self.builder.compile(unit, hunt.entered)
-                    guest = None if hunt.objects[unit] else guest
+                    if hunt.objects[unit]:
+                        guest = None  # its runner lacks the new object
                 if not any(hunt.objects[unit] for unit in units):
                     continue
                 if guest is None:

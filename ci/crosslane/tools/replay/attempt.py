@@ -50,9 +50,8 @@ class Attempt:
 def attempt(guest: Guest, call: Call) -> Attempt:
     trial = CaseTrial(call)
     reply, outcome = trial.run(guest)
-    return Attempt(
-        call, reply, outcome, reply is trial.portable, trial.portable if call.declared else None
-    )
+    reference = trial.portable if call.declared else None
+    return Attempt(call, reply, outcome, reply is trial.portable, reference)
 
 
 def provoke(guest: Guest, call: Call) -> Attempt:

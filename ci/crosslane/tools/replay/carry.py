@@ -14,8 +14,10 @@ from crosslane.tools.replay.folder import FOLDER, is_users, store_bundle
 def carry_bundles(
     sources: Mapping[tuple[str, str], Path], out: Path, findings: Iterable[Finding]
 ) -> None:
+    if not sources:
+        return
     taken: set[str] = set()
-    for finding in findings if sources else ():
+    for finding in findings:
         candidates = sorted(finding.own, key=lambda failed: size_order(failed[1]))
         keys = [(target, case["id"]) for target, case in (*candidates, *finding.dependent)]
         if source := next((sources[key] for key in keys if key in sources), None):

@@ -58,10 +58,9 @@ def write_bundles(
             standalone = Standalone(subject, has_diff=bool(uncommitted.diff(ready.runner.reads)))
             try:
                 with Guest(ready.launch) as guest:
+                    shared = shared_part(ready.runner.path)
                     for finding in of_target:
-                        _write(
-                            audit, finding, guest, shared_part(ready.runner.path), standalone, out
-                        )
+                        _write(audit, finding, guest, shared, standalone, out)
                         bar.advance()
             except (FatalError, OSError, msgspec.ValidationError) as error:
                 say(f"Some findings on {target} have no bundle. {error}", "yellow")
@@ -82,13 +81,16 @@ def _write(
     except CodecError:
         say(f"{finding.kernel} has no bundle: the subject fails while it makes the input", "yellow")
         return
-    smallest = provoke(guest, call := with_fixed_answer(guest, call))
+    call = with_fixed_answer(guest, call)
+    smallest = provoke(guest, call)
     if smallest.outcome.failed:
         unit = row_unit(call, guest.description)
         smallest = shrink(smallest, unit, functools.partial(attempt, guest))
     name = bundle_name(out, f"{finding.kernel} {finding.symptom} {target_name}", record["id"])
     entry, inputs = store_call(smallest.call)
-    outcome = smallest.outcome
+    failure = record["failure"]
+    if smallest.outcome.failed:
+        failure = describe_failure(smallest.call, smallest.outcome)
     manifest: Manifest = {
         "format": FORMAT,
         "version": VERSION,
@@ -106,9 +108,7 @@ def _write(
         },
         "compiler": audit.job.compiler.name,
         "environment": audit.results["targets"][target_name]["environment"],
-        "failure": describe_failure(smallest.call, outcome)
-        if outcome.failed
-        else record["failure"],
+        "failure": failure,
         "call": entry,
     }
     needs = beyond_qemu({*target.features, *guest.description.extensions})
@@ -130,16 +130,16 @@ def _summary(audit: Audit, finding: Finding, smallest: Attempt) -> list[str]:
     target = finding.smallest[0]
     environment = audit.results["targets"][target]["environment"]
     revision = audit.results["revision"]
+    if revision and audit.job.subject.uncommitted:
+        revision += ", with changes"
+    problem = smallest.outcome.detail if smallest.outcome.failed else finding.failure["detail"]
     fields = {
         "Function": describe_code(finding.code),
-        "Problem": smallest.outcome.detail
-        if smallest.outcome.failed
-        else finding.failure["detail"],
+        "Problem": problem,
         "Pattern": "; ".join(finding.remarks),
         "Caution": _NEEDS_RUNNER if any(note in RUNNER_ONLY for note in finding.remarks) else "",
         "Input": describe_shape(smallest.call),
-        "Revision": revision
-        and revision + (", with changes" if audit.job.subject.uncommitted else ""),
+        "Revision": revision,
         "Compiler": environment["compiler"],
         "Emulator": environment["qemu"],
     }

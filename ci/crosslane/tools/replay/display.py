@@ -48,7 +48,9 @@ def differences(recorded: Mapping[str, object], here: Mapping[str, object]) -> I
     """Of the things that `here` names, since only those take part in the replay."""
 
     def shown(value: object) -> str:
-        return "none" if value is None else value if isinstance(value, str) else json.dumps(value)
+        if value is None:
+            return "none"
+        return value if isinstance(value, str) else json.dumps(value)
 
     for key, now in here.items():
         then = recorded.get(key)

@@ -12,7 +12,7 @@ from crosslane.config.matrix import Compiler, Target
 from crosslane.support.errors import ToolchainError
 from crosslane.toolchain.engines import Engine
 from crosslane.toolchain.engines.base import finish
-from crosslane.tools.compare.functions import compare_functions
+from crosslane.tools.compare.functions import compare_functions, kind_of_change
 from crosslane.tools.compare.listing import disassembled
 from crosslane.tools.compare.program.build import SOURCES, BuiltProgram, Tree, build_program
 from crosslane.tools.compare.program.loops import instruction_count, loop_cycles
@@ -79,11 +79,9 @@ def _compare(
     studied = [[one for pair in pairs[:MOST_STUDIED] if (one := pair[side])] for side in (0, 1)]
     shapes = [_shapes(engine, target, *side) for side in zip(binaries, studied, strict=True)]
     gone = [old for old, new in pairs[:MOST_STUDIED] if old and not new]
-    callers = [
-        _callers(engine, target, binaries[0], gone),
-        _callers(engine, target, binaries[1], studied[1]),
-    ]
-    calling = {one for side in callers for own in side.values() for one in own}
+    old_callers = _callers(engine, target, binaries[0], gone)
+    new_callers = _callers(engine, target, binaries[1], studied[1])
+    calling = {one for side in (old_callers, new_callers) for own in side.values() for one in own}
     names = demangle(engine, target, found.names | calling)
 
     def shape(side: int, one: MachineFunction | None) -> FunctionSize | None:
@@ -91,6 +89,9 @@ def _compare(
             return None
         unstudied = FunctionSize(bytes=one.size, instructions=None, loops=None, loop_cycles=None)
         return shapes[side].get(one, unstudied)
+
+    def callers_of(one: MachineFunction, callers: Mapping[MachineFunction, set[str]]) -> list[str]:
+        return sorted({names.get(caller, caller) for caller in callers.get(one, ())})
 
     # The units of the largest changes come first.
     units = dict.fromkeys(basename(one.source) for pair in pairs for one in pair if one)
@@ -102,10 +103,10 @@ def _compare(
             {
                 "name": names.get(named.name, named.name),
                 "source": _SOURCE.sub("", named.source, count=1),
-                "change": "modified" if old and new else "new" if new else "removed",
+                "change": kind_of_change(old, new),
                 "base": shape(0, old),
                 "head": shape(1, new),
-                "callers": sorted({names.get(n, n) for n in callers[bool(new)].get(named, ())}),
+                "callers": callers_of(named, new_callers if new else old_callers),
             }
             for old, new in pairs
             if (named := new or old)

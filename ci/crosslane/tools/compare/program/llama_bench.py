@@ -152,15 +152,10 @@ def speed_blocks(machine: str, speeds: list[Speed]) -> Iterator[doc.Block]:
     def cell(found: Interval) -> str:
         return f"{found['median']:,.2f} ({found['low']:,.2f} to {found['high']:,.2f})"
 
-    rows = [
-        [
-            one["model"],
-            str(one["threads"]),
-            one["test"],
-            *map(cell, (one["base"], one["head"], one["speedup"])),
-        ]
-        for one in speeds
-    ]
+    rows = []
+    for one in speeds:
+        figures = map(cell, (one["base"], one["head"], one["speedup"]))
+        rows.append([one["model"], str(one["threads"]), one["test"], *figures])
     yield doc.Heading(f"{PROGRAM} on {machine}")
     yield doc.Table(["model", "threads", "test", "base t/s", "head t/s", "speed-up"], rows, left=3)
     yield doc.Bullets([f"Medians of {ROUNDS} runs in turns, with their 95 % intervals."])

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from crosslane.reports import document as doc
-from crosslane.support.words import plural
+from crosslane.support.words import plural, some
 from crosslane.tools.compare.program.difference import ProgramChange, ProgramFunction
 from crosslane.tools.compare.structs import describe_struct
 
@@ -28,12 +28,11 @@ def _row(function: ProgramFunction) -> list[str]:
         values = (dict(side)[figure] for side in sides)
         return " → ".join(dict.fromkeys("-" if one is None else f"{one:,}" for one in values))
 
-    callers = list(dict.fromkeys(map(_short, function["callers"])))
     has_loops = any(side and side["loops"] for side in (function["base"], function["head"]))
     return [
         _short(function["name"]),
         function["change"],
-        "".join(callers[:1]) + (f" and {len(callers) - 1} more" if len(callers) > 1 else ""),
+        some(map(_short, function["callers"]), most=1),
         cell("bytes"),
         cell("instructions"),
         cell("loop_cycles") if has_loops else "",
@@ -54,9 +53,9 @@ def program_blocks(target: str, change: ProgramChange) -> Iterator[doc.Block]:
         f"Code: {change['head_code_bytes']:,} bytes ({growth:+,})."
     ]
     structs = sorted(change["structs"], key=lambda one: one["base_size"] - one["head_size"])
-    notes += [*map(describe_struct, structs[:_MOST_STRUCTS])] or [
-        "No struct that was read changed."
-    ]
+    notes += map(describe_struct, structs[:_MOST_STRUCTS])
+    if not structs:
+        notes.append("No struct that was read changed.")
     more = [
         plural(count, f"more {noun}")
         for noun, count in (

@@ -54,18 +54,20 @@ def _role(node: Node) -> MutationKind | None:
     user = node.parent
     while user and user.type in _WRAPPERS:
         node, user = user, user.parent
-    match user.type if user else None:
-        case "binary_expression" | "assignment_expression" if user:
+    if not user:
+        return None
+    match user.type:
+        case "binary_expression" | "assignment_expression":
             return _BY_OPERATOR.get(field(user, "operator"))
         case "subscript_expression" | "subscript_argument_list":
             return MutationKind.LANE
-        case "initializer_list" if user and user.named_child_count > 1:
+        case "initializer_list" if user.named_child_count > 1:
             return MutationKind.LANE
         case "conditional_expression":
             return MutationKind.OFFSET
-        case "init_declarator" if user and user.parent and user.parent.parent:
+        case "init_declarator" if user.parent and user.parent.parent:
             return MutationKind.BOUND if user.parent.parent.type == "for_statement" else None
-        case "argument_list" if user and user.parent:
+        case "argument_list" if user.parent:
             return _role_of_argument(node, user.parent)
     return None
 

@@ -34,6 +34,7 @@ def wrong_lengths_and_policies(node: Node, vlen: int) -> Iterator[Edit]:
     if match := _UNDISTURBED.fullmatch(name):
         is_masked = match[2] != "tu"
         if not _KEEPS_DESTINATION.fullmatch(name):
-            del arguments[is_masked : is_masked + 1]
+            destination = 1 if is_masked else 0  # it follows the mask
+            del arguments[destination : destination + 1]
         suffix = "_m" if is_masked and _HAS_TYPES.fullmatch(match[1]) else ""
         yield MutationKind.POLICY, node, call(match[1] + suffix, map(text, arguments))

@@ -26,8 +26,10 @@ from crosslane.tools.replay.standalone.commands import adapter_lines, commands
 from crosslane.tools.replay.standalone.excerpt import RUNNER, Adapter, Excerpt
 
 PROGRAM, README = "repro.c", "README.md"
-_HEADERS = "err", "malloc", "math", "signal", "stdbool", "stdint", "stdio", "stdlib", "string"
-_MORE_HEADERS = "sys/mman", "sys/resource", "unistd"
+_HEADERS = (
+    *("err", "malloc", "math", "signal", "stdbool", "stdint", "stdio", "stdlib", "string"),
+    *("sys/mman", "sys/resource", "unistd"),
+)
 _OVERRUNS = Symptom.BAD_READ, Symptom.BAD_WRITE
 _BASE_SECONDS = 4  # of CPU time for each thread, with the program's start
 _TRIES_WITH_THREADS, _TRIES_SIDE_BY_SIDE = 20, 300
@@ -83,11 +85,9 @@ class Standalone:
         if target.ladder:  # its CPUs pretend, which takes the runner
             return {}
         caveat = _CAVEATS.get(symptom, "")
-        qemu = (
-            [target.arch.qemu, "-cpu", target.cpu_for(tried.call.guard)]
-            if target.is_countable
-            else []
-        )
+        qemu = []
+        if target.is_countable:
+            qemu = [target.arch.qemu, "-cpu", target.cpu_for(tried.call.guard)]
         if target.is_soft:
             caveat = f"{caveat} It has no stand-ins, so it needs {', '.join(target.stand_ins)}."
         widens = f"{RUNNER}/cpu/{target.arch.cmake_processor}_phantom.c" in subject.build_files
@@ -120,9 +120,8 @@ class Standalone:
         subject, call, arch = self._subject, tried.call, ready.target.arch
         is_generic = subject.has_portable_tier and ready.target.tier == GENERIC
         portable = tried.is_portable or is_generic  # a CPU of the user's may have a better tier
-        excerpt = self._adapter.excerpt(
-            call.op, call.path, ("xl_call", *(["xl_select_tier"] if portable else []))
-        )
+        used = ("xl_call", "xl_select_tier") if portable else ("xl_call",)
+        excerpt = self._adapter.excerpt(call.op, call.path, used)
         read = ready.runner.reads["files"]
         marker = min((name for name in read if "/include/" in name), key=len, default="")
         project = list(adapter_lines(subject, self._adapter.cmake))
@@ -140,8 +139,9 @@ class Standalone:
                 parts.data += arrays.number_arrays(output, right)
                 names = [arrays.identifier(output, what) for what in ("expected", "bound")]
                 parts.checks.add("floats")
-                given = ", ".join([tensor, *names, *([str(right.group)] if parts.groups else [])])
-                parts.verdicts.append(f"count_wrong({given})")
+                if parts.groups:
+                    names.append(str(right.group))
+                parts.verdicts.append(f"count_wrong({tensor}, {', '.join(names)})")
             elif isinstance(right, LegalBytes):
                 array, count = arrays.legal_array(call, output, right, arch)
                 block = 1 if arrays.has_gaps(output) else right.block_size
@@ -160,13 +160,17 @@ class Standalone:
                 at = max(at for at, tensor in enumerate(call.tensors) if tensor.name == name)
                 tensors[at] = replace(tensors[at], array=array)
         is_shared = symptom is Symptom.STATIC_WRITE
-        tries = _TRIES_SIDE_BY_SIDE if is_shared else _TRIES_WITH_THREADS if call.threads > 1 else 1
-        names = [*_HEADERS, *_MORE_HEADERS, *(["pthread"] if is_shared else [])]
-        headers = {*excerpt.headers, *(f"<{name}.h>" for name in names)}
-        own_slack = {tensor.name for tensor in call.tensors}
-        seconds = _BASE_SECONDS * call.threads + tries * (
-            SECONDS_PER_UNIT_OF_WORK * work_of(call) + 0.05
-        )
+        headers = {*excerpt.headers, *(f"<{name}.h>" for name in _HEADERS)}
+        tries = _TRIES_WITH_THREADS if call.threads > 1 else 1
+        if is_shared:
+            headers.add("<pthread.h>")
+            tries = _TRIES_SIDE_BY_SIDE
+        verdicts = list(parts.verdicts)
+        if symptom in _OVERRUNS:
+            verdicts.append("count_stray_writes()")
+        scratch = call.slack.keys() - {tensor.name for tensor in call.tensors}
+        seconds_of_a_try = SECONDS_PER_UNIT_OF_WORK * work_of(call) + 0.05
+        seconds = _BASE_SECONDS * call.threads + tries * seconds_of_a_try
         parameters = arrays.braces(call.parameters or [0])
         return {
             "call": call,
@@ -179,11 +183,9 @@ class Standalone:
             "comparisons": parts.comparisons,
             "groups": parts.groups,
             "has_gaps": any(map(arrays.has_gaps, call.outputs)),
-            "verdicts": parts.verdicts + (["count_stray_writes()"] if symptom in _OVERRUNS else []),
+            "verdicts": verdicts,
             "at_start": call.guard == "start",
-            "scratch_slack": max(
-                [0, *(call.slack[name] for name in call.slack.keys() - own_slack)]
-            ),
+            "scratch_slack": max((call.slack[name] for name in scratch), default=0),
             "overrun": symptom in _OVERRUNS,
             "signs_count": bool(call.declared and not call.declared.tolerance),
             "same_bits": symptom is Symptom.BITS_DIFFER or parts.signed_zeros,
@@ -232,19 +234,13 @@ def _expectations(tried: Attempt) -> Iterator[Expectation]:
         arithmetic = replace(arithmetic, accumulator="f16")  # which the mended kernel may have
     for index, right in enumerate(each_of(expect(call, arithmetic))):
         portable = outcome.expected
-        if (
-            outcome.symptom is Symptom.BITS_DIFFER
-            and outcome.output == index
-            and portable is not None
-        ):
-            is_bytes = portable.dtype == np.uint8
-            yield (
-                LegalBytes((portable.astype(np.uint8),), 1)
-                if is_bytes
-                else Numbers.exactly(portable)
-            )
-        else:
+        has_other_bits = outcome.symptom is Symptom.BITS_DIFFER and outcome.output == index
+        if not has_other_bits or portable is None:
             yield right
+        elif portable.dtype == np.uint8:
+            yield LegalBytes((portable.astype(np.uint8),), 1)
+        else:
+            yield Numbers.exactly(portable)
 
 
 def _register(tried: Attempt) -> _Register | None:

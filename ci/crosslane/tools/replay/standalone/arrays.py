@@ -107,11 +107,11 @@ def literal(number: object) -> str:
         return f"{number:#04x}"
     if isinstance(number, np.int64) and number == np.iinfo(np.int64).min:
         return "INT64_MIN"
-    text = (
-        str(number)
-        + ("f" if isinstance(number, np.float32) else "")
-        + ("u" if isinstance(number, np.uint64) else "")
-    )
+    text = str(number)
+    if isinstance(number, np.float32):
+        text += "f"
+    elif isinstance(number, np.uint64):
+        text += "u"
     return re.sub("nanf?", "NAN", re.sub("inff?", "INFINITY", text))
 
 

@@ -85,7 +85,9 @@ def definitions(text: str) -> Iterator[Definition]:
         first = node.start_point.row
         while first and lines[first - 1].startswith("//"):
             first -= 1
-        last = node.end_point.row - (node.end_point.column == 0)
+        last = node.end_point.row
+        if node.end_point.column == 0:  # a macro takes its line's end with it
+            last -= 1
         yield Definition("\n".join(lines[first : last + 1]), names, tuple(_used_names(node)))
 
 

@@ -85,9 +85,9 @@ class Adapter:
         if not row:
             raise LookupError(f"xl_operations has no row for {op}")
         entry = _ENTRY.format(", ".join([*also, "xl_start_subject", row[1]]))
-        found, code = [*self._definitions(path), *definitions(entry)], ""
-        while code != (code := "\n\n".join(one.text for one in _reached(found, "entry"))):
-            found = list(definitions(simplify_once(code)))
+        found, before = [*self._definitions(path), *definitions(entry)], ""
+        while (code := "\n\n".join(one.text for one in _reached(found, "entry"))) != before:
+            found, before = list(definitions(simplify_once(code))), code
         kept = [one for one in found if "entry" not in one.names and not _IDLE.search(one.text)]
         own, offered = partition(lambda one: bool(one.names & self._offered), kept)
         types, code = (

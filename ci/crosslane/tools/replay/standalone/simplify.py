@@ -86,7 +86,8 @@ def _expressions(root: Node) -> Iterator[Edit]:
         if operator == "!" and (truth := _truth(node.named_children[-1])) is not None:
             yield _replacing(node, _literal(not truth))
         elif operator in ("&&", "||"):
-            (left, right), decisive = _fields(node, "left", "right"), operator == "||"
+            left, right = _fields(node, "left", "right")
+            decisive = operator == "||"  # the truth of one side that settles the whole
             if _truth(left) is decisive or (_truth(right) is decisive and _is_pure(left)):
                 yield _replacing(node, _literal(decisive))
             elif (not decisive) in (_truth(left), _truth(right)):
@@ -165,15 +166,20 @@ def _variables(root: Node) -> Iterator[Edit]:
                 return
 
 
-def _functions(root: Node) -> Iterator[Edit]:
-    """Those that have nothing left to do, and parameters that always get the same truth."""
+def _called_functions(root: Node) -> Iterator[tuple[Node, list[Node]]]:
+    """Each with its calls, unless its address is taken."""
     calls = map_reduce(_of_type(root, "call_expression"), lambda one: text_of(one.children[0]))
     mentions = Counter(map(text_of, _of_type(root, "identifier")))
     for function in (one for one in root.named_children if one.type == "function_definition"):
-        name, body = declared_name(function), function.child_by_field_name("body")
-        sites = calls.get(name, [])
-        if not sites or mentions[name] != len(sites) + 1:  # its address is taken
-            continue
+        name = declared_name(function)
+        if name in calls and mentions[name] == len(calls[name]) + 1:
+            yield function, calls[name]
+
+
+def _functions(root: Node) -> Iterator[Edit]:
+    """Those that have nothing left to do, and parameters that always get the same truth."""
+    for function, sites in _called_functions(root):
+        body = function.child_by_field_name("body")
         if result := re.fullmatch(r"\{\s*(?:return (true|false);\s*)?\}", text_of(body)):
             for site in sites:
                 if result[1]:
@@ -182,12 +188,13 @@ def _functions(root: Node) -> Iterator[Edit]:
                     yield _replacing(site.parent, _NOTHING)
             return
         parameters = _of_type(function, "parameter_list")[0].named_children
-        for index, parameter in list(enumerate(parameters))[1:]:
-            given = [site.named_children[-1].named_children[index:][:1] for site in sites]
-            values, known = {text_of(*one) for one in given if one}, declared_name(parameter)
-            if values in ({"true"}, {"false"}) and _never_changes(body, known):
-                yield from (_replacing(use, *values) for use in _mentions(body, known))
-                for node in (parameter, *(one[0] for one in given)):
+        lists = [site.named_children[-1].named_children for site in sites]
+        for index, parameter in enumerate(parameters[1:], 1):
+            given = [arguments[index] for arguments in lists if index < len(arguments)]
+            values, name = set(map(text_of, given)), declared_name(parameter)
+            if values in ({"true"}, {"false"}) and _never_changes(body, name):
+                yield from (_replacing(use, *values) for use in _mentions(body, name))
+                for node in parameter, *given:  # each goes with the comma before it
                     yield (node.prev_named_sibling or node).end_byte, node.end_byte, ""
                 return
 
