@@ -87,7 +87,9 @@ def kernel_functions(call: Call, reply: Reply, symbols: Mapping[str, int]) -> li
     """Several where the subject chooses at run time; gdb then stops at the one that it takes."""
     if call.threads > 1:  # QEMU's stub can fail when two threads reach a breakpoint together
         return [kind.before_threads for kind in SUBJECTS.values() if kind.before_threads in symbols]
-    if at_entry := [name for name, address in symbols.items() if address and address == reply.entry]:
+    if at_entry := [
+        name for name, address in symbols.items() if address and address == reply.entry
+    ]:
         return at_entry[:1]
     for pattern in _patterns(call, reply):
         if names := sorted(filter(re.compile(pattern).fullmatch, symbols)):
