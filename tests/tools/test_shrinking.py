@@ -132,7 +132,7 @@ def test_gdb_reaches_ggml_graph_operations(
         cases = all_cases(guest.description)
         case = next(c for c in cases if c.id.startswith(start) and c.shape["path"] == path)
         tried = attempt(guest, build_call(case, 0, guest))
-    program = Program(runner, target.arch, target.cpu, sources.build_files, {})
-    debug(engine, program, tried, tmp_path, guest.protocol)
+    program = Program(runner, target.arch, target.cpu, sources.build_files, {}, target.features)
+    debug(engine, None, program, tried, tmp_path, guest.protocol)
     stop = rf"Breakpoint [\d.]+, {function} ?\(.*? at ggml/src/\S+:(\d+)\n\1\t(?!in )"
     assert re.search(stop, shown := capsys.readouterr().out, re.S), shown

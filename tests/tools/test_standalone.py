@@ -129,7 +129,8 @@ def test_every_operation_of_the_registry_has_a_working_program(engine, matrix, l
         offered, built = check_every_operation(engine, matrix, subject, "x86-avx2", by_operation)
         assert offered == built
         tested |= built
-    assert tested == set(OPS)
+    # These need a ladder, a tree's recorded graphs, or another CPU.
+    assert set(OPS) - tested == {"choice", "score", "graph", "mul_mat_amx", "mul_mat_kleidiai"}
 
 
 @pytest.mark.slow
