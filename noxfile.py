@@ -91,6 +91,5 @@ def lint(session: nox.Session) -> None:
 
 @nox.session
 def benchmarks(session: nox.Session) -> None:
-    """Time a script of benchmarks/ on an idle machine: `-- NAME [ARGUMENTS]`."""
-    name, *arguments = session.posargs or ["verdict_time"]
-    run_tool(session, f"benchmarks/{name}.py", *arguments)
+    """Time crosslane on an idle machine: `-- [WORK ...]`. `-- --help` lists works and studies."""
+    run_tool(session, "benchmarks/run.py", *session.posargs)

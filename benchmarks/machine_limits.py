@@ -1,8 +1,6 @@
-"""The library against the limits of this x86 machine: its memory and its multipliers.
+"""The library against the limits of this x86 machine: its memory and its multipliers."""
 
-python benchmarks/machine_limits.py
-"""
-
+import argparse
 import ctypes
 import functools
 import math
@@ -18,8 +16,7 @@ from crosslane import kernels
 from crosslane.formats.blocks import Bytes
 from crosslane.ops.products import measured_product
 from crosslane.ops.workload import PLAIN, Workload
-from crosslane.reports.markdown import table
-from machine import machine_name
+from crosslane.reports.terminal import print_table
 
 TYPES = ("q8_0", "q4_0", "iq4_nl", "mxfp4", "q4_K", "q5_K", "q6_K", "iq4_xs")
 K = 4096
@@ -79,13 +76,12 @@ def prefill_cells(limits: ctypes.CDLL, type_name: str) -> list[str]:
     return [f"{rate / 1e9:.1f}", f"{100 * rate / peak:.0f} %"]
 
 
-def limits_table() -> str:
+def add_arguments(_: argparse.ArgumentParser) -> None:
+    pass
+
+
+def run(_: argparse.Namespace) -> None:
     with tempfile.TemporaryDirectory() as folder:
         limits = load_limits(folder)
         rows = [[name, *decode_cells(limits, name), *prefill_cells(limits, name)] for name in TYPES]
-    return table(["", "decode, GB/s", "of the limit", "prefill, GMAC/s", "of the limit"], rows)
-
-
-if __name__ == "__main__":
-    print(f"On {machine_name()}")
-    print(limits_table())
+    print_table(["", "decode, GB/s", "of the limit", "prefill, GMAC/s", "of the limit"], rows)

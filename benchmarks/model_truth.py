@@ -1,10 +1,8 @@
 """Check `compare --gguf` against llama-bench: its instructions under callgrind, and its speed.
 
-python benchmarks/model_truth.py LLAMA_CPP F16_GGUF
-
 The tree is that of llama-cpp-python 0.3.38. Make the file with its convert_hf_to_gguf.py from
 HuggingFaceTB/SmolLM2-135M-Instruct. It needs an idle x86 machine, and valgrind. A recent one is
-three times as fast here as version 3.19.
+three times as fast as version 3.19.
 """
 
 import argparse
@@ -26,7 +24,6 @@ from crosslane.tools.compare.program.build import Tree, build_program, load_tree
 from crosslane.tools.compare.program.llama_bench import race_llama_bench
 from crosslane.tools.model.plan import DECODE, GENERATED, PREFILL, PROMPT, plan_model
 from crosslane.tools.model.prediction import predict
-from machine import machine_name
 
 TESTS = {PREFILL: (PROMPT, 0), DECODE: (0, GENERATED)}
 LLAMAFILE = "if (!params->use_ref && src1->type != vec_dot_type"
@@ -66,14 +63,8 @@ def executed(program: Path, model: Path, scene: str) -> float:
     prompt, generated = TESTS[scene]
     with tempfile.NamedTemporaryFile() as out:
         command = ["valgrind", "--tool=callgrind", f"--callgrind-out-file={out.name}"]
-        command += [
-            "--toggle-collect=llama_context::decode(llama_batch_ext*",
-            str(program),
-            "-m",
-            str(model),
-            "-t",
-            "1",
-        ]
+        command.append("--toggle-collect=llama_context::decode(llama_batch_ext*")
+        command += [str(program), "-m", str(model), "-t", "1"]
         command += ["-p", str(prompt), "-n", str(generated), "-r", "1", "--no-warmup"]
         said = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     return int(re.findall(r"Collected : (\d+)", said)[0]) / (prompt + generated)
@@ -83,15 +74,15 @@ def error(predicted: float, true: float) -> str:
     return f"{100 * (predicted / true - 1):+.1f} %"
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("llama_cpp", type=Path)
     parser.add_argument("f16_gguf", type=Path)
-    arguments = parser.parse_args()
+
+
+def run(arguments: argparse.Namespace) -> None:
     matrix = load_matrix(None)
     target, compiler = matrix.select(["x86-avx2"])[0], matrix.compiler("gcc")
     tree, subject = load_tree(str(arguments.llama_cpp), None), recognise(arguments.llama_cpp)
-    print(machine_name())
     with choose_engine("rootfs", llvm=True) as engine, tempfile.TemporaryDirectory() as name:
 
         def built(sources: Tree, program: str, label: str) -> Path:
@@ -139,7 +130,7 @@ def main() -> None:
                     predictions[one[2], change.model, scene] = label, counts[side]
 
         with ThreadPoolExecutor(usable_cores()) as pool:
-            truths = pool.map(lambda run: executed(run[0], models[run[1]], run[2]), predictions)
+            truths = pool.map(lambda key: executed(key[0], models[key[1]], key[2]), predictions)
             for ((_, model, scene), (label, count)), true_count in zip(
                 predictions.items(), truths, strict=True
             ):
@@ -148,7 +139,3 @@ def main() -> None:
                     f"({error(count, true_count)})",
                     flush=True,
                 )
-
-
-if __name__ == "__main__":
-    main()

@@ -1,10 +1,9 @@
 """How well counts and llvm-mca's estimates predict measured time, over the kernels of a bench run.
 
-crosslane bench x86-avx2 --ggml DIR && python benchmarks/prediction.py reports/bench.json
+The run is that of `crosslane bench x86-avx2 --ggml DIR`, on an idle x86 machine.
 """
 
 import argparse
-import html
 import json
 import math
 import statistics
@@ -14,9 +13,8 @@ from pathlib import Path
 
 import numpy as np
 
-from crosslane.reports.markdown import table
-from crosslane.tools.bench.workloads import GGML, TIME, TUNED, BenchResults
-from machine import machine_name
+from crosslane.reports.terminal import print_table
+from crosslane.tools.bench.schema import GGML, TIME, TUNED, BenchResults
 
 WORST_SHOWN = 3
 
@@ -81,8 +79,12 @@ def scores(kernels: Sequence[Kernel], predictor: Predictor) -> list[str]:
     ]
 
 
-def prediction_table(bench: BenchResults) -> str:
-    kernels = list(timed_kernels(bench))
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("bench", type=Path, metavar="BENCH_JSON")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    kernels = list(timed_kernels(json.loads(arguments.bench.read_text())))
     if not any(kernel.side == GGML for kernel in kernels):
         raise SystemExit("This needs a run of `crosslane bench --ggml` with real times.")
     questions = [
@@ -93,11 +95,4 @@ def prediction_table(bench: BenchResults) -> str:
         "worst cases, as predicted over measured time",
     ]
     answers = [scores(kernels, predictor) for predictor in PREDICTORS.values()]
-    return table(["", *PREDICTORS], list(zip(questions, *answers, strict=True)), left=3)
-
-
-if __name__ == "__main__":
-    print(f"On {machine_name()}")
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("bench", type=Path, metavar="BENCH_JSON")
-    print(html.unescape(prediction_table(json.loads(parser.parse_args().bench.read_text()))))
+    print_table(["", *PREDICTORS], zip(questions, *answers, strict=True), left=3)

@@ -24,6 +24,7 @@ class Llama:
     def tensors(self) -> Iterator[tuple[str, str, tuple[int, ...]]]:
         """The length of a row comes last."""
         width, planes = self.width, (self.experts,) if self.experts else ()
+        routed = "_exps" if self.experts else ""
         yield "token_embd", self.type, (self.vocabulary, width)
         yield "output", self.head_type or self.type, (self.vocabulary, width)
         yield "output_norm", "f32", (width,)
@@ -33,7 +34,7 @@ class Llama:
                 yield f"blk.{layer}.attn_{name}", self.type, (width, width)
             for name in "gate", "up", "down":
                 shape = (width, self.inner) if name == "down" else (self.inner, width)
-                yield f"blk.{layer}.ffn_{name}{'_exps' * len(planes)}", self.type, (*planes, *shape)
+                yield f"blk.{layer}.ffn_{name}{routed}", self.type, (*planes, *shape)
 
     def write(self, path: Path, tensors_in_a_part: int = 0) -> Path:
         """Returns the first file."""
@@ -47,7 +48,7 @@ class Llama:
         writer.add_tokenizer_model("none")
         writer.add_vocab_size(self.vocabulary)
         writer.add_expert_count(self.experts)
-        writer.add_expert_used_count(2 * bool(self.experts))
+        writer.add_expert_used_count(2 if self.experts else 0)
         for name, kind, shape in self.tensors():
             stored = gguf.GGMLQuantizationType[kind.upper()]
             size = int(np.prod(gguf.quant_shape_to_byte_shape(shape, stored)))

@@ -1,9 +1,7 @@
 """Set crosslane's kill rate on mutants of ggml beside that of ggml's own two suites.
 
-    python benchmarks/upstream_suites.py LLAMA_CPP [--count 60] [--seed 0] [--edits FILE]
-
 The suites run without QEMU, so this machine needs AVX2. An interrupted run resumes from --out.
-FILE is a JSON list of {"name", "file", "old", "new", "after"}, to judge in place of a sample:
+--edits names a JSON list of {"name", "file", "old", "new", "after"}, to judge in place of a sample:
 in `file`, a path under ggml/, the first `old` that follows `after` becomes `new`.
 """
 
@@ -36,7 +34,6 @@ from crosslane.tools.mutation.mutant import Fate, Mutant, MutantResult, Mutation
 from crosslane.tools.mutation.survey import KernelCases
 from crosslane.tools.mutation.syntax import lines_of
 from crosslane.tools.mutation.tester import MutantTester
-from machine import machine_name
 
 QUANTIZE_FNS, BACKEND_OPS = SUITES = "test-quantize-fns", "test-backend-ops"
 HANG_SECONDS = 600
@@ -98,17 +95,18 @@ class Suites:
         with self._builder.edited({mutant.file: source}):
             objects = [*filter(None, map(self._builder.compile, sorted(units)))]
         # Neither suite asks for a repacked buffer, so neither can reach those kernels.
-        is_repacking = any("repack" in group["op"] for group in groups) and "repack" in mutant.file
+        if "repack" in mutant.file and any("repack" in group["op"] for group in groups):
+            return compared
         runs: dict[str, list[list[str]]] = {
             QUANTIZE_FNS: [[]],
             BACKEND_OPS: [*self._selections(groups)],
         }
-        for suite, selections in () if is_repacking else runs.items():
-            with self._linked(suite, objects) as run:
-                failing = next((one for one in selections if run(one).status), None)
+        for suite, selections in runs.items():
+            with self._linked(suite, objects) as start:
+                failing = next((one for one in selections if start(one).status), None)
             if failing is not None:
-                with self._linked(suite, []) as run:
-                    if run(failing).status:
+                with self._linked(suite, []) as start:
+                    if start(failing).status:
                         raise SystemExit(f"{suite} fails without any mutation")
                 compared["caught_by"].append(suite)
         return compared
@@ -125,8 +123,8 @@ class Suites:
 
     def _list_tests(self, max_elements: int) -> list[tuple[str, str]]:
         """The operation and the parameters of each test that is not too large."""
-        with self._linked(BACKEND_OPS, []) as run:
-            rows = csv.reader(run(["support", "-b", "CPU", "--output", "csv"]).text.splitlines())
+        with self._linked(BACKEND_OPS, []) as start:
+            rows = csv.reader(start(["support", "-b", "CPU", "--output", "csv"]).text.splitlines())
         supported = ((row[1], row[2]) for row in rows if "yes" in row)
         return [test for test in supported if not max_elements or _size(test[1]) <= max_elements]
 
@@ -191,8 +189,7 @@ def print_rates(results: Sequence[Compared]) -> None:
         print(f"\nSurvived crosslane; caught by {one['caught_by']}; {one['detail']}\n{one['diff']}")
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("llama_cpp", type=Path)
     parser.add_argument("--count", type=int, default=60)
     parser.add_argument("--seed", type=int, default=0)
@@ -200,7 +197,9 @@ def main() -> None:
     parser.add_argument("--max-elements", type=int, default=2**17, help="in a test; 0 for any")
     parser.add_argument("--edits", type=Path)
     parser.add_argument("--out", type=Path, default=Path("reports/upstream-suites"))
-    arguments = parser.parse_args()
+
+
+def run(arguments: argparse.Namespace) -> None:
     matrix, subject = load_matrix(None), Ggml.load(arguments.llama_cpp)
     job = Job(subject, matrix.select(["x86-avx2"]), matrix.compiler("gcc"))
     with (
@@ -220,8 +219,3 @@ def main() -> None:
         journal = Journal(arguments.out)
         results = run_campaign([tester], arguments.count, arguments.seed, journal, suites.judge)
     print_rates(cast(list[Compared], results["x86-avx2"]))
-
-
-if __name__ == "__main__":
-    print(f"On {machine_name()}")
-    main()
