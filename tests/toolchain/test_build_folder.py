@@ -192,12 +192,6 @@ def test_a_run_that_was_killed_after_it_sent_the_sources(project):
     assert project.build(TWO) == (1012, {"ones"})
 
 
-def test_no_manifest_is_left_for_an_earlier_release_to_trust(project):
-    (project.path / "manifest.json").write_text("{}")
-    assert project.build() == (1011, set())
-    assert not (project.path / "manifest.json").exists()
-
-
 def test_a_log_names_the_file_that_is_being_compiled(project, monkeypatch):
     pipe, lines = project.path / "pipe", []
     os.mkfifo(pipe)

@@ -7,7 +7,6 @@ import sys
 import pytest
 
 from crosslane.subjects import build, default_subject
-from crosslane.support.files import digest, digest_of
 from crosslane.support.paths import cache_dir
 from crosslane.toolchain.engines.debian import bubblewrap
 from support import COMMAND, environment
@@ -24,16 +23,13 @@ def test_only_a_whole_runner_is_used(engine, matrix, tmp_path, monkeypatch):
     sound = build.build_runner(*job).path
     content = sound.read_bytes()
     monkeypatch.setattr(build, "cache_dir", lambda: tmp_path)
-    sources = {name: digest(text) for name, text in job[1].build_files.items()}
-    unchecked = tmp_path / "runners" / f"rootfs-{digest_of([build._recipe(*job)[1], sources])}"
-    unchecked.parent.mkdir()
-    unchecked.write_bytes(b"what an earlier version took for the runner of these sources")
-    unchecked.chmod(0o755)
-    (unchecked.parent / sound.name).write_bytes(content[:-1] + b"?")
-    (unchecked.parent / sound.name).chmod(0o755)
+    damaged = tmp_path / "runners" / sound.name
+    damaged.parent.mkdir()
+    damaged.write_bytes(content[:-1] + b"?")
+    damaged.chmod(0o755)
 
     healed = build.build_runner(*job).path
-    assert healed == unchecked.parent / sound.name
+    assert healed == damaged
     assert healed.read_bytes() == content
     monkeypatch.delattr(build, "built_folder")
     assert build.build_runner(*job).path == healed

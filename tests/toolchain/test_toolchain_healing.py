@@ -70,44 +70,19 @@ def put_back(engine, root, file):
 def test_damage_is_noticed(engine, root, part, how):
     file = next(root.glob(part))
     spoil(file, how)
-    found = damage(root, pytest.fail)
+    found = damage(root)
     put_back(engine, root, file)
     assert found.startswith(f"{file.relative_to(root)} ")
 
 
-def test_a_damaged_toolchain_is_replaced(engine, root, monkeypatch, capfd):
+@pytest.mark.parametrize("lost", ["usr/bin/qemu-x86_64", INVENTORY])
+def test_a_damaged_toolchain_is_replaced(engine, root, monkeypatch, lost):
     monkeypatch.setattr(rootfs, "_unpack", lambda _, to, __: link_tree(engine.root, to))
-    spoil(root / "usr/bin/qemu-x86_64", "lost")
+    spoil(root / lost, "lost")
     with rootfs.RootfsEngine() as healed:
-        assert healed.root == root
+        assert healed.root == root and (root / lost).exists()
         assert "version" in healed.version("qemu-x86_64")
     assert list(root.parent.iterdir()) == [root]
-
-
-@pytest.mark.slow
-def test_a_toolchain_from_before_inventories_is_kept_if_it_works(root):
-    (root / INVENTORY).unlink()
-    with rootfs.RootfsEngine():
-        assert damage(root, pytest.fail) is None
-
-
-@pytest.mark.parametrize(
-    ("part", "how"),
-    [
-        (PARTS[0], "lost"),
-        (PARTS[1], "truncated"),
-        (PARTS[3], "truncated"),
-        ("usr/lib/gcc*/x86_64-linux-gnu/*/include/avx2intrin.h", "lost"),
-    ],
-)
-def test_a_toolchain_from_before_inventories_is_not_kept_if_damaged(engine, root, part, how):
-    file = next(root.glob(part))
-    spoil(file, how)
-    (root / INVENTORY).unlink()
-    with pytest.raises(pytest.fail.Exception, match="it downloads"), rootfs.RootfsEngine():
-        pass
-    for one in file, root / INVENTORY:
-        put_back(engine, root, one)
 
 
 def test_the_fetched_tools_heal(tmp_path, monkeypatch):

@@ -26,8 +26,6 @@ from crosslane.toolchain.ninja_plan import PLAN, NinjaPlan
 from crosslane.toolchain.object_store import InputsKey, ObjectStore, StoredObject
 
 _LEDGER = "ledger.json"
-# An earlier release would take this file's word for what src/ holds. Without it, it starts afresh.
-_OLD_MANIFEST = "manifest.json"
 _OBJECTS = (".o", ".gch", ".pch")
 _CODE = (".c", ".cc", ".cpp", ".cxx", ".h", ".hh", ".hpp", ".inc", ".inl", ".S", ".s", ".asm")
 # Files that decide what is compiled, but that a compiler does not list as read.
@@ -59,7 +57,6 @@ class BuildFolder:
     ) -> None:
         """Bring the sources in, and delete all that was not made from just these."""
         self._contents = survey(self._engine, self.path).contents
-        self._delete({_OLD_MANIFEST})
         now = int(self._engine.check(["date", "+%s%N"]).text)
         ledger = self._ledger = self._read_ledger()
         self._unlisted = {

@@ -40,7 +40,7 @@ def _tool(relative: str) -> Path:
     if (Path("/") / relative).exists():
         return Path("/") / relative
     with locked("tools"):
-        fault = damage(tools, _try_tools) if tools.is_dir() else None
+        fault = damage(tools) if tools.is_dir() else None
         if fault:
             say(f"{tools} is damaged: {fault}")
         if fault or not (tools / relative).exists():
@@ -50,15 +50,6 @@ def _tool(relative: str) -> Path:
 
 def bubblewrap() -> str:
     return shutil.which("bwrap") or str(_tool("usr/bin/bwrap"))
-
-
-def _try_tools() -> str | None:
-    """Truncated binaries are noticed without this. mmdebstrap starts in its last line of code."""
-    tools = cache_dir() / "tools"
-    script = tools / _MMDEBSTRAP
-    if not script.is_file() or b"\nmain();" not in script.read_bytes():
-        return f"{_MMDEBSTRAP} is cut short"
-    return None if os.access(tools / "usr/bin/bwrap", os.X_OK) else "usr/bin/bwrap does not run"
 
 
 def _unpack_tools(destination: Path) -> None:

@@ -1,10 +1,13 @@
-"""Notice that an unpacked folder has lost a file, or a part of one."""
+"""Notice that an unpacked folder has lost a file, or a part of one.
+
+A folder lists its files and their sizes, and is fetched again if one differs or the list is gone.
+A part that is added later has a list of its own, and is fetched again alone. This runs at every
+start and must be quick, so a change that keeps a file's size is not noticed.
+"""
 
 import os
 import stat
-import struct
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+from collections.abc import Iterator
 from pathlib import Path
 
 import msgspec
@@ -21,19 +24,9 @@ def take_inventory(root: Path) -> None:
     write_whole(root / INVENTORY, msgspec.json.encode(sizes))
 
 
-def damage(root: Path, try_out: Callable[[], str | None]) -> str | None:
-    """What is wrong with the folder, if anything. It looks at sizes, and so is quick.
-
-    A folder without an inventory gets one, if its binaries are whole and `try_out` finds no fault.
-    """
-    if not (marks := _read(root / INVENTORY)):
-        cut = next((name for name in _files(root) if _is_cut_short(root / name)), None)
-        fault = f"{cut} is cut short" if cut else try_out()
-        if not fault:
-            with suppress(OSError):  # a read-only cache is still of use
-                take_inventory(root)
-        return fault
-    return _difference(root, marks)
+def damage(root: Path) -> str | None:
+    """What is wrong with the folder, if anything."""
+    return _difference(root, root / INVENTORY)
 
 
 def add_part(root: Path, part: str, unpacked: Path) -> None:
@@ -55,8 +48,7 @@ def part_inventory(root: Path, part: str) -> Path:
 
 
 def part_damage(root: Path, part: str) -> str | None:
-    marks = _read(part_inventory(root, part))
-    return _difference(root, marks) if marks else "its list of files is not whole"
+    return _difference(root, part_inventory(root, part))
 
 
 def _read(inventory: Path) -> dict[str, int]:
@@ -66,7 +58,9 @@ def _read(inventory: Path) -> dict[str, int]:
         return {}
 
 
-def _difference(root: Path, marks: dict[str, int]) -> str | None:
+def _difference(root: Path, inventory: Path) -> str | None:
+    if not (marks := _read(inventory)):
+        return "its list of files is not whole"
     folder = os.open(root, os.O_RDONLY)
     try:
         for name, mark in marks.items():
@@ -95,18 +89,3 @@ def _files(root: Path) -> Iterator[str]:
         links = [name for name in folders if Path(path, name).is_symlink()]
         prefix = f"{inside}/" if inside.parts else ""
         yield from (prefix + name for name in files + links if not name.endswith(INVENTORY))
-
-
-def _is_cut_short(file: Path) -> bool:
-    """A 64-bit ELF file says where its last part, the table of sections, ends."""
-    status = file.lstat()
-    if not stat.S_ISREG(status.st_mode):
-        return False
-    with file.open("rb") as stream:
-        header = stream.read(64)
-    if not header:
-        return file.parent.name == "bin" or ".so" in file.suffixes
-    if not header.startswith(b"\x7fELF\x02\x01"):
-        return False
-    start, size, count = struct.unpack("<40xQ10xHH2x", header.ljust(64, b"\xff"))
-    return bool(start + size * count > status.st_size)

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from crosslane.arch import Arch
 from crosslane.support.errors import ToolchainError
 from crosslane.support.files import write_whole
 from crosslane.toolchain.engines.base import Engine, finish
@@ -39,12 +38,6 @@ _ANSWER = "499500 3"
 def try_tools(engine: Engine) -> None:
     for tool in _TOOLS:
         engine.version(tool)
-
-
-def try_headers(engine: Engine, arch: Arch) -> None:
-    """The whole standard library and the intrinsics. Only preprocessing them is quick."""
-    source = "".join(f"#include <{name}>\n" for name in ("bits/stdc++.h", *arch.intrinsics))
-    engine.check([arch.tool("g++"), "-M", "-x", "c++", "-"], stdin=source.encode())
 
 
 @contextmanager

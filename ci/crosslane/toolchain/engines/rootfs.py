@@ -31,7 +31,6 @@ from crosslane.toolchain.engines.debian import (
     unpack_addition,
 )
 from crosslane.toolchain.engines.inventory import add_part, damage, part_damage, part_inventory
-from crosslane.toolchain.engines.probe import compiled, try_headers, try_program, try_tools
 from crosslane.toolchain.engines.process import Launch
 
 _ALL_GROUPS = "core", "llvm"
@@ -80,21 +79,21 @@ class RootfsEngine(Engine):
         self._work.mkdir(parents=True, exist_ok=True)
         self._staged: dict[str, Path] = {}
         self.root = existing_root(self.groups) or _root_for(self.groups)
-        if not self.root.is_dir() or damage(self.root, self._try_out):
+        if not self.root.is_dir() or damage(self.root):
             self._fetch()
 
     def _fetch(self) -> None:
         with locked("rootfs"):
             title = "Fetching the toolchain (first use only)"
             if self.root.is_dir():  # perhaps another run has just fetched it
-                if not (fault := damage(self.root, self._try_out)):
+                if not (fault := damage(self.root)):
                     return
                 say(f"The toolchain in {self.root} is damaged: {fault}", "yellow")
                 title = "Fetching the toolchain again"
+            groups = _ALL_GROUPS if self.root == _root_for(_ALL_GROUPS) else self.groups
             with self._partial() as unpacked:
-                _unpack(listed_packages(self._root_groups()), unpacked, title)
+                _unpack(listed_packages(groups), unpacked, title)
                 install(unpacked, self.root)
-        self._versions.clear()
 
     @contextmanager
     def _partial(self) -> Iterator[Path]:
@@ -140,29 +139,6 @@ class RootfsEngine(Engine):
                     )
                     (unpacked / _VERSIONS).rename(unpacked / f"{part}.{_VERSIONS}")
                 add_part(self.root, part.name, unpacked)
-
-    def _root_groups(self) -> Sequence[str]:
-        return _ALL_GROUPS if self.root == _root_for(_ALL_GROUPS) else self.groups
-
-    def _try_out(self) -> str | None:
-        try:
-            listing = (self.root / _VERSIONS).read_text()
-        except (OSError, ValueError):
-            listing = ""
-        # The listing is in alphabetical order, so zlib, which GCC needs, is at its end.
-        expected = {*listed_packages(self._root_groups()), "zlib1g"}
-        if not listing.endswith("\n") or expected - parse_versions(listing).keys():
-            return f"{_VERSIONS} is not whole"
-        try:
-            try_tools(self)
-            for arch in core_architectures():
-                try_headers(self, arch)
-                for driver, language in ("gcc", "c"), ("g++", "c++"):
-                    with compiled(self, [arch.tool(driver)], language) as program:
-                        try_program(self, [arch.qemu], program)
-        except ToolchainError as error:
-            return error.cause
-        return None
 
     def remedy(self) -> str:
         return f"Delete {cache_dir() / 'toolchains'}; the next run fetches the toolchain again."
