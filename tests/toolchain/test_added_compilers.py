@@ -9,13 +9,14 @@ import pytest
 from crosslane.arch import ARCHITECTURES
 from crosslane.support.paths import cache_dir
 from crosslane.toolchain.cmake import compiling_packages, toolchain_key
-from crosslane.toolchain.engines import is_fetched, rootfs
+from crosslane.toolchain.engines import rootfs
 from crosslane.toolchain.engines.additions import SIMDE
 from crosslane.toolchain.engines.base import core_architectures, listed_packages
 from crosslane.toolchain.engines.docker import DockerEngine
 from crosslane.toolchain.engines.docker_host import docker_api
 from crosslane.toolchain.engines.inventory import part_inventory
 from crosslane.toolchain.engines.probe import compiled, try_program
+from crosslane.toolchain.engines.rootfs import RootfsEngine
 from support import crosslane, run_test
 
 Z = ARCHITECTURES["s390x"]
@@ -52,26 +53,26 @@ def downloads(engine, monkeypatch):
 
 def test_it_is_fetched_once_mended_alone_and_outdates_no_build(downloads, matrix):
     gcc, own = matrix.compiler("gcc"), core_architectures()[0]
-    assert is_fetched("rootfs", own, llvm=True) and not is_fetched("rootfs", Z)
+    assert RootfsEngine.is_fetched(own, llvm=True) and not RootfsEngine.is_fetched(Z)
     assert (
         "s390x-vxe"
         in crosslane("doctor", "--engine", "rootfs", expect=0)
         .stdout.partition(": not tried: the compiler")[0]
         .splitlines()[-1]
     )
-    with rootfs.RootfsEngine() as engine:
+    with RootfsEngine() as engine:
         before = compiling_packages(engine, gcc, own)
         assert not downloads
         assert toolchain_key(engine, gcc, Z)
         assert "libc6-dev-s390x-cross" in compiling_packages(engine, gcc, Z)
         assert compiling_packages(engine, gcc, own) == before
-        assert downloads == [list(Z.packages)] and is_fetched("rootfs", Z)
+        assert downloads == [list(Z.packages)] and RootfsEngine.is_fetched(Z)
 
     for lost in None, engine.root / "usr/bin" / Z.tool("as"), part_inventory(engine.root, Z.name):
         downloads.clear()
         if lost:
             lost.unlink()
-        with rootfs.RootfsEngine() as engine:
+        with RootfsEngine() as engine:
             engine.provide(Z)
             assert "GNU assembler" in engine.version(Z.tool("as"))
         assert [asked[0] for asked in downloads] == [Z.packages[0]] * bool(lost)
@@ -99,12 +100,12 @@ def test_docker_adds_s390x_vxe_to_a_running_engine(docker_env, matrix, monkeypat
             docker_api().remove_image(tag)
     gcc, own = matrix.compiler("gcc"), core_architectures()[0]
     with DockerEngine() as engine, compiled(engine, [own.tool("gcc")]) as earlier:
-        assert not is_fetched("docker", Z)
+        assert not DockerEngine.is_fetched(Z)
         before = compiling_packages(engine, gcc, own)
         try_program(engine, [own.qemu], earlier)
         engine.provide(Z)
         try_program(engine, [own.qemu], earlier)  # it is still staged
-        assert is_fetched("docker", Z) and compiling_packages(engine, gcc, own) == before
+        assert DockerEngine.is_fetched(Z) and compiling_packages(engine, gcc, own) == before
 
     arguments = "s390x-vxe", "-k", "q6_K and vec_dot"
     one, other = (

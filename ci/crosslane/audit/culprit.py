@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 from more_itertools import first, flatten, last, map_reduce, unique_everseen
 
 from crosslane.arch.instruction import Instruction, Mark
+from crosslane.audit.fast_path import PREPARES_ACTIVATIONS
 from crosslane.audit.run import Ready
 from crosslane.audit.stacks import Frame, Stacks
 from crosslane.config.matrix import Place
@@ -28,7 +29,6 @@ from crosslane.trace.binary import read_runner
 from crosslane.trace.blocks import parse_listing
 from crosslane.trace.tracer import BEGIN, END, with_room
 
-_PREPARES_ACTIVATIONS = re.compile(r"quantize|pack|fp32_to")
 _REPORTS_A_FAULT = re.compile(r"_abort$|_backtrace")
 _DISPATCHER_SHARE = 0.25  # of its callee's vector instructions
 
@@ -81,18 +81,9 @@ def _executed(
 ) -> tuple[list[Instruction], bool]:
     """QEMU lists code only as it translates it, so this costs little however long the call is."""
     binary, target = read_runner(ready.runner.path), ready.target
-    own = [function for function in binary.functions if function.in_subject]
     begin, end = binary.addresses[BEGIN], binary.addresses[END]
-    ranges = f"{begin:#x}+1,{end:#x}+1,{own[0].start:#x}..{own[-1].start + own[-1].size:#x}"
-    qemu = [
-        qemu_of(engine, target),
-        "-cpu",
-        target.cpu_for(call.guard, call.path),
-        "-d",
-        "in_asm",
-        "-dfilter",
-        ranges,
-    ]
+    qemu = [qemu_of(engine, target), "-cpu", target.cpu_for(call.guard, call.path)]
+    qemu += ["-d", "in_asm", "-dfilter", f"{begin:#x}+1,{end:#x}+1,{binary.subject_span}"]
     launch = engine.sandbox([*qemu, engine.stage(ready.runner.path), "--direct"])
     alone = replace(call if reply.ending is Ending.SIGNAL else with_room(call), threads=1)
     with tempfile.TemporaryFile() as log:
@@ -146,7 +137,7 @@ def _innermost(
     functions = map_reduce(ran, lambda one: stacks[one.address][0].function)
     names = list(functions)
     if op_of(call).converts_activations:
-        names = [name for name in names if not _PREPARES_ACTIVATIONS.search(name)] or names
+        names = [name for name in names if not PREPARES_ACTIVATIONS.search(name)] or names
 
     def named_frames(name: str) -> list[Frame]:
         """A frame counts once for each of its instructions, and more the deeper it is inlined."""

@@ -22,8 +22,8 @@ from crosslane.support.console import say
 from crosslane.support.errors import GuestError, InputError
 from crosslane.support.progress import progress_bar
 from crosslane.toolchain.engines import Engine
-from crosslane.trace.binary import read_runner
-from crosslane.trace.reach import ReachLog, Watch, watched
+from crosslane.trace.binary import MachineFunction, read_runner
+from crosslane.trace.reach import ReachLog, watched_launch
 
 _NEIGHBOURS = 24  # tried around each call that reached new code
 _LONG_SHARE = 1 / 16  # of the draws, which may pass a space's limit on work
@@ -32,9 +32,8 @@ _SHRINKING_RUNS = 100
 _MAX_IDLE_DRAWS = 2000  # in a row, after which the chosen spaces count as used up
 
 
-def subject_code(ready: Ready) -> Watch:
-    own = [one for one in read_runner(ready.runner.path).functions if one.in_subject]
-    return Watch([range(one.start, one.start + one.size) for one in own], by_kernel=False)
+def subject_code(ready: Ready) -> list[MachineFunction]:
+    return read_runner(ready.runner.path).subject_functions
 
 
 @dataclass(frozen=True)
@@ -93,13 +92,12 @@ class _Explorer:
         ready, before = self._done.ready[self.target], len(self._records)
         with ExitStack() as stack:
             if self.target in self._done.executed:
-                logged = watched(engine, ready.target, ready.runner.path, subject_code(ready))
-                self._reach_log = stack.enter_context(ReachLog(logged.launch))
-            guest = (
-                self._reach_log.guest
-                if self._reach_log
-                else stack.enter_context(Guest(ready.launch))
-            )
+                code = subject_code(ready)
+                logged = watched_launch(engine, ready.target, ready.runner.path, code)
+                self._reach_log = stack.enter_context(ReachLog(logged))
+                guest = self._reach_log.guest
+            else:
+                guest = stack.enter_context(Guest(ready.launch))
             bar = stack.enter_context(progress_bar(f"Exploring {self.target}", seconds))
             start = monotonic()
             for draw in self._draws():

@@ -20,7 +20,7 @@ from crosslane.trace.tracer import Tracer
 
 # Scalar code has a few vector instructions too: a compiler clears and copies arrays with them.
 LEAST_VECTOR_SHARE = 0.08
-_PREPARES_ACTIVATIONS = re.compile(r"quantize|pack|fp32_to")
+PREPARES_ACTIVATIONS = re.compile(r"quantize|pack|fp32_to")
 
 
 def prove_fast_paths(
@@ -53,7 +53,7 @@ def _executed(case: Case, profile: Profile) -> Executed:
     kernel = {
         function: counts
         for function, counts in profile.functions.items()
-        if not (op_of(case).converts_activations and _PREPARES_ACTIVATIONS.search(function.name))
+        if not (op_of(case).converts_activations and PREPARES_ACTIVATIONS.search(function.name))
     }
     total = Counts()
     for counts in kernel.values():

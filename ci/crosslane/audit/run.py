@@ -30,7 +30,8 @@ from crosslane.support.vocabulary import GRAPH
 from crosslane.toolchain.cmake import compiling_packages
 from crosslane.toolchain.engines import Engine
 from crosslane.toolchain.engines.process import Launch
-from crosslane.trace.reach import Executed, Watch, watched
+from crosslane.trace.binary import MachineFunction
+from crosslane.trace.reach import Executed, watched_launch
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ class Job:
     samples: list[Sample] = field(default_factory=list)
     arguments: Sequence[str] = ()  # those that a rerun needs beside the target and -k
     must_match: bool = False  # each word of -k must choose a case, which a baseline may lack
-    watch: Callable[["Ready"], Watch] | None = None  # the code whose execution is to be noted
+    watch: Callable[["Ready"], Iterable[MachineFunction]] | None = None  # to note what they execute
     left_out: Mapping[str, str] = field(default_factory=dict)  # targets and why, for the report
     only: Mapping[str, frozenset[str]] = field(default_factory=dict)  # a target's ids, if not all
     # What a target's cases are made for, if not for what its own runner offers.
@@ -148,7 +149,7 @@ def _run_cases(engine: Engine, done: Audit, ready: dict[str, Ready], *, is_last:
     }
     _check_samples(job.samples, map(Description.parse, introductions.values()))
     watches = {
-        name: watched(engine, one.target, one.runner.path, job.watch(one))
+        name: watched_launch(engine, one.target, one.runner.path, job.watch(one))
         for name, one in ready.items()
         if job.watch and done.sites[name].emulated
     }

@@ -17,7 +17,6 @@ class Tone(StrEnum):
     GOOD = "good"
     BAD = "bad"
     WARN = "warn"
-    MUTED = "muted"
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from crosslane.support.console import output, printable, show
 
 _Line = tuple[str, str]  # its text and its style
 _BLANK = "", ""
-_STYLES = {"good": "green", "bad": "red", "warn": "yellow", "muted": "dim", "": ""}
+_STYLES = {"good": "green", "bad": "red", "warn": "yellow", "": ""}
 _VERDICT_STYLES = {True: "bold green", False: "bold red", None: "bold"}
 _DIFF_STYLES = {"+": "green", "-": "red"}
 _GAP = "  "

@@ -80,6 +80,16 @@ class Binary:
         self.functions = list(functions.values())
         self._starts = list(functions)
 
+    @property
+    def subject_functions(self) -> list[MachineFunction]:
+        return [function for function in self.functions if function.in_subject]
+
+    @property
+    def subject_span(self) -> str:
+        """From its first function to its last, for QEMU's -dfilter."""
+        own = self.subject_functions
+        return f"{own[0].start:#x}..{own[-1].start + own[-1].size:#x}"
+
     def function_at(self, address: int) -> MachineFunction:
         index = bisect.bisect_right(self._starts, address) - 1
         function = self.functions[index] if index >= 0 else UNNAMED

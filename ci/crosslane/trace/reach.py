@@ -7,7 +7,6 @@ import os
 import threading
 from collections.abc import Iterable
 from contextlib import ExitStack
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
@@ -18,7 +17,7 @@ from crosslane.ops.call import Call, Output, Tensor
 from crosslane.support.errors import GuestError
 from crosslane.toolchain.engines import Engine
 from crosslane.toolchain.engines.process import Launch
-from crosslane.trace.binary import UNNAMED, read_runner
+from crosslane.trace.binary import MachineFunction
 
 START = ""  # stands for a case, and has what ran while the subject started
 Executed = dict[str, list[int]]  # addresses, by case
@@ -28,34 +27,18 @@ _MAX_FILTER_BYTES = 100_000  # Linux takes no longer argument
 _LOG_SECONDS = 120
 
 
-@dataclass(frozen=True)
-class Watch:
-    """A block is noted if it starts in one of the ranges."""
-
-    ranges: Iterable[range]
-    by_kernel: bool = True  # each kernel's cases start afresh, and so show all that they execute
-
-    @staticmethod
-    def around(runner: Path, addresses: Iterable[int], *, by_kernel: bool = False) -> "Watch":
-        """The functions that hold these addresses."""
-        functions = set(map(read_runner(runner).function_at, addresses)) - {UNNAMED}
-        return Watch([range(one.start, one.start + one.size) for one in functions], by_kernel)
-
-
-@dataclass(frozen=True)
-class Watched:
-    launch: Launch
-    by_kernel: bool
-
-
-def watched(engine: Engine, target: Target, runner: Path, watch: Watch) -> Watched:
-    ranges = sorted(watch.ranges, key=lambda one: one.start) or [range(1)]
+def watched_launch(
+    engine: Engine, target: Target, runner: Path, functions: Iterable[MachineFunction]
+) -> Launch:
+    """A block is noted if it starts in one of the functions."""
+    ordered = sorted(functions, key=lambda one: one.start)
+    ranges = [range(one.start, one.start + one.size) for one in ordered] or [range(1)]
     listed = ",".join(f"{one.start:#x}+{len(one)}" for one in ranges)
     if len(listed) > _MAX_FILTER_BYTES:
         listed = f"{ranges[0].start:#x}..{max(one.stop for one in ranges):#x}"
     # The runner takes standard error for the subject's last words, so QEMU opens it once more.
     options = "-d", "in_asm", "-D", "/dev/stderr", "-dfilter", listed
-    return Watched(emulated_launch(engine, target, runner, *options), watch.by_kernel)
+    return emulated_launch(engine, target, runner, *options)
 
 
 class ReachLog:

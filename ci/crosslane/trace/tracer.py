@@ -154,8 +154,7 @@ def covering(engine: Engine, target: Target, runner: Path) -> Iterator[tuple[Gue
     The guest does not survive a crash, so give it only calls that are known to return.
     """
     addresses: set[int] = set()
-    own = [function for function in read_runner(runner).functions if function.in_subject]
-    options = ["-d", "in_asm", "-dfilter", f"{own[0].start:#x}..{own[-1].start + own[-1].size:#x}"]
+    options = ["-d", "in_asm", "-dfilter", read_runner(runner).subject_span]
     with tempfile.TemporaryFile() as log:
         with Guest(_logged_launch(engine, target, runner, options), log) as guest:
             yield guest, addresses

@@ -13,7 +13,6 @@ from crosslane.ops.registry import all_cases
 from crosslane.ops.selection import Selection
 from crosslane.toolchain.engines.process import Launch
 from crosslane.trace.probes import Probing
-from crosslane.trace.reach import Watched
 
 _Family = tuple[tuple[str, ...], object]
 
@@ -30,7 +29,7 @@ class SuitePlan:
     launches: dict[str, Launch]  # by target
     introductions: dict[str, str]  # what each target's runner says of itself
     samples: list[Sample]
-    watched: dict[str, Watched] = field(default_factory=dict)  # these take a launch's place
+    watched: dict[str, Launch] = field(default_factory=dict)  # under QEMU's log, in their place
     only: Mapping[str, frozenset[str]] = field(default_factory=dict)  # a target's ids, if not all
     probing: Mapping[str, Probing] = field(default_factory=dict)  # then no case is judged
     graphs: TreeGraphs = field(default_factory=TreeGraphs)

@@ -89,7 +89,7 @@ class Prober(Worker):
 
     def _run(self, case: Case, target: str, call: Call | None) -> Call | None:
         """`call` is the case's on another target."""
-        is_new, guest = target not in self._guests, self._guest(target, case)
+        is_new, guest = target not in self._guests, self._guest(target)
         if is_new:
             self._plan.probing[target].take_all(guest)  # those of its start
         with suppress(CodecError):

@@ -12,7 +12,7 @@ from crosslane.ops.cases.case import Case, Group
 from crosslane.results.schema import CaseRecord, Failure
 from crosslane.support.errors import FatalError
 from crosslane.support.vocabulary import PASSES
-from crosslane.trace.reach import START, Executed, ReachLog
+from crosslane.trace.reach import Executed, ReachLog
 
 
 @dataclass
@@ -47,8 +47,7 @@ class Worker:
         self._cleanup = cleanup
         cleanup.callback(plan.graphs.portable.close)
         self._guests: dict[str, Guest] = {}
-        self._witnesses: dict[str, ReachLog] = {}
-        self._last_kernel: dict[str, tuple[str, str]] = {}
+        self._reach_logs: dict[str, ReachLog] = {}
         self._lost: set[str] = set()
         self._found: dict[str, WorkerResults] = defaultdict(WorkerResults)
 
@@ -66,9 +65,9 @@ class Worker:
     def _judge(self, case: Case, waiting: list[str], memo: Memo) -> None:
         while waiting:
             try:
-                guests = ((target, self._guest(target, case)) for target in waiting.copy())
+                guests = ((target, self._guest(target)) for target in waiting.copy())
                 for target, record in run_case(case, self._plan.seed, guests, memo):
-                    if reach_log := self._witnesses.get(target):
+                    if reach_log := self._reach_logs.get(target):
                         # Or a case that proves nothing would hide what later ones execute.
                         reach_log.credit(case.id, forget=record["verdict"] not in PASSES)
                     waiting.remove(target)
@@ -77,22 +76,18 @@ class Worker:
                 self._lost.add(waiting[0])
                 self._found[waiting.pop(0)].error = str(error)
 
-    def _guest(self, target: str, case: Case) -> Guest:
+    def _guest(self, target: str) -> Guest:
         if target in self._plan.watched:
-            return self._reach_log(target, (case.op, case.info.name)).guest
+            return self._reach_log(target).guest
         if target not in self._guests:
             if len(self._guests) >= self._plan.sessions:  # more targets than a board has sessions
                 self._guests.popitem()[1].__exit__()
             self._guests[target] = self._cleanup.enter_context(Guest(self._plan.launches[target]))
         return self._guests[target]
 
-    def _reach_log(self, target: str, kernel: tuple[str, str]) -> ReachLog:
-        watched = self._plan.watched[target]
-        if target not in self._witnesses:
-            reach_log = ReachLog(watched.launch)
+    def _reach_log(self, target: str) -> ReachLog:
+        if target not in self._reach_logs:
+            reach_log = ReachLog(self._plan.watched[target])
             self._cleanup.callback(lambda: self._found[target].executed.update(reach_log.executed))
-            self._witnesses[target] = self._cleanup.enter_context(reach_log)
-        elif watched.by_kernel and kernel != self._last_kernel[target]:
-            self._witnesses[target].credit(START, forget=True)
-        self._last_kernel[target] = kernel
-        return self._witnesses[target]
+            self._reach_logs[target] = self._cleanup.enter_context(reach_log)
+        return self._reach_logs[target]

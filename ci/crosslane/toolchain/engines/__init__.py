@@ -27,10 +27,10 @@ def _docker_problem() -> "NoDockerError | None":
     return docker_problem()
 
 
-def is_fetched(name: str | None, arch: Arch | None = None, *, llvm: bool = False) -> bool:
+def is_fetched(name: str | None, *, llvm: bool = False) -> bool:
     """Whether the engine that `choose_engine` would give has these tools. It fetches nothing."""
     name = name or ("rootfs" if _docker_problem() else "docker")
-    return engine_class(name).is_fetched(arch, llvm=llvm)
+    return engine_class(name).is_fetched(llvm=llvm)
 
 
 def choose_engine(name: str | None, *, llvm: bool = False) -> Engine:

@@ -1,4 +1,4 @@
-"""The functions, declarations and statements of a file, as one compilation sees it."""
+"""The functions, macros and declarations of a file, as one compilation sees it."""
 
 import functools
 import re
@@ -15,7 +15,6 @@ _IS_CPP = re.compile(r"\btemplate\s*<|\bnamespace\b|\bconstexpr\b|\w::\w")
 _LONE_MACRO = re.compile(r"\s*[A-Z][A-Z0-9_]+ *(\(.*\))?\s*")
 _LEADING = re.compile(r"(\s|[{};]|else\b|do\b)*")
 _SCOPES = ("translation_unit", "declaration_list")
-_BLOCKS = ("compound_statement", "case_statement")
 _NAME = re.compile(r"\b[A-Za-z_]\w*")
 _DECLARED = re.compile(r"\b([A-Za-z_]\w*)\s*(?=[\[=;,{]|\)\s*\()")
 _KEYWORD = re.compile(r"struct|union|enum|class|void|char|short|int|long|float|double|bool|\w+_t")
@@ -38,14 +37,6 @@ class OutlineItem:
     is_local: bool = False  # a function that its callers can absorb without a trace
 
 
-@dataclass(frozen=True)
-class OutlineStatement:
-    lines: range  # without those of a body
-    previous: range  # the same of the statement before it in its block, if there is one
-    start: tuple[int, int]  # line and column
-    is_in_block: bool  # else it is the one statement under an `if` or a loop
-
-
 class Outline:
     def __init__(self, source: Source, view: frozenset[int], decorations: frozenset[str]) -> None:
         self._source = source
@@ -56,37 +47,31 @@ class Outline:
         self._tree = Parser(Language(grammar.language())).parse(text.encode("latin-1"))
         self._entities: dict[int, OutlineItem] = {}
 
-    def _path(self, line: int, column: int) -> list[Node]:
-        """From the innermost node out."""
-        node = self._tree.root_node.descendant_for_point_range(
-            (line - 1, column), (line - 1, column + 1)
-        )
-        path = []
+    def _path_of(self, line: int) -> list[Node]:
+        """From the innermost node out, at its first word or else at its first character."""
+        code = self._lines[line]
+        column = _LEADING.match(code).end()  # type: ignore[union-attr]
+        if column == len(code):
+            column = len(code) - len(code.lstrip())
+        root, path = self._tree.root_node, []
+        node = root.descendant_for_point_range((line - 1, column), (line - 1, column + 1))
         while node:
             path.append(node)
             node = node.parent
         return path
 
-    def _path_of(self, line: int) -> list[Node]:
-        """To its first word, or to its first character if it has only punctuation."""
-        code = self._lines[line]
-        column = _LEADING.match(code).end()  # type: ignore[union-attr]
-        return self._path(line, column if column < len(code) else len(code) - len(code.lstrip()))
-
     def entity(self, line: int) -> OutlineItem:
         file, directive = self._source.name, self._source.directive_at.get(line)
-        if directive and (directive.macro or directive.is_conditional):
-            kind = ItemKind.MACRO if directive.macro else ItemKind.CONDITION
-            return OutlineItem(
-                kind, file, directive.lines, (directive.macro,) if directive.macro else ()
-            )
+        if directive and directive.macro:
+            return OutlineItem(ItemKind.MACRO, file, directive.lines, (directive.macro,))
+        if directive and directive.is_conditional:
+            return OutlineItem(ItemKind.CONDITION, file, directive.lines)
         path = self._path_of(line)
         if function := _outermost_function(path):
             whole = function.parent if _is(function.parent, "template_declaration") else function
             # In recovering from an error, the parser may take what came before for a part of it.
-            if not any(one.has_error for one in function.children[:-1]) or line >= _body_line(
-                function
-            ):
+            has_sound_head = not any(one.has_error for one in function.children[:-1])
+            if has_sound_head or line >= _lines_of(function.children[-1]).start:
                 return self._entity_of(whole or function, function)
             return self._paragraph(line, has_names=True)
         top = next((node for node in path if _is(node.parent, *_SCOPES)), None)
@@ -124,40 +109,6 @@ class Outline:
         names = _declared_names(self._lines[first]) if has_names else ()
         return OutlineItem(ItemKind.DECLARATION, self._source.name, range(first, line + 1), names)
 
-    def statement(self, line: int) -> OutlineStatement | None:
-        """The innermost one around a line. A function's head counts as the start of its body."""
-        path = self._path_of(line)
-        if not (function := _outermost_function(path)):
-            return None
-        if path[0].type == "}" and _is(block := path[0].parent, "compound_statement"):
-            if block and not block.named_children:
-                return _start_of(block)
-            path = path[2:] if block and block.parent != function else []
-        for node in path:
-            if node.type == "function_definition":
-                break
-            if _is_statement(node) and node.type not in _BLOCKS:
-                is_in_block = _is(node.parent, *_BLOCKS)
-                before = node.prev_named_sibling if is_in_block else None
-                follows = before and _is_statement(before) and node.type != "labeled_statement"
-                previous = _head_lines(before) if before and follows else range(0)
-                start = node.start_point.row + 1, node.start_point.column
-                return OutlineStatement(_head_lines(node), previous, start, is_in_block)
-            if node.type == "case_statement" and (own := [*filter(_is_statement, node.children)]):
-                start = own[0].start_point.row + 1, own[0].start_point.column
-                return OutlineStatement(_head_lines(own[0]), range(0), start, is_in_block=True)
-        body = function.child_by_field_name("body")
-        return _start_of(body, first=function.start_point.row + 1) if body else None
-
-    def closes_empty_block(self, line: int) -> bool:
-        code = self._lines[line]
-        brace = self._path(line, len(code) - len(code.lstrip()))
-        return (
-            brace[0].type == "}"
-            and _is(brace[1], "compound_statement")
-            and not brace[1].named_children
-        )
-
 
 @functools.lru_cache(maxsize=256)
 def outline_of(source: Source, view: frozenset[int], decorations: frozenset[str]) -> Outline:
@@ -185,22 +136,8 @@ def _is(node: Node | None, *types: str) -> bool:
     return node is not None and node.type in types
 
 
-def _is_statement(node: Node) -> bool:
-    is_declaration = node.type in ("declaration", "type_definition", "alias_declaration")
-    is_loop = node.type == "for_range_loop"
-    return (
-        node.type.endswith("_statement")
-        or is_loop
-        or (is_declaration and _is(node.parent, *_BLOCKS))
-    )
-
-
 def _outermost_function(path: list[Node]) -> Node | None:
     return next((node for node in reversed(path) if node.type == "function_definition"), None)
-
-
-def _body_line(function: Node) -> int:
-    return function.children[-1].start_point.row + 1
 
 
 def _text(node: Node) -> str:
@@ -209,18 +146,6 @@ def _text(node: Node) -> str:
 
 def _lines_of(node: Node) -> range:
     return range(node.start_point.row + 1, node.end_point.row + 2)
-
-
-def _head_lines(node: Node) -> range:
-    body = node.child_by_field_name("consequence") or node.child_by_field_name("body")
-    last = body.prev_sibling if body and body.prev_sibling else node
-    return range(node.start_point.row + 1, last.end_point.row + 2)
-
-
-def _start_of(block: Node, first: int = 0) -> OutlineStatement:
-    line, column = block.start_point.row + 1, block.start_point.column
-    lines = range(first, line + 1) if first else range(0)
-    return OutlineStatement(lines, range(0), (line, column + 1), is_in_block=True)
 
 
 def _function_declarator(node: Node | None) -> Node | None:

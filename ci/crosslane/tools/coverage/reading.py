@@ -24,7 +24,7 @@ class SourceViews:
         return bool(self._views_with(file, line))
 
     def kept_lines(self, file: str) -> set[int]:
-        """There are none in a file that this side lacks."""
+        """There are none in a file that the build does not read."""
         views = self.views.get(file)
         return self.sources[file].lines_in(frozenset().union(*views)) if views else set()
 

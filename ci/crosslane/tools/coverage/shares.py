@@ -3,7 +3,7 @@
 import functools
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypedDict
@@ -22,12 +22,11 @@ from crosslane.subjects import Subject
 from crosslane.support.errors import GuestError
 from crosslane.support.words import plural, spans
 from crosslane.toolchain.engines import Engine
-from crosslane.tools.coverage.evidence import Evidence
 from crosslane.tools.coverage.outline import ItemKind, OutlineItem
 from crosslane.tools.coverage.reading import Place, SourceViews
-from crosslane.tools.coverage.views import Preprocessor
+from crosslane.tools.coverage.views import read_views
+from crosslane.trace.binary import MachineFunction
 from crosslane.trace.lines import LineTable, read_line_table
-from crosslane.trace.reach import Watch
 
 REPORT_FILES = ("coverage.json", "coverage.md")
 
@@ -46,6 +45,24 @@ class Coverage:
     executed: dict[str, set[Place]] = field(default_factory=dict)
     callable: dict[Place, str] = field(default_factory=dict)  # has machine code; with its function
     uncalled: set[Place] = field(default_factory=set)
+
+
+@dataclass(frozen=True)
+class _Evidence:
+    """What the executed addresses say of some lines. None if the lines have no such addresses."""
+
+    table: LineTable
+    executed: Collection[int]
+
+    def began(self, file: str, lines: Iterable[int]) -> bool | None:
+        return self._any([at for one in self.table.at(file, lines) for at in one.marks])
+
+    def touched(self, file: str, lines: Iterable[int]) -> bool | None:
+        found = self.table.at(file, lines)
+        return self._any([at for one in found for at in (*one.marks, *one.instructions)])
+
+    def _any(self, addresses: Sequence[int]) -> bool | None:
+        return any(at in self.executed for at in addresses) if addresses else None
 
 
 def specific_lines(subject: Subject) -> dict[Place, str]:
@@ -85,8 +102,7 @@ def measure(
     by_file = map_reduce(coverage.specific, lambda place: place[0], lambda place: place[1])
     readings = {}
     for build in configurations(job.subject, job.targets, job.compiler):
-        preprocessor = Preprocessor(engine, job.subject, build)
-        reading = SourceViews(preprocessor.sources, preprocessor.views(preprocessor.sources))
+        reading = SourceViews(sources_of(job.subject), read_views(engine, job.subject, build))
         kept = {(file, n) for file in by_file for n in reading.kept_lines(file) & {*by_file[file]}}
         for target in build.targets:
             readings[target.name], coverage.compiled[target.name] = reading, kept
@@ -104,20 +120,19 @@ def _execute(
 ) -> None:
     tables: dict[Path, LineTable] = {}
 
-    def watch(ready: Ready) -> Watch:
+    def watch(ready: Ready) -> set[MachineFunction]:
         if (runner := ready.runner.path) not in tables:
             tables[runner] = read_line_table(engine, ready.target.arch, runner, by_file)
-        functions = {
-            one for file in by_file for one in tables[runner].functions(file, by_file[file])
+        return {
+            one for file, lines in by_file.items() for one in tables[runner].functions(file, lines)
         }
-        return Watch.around(runner, (function.start for function in functions))
 
     done = audit(engine, lambda _: Emulator(engine), replace(job, watch=watch))
     for name, run in done.results["targets"].items():
         if "error" in run:
             raise GuestError(f"No result on {name}: {run['error']}")
         addresses = {at for found in done.executed[name].values() for at in found}
-        evidence = Evidence(tables[done.ready[name].runner.path], addresses)
+        evidence = _Evidence(tables[done.ready[name].runner.path], addresses)
         executed = coverage.executed[name] = set()
         for file, line in coverage.compiled[name]:
             began = evidence.began(file, [line])
@@ -170,10 +185,8 @@ def report(coverage: Coverage, subject: Subject, out: Path) -> None:
         headline += f"the {len(coverage.callable):,} that have machine code and a caller"
     if coverage.executed.keys() - coverage.named:
         headline += f"; {share(len(alone), len(coverage.callable))} without --also-on"
-    written, kept = (
-        Counter(coverage.specific.values()),
-        Counter(map(coverage.specific.get, compiled)),
-    )
+    written = Counter(coverage.specific.values())
+    kept = Counter(coverage.specific[place] for place in compiled)
     purposes = [
         [purpose, f"{count:,}", f"{kept[purpose]:,}", share(kept[purpose], count)]
         for purpose, count in written.most_common()
