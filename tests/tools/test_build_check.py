@@ -2,8 +2,8 @@
 
 import pytest
 
-from crosslane.subjects.out_of_reach import IN_GGML
-from crosslane.tools.build_check import BuildOutcome
+from crosslane.cli.commands.build_only import BuildOutcome
+from crosslane.subjects.kinds.ggml import Ggml
 from support import copy_ggml, copy_library, crosslane, edit
 
 
@@ -69,5 +69,7 @@ def test_the_first_error_is_the_one_that_tells(message, first):
 def test_ggml_has_each_part_that_is_said_to_be_out_of_reach(llama_cpp):
     sources = (llama_cpp / "ggml/src/ggml-cpu").rglob("*.[ch]*")
     files = {str(path.relative_to(llama_cpp)): path.read_bytes() for path in sources}
-    assert all(part.is_in(files) for part in IN_GGML)
-    assert not any(part.is_in({"ggml/src/ggml.c": b"#ifdef __AVX2__"}) for part in IN_GGML)
+    assert all(part.is_in(files) for part in Ggml.out_of_reach)
+    assert not any(
+        part.is_in({"ggml/src/ggml.c": b"#ifdef __AVX2__"}) for part in Ggml.out_of_reach
+    )

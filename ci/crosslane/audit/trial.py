@@ -3,17 +3,20 @@
 import functools
 from dataclasses import replace
 
+import numpy as np
+
 from crosslane.audit.accumulator import with_accumulator
 from crosslane.audit.graph_trial import run_graph
 from crosslane.audit.judge import Outcome, judge, judge_bits, output_digest
 from crosslane.audit.memo import CaseMemo
 from crosslane.audit.races import with_races
 from crosslane.audit.reference import judge_reference, run_beside_reference
-from crosslane.audit.unwritten import if_written
 from crosslane.guest.session import Guest
 from crosslane.ops.call import Call, Ending, Reply
 from crosslane.ops.graphs.cases import GraphAnswer
+from crosslane.ops.oracle.activations import POISON
 from crosslane.ops.registry import expect, op_of
+from crosslane.support.vocabulary import PASSES, Symptom
 
 
 class CaseTrial:
@@ -42,7 +45,7 @@ class CaseTrial:
         if isinstance(call.answer, GraphAnswer):
             return run_graph(guest, call, call.answer, order, self._recall)
         reply = with_accumulator(guest, call, guest.call(call, order=order))
-        outcome = if_written(guest, call, reply, self._judge(reply))
+        outcome = _if_written(guest, call, reply, self._judge(reply))
         if not guest.description.same_bits or outcome.failed or reply.ending is not Ending.DONE:
             return reply, outcome
         # Matching the portable run of another guest is as good as matching this one's, and cheaper.
@@ -63,6 +66,28 @@ class CaseTrial:
         return self._recall.outcome(
             reply, lambda: judge(self.call, reply, self._expected(reply.arithmetic))
         )
+
+
+def _if_written(guest: Guest, call: Call, reply: Reply, outcome: Outcome) -> Outcome:
+    """An output starts as bytes of all ones, and a NaN or a block's byte may rightly be that.
+
+    A pass that has any stands only if the call also passes on an output of zeros.
+    """
+    if outcome.verdict not in PASSES:
+        return outcome
+    doubtful = [
+        (np.frombuffer(part, np.uint8).reshape(-1, np.dtype(one.unit).itemsize) == POISON).all(1)
+        for one, part in zip(call.outputs, call.split(reply.output), strict=True)
+    ]
+    if not any(mask.any() for mask in doubtful):
+        return outcome
+    again = guest.call(call, preset=bytes(call.output_bytes))
+    if again.output == reply.output:
+        return outcome
+    second = judge(call, replace(again, arithmetic=reply.arithmetic))
+    if second.wrong is not None and doubtful[second.output][second.wrong].all():
+        return replace(second, symptom=Symptom.UNWRITTEN)
+    return second if second.failed else outcome
 
 
 def judge_alone(guest: Guest, call: Call, reply: Reply, *, portable: bool) -> Outcome:

@@ -14,7 +14,6 @@ from typing import ClassVar, Self
 from crosslane.config.matrix import Target
 from crosslane.subjects.git import has_changes, head_revision
 from crosslane.subjects.notes import distrusted_instructions
-from crosslane.subjects.out_of_reach import OutOfReach
 from crosslane.subjects.snapshot import executable_among, read_tree
 from crosslane.support.files import digest, digest_of
 from crosslane.support.paths import native_dir
@@ -22,6 +21,24 @@ from crosslane.toolchain.engines import Engine
 from crosslane.toolchain.machine_code import MachineCode
 
 Maker = Callable[[str], bytes]  # builds one CMake target, and returns its file
+
+
+@dataclass(frozen=True)
+class OutOfReach:
+    """Code for a CPU or a backend that no target can run."""
+
+    title: str
+    macros: tuple[str, ...]  # whose #if, or if() in CMake, guards its code
+    folders: tuple[str, ...] = ()  # by name, at any depth
+
+    def marks(self, path: str, condition: str = "") -> bool:
+        """Whether the file is part of it, or the text names one of its macros."""
+        words = {*re.findall(r"\w+", condition)}
+        return bool({*path.split("/")[:-1]} & {*self.folders} or words & {*self.macros})
+
+    def is_in(self, files: Mapping[str, bytes]) -> bool:
+        macros = [macro.encode() for macro in self.macros]
+        return any(map(self.marks, files)) or any(m in t for t in files.values() for m in macros)
 
 
 @dataclass(frozen=True)

@@ -1,19 +1,22 @@
-"""crosslane test --build-only"""
+"""crosslane test --build-only: compile for some targets with some compilers, and run nothing."""
 
 import argparse
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 from more_itertools import map_reduce
 
 from crosslane.cli.commands import options
-from crosslane.config.matrix import Matrix
+from crosslane.config.matrix import Compiler, Matrix, Target
 from crosslane.reports.terminal import print_table
-from crosslane.subjects import fitting_targets
+from crosslane.subjects import Subject, fitting_targets
+from crosslane.subjects.build import building
 from crosslane.support.console import show
 from crosslane.support.errors import BuildError, InputError, Status
 from crosslane.support.words import plural
 from crosslane.toolchain.cmake import needs_llvm
-from crosslane.toolchain.engines import choose_engine
-from crosslane.tools.build_check import check_builds
+from crosslane.toolchain.engines import Engine, choose_engine
 
 # Flags that ask for cases to be run, by their place in the arguments.
 _IDLE = {
@@ -25,11 +28,46 @@ _IDLE = {
     "this_cpu": "--native",
     "ssh": "--ssh",
 }
+# The most telling first: a driver's "ld returned 1 exit status" is an error too.
+_ERRORS = (
+    r"\S.*:\d+: (?:fatal |internal compiler )?[eE]rror: .*",
+    r".*(?:undefined reference to|multiple definition of).*",
+    r"CMake Error.*\n.*",
+    r".*\berror\b.*",
+    r"(?<=\n).+",
+)
+
+
+@dataclass(frozen=True)
+class BuildOutcome:
+    target: str
+    compiler: str
+    message: str  # the compiler's, or empty if it built
+
+    @property
+    def first_error(self) -> str:
+        found = (re.search(pattern, self.message) for pattern in _ERRORS)
+        return " ".join(next((match[0] for match in found if match), self.message).split())
+
+
+def _build_all(
+    engine: Engine, subject: Subject, targets: Sequence[Target], compilers: Sequence[Compiler]
+) -> Iterator[BuildOutcome]:
+    for compiler in compilers:
+        with building(engine, subject, targets, compiler) as builds:
+            for name, build in builds.items():
+                try:
+                    build.result()
+                except BuildError as error:
+                    yield BuildOutcome(name, compiler.name, error.cause)
+                else:
+                    yield BuildOutcome(name, compiler.name, "")
 
 
 def run(arguments: argparse.Namespace, matrix: Matrix) -> Status:
-    for name in (name for name in _IDLE if getattr(arguments, name)):
-        raise InputError(f"{_IDLE[name]} has no effect with --build-only, which runs nothing")
+    for name, flag in _IDLE.items():
+        if getattr(arguments, name):
+            raise InputError(f"{flag} has no effect with --build-only, which runs nothing")
     names = [arguments.compiler] if arguments.names_compiler else list(matrix.compilers)
     compilers = [matrix.compiler(name) for name in names]
     subject = options.subject_of(arguments)
@@ -37,7 +75,7 @@ def run(arguments: argparse.Namespace, matrix: Matrix) -> Status:
     if not any(target.name in arguments.targets for target in targets):
         targets = fitting_targets(subject, targets)
     with choose_engine(arguments.engine, llvm=any(map(needs_llvm, compilers))) as engine:
-        builds = list(check_builds(engine, subject, targets, compilers))
+        builds = list(_build_all(engine, subject, targets, compilers))
 
     broken = [build for build in builds if build.message]
     if arguments.verbose:

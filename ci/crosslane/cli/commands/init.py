@@ -1,17 +1,14 @@
 """crosslane init"""
 
 import argparse
-import shlex
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 import yaml
-from more_itertools import map_reduce
 
 from crosslane.audit.diagnosis import diagnose
 from crosslane.audit.run import Audit, Job, audit
-from crosslane.change.choice import is_special
-from crosslane.cli.commands import options
+from crosslane.cli.commands import init_draft, options
 from crosslane.cli.commands.site_options import placement
 from crosslane.config.functions.file import FILE_NAME as DRAFT
 from crosslane.config.matrix import FILE_NAME, NEW_FILE, Matrix, load_matrix
@@ -27,10 +24,8 @@ from crosslane.support.console import say, show
 from crosslane.support.errors import BuildError, InputError
 from crosslane.support.files import write_whole
 from crosslane.support.paths import bundled_dir
-from crosslane.support.words import plural, some
+from crosslane.support.words import plural
 from crosslane.toolchain.engines import Engine
-from crosslane.toolchain.engines.base import core_architectures
-from crosslane.tools.draft import draft
 from crosslane.tools.workflow import PLACEHOLDER, WORKFLOW_PATH, action_reference, render_workflow
 
 _SHOWN_FIELDS = "function", "fails on", "also fails", "pattern", "problem"
@@ -147,37 +142,6 @@ def _write_workflow(arguments: argparse.Namespace, action: str) -> None:
         say("GitHub reads workflows only at the top of a repository, and this is not", "yellow")
 
 
-def _write_draft(arguments: argparse.Namespace, path: Path) -> None:
-    if path.exists() or path.is_symlink():
-        raise InputError(f"{path} exists", "Move it away, or name another file with --out.")
-    matrix = _matrix_of(arguments)
-    compiler, targets = matrix.compiler(arguments.compiler), matrix.select(arguments.targets)
-    rest = () if arguments.targets else matrix.targets.values()
-    spare = [
-        one
-        for one in rest
-        if one.arch in core_architectures() and not (one.ladder or is_special(one))
-    ]
-    with options.engine_of(arguments, compiler) as engine:
-        made = draft(engine, compiler, targets, spare, arguments.functions, path)
-    write_whole(path, made.text)
-    left_out = made.left_out
-    for reason, names in map_reduce(left_out, left_out.get).items():
-        say(f"Left out, since {reason}: {some(names)}", "yellow")
-    for entry in (one for one in made.running if one.narrowed):
-        say(f"In {entry.name}, check {entry.narrowed}", "yellow")
-    declared = {entry.reference for entry in made.running}
-    others = {entry.reference for entry in made.entries} - declared
-    variants = sum(len(entry.variants) for entry in made.running)
-    named = arguments.targets if made.targets == list(targets) else [t.name for t in made.targets]
-    command = shlex.join(["crosslane", "test", *named, "--functions", str(path)])
-    show(f"Wrote {path}. Check its comments and ranges, and run: {command}")
-    show(
-        f"Declared {plural(len(declared), 'function')} with {plural(variants, 'variant')}. "
-        f"Left out {plural(len(others), 'function')} and {plural(len(left_out), 'variant')}."
-    )
-
-
 def _matrix_of(arguments: argparse.Namespace) -> Matrix:
     path = arguments.matrix or Path(FILE_NAME)
     return load_matrix(path if path.exists() else bundled_dir() / FILE_NAME)
@@ -186,7 +150,7 @@ def _matrix_of(arguments: argparse.Namespace) -> Matrix:
 def run(arguments: argparse.Namespace) -> int:
     given = arguments.functions or []
     if given and not (len(given) == 1 and Functions.find(given[0])):
-        _write_draft(arguments, arguments.out or Path(DRAFT))
+        init_draft.run(arguments, _matrix_of(arguments), arguments.out or Path(DRAFT))
         return 0
     if arguments.out:
         raise InputError("--out names a draft, and there is none", "Add --functions HEADER.")

@@ -8,8 +8,7 @@ from typing import ClassVar
 
 from crosslane.config.matrix import Target
 from crosslane.subjects import ggml_source, kleidiai
-from crosslane.subjects.out_of_reach import IN_GGML
-from crosslane.subjects.record import Subject
+from crosslane.subjects.record import OutOfReach, Subject
 from crosslane.subjects.snapshot import read_tree
 from crosslane.support.errors import InputError
 from crosslane.toolchain.engines import Engine
@@ -46,6 +45,13 @@ _OPTIONAL = (
     "use_ref",
 )
 
+_OUT_OF_REACH = (
+    OutOfReach(
+        "SpacemiT", ("GGML_USE_CPU_RISCV64_SPACEMIT", "GGML_CPU_RISCV64_SPACEMIT"), ("spacemit",)
+    ),
+    OutOfReach("xtheadvector", ("__riscv_xtheadvector",)),
+    OutOfReach("WebAssembly", ("__wasm__", "__wasm_simd128__", "__wasm_relaxed_simd__"), ("wasm",)),
+)
 _TESTS = "tests/test-backend-ops.cpp"
 
 # llamafile is on, as llama.cpp builds it. Release flags are ggml's own, plus debug information.
@@ -86,7 +92,7 @@ class Ggml(Subject):
     )
     shared_with_others = r"src/ggml(?!-quants)[\w-]*\.c(pp)?"
     beyond_portable = r"src/ggml-cpu/(arch/(?!x86/)\w+|kleidiai|spacemit)/.*\.c(pp)?"
-    out_of_reach = IN_GGML
+    out_of_reach = _OUT_OF_REACH
     without_tests = (
         f"This tree has no {_TESTS}, so only the operations with an oracle have cases. "
         "--tests-from borrows those of a ggml or llama.cpp checkout."

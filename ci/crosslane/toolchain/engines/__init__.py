@@ -3,7 +3,6 @@
 import pkgutil
 from typing import TYPE_CHECKING
 
-from crosslane.arch import Arch
 from crosslane.support.console import say
 from crosslane.toolchain.engines.base import Engine
 
