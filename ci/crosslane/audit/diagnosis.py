@@ -150,9 +150,9 @@ def _liberties(site: Site, ready: Ready, call: Call) -> Iterator[str]:
         yield _BY_JUNK
     if passes(target, lambda junk: junk._replace(padding=0)):
         yield _BY_PADDING
-    if EMULATED in (launch := alone(target)).argv and any(
-        has_note(ready.runner.path, kind) for kind in ("imitate", "shorten")
-    ):
+    launch = alone(target)
+    is_imitated = (has_note(ready.runner.path, kind) for kind in ("imitate", "shorten"))
+    if EMULATED in launch.argv and any(is_imitated):
         with Guest(replace(launch, argv=[one for one in launch.argv if one != EMULATED])) as guest:
             if not CaseTrial(call).run(guest)[1].failed:
                 yield _BY_IMITATION

@@ -139,7 +139,9 @@ class _Explorer:
         return self._records[case.id]
 
     def _read_log(self) -> None:
-        for name, addresses in self._reach_log.take() if self._reach_log else ():
+        if not self._reach_log:
+            return
+        for name, addresses in self._reach_log.take():
             if name in self._unread and not self._reached.issuperset(addresses):
                 self._finders += 1
                 self._promising += [self._unread[name]] * _NEIGHBOURS
@@ -152,13 +154,11 @@ class _Explorer:
         while draw is not before:
             before = draw
             for name in draw.space.dimensions:
-                plainer = (
-                    _Draw(draw.space, point) for point in draw.space.plainer(draw.point, name)
-                )
-                allowed = (one for one in plainer if len(self._records) < end)
-                draw = next(
-                    (one for one in allowed if _fault(self._try(one, guest)) == fault), draw
-                )
+                for point in draw.space.plainer(draw.point, name):
+                    plainer = _Draw(draw.space, point)
+                    if len(self._records) < end and _fault(self._try(plainer, guest)) == fault:
+                        draw = plainer
+                        break
 
 
 def _fault(case: CaseRecord) -> tuple[str, str] | None:

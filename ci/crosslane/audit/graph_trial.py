@@ -54,7 +54,7 @@ def _refusal(call: Call, answer: GraphAnswer) -> str:
     if answer.graph.may_be_illegal and answer.spread.reply.ending is not Ending.DONE:
         return "the tree refuses a graph that its own tests do not have"
     has_other_strides = call.inputs[0].data.tobytes() != answer.plain.inputs[0].data.tobytes()
-    return _REFUSED * (has_other_strides and not call.path and _aborts(answer, call))
+    return _REFUSED if has_other_strides and not call.path and _aborts(answer, call) else ""
 
 
 @functools.lru_cache(maxsize=1)
@@ -76,9 +76,9 @@ def _arithmetic(guest: Guest, reply: Reply, answer: GraphAnswer) -> Arithmetic:
         return reply.arithmetic
     info = guest.description.types[twin.type]
     has_table = "quick" in twin.op and twin.type == "f32" and "quick-gelu-table" in info.offers
-    activation = (
-        info.activation if op_of(twin).converts_activations else ("f16" if has_table else "")
-    )
+    activation = "f16" if has_table else ""
+    if op_of(twin).converts_activations:
+        activation = info.activation
     said = replace(reply.arithmetic, activation=activation)
     return with_accumulator(guest, twin, replace(reply, arithmetic=said)).arithmetic
 

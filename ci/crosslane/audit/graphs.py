@@ -90,7 +90,9 @@ class TreeGraphs:
             runner = build_runner(engine, subject.portable_part, _PORTABLE, compiler)
         except BuildError as error:
             text = f"The graphs of the tree's tests lack a judge, since {_NO_BUILD}"
-            self.errors = [*{*self.errors, f"{text}: {first_error(error.cause)}"}]
+            text += f": {first_error(error.cause)}"
+            if text not in self.errors:
+                self.errors = [*self.errors, text]
         else:
             self.portable.launch = portable_launch(engine, runner.path)
             self.portable.identity = digest(runner.path.read_bytes())
@@ -173,5 +175,9 @@ def tree_graphs(subject: Subject, recording: Recording | None, selection: Select
     except BuildError as error:
         cause = first_error(error.cause)
         return TreeGraphs(remarks=[f"No cases from the tree's tests, which do not build: {cause}"])
-    borrowed = "Its graphs are borrowed, so no oracle judges them, and one that aborts is left out."
-    return TreeGraphs([*graphs, *named], [remark, *([borrowed] if recording.is_borrowed else [])])
+    remarks = [remark]
+    if recording.is_borrowed:
+        remarks.append(
+            "Its graphs are borrowed, so no oracle judges them, and one that aborts is left out."
+        )
+    return TreeGraphs([*graphs, *named], remarks)

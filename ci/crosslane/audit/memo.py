@@ -18,7 +18,8 @@ from crosslane.support.paths import own_version
 from crosslane.support.vocabulary import PASSES
 from crosslane.toolchain.disk_cache import DiskCache
 
-_INPUTS, _OUTCOMES = DiskCache("inputs", megabytes=1024), DiskCache("outcomes", megabytes=128)
+_INPUTS = DiskCache("inputs", megabytes=1024)
+_OUTCOMES = DiskCache("outcomes", megabytes=128)
 _MOST_OUTCOMES = 4000  # of one kernel and family
 
 
@@ -43,7 +44,6 @@ class Memo:
     def __init__(self, first: Case, seed: int, shares_references: bool = True) -> None:
         self._seed, self._shares_references = seed, shares_references
         self._key = digest_of([own_version(), seed, first.group, first.info.layout])
-        self._is_shelved = not first.declared
         self._calls: dict[str, Call] | None = None
         self._outcomes: dict[str, Outcome] | None = None
         self._old_calls = self._old_outcomes = 0
@@ -57,7 +57,7 @@ class Memo:
             _INPUTS.write(self._key, pickle.dumps(self._calls, pickle.HIGHEST_PROTOCOL))
         # A failure has arrays, and is rare enough to be judged again.
         passes = [one for one in (self._outcomes or {}).items() if one[1].verdict in PASSES]
-        if self._is_shelved and len(passes) > self._old_outcomes:
+        if len(passes) > self._old_outcomes:
             _OUTCOMES.write(self._key, pickle.dumps(dict(passes[-_MOST_OUTCOMES:])))
 
     def call(self, case: Case, guest: Guest) -> Call:

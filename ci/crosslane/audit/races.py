@@ -26,7 +26,8 @@ def with_races(guest: Guest, call: Call, free: Judged, run: Judge) -> Judged:
     reply, outcome = free
     if outcome.verdict is Verdict.UNSUPPORTED and not reply.output:
         return free
-    orders = ORDERS[:: 1 if zlib.crc32(call.inputs[-1].data[0, :_SAMPLE].tobytes()) % 2 else -1]
+    checksum = zlib.crc32(call.inputs[-1].data[0, :_SAMPLE].tobytes())
+    orders = ORDERS if checksum % 2 else ORDERS[::-1]
     if not outcome.failed:
         ordered = guest.call(call, order=orders[0])
         if (ordered.ending, ordered.output) == (reply.ending, reply.output):

@@ -97,10 +97,8 @@ def describe_failure(call: Call, outcome: Outcome) -> Failure:
             for index in indices[:WRONG_ELEMENTS_KEPT]
         ]
     if call.declared and outcome.would_hold:
-        failure["would_hold"], failure["tolerance"] = (
-            outcome.would_hold,
-            dict(call.declared.tolerance),
-        )
+        failure["would_hold"] = outcome.would_hold
+        failure["tolerance"] = dict(call.declared.tolerance)
     return failure
 
 
@@ -125,8 +123,7 @@ def is_added_check(failure: Failure) -> bool:
 
 
 def first_wrong(call: Call, outcome: Outcome) -> str:
-    for one in describe_failure(call, outcome).get("wrong", []):
-        return (
-            f"{outcome.detail}; at index {one['index']}, {one['expected']} became {one['actual']}"
-        )
-    return outcome.detail
+    if not (wrong := describe_failure(call, outcome).get("wrong")):
+        return outcome.detail
+    one = wrong[0]
+    return f"{outcome.detail}; at index {one['index']}, {one['expected']} became {one['actual']}"

@@ -154,15 +154,9 @@ def _run_cases(engine: Engine, done: Audit, ready: dict[str, Ready], *, is_last:
         if job.watch and done.sites[name].emulated
     }
     graphs = job.graphs or TreeGraphs()
+    only = dict(job.only)  # narrowed below, once the plan has told which cases there are
     plan = SuitePlan(
-        job.seed,
-        job.selection,
-        launches,
-        introductions,
-        job.samples,
-        watches,
-        only := dict(job.only),
-        graphs=graphs,
+        job.seed, job.selection, launches, introductions, job.samples, watches, only, graphs=graphs
     )
     if job.must_match and is_last:
         earlier = {name: one.introduction for name, one in done.ready.items()}
@@ -183,7 +177,8 @@ def _run_cases(engine: Engine, done: Audit, ready: dict[str, Ready], *, is_last:
         if job.recalls_passes and done.sites[name].emulated
     }
     only |= {name: frozenset(wanted[name]).difference(one.known) for name, one in passes.items()}
-    for name, gathered in (run_suites(plan, job.on_failure) if ready else {}).items():
+    by_target = run_suites(plan, job.on_failure) if ready else {}
+    for name, gathered in by_target.items():
         _describe(runs[name], job.subject, ready[name], plan.offered[name])
         records = gathered.records
         if name in passes:
@@ -234,8 +229,10 @@ def _empty_results(job: Job) -> Results:
 
 def _check_samples(samples: list[Sample], descriptions: Iterable[Description]) -> None:
     """Say which of a model's types the subject lacks. A run must not pass without using any."""
+    if not samples:
+        return
     notes = set()
-    for description in descriptions if samples else ():
+    for description in descriptions:
         used = {sample.type for sample in testable_samples(description, samples)}
         lacking = ", ".join(sorted({sample.type for sample in samples} - used))
         cause = f"the {description.subject} subject cannot multiply {lacking}"

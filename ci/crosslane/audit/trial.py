@@ -104,8 +104,8 @@ def plainest(call: Call) -> Call:
 
 def both_sides(guest: Guest, call: Call) -> list[tuple[Call, bool]]:
     """The calls that judge a case, each with whether it is of the portable tier or reference."""
-    has_plain_side = call.declared or guest.description.same_bits
-    return [
-        (call, False),
-        *([(call if call.declared else plainest(call), True)] if has_plain_side else []),
-    ]
+    if call.declared:
+        return [(call, False), (call, True)]
+    if guest.description.same_bits:
+        return [(call, False), (plainest(call), True)]
+    return [(call, False)]

@@ -24,6 +24,18 @@ _WITH_FORM = re.compile(r"(.+)\+(soft|real)")
 _RUNG_NAME = re.compile(r"[a-z0-9][a-z0-9-]{0,22}")
 _RUNG = re.compile(r"\w[\w.,=+-]*( [\w=+-]+)*", re.A)
 _CASE_NAME = re.compile(r"[\w-]+(\[[^\s\[\]]*\])?")
+_OPTIONAL_IN_TARGET = (
+    "features",
+    "vlen",
+    "core_model",
+    "flags",
+    "ggml",
+    "runs_on",
+    "subject_tiers",
+    "energy",
+    "soft",
+    "ladder",
+)
 
 
 class Place(StrEnum):
@@ -79,15 +91,15 @@ class Target:
         Where a CPU has two legal ways, calls with the guard at the start get the other one.
         """
         options = self.cpu.split(",")
-        for feature, (name, *values) in self.arch.choices.items():
+        fillers = self.arch.fillers
+        for feature, (name, first, second) in self.arch.choices.items():
             if feature in self.features:
                 own = [one for one in options if one.partition("=")[0] == name]
-                given = re.sub(r"=(on|yes)$", "=true", "".join(own[-1:]))
-                options = [one for one in options if one not in own]
+                given = re.sub(r"=(on|yes)$", "=true", own[-1]) if own else ""
                 options = [
-                    one for one in options if not (self.arch.fillers and self.arch.fillers in one)
+                    one for one in options if one not in own and not (fillers and fillers in one)
                 ]
-                options.append(f"{name}={values[given == f'{name}={values[0]}']}")
+                options.append(f"{name}={second if given == f'{name}={first}' else first}")
         cpus = {name: text.split()[0] for name, text in self.ladder.items()}
         cpus["start"] = ",".join(options)
         return {name: cpu for name, cpu in cpus.items() if cpu != self.cpu}
@@ -258,17 +270,7 @@ def _energies(mapping: Value) -> tuple[tuple[str, float], ...]:
 
 def _target(name: str, entry: Value) -> Target:
     _check_name(name, entry)
-    optional: tuple[str, ...] = (
-        "features",
-        "vlen",
-        "core_model",
-        "flags",
-        "ggml",
-        "runs_on",
-        "subject_tiers",
-    )
-    optional += "energy", "soft", "ladder"
-    fields = entry.fields(("arch", "cpu", "tier"), optional)
+    fields = entry.fields(("arch", "cpu", "tier"), _OPTIONAL_IN_TARGET)
     places = tuple(Place(item.choice(tuple(Place), "place")) for item in _list(fields, "runs_on"))
     if "runs_on" in fields and not places:
         fields["runs_on"].refuse("'runs_on' is empty", "Write qemu, hardware, or both.")

@@ -25,7 +25,9 @@ def within_limit(lines: list[str], level: str) -> list[str]:
 def _errors(summary: Summary, sources: Path | None) -> Iterator[str]:
     for target, error in summary.errors.items():
         yield annotation("error", error, title=f"{target}: no result")
-    for finding in (finding for finding in summary.findings if not finding.is_known):
+    for finding in summary.findings:
+        if finding.is_known:
+            continue
         message = "\n".join(f"{label}: {text}" for label, text in summary.finding_fields(finding))
         title = f"{finding.kernel}: {finding.symptom}"
         yield annotation("error", message, title=title, **_place(finding, sources))

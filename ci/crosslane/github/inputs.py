@@ -50,8 +50,9 @@ class ActionInputs:
     def parse(text: str) -> "ActionInputs":
         given = {key.replace("-", "_"): str(value) for key, value in json.loads(text).items()}
         known = ActionInputs.__dataclass_fields__
-        for key in given.keys() - known:
-            raise InputError(f"The action has no input '{key}'", suggestion(key, known))
+        for key in given:
+            if key not in known:
+                raise InputError(f"The action has no input '{key}'", suggestion(key, known))
         for key, choices in _CHOICES.items():
             name, value = key.replace("_", "-"), given[key]
             if value not in choices:
@@ -107,7 +108,7 @@ class ActionInputs:
     def subject(self) -> dict[str, str]:
         """The one input that names it. `ggml` has a default, and so comes last."""
         given = {"functions": self.functions, "kernels": self.kernels, "ggml": self.ggml}
-        return dict([pair for pair in given.items() if pair[1]][:1])
+        return next(({name: path} for name, path in given.items() if path), {})
 
     @property
     def shared_options(self) -> list[str]:

@@ -102,21 +102,22 @@ def saves_caches(inputs: ActionInputs) -> bool:
 
 
 def _toolchain_digest(inputs: ActionInputs) -> str:
-    chosen = [] if inputs.stage == "review" else _added_architectures(inputs)
-    added = [name for arch in chosen for name in arch.packages]
-    for target in (
-        [] if inputs.stage == "review" else inputs.load_matrix().select(inputs.target_list)
-    ):
-        added += ([SIMDE.name] if target.is_soft else []) + (
-            [NEWER_QEMU.name] if (needs_newer_qemu(target.features)) else []
-        )
+    added: list[str] = []
+    if inputs.stage != "review":  # which names what it has fetched in its key
+        added += (name for arch in _added_architectures(inputs) for name in arch.packages)
+        for target in inputs.load_matrix().select(inputs.target_list):
+            if target.is_soft:
+                added.append(SIMDE.name)
+            if needs_newer_qemu(target.features):
+                added.append(NEWER_QEMU.name)
     return f"{platform.machine()}-{digest_of(listed_packages(_groups(inputs)) + added)}"
 
 
 def prepare_saving(inputs: ActionInputs) -> dict[str, str]:
     """Returns the step's outputs. Each entry starts from the last, and so would grow for ever."""
-    for folder, megabytes in SAVED.items() if _is_disposable() else ():
-        drop_oldest(cache_dir() / folder, megabytes << 20)
+    if _is_disposable():
+        for folder, megabytes in SAVED.items():
+            drop_oldest(cache_dir() / folder, megabytes << 20)
     key = f"crosslane-toolchain-{_toolchain_digest(inputs)}"
     if inputs.stage == "review":
         parts = itertools.product(_PARTS, (False, True))

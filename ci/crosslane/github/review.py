@@ -80,20 +80,15 @@ def annotate(done: Review, status: int, top: Path) -> list[str]:
 
 
 def _findings(done: Review, top: Path) -> Iterator[str]:
-    yield from (
-        github.annotation("error", text, title="crosslane review") for text in done["broken"]
-    )
+    for text in done["broken"]:
+        yield github.annotation("error", text, title="crosslane review")
     for one in done["findings"]:
         name, targets = one["function"] or one["kernel"], ", ".join(one["targets"])
         message = f"{name} fails on {targets}: {one['problem']}"
-        place = (
-            {"file": (top / one["file"]).as_posix(), "line": str(one["line"])}
-            if one["file"]
-            else {}
-        )
-        yield github.annotation(
-            "error", message, title=f"{one['kernel']}: {one['symptom']}", **place
-        )
+        title, place = f"{one['kernel']}: {one['symptom']}", {}
+        if one["file"]:
+            place = {"file": (top / one["file"]).as_posix(), "line": str(one["line"])}
+        yield github.annotation("error", message, title=title, **place)
 
 
 def _untested(done: Review, level: str, top: Path) -> Iterator[str]:
@@ -113,10 +108,5 @@ def _untested(done: Review, level: str, top: Path) -> Iterator[str]:
         title = f"{_UNTESTED[first['state']]} {'these lines' if rest else 'this line'}"
         place = {"line": str(first["line"]), "endLine": str([first, *rest][-1]["line"])}
         file = (top / first["file"]).as_posix()
-        yield github.annotation(
-            level,
-            ". ".join(filter(None, (first["reason"], first.get("next_step")))) or title,
-            title=title,
-            file=file,
-            **place,
-        )
+        message = ". ".join(filter(None, (first["reason"], first.get("next_step")))) or title
+        yield github.annotation(level, message, title=title, file=file, **place)

@@ -146,10 +146,8 @@ class Guest:
                 work_seconds /= _GRAPH_SPEED_UP_AFTER_A_HANG
             cpu_seconds = base * call.threads + work_seconds
         guest = self._guest_for(call)
-        flags = [
-            *filter(None, [order.upper(), rounding.upper()]),
-            *(f"ZERO_{name.upper()}" for name in zeroed),
-        ]
+        flags = [name.upper() for name in (order, rounding) if name]
+        flags += (f"ZERO_{name.upper()}" for name in zeroed)
         once = partial(guest._call_once, call, portable, repeat, cold, preset, cpu_seconds, flags)
         reply = guest._undisturbed(once, kernel in self._hung)
         if reply.ending is Ending.UNKNOWN:

@@ -62,8 +62,9 @@ def render_junit(summary: Summary) -> str:
 def _properties(summary: Summary, target: str) -> str:
     figures: dict[str, object] = {"subject": summary.origin}
     figures["same bits as portable"] = summary.with_portable(target)
-    for other in (other for other in summary.targets if other != target):
-        figures[f"same bits as {other}"] = summary.pairwise[target, other]
+    for other in summary.targets:
+        if other != target:
+            figures[f"same bits as {other}"] = summary.pairwise[target, other]
     figures |= {f"worst error {name}": worst for name, worst in summary.tolerances[target].items()}
     each = (
         f'<property name="{_text(key)}" value="{_text(str(figures[key]))}"/>' for key in figures
@@ -88,7 +89,8 @@ def _tests(summary: Summary, target: str, is_unjudged: bool) -> Iterator[_Test]:
         yield _test(target, "build and run", "error", "no result", run["error"])
     if is_unjudged:
         yield _test(target, "judge a case", "error", "nothing was judged")
-    for loss in (loss for loss in run.get("lost", []) if not loss["accepted"]):
-        message = f"{loss['kernel']} {loss['cause']}"
-        advice = f"If that is meant, pass {ACCEPT_LOSSES}."
-        yield _test(f"{target}.coverage", loss["kernel"], "failure", message, advice)
+    for loss in run.get("lost", []):
+        if not loss["accepted"]:
+            message = f"{loss['kernel']} {loss['cause']}"
+            advice = f"If that is meant, pass {ACCEPT_LOSSES}."
+            yield _test(f"{target}.coverage", loss["kernel"], "failure", message, advice)

@@ -45,8 +45,9 @@ def _failures(summary: Summary, here: bool) -> Iterator[doc.Block]:
         kernels = ", ".join(dict.fromkeys(finding.kernel for finding in known))
         gist = textwrap.shorten(f"{title}: {kernels}", _KNOWN_LENGTH, placeholder=" ...")
         yield doc.Fold(title, [block for finding in known for block in described(finding)], gist)
-    for finding in (finding for finding in summary.findings if not finding.is_known):
-        yield from described(finding)
+    for finding in summary.findings:
+        if not finding.is_known:
+            yield from described(finding)
     for target, error in summary.errors.items():
         yield from (doc.Heading(f"{target}: no result", tone=doc.Tone.BAD), doc.CodeBlock(error))
 

@@ -1,5 +1,6 @@
 """index.html of `test` and `report`. Its script draws what depends on the filters."""
 
+import os.path
 import re
 import shlex
 import sys
@@ -74,7 +75,7 @@ def _card(summary: Summary, finding: Finding) -> _Card:
     wrong = []
     for element in finding.failure.get("wrong", []):
         expected, actual = element["expected"], element["actual"]
-        same = next(actual[:n] for n in range(len(actual), -1, -1) if expected[:n] == actual[:n])
+        same = os.path.commonprefix([expected, actual])
         wrong.append((element["index"], expected, same, actual.removeprefix(same)))
     return _Card(finding, fields, commands, link, _strip(finding.failure), wrong)
 

@@ -200,7 +200,9 @@ class Summary:
     def headline(self) -> str:
         totals = self.totals
         parts = [f"{totals['exact'] + totals['within']:,} passed"]
-        parts += [f"{totals[name]:,} {name}" for name in COUNT_HEADINGS[:2:-1] if totals[name]]
+        for name in "failed", "known", "unsupported":
+            if totals[name]:
+                parts.append(f"{totals[name]:,} {name}")
         if new := sum(not finding.is_known for finding in self.findings):
             parts.append(plural(new, "finding"))
         if self.broken_promises:
@@ -329,8 +331,10 @@ def error_of(case: CaseRecord) -> tuple[float | None, float | None]:
 
 
 def figure_text(figure: float | None) -> str:
-    if figure is None or not math.isfinite(figure):
-        return "-" if figure is None else "NaN" if math.isnan(figure) else "∞"
+    if figure is None:
+        return "-"
+    if not math.isfinite(figure):
+        return "NaN" if math.isnan(figure) else "∞"
     return re.sub(r"e\+?(-?)0*", r"e\1", f"{float(f'{figure:.3g}'):g}")
 
 

@@ -18,8 +18,9 @@ def vectorization_table(results: Results) -> tuple[list[str], list[list[str]]]:
     """Headings and rows. Types that fare alike on every target share a row."""
     paths: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
     for target, run in results["targets"].items():
-        for case in (case for case in run["cases"] if "executed" in case):
-            paths[_operation(case), case["type"]][target] = case["executed"]["path"]
+        for case in run["cases"]:
+            if "executed" in case:
+                paths[_operation(case), case["type"]][target] = case["executed"]["path"]
     targets = [name for name in results["targets"] if any(name in by for by in paths.values())]
     groups: dict[tuple[str, ...], list[str]] = defaultdict(list)
     for (operation, type_name), by_target in sorted(paths.items()):

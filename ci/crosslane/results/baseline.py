@@ -124,12 +124,11 @@ def _fallback(
     was, function = before["function"], now["function"]
     if before["path"] == "scalar" or re.fullmatch(portable, was):
         return  # what vectors it had were the compiler's, and no one's promise
+    is_dearer = now["instructions"] >= _FALLBACK_COST * before["instructions"]
     if now["path"] == "scalar":
         yield f"fell back to scalar code, in {function}"
     elif re.fullmatch(portable, function) or ("vec_dot" in function and "vec_dot" not in was):
         yield f"fell back to {function}"
-    elif now["instructions"] >= _FALLBACK_COST * before["instructions"] and not is_written(
-        function
-    ):
+    elif is_dearer and not is_written(function):
         counts = f"{now['instructions']:,} instructions, where it took {before['instructions']:,}"
         yield f"fell back to plain C: {function} has no intrinsics, and takes {counts}"

@@ -102,12 +102,15 @@ class Finding:
 
     @property
     def remarks(self) -> list[str]:
-        symptoms = {case["failure"]["symptom"] for _, case in self.own} & ASTRAY - {self.symptom}
-        others = f"other cases show {', '.join(sorted(symptoms))}" if symptoms else ""
+        remarks = [self.pattern, *self.failure.get("notes", [])]
+        symptoms = {case["failure"]["symptom"] for _, case in self.own} & ASTRAY
+        if others := symptoms - {self.symptom}:
+            remarks.append(f"other cases show {', '.join(sorted(others))}")
         needs = [case["failure"].get("would_hold", {}) for _, case in self.own]
-        near = "every case only just misses, and " if all(needs) else ""
-        near = near and near + advice(self.failure.get("tolerance", {}), needs)
-        return [*filter(None, [self.pattern, *self.failure.get("notes", []), others, near])]
+        if all(needs):
+            wider = advice(self.failure.get("tolerance", {}), needs)
+            remarks.append(f"every case only just misses, and {wider}")
+        return list(filter(None, remarks))
 
 
 def describe_code(code: CodePlace | None) -> str:
@@ -124,11 +127,10 @@ def size_order(case: CaseRecord) -> tuple[bool, bool, bool, int, bool, str]:
     is_mild = case["failure"]["symptom"] == Symptom.BITS_DIFFER
     family, is_guard_moved = shape.get("family"), shape.get("guard") != "end"
     is_intricate = family in (PAIRS, DRAWN)  # many of its dimensions have no part in the fault
-    if own := declared_sizes(shape):  # a buffer of whole pages has a guard at both ends
-        size, is_guard_moved = (
-            2 * sum(int(shape.get(key, 0)) for key in own) + is_guard_moved,
-            False,
-        )
+    if own := declared_sizes(shape):
+        # The size comes first here, since a buffer of whole pages has a guard at both ends.
+        size = 2 * sum(int(shape.get(key, 0)) for key in own) + (1 if is_guard_moved else 0)
+        is_guard_moved = False
     return is_mild, is_intricate, is_guard_moved, size, family != "random", case["id"]
 
 

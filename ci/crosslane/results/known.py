@@ -146,7 +146,9 @@ def mark_listed(results: Results, listed: Iterable[KnownFailure]) -> None:
     for target, case in cases_of(results):
         if case["verdict"] == Verdict.KNOWN and (route := strided_route(case)):
             types_on_route[target, route].add(case["type"])
-    for target, case in ((t, case) for t, case in cases_of(results) if "failure" in case):
+    for target, case in cases_of(results):
+        if "failure" not in case:
+            continue
         entries = [entry for entry in results["known_failures"] if entry["target"] == target]
         is_the_drivers = (
             len(types_on_route[target, strided_route(case)]) >= TYPES_THAT_BLAME_A_DRIVER

@@ -44,10 +44,12 @@ def find_parts(places: Iterable[Path], out: Path) -> list[Path]:
 def without_reruns(parts: Sequence[ResultsPart]) -> list[ResultsPart]:
     """A run of one case is no part of a larger run, wherever it was written."""
     larger = [part for part in parts if not Selection(part.results["expression"]).is_one_case]
-    for part in parts if larger else ():
+    if not larger:
+        return list(parts)
+    for part in parts:
         if all(part is not one for one in larger):
             say(f"Left out: {part.path}, which is a rerun of one case", "yellow")
-    return larger or list(parts)
+    return larger
 
 
 def is_merge(path: Path) -> bool:
@@ -121,12 +123,13 @@ def _refuse_differences(
 ) -> None:
     for part, stated in facts[1:]:
         first, wanted = facts[0]
-        for name in (name for name in wanted if stated[name] != wanted[name]):
-            raise InputError(
-                f"The results are {what}: the {name} is {wanted[name]!r} in {first.path}, "
-                f"and {stated[name]!r} in {part.path}",
-                "Merge only the parts of one run.",
-            )
+        for name in wanted:
+            if stated[name] != wanted[name]:
+                raise InputError(
+                    f"The results are {what}: the {name} is {wanted[name]!r} in {first.path}, "
+                    f"and {stated[name]!r} in {part.path}",
+                    "Merge only the parts of one run.",
+                )
 
 
 def _merge_target(target: str, parts: Sequence[ResultsPart]) -> TargetResults:

@@ -23,6 +23,6 @@ def advice(declared: Mapping[str, str], needs: Sequence[Mapping[str, float]]) ->
             text = f"{float(_rounded_up(float(text) * times + more)):g}"
         except ValueError:  # it depends on a size
             text = f"{_rounded_up(times)} * ({text})" if times > 1 else text
-            text = '"{}"'.format(f"{text} + {_rounded_up(more)}" if more else text)
+            text = f'"{text} + {_rounded_up(more)}"' if more else f'"{text}"'
         terms.append(f"{kind}: {text}")
     return f"tolerance: {{{', '.join(terms)}}} would hold"

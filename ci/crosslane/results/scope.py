@@ -126,8 +126,10 @@ def unjudged_targets(results: Results) -> list[str]:
 
 def unshown_kernels(results: Results) -> dict[tuple[str, str], str]:
     """By kernel and target, those for which most cases could not have failed, and why."""
+    if results["shard"][1] != 1:  # one shard alone cannot tell
+        return {}
     found = {}
-    for target, run in results["targets"].items() if results["shard"][1] == 1 else ():
+    for target, run in results["targets"].items():
         for kernel, cases in map_reduce(run["cases"], kernel_of).items():
             reasons = Counter(filter(None, map(_weakness, cases)))
             if 2 * reasons.total() >= len(cases) and not any("failure" in one for one in cases):
@@ -191,7 +193,8 @@ def _operation_remarks(results: Results) -> Iterator[str]:
 def unrun_variants(results: Results) -> dict[str, str]:
     """Those that none of the targets can run, with their needs."""
     runs = [run.get("unrun_variants", {}) for run in results["targets"].values()]
-    return {k: needs for run in runs[:1] for k, needs in run.items() if all(k in r for r in runs)}
+    first = runs[0] if runs else {}
+    return {kernel: needs for kernel, needs in first.items() if all(kernel in run for run in runs)}
 
 
 def _gaps(results: Results) -> Iterator[Limit]:
@@ -252,12 +255,19 @@ def _untried(results: Results) -> Iterator[str]:
         yield f"No target can run the code for {', '.join(parts)}."
 
 
+def _lacks_a_trace(run: TargetResults) -> bool:
+    proofs = (c for c in run["cases"] if c["shape"].get("family") == FAST_PATH and c["digest"])
+    return run["environment"].get("tier") != GENERIC and any("executed" not in c for c in proofs)
+
+
 def _blind_spots(results: Results) -> Iterator[str]:
     runs = results["targets"]
-    for target, run in runs.items() if not subject_of(results).has_references else ():
-        proofs = (c for c in run["cases"] if c["shape"].get("family") == FAST_PATH and c["digest"])
-        if run["environment"].get("tier") != GENERIC and any("executed" not in c for c in proofs):
-            yield f"Not traced on {target}, so nothing proves that its fast paths ran."
+    if not subject_of(results).has_references:
+        yield from (
+            f"Not traced on {target}, so nothing proves that its fast paths ran."
+            for target, run in runs.items()
+            if _lacks_a_trace(run)
+        )
     if soft := [target for target, run in runs.items() if "stand_ins" in run["environment"]]:
         yield (
             f"On {', '.join(soft)}, the source was tested and not the machine code: its intrinsics "

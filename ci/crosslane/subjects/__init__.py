@@ -59,18 +59,20 @@ def named(options: Mapping[str, str | Path | None]) -> Subject | None:
     for option, kind in reversed(FLAGS.items()):
         if folder := options.get(option):
             forks = (fork for fork in _FOUND if fork is not kind and fork.option == option)
-            return next((fork for fork in forks if fork.find(Path(folder))), kind).load(
-                Path(folder)
-            )
+            found = next((fork for fork in forks if fork.find(Path(folder))), kind)
+            return found.load(Path(folder))
     return None
 
 
 def fitting_targets(subject: Subject, targets: Sequence[Target]) -> list[Target]:
     """For the default targets. If none fits, all stay, and each says why when it is built."""
     fitting = [target for target in targets if not subject.why_not_on(target)]
-    for target in (target for target in targets if fitting and target not in fitting):
-        say(f"Left out: {target.name}, since {subject.why_not_on(target)}", "yellow")
-    return fitting or list(targets)
+    if not fitting:
+        return list(targets)
+    for target in targets:
+        if target not in fitting:
+            say(f"Left out: {target.name}, since {subject.why_not_on(target)}", "yellow")
+    return fitting
 
 
 def unfit_targets(

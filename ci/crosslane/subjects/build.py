@@ -143,8 +143,8 @@ def _doubt(options: Mapping[str, str], message: str) -> str:
 
 def _refuse_what_ninja_misreads(subject: Subject, error: BuildError) -> None:
     """CMake cannot escape a | for it. Such a name does no harm until a build lists the file."""
-    for name in subject.files if "ninja: error" in error.cause else ():
-        if "|" in name:
+    for name in subject.files:
+        if "|" in name and "ninja: error" in error.cause:
             path = subject.folder / name.partition("/")[2]
             raise InputError(f"A build cannot take the '|' in {path}", "Rename it.") from error
 

@@ -150,5 +150,8 @@ def has_changes(folder: Path, sources: Collection[str] | None = None) -> bool:
 
     Without `sources`, every file that git does not ignore is one.
     """
-    new_files = _others(folder, *(["--exclude-standard"] if sources is None else []))
-    return any(sources is None or name in sources for name in new_files) or _is_edited(folder)
+    if sources is None:
+        new_files = _others(folder, "--exclude-standard")
+    else:
+        new_files = _others(folder).intersection(sources)
+    return bool(new_files) or _is_edited(folder)

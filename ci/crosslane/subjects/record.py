@@ -65,15 +65,13 @@ class Subject(ABC):
     # What a report says of the cases on a path. The key "" is for every run.
     caveats: ClassVar[Mapping[str, str]] = MappingProxyType({})
 
-    out_of_scope: ClassVar[str] = (
-        ""  # a pattern for files that are built, but hold no kernel's code
-    )
-    shared_with_others: ClassVar[str] = (
-        ""  # a pattern for units with functions that no case can call
-    )
-    beyond_portable: ClassVar[str] = ""  # a pattern for files that the portable build never reads
+    # Patterns for the names of its files.
+    out_of_scope: ClassVar[str] = ""  # those that are built, but hold no kernel's code
+    shared_with_others: ClassVar[str] = ""  # units with functions that no case can call
+    beyond_portable: ClassVar[str] = ""  # those that the portable build never reads
+    variant_files: ClassVar[str] = ""  # those that decide which variant a CPU gets
+
     out_of_reach: ClassVar[tuple[OutOfReach, ...]] = ()
-    variant_files: ClassVar[str] = ""  # a pattern for those that decide which variant a CPU gets
     simd_macros: ClassVar[tuple[str, ...]] = ()  # its own, which guard code for any SIMD unit
 
     without_tests: ClassVar[str] = ""  # what a report says if it could have tests, and has none
@@ -138,9 +136,9 @@ class Subject(ABC):
     @classmethod
     def plain_side(cls) -> str:
         """What a report calls the code that the runner can switch to, if there is any."""
-        return ("portable" if cls.has_portable_tier else "") + (
-            "reference" if cls.has_references else ""
-        )
+        if cls.has_portable_tier:
+            return "portable"
+        return "reference" if cls.has_references else ""
 
     @classmethod
     def is_in_scope(cls, file: str) -> bool:

@@ -11,17 +11,16 @@ def plural(count: int, noun: str) -> str:
 
 def some(names: Iterable[str], most: int = 4) -> str:
     listed = list(dict.fromkeys(names))
-    return ", ".join(listed[:most]) + (
-        f" and {len(listed) - most} more" if len(listed) > most else ""
-    )
+    shown = ", ".join(listed[:most])
+    return f"{shown} and {len(listed) - most} more" if len(listed) > most else shown
 
 
 def spans(lines: Iterable[int]) -> str:
     """Like 3-7, 12."""
     groups = [list(group) for group in consecutive_groups(sorted(set(lines)))]
-    shown = ", ".join(f"{one[0]}" + (f"-{one[-1]}" if len(one) > 1 else "") for one in groups[:8])
+    shown = ", ".join(f"{one[0]}-{one[-1]}" if len(one) > 1 else str(one[0]) for one in groups[:8])
     hidden = sum(map(len, groups[8:]))
-    return shown + (f" and {plural(hidden, 'more line')}" if hidden else "")
+    return f"{shown} and {plural(hidden, 'more line')}" if hidden else shown
 
 
 def first_error(message: str) -> str:

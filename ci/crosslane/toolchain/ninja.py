@@ -75,7 +75,7 @@ def _run_watched(
             elif running := _COMPILING.match(line):
                 names = running[1].split()
                 bar.describe(f"compiling {' and '.join(names[:3])}" if names else "")
-                if len(names) == 1 < usable_cores():
+                if len(names) == 1 and usable_cores() > 1:  # down to its last file
                     let_next_start()
 
         return engine.run(command, on_line=follow)

@@ -55,9 +55,11 @@ class ObjectStore:
         paths = self._run("find", *caches, "-type", "f", "!", "-name", "*.*").split()
         objects = {path.rpartition("-")[0]: path for path in paths}
         lists = [path for path in paths if "/reads-" in path]
+        if not lists:
+            return {}
         self._run("touch", "--no-create", *lists)  # or they would go before their objects
         found = {}
-        for line in self._run("grep", "-aH", "", *lists).split("\n") if lists else ():
+        for line in self._run("grep", "-aH", "", *lists).split("\n"):
             path, _, text = line.partition(":")
             if path.endswith(f"/reads-{digest(os.fsencode(text))}"):
                 cache, inputs = path.partition("/")[0], frozenset(json.loads(text))

@@ -47,9 +47,8 @@ class MachineFunction:
 
     @property
     def in_runner(self) -> bool:
-        return self.source.startswith(machine_code.RUNNER_SOURCES) or self.name.startswith(
-            _RUNNER_NAMES
-        )
+        has_its_name = self.name.startswith(_RUNNER_NAMES)
+        return has_its_name or self.source.startswith(machine_code.RUNNER_SOURCES)
 
     @property
     def in_subject(self) -> bool:

@@ -74,9 +74,8 @@ class SuitePlan:
                 # Nor can two revisions that declare a function differently.
                 kind = "" if case.declared else case.info.name
                 names = case.op, kind, case.family, case.info.activation
-                alike = families.setdefault((names, case.declared), {}).setdefault(
-                    case.input_name, {}
-                )
+                family = families.setdefault((names, case.declared), {})
+                alike = family.setdefault(case.input_name, {})
                 alike.setdefault(case.id, (case, []))[1].append(target)
         return [
             Item([pair for alike in family.values() for pair in alike.values()])

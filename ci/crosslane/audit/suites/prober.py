@@ -51,7 +51,8 @@ class Prober(Worker):
                 self._run(case, target, None)
                 hits, marks = self._take_all(target)
                 self._found[target].all_hits.update(hits)
-                self._eventful |= {target} if hits else set()
+                if hits:
+                    self._eventful.add(target)
                 self._marks[target] |= marks
                 self._recurring[target] |= first_time & marks
                 self._found[target].recurring |= first_time & marks
@@ -64,7 +65,8 @@ class Prober(Worker):
             for target in targets:
                 before = self._starts(target)
                 call = self._run(case, target, call)
-                lost |= {target} if self._starts(target)[: len(before)] != before else set()
+                if self._starts(target)[: len(before)] != before:
+                    lost.add(target)
         used = {target for _, targets in cases for target in targets}
         hits = {target: self._take_hits(target) for target in used}
         for target in used:  # some code runs only the first time
@@ -84,7 +86,8 @@ class Prober(Worker):
     def _take_hits(self, target: str) -> list[int]:
         hits, marks = self._take_all(target)
         self._marks[target] |= marks
-        self._eventful |= {target} if hits else set()
+        if hits:
+            self._eventful.add(target)
         return hits
 
     def _run(self, case: Case, target: str, call: Call | None) -> Call | None:

@@ -74,7 +74,9 @@ def run(arguments: argparse.Namespace) -> int:
             counts = Counter(tests.values())
             passed, failed = counts["run"], counts["fail"]
             skipped = len(tests) - passed - failed
-            result = Status.FAILED if failed else Status.PASSED if passed else Status.BAD_INPUT
+            result = Status.PASSED if passed else Status.BAD_INPUT
+            if failed:
+                result = Status.FAILED
             rows.append([target.name, _RESULTS[result], *map(str, (passed, failed, skipped))])
             status = max(status, result)
     show()

@@ -4,13 +4,14 @@ import argparse
 import functools
 import platform
 import shutil
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
 from crosslane.cli.commands import options
-from crosslane.config.matrix import Compiler, Matrix, Place, load_matrix
+from crosslane.config.matrix import Compiler, Matrix, Place, Target, load_matrix
 from crosslane.guest.sites import Emulator, qemu_of
 from crosslane.support.console import show
 from crosslane.support.errors import FatalError, Status
@@ -113,9 +114,23 @@ def _checks(matrix: Matrix, compiler: Compiler) -> Iterator[Check]:
         yield _rootfs(groups)
 
 
+def _why_not_tried(engine: Engine, target: Target, compiler: Compiler) -> str:
+    """Nothing is fetched for a trial."""
+    llvm = needs_llvm(compiler)
+    if Place.QEMU not in target.runs_on:
+        return _NOT_TRIED
+    if target.arch not in core_architectures() and not engine.is_fetched(target.arch, llvm=llvm):
+        return (
+            _NO_COMPILER if engine.pins_versions else f"not tried: needs {target.arch.packages[0]}"
+        )
+    if needs_newer_qemu(target.features):
+        return "" if engine.pins_versions and engine.is_fetched(NEWER_QEMU, llvm=llvm) else _NO_QEMU
+    return ""
+
+
 def _trials(engine: Engine, matrix: Matrix, compiler: Compiler) -> Iterator[Check]:
     """Compile a program with each target's flags, and run it on the target's CPU."""
-    outcomes: dict[tuple[str, str], list[str]] = {}
+    outcomes: dict[tuple[str, str], list[str]] = defaultdict(list)
     with ExitStack() as programs:
 
         @functools.cache
@@ -124,27 +139,16 @@ def _trials(engine: Engine, matrix: Matrix, compiler: Compiler) -> Iterator[Chec
 
         try_tools(engine)
         for target in matrix.select(["*"]):
-            if Place.QEMU not in target.runs_on:
-                outcomes.setdefault((_NOT_TRIED, ""), []).append(target.name)
-                continue
-            if target.arch not in core_architectures() and not engine.is_fetched(
-                target.arch, llvm=needs_llvm(compiler)
-            ):
-                install = f"not tried: needs {target.arch.packages[0]}"
-                state = _NO_COMPILER if engine.pins_versions else install
-                outcomes.setdefault((state, ""), []).append(target.name)
-                continue
-            if needs_newer_qemu(target.features) and not (
-                engine.pins_versions and engine.is_fetched(NEWER_QEMU, llvm=needs_llvm(compiler))
-            ):
-                outcomes.setdefault((_NO_QEMU, ""), []).append(target.name)
+            if reason := _why_not_tried(engine, target, compiler):
+                outcomes[reason, ""].append(target.name)
                 continue
             own = compiler.for_arch(target.arch)
             flags = *own.flags, *own.link_flags
+            cpu_flags = () if target.is_soft else target.flags
             try:
                 Emulator(engine).admit(target)
                 for one in (
-                    program("c", own.c, *flags, *(() if target.is_soft else target.flags)),
+                    program("c", own.c, *flags, *cpu_flags),
                     program("c++", own.cxx, *flags),
                 ):
                     try_program(engine, [qemu_of(engine, target), "-cpu", target.cpu], one)
@@ -152,7 +156,7 @@ def _trials(engine: Engine, matrix: Matrix, compiler: Compiler) -> Iterator[Chec
             except FatalError as error:
                 mend = f"Check its cpu and flags in {matrix.path}. Or else: {engine.remedy()}"
                 outcome = error.cause, _next_step(error, mend)
-            outcomes.setdefault(outcome, []).append(target.name)
+            outcomes[outcome].append(target.name)
     for (state, remedy), names in outcomes.items():
         yield Check("targets", f"{', '.join(names)}: {state}", remedy)
 

@@ -88,8 +88,9 @@ def _show_recorded(results: Results, revision: Revision) -> None:
             for label, text in summary.finding_fields(finding):
                 if label in _SHOWN_FIELDS:
                     show(f"  {label:<11}{text}")
-    for target, kernel, symptom in (key for key in added if key not in shown):
-        show(f"{kernel}: {symptom} on {target}, only with another seed", "bold")
+    for target, kernel, symptom in added:
+        if (target, kernel, symptom) not in shown:
+            show(f"{kernel}: {symptom} on {target}, only with another seed", "bold")
 
 
 def _untested(subject: Subject) -> str:

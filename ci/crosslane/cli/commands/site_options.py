@@ -126,7 +126,5 @@ def targets_and_sites(
     targets, _ = runnable_targets(
         site_for, targets_on(sent_to, arguments, chosen), arguments.targets
     )
-    sites = map(site_for, targets)
-    return [
-        (t, s if isinstance(s, Hardware) else None) for t, s in zip(targets, sites, strict=True)
-    ]
+    sites = ((target, site_for(target)) for target in targets)
+    return [(target, site if isinstance(site, Hardware) else None) for target, site in sites]

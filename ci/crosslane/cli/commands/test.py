@@ -79,8 +79,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def _rerun_arguments(arguments: argparse.Namespace) -> Iterator[str]:
     yield from options.rerun_arguments(arguments)
-    yield from [SANITIZE] * arguments.sanitize
-    yield from ["--ssh", arguments.ssh] if arguments.ssh else ["--native"] * arguments.this_cpu
+    if arguments.sanitize:
+        yield SANITIZE
+    if arguments.ssh:
+        yield from ("--ssh", arguments.ssh)
+    elif arguments.this_cpu:
+        yield "--native"
 
 
 def _results_file(baseline: str) -> Path:
@@ -157,8 +161,9 @@ def _against_revision(
     runs = trial.before.results["targets"] if trial.before else {}
     if runs and all("error" in run for run in runs.values()):
         raise BuildError(f"The baseline: {next(iter(runs.values()))['error']}")
-    for target in (target for target, run in runs.items() if "error" in run):
-        say(f"The baseline has no result on {target}, so every failure there is new")
+    for target, run in runs.items():
+        if "error" in run:
+            say(f"The baseline has no result on {target}, so every failure there is new")
     if unrun := judgement.unrun:
         trial.audit.results["unrun_changes"] = unrun
     return trial.audit
@@ -205,7 +210,8 @@ def run(arguments: argparse.Namespace) -> int:
         if isinstance(baseline, Subject):
             done = _against_revision(arguments, engine, site_for, job, matrix, baseline, adjust)
         else:
-            adjust(done := audit(engine, site_for, job))
+            done = audit(engine, site_for, job)
+            adjust(done)
             if baseline and done.ready:
                 hold_against(engine, done, baseline, options.accepted_by_flags(arguments))
         diagnose(engine, done)

@@ -138,10 +138,9 @@ class Ggml(Subject):
     def generated_files(self) -> dict[str, bytes]:
         """A header, and no option, so that trees of any age share their build folders."""
         declared = _declared(self.files)
-        has_tiles = any(b"GGML_CPU_TILED_MM" in text for text in self.files.values())
-        names = [name for name in _OPTIONAL if name in declared] + (
-            ["TILED_PATH"] if has_tiles else []
-        )
+        names = [name for name in _OPTIONAL if name in declared]
+        if any(b"GGML_CPU_TILED_MM" in text for text in self.files.values()):
+            names.append("TILED_PATH")
         header = "".join(f"#define HAS_{name}\n" for name in names)
         header += ggml_source.form_definitions(self.files)
         return {"native/runner/ggml/tree_has.h": header.encode()}

@@ -29,9 +29,9 @@ class Addition:
 
     def source_line(self, keyring: object, mirror: str) -> str:
         """For apt."""
-        settings = f"signed-by={keyring}" + (
-            f" arch={self.architecture}" if self.architecture else ""
-        )
+        settings = f"signed-by={keyring}"
+        if self.architecture:
+            settings += f" arch={self.architecture}"
         return f"deb{'' if self.kept else '-src'} [{settings}] {mirror} {self.suite} main"
 
 

@@ -27,7 +27,9 @@ class HostEngine(Engine):
             return bool(part.kept) and not part.architecture and Path("/", part.kept).exists()
         if isinstance(part, Tools):
             return True
-        programs = ["cmake", *(["clang-19"] if llvm else []), *([part.tool("gcc")] if part else [])]
+        programs = ["cmake", "clang-19"] if llvm else ["cmake"]
+        if part:
+            programs.append(part.tool("gcc"))
         return all(map(shutil.which, programs))
 
     def _add(self, part: Part) -> None:

@@ -132,11 +132,11 @@ class RootfsEngine(Engine):
                 elif isinstance(part, Tools):
                     _unpack(part.packages, unpacked, title)
                 else:
+                    packages = list(part.packages)
                     # A folder that is older than the architecture's record did not keep its QEMU.
-                    needs_qemu = is_repair or not (self.root / "usr/bin" / part.qemu).exists()
-                    _unpack(
-                        [*part.packages, *(["qemu-user"] if needs_qemu else [])], unpacked, title
-                    )
+                    if is_repair or not (self.root / "usr/bin" / part.qemu).exists():
+                        packages.append("qemu-user")
+                    _unpack(packages, unpacked, title)
                     (unpacked / _VERSIONS).rename(unpacked / f"{part}.{_VERSIONS}")
                 add_part(self.root, part.name, unpacked)
 

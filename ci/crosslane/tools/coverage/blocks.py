@@ -57,8 +57,10 @@ def measure_blocks(engine: Engine, job: Job, files: Collection[str]) -> Tallies:
     builds: dict[str, tuple[Probes, Ready]] = {}
     for build in configurations(job.subject, job.targets, job.compiler):
         probes, overlay = _with_probes(engine, job.subject, build, files)
+        if not overlay:
+            continue
         probed = replace(job, subject=replace(job.subject, overlay=overlay))
-        for target in build.targets if overlay else ():
+        for target in build.targets:
             builds[target.name] = probes, prepare(engine, Emulator(engine), probed, target)
     if not builds:
         raise InputError(
@@ -115,8 +117,10 @@ def _count(
             continue
         for tally in tallies[file, ready.target.arch.name], tallies[file, _ALL]:
             tally.blocks[key] = block
-            tally.entered |= {key} if block.entered & hits else set()
-            tally.run |= {key} if has_run else set()
+            if block.entered & hits:
+                tally.entered.add(key)
+            if has_run:
+                tally.run.add(key)
 
 
 def _remaining(tallies: Tallies) -> Iterator[dict[str, Any]]:
@@ -130,22 +134,13 @@ def _remaining(tallies: Tallies) -> Iterator[dict[str, Any]]:
 
 
 def report_blocks(tallies: Tallies, subject: Subject, out: Path) -> None:
-    rows = [
-        [file, arch, len(one.blocks), len(one.entered | one.run), len(one.run)]
-        for (file, arch), one in sorted(tallies.items())
-    ]
+    counts, table = [], []
+    for (file, arch), one in sorted(tallies.items()):
+        total, entered, run = len(one.blocks), len(one.entered | one.run), len(one.run)
+        counts.append({"file": file, "arch": arch, "blocks": total, "entered": entered, "run": run})
+        table.append([file, arch, f"{total:,}", share(run, total), share(run, entered)])
     whole = [one for (_, arch), one in tallies.items() if arch == _ALL]
     total, run = sum(len(one.blocks) for one in whole), sum(len(one.run) for one in whole)
-    table = [
-        [
-            file,
-            arch,
-            f"{len(one.blocks):,}",
-            share(len(one.run), len(one.blocks)),
-            share(len(one.run), len(one.entered | one.run)),
-        ]
-        for (file, arch), one in sorted(tallies.items())
-    ]
     remaining = list(_remaining(tallies))
     places = map_reduce(remaining, _describe, lambda one: str(one["arch"]))
     blocks: list[doc.Block] = [
@@ -155,18 +150,12 @@ def report_blocks(tallies: Tallies, subject: Subject, out: Path) -> None:
             [f"{place}, on {', '.join(archs)}" for place, archs in places.items()] or ["None."]
         ),
     ]
-    keys = "file", "arch", "blocks", "entered", "run"
-    counts = [dict(zip(keys, row, strict=True)) for row in rows]
     data = {"generator": "crosslane", "schema": 1, "blocks": counts, "remaining": remaining}
     headline = f"The cases run {share(run, total)} of {total:,} blocks"
-    deliver(
-        data,
-        doc.Document(doc.VerdictLine(headline), f"Subject: {subject.origin}.", blocks),
-        out,
-        REPORT_FILES,
-    )
+    document = doc.Document(doc.VerdictLine(headline), f"Subject: {subject.origin}.", blocks)
+    deliver(data, document, out, REPORT_FILES)
 
 
 def _describe(gap: dict[str, Any]) -> str:
     where = f"{gap['file']}:{spans(gap['lines'])} in {gap['function']}"
-    return where + (", which no case calls" if not gap["entered"] else "")
+    return where if gap["entered"] else f"{where}, which no case calls"
