@@ -49,7 +49,9 @@ _PORTABLE = Target(
     },
 )
 _NO_BUILD = "the portable build does not compile"
-_CACHE = DiskCache("graphs", megabytes=256)
+_CACHE = DiskCache(
+    "graphs", megabytes=256
+)  # the catalog of each tree's tests, and its usual graphs
 _Contents = tuple[int, dict[int, Content]]
 
 

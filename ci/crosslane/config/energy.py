@@ -1,4 +1,15 @@
-"""What an instruction or a byte costs by default. docs/cost.md has the source."""
+"""What an instruction or a byte costs by default, in picojoules. No meter has checked this.
+
+The parts are those of M. Horowitz, "Computing's Energy Problem (and what we can do about it)",
+ISSCC 2014, for a 45 nm process. They were taken at second hand, and not from the paper itself:
+
+- the multiply and the size of a cache word from table 3 of
+  https://pmc.ncbi.nlm.nih.gov/articles/PMC8934428/table/T3/
+- the cache and DRAM from the energy model of SASiML, a simulator from ETH Zurich
+- the control from a 2026 draft by the TCC iNEST research group
+
+Every vector is taken for 128 bits, each input byte is read once from memory, and idling is free.
+"""
 
 from crosslane.arch.instruction import InstructionClass
 
@@ -15,5 +26,5 @@ PICOJOULES: dict[str, float] = {
     InstructionClass.LOAD: _CONTROL + _CACHE_ACCESS,
     InstructionClass.STORE: _CONTROL + _CACHE_ACCESS,
     EXTRA_REGISTER: _VECTOR_WORK,  # each of a RISC-V group after the first
-    MEMORY_BYTE: (1300 + 2600) / 2 / 8,
+    MEMORY_BYTE: (1300 + 2600) / 2 / 8,  # the middle of the range for 64 bits from DRAM
 }

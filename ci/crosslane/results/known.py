@@ -1,4 +1,15 @@
-"""The old faults that a matrix file lists, and the cases that each entry excuses."""
+"""The old faults that a matrix file lists, and the cases that each entry excuses.
+
+On the seed that it was written from, an entry covers exactly the cases that failed. A fault may
+depend on the data, so on another seed the cases under `on_other_seeds` may pass or fail.
+
+Another seed, and --explore, also draw shapes that the entry never saw. Such a case is known if:
+
+- its kernel, or one that it calls, has an entry with its symptom, and it meets that entry's `==`
+  and `!=` conditions. The lists and the limits only tell what was tried, and do not apply.
+- or those kernels are listed with two of the symptoms of a stray loop, and it shows any of them.
+- or it shows one of those in a strided product whose driver is known to fail for several types.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence

@@ -1,4 +1,8 @@
-"""Work out known failures that cover what fails today, and nothing else."""
+"""Work out known failures that cover what fails today, and nothing else.
+
+If the failures differ between seeds, their families go under `on_other_seeds`. A fault that none
+of the tried seeds shows in a family can still fail a run on another.
+"""
 
 from collections import defaultdict
 from collections.abc import Sequence

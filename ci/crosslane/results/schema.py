@@ -1,4 +1,7 @@
-"""results.json, and reading it back."""
+"""results.json, and reading it back. `Results` is the whole file, and every field is here.
+
+Fields that this release does not know are kept.
+"""
 
 import json
 import math
@@ -39,7 +42,7 @@ class CodePlace(TypedDict):
 
 
 class Failure(TypedDict):
-    symptom: str
+    symptom: str  # one of vocabulary.Symptom
     detail: str
     elements: NotRequired[int]  # in the output; bytes, if it is not f32
     wrong_count: NotRequired[int]
@@ -64,19 +67,21 @@ class Executed(TypedDict):
 
 
 class CaseRecord(TypedDict):
-    id: str
+    id: str  # operation-type-family[shape]; with the seed, it decides the input
     op: str
     type: str
     shape: dict[str, int | str]
-    verdict: str
-    bound_used: float | None
-    ulps: float | None
+    verdict: str  # one of vocabulary.Verdict
+    bound_used: float | None  # the worst error as a share of its bound, if that is finite
+    ulps: float | None  # the worst error; None if a wrong output is not finite
     input_digest: str | None
+    # Of the output's bytes, with all NaNs made equal; None without an output. It is compared
+    # between targets only where `input_digest` is the same.
     digest: str | None
-    portable_digest: NotRequired[str | None]
+    portable_digest: NotRequired[str | None]  # of the portable tier's or the reference's output
     activation: NotRequired[str]  # the type that a matrix product converts its activations to
     accumulator: NotRequired[str]  # f16 or f32, as a probe found it, in a product of halves
-    layout: NotRequired[str]
+    layout: NotRequired[str]  # into which the weights were repacked
     # "subject" if the subject's own dequantizer decoded the weights. For a graph that no oracle
     # judged, "portable", or "base" if it was held against the base's output too.
     oracle: NotRequired[str]
@@ -93,14 +98,14 @@ class Environment(TypedDict):
     compiler: str
     qemu: str | None  # None on real hardware
     cpu: str
-    vlen: int
+    vlen: int  # in bits
     arch: NotRequired[str]
-    features: NotRequired[list[str]]
-    tier: NotRequired[str]
+    features: NotRequired[list[str]]  # those that the guest found in its CPU
+    tier: NotRequired[str]  # the one that the subject chose
     extensions: NotRequired[list[str]]  # the features that the subject's code uses
     stand_ins: NotRequired[list[str]]  # the features whose source ran, and not their machine code
-    options: NotRequired[dict[str, str]]
-    packages: NotRequired[dict[str, str]]
+    options: NotRequired[dict[str, str]]  # CMake's
+    packages: NotRequired[dict[str, str]]  # the versions of those that decide what is built
     runner: NotRequired[str]  # a digest of the binary
 
 
@@ -117,12 +122,10 @@ class TargetResults(TypedDict):
     environment: Environment
     cases: list[CaseRecord]
     selected: NotRequired[int]  # the cases that -k chose, in all shards together
-    untestable_types: NotRequired[list[str]]
+    untestable_types: NotRequired[list[str]]  # those that nothing can decode
     untested: NotRequired[list[str]]  # kernels that the subject offers, and that have no cases
     untested_operations: NotRequired[list[str]]  # those in its sources that have no cases
-    unrun_variants: NotRequired[
-        dict[str, str]
-    ]  # declared kernels that it cannot run, and their needs
+    unrun_variants: NotRequired[dict[str, str]]  # declared kernels that it cannot run, and needs
     unguarded: NotRequired[list[str]]  # inputs whose alignment leaves room before the guard page
     lost: NotRequired[list[Loss]]
     accepted_outputs: NotRequired[list[str]]  # ids whose outputs are not the base's, by leave
@@ -135,7 +138,7 @@ class KnownEntry(TypedDict):
     kernel: str
     symptom: str
     when: list[str]
-    # Families, or ids without their kernel. docs/matrix.md says what each list does.
+    # Families, or ids without their kernel. known.py has the rules.
     cases: NotRequired[list[str]]
     except_cases: NotRequired[list[str]]
     seed: NotRequired[int]
@@ -154,12 +157,12 @@ class Results(TypedDict):
     generator: str
     subject: str
     seed: int
-    same_bits: bool
+    same_bits: bool  # whether the subject promises them on every target
     revision: str | None
     folder: NotRequired[str]  # of the sources; after a merge, all of them
     uncommitted: NotRequired[bool]  # whether the sources differ from the revision
     source_digest: str
-    expression: str
+    expression: str  # of -k
     shard: list[int]  # which, and of how many
     arguments: list[str]  # those that a rerun needs beside the target and -k
     known_failures: list[KnownEntry]

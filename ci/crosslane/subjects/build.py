@@ -33,7 +33,7 @@ from crosslane.toolchain.reads import Reads, reads_of
 MAX_CACHED_RUNNER_BYTES = 2 * 2**30
 # The protector sees an overrun inside a stack frame, which no guard page can.
 _FLAGS = ("-g", "-fstack-protector-strong")
-_READS = DiskCache("reads", megabytes=64)
+_READS = DiskCache("reads", megabytes=64)  # which sources each runner was built from
 
 
 @dataclass(frozen=True)

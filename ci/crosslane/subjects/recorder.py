@@ -29,7 +29,7 @@ _OPTIONS = {
     "CMAKE_C_FLAGS_RELEASE": "-O0",
     "CMAKE_CXX_FLAGS_RELEASE": "-O0",
 }
-_CACHE = DiskCache("recordings", megabytes=512)
+_CACHE = DiskCache("recordings", megabytes=512)  # recorders, and what they printed
 
 
 @functools.cache

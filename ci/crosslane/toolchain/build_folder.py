@@ -2,6 +2,16 @@
 
 A ledger holds the digest of every file, and for each object a digest of all that went into it.
 Whatever the ledger does not vouch for is deleted before Ninja runs, and Ninja sees no times.
+So a wrong clock, a restored cache or a killed build cannot leave old code in a program.
+
+- An edited source or header outdates the objects that read it.
+- A new file outdates those that could now find it, in place of a header or by `__has_include`.
+- A change to any other file, or to the list of files, runs CMake with an empty cache. Only the
+  objects whose command has changed are then compiled.
+- A damaged file is made again, with what was made from it.
+
+After any change, all that is no object is made again too. A build that fails or is interrupted
+keeps its finished objects. One that is killed outright cannot record them.
 """
 
 import json

@@ -1,4 +1,8 @@
-"""Results that are dear to work out, kept in the cache."""
+"""Results that are dear to work out, kept in the cache.
+
+Each user of this names its folder and its limit. Any of those folders may be deleted. The key of
+whatever bears on a verdict must cover crosslane's own code: see `paths.own_version`.
+"""
 
 import json
 import os

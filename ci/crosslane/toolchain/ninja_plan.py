@@ -1,7 +1,8 @@
 """The file that Ninja runs: CMake's, with the largest sources first and some objects given.
 
-Ninja starts steps of equal depth in the order of its file. Under another name than build.ninja
-it also never runs CMake, which is the build folder's to decide.
+Ninja starts steps of equal depth in the order of its file, and a large source that started last
+would keep the other cores waiting. Under another name than build.ninja it also never runs CMake,
+which is the build folder's to decide.
 """
 
 import json

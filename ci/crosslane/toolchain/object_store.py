@@ -1,5 +1,6 @@
 """Objects that all build folders of an engine share, found by what went into them.
 
+So a file that several targets compile alike is compiled once, and an undone edit costs nothing.
 Each command has a folder. It holds the lists of files that the command was seen to read, and an
 object for each content of those files. Every name ends in a digest of the file, which is checked.
 """
@@ -18,7 +19,7 @@ from crosslane.toolchain.engines import Engine
 from crosslane.toolchain.mirror import remove, send
 
 STORE = "objects"  # in the engine's work folder
-MAX_BYTES = 2**30
+MAX_BYTES = 2**30  # past it, those that were used longest ago go
 _COPY = """
 while [ $# -gt 0 ]; do
   mkdir -p "${2%/*}" && cp "$1" "$2.$0" && mv "$2.$0" "$2" || rm -f "$2.$0"

@@ -19,6 +19,13 @@ _PADDING = re.compile(r"nop[wlr]?")
 
 @dataclass
 class Counts:
+    """`weighted` counts a RISC-V vector instruction once for each register of its largest group.
+
+    That is LMUL for most, twice that if it widens or narrows, and EMUL times the fields of a
+    segment for a load or store. One on whole registers counts those, and one on masks alone or
+    on element 0 counts 1, as every other instruction does.
+    """
+
     kinds: Counter[InstructionClass] = field(default_factory=Counter)
     marks: Counter[Mark] = field(default_factory=Counter)
     weighted: int = 0

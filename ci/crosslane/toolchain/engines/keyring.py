@@ -1,4 +1,8 @@
-"""The keys that sign Debian 13, for systems whose keyring is older than they are."""
+"""The keys that sign Debian 13, for systems whose keyring is older than they are.
+
+mmdebstrap checks Debian's signatures, and Ubuntu 22.04 lacks these keys. This is tested with the
+keys of Debian 11 on Debian, and not on Ubuntu.
+"""
 
 import io
 import subprocess
