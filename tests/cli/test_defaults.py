@@ -25,7 +25,9 @@ FAULTS = {
     "ik_llama": ("src/ggml-quants.c", "qs[j]*d", "qs[j]*d + 1", "void dequantize_row_q8_0("),
 }
 TREES = {"ggml": "llama_cpp", "ik_llama": "ik_llama_cpp"}
-KINDS = [pytest.param(name, marks=[pytest.mark.slow] * (name != "functions")) for name in SUBJECTS]
+KINDS = [
+    pytest.param(name, marks=() if name == "functions" else pytest.mark.slow) for name in SUBJECTS
+]
 WITHOUT_A_SUBJECT = {"list", "doctor", "run", "ctest"}
 
 

@@ -58,13 +58,6 @@ def test_bare_nox_runs_the_default_four_and_writes_one_report(tmp_path):
 
 
 @pytest.mark.slow
-def test_the_other_six_targets_agree(tmp_path):
-    others = "*-scalar", "arm-dotprod", "arm-neon", "riscv-vl512", "riscv-vl1024"
-    _, results = run_test(tmp_path, *others, "-k", "same-sign or strided or ties or wide", expect=0)
-    assert_all_pass_with_the_same_bits(results, targets=6, least=100)
-
-
-@pytest.mark.slow
 @pytest.mark.parametrize("seed", [1, 2, 3])
 def test_all_ten_targets_give_the_same_bits(tmp_path, seed):
     _, results = run_test(tmp_path, *TEN, "--seed", seed, expect=0)
@@ -153,17 +146,8 @@ def test_the_users_files_in_the_out_folder_survive(tmp_path):
 def test_two_runs_at_once_share_a_cache(tmp_path):
     library = copy_library(tmp_path)
     edit(library / "kernels/types.c", "#include", f"// {tmp_path}\n#include")
-    command = [
-        *COMMAND,
-        "test",
-        *FEW,
-        "--engine",
-        "rootfs",
-        "--kernels",
-        library,
-        "--out",
-        tmp_path,
-    ]
+    command = [*COMMAND, "test", *FEW, "--engine", "rootfs", "--kernels", library]
+    command += ["--out", tmp_path]
     runs = [subprocess.Popen(command, env=environment()) for _ in range(2)]
     assert [run.wait() for run in runs] == [0, 0]
     assert json.loads((tmp_path / "results.json").read_text())["targets"]["riscv-vl256"]["cases"]

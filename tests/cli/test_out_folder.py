@@ -157,7 +157,8 @@ def test_a_comparison_of_the_first_release_survives_a_test(tmp_path):
 @pytest.mark.parametrize("cause", ["Read-only file system", "No space left on device"])
 def test_an_unusable_folder_is_named_before_the_run(tmp_path, cause):
     mounts = ["--size", "8192", "--tmpfs", tmp_path]
-    mounts += ["--remount-ro", tmp_path] * cause.startswith("Read")
+    if cause.startswith("Read"):
+        mounts += ["--remount-ro", tmp_path]
     done = in_namespace(mounts, '"$@"', *COMMAND, "test", *FEW, "--out", tmp_path)
     assert (done.returncode, done.stdout) == (3, "")
     assert f"--out {tmp_path} cannot be written: {cause}" in done.stderr

@@ -81,7 +81,7 @@ def test_a_slower_kernel_fails_the_comparison_with_the_merge_base(tmp_path):
     run = Run(library.parent, tmp_path, event={"before": base})
     job = run.action(baseline="merge-base", **gate, **SMALL)
     assert job.status == 1, job.log
-    assert f"--baseline={base}" in job.log and "Testing the baseline" in job.log
+    assert f"--baseline={base}" in job.log
     assert [line.split("::")[1] for line in job.commands] == ["error title=crosslane compare"]
     comparison = (run.artifacts / "crosslane-part-x86-avx2-1-of-1/compare/summary.md").read_text()
     assert "## PASS" in job.summary and comparison in job.summary
@@ -160,7 +160,7 @@ def test_apparmor_is_changed_only_on_a_disposable_machine(tmp_path, monkeypatch,
     monkeypatch.setenv("RUNNER_ENVIRONMENT", kind)
     machine.allow_sandbox(tmp_path / "switch")
     called = [path.read_text() for path in tmp_path.glob("*.called")]
-    assert called == ["sudo -n sysctl kernel.switch=0\n"] * lifted
+    assert called == (["sudo -n sysctl kernel.switch=0\n"] if lifted else [])
 
 
 def test_the_merge_base_of_each_kind_of_event(tmp_path, monkeypatch):

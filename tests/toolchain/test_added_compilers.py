@@ -75,7 +75,7 @@ def test_it_is_fetched_once_mended_alone_and_outdates_no_build(downloads, matrix
         with RootfsEngine() as engine:
             engine.provide(Z)
             assert "GNU assembler" in engine.version(Z.tool("as"))
-        assert [asked[0] for asked in downloads] == [Z.packages[0]] * bool(lost)
+        assert [asked[0] for asked in downloads] == ([Z.packages[0]] if lost else [])
 
 
 @pytest.mark.slow

@@ -15,7 +15,7 @@ import pytest
 from crosslane.support.files import locked
 from crosslane.support.paths import cache_dir
 from crosslane.toolchain.engines import apt
-from crosslane.toolchain.engines.debian import DEFAULT_MIRROR, KEYRING, bubblewrap, find_tool
+from crosslane.toolchain.engines.debian import KEYRING, bubblewrap, find_tool, mirror
 from support import COMMAND, ROOT, crosslane, environment, run_test, wait_until
 
 FEW = "riscv-vl256", "-k", "vec_dot-q6_K-random"
@@ -73,8 +73,7 @@ def qemu_7():
     with locked("test-data"):
         if not folder.exists():
             folder.parent.mkdir(exist_ok=True)
-            mirror = (*os.environ.get("CROSSLANE_DEBIAN_MIRROR", "").split(), DEFAULT_MIRROR)[0]
-            source = f"deb [signed-by={find_tool(KEYRING)}] {mirror} bookworm main"
+            source = f"deb [signed-by={find_tool(KEYRING)}] {mirror()} bookworm main"
             with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
                 apt.unpack(
                     apt.download(["qemu-user-static"], Path(scratch), source=source), Path(scratch)
@@ -124,7 +123,8 @@ def _mounts_for(folder, root):
     assert (root / top.name).is_dir(), (
         f"the test needs a cache under /home, /root or /tmp, not {top}"
     )
-    return ["--tmpfs", top] * (top != Path("/tmp")) + ["--bind", folder, folder]
+    own = [] if top == Path("/tmp") else ["--tmpfs", top]
+    return [*own, "--bind", folder, folder]
 
 
 @pytest.mark.slow
