@@ -1,6 +1,5 @@
 """index.html of `test` and `report`. Its script draws what depends on the filters."""
 
-import os.path
 import re
 import shlex
 import sys
@@ -10,6 +9,7 @@ from typing import Any
 from urllib.parse import quote
 
 import numpy as np
+from more_itertools import longest_common_prefix
 from numpy.typing import NDArray
 
 from crosslane.reports.document import EmbeddedReport
@@ -75,7 +75,7 @@ def _card(summary: Summary, finding: Finding) -> _Card:
     wrong = []
     for element in finding.failure.get("wrong", []):
         expected, actual = element["expected"], element["actual"]
-        same = os.path.commonprefix([expected, actual])
+        same = "".join(longest_common_prefix([expected, actual]))
         wrong.append((element["index"], expected, same, actual.removeprefix(same)))
     return _Card(finding, fields, commands, link, _strip(finding.failure), wrong)
 

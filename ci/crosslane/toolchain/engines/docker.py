@@ -1,4 +1,4 @@
-"""The toolchain as a Docker image. Each container starts afresh from it, so it needs no repair."""
+"""The toolchain as a Docker image. Each container starts afresh from it."""
 
 import socket
 import threading
