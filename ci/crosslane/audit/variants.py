@@ -53,22 +53,18 @@ class _Variant:
     @property
     def unwritten(self) -> list[str]:
         """An array of pointers counts as one output, since a function may only read some rows."""
-        outputs = (one for one in self.function.declared if one.is_written)
-        names = (one for one in outputs if one.role is not Role.SCRATCH)
-        return [
-            one.name
-            for one in names
-            if not any(
-                re.fullmatch(rf"{one.name}(_\d+){{{len(one.rows) * one.has_pointers}}}", w)
-                for w in self.written
-            )
-        ]
+        names = []
+        for one in self.function.declared:
+            if one.is_written and one.role is not Role.SCRATCH:
+                members = re.compile(rf"{one.name}(_\d+){{{one.levels}}}")
+                if not any(map(members.fullmatch, self.written)):
+                    names.append(one.name)
+        return names
 
     @property
     def is_constant(self) -> bool:
         """A function that is given no data may well be."""
-        given = (one for one in self.function.parsed if one.is_read or one.role is Role.SCALAR)
-        has_data = any(not one.is_fixed for one in given)
+        has_data = any(not one.is_fixed for one in self.function.fed)
         return has_data and all(len(seen) < 2 for seen in self.values.values())
 
 

@@ -1,4 +1,4 @@
-"""One argument of a declared function. notation.py reads it, and layout.py lays it out."""
+"""What a call has: flat buffers, sizes, scalars and constants. kinds/ makes all else of these."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -7,6 +7,7 @@ from typing import Any
 
 from crosslane.config.functions.elements import ELEMENTS, Element
 from crosslane.config.functions.expression import Expression
+from crosslane.config.functions.promises import PROMISES, Promise
 
 
 class Role(StrEnum):
@@ -16,11 +17,8 @@ class Role(StrEnum):
     SCRATCH = "scratch"  # guarded like an output, and never compared
     SIZE = "size"
     SCALAR = "scalar"
-    CONSTANT = "const"  # a name from the headers, such as NULL or one of an enum
-    STRIDE = "stride"
-    DERIVED = "derived"  # a buffer that the calls in `before` fill
-    STRUCT = "struct"
-    ENUM = "enum"  # until the headers have told its names
+    CONSTANT = "const"  # a number, or a name from the headers
+    OTHER = "other"  # only until it is laid out
 
 
 BUFFERS = Role.IN, Role.OUT, Role.INOUT, Role.SCRATCH
@@ -41,30 +39,16 @@ class Argument:
     role: Role
     name: str
     element: Element = ELEMENTS["u64"]
-    length: Expression | None = None  # of a buffer, or of each of its rows
+    length: Expression | None = None  # of a buffer
     bounds: tuple[Expression, Expression] | None = None
     is_fixed: bool = False  # it was given as `= value`
     step: int = 1
     align: int = 1
     valid: Expression | None = None  # how many of an output's elements count
-    contents: frozenset[str] = frozenset()
+    contents: frozenset[str] = frozenset()  # the words of its promises, and "special"
     listed: tuple[int, ...] = ()  # the only values that it takes, rising
     constants: tuple[str, ...] = ()  # one of which is passed
     has_writable_pad: bool = False  # of an input, which is then laid out as inout
-
-    # These are gone once it is laid out.
-    parts: int = 1  # 2 for complex numbers
-    rows: tuple[Expression, ...] = ()  # of a plane, or of each level of pointers
-    has_pointers: bool = False
-    stride: Expression | None = None
-    pad: Expression | None = None
-    at: tuple[Expression, ...] = ()  # the element that is pointed at
-    shares: str = ""  # the buffer that it may lie in
-    shifts: tuple[int, int] = (0, 0)  # how many elements from that one's start
-    c_type: str = ""  # of a struct or an enum
-    fields: tuple[tuple[str, str], ...] = ()  # of a struct, with their values
-
-    # These come with the layout.
     is_drawn: bool = False  # a size that each case draws, and that no plan goes through
     origin: Expression | None = None  # the element that is pointed at, and aligned
     padding: Padding | None = None
@@ -83,14 +67,20 @@ class Argument:
         return self.is_buffer and self.role is not Role.IN
 
     @property
-    def is_plane(self) -> bool:
-        return bool(self.rows) and not self.has_pointers
+    def takes_data(self) -> bool:
+        return self.is_read or self.role is Role.SCALAR
+
+    @property
+    def promises(self) -> list[Promise]:
+        return [promise for word, promise in PROMISES.items() if word in self.contents]
+
+    @property
+    def expressions(self) -> tuple[Expression | None, ...]:
+        return self.length, *(self.bounds or ())
 
     @property
     def sizes_used(self) -> frozenset[str]:
-        shape = self.length, *self.rows, self.stride, self.pad, *self.at
-        parts = filter(None, (*shape, *(self.bounds or ())))
-        return frozenset(name for part in parts for name in part.names)
+        return frozenset(name for part in self.expressions if part for name in part.names)
 
     def count(self, sizes: Mapping[str, int]) -> int:
         return int(self.length.value(sizes)) if self.length else 1
@@ -106,6 +96,6 @@ class Argument:
 
     @property
     def may_be_special(self) -> bool:
-        is_ordered = bool(self.contents & {"sorted", "unique"})
+        is_ordered = any(promise.is_ordered for promise in self.promises)
         is_allowed = "special" in self.contents or not (self.bounds or is_ordered)
         return self.element.is_float and is_allowed

@@ -2,13 +2,13 @@
 
 import itertools
 import re
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, replace
 
 from more_itertools import ilen
 
 from crosslane.config.functions.groups import Group, GroupMember
-from crosslane.config.functions.notation import parse_argument
+from crosslane.config.functions.kinds import parse_argument
 from crosslane.config.functions.signature import TOLERANCES, Function, check_words
 from crosslane.config.functions.sizes import check_limits
 from crosslane.config.functions.statements import IDENTIFIER, MEMBER, SYMBOL, checked_value
@@ -61,6 +61,21 @@ class Declared:
     returns: Value
     items: tuple[Value, ...]  # of its arguments, and then of its locals
     headers: tuple[Value, ...] = ()  # its own, in place of the file's
+
+    def completed(self, files: Collection[bytes]) -> "Declared":
+        """With what its arguments take from the library's files, such as the names of an enum."""
+        function = self.function
+        texts = [*function.arguments, *function.locals]
+        for index, one in enumerate(function.declared):
+            with blaming(self.items[index]):
+                texts[index] = one.rewritten(files) or texts[index]
+        passed = len(function.arguments)
+        rewritten = replace(function, arguments=tuple(texts[:passed]), locals=tuple(texts[passed:]))
+        if rewritten == function:
+            return self
+        with blaming(self.arguments):
+            rewritten.check()
+        return replace(self, function=rewritten)
 
 
 def type_name(symbol: str) -> str:

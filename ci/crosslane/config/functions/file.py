@@ -1,6 +1,7 @@
 """Read a functions file."""
 
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from crosslane.config.functions.build import (
@@ -37,6 +38,9 @@ class FunctionsFile:
     packages: tuple[Value, ...]  # for each target
     tools: tuple[Value, ...]  # packages for the machine that builds
     commands: tuple[Value, ...]  # the compile_commands.json files that some parts came from
+
+    def completed(self, files: Collection[bytes]) -> "FunctionsFile":
+        return replace(self, functions=tuple(one.completed(files) for one in self.functions))
 
 
 def load_functions(path: Path) -> FunctionsFile:

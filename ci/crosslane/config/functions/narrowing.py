@@ -42,8 +42,8 @@ def narrowings(old: Function, new: Function) -> Iterator[str]:
 
 
 def _set_up(function: Function) -> list[object]:
-    fields = (one.fields for one in function.declared if one.fields)
-    return [function.before, function.after, *fields]
+    own = (one.set_up for one in function.declared if one.set_up)
+    return [function.before, function.after, *own]
 
 
 def is_legal_call(old: Function, new: Function, sizes: Sizes) -> bool:
@@ -61,7 +61,7 @@ def _narrowings_at(old: Function, new: Function, sizes: Sizes) -> Iterator[str]:
         yield "takes fewer sizes"
         return
     for was, one in zip(old.parsed, new.parsed, strict=True):
-        if one.is_read or one.role is Role.SCALAR:
+        if one.takes_data:
             (low, high), (new_low, new_high) = was.range(sizes), one.range(now)
             is_stricter = (
                 one.contents - was.contents - {"special"} or was.may_be_special > one.may_be_special

@@ -12,8 +12,10 @@ from dataclasses import dataclass
 from crosslane.config.functions.arguments import Argument, Role
 from crosslane.config.functions.elements import ELEMENTS, Element, type_named
 from crosslane.config.functions.expression import DeclarationError, Expression
-from crosslane.config.functions.layout import HIDDEN, Layout
-from crosslane.config.functions.notation import MAX_NAME, parse_argument
+from crosslane.config.functions.kinds import parse_argument
+from crosslane.config.functions.kinds.buffer import Buffer, Stride
+from crosslane.config.functions.kinds.notation import MAX_NAME
+from crosslane.config.functions.kinds.record import HIDDEN, DeclaredArgument
 from crosslane.config.functions.statements import parse_statement
 from crosslane.support.errors import suggestion
 from crosslane.support.files import digest
@@ -22,7 +24,6 @@ MAX_WORDS = 14  # of arguments, on a 32-bit CPU: the runner passes on ten from t
 MAX_BYTES = 64 * 2**20  # of the buffers of one call
 MAX_BUFFERS = 38  # the runner takes two more tensors: the scalars and the result
 MAX_DECLARED = 40  # arguments and locals
-DEFAULT_LIMIT = 2**20
 INTEGERS = "integers"  # the tolerance of those; the others are terms of a float's
 TOLERANCES = "ulps", "relative", "absolute", INTEGERS
 # The tensors of a call that are no buffers. No argument can have such a name.
@@ -56,22 +57,32 @@ class Function:
     after: tuple[str, ...] = ()
 
     @functools.cached_property
-    def declared(self) -> tuple[Argument, ...]:
+    def declared(self) -> tuple[DeclaredArgument, ...]:
         """The arguments, and then the locals."""
         return tuple(map(parse_argument, (*self.arguments, *self.locals)))
 
     @property
-    def parameters(self) -> tuple[Argument, ...]:
+    def parameters(self) -> tuple[DeclaredArgument, ...]:
         return self.declared[: len(self.arguments)]
 
     @functools.cached_property
-    def layout(self) -> Layout:
-        return Layout(self.declared)
+    def strides(self) -> list[Stride]:
+        return [one for one in self.declared if isinstance(one, Stride)]
+
+    @functools.cached_property
+    def overlapping(self) -> list[Buffer]:
+        """Those that may lie in another."""
+        return [one for one in self.declared if isinstance(one, Buffer) and one.shares]
+
+    @functools.cached_property
+    def margins(self) -> list[Expression]:
+        """In a legal call, none of these is below 0."""
+        return [margin for one in self.declared for margin in one.margins(self.declared)]
 
     @functools.cached_property
     def parsed(self) -> tuple[Argument, ...]:
         """All that a call has, as flat buffers, sizes, scalars and constants."""
-        return tuple(self.layout.flat())
+        return tuple(flat for one in self.declared for flat in one.flat(self.declared))
 
     @functools.cached_property
     def buffers(self) -> dict[str, Argument]:
@@ -84,6 +95,11 @@ class Function:
     @functools.cached_property
     def outputs(self) -> list[Argument]:
         return [one for one in self.parsed if one.is_written]
+
+    @functools.cached_property
+    def fed(self) -> list[Argument]:
+        """The inputs and the scalars, without the sizes."""
+        return [one for one in self.parsed if one.takes_data]
 
     @functools.cached_property
     def scalars(self) -> list[Argument]:
@@ -151,22 +167,18 @@ class Function:
 
     def check_argument(self, index: int) -> None:
         one = self.declared[index]
-        sizes = [other.name for other in self.declared if other.role is Role.SIZE]
-        earlier = (o for o in self.declared[:index] if o.role is not Role.CONSTANT or o.constants)
-        if one.name in (other.name for other in earlier):
+        earlier = [other.name for other in self.declared[:index] if other.role is not Role.CONSTANT]
+        if one.name in earlier:
             raise DeclarationError(f"two arguments are named '{one.name}'")
         if one.name.startswith(HIDDEN) or (one.role is Role.SIZE and one.name in _RESERVED):
             raise DeclarationError(f"it cannot be named '{one.name}'", "Give it another name.")
-        strides = [other.name for other in self.declared if other.role is Role.STRIDE]
-        names_one = one.stride and one.stride.text in strides
-        self._check_names(one.sizes_used, sizes + strides if names_one else sizes)
-        outputs = (out for out in self.declared if out.is_written)
-        counts = [out.name for out in outputs if not out.length and not out.element.is_float]
-        self._check_names(one.valid.names if one.valid else frozenset(), [*sizes, *counts, RESULT])
-        for name in (value[1:] for _, value in one.fields if value.startswith("*")):
-            held = next((b for b in self.declared if b.name == name and b.is_buffer), None)
-            if not held or held.rows or held.at or held.pad or (held.length and held.length.names):
-                raise DeclarationError(f"'*{name}' is no plain buffer of a fixed length")
+        self._check_names(one.sizes_used, one.usable_names(self.declared))
+        if one.valid:
+            sizes = [other.name for other in self.declared if other.role is Role.SIZE]
+            outputs = (out for out in self.declared if out.is_written)
+            counts = [out.name for out in outputs if not out.length and not out.element.is_float]
+            self._check_names(one.valid.names, [*sizes, *counts, RESULT])
+        one.check_among(self.declared)
 
     def check_result(self) -> None:
         if not self.result.is_compared and all(
@@ -175,10 +187,12 @@ class Function:
             raise DeclarationError(
                 f"{self.name} has nothing to compare", "Declare an output, or what it `returns`."
             )
-        is_count = self.result.is_compared and not self.result.element.is_float
-        is_count &= self.result.count == 1
-        for one in (one for one in self.outputs if one.valid and RESULT in one.valid.names):
-            if not is_count and RESULT not in self.buffers:
+        result = self.result
+        is_count = result.is_compared and not result.element.is_float and result.count == 1
+        if is_count or RESULT in self.buffers:
+            return
+        for one in self.outputs:
+            if one.valid and RESULT in one.valid.names:
                 raise DeclarationError(f"'{one.name}' is valid by an integer that is not returned")
 
     def check_tolerance(self) -> None:
@@ -203,8 +217,9 @@ class Function:
                 "Each pointer of an array counts, and an inout buffer counts twice.",
             )
         names = [one.name for one in self.parsed if one.is_buffer]
-        for name in (one for one in names if names.count(one) > 1 or len(one) > MAX_NAME):
-            raise DeclarationError(f"no buffer of an array can be named '{name}'", "Rename it.")
+        for name in names:
+            if names.count(name) > 1 or len(name) > MAX_NAME:
+                raise DeclarationError(f"no buffer of an array can be named '{name}'", "Rename it.")
         self.sizes  # noqa: B018
 
     def check(self) -> None:
@@ -218,7 +233,8 @@ class Function:
         self.check_tolerance()
 
     def _check_names(self, names: frozenset[str], known: list[str]) -> None:
-        for name in sorted(names.difference(known)):
+        if unknown := names.difference(known):
+            name = min(unknown)
             is_scalar = any(one.name == name for one in self.declared)
             declare = f'Declare it as "size {name}".'
             raise DeclarationError(
@@ -227,9 +243,8 @@ class Function:
             )
 
 
-def check_words(name: str, passed: Sequence[Argument]) -> None:
-    scalars = (one for one in passed if one.role is Role.SCALAR)
-    if len(passed) + sum((one.element.bytes * one.parts - 1) // 4 for one in scalars) > MAX_WORDS:
+def check_words(name: str, passed: Sequence[DeclaredArgument]) -> None:
+    if sum(one.passed_words for one in passed) > MAX_WORDS:
         raise DeclarationError(
             f"{name} has more than the limit of {MAX_WORDS} arguments",
             "A 64-bit scalar counts twice. Declare a wrapper that takes fewer.",

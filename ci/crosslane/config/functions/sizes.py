@@ -5,7 +5,8 @@ from collections.abc import Mapping
 
 from crosslane.config.functions.arguments import Argument
 from crosslane.config.functions.expression import DeclarationError
-from crosslane.config.functions.signature import DEFAULT_LIMIT, MAX_BYTES, Function
+from crosslane.config.functions.kinds.number import DEFAULT_LIMIT
+from crosslane.config.functions.signature import MAX_BYTES, Function
 
 Sizes = dict[str, int]
 
@@ -39,15 +40,15 @@ def nearest(function: Function, wanted: Mapping[str, int]) -> Sizes | None:
 
 def _fits(function: Function, sizes: Sizes) -> bool:
     unbounded = {size.name for size in function.sizes if not size.bounds}
-    if not function.layout.has_room(sizes):
+    if any(margin.value(sizes) < 0 for margin in function.margins):
         return False
     for one in (one for one in function.parsed if one.is_buffer or one.sizes_used):
         count, (low, high) = one.count(sizes), one.range(sizes)
         is_too_long = count > _DEFAULT_ELEMENTS and one.sizes_used & unbounded
         is_out_of_type = count and not one.element.least <= low <= high <= one.element.most
-        if count < ("terminated" in one.contents) or is_too_long or is_out_of_type:
+        if count < 0 or is_too_long or is_out_of_type:
             return False
-        if "unique" in one.contents and count > high - low + 1:
+        if not all(promise.fits(count, high - low + 1) for promise in one.promises):
             return False
     return bytes_of(function, sizes) <= MAX_BYTES
 

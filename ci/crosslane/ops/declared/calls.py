@@ -12,7 +12,6 @@ import numpy as np
 
 from crosslane.config.functions.arguments import Argument, Role
 from crosslane.config.functions.elements import ELEMENTS, Element
-from crosslane.config.functions.layout import is_negative, place_of, shifts_of
 from crosslane.config.functions.signature import RETURNED, SCALARS, Function
 from crosslane.config.functions.sizes import Sizes, least, nearest
 from crosslane.ops.call import Call, Output, Tensor
@@ -124,16 +123,8 @@ def _describe_buffer(tensor: Tensor) -> str:
 
 def _describe_scalars(function: Function, scalars: Mapping[str, Any]) -> Iterator[str]:
     for one in function.declared:
-        value = scalars.get(one.name)
-        if place := scalars.get(place_of(one.name)):
-            shift = shifts_of(one)[place - 1] // one.parts
-            yield f"{one.name} = {one.shares}{f' {shift:+d}' if shift else ''}"
-        elif one.constants:
-            yield f"{one.name} = {one.constants[scalars[one.name]]}"
-        elif isinstance(value, float):
-            yield f"{one.name} = {value:.9g}"
-        elif value is not None:
-            yield f"{one.name} = {-value if scalars.get(is_negative(one.name)) else value}"
+        if value := one.describe(scalars):
+            yield f"{one.name} = {value}"
 
 
 def describe_call(call: Call) -> str:

@@ -175,7 +175,7 @@ _FILLS: dict[str, Callable[[_Draw], Numbers]] = {
 @functools.cache
 def families(function: Function) -> list[str]:
     """Those that make a difference to it."""
-    fed = [one for one in function.parsed if one.is_read or one.role is Role.SCALAR]
+    fed = function.fed
     floats = [one for one in fed if one.element.is_float]
     pairs = list(itertools.combinations(fed, 2))
     has_pair = any(a.element == b.element for a, b in pairs)
@@ -198,7 +198,7 @@ def fill(
 ) -> tuple[dict[str, Any], dict[str, Raw]]:
     """The scalars, with the sizes, and the buffers."""
     draws, raws, family = {}, {}, request.family
-    for one in (one for one in function.parsed if one.is_read or one.role is Role.SCALAR):
+    for one in function.fed:
         count, ends = one.count(sizes), inward(one.element, *one.range(sizes))
         is_first = bool(function.inputs) and one is function.inputs[0]
         draw = draws[one.name] = _Draw(rng, one, *ends, min(count, _PERIOD), is_first)

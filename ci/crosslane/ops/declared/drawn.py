@@ -2,8 +2,6 @@
 
 import numpy as np
 
-from crosslane.config.functions.arguments import Role
-from crosslane.config.functions.layout import is_negative, place_of, shifts_of
 from crosslane.config.functions.signature import Function
 from crosslane.config.functions.sizes import Sizes, nearest
 from crosslane.support.vocabulary import Shape
@@ -15,10 +13,11 @@ def with_drawn(function: Function, free: Sizes, chosen: Shape, rng: np.random.Ge
     """A quarter of the cases have no gap between rows, and a quarter have equal strides."""
     plain = nearest(function, free)
     assert plain is not None
-    strides = [one.name for one in function.declared if one.role is Role.STRIDE]
+    strides = [one.name for one in function.strides]
+    signs = [one.sign_name for one in function.strides]
     places = {
-        place_of(one.name): 1 + shifts_of(one).index(int(chosen[one.name + SHIFT]) * one.parts)
-        for one in function.declared
+        one.place_name: 1 + one.shifts.index(int(chosen[one.name + SHIFT]) * one.parts)
+        for one in function.overlapping
         if one.name + SHIFT in chosen
     }
     if not (strides or places):
@@ -28,10 +27,10 @@ def with_drawn(function: Function, free: Sizes, chosen: Shape, rng: np.random.Ge
         name: int(rng.integers(plain[name], max(highest[name], plain[name]) + 1))
         for name in strides
     }
-    apart |= {is_negative(name): int(rng.integers(2)) for name in strides}
+    apart |= {name: int(rng.integers(2)) for name in signs}
     widest = max((plain[name] for name in strides), default=0)
     equal = dict.fromkeys(strides, (widest + 63 + int(rng.integers(64))) // 32 * 32)
-    backwards = equal | dict.fromkeys(map(is_negative, strides), 1)
+    backwards = equal | dict.fromkeys(signs, 1)
     least = dict.fromkeys(strides, widest)
     first = ({}, {}, equal, equal, backwards, apart, apart, apart)[rng.integers(8)]
     # One plane lies in another only with that one's stride.

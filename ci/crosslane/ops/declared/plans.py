@@ -9,7 +9,6 @@ from random import Random
 
 from crosslane.config.functions import sizes as legal
 from crosslane.config.functions.arguments import Argument, Role
-from crosslane.config.functions.layout import shifts_of
 from crosslane.config.functions.signature import Function
 from crosslane.config.functions.sizes import Sizes
 from crosslane.ops.declared.data import CONSTANTS, EDGES, families
@@ -137,10 +136,9 @@ def _turning_points(function: Function, sizes: Sizes) -> list[tuple[int, ...]]:
 
 
 def _overlaps(function: Function, sizer: Sizer) -> Iterator[Plan]:
-    sharing = [one for one in function.declared if one.shares]
     counts = [*range(1, 20), *_WITH_EVERY_PLACE, *_WITH_EVERY_DATA]
-    for one in sharing:
-        shifts = [shift // one.parts for shift in shifts_of(one)]
+    for one in function.overlapping:
+        shifts = [shift // one.parts for shift in one.shifts]
         pairs = combinations([shifts, [*sizer.each(counts)]])
         # Where the two only just meet.
         pairs += (
@@ -149,9 +147,8 @@ def _overlaps(function: Function, sizer: Sizer) -> Iterator[Plan]:
             for sizes in sizer.each(range(abs(s), abs(s) + 3))
         )
         yield from (("overlap", {**sizes, one.name + SHIFT: shift}) for shift, sizes in pairs)
-    if (together := {one.name + SHIFT: 0 for one in sharing if 0 in shifts_of(one)}) and sharing[
-        1:
-    ]:
+    together = {one.name + SHIFT: 0 for one in function.overlapping if 0 in one.shifts}
+    if together and len(function.overlapping) > 1:
         yield from (("overlap", {**sizes, **together}) for sizes in sizer.each(counts))
 
 

@@ -65,7 +65,7 @@ def _cut(function: Function, given: CallValues) -> Iterator[CallValues]:
 
 def _is_legal(function: Function, given: CallValues) -> bool:
     """A range may depend on a size, as that of an index does."""
-    for one in (one for one in function.parsed if one.is_read or one.role is Role.SCALAR):
+    for one in function.fed:
         if one.is_read and len(given.buffers[one.name]) != one.count(given.scalars):
             return False
         if one.bounds and any(bound.names for bound in one.bounds):
@@ -85,7 +85,7 @@ def _plainer(function: Function, given: CallValues) -> Iterator[CallValues]:
             yield replace(given, scalars={**given.scalars, one.name: plain})
     for one in function.inputs:
         raw, (low, high) = given.buffers[one.name], one.range(given.scalars)
-        if one.contents - {"special"} or one.listed or not low <= 0 <= high:
+        if one.promises or one.listed or not low <= 0 <= high:
             continue
         spans = (span for parts in _PARTS for span in np.array_split(np.arange(len(raw)), parts))
         for span in (span for span in spans if raw[span].any()):

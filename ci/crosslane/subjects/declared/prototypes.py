@@ -2,79 +2,31 @@
 
 import io
 from dataclasses import dataclass
-from enum import Enum, auto
 from typing import Any
 
 from elftools.elf.elffile import ELFFile
 
-from crosslane.config.functions.arguments import Argument, Role
-from crosslane.config.functions.elements import COMPLEX, ELEMENTS, Element
+from crosslane.config.functions.c_types import CType, TypeKind
+from crosslane.config.functions.elements import COMPLEX
 from crosslane.config.functions.entries import Declared, Symbol
 from crosslane.config.functions.expression import DeclarationError
-from crosslane.config.functions.signature import DEFAULT_LIMIT, Result
+from crosslane.config.functions.signature import Result
 from crosslane.config.functions.values import blaming
 from crosslane.subjects.declared.generated import POINTER
 
-
-class TypeKind(Enum):
-    VOID = auto()
-    SIGNED = auto()
-    UNSIGNED = auto()
-    INTEGER = auto()  # whose sign is no part of its meaning: a char, a bool or an enum
-    FLOAT = auto()
-    COMPLEX = auto()
-    POINTER = auto()
-    OTHER = auto()
-
-
-_INTEGERS = TypeKind.SIGNED, TypeKind.UNSIGNED, TypeKind.INTEGER
-_ENCODINGS = {2: TypeKind.INTEGER, 4: TypeKind.FLOAT, 5: TypeKind.SIGNED, 6: TypeKind.SIGNED}
-_ENCODINGS |= {
+_COMPLEX_FLOAT = 3
+_ENCODINGS = {  # by DW_AT_encoding
+    2: TypeKind.INTEGER,
+    _COMPLEX_FLOAT: TypeKind.COMPLEX,
+    4: TypeKind.FLOAT,
+    5: TypeKind.SIGNED,
+    6: TypeKind.SIGNED,
     7: TypeKind.UNSIGNED,
     8: TypeKind.UNSIGNED,
     16: TypeKind.UNSIGNED,
-    3: TypeKind.COMPLEX,
     128: TypeKind.COMPLEX,
 }
 _TRANSPARENT = "typedef", "const_type", "volatile_type", "restrict_type", "atomic_type"
-
-
-@dataclass(frozen=True)
-class CType:
-    text: str
-    kind: TypeKind
-    bytes: int = 0
-    is_const: bool = False
-    pointee: "CType | None" = None
-    is_signed: bool = False
-    complex_name: str = ""  # such as cf32, also of a struct of two numbers of one type
-    own_name: str = ""  # behind its typedefs
-    constants: tuple[str, ...] = ()  # of an enum
-
-    def holds(self, element: Element) -> bool:
-        if self.bytes != element.bytes:
-            return False
-        if element.is_float:  # halves are often kept in integers
-            return self.kind is TypeKind.FLOAT or (self.bytes == 2 and self.kind in _INTEGERS)
-        return self.kind in (
-            TypeKind.INTEGER,
-            TypeKind.SIGNED if element.least else TypeKind.UNSIGNED,
-        )
-
-    @property
-    def letter(self) -> str:
-        if self.kind in _INTEGERS:
-            letter = {1: "b", 2: "h", 4: "i", 8: "q"}.get(self.bytes, "")
-            return letter if self.is_signed else letter.upper()
-        if self.kind is TypeKind.FLOAT:
-            return {2: "e", 4: "f", 8: "d"}.get(self.bytes, "")
-        return {TypeKind.VOID: "v", TypeKind.POINTER: "p"}.get(self.kind, "")
-
-    @property
-    def element(self) -> str:
-        fitting = [one for one in ELEMENTS.values() if self.holds(one)]
-        likeliest = sorted(fitting, key=lambda one: (one.is_float, one.least != 0))
-        return likeliest[0].name if likeliest else ""
 
 
 @dataclass(frozen=True)
@@ -136,12 +88,8 @@ def _type(entry: Any) -> CType:
 
 def _complex_name(entry: Any, size: int) -> str:
     if encoding := _attribute(entry, "encoding"):
-        name = (
-            f"c{'f' if encoding == 3 else 'i'}{4 * size}"
-            if _ENCODINGS.get(encoding) is TypeKind.COMPLEX
-            else ""
-        )
-        return name if name in COMPLEX else ""
+        name = f"c{'f' if encoding == _COMPLEX_FLOAT else 'i'}{4 * size}"
+        return name if _ENCODINGS.get(encoding) is TypeKind.COMPLEX and name in COMPLEX else ""
     members = [_inner(one) for one in entry.iter_children() if one.tag == "DW_TAG_member"]
     if not 0 < len(members) <= 2 or size > 16 or len({one.offset for one in members}) > 1:
         return ""
@@ -163,12 +111,11 @@ def read_prototypes(program: bytes) -> dict[int, Prototype | None]:
     """By the number of their pointer. None for what is no function."""
     dwarf: Any = ELFFile(io.BytesIO(program)).get_dwarf_info(relocate_dwarf_sections=False)
     found: dict[int, Prototype | None] = {}
-    for entry in (
-        entry for unit in dwarf.iter_CUs() for entry in unit.get_top_DIE().iter_children()
-    ):
-        name = _attribute(entry, "name", b"").decode(errors="replace")
-        if entry.tag == "DW_TAG_variable" and name.startswith(POINTER):
-            found[int(name.removeprefix(POINTER))] = _prototype(entry)
+    for unit in dwarf.iter_CUs():
+        for entry in unit.get_top_DIE().iter_children():
+            name = _attribute(entry, "name", b"").decode(errors="replace")
+            if entry.tag == "DW_TAG_variable" and name.startswith(POINTER):
+                found[int(name.removeprefix(POINTER))] = _prototype(entry)
     return found
 
 
@@ -199,7 +146,7 @@ def check_prototype(declared: Declared, own: Symbol, prototype: Prototype) -> No
     indexes = {one.name: index for index, one in enumerate(function.declared)}
     for number, (name, given) in enumerate(zip(names, parameters, strict=True), 1):
         index = indexes.get(name)
-        if index is not None and (advice := _argument_problem(function.declared[index], given)):
+        if index is not None and (advice := function.declared[index].parameter_problem(given)):
             declared.items[index].refuse(
                 f"'{(*function.arguments, *function.locals)[index]}' disagrees with {symbol}, "
                 f"whose argument {number} is {given.text}",
@@ -212,83 +159,19 @@ def check_prototype(declared: Declared, own: Symbol, prototype: Prototype) -> No
         )
 
 
-def _argument_problem(argument: Argument, given: CType) -> str:
-    """What to do about it, or nothing."""
-    name, pointee = argument.name, given.pointee
-    if argument.role is Role.CONSTANT:
-        return ""
-    is_pointer = argument.is_buffer or argument.role in (Role.STRUCT, Role.DERIVED)
-    if pointee and is_pointer:
-        return _pointer_problem(argument, pointee)
-    if pointee:
-        direction = "in" if pointee.is_const else "out"
-        return f'Did you mean "{direction} {pointee.element or "u8"} {name}[...]"?'
-    if is_pointer:
-        is_integer = given.kind in _INTEGERS
-        return f'Did you mean "{"size" if is_integer else given.element} {name}"? Check the order.'
-    if argument.parts > 1:
-        return "" if given.complex_name == f"c{argument.element.name}" else _instead(given)
-    if argument.role is Role.SCALAR:
-        is_bits = argument.element.is_float and given.kind is not TypeKind.FLOAT
-        return "" if given.holds(argument.element) and not is_bits else _instead(given)
-    if given.kind not in _INTEGERS:
-        return _instead(given)
-    if argument.role is Role.STRIDE:
-        is_unsigned = "signed" in argument.contents and given.kind is TypeKind.UNSIGNED
-        return "It cannot be negative. Remove `signed`." if is_unsigned else ""
-    most = 2 ** (8 * given.bytes - (given.kind is TypeKind.SIGNED)) - 1
-    high = (
-        DEFAULT_LIMIT
-        if not argument.bounds
-        else 0
-        if argument.sizes_used
-        else argument.range({})[1]
-    )
-    return "" if high <= most else f'Give it a range that fits, like "size {name} 0..{most}".'
-
-
-def _pointer_problem(argument: Argument, pointee: CType) -> str:
-    name, levels = argument.name, 0
-    while pointee.pointee:
-        pointee, levels = pointee.pointee, levels + 1
-    is_opaque = pointee.kind in (TypeKind.VOID, TypeKind.OTHER)
-    stars = len(argument.rows) * argument.has_pointers
-    if levels != stars and not (pointee.kind is TypeKind.VOID and levels < stars):
-        return f"Write it like {'*' * levels}{name}{'[k]' * levels}[n]."
-    if argument.role is Role.STRUCT:
-        return "" if is_opaque else "That is no struct."
-    if argument.is_written and pointee.is_const:
-        return f"It cannot be written. Did you mean 'in' for '{argument.role}'?"
-    if pointee.kind is TypeKind.COMPLEX:
-        is_other = argument.parts > 1 and pointee.complex_name != f"c{argument.element.name}"
-        return _instead(pointee) if is_other else ""
-    return "" if is_opaque or pointee.holds(argument.element) else _instead(pointee)
-
-
-def _instead(given: CType) -> str:
-    if not (name := given.element or given.complex_name):
-        return "No type stands for that. Declare a wrapper, in a header of your own."
-    return f"Did you mean {name}?"
-
-
 def _result_problem(result: Result, given: CType) -> str:
     if result.kind == "ignored" or given.kind is TypeKind.VOID:
         return "Remove `returns`." if result.is_compared else ""
     if given.pointee:
-        return (
-            "Write `returns: offset BUFFER`, or `returns: ignored`."
-            if result.kind != "offset"
-            else ""
-        )
-    if result.kind in ("size", "sign", "bool") and given.kind in _INTEGERS:
+        is_offset = result.kind == "offset"
+        return "" if is_offset else "Write `returns: offset BUFFER`, or `returns: ignored`."
+    if result.kind in ("size", "sign", "bool") and given.is_integer:
         return ""
     if result.kind == "value" and result.count == 1 and given.holds(result.element):
         return ""
     if result.kind == "value" and given.kind in (TypeKind.COMPLEX, TypeKind.OTHER):
         is_whole = result.count * result.element.bytes == given.bytes
         return "" if is_whole else f"It has {given.bytes} bytes. Write it like `returns: u64[2]`."
-    return (
-        f"Write `returns: {given.element}`, or `returns: ignored`."
-        if given.element
-        else _instead(given)
-    )
+    if given.element:
+        return f"Write `returns: {given.element}`, or `returns: ignored`."
+    return given.advice

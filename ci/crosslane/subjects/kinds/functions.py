@@ -14,7 +14,6 @@ from crosslane.config.functions.needs import flags_for, offered_by
 from crosslane.config.matrix import Target
 from crosslane.subjects.declared.blame import blame_the_declaration, refuse_absent_symbols
 from crosslane.subjects.declared.cmake import library_cmake
-from crosslane.subjects.declared.enums import with_enums
 from crosslane.subjects.declared.evidence import (
     SIGNS,
     constants_near,
@@ -66,7 +65,7 @@ class Functions(Subject):
     def load(cls, folder: Path) -> Self:
         file = load_functions(folder / FILE_NAME if folder.is_dir() else folder)
         sources = read_sources(file)
-        subject = cls.of(Generator(with_enums(file, sources), sources))
+        subject = cls.of(Generator(file.completed(sources.files.values()), sources))
         refuse_absent_symbols(subject.generator)
         revision = head_revision(sources.root, tracked=".")
         is_edited = revision is not None and has_changes(sources.root, sources.files)
@@ -102,7 +101,7 @@ class Functions(Subject):
                 file = load_functions(copy / path.relative_to(self.folder))
         is_borrowed = file is self.generator.file
         sources = read_sources(file, (self.folder, copy), is_borrowed=is_borrowed)
-        generator = Generator(with_enums(sources.holding(file), sources), sources)
+        generator = Generator(sources.holding(file).completed(sources.files.values()), sources)
         if is_borrowed:
             generator = Generator(self._defined_in(generator), sources)
         return replace(self.of(generator), is_earlier=True)

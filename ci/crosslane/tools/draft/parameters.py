@@ -6,9 +6,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 
+from crosslane.config.functions.c_types import CType, TypeKind
 from crosslane.config.functions.elements import Element, type_named
-from crosslane.config.functions.notation import MAX_NAME
-from crosslane.subjects.declared.prototypes import CType, Prototype, TypeKind
+from crosslane.config.functions.kinds.notation import MAX_NAME
+from crosslane.subjects.declared.prototypes import Prototype
 from crosslane.tools.draft.headers import SeenFunction
 
 _SIZE = re.compile(

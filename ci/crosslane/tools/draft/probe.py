@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from crosslane.config.functions.entries import type_name
-from crosslane.config.functions.layout import origin_of
+from crosslane.config.functions.kinds.buffer import origin_of
 from crosslane.config.functions.signature import Function
 from crosslane.guest.session import Guest
 from crosslane.ops.call import Call, Ending, Reply
