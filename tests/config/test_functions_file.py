@@ -52,6 +52,7 @@ VARIANT = OfferedType("fast", 1, 1, "", frozenset())
         ("3 * n]", "3 * n] 0..256", "does not fit u8"),
         (GREY, GREY.replace("size n", "size n 9..1"), "is empty"),
         (GREY, GREY.replace("size n", "size n 0..99999999999"), "End its range at 16777216"),
+        (GREY, GREY.replace("size n", "size n step 0..9"), "step needs a whole number"),
         (GREY, GREY.replace("size n", "size n 0..n"), "depends on itself"),
         (GREY, GREY.replace("size n", "u32 n"), 'Declare it as "size n"'),
         (GREY, GREY.replace('"', ""), "Put each argument in quotes"),

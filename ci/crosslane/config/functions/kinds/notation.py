@@ -146,7 +146,7 @@ def _with_word(argument: DeclaredArgument, word: Word, value: str) -> DeclaredAr
 
 
 def _with_multiple(argument: DeclaredArgument, word: Word, value: str) -> DeclaredArgument:
-    if ".." in value:  # the range may come last
+    if ".." in value and " " in value:  # the range may come last
         value, _, bounds = value.partition(" ")
         argument = _with_bounds(argument, bounds)
     if not re.fullmatch(r"[1-9][0-9]{0,6}", value):
