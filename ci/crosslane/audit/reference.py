@@ -74,14 +74,11 @@ def references_differ(call: Call, before: Reply, now: Reply) -> str:
     """How the outputs of two revisions differ by more than the tolerance, if they do."""
     if Ending.DONE is not before.ending or Ending.DONE is not now.ending:
         return ""
-    sides = (
-        counted_outputs(call, before.output),
-        counted_outputs(call, now.output, by=before.output),
-    )
-    written = zip(changed_elements(call, before), changed_elements(call, now), strict=True)
-    for index, (old, new, (was_written, is_written)) in enumerate(
-        zip(*sides, written, strict=True)
-    ):
+    olds = counted_outputs(call, before.output)
+    news = counted_outputs(call, now.output, by=before.output)
+    masks = zip(changed_elements(call, before), changed_elements(call, now), strict=True)
+    for index, (was_written, is_written) in enumerate(masks):
+        old, new = olds[index], news[index]
         new = np.where((was_written | is_written)[: len(new)], new, old)
         with np.errstate(all="ignore"):
             outcome = _judge(call, now, index, (old, new))
@@ -156,7 +153,9 @@ def _judge(
         wrong &= ~(np.isnan(right) & np.isnan(actual))
     if not wrong.any():
         return Outcome(Verdict.EXACT)
-    allowed = bounds(call, index, right) * (1 if written is None else written[: len(right)])
+    allowed = bounds(call, index, right)
+    if written is not None:
+        allowed = allowed * written[: len(right)]
     if element.is_float:
         errors = np.where(wrong, np.abs(actual - right), 0)
         if function_of(call).has_float_tolerance:
@@ -175,13 +174,12 @@ def _judge(
     is_changed = changed_elements(call, reply)[index][: len(wrong)]
     was_read = any(tensor.name == output.name for tensor in call.inputs)
     is_unwritten = not (was_read or output.name == RETURNED or is_changed[wrong].any())
-    detail = (
-        f"{wrong.sum():,} of {wrong.size:,} values of {output.name} differ from the reference's"
-    )
     if wrong.size == 1:
-        detail = (
-            f"{'the ' if output.name == RETURNED else ''}{output.name} differs from the reference's"
-        )
+        name = f"the {RETURNED}" if output.name == RETURNED else output.name
+        detail = f"{name} differs from the reference's"
+    else:
+        counts = f"{wrong.sum():,} of {wrong.size:,}"
+        detail = f"{counts} values of {output.name} differ from the reference's"
     if (right == actual)[wrong].all():
         detail += " in the sign of zero; `tolerance: {ulps: 0}` would allow that"
     elif would_hold:
@@ -197,12 +195,11 @@ def _largest(figures: NDArray[np.float64]) -> float | None:
 
 def _floats(call: Call) -> list[tuple[float, NDArray[np.float64]]]:
     """Each input of floats, after the smallest normal number of its type."""
-    given, floats = (
-        given_of(call),
-        (one for one in function_of(call).inputs if one.element.is_float),
-    )
+    buffers = given_of(call).buffers
     return [
-        (smallest_normal(o.element), numbers_of(o.element, given.buffers[o.name])) for o in floats
+        (smallest_normal(one.element), numbers_of(one.element, buffers[one.name]))
+        for one in function_of(call).inputs
+        if one.element.is_float
     ]
 
 

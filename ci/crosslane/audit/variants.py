@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
-from more_itertools import first, map_reduce
+from more_itertools import first, map_reduce, take
 
 from crosslane.audit.stacks import Stacks, read_stacks
 from crosslane.config.functions.arguments import Role
@@ -94,7 +94,8 @@ def _note_outputs(variant: _Variant, call: Call, reference: Reply) -> None:
     inputs = {tensor.name for tensor in call.inputs}
     for output, numbers, changed in zip(call.outputs, *outputs, strict=True):
         written = numbers[changed[: len(numbers)]]
-        variant.written |= {output.name} if written.size else set()
+        if written.size:
+            variant.written.add(output.name)
         results = numbers if output.name in inputs else written
         seen = variant.values.setdefault(output.name, set())
         seen.update(map(str, np.unique(results[:_GLANCE])[:2]))  # all NaNs are one answer
@@ -120,9 +121,9 @@ def prove_variants(
         watcher = _Watcher(guest, sorted({at for some in places.values() for at in some}), seed)
         unsettled, batch = variants, 1
         while unsettled:
-            turns = [(one, list(zip(range(batch), one.waiting, strict=False))) for one in unsettled]
+            turns = [(one, take(batch, one.waiting)) for one in unsettled]
             for variant, cases in turns:
-                for _, case in cases:
+                for case in cases:
                     watcher.follow(variant, case)
             stacks = stacks_of(at for one in unsettled for at in (one.reference, *one.reached))
             for variant in unsettled:
@@ -179,10 +180,9 @@ def _note_use(
     used = (need for need, sign in variant.signs.items() if own.intersection(places.get(sign, ())))
     if need := first(used, None):
         variant.record["used"] = need
-    if variant.signs.keys() & ready.target.stand_ins:
-        variant.may_be_wider |= bool(
-            own.intersection(places.get(ready.target.arch.stands_in_as, ()))
-        )
+    stand_ins = places.get(ready.target.arch.stands_in_as, ())
+    if variant.signs.keys() & ready.target.stand_ins and own.intersection(stand_ins):
+        variant.may_be_wider = True
     variant.reached.clear()
 
 

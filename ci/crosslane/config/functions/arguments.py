@@ -88,6 +88,9 @@ class Argument:
     def origin_bytes(self, sizes: Mapping[str, int]) -> int:
         return int(self.origin.value(sizes)) * self.element.bytes if self.origin else 0
 
+    def pad_length(self, sizes: Mapping[str, int]) -> int:
+        return int(self.padding.length.value(sizes)) if self.padding else 0
+
     def range(self, sizes: Mapping[str, int]) -> tuple[Any, Any]:
         """Of its values. A float without a range is ordinarily within -1..1."""
         if self.bounds:

@@ -86,10 +86,13 @@ def parts_from_commands(value: Value, needs: frozenset[str]) -> Iterator[BuildPa
         if one.file.endswith((".c", ".cc", ".cpp", ".cxx")):
             defines = {flag[2:] for flag in flags if flag.startswith("-D")}
             shared = defines if shared is None else shared & defines
-        source = (named(one.directory, one.file),)
         parts.append(
             BuildPart(
-                frozenset(own), (), (), source, (), (), (*flags,), (*forced,), is_for_sources=True
+                frozenset(own),
+                sources=(named(one.directory, one.file),),
+                source_flags=tuple(flags),
+                forced=tuple(forced),
+                is_for_sources=True,
             )
         )
     yield BuildPart(needs, include_dirs=(*folders.values(),), defines=(*sorted(shared or ()),))

@@ -1,5 +1,6 @@
 """The entries under `functions`. One with `each` stands for a whole family."""
 
+import functools
 import itertools
 import re
 from collections.abc import Collection, Iterator, Mapping
@@ -94,10 +95,7 @@ def read_functions(value: Value, groups: Mapping[str, Group]) -> tuple[Declared,
     found: dict[str, Declared] = {}
     for pattern, entry in families:
         for row in _rows(entry):
-
-            def filled(text: str, place: Value, row: Mapping[str, str] = row) -> str:
-                return _filled(text, place, row)
-
+            filled = functools.partial(_filled, row=row)
             if (name := filled(pattern, entry)) in found:
                 entry.refuse(
                     f"two functions are named {name}", "Put a $word of `each` in the name."
@@ -122,10 +120,13 @@ def _rows(entry: Value) -> Iterator[dict[str, str]]:
 
 
 def _values(value: Value) -> list[str]:
-    found = []
+    found: list[str] = []
     for text in (item.text() for item in value.items()):
         ends = re.fullmatch(r"(\d{1,4}) ?\.\. ?(\d{1,4})", text)
-        found += [*map(str, range(int(ends[1]), int(ends[2]) + 1))] if ends else [text]
+        if ends:
+            found += map(str, range(int(ends[1]), int(ends[2]) + 1))
+        else:
+            found.append(text)
     return found
 
 
@@ -153,7 +154,7 @@ def _variant(value: Value, function: Function) -> Symbol:
         check_words(
             symbol.name, [named.get(one) or parse_argument(f"const {one}") for one in takes]
         )
-    return Symbol(symbol.name, symbol.place, symbol.needs, takes)
+    return replace(symbol, takes=takes)
 
 
 def _sides(name: str, fields: Fields, groups: Mapping[str, Group]) -> list[Symbol]:
@@ -194,10 +195,8 @@ def _function(name: str, reference: str, fields: Fields) -> Function:
     def texts(key: str) -> tuple[str, ...]:
         return tuple(" ".join(item.prose().split()) for item in listed(fields, key))
 
-    arguments, items = (
-        fields["arguments"],
-        (*listed(fields, "arguments"), *listed(fields, "locals")),
-    )
+    arguments = fields["arguments"]
+    items = *listed(fields, "arguments"), *listed(fields, "locals")
     terms = fields["tolerance"].fields((), TOLERANCES) if "tolerance" in fields else {}
     function = Function(
         name,

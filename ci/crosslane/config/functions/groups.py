@@ -50,23 +50,21 @@ def read_group(name: str, value: Value) -> Group:
     variants = fields["variants"].entries()
     if not 0 < len(variants) <= _MOST_SIDES or REFERENCE in variants:
         fields["variants"].refuse(f"it takes 1 to {_MOST_SIDES} variants, none named {REFERENCE}")
-    sides = (
-        _side(*one, bool(sources)) for one in {REFERENCE: fields[REFERENCE], **variants}.items()
-    )
+    members = {REFERENCE: fields[REFERENCE], **variants}
+    sides = (_side(side, entry, is_copy=bool(sources)) for side, entry in members.items())
     struct = matching(fields["struct"], SYMBOL, "name of a type") if "struct" in fields else ""
     return Group(plain_name(name, value, "a group"), struct, sources, tuple(sides))
 
 
-def _side(name: str, value: Value, is_copy: bool) -> GroupMember:
+def _side(name: str, value: Value, *, is_copy: bool) -> GroupMember:
     needs = ("needs",) if name != REFERENCE else ()
-    fields = (
-        value.fields((), (*needs, "defines", "flags"))
-        if is_copy
-        else value.fields(("init",), needs)
-    )
+    if is_copy:
+        fields = value.fields((), (*needs, "defines", "flags"))
+    else:
+        fields = value.fields(("init",), needs)
     flags, forced = flags_in(fields)
-    for header in forced:
-        header.refuse("-include cannot stand here", "Put it among the file's own flags.")
+    if forced:
+        forced[0].refuse("-include cannot stand here", "Put it among the file's own flags.")
     init = statements_in(fields, "init")
     plain_name(name, value, "a variant")
     return GroupMember(name, value, needs_in(fields), init, defines_in(fields), flags)

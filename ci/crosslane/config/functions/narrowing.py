@@ -1,6 +1,5 @@
 """What a declaration asks less of than an earlier one did. Arguments go by their position."""
 
-import operator
 from collections.abc import Iterator, Mapping
 
 from crosslane.config.functions.arguments import Argument, Role
@@ -34,9 +33,8 @@ def narrowings(old: Function, new: Function) -> Iterator[str]:
         found |= dict.fromkeys(_narrowings_at(old, new, sizes))
         now = _renamed(sizes, old, new)
         before, after = old.tolerance_at(sizes), _tolerance(new, now)
-        if any(term > before.get(kind, 0) for kind, term in after.items()) or (
-            after and not before
-        ):
+        is_wider = any(term > before.get(kind, 0) for kind, term in after.items())
+        if is_wider or (after and not before):
             found["has a wider tolerance"] = None
     yield from found
 
@@ -61,24 +59,28 @@ def _narrowings_at(old: Function, new: Function, sizes: Sizes) -> Iterator[str]:
         yield "takes fewer sizes"
         return
     for was, one in zip(old.parsed, new.parsed, strict=True):
-        if one.takes_data:
-            (low, high), (new_low, new_high) = was.range(sizes), one.range(now)
-            is_stricter = (
-                one.contents - was.contents - {"special"} or was.may_be_special > one.may_be_special
-            )
-            is_listed = not one.listed or (was.listed and {*was.listed} <= {*one.listed})
-            has_constants = one.constants[: len(was.constants)] == was.constants
-            if new_low > low or new_high < high or is_stricter or not (is_listed and has_constants):
-                yield f"takes fewer values of {one.name}"
+        if one.takes_data and not _takes_as_much(was, one, sizes, now):
+            yield f"takes fewer values of {one.name}"
         if one.role is Role.CONSTANT and one.name != was.name:
             yield f"is given {one.name} in place of {was.name}"
         if one.is_buffer and one.align > was.align:
             yield f"takes fewer alignments of {one.name}"
         if one.is_buffer and one.count(now) != was.count(sizes):
             yield f"has another length of {one.name}"
-        pads = (p.length.value(s) if (p := a.padding) else 0 for a, s in ((was, sizes), (one, now)))
-        if operator.lt(*pads) or (one.valid and not _counts_as_much(was, one, sizes, now)):
+        is_more_padded = one.pad_length(now) > was.pad_length(sizes)
+        if is_more_padded or (one.valid and not _counts_as_much(was, one, sizes, now)):
             yield f"compares less of {one.name}"
+
+
+def _takes_as_much(was: Argument, one: Argument, sizes: Sizes, now: Sizes) -> bool:
+    (low, high), (new_low, new_high) = was.range(sizes), one.range(now)
+    if new_low > low or new_high < high:
+        return False
+    if one.contents - was.contents - {"special"} or (was.may_be_special and not one.may_be_special):
+        return False
+    if one.listed and not (was.listed and {*was.listed} <= {*one.listed}):
+        return False
+    return one.constants[: len(was.constants)] == was.constants
 
 
 def _counts_as_much(was: Argument, one: Argument, sizes: Sizes, now: Sizes) -> bool:

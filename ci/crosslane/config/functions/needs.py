@@ -42,7 +42,8 @@ def needs_of_flag(flag: str) -> set[str]:
         return set()
     if not value:
         return {name.replace(".", "")} & {*NEEDS}
-    words = re.split(r"[+_]", value)
-    fitting = (one for one in ARCHITECTURES.values() if re.match(one.marches or "(?!)", value))
-    arch = next(fitting, None) if name == "arch" else None
-    return {arch.name, *({*words[1:]} & {*NEEDS})} if arch else set()
+    for arch in ARCHITECTURES.values():
+        if name == "arch" and arch.marches and re.match(arch.marches, value):
+            extensions = re.split(r"[+_]", value)[1:]
+            return {arch.name, *(one for one in extensions if one in NEEDS)}
+    return set()

@@ -5,7 +5,7 @@ are the buffers that it writes, then what it returns.
 """
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -27,11 +27,13 @@ class CallValues:
     scalars: Mapping[str, Any]  # with the sizes
     buffers: Mapping[str, Raw]
     guard: str = "end"
-    offsets: Mapping[str, int] | None = None  # in bytes, of a buffer from its guard page
+    offsets: Mapping[str, int] = field(default_factory=dict)  # in bytes, from the guard page
 
 
 def _word(one: Argument) -> np.dtype[Any]:
-    return np.dtype("<f8" if one.element.is_float else "<i8" if one.element.least else "<u8")
+    if one.element.is_float:
+        return np.dtype("<f8")
+    return np.dtype("<i8" if one.element.least else "<u8")
 
 
 def _output(name: str, element: Element, count: int) -> Output:
@@ -58,7 +60,7 @@ def make_call(function: Function, variant: str, given: CallValues) -> Call:
         """A buffer ends short of its guard page if that is what keeps it aligned."""
         origin = one.origin_bytes(scalars)
         beyond = one.count(scalars) * one.element.bytes - origin if given.guard == "end" else origin
-        return (given.offsets or {}).get(one.name, 0) + -beyond % one.align
+        return given.offsets.get(one.name, 0) + -beyond % one.align
 
     slacks = {name: found for name, one in function.buffers.items() if (found := slack(one))}
     return Call(
@@ -132,7 +134,7 @@ def describe_call(call: Call) -> str:
     function = function_of(call)
     named = {one.name for one in function.declared}
     buffers = (one for one in call.inputs[:-1] if one.elements or one.name in named)
-    offsets = given_of(call).offsets or {}
+    offsets = given_of(call).offsets
     moved = (f"{name} at offset {at}" for name, at in offsets.items() if at)
     scalars = _describe_scalars(function, scalars_of(call))
     return ", ".join([*scalars, *map(_describe_buffer, buffers), *moved])

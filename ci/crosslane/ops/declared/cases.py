@@ -19,12 +19,12 @@ from crosslane.ops.cases.case import Case, InputSource, Made, SubjectCodec
 from crosslane.ops.cases.space import Class, Point, Space
 from crosslane.ops.declared.calls import CallValues, make_call, sizes_of
 from crosslane.ops.declared.data import CONSTANTS, DataRequest, families, fill
-from crosslane.ops.declared.drawn import with_drawn
 from crosslane.ops.declared.plans import (
     AT,
     IS,
     NEAR,
     PLACE,
+    SHIFT,
     SPELT,
     TURN,
     common_plans,
@@ -75,7 +75,7 @@ class _Case(Case):
         entropy = hashlib.sha256(f"{seed} {self.input_name}".encode()).digest()
         rng = np.random.default_rng(int.from_bytes(entropy[:16]))
         wanted = {one.name: int(chosen[one.name]) for one in function.free_sizes}
-        sizes = with_drawn(function, wanted, chosen, rng)
+        sizes = _with_drawn(function, wanted, chosen, rng)
         family = str(chosen.get(_DATA, self.family))
         others = {key: value for key, value in chosen.items() if key not in sizes}
         values = {key.removesuffix(IS): others[key] for key in others if key.endswith(IS)}
@@ -91,6 +91,38 @@ class _Case(Case):
         places = {name: int(chosen.get(name + AT, 0)) for name in function.buffers}
         given = CallValues(*filled, str(chosen.get("guard", "end")), places)
         return make_call(function, self.info.name, given)
+
+
+def _with_drawn(function: Function, free: Sizes, chosen: Shape, rng: np.random.Generator) -> Sizes:
+    """With its strides, and the places of the buffers that lie in others.
+
+    A quarter of the cases have no gap between rows, and a quarter have equal strides.
+    """
+    plain = legal.nearest(function, free)
+    assert plain is not None
+    strides = [one.name for one in function.strides]
+    signs = [one.sign_name for one in function.strides]
+    places = {
+        one.place_name: 1 + one.shifts.index(int(chosen[one.name + SHIFT]) * one.parts)
+        for one in function.overlapping
+        if one.name + SHIFT in chosen
+    }
+    if not (strides or places):
+        return plain
+    highest = {size.name: size.range(plain)[1] for size in function.drawn_sizes}
+    apart = {
+        name: int(rng.integers(plain[name], max(highest[name], plain[name]) + 1))
+        for name in strides
+    }
+    apart |= {name: int(rng.integers(2)) for name in signs}
+    widest = max((plain[name] for name in strides), default=0)
+    equal = dict.fromkeys(strides, (widest + 63 + int(rng.integers(64))) // 32 * 32)
+    backwards = equal | dict.fromkeys(signs, 1)
+    least = dict.fromkeys(strides, widest)
+    first = ({}, {}, equal, equal, backwards, apart, apart, apart)[rng.integers(8)]
+    # One plane lies in another only with that one's stride.
+    tried = (legal.nearest(function, free | places | one) for one in (first, equal, least, {}))
+    return next(filter(None, tried), plain)
 
 
 def _case(function: Function, info: OfferedType, family: str, dimensions: Shape) -> Case:
@@ -112,14 +144,11 @@ def named(function: Function, info: OfferedType, case_id: str) -> Iterator[Case]
     sizes = {one.name: dimensions.get(one.name) for one in function.free_sizes}
     others = {"draw", "guard", NEAR, SPELT, *(one.name + IS for one in function.scalars)}
     others |= offsets(function).keys()
+    if dimensions.keys() - sizes - others or dimensions.get("guard", "start") != "start":
+        return
     with suppress(ValueError, TypeError, OverflowError, AssertionError):
         case = _case(function, info, found[1], dimensions)
-        built = sizes_of(case.build(0, lambda _: b""))
-        is_known = dimensions.keys() - sizes <= others and dimensions.get("guard") in (
-            None,
-            "start",
-        )
-        if sizes.items() <= built.items() and is_known:
+        if sizes.items() <= sizes_of(case.build(0, lambda _: b"")).items():
             yield case
 
 
@@ -143,12 +172,9 @@ def spaces(function: Function, info: OfferedType) -> Iterator[Space]:
         return found if found is not None and wanted.items() <= found.items() else None
 
     def work(point: Point) -> float:
-        found = sizes(point)
-        return (
-            math.inf
-            if found is None
-            else max((one.count(found) for one in function.buffers.values()), default=1)
-        )
+        if (found := sizes(point)) is None:
+            return math.inf
+        return max((one.count(found) for one in function.buffers.values()), default=1)
 
     placements: dict[str, list[Class]] = {
         key: [0, own[1:]] for key, own in offsets(function).items()

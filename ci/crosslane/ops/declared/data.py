@@ -89,7 +89,9 @@ class _Draw:
 def _ones(draw: _Draw) -> Numbers:
     """Every bit set, in an integer."""
     element = draw.argument.element
-    return draw.among(draw.near(1 if element.is_float else -1 if element.least else element.most))
+    if element.is_float:
+        return draw.among(draw.near(1))
+    return draw.among(draw.near(-1 if element.least else element.most))
 
 
 def _extremes(draw: _Draw) -> Numbers:
@@ -217,10 +219,11 @@ def fill(
             _spell(draw, raws[one.name], request.spelt)
     if family in ("alike", "one-differs", "planted"):
         _relate(request, draws, raws)
-    buffers = {one.name: legal(one, raws[one.name]) for one in function.inputs}
+    buffers = {one.name: with_promises(one, raws[one.name]) for one in function.inputs}
     scalars = [one for one in function.scalars if one.role is Role.SCALAR]
     numbers = {
-        one.name: numbers_of(one.element, legal(one, raws[one.name])).item() for one in scalars
+        one.name: numbers_of(one.element, with_promises(one, raws[one.name])).item()
+        for one in scalars
     }
     return sizes | numbers, buffers
 
@@ -269,9 +272,15 @@ def _plant(draw: _Draw, haystack: Raw, needle: Raw, place: int) -> None:
     """There and nowhere before. At an odd place, twice in a row."""
     is_hit = haystack == needle[0]
     haystack[is_hit] = _another(draw, haystack[is_hit])
-    for start in place, place + len(needle) * (place % 2):
+    for start in (place, place + len(needle)) if place % 2 else (place,):
         if start + len(needle) <= len(haystack):
             haystack[start : start + len(needle)] = needle
+
+
+def _may_copy(draw: _Draw, source: _Draw) -> bool:
+    own, other = draw.argument, source.argument
+    is_inside = draw.low <= source.low and source.high <= draw.high
+    return is_inside and own.element == other.element and own.contents <= other.contents
 
 
 def _relate(request: DataRequest, draws: Mapping[str, _Draw], raws: dict[str, Raw]) -> None:
@@ -279,17 +288,7 @@ def _relate(request: DataRequest, draws: Mapping[str, _Draw], raws: dict[str, Ra
     family = request.family
     for name, draw in draws.items():
         own = draw.argument
-
-        def is_kin(other: _Draw, draw: _Draw = draw) -> bool:
-            is_inside = draw.low <= other.low and other.high <= draw.high
-            kinds = (one.argument.element for one in (draw, other))
-            return (
-                is_inside
-                and len({*kinds}) == 1
-                and draw.argument.contents <= other.argument.contents
-            )
-
-        source = max((n for n in draws if is_kin(draws[n])), key=lambda n: len(raws[n]))
+        source = max((n for n in draws if _may_copy(draw, draws[n])), key=lambda n: len(raws[n]))
         count, spare = len(raws[name]), len(raws[source]) - len(raws[name])
         if source == name or not count:
             continue
@@ -316,14 +315,15 @@ def _ascending(draw: _Draw, count: int, family: str) -> Numbers:
 
 
 def _text(draw: _Draw, *, is_plain: bool) -> Numbers:
-    weights = draw.rng.random(len(_SCRIPTS)) ** 4 * [4, *[not is_plain] * 3] + [1e-9, 0, 0, 0]
+    shares = [4, 0, 0, 0] if is_plain else [4, 1, 1, 1]
+    weights = draw.rng.random(len(_SCRIPTS)) ** 4 * shares + [1e-9, 0, 0, 0]
     scripts = draw.rng.choice(len(_SCRIPTS), draw.count, p=weights / weights.sum())
     points = np.choose(scripts, [draw.rng.choice(script, draw.count) for script in _SCRIPTS])
     text = points.astype("<u4").tobytes().decode("utf-32-le").encode()
     return np.frombuffer(text[: draw.count], dtype_of(draw.argument.element))
 
 
-def legal(argument: Argument, raw: Raw) -> Raw:
+def with_promises(argument: Argument, raw: Raw) -> Raw:
     """With what its declaration promises, after it was drawn or cut."""
     contents = argument.contents
     if argument.listed:

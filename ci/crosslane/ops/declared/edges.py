@@ -56,7 +56,9 @@ def _edges(element: Element, low: Any, high: Any, is_scalar: bool) -> _Values:
     round_ones = [] if is_scalar else [count / 4 for count in range(3, _QUARTERS)]
     sizes = [*(2.0**power for power in exponents), *round_ones]
     signed = [low, high, *sizes, *(-size for size in sizes)]
-    zeros = ([0.0] if low <= 0 <= high else []) + ([-0.0] if low < 0 <= high else [])
+    zeros = []
+    if low <= 0 <= high:
+        zeros = [0.0, -0.0] if low < 0 else [0.0]
     return zeros + _with_neighbours(element, signed, low, high)
 
 

@@ -25,7 +25,8 @@ def _whole(call: Call, content: bytes) -> list[NDArray[Any]]:
 def _columns(one: Argument, sizes: Sizes) -> tuple[NDArray[np.int64], int]:
     """How far each element lies past the end of its row, and how long the padding is."""
     assert one.padding
-    start, stride, row, length = (part.value(sizes) for part in vars(one.padding).values())
+    parts = one.padding.start, one.padding.stride, one.padding.row, one.padding.length
+    start, stride, row, length = (part.value(sizes) for part in parts)
     places = np.arange(one.count(sizes)) - start
     return np.where(places < 0, length, places % max(stride, 1) - row), length
 
@@ -36,8 +37,10 @@ def padding_mask(one: Argument, sizes: Sizes) -> NDArray[np.bool_]:
     return np.asarray((columns >= 0) & (columns < length))
 
 
-def has_padding(one: Argument, sizes: Sizes) -> bool:
-    return bool(one.padding and one.padding.length.value(sizes))
+def buffer_at(call: Call, index: int) -> Argument | None:
+    """Of that output. None for the return value."""
+    outputs = function_of(call).outputs
+    return outputs[index] if index < len(outputs) else None
 
 
 def counted_outputs(call: Call, content: bytes, by: bytes | None = None) -> list[NDArray[Any]]:
@@ -47,7 +50,7 @@ def counted_outputs(call: Call, content: bytes, by: bytes | None = None) -> list
     """
     function, outputs = function_of(call), _whole(call, content)
     for index, one in enumerate(function.outputs):
-        if one.padding and has_padding(one, sizes_of(call)):
+        if one.padding and one.pad_length(sizes_of(call)):
             outputs[index] = np.where(padding_mask(one, sizes_of(call)), 0, outputs[index])
         if one.role is Role.SCRATCH:
             outputs[index] = outputs[index][:0]
@@ -70,20 +73,19 @@ def canonical(call: Call, content: bytes) -> bytes:
 
 
 def _is_complex(call: Call, index: int) -> bool:
-    function = function_of(call)
-    own = function.outputs[index:][:1]
-    return own[0].is_complex if own else function.returns in COMPLEX
+    own = buffer_at(call, index)
+    return own.is_complex if own else function_of(call).returns in COMPLEX
 
 
 def bounds(call: Call, index: int, right: NDArray[Any]) -> NDArray[np.float64]:
     """No tolerance covers an input, a gap between rows, a lone integer or what is not finite."""
-    own = function_of(call).outputs[index:][:1]
+    own = buffer_at(call, index)
     allowed = _tolerated(call, index, right)
-    is_lone = not (own and own[0].length) and not ELEMENTS[call.outputs[index].type].is_float
-    if is_lone or (own and own[0].has_writable_pad):
+    is_lone = not (own and own.length) and not ELEMENTS[call.outputs[index].type].is_float
+    if is_lone or (own and own.has_writable_pad):
         return np.zeros(right.shape)
-    if own and own[0].padding and allowed.any():
-        return np.where(_columns(own[0], sizes_of(call))[0][: len(right)] < 0, allowed, 0)
+    if own and own.padding and allowed.any():
+        return np.where(_columns(own, sizes_of(call))[0][: len(right)] < 0, allowed, 0)
     return allowed
 
 

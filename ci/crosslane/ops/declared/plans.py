@@ -12,14 +12,13 @@ from crosslane.config.functions.arguments import Argument, Role
 from crosslane.config.functions.signature import Function
 from crosslane.config.functions.sizes import Sizes
 from crosslane.ops.declared.data import CONSTANTS, EDGES, families
-from crosslane.ops.declared.drawn import SHIFT
 from crosslane.ops.declared.edges import SMALL_RANGE, combinations, constant_values, edge_values
 from crosslane.ops.declared.sizer import Sizer
 from crosslane.ops.description import Constants
 from crosslane.support.vocabulary import FAST_PATH, Shape
 
-# These end the keys of a buffer's offset and of a scalar's value.
-AT, IS = "_at", "_is"
+# These end the keys of a buffer's offset, of its shift within another, and of a scalar's value.
+AT, SHIFT, IS = "_at", "_shift", "_is"
 # The keys of what data.DataRequest has.
 TURN, NEAR, PLACE, SPELT = "edges_turn", "near_constant", "telling_place", "spelt"
 Plan = tuple[str, Shape]  # a family and dimensions
@@ -97,10 +96,12 @@ def _longer(function: Function, sizer: Sizer, name: str, rng: Random) -> Iterato
         if power + span.step > span[-1]:
             yield from (_moved(function, one, rng) for one in sizer.at(name, [power - 1]))
             continue
-        yield from sizer.at(name, [power - 1, *([power] if power <= 8 * _CHEAP else [])])
+        yield from sizer.at(name, [power - 1, power] if power <= 8 * _CHEAP else [power - 1])
         yield from (_moved(function, one, rng) for one in sizer.at(name, [power + span.step]))
         within = range(max(power + power // 8, span[0]), min(2 * power - power // 8, span[-1]))
-        for turn in range(bool(within) * (4 if power < _CHEAP else 1)):
+        if not within:
+            continue
+        for turn in range(4 if power < _CHEAP else 1):
             steps = rng.choice(within) // span.step
             for one in sizer.at(name, [(steps if turn == 3 else steps | 1) * span.step]):
                 yield one if turn % 2 else _moved(function, one, rng)
@@ -117,7 +118,8 @@ def _listed(function: Function, sizer: Sizer) -> Iterator[Plan]:
             sizes = {name: found[name] for name in sizer.names}
             yield from (("random", {**sizes, "draw": draw}) for draw in range(_DRAWS))
             yield "random", {**sizes, "guard": "start"}
-            yield from ((family, sizes) for family in {*kinds} & {"extremes"})
+            if "extremes" in kinds:
+                yield "extremes", sizes
             yield kinds[turn % len(kinds)], sizes
             for values in _turning_points(function, found):
                 yield "random", _with_values(sizes, _scalars(function), values)
@@ -221,9 +223,10 @@ def _edges(function: Function, sizer: Sizer) -> Iterator[Plan]:
         needed = (-(-len(p) // one.count(sizes)) for one, p in zip(buffers, pools, strict=True))
         turns = min(max(needed), _MOST_TURNS)
         yield from ((EDGES, {**short, TURN: turn}) for turn in range(turns))
-        has_integers = any(not one.element.is_float for one in buffers)
+        lengths = list(_WITH_EVERY_DATA)
+        if any(not one.element.is_float for one in buffers):
+            lengths.append(_EVERY_PAIR)
         for name in sizer.names:
-            lengths = [*_WITH_EVERY_DATA, *([_EVERY_PAIR] if has_integers else [])]
             yield from ((EDGES, one) for one in sizer.at(name, lengths))
 
 

@@ -37,11 +37,11 @@ def changed_elements(call: Call, reply: Reply) -> list[Mask]:
     """For each output. One that the function also reads starts as that input."""
     inputs = {tensor.name: tensor.data.tobytes() for tensor in call.inputs}
     sides = zip(call.outputs, call.split(reply.preset), call.split(reply.output), strict=True)
-    return [
-        np.frombuffer(inputs.get(output.name, before), word) != np.frombuffer(after, word)
-        for output, before, after in sides
-        for word in [f"u{ELEMENTS[output.type].bytes}"]
-    ]
+    masks = []
+    for output, preset, after in sides:
+        before, word = inputs.get(output.name, preset), f"u{ELEMENTS[output.type].bytes}"
+        masks.append(np.frombuffer(before, word) != np.frombuffer(after, word))
+    return masks
 
 
 def written_elements(call: Call, runs: Sequence[Reply]) -> list[Mask]:

@@ -42,7 +42,10 @@ class Sizer:
     def in_steps(self, name: str, counts: Iterable[int]) -> Iterator[Sizes]:
         """Counted from 0, and from the least size, if that is beyond them."""
         step, least = self._steps[name], self._least[name]
-        return self.at(name, (step * n + least * (step * n < least > step) for n in counts))
+        values = (step * count for count in counts)
+        if least > step:
+            values = (value + least if value < least else value for value in values)
+        return self.at(name, values)
 
     def around(self, name: str, borders: Iterable[int]) -> Iterator[Sizes]:
         step = self._steps[name]
@@ -63,8 +66,11 @@ class Sizer:
             yield from self.together(counts)
 
     def limits(self) -> Iterator[Sizes]:
-        for names in dict.fromkeys(filter(None, [*((n,) for n in self.names), (*self.names,)])):
-            yield from self._free(legal.largest(self._function, self._narrow, list(names)))
+        choices = [[name] for name in self.names]
+        if len(self.names) > 1:
+            choices.append(self.names)
+        for names in choices:
+            yield from self._free(legal.largest(self._function, self._narrow, names))
 
     def span(self, name: str) -> range:
         """All its values, while the others are small."""

@@ -10,7 +10,7 @@ from crosslane.config.functions.signature import Function
 from crosslane.config.functions.sizes import nearest
 from crosslane.ops.call import Call
 from crosslane.ops.declared.calls import CallValues, function_of, given_of, make_call
-from crosslane.ops.declared.data import legal
+from crosslane.ops.declared.data import with_promises
 from crosslane.ops.declared.values import inward, numbers_of
 
 _SMALL = 0, 1, 2, 3, 4, 5, 8, 9, 16, 17, 32, 33, 64, 65
@@ -24,7 +24,7 @@ def smaller_calls(call: Call) -> Iterator[Call]:
 
 
 def _placements(_: Function, given: CallValues) -> Iterator[CallValues]:
-    offsets = {name: at for name, at in (given.offsets or {}).items() if at}
+    offsets = {name: at for name, at in given.offsets.items() if at}
     for name in offsets:
         yield replace(given, offsets={**offsets, name: 0})
 
@@ -58,7 +58,8 @@ def _cut(function: Function, given: CallValues) -> Iterator[CallValues]:
         buffers = {}
         for one in function.inputs:
             raw, count = given.buffers[one.name], one.count(given.scalars)
-            buffers[one.name] = legal(one, raw[len(raw) - count :] if keeps_end else raw[:count])
+            kept = raw[len(raw) - count :] if keeps_end else raw[:count]
+            buffers[one.name] = with_promises(one, kept)
         if _is_legal(function, cut := replace(given, buffers=buffers)):
             yield cut
 
@@ -80,7 +81,8 @@ def _is_legal(function: Function, given: CallValues) -> bool:
 def _plainer(function: Function, given: CallValues) -> Iterator[CallValues]:
     for one in (one for one in function.scalars if one.role is Role.SCALAR):
         low, high = inward(one.element, *one.range(given.scalars))
-        plain = min(one.listed or [min(max(int(one.element.is_float), low), high)], key=abs)
+        plainest = 1 if one.element.is_float else 0
+        plain = min(one.listed, key=abs) if one.listed else min(max(plainest, low), high)
         if plain != given.scalars[one.name]:
             yield replace(given, scalars={**given.scalars, one.name: plain})
     for one in function.inputs:

@@ -47,9 +47,9 @@ def blame_the_declaration(generator: Generator, message: str, target: str) -> No
 
 
 def _linked_name(symbol: Symbol) -> str:
-    is_copy = symbol.group and symbol.side and not symbol.is_in_table
-    prefix = copy_prefix(symbol.group, symbol.side) if symbol.group and symbol.side else ""
-    return prefix + symbol.name if is_copy else symbol.name
+    if symbol.group and symbol.side and not symbol.is_in_table:
+        return copy_prefix(symbol.group, symbol.side) + symbol.name
+    return symbol.name
 
 
 def _libraries(generator: Generator, message: str) -> list[str]:
@@ -62,8 +62,8 @@ def _libraries(generator: Generator, message: str) -> list[str]:
 
 def refuse_absent_symbols(generator: Generator) -> None:
     """Even if no chosen target would build them. A macro that pastes words can make any name."""
-    known = generator.words.values()
-    absent = (one for one, _ in generator.symbols if not any(one.word in some for some in known))
+    known = generator.header_words | generator.source_words
+    absent = (one for one, _ in generator.symbols if one.word not in known)
     if (symbol := first(absent, None)) and not generator.file.packages:
         texts = generator.sources.files.values()
         if not any(re.search(rb"\w ?## ?\w|[.%]macro", one) for one in texts):
@@ -71,7 +71,7 @@ def refuse_absent_symbols(generator: Generator) -> None:
 
 
 def _refuse_unknown(generator: Generator, symbol: Symbol, cause: str) -> NoReturn:
-    words = set.union(*generator.words.values())
+    words = generator.header_words | generator.source_words
     close = [] if symbol.word in words else difflib.get_close_matches(symbol.word, sorted(words), 1)
     advice = "Check its `needs`, and the file's `sources` and `defines`."
     symbol.place.refuse(

@@ -30,10 +30,10 @@ def _piece(name: str) -> str:
 
 
 def _where(needs: Collection[str], body: list[str]) -> list[str]:
+    if not (needs and body):
+        return body
     condition = " AND ".join(f'"{need}" IN_LIST NEEDS' for need in sorted(needs))
-    return (
-        [f"if({condition})", *(f"  {one}" for one in body), "endif()"] if needs and body else body
-    )
+    return [f"if({condition})", *(f"  {one}" for one in body), "endif()"]
 
 
 def uses_nasm(generator: Generator) -> bool:

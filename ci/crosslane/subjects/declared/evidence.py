@@ -45,10 +45,12 @@ def telling_instructions(code: MachineCode, patterns: Iterable[str]) -> dict[str
             lines = code.lines(part)
             landings, is_found = {line.place for line in lines}, False
             for line in lines:
-                is_found &= line.address not in landings
+                if line.address in landings:
+                    is_found = False
                 callee = f" <{code.label_of(line.place)}>" if line.place in code.parts else ""
                 if not is_found and matches(line.text + callee):
                     found[pattern].append(line.address)
                     is_found = True
-                is_found &= line.place is None
+                if line.place is not None:
+                    is_found = False
     return found

@@ -37,6 +37,13 @@ def _guarded(needs: Collection[str], lines: Iterable[str]) -> list[str]:
     return [f"#if {condition}", *lines, "#endif"] if needs else list(lines)
 
 
+def _for_target(has: Collection[str] | None, needs: frozenset[str], lines: list[str]) -> list[str]:
+    """Where it is not known what the target `has`, the preprocessor decides."""
+    if has is None:
+        return _guarded(needs, lines)
+    return lines if needs.issubset(has) else []
+
+
 def _defined(head: str, statements: Iterable[str]) -> list[str]:
     return [f"static inline {head} {{", *(f"    {line}" for line in statements), "}"]
 
@@ -74,14 +81,21 @@ class Generator:
     def extension(self) -> str:
         return "cpp" if self.is_cpp else "c"
 
-    @cached_property
-    def words(self) -> dict[bool, set[str]]:
-        """Those in the headers (True), and those in the other files."""
-        words: dict[bool, set[str]] = {True: set(), False: set()}
+    def _words(self, *, of_headers: bool) -> set[str]:
+        words = set()
         for name, content in self.sources.files.items():
-            found = re.findall(r"\w+", content.decode("latin-1")) if b"\0" not in content else ()
-            words[name.endswith(HEADERS) or name in self._headers].update(found)
+            is_header = name.endswith(HEADERS) or name in self._headers
+            if is_header == of_headers and b"\0" not in content:
+                words.update(re.findall(r"\w+", content.decode("latin-1")))
         return words
+
+    @cached_property
+    def header_words(self) -> set[str]:
+        return self._words(of_headers=True)
+
+    @cached_property
+    def source_words(self) -> set[str]:
+        return self._words(of_headers=False)
 
     @cached_property
     def tags(self) -> set[str]:
@@ -103,22 +117,20 @@ class Generator:
 
     def includes(self, own: Headers = (), has: Collection[str] | None = None) -> list[str]:
         """For a target that `has` these needs, or else for all."""
-        return [f'#include "{header}"' for header in own] or [
-            line
-            for part in self.file.parts
-            if part.headers and (has is None or part.needs.issubset(has))
-            for line in _guarded(
-                part.needs if has is None else (),
-                (f'#include "{self.sources.header(header)}"' for header in part.headers),
-            )
-        ]
+        if own:
+            return [f'#include "{header}"' for header in own]
+        lines = []
+        for part in self.file.parts:
+            if headers := [f'#include "{self.sources.header(one)}"' for one in part.headers]:
+                lines += _for_target(has, part.needs, headers)
+        return lines
 
     def _external(self, declaration: str) -> str:
         linkage = ' "C"' if self.is_cpp else ""
         return f"extern{linkage} {declaration};"
 
     def _is_undeclared(self, name: str) -> bool:
-        return "::" not in name and name not in self.words[True] and name in self.words[False]
+        return "::" not in name and name not in self.header_words and name in self.source_words
 
     def declaration(self, symbol: Symbol, reference: str) -> list[str]:
         """A variant that no header mentions, as is usual in assembly, is like its reference."""
@@ -148,8 +160,10 @@ class Generator:
             for n in dict.fromkeys(called)
             if self._is_undeclared(n)
         ]
-        kind = f"{'struct ' if group.struct in self.tags else ''}{group.struct}"
-        return lines + ([f"static {kind} xl_table_{group.name};"] if group.struct else [])
+        if group.struct:
+            kind = f"struct {group.struct}" if group.struct in self.tags else group.struct
+            lines.append(f"static {kind} xl_table_{group.name};")
+        return lines
 
     def filling(
         self, group: Group, side: GroupMember, has: Collection[str] | None = None
@@ -159,14 +173,10 @@ class Generator:
         def value(name: str) -> str:
             return f"&xl_table_{name}" if group.struct and name == group.name else name
 
-        return [
-            line
-            for one in group.sides[: group.sides.index(side) + 1]
-            if has is None or one.needs.issubset(has)
-            for line in _guarded(
-                one.needs if has is None else (), (statement_text(s, value) for s in one.init)
-            )
-        ]
+        lines = []
+        for one in group.sides[: group.sides.index(side) + 1]:
+            lines += _for_target(has, one.needs, [statement_text(s, value) for s in one.init])
+        return lines
 
     @cached_property
     def symbols(self) -> list[tuple[Symbol, Declared | None]]:
@@ -176,7 +186,9 @@ class Generator:
             for one in self.file.functions
             for symbol in (one.reference, *one.variants)
         ]
-        return [*found, *([(self.file.setup, None)] if self.file.setup else [])]
+        if self.file.setup:
+            found.append((self.file.setup, None))
+        return found
 
     def _tables(self, headers: Headers) -> Iterator[tuple[int, Group]]:
         groups = enumerate(() if headers else self.file.groups, 1)
@@ -207,7 +219,9 @@ class Generator:
         for number, one in enumerate(self.file.functions, 1):
             if self.own_headers(one) == headers:
                 lines += self._function(number, one)
-        return "\n".join([*lines, *([] if headers else self._table_of_variants()), ""])
+        if not headers:
+            lines += self._table_of_variants()
+        return "\n".join([*lines, ""])
 
     def _function(self, number: int, one: Declared) -> list[str]:
         text, name = self.call_text(one.function), f"{FUNCTION}{number}"

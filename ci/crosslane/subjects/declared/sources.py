@@ -122,23 +122,24 @@ def read_sources(
         value
         for value in headers
         if _may_be_foreign(value, file, files)
-        and not locate(value, near_headers, Path.is_file, True)
+        and not locate(value, near_headers, Path.is_file, may_lack=True)
     )
     forced = [value for part in file.parts for value in part.forced]
-    for values, bases, suffixes, may_lack in (
-        (
-            [one for one in (*headers, *forced) if one not in foreign],
-            near_headers,
-            HEADERS + SOURCES,
-            is_borrowed,
-        ),
-        ([value for part in file.parts for value in part.sources], [folder], SOURCES, is_borrowed),
-        ([value for group in file.groups for value in group.sources], [folder], SOURCES, False),
-    ):
-        for value in values:
-            path = locate(value, bases, Path.is_file, may_lack)
-            if path and not path.name.endswith(suffixes):
-                value.refuse(f"'{value.text()}' ends in none of {', '.join(suffixes)}")
+
+    def locate_file(
+        value: Value, bases: Iterable[Path], suffixes: tuple[str, ...], may_lack: bool
+    ) -> None:
+        path = locate(value, bases, Path.is_file, may_lack)
+        if path and not path.name.endswith(suffixes):
+            value.refuse(f"'{value.text()}' ends in none of {', '.join(suffixes)}")
+
+    for value in *headers, *forced:
+        if value not in foreign:
+            locate_file(value, near_headers, HEADERS + SOURCES, may_lack=is_borrowed)
+    for value in (value for part in file.parts for value in part.sources):
+        locate_file(value, [folder], SOURCES, may_lack=is_borrowed)
+    for value in (value for group in file.groups for value in group.sources):
+        locate_file(value, [folder], SOURCES, may_lack=False)
     folders = {path if path.is_dir() else path.parent for path in named.values()}
     homes = {home_of(one) or one.parent for one in folders}
     for value, path in named.items():
@@ -152,8 +153,9 @@ def read_sources(
     if not moved and root.is_relative_to(home_of(folder) or folder):
         root = Path(os.path.commonpath([root, folder]))
     places = {value: path.relative_to(root).as_posix() for value, path in named.items()}
-    for value in (value for value in places if _UNSAFE.search(places[value])):
-        value.refuse(f"a build cannot take the path '{places[value]}'", "Rename it, or link to it.")
+    for value, place in places.items():
+        if _UNSAFE.search(place):
+            value.refuse(f"a build cannot take the path '{place}'", "Rename it, or link to it.")
     by_name = {path.relative_to(root).as_posix(): content for path, content in files.items()}
     return Sources(root, by_name, places, foreign)
 

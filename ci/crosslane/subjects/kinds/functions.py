@@ -108,17 +108,17 @@ class Functions(Subject):
 
     def _defined_in(self, earlier: Generator) -> FunctionsFile:
         """Its file without the symbols that came with later code. A prototype defines nothing."""
-        now, then = self.generator.words, earlier.words
+        now = self.generator
 
         def has(symbol: Symbol) -> bool:
             name = symbol.word
-            is_in_header = name not in now[False]
-            is_pasted = is_in_header and name not in now[True]
-            return (
-                name in then[False]
-                or name in then[is_in_header]
-                or (is_pasted and any(then.values()))
-            )
+            if name in earlier.source_words:
+                return True
+            if name in now.source_words:
+                return False
+            is_pasted = name not in now.header_words
+            has_code = bool(earlier.header_words or earlier.source_words)
+            return name in earlier.header_words or (is_pasted and has_code)
 
         file = earlier.file
         functions = (replace(one, variants=(*filter(has, one.variants),)) for one in file.functions)
@@ -187,16 +187,12 @@ class Functions(Subject):
     def losses_since(self, base: Subject, target: Target) -> Iterator[tuple[str, str]]:
         assert isinstance(base, Functions)
         has = offered_by(target)
+        before = [kernel for kernel, needs in base._needs.items() if needs <= has]
+        offered = {kernel for kernel, needs in self._needs.items() if needs <= has}
         now = {one.function.name: one.function for one in self.generator.file.functions}
         for old in (one.function for one in base.generator.file.functions):
-            own = [
-                k
-                for k, needs in base._needs.items()
-                if k.startswith(f"{old.name}/") and needs <= has
-            ]
-            kept = [
-                kernel for kernel in own if kernel in self._needs and self._needs[kernel] <= has
-            ]
+            own = [kernel for kernel in before if kernel.startswith(f"{old.name}/")]
+            kept = [kernel for kernel in own if kernel in offered]
             yield from ((kernel, "is no longer offered") for kernel in own if kernel not in kept)
             causes = narrowings(old, now[old.name]) if kept else ()
             yield from ((kernel, cause) for cause in causes for kernel in kept)
@@ -208,12 +204,14 @@ class Functions(Subject):
         has, file = offered_by(target), self.generator.file
         wanted = [*(one.needs for _, one in self._variants()), *(one.needs for one in file.parts)]
         needs = sorted({need for one in wanted if one <= has for need in one})
-        return {
+        options = {
             "NEEDS": ";".join(needs),
             "FLAGS": ";".join(flags_for(target, needs)),
             "TIER": target.tier_of(self.name),
-            **({"IS_TRIAL": "ON"} if self.is_trial else {}),
         }
+        if self.is_trial:
+            options["IS_TRIAL"] = "ON"
+        return options
 
     def outside_sources(self, engine: Engine, target: Target) -> Mapping[str, str]:
         return fetch_outside(self.generator, engine, target)
@@ -277,7 +275,8 @@ class Functions(Subject):
         starts = entries(code, len(built))
         yield json_note("constants", [constants_near(code, pair) for pair in starts])
         signs = {sign for _, one in built for sign in code.arch.signs_of(one.needs).values()}
-        signs |= {code.arch.stands_in_as} if target.is_soft else set()
+        if target.is_soft:
+            signs.add(code.arch.stands_in_as)
         yield json_note(SIGNS, telling_instructions(code, sorted(signs)))
 
     @contextmanager

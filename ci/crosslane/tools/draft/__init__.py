@@ -77,8 +77,10 @@ def draft(
     destination: Path,
 ) -> Draft:
     """A `spare` target is added if it can run variants that the others cannot."""
-    for header in (one for one in headers if not one.is_file() or one.suffix not in HEADERS):
-        raise InputError(f"{header} is no header", f"Give files that end in {', '.join(HEADERS)}.")
+    for header in headers:
+        if not header.is_file() or header.suffix not in HEADERS:
+            advice = f"Give files that end in {', '.join(HEADERS)}."
+            raise InputError(f"{header} is no header", advice)
     library = LibraryLayout([*dict.fromkeys(Path(os.path.realpath(one)) for one in headers)])
     targets = _with_spare(targets, spare, library)
     # The references are studied on the first, which should have a higher precision too.

@@ -9,7 +9,7 @@ from crosslane.config.functions.expression import DeclarationError
 from crosslane.config.functions.signature import Function
 from crosslane.tools.draft.parameters import Parameter, ParameterUse, UndraftableError
 from crosslane.tools.draft.probe import open_function
-from crosslane.tools.draft.shapes import Shape, Shapes
+from crosslane.tools.draft.shapes import BufferShape, Shapes
 from crosslane.tools.draft.suffixes import NamedVariant
 
 ANY_SIGN, POSITIVE = "-1..1", "0.0625..1"
@@ -58,13 +58,17 @@ class DraftEntry:
         except DeclarationError as error:
             self.lack = f"mend this: {error.cause}"
 
-    def has_wide_integers(self, one: Parameter) -> bool:
-        is_input = (
-            self.shapes
-            and one.use is ParameterUse.BUFFER
-            and self.shapes.buffers[one.name].direction != "out"
-        )
-        return bool(is_input) and not one.element.is_float and one.element.bytes > 1
+    def _buffers(self, *directions: str) -> list[Parameter]:
+        assert self.shapes
+        shapes = self.shapes.buffers
+        buffers = (one for one in self.parameters if one.use is ParameterUse.BUFFER)
+        return [one for one in buffers if shapes[one.name].direction in directions]
+
+    @property
+    def wide_integers(self) -> list[Parameter]:
+        """Among its inputs."""
+        inputs = self._buffers("in", "inout")
+        return [one for one in inputs if not one.element.is_float and one.element.bytes > 1]
 
     @property
     def is_running(self) -> bool:
@@ -76,15 +80,8 @@ class DraftEntry:
 
     @property
     def gives_floats(self) -> bool:
-        assert self.shapes
-        outputs = (
-            p
-            for p in self.parameters
-            if p.use is ParameterUse.BUFFER and self.shapes.buffers[p.name].direction != "in"
-        )
-        return bool(re.fullmatch(r"c?b?f\d+", self.returns)) or any(
-            p.element.is_float for p in outputs
-        )
+        has_output = any(one.element.is_float for one in self._buffers("out", "inout"))
+        return has_output or bool(re.fullmatch(r"c?b?f\d+", self.returns))
 
     @property
     def whole_scalars(self) -> list[str]:
@@ -98,15 +95,10 @@ class DraftEntry:
         """Short inputs of integers beside long ones, such as a matrix. Few values may be legal."""
         assert self.shapes
         shapes = self.shapes.buffers
-        inputs = (
-            p
-            for p in self.parameters
-            if p.use is ParameterUse.BUFFER and shapes[p.name].direction != "out"
-        )
-        short = [
-            one.name for one in inputs if shapes[one.name].is_fixed and not one.element.is_float
-        ]
-        return [] if all(one.is_fixed for one in shapes.values()) else short
+        if all(one.is_fixed for one in shapes.values()):
+            return []
+        whole = (one.name for one in self._buffers("in", "inout") if not one.element.is_float)
+        return [name for name in whole if shapes[name].is_fixed]
 
     @property
     def function(self) -> Function:
@@ -130,23 +122,22 @@ class DraftEntry:
             least = -(-self.shapes.least // step) * step
             most = max(self.shapes.most // step, 2) * step
             return f"size {one.name} {least}..{most}{f' step {step}' if step > 1 else ''}"
-        bounds = (
-            (limit_range(one) or self.floats)
-            if one.element.is_float
-            else "0..1"
-            if one.is_flag
-            else self.integers
-        )
-        if not one.element.is_float and bounds and int(bounds.split("..")[1]) > one.element.most:
-            bounds = ""
-        return f"{one.type} {one.name} {bounds}".strip()
+        return f"{one.type} {one.name} {self._scalar_range(one)}".strip()
 
-    def _buffer(self, one: Parameter, shape: Shape) -> str:
+    def _scalar_range(self, one: Parameter) -> str:
+        if one.element.is_float:
+            return limit_range(one) or self.floats
+        if one.is_flag:
+            return "0..1"
+        fits = self.integers and int(self.integers.split("..")[1]) <= one.element.most
+        return self.integers if fits else ""
+
+    def _buffer(self, one: Parameter, shape: BufferShape) -> str:
         rows = f"[{shape.text(shape.rows)}]" if shape.stride else ""
         words = [shape.direction, one.type, f"{one.name}{rows}[{shape.text(shape.row)}]"]
         if one.element.is_float and shape.direction != "out":
             words.append(self.floats)
-        if self.bits and self.has_wide_integers(one):
+        if self.bits and one in self.wide_integers:
             half = 2 ** (self.bits - 1)
             words.append(f"{1 - half}..{half - 1}" if one.element.least else f"0..{2 * half - 1}")
         if shape.stride:
@@ -156,12 +147,15 @@ class DraftEntry:
             words.append(f"at {', '.join(map(str, place))}")
         assert self.shapes
         is_array = not shape.is_fixed or all(s.is_fixed for s in self.shapes.buffers.values())
-        return " ".join(words + ([f"align {self.align}"] if self.align and is_array else []))
+        if self.align and is_array:
+            words.append(f"align {self.align}")
+        return " ".join(words)
 
     def lines(self) -> Iterator[str]:
         """One that cannot run is all comments."""
         is_idle = not self.is_running
-        yield from (f"  # {one[0].upper()}{one[1:]}." for one in self.remarks if not is_idle)
+        if not is_idle:
+            yield from (f"  # {one[0].upper()}{one[1:]}." for one in self.remarks)
         if self.narrowed:
             yield f"  # Check {self.narrowed}."
         if self.lack:

@@ -103,17 +103,12 @@ def _declared_in(entity: Entity) -> Iterator[tuple[str, list[Node]]]:
         node: Node | None = declarator
         while node and node.type == "pointer_declarator":
             node = node.child_by_field_name("declarator")
-        inner = node.child_by_field_name("declarator") if node else None
-        if (
-            node
-            and inner
-            and node.type == "function_declarator"
-            and b"*" not in (inner.text or b"")
-        ):
+        if not node:
+            continue
+        inner = node.child_by_field_name("declarator")
+        if node.type == "function_declarator" and inner and b"*" not in (inner.text or b""):
             listed = node.child_by_field_name("parameters")
-            parameters = (
-                [one for one in listed.named_children if one.text != b"void"] if listed else []
-            )
+            parameters = [p for p in listed.named_children if p.text != b"void"] if listed else []
             yield entity.scope + declared_name(inner), parameters
-        elif node and node.type == "identifier":
+        elif node.type == "identifier":
             yield entity.scope + declared_name(node), []

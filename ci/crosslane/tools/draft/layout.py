@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
-from more_itertools import first, map_reduce
+from more_itertools import first, map_reduce, unique_everseen
 
 from crosslane.change.source import read_source
 from crosslane.config.functions.build import BUILD_FILES
@@ -216,7 +216,4 @@ class LibraryLayout:
         found = (
             (name.decode(), path) for path in headers for name in re.findall(pattern, headers[path])
         )
-        return {
-            name: paths[0]
-            for name, paths in map_reduce(found, lambda f: f[0], lambda f: f[1]).items()
-        }
+        return dict(unique_everseen(found, key=lambda one: one[0]))

@@ -106,14 +106,13 @@ def by_promise(entries: Sequence[DraftEntry]) -> Iterator[DraftEntry]:
             yield entry
         for number, (end, variants) in enumerate(sorted(groups.items())):
             is_wide = any(need.startswith("avx512") for one in variants for need in one.needs or ())
+            is_whole, align = end == "_whole", 64 if is_wide else 32
             yield replace(
                 entry,
                 name=entry.name + (end if number else ""),
                 variants=variants,
-                align=(64 if is_wide else 32) * (end == "_aligned"),
-                step=_WHOLE_VECTORS if end == "_whole" else 1,
-                remarks=["this library names the variants that take any size"]
-                if end == "_whole"
-                else [],
+                align=align if end == "_aligned" else 0,
+                step=_WHOLE_VECTORS if is_whole else 1,
+                remarks=["this library names the variants that take any size"] if is_whole else [],
                 left_out=[] if number else entry.left_out,
             )

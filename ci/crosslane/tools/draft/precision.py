@@ -53,7 +53,8 @@ def _of_sums(runs: Runs, names: Sequence[str]) -> tuple[float, float]:
                 unit, count = 2.0 ** -max(element.precision, 24), _terms(call, names)
                 largest = np.abs(values[np.isfinite(values)]).max(initial=0)
                 relative = max(relative, unit * count / 4)
-                absolute = max(absolute, 2 * unit * largest / count * (count >= _SHORT))
+                if count >= _SHORT:
+                    absolute = max(absolute, 2 * unit * largest / count)
     return relative, absolute
 
 
@@ -77,7 +78,7 @@ def _of_reference(wide: Guest, runs: Runs, names: Sequence[str]) -> tuple[float,
     # Where terms cancel, an error is large beside the value, and only an absolute term covers it.
     is_large = (values > 0) & (values >= (counts / 16 if grows else values.max() / 4))
     relative = (errors[is_large] / values[is_large]).max(initial=0)
-    rest = np.maximum(errors - relative * values, errors * (counts <= _SHORT))
+    rest = np.maximum(errors - relative * values, np.where(counts <= _SHORT, errors, 0))
     return _MARGIN * relative, _MARGIN * (rest / (counts if grows else 1)).max(), grows
 
 
@@ -90,8 +91,11 @@ def propose_tolerance(wide: Guest | None, runs: Runs) -> tuple[tuple[str, str], 
     of_sum, of_term = _of_sums(runs, names)
     fixed, each = (0, max(absolute, of_term)) if grows else (absolute, of_term)
     parts = [_rounded_up(fixed)] if fixed else []
-    parts += [" * ".join([_rounded_up(each), *names])] if each else []
-    terms = {"ulps": str(_ULPS), "relative": "", "absolute": " + ".join(parts)}
+    if each:
+        parts.append(" * ".join([_rounded_up(each), *names]))
+    terms = {"ulps": str(_ULPS)}
     if most := max(relative, of_sum):
         terms["relative"] = _rounded_up(most)
-    return tuple((kind, term) for kind, term in terms.items() if term)
+    if parts:
+        terms["absolute"] = " + ".join(parts)
+    return tuple(terms.items())

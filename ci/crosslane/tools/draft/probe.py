@@ -1,6 +1,6 @@
 """Call a reference with buffers of any length, under the guards, to see what it touches."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -56,7 +56,7 @@ class Probe:
             return np.zeros(count, dtype_of(element))
         if kind == "highest":
             return np.full(count, raw_of(element, 1 if element.is_float else element.most))
-        start = 8 * (self._parameters.index(one) * 37 + 1000 * (kind == "other"))
+        start = 8 * (self._parameters.index(one) * 37 + (1000 if kind == "other" else 0))
         noise = np.resize(self._noise[start : start + min(8 * count, 2**15)], count * element.bytes)
         if element.is_float:
             return raw_of(element, 0.25 + noise[:count] / 341)
@@ -113,27 +113,30 @@ class Probe:
         sizes = {v for name, v in values.items() if v > 4}
         likely = {1, 2, 4, 16, *(v * times // 2 for v in sizes for times in (1, 2, 4, 6, 8, 16))}
         for name in self.buffers:
-            low, high = -1, counts[name]
-            first = ([high - 1] if hints else []) + [hint[name] for hint in hints[1:]]
-            for count in self._guesses(first, likely, lambda: (low, high)):  # noqa: B023
-                if self.failure(values, counts | {name: count}):
-                    low = count
-                else:
-                    high = count
-            counts[name] = high
+            hinted = [counts[name] - 1, *(hint[name] for hint in hints[1:])] if hints else []
+            guesses = [*hinted, *sorted(likely, reverse=True)]
+            counts[name] = self._least(values, counts, name, guesses)
         return counts
 
-    @staticmethod
-    def _guesses(
-        first: list[int], likely: set[int], ends: Callable[[], tuple[int, int]]
-    ) -> Iterator[int]:
-        for count in *first, *sorted(likely, reverse=True):
-            if ends()[0] < count < ends()[1]:
-                yield count
-        if ends()[1] - ends()[0] > 1:
-            yield ends()[1] - 1
-        while ends()[1] - ends()[0] > 1:
-            yield sum(ends()) // 2
+    def _least(self, values: Values, counts: Counts, name: str, guesses: list[int]) -> int:
+        """After the guesses it tries one less than the best so far, and then bisects."""
+        low, high = -1, counts[name]
+
+        def attempt(count: int) -> None:
+            nonlocal low, high
+            if not low < count < high:
+                return
+            if self.failure(values, counts | {name: count}):
+                low = count
+            else:
+                high = count
+
+        for count in guesses:
+            attempt(count)
+        attempt(high - 1)
+        while high - low > 1:
+            attempt((low + high) // 2)
+        return high
 
     def direction(self, name: str, values: Values, counts: Counts) -> str:
         if self.buffers[name].is_const:

@@ -46,8 +46,8 @@ def sample_calls(entry: DraftEntry) -> list[Call]:
     info = OfferedType(type_name(entry.variants[0].symbol), 1, 1, "", frozenset())
     chosen: list[Case] = []
     for family, some in map_reduce(cases(entry.function, info), lambda case: case.family).items():
-        count = _PLAIN if family == "random" else _PER_FAMILY
-        places = np.linspace(len(some) // 4 * (family != "random"), len(some) - 1, count)
+        start, count = (0, _PLAIN) if family == "random" else (len(some) // 4, _PER_FAMILY)
+        places = np.linspace(start, len(some) - 1, count)
         chosen += (some[at] for at in dict.fromkeys(places.astype(int)))
     return [case.build(0, lambda _: b"") for case in chosen]
 
@@ -79,7 +79,8 @@ class Rehearsal:
         for entry, some in zip(running, failures, strict=True):
             if some:
                 guesses = [*_scalar_ranges(entry)] if is_common or len(failing) == count else []
-                guesses += _conventions(entry) if is_common and not _is_approximated(entry) else ()
+                if is_common and not _is_approximated(entry):
+                    guesses += _conventions(entry)
                 self._settle_variants(entry, some, guesses, is_common=is_common)
 
     def _drop_undefined(self, entry: DraftEntry) -> None:
@@ -151,14 +152,17 @@ class Rehearsal:
         fitting = (one for one in wider if not self._failures(replace(entry, align=one), crashing))
         entry.crashes_below = first(fitting, 0)
         common = "most variants do, so say what is legal or tolerated" if is_common else ""
-        for variant, outcome in failures.items() if (why := _doubt(entry) or common) else ():
-            entry.leave_out(variant, f"it fails; {why}", outcome.detail.partition(";")[0])
+        if why := _doubt(entry) or common:
+            for variant, outcome in failures.items():
+                entry.leave_out(variant, f"it fails; {why}", outcome.detail.partition(";")[0])
 
 
 def align_by_convention(entries: Sequence[DraftEntry]) -> None:
     """One variant that crashes for want of alignment is a fault, and several are a convention."""
     crashing = [one for one in entries if one.crashes_below and one.is_running]
-    for entry in crashing if len(crashing) >= _CONVENTION else ():
+    if len(crashing) < _CONVENTION:
+        return
+    for entry in crashing:
         entry.align = entry.crashes_below
         entry.narrowed = "the alignment, since several of this library's variants crash without it"
 
@@ -176,7 +180,7 @@ def _conventions(entry: DraftEntry) -> Iterator[Guess]:
     for align in (one for one in _ALIGNMENTS if one > entry.align):
         yield {"align": align}, "the alignment"
         yield from (({"align": align, "step": s}, "the alignment and the step") for s in steps[-1:])
-    if any(map(entry.has_wide_integers, entry.parameters)):
+    if entry.wide_integers:
         yield from (({"bits": bits}, "the ranges of the inputs") for bits in _BITS)
 
 

@@ -18,9 +18,7 @@ Terms = dict[tuple[str, ...], Fraction]  # the factor of each product of sizes
 
 
 @dataclass
-class Shape:
-    """Of one buffer."""
-
+class BufferShape:
     row: Terms
     rows: Terms = field(default_factory=dict)  # of a plane
     stride: str = ""
@@ -35,9 +33,9 @@ class Shape:
             block = math.lcm(self.block, factor.denominator) if len(sizes) == 1 else 1
             names = [f"(({one} + {block - 1}) / {block})" if block > 1 else one for one in sizes]
             factor *= block
-            product = " * ".join(
-                ([str(factor.numerator)] if factor.numerator != 1 or not sizes else []) + names
-            )
+            if factor.numerator != 1 or not sizes:
+                names.insert(0, str(factor.numerator))
+            product = " * ".join(names)
             parts.append(product + (f" / {factor.denominator}" if factor.denominator > 1 else ""))
         text = " + ".join(parts).replace("+ -", "- ") or "0"
         return text[1:-1] if text.startswith("((") and len(parts) == 1 and "*" not in text else text
@@ -57,7 +55,7 @@ class Shape:
 
 @dataclass
 class Shapes:
-    buffers: dict[str, Shape]
+    buffers: dict[str, BufferShape]
     least: int = 1
     most: int = _LONGEST
     step: int = 1
@@ -80,11 +78,8 @@ def learn_shapes(probe: Probe, parameters: Sequence[Parameter]) -> tuple[list[Pa
         if reply and reply.fault_buffer in base and reply.fault_offset >= 0:
             # After its last stride, a plane has a whole row. A length has at most a few more.
             far = probe.extents(values | {one.name: _STRIDE})[reply.fault_buffer]
-            use = (
-                ParameterUse.STRIDE
-                if far > _STRIDE // 2 and 3 < far % 256 < 250
-                else ParameterUse.SIZE
-            )
+            is_stride = far > _STRIDE // 2 and 3 < far % 256 < 250
+            use = ParameterUse.STRIDE if is_stride else ParameterUse.SIZE
             uses[one.name], values[one.name] = use, start[use]
             base = probe.extents(values)
 
@@ -128,14 +123,14 @@ def learn_shapes(probe: Probe, parameters: Sequence[Parameter]) -> tuple[list[Pa
 
 def _shape(
     one: Parameter, points: Mapping[tuple[str, ...], int], strides: Mapping[str, int], lead: int
-) -> Shape:
+) -> BufferShape:
     """`points` has its length with some sizes doubled, and `strides` with each stride doubled."""
     moving = [name for name, count in strides.items() if count != points[()]]
     if moving[1:]:
         raise UndraftableError(f"give the shape of {one.name}, which has two strides")
     if not moving:
         row = _fitted({at: count + lead for at, count in points.items()})
-        return Shape(_rounded(row, one.least_length), at=(0, lead))
+        return BufferShape(_rounded(row, one.least_length), at=(0, lead))
     is_in_bytes = (strides[moving[0]] - points[()]) % _STRIDE
     unit = one.element.bytes * one.parts if is_in_bytes else 1
     pitch = _STRIDE // unit
@@ -143,7 +138,7 @@ def _shape(
     left = max(lead - above * pitch, 0)
     rows = _fitted({at: count // pitch + 1 + above for at, count in points.items()})
     row = _fitted({at: count % pitch + left for at, count in points.items()})
-    return Shape(_rounded(row), rows, moving[0], unit, (above, left))
+    return BufferShape(_rounded(row), rows, moving[0], unit, (above, left))
 
 
 def _fitted(points: Mapping[tuple[str, ...], int]) -> Terms:
@@ -186,7 +181,7 @@ def _try_other_sizes(probe: Probe, learnt: Shapes, values: Values, sizes: Sequen
     raise UndraftableError("give the lengths of its buffers, which follow no simple rule")
 
 
-def _loosen(learnt: Shapes, shape: Shape | None, size: int, name: str) -> None:
+def _loosen(learnt: Shapes, shape: BufferShape | None, size: int, name: str) -> None:
     if size < _BASE and size + 1 > learnt.least and (not shape or shape.is_fixed or size <= 3):
         learnt.least = size + 1
     elif shape and not shape.is_fixed and shape.block < _BLOCKS[-1] and size % _BASE:

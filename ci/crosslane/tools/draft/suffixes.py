@@ -152,9 +152,8 @@ def families(symbols: Collection[str]) -> tuple[list[NamedFamily], list[str]]:
     for symbol, words in worded.items():
         readings = [(b, v, a) for b, own, a in _splits(words) if (v := _variant(symbol, own))]
         at_end = [(b, v, a) for b, v, a in readings if b and not a and v.needs != frozenset()]
-        for before, _, after in (
-            at_end[-1:] if not any((b, a) in found for b, _, a in readings) else ()
-        ):
+        if at_end and not any((b, a) in found for b, _, a in readings):
+            before, _, after = at_end[-1]
             if plain := bare.get(before):  # the name alone may be the reference
                 found[before, after] = NamedFamily(plain.rpartition(":")[2], plain)
         fitting = [(found[b, a], v) for b, v, a in readings if (b, a) in found]

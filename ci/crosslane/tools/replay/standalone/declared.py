@@ -10,7 +10,7 @@ from crosslane.config.functions.arguments import Argument
 from crosslane.config.functions.elements import ELEMENTS, Element
 from crosslane.ops.call import Call, Ending
 from crosslane.ops.declared.calls import function_of, given_of, scalars_of, sizes_of
-from crosslane.ops.declared.outputs import bounds, counted_outputs, has_padding, padding_mask
+from crosslane.ops.declared.outputs import bounds, buffer_at, counted_outputs, padding_mask
 from crosslane.ops.declared.presets import first_contents
 from crosslane.subjects.declared.call_text import FIRST_PLACE, prelude
 from crosslane.subjects.declared.cmake import library_cmake
@@ -79,12 +79,13 @@ def caller(generator: Generator, tried: Attempt, needs: list[str]) -> str:
         *text.conclusion(),
     ]
     linkage = 'extern "C" ' if generator.is_cpp else ""
+    helpers = f"#include <math.h>\n{prelude(is_cpp=True)}" if generator.is_cpp else ""
     return "\n".join(
         [
             *generator.includes(generator.own_headers(declared), needs),
             *generator.declaration(symbol, function.reference),
             *table,
-            *(["#include <math.h>", prelude(is_cpp=True)] if generator.is_cpp else [""]),
+            helpers,
             f"{linkage}{_HEAD} {{",
             *(f"    {line}" for line in body),
             "}",
@@ -103,9 +104,10 @@ def excerpt(call: Call, caller_or_prototype: str) -> Excerpt:
     )
     function = function_of(call)
     is_flat = function.parsed == function.declared
-    lines = [
-        f"{caller_or_prototype}\n",
-        *([_ALLOCATOR] if not is_flat else []),
+    lines = [f"{caller_or_prototype}\n"]
+    if not is_flat:
+        lines.append(_ALLOCATOR)
+    lines += [
         "static void call_function(xl_call *call) {",
         f"    void *tensors[{len(names) if is_flat else FIRST_PLACE + len(function.declared)}];",
         f"    for (int i = 0; i < {len(names)}; i++)",
@@ -163,9 +165,7 @@ def comparisons(tried: Attempt) -> Iterator[tuple[OutputCheck, list[str]]]:
         if is_loose:
             data.append(arrays.array(kind, f"{start}bound", allowed))
         read = _AS_DOUBLE.get(element.name, f"(({_c_type(element)} *)data)[i]")
-        for one in (
-            one for one in function_of(call).outputs[index:][:1] if has_padding(one, sizes_of(call))
-        ):
+        if (one := buffer_at(call, index)) and one.pad_length(sizes_of(call)):
             mask = padding_mask(one, sizes_of(call)).astype(np.uint8)
             data.append(arrays.array("uint8_t", f"{start}is_padding", mask))
             read = f"({start}is_padding[i] ? 0 : {read})"
