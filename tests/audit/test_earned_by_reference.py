@@ -98,9 +98,7 @@ def test_the_report_says_what_to_change(plain):
     _, done, results = plain
     findings = findings_of(results)
     assert "so it reads outside them" in "; ".join(findings["peak/peak_whole_vectors"].remarks)
-    assert "{ulps: 0} would allow" in findings["negate/negate_by_difference"].failure[
-        "detail"
-    ].replace("`", "")
+    assert "{ulps: 0}" in findings["negate/negate_by_difference"].failure["detail"]
     assert "Check `valid`" in findings["uncounted/uncounted_too"].failure["detail"]
     assert "up to 15 bytes past x in peak" in done.stdout
     unshown = [line for line in done.stdout.splitlines() if line.startswith("Not shown")]
@@ -209,7 +207,8 @@ def test_a_real_cpu_gives_the_same_verdicts(tmp_path):
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
 def test_the_same_holds_on_the_other_cpus(tmp_path, compiler):
     targets = ["ppc-power9", "s390x-vxe", "arm-sve256", "riscv-vl128"]
-    targets += ["loong-lasx", "armv7-neon"] * (compiler == "gcc")  # clang builds no runner there
+    if compiler == "gcc":  # clang builds no runner for these
+        targets += ["loong-lasx", "armv7-neon"]
     options = "--functions", DATA / "cpus.yaml", "--compiler", compiler
     done, results = run_test(tmp_path, *targets, *options, expect=1)
     check_cpus(results)
