@@ -5,12 +5,6 @@ cmake:
   target: zlib-ng
   options: {WITH_ALL_FALLBACKS: ON}
 headers: [zbuild.h, zutil.h, crc32.h, arch_functions.h]
-# The project keeps these to itself, and its headers hide the prototypes without them.
-defines: {HAVE_BUILTIN_CTZ: 1, HAVE_BUILTIN_CTZLL: 1}
-when:
-  - {needs: [avx2], defines: {X86_FEATURES: 1, X86_SSE2: 1, X86_SSSE3: 1, X86_SSE42: 1, X86_AVX2: 1}}
-  - {needs: [aarch64], defines: {ARM_FEATURES: 1, ARM_NEON: 1, ARM_CRC32: 1}}
-  - {needs: [rvv], defines: {RISCV_FEATURES: 1, RISCV_RVV: 1}}
 functions:
   adler32:
     reference: adler32_c
