@@ -117,9 +117,7 @@ def test_the_example_passes_and_its_variants_are_compared_across_targets(tmp_pat
 def test_a_variant_that_no_target_can_run_is_named_and_never_passed(tmp_path):
     common = "--functions", EXAMPLE, "-k", "grey and ties"
     done, results = run_test(tmp_path, "x86-avx2", "x86-scalar", *common, expect=0)
-    assert (
-        "6 variants not run" in done.stdout and "no chosen target has rvv: grey_rvv" in done.stdout
-    )
+    assert "6 variants not run" in done.stdout and "has rvv: grey_rvv" in done.stdout
     assert [*results["targets"], *results["left_out"]] == ["x86-avx2", "x86-scalar"]
     done, _ = run_test(tmp_path, "x86-scalar", *common, expect=2)
     assert "NOTHING TESTED" in done.stdout and "grey_avx2" in done.stdout
@@ -224,7 +222,8 @@ def test_shards_exploring_and_the_sanitizers(tmp_path):
     merged = json.loads((tmp_path / "all/results.json").read_text())["targets"]["x86-avx2"]
     assert len(merged["cases"]) == merged["selected"] > 200
 
-    edit(library / "src/pixels_avx2.c", "n - i);", "n - i - (n > 139 && n < 180 && n % 8));")
+    # From 314 to 338: no usual case has such a length, and no constant in the code gives it away.
+    edit(library / "src/pixels_avx2.c", "n - i);", "n - i - (n * n / 16384 == 6 && n % 8));")
     run_test(tmp_path / "out", *common, expect=0)
     (finding,) = find_findings(run_test(tmp_path / "out", *common, "--explore", 10, expect=1)[1])
     run_test(tmp_path / "out", *common[:3], "-k", finding.smallest[1]["id"], expect=1)
