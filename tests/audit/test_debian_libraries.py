@@ -69,9 +69,9 @@ def test_the_unedited_draft_runs(unpack, tmp_path, name, headers, least):
     given = sorted(path.parent.glob(headers))
     done = crosslane("init", "--engine", "rootfs", "--functions", *given, cwd=path.parent, expect=0)
     assert int(re.search(r"with (\d+) variants", done.stdout)[1]) >= least
-    results = run_test(tmp_path / "out", "--functions", path, "-k", "ties or fast-path", expect=1)[
-        1
-    ]
+    _, results = run_test(
+        tmp_path / "out", "--functions", path, "-k", "ties or fast-path", expect=1
+    )
     assert len({case["type"] for _, case in cases_of(results)}) >= least
 
 

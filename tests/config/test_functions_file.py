@@ -174,9 +174,8 @@ def test_every_case_and_every_shrunk_call_keeps_the_declaration(arguments):
             )
             low, high = one.range(made.scalars)
             assert len(values) == one.count(made.scalars)
-            assert ((low <= values) & (values <= high)).all() and not (values % one.step).any() * (
-                one.step > 1
-            )
+            assert ((low <= values) & (values <= high)).all()
+            assert one.step == 1 or not (values % one.step).any()
             if one.contents & {"sorted", "unique"}:
                 assert (np.diff(values.astype(int)) >= ("unique" in one.contents)).all()
             assert not one.listed or {*values.tolist()} <= {*one.listed}

@@ -53,16 +53,8 @@ def test_a_baseline_and_known_failures_excuse_only_what_is_old(repository):
 
 
 def test_bench_and_compare_count_and_time_against_the_reference(repository):
-    common = (
-        "x86-avx2",
-        "--functions",
-        "functions.yaml",
-        "-k",
-        "energy",
-        *ROOTFS,
-        "--out",
-        repository.out,
-    )
+    chosen = "x86-avx2", "--functions", "functions.yaml", "-k", "energy"
+    common = *chosen, *ROOTFS, "--out", repository.out
     crosslane("bench", *common, cwd=repository.folder, expect=0)
     (row,) = json.loads((repository.out / "bench.json").read_text())["rows"]
     counts = {side: figures["counts"]["instructions"] for side, figures in row["sides"].items()}

@@ -98,9 +98,8 @@ def test_it_names_and_counts_each_variant_that_it_leaves_out(drafted):
 
 @pytest.mark.xdist_group("draft")
 def test_its_tolerance_admits_another_order_and_not_a_wrong_variant(drafted, tmp_path):
-    results = run_test(tmp_path, "x86-avx2", "--functions", drafted[0], "-k", "not sse2", expect=1)[
-        1
-    ]
+    options = "--functions", drafted[0], "-k", "not sse2"
+    _, results = run_test(tmp_path, "x86-avx2", *options, expect=1)
     assert {one.kernel for one in find_findings(results)} == {"dot/dot_fast"}
 
 
