@@ -1,7 +1,32 @@
-// ggml's block formats. Half floats are kept as their bits.
+// ggml's block formats, and the table of the quantized weight types. Half floats are kept as bits.
 #pragma once
 
 #include <stdint.h>
+
+// A row has the type's name, its id, and the type of its activations. Its first word says which
+// kernels it has, and every tier declares and installs them from that:
+//
+//   PORTABLE  a dequantizer and a dot product in generic/, on which all tiers fall back
+//   TUNED     those and panels on every ISA too
+//   REPACKED  and a repacked layout on every ISA
+#define CL_TYPE_TABLE(PORTABLE, TUNED, REPACKED, ...)                                              \
+    REPACKED(q8_0, CL_Q8_0, q8_0, __VA_ARGS__)                                                     \
+    TUNED(q4_0, CL_Q4_0, q8_0, __VA_ARGS__)                                                        \
+    TUNED(iq4_nl, CL_IQ4_NL, q8_0, __VA_ARGS__)                                                    \
+    TUNED(mxfp4, CL_MXFP4, q8_0, __VA_ARGS__)                                                      \
+    REPACKED(q4_K, CL_Q4_K, q8_K, __VA_ARGS__)                                                     \
+    REPACKED(q5_K, CL_Q5_K, q8_K, __VA_ARGS__)                                                     \
+    REPACKED(q6_K, CL_Q6_K, q8_K, __VA_ARGS__)                                                     \
+    TUNED(iq4_xs, CL_IQ4_XS, q8_K, __VA_ARGS__)                                                    \
+    TUNED(iq2_xxs, CL_IQ2_XXS, q8_K, __VA_ARGS__)                                                  \
+    TUNED(iq2_xs, CL_IQ2_XS, q8_K, __VA_ARGS__)                                                    \
+    TUNED(iq3_xxs, CL_IQ3_XXS, q8_K, __VA_ARGS__)
+
+// Each expands DO(name, id, activation, ...) for the rows of its kind and of the later kinds.
+#define CL_EACH_QUANTIZED(DO, ...) CL_TYPE_TABLE(DO, DO, DO, __VA_ARGS__)
+#define CL_EACH_TUNED(DO, ...) CL_TYPE_TABLE(CL_SKIP, DO, DO, __VA_ARGS__)
+#define CL_EACH_REPACKED(DO, ...) CL_TYPE_TABLE(CL_SKIP, CL_SKIP, DO, __VA_ARGS__)
+#define CL_SKIP(...)
 
 enum { CL_BLOCK = 32, CL_SUPER_BLOCK = 256 };
 

@@ -2,10 +2,17 @@
 //
 // Kernels are named cl_<operation>_<type>_<tier>[_vl<bits>], such as cl_dot_q6_K_avx2,
 // cl_gemm_q4_K_i8mm, cl_dot_f16_f16_neon, cl_silu_f32_rvv or cl_dot_q8_0_rvv_vl128.
+//
+// A *_template.h defines its kernels once for each file that includes it. That file defines TIER,
+// and the template writes cl_dot_q8_0_rvv_vl128 as KERNEL(dot_q8_0).
 #pragma once
 
 #include "blocks.h"
 #include "crosslane_kernels.h"
+
+#define KERNEL(name) CL_SYMBOL(name, TIER)
+#define CL_SYMBOL(name, tier) CL_PASTED_SYMBOL(name, tier)
+#define CL_PASTED_SYMBOL(name, tier) cl_##name##_##tier
 
 typedef void cl_quantize_fn(const float *source, void *blocks, int64_t n);
 typedef void cl_dequantize_fn(const void *blocks, float *values, int64_t n);
@@ -94,6 +101,16 @@ typedef struct {
 } cl_kernels;
 
 #define CL_INSTALL(slot, function) ((slot).run = function, (slot).name = #function)
+
+// For the type table, as in CL_EACH_TUNED(CL_INSTALL_KERNEL, dot, avx2). A record is a type's
+// `tiling` or `panels`. Those that install expect `kernels` in scope.
+#define CL_DECLARE_KERNEL(name, id, activation, op, tier) cl_##op##_fn cl_##op##_##name##_##tier;
+#define CL_INSTALL_KERNEL(name, id, activation, op, tier)                                          \
+    CL_INSTALL(kernels->op[id], cl_##op##_##name##_##tier);
+#define CL_DECLARE_RECORD(name, id, activation, kind, tier)                                        \
+    extern const cl_##kind cl_##kind##_##name##_##tier;
+#define CL_INSTALL_RECORD(name, id, activation, kind, tier)                                        \
+    kernels->kind[id] = &cl_##kind##_##name##_##tier;
 
 // Each tier overwrites the slots that it serves, on top of the tiers below it.
 void cl_install_generic(cl_kernels *kernels);

@@ -5,27 +5,19 @@
 #define TYPE(label, elements, block)                                                               \
     .name = label, .block_elements = elements, .block_bytes = sizeof(block),                       \
     .alignment = _Alignof(block)
-#define WEIGHT_32(format)                                                                          \
-    TYPE(#format, CL_BLOCK, cl_block_##format), .activation = CL_Q8_0, .is_weight = true
-#define WEIGHT_256(format)                                                                         \
-    TYPE(#format, CL_SUPER_BLOCK, cl_block_##format), .activation = CL_Q8_K, .is_weight = true
+
+// A block of weights is as long as one of its activations.
+#define MEETS_q8_0(format) TYPE(#format, CL_BLOCK, cl_block_##format), .activation = CL_Q8_0
+#define MEETS_q8_K(format) TYPE(#format, CL_SUPER_BLOCK, cl_block_##format), .activation = CL_Q8_K
+#define WEIGHT(format, id, activation, ...) [id] = {MEETS_##activation(format), .is_weight = true},
+#define REPACKED_WEIGHT(format, id, activation, ...)                                               \
+    [id] = {MEETS_##activation(format), .is_weight = true, .can_repack = true},
 
 const cl_type_info cl_types[CL_TYPE_LIMIT] = {
     [CL_F32] = {TYPE("f32", 1, float), .activation = CL_F32},
     [CL_F16] = {TYPE("f16", 1, cl_half), .activation = CL_F32, .is_weight = true},
-    [CL_Q4_0] = {WEIGHT_32(q4_0)},
-    [CL_Q8_0] = {WEIGHT_32(q8_0), .can_repack = true},
-    [CL_Q4_K] = {WEIGHT_256(q4_K), .can_repack = true},
-    [CL_Q5_K] = {WEIGHT_256(q5_K), .can_repack = true},
-    [CL_Q6_K] = {WEIGHT_256(q6_K), .can_repack = true},
     [CL_Q8_K] = {TYPE("q8_K", CL_SUPER_BLOCK, cl_block_q8_K), .activation = CL_Q8_K},
-    [CL_IQ2_XXS] = {WEIGHT_256(iq2_xxs)},
-    [CL_IQ2_XS] = {WEIGHT_256(iq2_xs)},
-    [CL_IQ3_XXS] = {WEIGHT_256(iq3_xxs)},
-    [CL_IQ4_NL] = {WEIGHT_32(iq4_nl)},
-    [CL_IQ4_XS] = {WEIGHT_256(iq4_xs)},
-    [CL_MXFP4] = {WEIGHT_32(mxfp4)},
-};
+    CL_TYPE_TABLE(WEIGHT, WEIGHT, REPACKED_WEIGHT)};
 
 const cl_type_info *cl_describe_type(cl_type type) {
     return cl_is_type(type) ? &cl_types[type] : NULL;

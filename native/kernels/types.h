@@ -1,4 +1,4 @@
-// The type table, and the checks that the public functions make on sizes and buffers.
+// The facts of each type, and the checks that the public functions make on sizes and buffers.
 #pragma once
 
 #include "crosslane_kernels.h"

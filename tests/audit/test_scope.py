@@ -25,7 +25,7 @@ def test_a_path_that_disappears_fails_until_it_is_accepted(tmp_path):
     library = copy_library(tmp_path)
     common = "x86-avx2", "--kernels", library, "--baseline", tmp_path / "old"
     run_test(tmp_path / "old", "x86-avx2", "-k", f"{CHOSEN} or silu-f32-threads", expect=0)
-    edit(library / "kernels/types.c", "true}", "false}", after="CL_Q6_K")
+    edit(library / "kernels/types.c", ".can_repack = true", ".can_repack = id != CL_Q6_K")
     done, results = run_test(tmp_path / "new", *common, "-k", "bounds and repack", expect=1)
     assert losses(results, "x86-avx2") == {"mul_mat_repack/q6_K": "is no longer offered"}
     assert "FAIL" in done.stdout and "--accept-lost-coverage" in done.stdout

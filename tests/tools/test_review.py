@@ -11,7 +11,7 @@ from support import copy_library, crosslane, run_test
 
 Q8_0 = "native/kernels/x86/q8_0.c"
 HEADER = "native/kernels/x86/small_blocks.h"
-Q6_K = "native/kernels/riscv/dot_q6_K.h"
+Q6_K = "native/kernels/riscv/dot_q6_K_template.h"
 RETURN = "    return dot_small_blocks("
 FEW = "-k", "vec_dot-q8_0-random or vec_dot-q4_K-random or dequantize-q8_0-random"
 ON_X86 = "main", "x86-avx2", *FEW

@@ -6,18 +6,13 @@
 
 cl_quantize_fn cl_quantize_q8_0_generic, cl_quantize_q8_K_generic;
 
-cl_dequantize_fn cl_dequantize_f16_generic, cl_dequantize_q4_0_generic, cl_dequantize_q8_0_generic,
-    cl_dequantize_iq4_nl_generic, cl_dequantize_mxfp4_generic, cl_dequantize_q4_K_generic,
-    cl_dequantize_q5_K_generic, cl_dequantize_q6_K_generic, cl_dequantize_iq4_xs_generic,
-    cl_dequantize_iq2_xxs_generic, cl_dequantize_iq2_xs_generic, cl_dequantize_iq3_xxs_generic;
+cl_dequantize_fn cl_dequantize_f16_generic;
+cl_dot_fn cl_dot_f16_generic, cl_dot_f16_f16_generic;
 
-cl_dot_fn cl_dot_f16_generic, cl_dot_f16_f16_generic, cl_dot_q4_0_generic, cl_dot_q8_0_generic,
-    cl_dot_iq4_nl_generic, cl_dot_mxfp4_generic, cl_dot_q4_K_generic, cl_dot_q5_K_generic,
-    cl_dot_q6_K_generic, cl_dot_iq4_xs_generic, cl_dot_iq2_xxs_generic, cl_dot_iq2_xs_generic,
-    cl_dot_iq3_xxs_generic;
-
-cl_gemv_fn cl_gemv_q8_0_generic, cl_gemv_q4_K_generic, cl_gemv_q5_K_generic, cl_gemv_q6_K_generic;
-cl_gemm_fn cl_gemm_q8_0_generic, cl_gemm_q4_K_generic, cl_gemm_q5_K_generic, cl_gemm_q6_K_generic;
+CL_EACH_QUANTIZED(CL_DECLARE_KERNEL, dequantize, generic)
+CL_EACH_QUANTIZED(CL_DECLARE_KERNEL, dot, generic)
+CL_EACH_REPACKED(CL_DECLARE_KERNEL, gemv, generic)
+CL_EACH_REPACKED(CL_DECLARE_KERNEL, gemm, generic)
 
 cl_row_fn cl_rms_norm_f32_generic, cl_soft_max_f32_generic, cl_silu_f32_generic;
 

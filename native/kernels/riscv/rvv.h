@@ -1,5 +1,6 @@
-// The RVV tier. Kernels whose best register grouping depends on VLEN are written once, in headers,
-// and built by vl128.c, vl256.c and wide.c. Those declared here run unchanged at any VLEN.
+// The RVV tier. Kernels whose best register grouping depends on VLEN are written once, as
+// templates, and built by vl128.c, vl256.c and wide.c. Those declared here run unchanged at any
+// VLEN.
 #pragma once
 
 // GCC reorders vector code with no regard for register groups or for changes of vtype, which adds
@@ -20,20 +21,18 @@
 // Activation rows in a tile. They are plain quantized rows, one after another.
 enum { TILE_COLUMNS = 4 };
 
-void cl_install_rvv_vl128(cl_kernels *kernels);
-void cl_install_rvv_vl256(cl_kernels *kernels);
-void cl_install_rvv_wide(cl_kernels *kernels);
+void cl_install_sized_rvv_vl128(cl_kernels *kernels);
+void cl_install_sized_rvv_vl256(cl_kernels *kernels);
+void cl_install_sized_rvv(cl_kernels *kernels);
 
-cl_dequantize_fn cl_dequantize_f16_rvv, cl_dequantize_q8_0_rvv, cl_dequantize_q4_0_rvv,
-    cl_dequantize_iq4_nl_rvv, cl_dequantize_mxfp4_rvv, cl_dequantize_iq4_xs_rvv,
-    cl_dequantize_q4_K_rvv, cl_dequantize_q5_K_rvv, cl_dequantize_q6_K_rvv,
-    cl_dequantize_iq2_xxs_rvv, cl_dequantize_iq2_xs_rvv, cl_dequantize_iq3_xxs_rvv;
-
+cl_dequantize_fn cl_dequantize_f16_rvv;
 cl_matvec_fn cl_matvec_f16_rvv;
 extern const cl_panels cl_panels_f16_rvv;
 cl_row_fn cl_rms_norm_f32_rvv, cl_soft_max_f32_rvv, cl_silu_f32_rvv;
-cl_gemv_fn cl_gemv_q4_K_rvv, cl_gemv_q5_K_rvv, cl_gemv_q6_K_rvv, cl_gemv_q8_0_rvv;
-cl_gemm_fn cl_gemm_q4_K_rvv, cl_gemm_q5_K_rvv, cl_gemm_q6_K_rvv, cl_gemm_q8_0_rvv;
+
+CL_EACH_TUNED(CL_DECLARE_KERNEL, dequantize, rvv)
+CL_EACH_REPACKED(CL_DECLARE_KERNEL, gemv, rvv)
+CL_EACH_REPACKED(CL_DECLARE_KERNEL, gemm, rvv)
 
 // Lets the compiler load and store a cl_half straight to and from a float register.
 typedef _Float16 __attribute__((may_alias)) stored_half;

@@ -1,5 +1,4 @@
-// The kernels of sized.h for registers of exactly 128 bits.
+// The kernels of sized_template.h for registers of exactly 128 bits.
 #define VLEN 128
-#define KERNEL(name) cl_##name##_rvv_vl128
-#define INSTALLER cl_install_rvv_vl128
-#include "sized.h"
+#define TIER rvv_vl128
+#include "sized_template.h"

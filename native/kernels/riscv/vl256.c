@@ -1,5 +1,4 @@
-// The kernels of sized.h for registers of exactly 256 bits.
+// The kernels of sized_template.h for registers of exactly 256 bits.
 #define VLEN 256
-#define KERNEL(name) cl_##name##_rvv_vl256
-#define INSTALLER cl_install_rvv_vl256
-#include "sized.h"
+#define TIER rvv_vl256
+#include "sized_template.h"

@@ -1,5 +1,4 @@
-// The kernels of sized.h for registers of any length above 256 bits.
+// The kernels of sized_template.h for registers of any length above 256 bits.
 #define VLEN 512
-#define KERNEL(name) cl_##name##_rvv
-#define INSTALLER cl_install_rvv_wide
-#include "sized.h"
+#define TIER rvv
+#include "sized_template.h"

@@ -1,3 +1,3 @@
 #define TIER avx2
 #define PANEL_BITS 256
-#include "form_products.h"
+#include "form_products_template.h"

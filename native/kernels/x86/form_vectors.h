@@ -101,8 +101,7 @@ static void finish_super(const float *sums, float unit, float *output, size_t st
 
 // Defines cl_multiply_<name>_<tier> from multiply_<name>.
 #define FORM(name, kind, elements, sums, last_step)                                                \
-    void NAMED(cl_multiply_##name, TIER)(cl_unpack_fn * unpack, float unit,                        \
-                                         const cl_patch *patch) {                                  \
+    void KERNEL(multiply_##name)(cl_unpack_fn * unpack, float unit, const cl_patch *patch) {       \
         const cl_panel_form form = {                                                               \
             .rows = PARTS * PART_ROWS,                                                             \
             .columns = COLUMNS,                                                                    \

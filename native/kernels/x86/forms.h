@@ -56,9 +56,6 @@ typedef struct {
     float d[COLUMNS];
 } wide_super_tile;
 
-#define JOINED(name, tier) name##_##tier
-#define NAMED(name, tier) JOINED(name, tier)
-
 typedef void cl_form_fn(cl_unpack_fn *unpack, float unit, const cl_patch *patch);
 
 #define DECLARE_FORM(name, kind)                                                                   \

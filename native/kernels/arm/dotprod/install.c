@@ -1,7 +1,7 @@
 #include "arm/install.h"
 
 void cl_install_dotprod(cl_kernels *kernels) {
-    ARM_INSTALL_DOTS(kernels, dotprod);
-    ARM_INSTALL_TILINGS(kernels, dotprod, dotprod);
+    CL_EACH_TUNED(CL_INSTALL_KERNEL, dot, dotprod)
+    CL_EACH_REPACKED(ARM_INSTALL_TILING, dotprod, dotprod)
     cl_install_panels_dotprod(kernels);
 }

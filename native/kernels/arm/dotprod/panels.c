@@ -1,4 +1,3 @@
 // Plain rows of each quantized type times many activation rows, with sdot.
-#define KERNEL(name) cl_matmul_##name##_dotprod
-#define INSTALLER cl_install_panels_dotprod
-#include "arm/unpack.h"
+#define TIER dotprod
+#include "arm/panels_template.h"

@@ -1,7 +1,6 @@
 // f16 weights with many activation rows.
 #include "../../float_panels.h"
 #include "../tiles.h"
-#include "avx512.h"
 
 enum { ROWS = 6, COLUMNS = 4, WIDTH = 16, PASSES = CL_FLOAT_STEP / WIDTH };
 

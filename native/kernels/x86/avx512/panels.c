@@ -2,22 +2,18 @@
 #define TIER avx512
 #include "two_panels.h"
 
-#include "../form_products.h"
-#include "avx512.h"
-
-#define KERNEL(name, source, form, unit)                                                           \
-    TWO_PANELS(name, cl_unpack_##source##_avx2, cl_multiply_##form##_avx512, unit)
+#include "../form_products_template.h"
 
 #define FIELDS(type, form)                                                                         \
     TWO_PANEL_FIELDS(form##_tile_bytes, cl_pack_##form##_avx2), CL_PLAIN(cl_matmul_##type##_avx512)
 
 #define PLAIN_TYPE(type, form, unit)                                                               \
-    KERNEL(cl_matmul_##type##_avx512, type, form, unit)                                            \
+    TWO_PANELS(cl_matmul_##type##_avx512, cl_unpack_##type##_avx2, form, unit)                     \
     const cl_panels cl_panels_##type##_avx512 = {FIELDS(type, form)}
 
 #define TILED_TYPE(type, form)                                                                     \
-    KERNEL(cl_matmul_##type##_avx512, type, form, 1)                                               \
-    KERNEL(cl_gemm_##type##_avx512, type##_tile, form, 1)                                          \
+    TWO_PANELS(cl_matmul_##type##_avx512, cl_unpack_##type##_avx2, form, 1)                        \
+    TWO_PANELS(cl_gemm_##type##_avx512, cl_unpack_##type##_tile_avx2, form, 1)                     \
     const cl_panels cl_panels_##type##_avx512 = {FIELDS(type, form),                               \
                                                  CL_TILED(cl_gemm_##type##_avx512)}
 

@@ -4,7 +4,7 @@
 #define PANEL_BITS 512
 #include "../form_vectors.h"
 
-#define TWO_PANELS(name, unpack, multiply, unit)                                                   \
+#define TWO_PANELS(name, unpack, form, unit)                                                       \
     cl_unpack_fn unpack;                                                                           \
     static void name##_unpack(const char *rows, size_t stride, int64_t first, int64_t blocks,      \
                               void *panel) {                                                       \
@@ -12,7 +12,7 @@
         unpack(rows + PANEL_ROWS * stride, stride, first, blocks, (char *)panel + PART_BYTES);     \
     }                                                                                              \
     void name(const cl_patch *patch) {                                                             \
-        multiply(name##_unpack, unit, patch);                                                      \
+        KERNEL(multiply_##form)(name##_unpack, unit, patch);                                       \
     }
 
 #define TWO_PANEL_FIELDS(tile, pack)                                                               \

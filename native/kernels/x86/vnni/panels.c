@@ -3,7 +3,6 @@
 #include "../avx512/two_panels.h"
 
 #include "forms.h"
-#include "vnni.h"
 
 // Two runs go side by side, to keep sixteen vpdpbusd in flight.
 enum { RUNS = 2 };
@@ -127,21 +126,18 @@ RUNS_FORM(minimums, 32, true)
 RUNS_FORM(run16, 16, false)
 RUNS_FORM(run32, 32, false)
 
-#define KERNEL(name, source, tier, form, unit)                                                     \
-    TWO_PANELS(name, cl_unpack_##source##_##tier, cl_multiply_##form##_avx512vnni, unit)
-
 #define FIELDS(type, kind, pack)                                                                   \
     TWO_PANEL_FIELDS(sizeof(narrow_##kind##_tile), cl_pack_##pack),                                \
         CL_PLAIN(cl_matmul_##type##_avx512vnni)
 
 // `tier` is that of the type's unpacker.
 #define PLAIN_TYPE(type, tier, kind, form, pack, unit)                                             \
-    KERNEL(cl_matmul_##type##_avx512vnni, type, tier, form, unit)                                  \
+    TWO_PANELS(cl_matmul_##type##_avx512vnni, cl_unpack_##type##_##tier, form, unit)               \
     const cl_panels cl_panels_##type##_avx512vnni = {FIELDS(type, kind, pack)}
 
 #define TILED_TYPE(type, tier, kind, form, pack)                                                   \
-    KERNEL(cl_matmul_##type##_avx512vnni, type, tier, form, 1)                                     \
-    KERNEL(cl_gemm_##type##_avx512vnni, type##_tile, tier, form, 1)                                \
+    TWO_PANELS(cl_matmul_##type##_avx512vnni, cl_unpack_##type##_##tier, form, 1)                  \
+    TWO_PANELS(cl_gemm_##type##_avx512vnni, cl_unpack_##type##_tile_##tier, form, 1)               \
     const cl_panels cl_panels_##type##_avx512vnni = {FIELDS(type, kind, pack),                     \
                                                      CL_TILED(cl_gemm_##type##_avx512vnni)}
 

@@ -1,4 +1,4 @@
-// Each quantized type as panels. The file that includes this defines KERNEL(name) and INSTALLER.
+// Each quantized type as panels.
 #pragma once
 
 #include "arm/forms.h"
@@ -159,37 +159,34 @@ ARM_INLINE void unpack_super(cl_type type, decode_fn *decode, size_t block_bytes
         const cursor rows = (cursor)first_row + first * sizeof(cl_block_##name);                   \
         unpack;                                                                                    \
     }                                                                                              \
-    void KERNEL(name)(const cl_patch *patch) {                                                     \
+    void KERNEL(matmul_##name)(const cl_patch *patch) {                                            \
         multiply_##form##_panels(unpack_##name, unit, patch);                                      \
     }                                                                                              \
     static const cl_panels name##_panels = {.rows = PANEL_ROWS,                                    \
                                             .columns = CELL_COLUMNS,                               \
                                             .activation_block_bytes = sizeof(size##_tile),         \
                                             .pack_activations = pack_##size,                       \
-                                            CL_EXPANDED_PLAIN(KERNEL(name))};
+                                            CL_EXPANDED_PLAIN(KERNEL(matmul_##name))};
 #define SMALL_PANELS(name, type)                                                                   \
     PANELS(name, small, small, 1, unpack_small(type, rows, stride, blocks, panel))
 #define SUPER_PANELS(name, type, decode, form, unit)                                               \
     PANELS(name, super, form, unit,                                                                \
            unpack_super(type, decode, sizeof(cl_block_##name), rows, stride, blocks, panel))
 
-#define EACH_TYPE(SMALL, SUPER)                                                                    \
-    SMALL(q8_0, CL_Q8_0)                                                                           \
-    SMALL(q4_0, CL_Q4_0)                                                                           \
-    SMALL(iq4_nl, CL_IQ4_NL)                                                                       \
-    SMALL(mxfp4, CL_MXFP4)                                                                         \
-    SUPER(q4_K, CL_Q4_K, decode_with_minimums, minimums, 1)                                        \
-    SUPER(q5_K, CL_Q5_K, decode_with_minimums, minimums, 1)                                        \
-    SUPER(q6_K, CL_Q6_K, decode_q6_K, run16, 1)                                                    \
-    SUPER(iq4_xs, CL_IQ4_XS, decode_iq4_xs, run32, 1)                                              \
-    SUPER(iq2_xxs, CL_IQ2_XXS, decode_grid, run32, grid_unit(CL_IQ2_XXS))                          \
-    SUPER(iq2_xs, CL_IQ2_XS, decode_grid, run16, grid_unit(CL_IQ2_XS))                             \
-    SUPER(iq3_xxs, CL_IQ3_XXS, decode_grid, run32, grid_unit(CL_IQ3_XXS))
+SMALL_PANELS(q8_0, CL_Q8_0)
+SMALL_PANELS(q4_0, CL_Q4_0)
+SMALL_PANELS(iq4_nl, CL_IQ4_NL)
+SMALL_PANELS(mxfp4, CL_MXFP4)
+SUPER_PANELS(q4_K, CL_Q4_K, decode_with_minimums, minimums, 1)
+SUPER_PANELS(q5_K, CL_Q5_K, decode_with_minimums, minimums, 1)
+SUPER_PANELS(q6_K, CL_Q6_K, decode_q6_K, run16, 1)
+SUPER_PANELS(iq4_xs, CL_IQ4_XS, decode_iq4_xs, run32, 1)
+SUPER_PANELS(iq2_xxs, CL_IQ2_XXS, decode_grid, run32, grid_unit(CL_IQ2_XXS))
+SUPER_PANELS(iq2_xs, CL_IQ2_XS, decode_grid, run16, grid_unit(CL_IQ2_XS))
+SUPER_PANELS(iq3_xxs, CL_IQ3_XXS, decode_grid, run32, grid_unit(CL_IQ3_XXS))
 
-EACH_TYPE(SMALL_PANELS, SUPER_PANELS)
+#define INSTALL_PANELS(name, id, ...) kernels->panels[id] = &name##_panels;
 
-void INSTALLER(cl_kernels *kernels) {
-#define INSTALL_SMALL(name, type) kernels->panels[type] = &name##_panels;
-#define INSTALL_SUPER(name, type, ...) INSTALL_SMALL(name, type)
-    EACH_TYPE(INSTALL_SMALL, INSTALL_SUPER)
+void KERNEL(install_panels)(cl_kernels *kernels) {
+    CL_EACH_TUNED(INSTALL_PANELS)
 }

@@ -1,15 +1,14 @@
-// The kernels that are built once for each VLEN. The including file defines VLEN, KERNEL(name) and
-// INSTALLER.
+// The kernels that are built once for each VLEN. The including file defines VLEN and TIER.
 #pragma once
 
-#include "dot_block32.h"
-#include "dot_f16.h"
-#include "dot_grid.h"
-#include "dot_iq4_xs.h"
-#include "dot_q4_K.h"
-#include "dot_q6_K.h"
+#include "dot_block32_template.h"
+#include "dot_f16_template.h"
+#include "dot_grid_template.h"
+#include "dot_iq4_xs_template.h"
+#include "dot_q4_K_template.h"
+#include "dot_q6_K_template.h"
 #include "forms.h"
-#include "quantize.h"
+#include "quantize_template.h"
 
 // The library's macros take a name as it is written; these expand KERNEL() first.
 #define INSTALL(slot, function) CL_INSTALL(kernels->slot, function)
@@ -79,7 +78,7 @@ static void interleave_q8_K(const float *source, size_t stride, int64_t k, void 
     }
 }
 
-#define PANELS(name, type, activation)                                                             \
+#define PANELS(name, id, activation, ...)                                                          \
     static const cl_panels panels_##name = {                                                       \
         .rows = TILE_ROWS,                                                                         \
         .columns = TILE_COLUMNS,                                                                   \
@@ -87,29 +86,19 @@ static void interleave_q8_K(const float *source, size_t stride, int64_t k, void 
         .pack_activations = interleave_##activation,                                               \
         CL_PLAIN(cl_matmul_##name##_rvv),                                                          \
     };
-#define INSTALL_PANELS(name, type, activation) kernels->panels[type] = &panels_##name;
 
-EACH_PANEL_TYPE(PANELS)
+CL_EACH_TUNED(PANELS)
 
-void INSTALLER(cl_kernels *kernels) {
+#define INSTALL_TYPE(name, id, ...)                                                                \
+    INSTALL(dot[id], KERNEL(dot_##name));                                                          \
+    kernels->panels[id] = &panels_##name;
+#define INSTALL_TILING(name, id, ...) kernels->tiling[id] = &tiling_##name;
+
+void KERNEL(install_sized)(cl_kernels *kernels) {
     INSTALL(quantize[CL_Q8_0], KERNEL(quantize_q8_0));
     INSTALL(quantize[CL_Q8_K], KERNEL(quantize_q8_K));
     INSTALL(dot_f16, KERNEL(dot_f16_f16));
     INSTALL(dot[CL_F16], KERNEL(dot_f16));
-    INSTALL(dot[CL_Q8_0], KERNEL(dot_q8_0));
-    INSTALL(dot[CL_Q4_0], KERNEL(dot_q4_0));
-    INSTALL(dot[CL_IQ4_NL], KERNEL(dot_iq4_nl));
-    INSTALL(dot[CL_MXFP4], KERNEL(dot_mxfp4));
-    INSTALL(dot[CL_IQ4_XS], KERNEL(dot_iq4_xs));
-    INSTALL(dot[CL_Q4_K], KERNEL(dot_q4_K));
-    INSTALL(dot[CL_Q5_K], KERNEL(dot_q5_K));
-    INSTALL(dot[CL_Q6_K], KERNEL(dot_q6_K));
-    INSTALL(dot[CL_IQ2_XXS], KERNEL(dot_iq2_xxs));
-    INSTALL(dot[CL_IQ2_XS], KERNEL(dot_iq2_xs));
-    INSTALL(dot[CL_IQ3_XXS], KERNEL(dot_iq3_xxs));
-    kernels->tiling[CL_Q4_K] = &tiling_q4_K;
-    kernels->tiling[CL_Q5_K] = &tiling_q5_K;
-    kernels->tiling[CL_Q6_K] = &tiling_q6_K;
-    kernels->tiling[CL_Q8_0] = &tiling_q8_0;
-    EACH_PANEL_TYPE(INSTALL_PANELS)
+    CL_EACH_TUNED(INSTALL_TYPE)
+    CL_EACH_REPACKED(INSTALL_TILING)
 }
