@@ -1,4 +1,6 @@
 // What the running CPU has, asked of it directly and not of the subject.
+//
+// cpu/<processor>.c is also built alone, with this header and no other of the runner's.
 #pragma once
 
 #include <stdbool.h>
@@ -16,3 +18,9 @@ void *xl_faulting_address(const void *context, void *reported);
 
 // Whether the interrupted instruction is an atomic update of memory.
 bool xl_interrupted_atomic(const void *context);
+
+// Only for a CPU that has already moved past an illegal instruction when it signals.
+void xl_resume_at(void *context, uintptr_t address);
+
+// Only for a CPU that faults on that.
+bool xl_has_misaligned_stack(const void *context);

@@ -1,4 +1,5 @@
 #include "traps.h"
+#include "cpu.h"
 #include "faults.h"
 #include "kernel.h"
 #include "notes.h"

@@ -32,9 +32,6 @@ bool xl_imitate(void *context, const uint8_t *code);
 void xl_shorten_load(void *context);
 // An imitation may leave the handler, and come back by an illegal instruction of its own.
 bool xl_finish_imitation(void *context);
-// Where the CPU has already moved past an illegal instruction.
-void xl_resume_at(void *context, uintptr_t address);
-bool xl_has_misaligned_stack(const void *context);
 
 // Nearly `error` off, relatively. As on a real CPU, equal inputs give equal estimates.
 double xl_estimate(double input, bool of_root, double error);

@@ -1,6 +1,7 @@
 """What crosslane knows of an architecture is in its record, and the record is true."""
 
 import ast
+import re
 
 import pytest
 from elftools.elf.elffile import ELFFile
@@ -37,7 +38,13 @@ def test_the_record_agrees_with_the_toolchain(name, matrix, engine):
         elf = ELFFile(file)
     assert ENUM_E_MACHINE[elf["e_machine"]] == arch.elf_machine
     assert elf.little_endian == (arch.byte_order == "little")
-    assert (ROOT / f"native/runner/cpu/{arch.cmake_processor}.c").is_file()
+
+
+@pytest.mark.parametrize("arch", ARCHITECTURES.values(), ids=str)
+def test_the_code_that_asks_a_cpu_needs_only_its_own_header(arch):
+    """`run` and `ctest` build it alone, to check real hardware."""
+    text = (ROOT / f"native/runner/cpu/{arch.cmake_processor}.c").read_text()
+    assert re.findall(r'#include "(.*)"', text) == ["cpu.h"]
 
 
 def test_a_page_address_that_the_linker_rewrote_reads_the_same():

@@ -1,5 +1,4 @@
 #include "cpu.h"
-#include "traps.h"
 
 #include <asm/hwcap.h>
 #include <sys/auxv.h>

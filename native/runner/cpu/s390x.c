@@ -1,5 +1,4 @@
 #include "cpu.h"
-#include "traps.h"
 
 #include <string.h>
 #include <sys/auxv.h>
