@@ -20,3 +20,10 @@ enum { XL_WORDS_ARE_SIGNED = 1 }; // even an unsigned result of 4 bytes is sign-
 #define XL_ENTER_THROUGH(slot)                                                                     \
     ".set slot, " slot "\n pcalau12i $t8, %pc_hi20(slot)\n ld.d $t8, $t8, %pc_lo12(slot)\n"        \
     "b xl_call_kernel\n"
+
+// The tier that the compiler's flags give, for ggml/built_with.c.
+#if defined __loongarch_asx
+#define XL_COMPILED_TIER "lasx"
+#elif defined __loongarch_sx
+#define XL_COMPILED_TIER "lsx"
+#endif

@@ -27,3 +27,8 @@ enum { XL_WORDS_ARE_SIGNED = 0 };
 #define XL_FUNCTION(name) XL_LABEL(name) ".localentry " name ", 1\n"
 #define XL_ENTER_THROUGH(slot)                                                                     \
     "lis 12, (" slot ")@ha\n ld 12, (" slot ")@l(12)\n b xl_call_kernel@notoc\n"
+
+// The tier that the compiler's flags give, for ggml/built_with.c.
+#ifdef __MMA__
+#define XL_COMPILED_TIER "mma"
+#endif

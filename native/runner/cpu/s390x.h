@@ -20,3 +20,8 @@ enum { XL_WORDS_ARE_SIGNED = 0 };
         XL_MODE("the exception masks", 17, 0xfc00000000000000)
 
 #define XL_ENTER_THROUGH(slot) "lgrl %r1, " slot "\n jg xl_call_kernel\n"
+
+// The tier that the compiler's flags give, for ggml/built_with.c.
+#ifdef __VEC__
+#define XL_COMPILED_TIER "vxe"
+#endif

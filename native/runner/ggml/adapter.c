@@ -1,5 +1,4 @@
 #include "adapter.h"
-#include "built_with.h"
 
 #include <err.h>
 #include <stdlib.h>
@@ -62,9 +61,9 @@ static void list_variants(FILE *json, enum ggml_type type) {
         fputs(" two-rows", json);
     if (traits->is_quantized && !xl_can_repack(type))
         fputs(xl_can_repack_for_avx512(type) ? " not-repacked for-avx512" : " not-repacked", json);
-    bool has_z_tiles = xl_built_with.vxe && strstr(traits->type_name, "_K");
+    bool has_z_tiles = !strcmp(xl_compiled_tier, "vxe") && strstr(traits->type_name, "_K");
     if (ggml_cpu_has_llamafile() && (traits->blck_size <= 32 || has_z_tiles))
-        fputs(xl_built_with.mma ? " llamafile large-panels" : " llamafile", json);
+        fputs(strcmp(xl_compiled_tier, "mma") ? " llamafile" : " llamafile large-panels", json);
     if (has_tiled_path && ggml_cpu_has_avx() && traits->blck_size == 256)
         fputs(" tiled", json);
 }

@@ -17,6 +17,9 @@ enum ggml_type xl_type_named(const char *name); // GGML_TYPE_COUNT if the tree h
 enum ggml_type xl_ggml_type(const xl_tensor *tensor);
 void xl_declare_arithmetic(xl_call *call, enum ggml_type weights);
 
+// built_with.c: empty unless cpu/ names the tier
+extern const char xl_compiled_tier[];
+
 // tiers.c: writes the JSON members "tier", "built_without" and "unused", and a comma
 void xl_describe_tier(FILE *json);
 

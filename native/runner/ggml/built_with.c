@@ -1,17 +1,9 @@
 // This file has no code, and is compiled with the options of ggml's kernels.
-#include "built_with.h"
+// Where ggml has no query for a tier, or has one only in newer trees, cpu/ names it.
+#include XL_CPU_HEADER
 
-const struct xl_instruction_sets xl_built_with = {
-#if defined __MMA__
-    .mma = true,
-#elif defined __s390x__ && defined __VEC__
-    .vxe = true,
-#elif defined __loongarch_asx
-    .lsx = true,
-    .lasx = true,
-#elif defined __loongarch_sx
-    .lsx = true,
-#else
-    .mma = false,
+#ifndef XL_COMPILED_TIER
+#define XL_COMPILED_TIER ""
 #endif
-};
+
+const char xl_compiled_tier[] = XL_COMPILED_TIER;

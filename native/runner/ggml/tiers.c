@@ -1,19 +1,9 @@
 // Which instructions this build of ggml uses, as ggml itself says.
 #include "adapter.h"
-#include "built_with.h"
 
 #ifndef HAS_ggml_cpu_has_dotprod
 #define ggml_cpu_has_dotprod ggml_cpu_has_matmul_int8
 #endif
-
-#define QUERY(name)                                                                                \
-    static int has_##name(void) {                                                                  \
-        return xl_built_with.name;                                                                 \
-    }
-QUERY(mma)
-QUERY(vxe)
-QUERY(lsx)
-QUERY(lasx)
 
 typedef struct {
     const char *name;
@@ -30,11 +20,7 @@ static const query tiers[] = {
     {"dotprod", ggml_cpu_has_dotprod},
     {"neon", ggml_cpu_has_neon},
     {"rvv", ggml_cpu_has_riscv_v},
-    {"mma", has_mma},
     {"vsx", ggml_cpu_has_vsx},
-    {"vxe", has_vxe},
-    {"lasx", has_lasx},
-    {"lsx", has_lsx},
     {NULL, NULL},
 };
 
@@ -66,11 +52,17 @@ static void list_unbuilt(FILE *json, const query *queries) {
             fprintf(json, "%s ", queries->name);
 }
 
+static const char *built_tier(void) {
+    if (*xl_compiled_tier)
+        return xl_compiled_tier;
+    for (const query *tier = tiers; tier->name; tier++)
+        if (tier->is_built())
+            return tier->name;
+    return "generic";
+}
+
 void xl_describe_tier(FILE *json) {
-    const query *tier = tiers;
-    while (tier->name && !tier->is_built())
-        tier++;
-    fprintf(json, "\"tier\":\"%s\",\"built_without\":\"", tier->name ? tier->name : "generic");
+    fprintf(json, "\"tier\":\"%s\",\"built_without\":\"", built_tier());
     list_unbuilt(json, binding);
     fputs("\",\"unused\":\"", json);
     list_unbuilt(json, others);
