@@ -23,4 +23,6 @@ IN_EVERY_RUN = "s390x-vxe", "armv7-neon"  # one is big-endian, and one has 32-bi
 def slow_if_fetched(targets, but=()):
     """As parameters of a test, so that the quick tests fetch no more than they must."""
     slow = set(FETCHED).difference(but)
-    return [pytest.param(name, marks=pytest.mark.slow) if name in slow else name for name in targets]
+    return [
+        pytest.param(name, marks=pytest.mark.slow) if name in slow else name for name in targets
+    ]

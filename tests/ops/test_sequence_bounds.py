@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from crosslane.audit.judge import judge
-from crosslane.ops.call import Arithmetic, Ending, Reply, shape_of
-from crosslane.ops.dimensions import array_of, inputs_by_name, tensor_of
+from crosslane.ops.arrays import array_of, tensor_of
+from crosslane.ops.call import Arithmetic, Ending, Reply, inputs_by_name, shape_of
 from crosslane.ops.oracle.attention import probe_accumulators
 from crosslane.ops.oracle.expectation import ROUNDOFF, Undefined, each_of
 from crosslane.ops.oracle.inexact import Inexact, polynomial
@@ -57,7 +57,7 @@ def test_one_lost_key_shows_in_the_longest_context(lost):
     call = attention_call("m=8192")
     mask = array_of(call.inputs[3])
     mask[..., lost] = -np.inf
-    without = replace(call, inputs=(*call.inputs[:3], tensor_of("mask", mask, "f16")))
+    without = replace(call, inputs=(*call.inputs[:3], tensor_of("mask", "f16", mask)))
     assert verdict(call, answers(without)) == "mismatch"
 
 
@@ -102,7 +102,7 @@ def test_only_an_overflow_earns_the_wider_bound(answer, found):
 def test_a_query_that_sees_nothing_has_no_answer_without_a_sink():
     call = attention_call("model", "sinks=1")
     given = inputs_by_name(call)
-    given["mask"] = tensor_of("mask", array_of(given["mask"]) - np.inf, "f16")
+    given["mask"] = tensor_of("mask", "f16", array_of(given["mask"]) - np.inf)
     blind = tuple(given.values())
     assert not answers(replace(call, inputs=blind))[0].any()
     assert isinstance(expect(replace(call, inputs=blind[:-1]), HALVES), Undefined)

@@ -67,7 +67,7 @@ def constants(
             yield Constant(value)
         if re.match(rules.compares, line.text):
             # A range is tested by taking off its start, and comparing with its length.
-            numbers = [*held, *([number] if value is not None else [])]
+            numbers = held if value is None else [*held, number]
             yield from (Constant(abs(one), True) for one in numbers)
             yield Constant(sum(map(abs, numbers)), True)
         elif to is None:

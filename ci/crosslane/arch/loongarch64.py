@@ -32,9 +32,11 @@ _ARITHMETIC = ConstantRules(
 
 def classify(instruction: Instruction, _flags: int) -> Meaning:
     mnemonic = instruction.mnemonic
-    marks = ((Mark.VECTOR,) if mnemonic.startswith(("v", "xv")) else ()) + (
-        (Mark.YMM,) if (mnemonic.startswith("xv")) else ()
-    )
+    marks: tuple[Mark, ...] = ()
+    if mnemonic.startswith("xv"):
+        marks = Mark.VECTOR, Mark.YMM
+    elif mnemonic.startswith("v"):
+        marks = (Mark.VECTOR,)
     for pattern, kind in (
         (_BRANCH, InstructionClass.BRANCH),
         (_LOAD, InstructionClass.LOAD),

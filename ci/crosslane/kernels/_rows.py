@@ -84,7 +84,8 @@ def silu(x: Floats, *, out: Floats | None = None) -> Floats:
 
 def _map_floats(function: Any, x: Floats, out: Floats | None, *parameters: float) -> Floats:
     source = float_rows("x", x)
-    target = output_rows(out, types()["f32"], x.shape, *([] if out is x else [x]))
+    apart = [] if out is x else [x]
+    target = output_rows(out, types()["f32"], x.shape, *apart)
     return _each_row(function, source, target, *parameters)
 
 

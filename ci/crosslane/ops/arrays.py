@@ -39,8 +39,12 @@ def repeated(array: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:
     return np.tile(array, [wanted // has for wanted, has in zip(shape, array.shape, strict=True)])
 
 
+def _gap(layout: str) -> int:
+    return _ROW_GAP if layout == "padded" else 0
+
+
 def laid_out(tensor: Tensor, planes: tuple[int, int], layout: str) -> Tensor:
-    return replace(tensor, gap=_ROW_GAP * (layout == "padded"), view=View(planes, _ORDERS[layout]))
+    return replace(tensor, gap=_gap(layout), view=View(planes, _ORDERS[layout]))
 
 
 def tensor_of(name: str, type_name: str, array: NDArray[Any], layout: str = "packed") -> Tensor:
@@ -54,7 +58,7 @@ def tensor_of(name: str, type_name: str, array: NDArray[Any], layout: str = "pac
 
 
 def output_of(sizes: Sizes, type_name: str = "f32", layout: str = "packed") -> Output:
-    packed = Output.of(type_name, math.prod(sizes[1:]), sizes[0], _ROW_GAP * (layout == "padded"))
+    packed = Output.of(type_name, math.prod(sizes[1:]), sizes[0], _gap(layout))
     return replace(packed, view=View(sizes[2:], _ORDERS[layout]))
 
 

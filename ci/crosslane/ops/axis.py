@@ -39,15 +39,13 @@ class Axis:
             shape = (tensor.rows, -1) if self.is_along_rows else (-1, array.shape[1])
             return np.ascontiguousarray(kept.reshape(shape))
 
-        data = self._cut_blocks(tensor, units) if self.is_along_rows else cut(tensor.data)
-        return replace(
-            tensor,
-            data=data,
-            elements=tensor.elements
-            * (len(units) if self.is_along_rows else self.units)
-            // self.units,
-            decoded=None if tensor.decoded is None else cut(tensor.decoded),
-        )
+        if self.is_along_rows:
+            data = self._cut_blocks(tensor, units)
+            elements = tensor.elements * len(units) // self.units
+        else:
+            data, elements = cut(tensor.data), tensor.elements
+        decoded = None if tensor.decoded is None else cut(tensor.decoded)
+        return replace(tensor, data=data, elements=elements, decoded=decoded)
 
     def _cut_blocks(self, tensor: Tensor, units: Indices) -> NDArray[Any]:
         """A row keeps its header."""
@@ -81,6 +79,29 @@ def across(name: str, dimensions: Mapping[int, int], units: int, fewest: int = 1
     Each of those is a whole number of `units`, so heads that share a key stay together.
     """
     return _Across(name, tuple(dimensions), False, units, fewest, 1, tuple(dimensions.values()))
+
+
+@dataclass(frozen=True)
+class _Together(Axis):
+    parts: tuple[Axis, ...] = ()
+
+    def keep(self, call: Call, units: Indices) -> tuple[Tensor, ...]:
+        for part in self.parts:
+            call = replace(call, inputs=part.keep(call, units))
+        return call.inputs
+
+
+def along(
+    call: Call, name: str, units: int, places: Mapping[str, int | tuple[int, ...]], fewest: int = 1
+) -> Axis:
+    """`places` has the dimensions of inputs, by name. One of size 1 is broadcast, and stays."""
+    parts = tuple(
+        across(name, {index: int(dimension)}, units)
+        for index, tensor in enumerate(call.inputs)
+        for dimension in np.atleast_1d(places.get(tensor.name, ()))
+        if shape_of(tensor)[dimension] > 1
+    )
+    return _Together(name, (), False, units, fewest, parts=parts)
 
 
 def planes_of(call: Call, leader: int = 0) -> Iterator[Axis]:

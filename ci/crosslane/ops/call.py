@@ -126,9 +126,7 @@ class Call:
     guard: str = "end"  # which end of each buffer touches a guard page: "end" or "start"
     slack: Mapping[str, int] = field(default_factory=dict)  # between a named buffer and its guard
     more_outputs: tuple[Output, ...] = ()  # each with a name of its own
-    declared: Function | None = (
-        None  # if the operation is a user's function, and the type a variant
-    )
+    declared: Function | None = None  # a user's function, of which the type is then a variant
     answer: "Callable[[Arithmetic], Expectations] | None" = None  # if its operation has no oracle
 
     @property
@@ -162,6 +160,10 @@ class Call:
         ]
         header = repr((shapes, self.parameters)).encode()
         return digest(header, *(tensor.data.tobytes() for tensor in self.inputs))
+
+
+def inputs_by_name(call: Call) -> dict[str, Tensor]:
+    return {tensor.name: tensor for tensor in call.inputs}
 
 
 class Ending(IntEnum):

@@ -47,9 +47,8 @@ class Op:
     expect: Callable[[Call, Arithmetic], Expectations]  # the oracle, with its bound
     workloads: Callable[[OfferedType], Iterable[Workload]] = lambda _: ()
     spaces: Callable[[OfferedType], Iterable[Space]] = lambda _: ()  # of its legal calls
-    named: Callable[[OfferedType, str], Iterable[Case]] = (
-        lambda *_: ()
-    )  # by an id outside its spaces
+    # By an id outside its spaces.
+    named: Callable[[OfferedType, str], Iterable[Case]] = lambda *_: ()
     is_offered: Callable[[OfferedType], bool] | None = None  # by default, if the runner names it
     suite: Suite = Suite.BACKEND_OPS
     also_tests: tuple[str, ...] = ()  # operations that its cases vouch for
@@ -77,9 +76,8 @@ class Op:
 
     relies_on: Callable[[Use], Iterable[str]] = lambda _: ()  # kernels whose faults it shares
     stops: Callable[[Call, Reply], Iterable[str]] = lambda *_: ()  # patterns of functions, for gdb
-    unit: Callable[[Case], Capability] = lambda _: (
-        Capability.VECTOR
-    )  # the widest that its fast path can use
+    # The widest that its fast path can use.
+    unit: Callable[[Case], Capability] = lambda _: Capability.VECTOR
     title: Callable[[Shape], str] | None = None  # of a traced case, if not the name
 
     def is_offered_for(self, info: OfferedType) -> bool:

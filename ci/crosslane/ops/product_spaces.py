@@ -1,18 +1,17 @@
 """What the spaces of the products share, and the space of a matrix product on one path."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from crosslane.formats.blocks import FORMATS
 from crosslane.ops.call import Output, Tensor, View
 from crosslane.ops.cases.case import GUARDS, Case, InputSource, Made
+from crosslane.ops.cases.classes import Dimensions
 from crosslane.ops.cases.sizes import length_classes
 from crosslane.ops.cases.space import Class, Point, Space
 from crosslane.ops.description import OfferedType
 from crosslane.ops.products import SPECIAL_PATHS, product_case, product_inputs, row_unit
-
-Dimensions = Mapping[str, Sequence[Class]]
 
 # All types share the code that deals out rows, planes and threads. These stand for the others:
 # floats, small blocks and super-blocks.
@@ -121,5 +120,6 @@ def _batched_case(op: str, info: OfferedType, point: Point) -> Case:
 def _viewed(tensor: Tensor, planes: tuple[int, int], view: str, gap: int) -> Tensor:
     if view == "permuted":  # as attention sees its heads
         return replace(tensor, view=View(planes, (0, 2, 1, 3)))
-    gap *= view == "strided"
+    if view != "strided":
+        return replace(tensor, gap=0, view=View(planes))
     return replace(tensor, gap=gap, view=View(planes, plane_gaps=(2 * gap, gap)))

@@ -110,18 +110,21 @@ class Forms:
 def row_space(
     name: str, info: OfferedType, forms: Forms, parameters: tuple[float, ...] = ()
 ) -> Space:
-    is_f32 = info.name == "f32"
     dimensions = {
-        "k": [*classes.lengths_of(info), *([classes.MODEL_LENGTHS] if is_f32 else [])],
+        "k": classes.lengths_of(info),
         "m": ((2, 3), (1, 4, 7, 17)),
         **classes.with_views(info, *forms.layouts),
-        # The other types cannot hold wide data, and their results come back as f32.
-        **({"data": ("random", ("wide", "small")), "path": ("", "in-place")} if is_f32 else {}),
-        **forms.dimensions(info),
     }
+    if info.name == "f32":  # the others cannot hold wide data, and their results come back as f32
+        dimensions["k"] = [*dimensions["k"], classes.MODEL_LENGTHS]
+        dimensions |= {"data": ("random", ("wide", "small")), "path": ("", "in-place")}
+    dimensions.update(forms.dimensions(info))
 
     def recipe(source: InputSource, point: Point) -> Made:
-        inputs = (forms.inputs or (lambda *at: [first_input(*at)]))(source, info, point)
+        if forms.inputs:
+            inputs = forms.inputs(source, info, point)
+        else:
+            inputs = [first_input(source, info, point)]
         return (*inputs,), output_of(classes.sizes_at(point))
 
     def is_legal(point: Point) -> bool:

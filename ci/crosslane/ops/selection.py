@@ -49,10 +49,10 @@ class Selection:
         words = [word for word in _TOKEN.findall(self.expression.lower()) if word not in _SYNTAX]
         if self.graph_keys or "not" in _TOKEN.findall(self.expression.lower()):
             return True
-        possible = " ".join(word for word in words if not _NO_GRAPH.search(word))
-        return parse_expression(self.expression, lambda word: lambda _: word in possible.split())(
-            ""
-        )
+        possible = {word for word in words if not _NO_GRAPH.search(word)}
+        # Each word counts as matched if it could be part of a graph's id.
+        matches = parse_expression(self.expression, lambda word: lambda _: word in possible)
+        return matches("")
 
     def matching(self, cases: Sequence["Case"]) -> list["Case"]:
         matches = parse_expression(self.expression)

@@ -39,10 +39,13 @@ class Workload:
 
     @property
     def name(self) -> str:
-        variant = (" x f16" if self.activation == "f16" else "") + (
-            ",remainder" if self.remainder else ""
-        )
-        return f"{self.kind}[{self.type}{variant}]{f'/{self.path}' if self.path else ''}"
+        variant = self.type
+        if self.activation == "f16":
+            variant += " x f16"
+        if self.remainder:
+            variant += ",remainder"
+        name = f"{self.kind}[{variant}]"
+        return f"{name}/{self.path}" if self.path else name
 
     @property
     def shape(self) -> dict[str, int]:

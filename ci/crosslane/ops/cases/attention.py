@@ -11,12 +11,12 @@ from dataclasses import replace
 import numpy as np
 
 from crosslane.formats.blocks import FLOAT_TYPES, FORMATS, Reals, as_bytes, decode, encode
+from crosslane.ops.arrays import tensor_of
 from crosslane.ops.call import Output, Tensor, View
 from crosslane.ops.cases import weights
 from crosslane.ops.cases.case import Case, InputSource, Made
 from crosslane.ops.cases.space import Point
 from crosslane.ops.description import OfferedType
-from crosslane.ops.dimensions import tensor_of
 
 SAME = "same"
 # Real models have both: channels of large values, and a bias that all keys and queries share.
@@ -54,7 +54,7 @@ def attention_case(info: OfferedType, family: str, point: Point) -> Case:
 
 def _inputs(source: InputSource, info: OfferedType, p: Point) -> Iterator[Tensor]:
     is_listed = p["mask"] == "listed"  # each sequence lists its rows of one cache
-    length = p["m"] + _SPARE_ROWS * is_listed
+    length = p["m"] + _SPARE_ROWS if is_listed else p["m"]
     view = View((p["kv"], 1 if is_listed else p["seqs"]))
     rows = length * math.prod(view.planes)
     spread = _SPREADS.get(p["data"], _USUAL_SPREAD)
@@ -67,15 +67,15 @@ def _inputs(source: InputSource, info: OfferedType, p: Point) -> Iterator[Tensor
         biased, queries = np.rint(16 * keys.values().astype(np.float64)) / 16, np.rint(queries)
         biased[:, 0] = queries[..., 0] = _BIAS
         keys = weights.from_values(source, info, biased)
-    yield tensor_of("queries", queries)
+    yield tensor_of("queries", "f32", queries)
     yield replace(keys, name="keys", view=view)
     yield replace(_values(source, info, p, rows), name="values", view=view)
     if is_listed:
         yield from _listed(source, p, length)
     elif p["mask"] != "none":
-        yield tensor_of("mask", _mask(source, p), "f16")
+        yield tensor_of("mask", "f16", _mask(source, p))
     if p["sinks"]:  # above the highest score, or below it
-        yield tensor_of("sinks", source.rng.uniform(0, 4 * spread, p["kv"] * p["group"]))
+        yield tensor_of("sinks", "f32", source.rng.uniform(0, 4 * spread, p["kv"] * p["group"]))
 
 
 def _queries(source: InputSource, info: OfferedType, p: Point, size: float) -> Reals:
@@ -136,7 +136,7 @@ def _listed(source: InputSource, p: Point, length: int) -> Iterator[Tensor]:
     is_padding = np.arange(m) >= m - m // 8 * np.arange(1, seqs + 1)[:, None]
     rows[is_padding] = -1
     biases = source.rng.standard_normal((seqs, 1, n, m))
-    yield tensor_of("mask", np.where(is_padding[:, None, None], -np.inf, biases), "f16")
+    yield tensor_of("mask", "f16", np.where(is_padding[:, None, None], -np.inf, biases))
     yield Tensor.of("key rows", "i32", as_bytes(rows))
 
 

@@ -5,7 +5,7 @@ the latest states the call has room for.
 """
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -13,9 +13,8 @@ import numpy as np
 from crosslane.formats.blocks import Reals
 from crosslane.ops.call import Output, Tensor
 from crosslane.ops.cases.case import GUARDS, Case, InputSource
-from crosslane.ops.cases.space import Class, Point, Space
-
-Dimensions = Mapping[str, Sequence[Class]]
+from crosslane.ops.cases.classes import Dimensions
+from crosslane.ops.cases.space import Point, Space
 
 PLAINEST = {"n": 1, "heads": 1, "group": 1, "seqs": 1, "slots": 1, "strided": 0, "data": "random"}
 SLOTS = 1, (2, 3, 4)

@@ -26,9 +26,8 @@ def graph_call(
     inputs = list(inputs)
     if variation.strides == "gapped":
         chosen = inputs[variation.input - 1]
-        gaps = [
-            _GAP_BLOCKS * types[chosen.type].size * (at == variation.dimension) for at in (1, 2, 3)
-        ]
+        gaps = [0, 0, 0]
+        gaps[variation.dimension - 1] = _GAP_BLOCKS * types[chosen.type].size
         view = replace(chosen.view, plane_gaps=(gaps[1], gaps[2]))
         inputs[variation.input - 1] = replace(chosen, gap=gaps[0], view=view)
     text = np.frombuffer("\n".join(_lines(graph, variation)).encode(), np.uint8)[None]

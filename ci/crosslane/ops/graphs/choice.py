@@ -49,7 +49,11 @@ def _layout(node: Node) -> Hashable:
 
 
 def _size_class(size: int) -> int:
-    return 0 if size == 1 else 1 if size < 8 else 2 + (size % 16 > 0) + 2 * (size > 64)
+    if size < 8:
+        return 0 if size == 1 else 1
+    if size <= 64:
+        return 3 if size % 16 else 2
+    return 5 if size % 16 else 4
 
 
 def _forms(graph: Graph) -> set[Hashable]:

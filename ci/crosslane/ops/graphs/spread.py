@@ -59,7 +59,7 @@ class Spread:
         ends = np.cumsum([graph.nodes[at].elements for at in graph.results])[:-1]
         parts = zip(graph.results, np.split(values, ends), np.split(bounds, ends), strict=True)
         return tuple(
-            Numbers(own, moved + _floor(graph.nodes[at], own) * bool(runs))
+            Numbers(own, moved + _floor(graph.nodes[at], own) if runs else moved)
             for at, own, moved in parts
         )
 

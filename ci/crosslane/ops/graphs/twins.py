@@ -170,9 +170,9 @@ def twin_of(graph: Graph, call: Call, types: Types) -> Call | None:
     if others or not reading or graph.may_be_illegal:
         return None
     result = graph.nodes[graph.results[0]]
-    slots = {slot for slot, at in enumerate(step.sources) if at >= 0} - (
-        {1} if name == "cpy" else set()
-    )
+    slots = {slot for slot, at in enumerate(step.sources) if at >= 0}
+    if name == "cpy":  # its second source is its result
+        slots.discard(1)
     parameters = _parameters(step.parameters, reading.words)
     is_whole = (step.strides, step.elements) == (result.strides, result.elements)
     is_in_order = list(result.strides) == sorted(result.strides)

@@ -7,8 +7,8 @@ from dataclasses import replace
 from crosslane.ops.call import Tensor, View
 from crosslane.ops.cases.case import GUARDS, Case, InputSource, Made
 from crosslane.ops.description import OfferedType
-from crosslane.ops.oracle.batches import batched_product
 from crosslane.ops.oracle.kleidiai import kleidiai_product
+from crosslane.ops.oracle.products import batched_product
 from crosslane.ops.products import SCALE_FAMILIES, matrix_op, product_case, row_unit
 
 # On both sides of one and of two tiles of 16, and of small tiles of 4.

@@ -36,7 +36,7 @@ _STEPS = {
 
 
 @dataclass(frozen=True)
-class _Kind:
+class _Convolution:
     """ggml has four dimensions, so in 3-D the channels share one with the batch."""
 
     name: str
@@ -172,7 +172,7 @@ class _Kind:
             work=self.work,
             oracle_work=self.oracle_work,
             relies_on=lambda use: (
-                [f"vec_dot/{use.type}", f"mul_mat/{use.type}"] if not self.is_depthwise else []
+                [] if self.is_depthwise else [f"vec_dot/{use.type}", f"mul_mat/{use.type}"]
             ),
             **shaped_by(self.sizes),
         )
@@ -189,8 +189,8 @@ _CHANNELS: Dimensions = {
 }
 _KERNELS = (("3x3", "2x2"), "1x1", ("5x1", "2x3", "7x7"))
 _IMAGES = (("4x4", "5x3"), ("9x1", "7x8", "2x9"))
-_PLAIN = _Kind("conv_2d", 2, {**_CHANNELS, "kernel": _KERNELS, "image": _IMAGES})
-_SOLID = _Kind(
+_PLAIN = _Convolution("conv_2d", 2, {**_CHANNELS, "kernel": _KERNELS, "image": _IMAGES})
+_SOLID = _Convolution(
     "conv_3d",
     3,
     {
@@ -199,7 +199,7 @@ _SOLID = _Kind(
         "image": (("3x3x3", "4x3x2"), ("5x4x3", "2x5x4")),
     },
 )
-_DEPTHWISE = _Kind(
+_DEPTHWISE = _Convolution(
     "conv_2d_dw",
     2,
     {
@@ -212,7 +212,7 @@ _DEPTHWISE = _Kind(
 )
 
 
-def _cases(kind: _Kind, info: OfferedType, kernel: str, image: str) -> Iterator[Case]:
+def _cases(kind: _Convolution, info: OfferedType, kernel: str, image: str) -> Iterator[Case]:
     """All sides differ in size and in their steps, so none can be taken for another."""
     point = {"k": 3, "m": 2, "n": 2, "kernel": kernel, "image": image, "view": "packed"}
     for steps in ("strided", "dilated") if info.name == "f32" else ():

@@ -5,10 +5,10 @@ split of the keys among the threads, for one query in a long context.
 """
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
-from crosslane.ops.axis import Axis
-from crosslane.ops.call import Call, shape_of
+from crosslane.ops.axis import Axis, along
+from crosslane.ops.call import Call, inputs_by_name, shape_of
 from crosslane.ops.cases.attention import (
     LARGE_SCORES,
     LARGE_VALUES,
@@ -17,15 +17,13 @@ from crosslane.ops.cases.attention import (
     completed,
 )
 from crosslane.ops.cases.case import GUARDS, Case
+from crosslane.ops.cases.classes import Dimensions
 from crosslane.ops.cases.space import Class, Point, Space
 from crosslane.ops.description import OfferedType
-from crosslane.ops.dimensions import along, inputs_by_name
 from crosslane.ops.op import Op, Use
 from crosslane.ops.oracle.attention import attention, probe_accumulators
 from crosslane.ops.workload import Workload
 from crosslane.support.vocabulary import FAST_PATH, OUTLIERS
-
-Dimensions = Mapping[str, Sequence[Class]]
 
 _NAME = "flash_attn_ext"
 _TILE, _LONG_CONTEXT = 64, 512  # the fewest queries for tiles, and keys for a split
@@ -48,23 +46,31 @@ def _work(point: Point) -> float:
 
 def _space(info: OfferedType, limit: int, own: Dimensions, *, covers_pairs: bool) -> Space:
     has_sinks = _SINKS in info.offers
-    masks = ["none", "causal", "window", *(["biased"] if has_sinks else [])]
+    masks, data = ["none", "causal", "window"], ["random", "peaked", "rising"]
+    if has_sinks:
+        masks.append("biased")
+    if _KEY_ROWS in info.offers and own.get("path") != ("split",):
+        masks.append("listed")
+    if info.block == 1:
+        data.append("one-hot")
     shared: Dimensions = {
         "kv": (1, (2, 3)),
         "group": (1, (2, 3, 4)),
         "seqs": (1, (2, 3)),
-        "mask": masks
-        + (["listed"] if _KEY_ROWS in info.offers and own.get("path") != ("split",) else []),
+        "mask": masks,
         "alibi": (0, 8),
         "cap": (0, (2, 30, 50)),
         "sinks": (0, 1) if has_sinks else (0,),
-        "data": ("random", "peaked", "rising", *(["one-hot"] if info.block == 1 else [])),
+        "data": data,
         "strided": (0, 1),
         "threads": (1, 2, (3, 4, 7)),
         "guard": ("end", *GUARDS),
     }
+    dimensions = {**own, **shared, **own}  # its own come first in an id, and overrule the shared
+    if not has_sinks:
+        dimensions["dv"] = (SAME,)
     return Space(
-        {**own, **shared, **own, **({} if has_sinks else {"dv": (SAME,)})},
+        dimensions,
         lambda point: attention_case(info, "", point),
         _work,
         limit,
@@ -97,9 +103,11 @@ def _spaces(info: OfferedType) -> Iterator[Space]:
 
     if info.name in ("f16", "q8_0"):  # mixed types must keep off the other two paths
         others = [kind for kind in ("q4_0", "q8_0", "bf16", "f16") if kind != info.name]
+        if _SINKS in info.offers:
+            others.append("f32")
         mixed: Dimensions = {
             "k": (32, (64, 128)),
-            "v": others + (["f32"] if _SINKS in info.offers else []),
+            "v": others,
             "m": (range(2, 20), _LONG_CONTEXT),
             "n": (1, _TILE),
             "data": ("random", "rising"),

@@ -15,6 +15,7 @@ from crosslane.ops.cases.space import Point
 from crosslane.ops.description import OfferedType
 from crosslane.ops.op import Op
 from crosslane.ops.oracle.expectation import (
+    LARGEST_HALF,
     SMALLEST_NORMAL,
     SMALLEST_SUBNORMAL,
     Expectation,
@@ -36,7 +37,6 @@ from crosslane.ops.rows import (
 
 _STEEPEST_SLOPE = 1.13  # of either gelu
 _QUICK_FACTOR = 1.702
-_LARGEST_HALF = 65504
 # A rounding early in a polynomial changes about one result in 20,000.
 _LAST_BITS = ("exponents", 4096, 16), ("half-powers", 4096, 64)
 
@@ -75,7 +75,7 @@ def _gelu_quick(x: Reals, type_name: str, takes_halves: bool) -> Numbers | Undef
     exact = _times_sigmoid(x, _QUICK_FACTOR * x, 2)
     if not takes_halves and type_name != "f16":
         return exact
-    if np.abs(x).max() > _LARGEST_HALF:
+    if np.abs(x).max() > LARGEST_HALF:
         return Undefined("this quick gelu reads a table of halves, which ends at 65504")
     return _from_table(x, exact)
 
@@ -101,8 +101,10 @@ def _alone(name: str, gate: Gate, more_cases: tuple[tuple[str, int, int], ...] =
 
 def _paths(info: OfferedType) -> Dimensions:
     """On the last two, one input has the gate in the first or the second half of each row."""
-    in_one = ["halves", "swapped"] if "row-views" in info.offers else []
-    return {"path": ["", *(["in-place"] if info.name == "f32" else []), *in_one]}
+    paths = ["", "in-place"] if info.name == "f32" else [""]
+    if "row-views" in info.offers:
+        paths += ["halves", "swapped"]
+    return {"path": paths}
 
 
 def _factors(source: InputSource, info: OfferedType, point: Point) -> list[Tensor]:

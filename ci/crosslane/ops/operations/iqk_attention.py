@@ -5,13 +5,13 @@ Any other call falls back to plain code.
 """
 
 import itertools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from crosslane.formats.blocks import FLOAT_TYPES
-from crosslane.ops.axis import Axis
+from crosslane.ops.axis import Axis, along
 from crosslane.ops.call import Arithmetic, Call, shape_of
 from crosslane.ops.cases.attention import (
     LARGE_SCORES,
@@ -21,9 +21,9 @@ from crosslane.ops.cases.attention import (
     completed,
 )
 from crosslane.ops.cases.case import GUARDS, Case
-from crosslane.ops.cases.space import Class, Point, Space
+from crosslane.ops.cases.classes import Dimensions
+from crosslane.ops.cases.space import Point, Space
 from crosslane.ops.description import OfferedType
-from crosslane.ops.dimensions import along
 from crosslane.ops.form import OpForm
 from crosslane.ops.operations import flash_attn_ext
 from crosslane.ops.oracle.attention import attention
@@ -80,7 +80,7 @@ def _spaces(info: OfferedType) -> Iterator[Space]:
         return float(p["n"] * p["kv"] * p["group"] * p["seqs"] * p["m"] * (p["k"] + p["dv"]))
 
     for k, dv in _heads(info):
-        dimensions: Mapping[str, Sequence[Class]] = {
+        dimensions: Dimensions = {
             "k": (k,),
             "dv": (SAME if dv == k else dv,),
             "v": (SAME, [name for name in _VALUE_TYPES if name != info.name]),

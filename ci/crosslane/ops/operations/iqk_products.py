@@ -150,7 +150,7 @@ def _workloads(op: str, info: OfferedType) -> Iterator[Workload]:
     def taking(call: Call, way: str) -> Call:
         return replace(call, path=way)
 
-    path = REPACKED * (op == "mul_mat_repack")  # which tells its name from the plain product's
+    path = REPACKED if op == "mul_mat_repack" else ""  # so that the two have different names
     for scene, k, n in ("decode", 1024, 1), ("prefill", 512, _BATCH):
         one = Workload(op, info.name, k, 32, n, scene, path=path, case=case, taking=taking)
         yield replace(one, ways=(str(case(one).shape["path"]),))  # which chooses the oracle

@@ -7,13 +7,14 @@ from dataclasses import replace
 import numpy as np
 
 from crosslane.formats.blocks import Reals
-from crosslane.ops.axis import Axis
-from crosslane.ops.call import Arithmetic, Call, Tensor, shape_of
+from crosslane.ops.arrays import tensor_of
+from crosslane.ops.axis import Axis, along
+from crosslane.ops.call import Arithmetic, Call, Tensor, inputs_by_name, shape_of
 from crosslane.ops.cases.case import Case, InputSource, Made
+from crosslane.ops.cases.classes import Dimensions
 from crosslane.ops.cases.recurrent import (
     PLAINEST,
     SLOTS,
-    Dimensions,
     among_others,
     log_decays,
     output_and_state,
@@ -22,7 +23,6 @@ from crosslane.ops.cases.recurrent import (
 )
 from crosslane.ops.cases.space import Point
 from crosslane.ops.description import OfferedType
-from crosslane.ops.dimensions import along, inputs_by_name, tensor_of
 from crosslane.ops.op import Op
 from crosslane.ops.oracle import recurrences
 from crosslane.ops.workload import Workload
@@ -34,7 +34,7 @@ _SIZES = 32, (64, 96, 128), (16, 48, 80), (8, 24, 40), range(2, 16), range(17, 1
 
 
 def _normal(source: InputSource, shape: tuple[int, ...], *names: str) -> Iterator[Tensor]:
-    return (tensor_of(name, source.rng.standard_normal(shape)) for name in names)
+    return (tensor_of(name, "f32", source.rng.standard_normal(shape)) for name in names)
 
 
 def _unit_rows(source: InputSource, shape: Shape) -> Reals:
@@ -52,34 +52,34 @@ def _rates(source: InputSource, shape: Shape) -> Reals:
 def _wkv6(source: InputSource, p: Point, shape: Shape) -> Iterator[Tensor]:
     yield from _normal(source, shape, "keys", "values", "receptance")
     yield from _normal(source, shape[2:], "bonus")
-    yield tensor_of("decay", np.exp(log_decays(source, p, shape)))
+    yield tensor_of("decay", "f32", np.exp(log_decays(source, p, shape)))
 
 
 def _gated_linear(source: InputSource, p: Point, shape: Shape) -> Iterator[Tensor]:
     yield from _normal(source, shape, "keys", "values", "queries")
-    yield tensor_of("gates", np.exp(log_decays(source, p, shape)))
+    yield tensor_of("gates", "f32", np.exp(log_decays(source, p, shape)))
 
 
 def _wkv7(source: InputSource, p: Point, shape: Shape) -> Iterator[Tensor]:
     yield from _normal(source, shape, "receptance")
-    yield tensor_of("decay", np.exp(log_decays(source, p, shape)))
+    yield tensor_of("decay", "f32", np.exp(log_decays(source, p, shape)))
     yield from _normal(source, shape, "keys", "values")
     removed = _unit_rows(source, shape)
-    yield tensor_of("a", -removed)
-    yield tensor_of("b", removed * _rates(source, shape))
+    yield tensor_of("a", "f32", -removed)
+    yield tensor_of("b", "f32", removed * _rates(source, shape))
 
 
 def _delta_net(source: InputSource, p: Point, shape: Shape) -> Iterator[Tensor]:
     seqs, n, _, k = shape
     shared = seqs, n, p["heads"], k
-    rows = [tensor_of(name, _unit_rows(source, shared)) for name in ("queries", "keys")]
+    rows = [tensor_of(name, "f32", _unit_rows(source, shared)) for name in ("queries", "keys")]
     rows += _normal(source, shape, "values")
     if p["strided"]:
         rows = [replace(among_others(one), gap=8) for one in rows]
     yield from rows
     gates = (*shape[:3], k if p.get("gate") == "vector" else 1)
-    yield tensor_of("gates", log_decays(source, p, gates))
-    yield tensor_of("beta", _rates(source, (*shape[:3], 1)))
+    yield tensor_of("gates", "f32", log_decays(source, p, gates))
+    yield tensor_of("beta", "f32", _rates(source, (*shape[:3], 1)))
 
 
 def _axes(call: Call, _: int) -> Iterator[Axis]:
@@ -114,7 +114,7 @@ def _op(
         seqs, n, heads, k = shape = p["seqs"], p["n"], p["heads"] * p["group"], p["k"]
 
         def recipe(source: InputSource) -> Made:
-            state = tensor_of("state", start_state(source, p, (seqs, heads, k, k)))
+            state = tensor_of("state", "f32", start_state(source, p, (seqs, heads, k, k)))
             kept = snapshots(n, p["slots"]) * state.rows
             outputs = output_and_state(seqs * n * heads, k, kept, k)
             return (*make_inputs(source, p, shape), state), *outputs

@@ -10,7 +10,7 @@ from crosslane.ops.cases import tiles, weights
 from crosslane.ops.cases.case import GUARDS, Case
 from crosslane.ops.cases.space import Space
 from crosslane.ops.description import OfferedType
-from crosslane.ops.oracle.batches import batched_product
+from crosslane.ops.oracle.products import batched_product
 from crosslane.ops.product_spaces import matrix_space
 from crosslane.ops.products import (
     SCALE_FAMILIES,
@@ -65,7 +65,7 @@ def _panel_cases(info: OfferedType) -> Iterator[Case]:
         return product_case("mul_mat", info, family, k, m, n, None, path=PLAIN, **more)
 
     unit = max(row_unit(info), 32)
-    tail = 5 * (row_unit(info) == 1)
+    tail = 5 if row_unit(info) == 1 else 0
     mixed = 9 * unit + tail if unit == 32 else 2 * unit
     yield case("panel-chunks", 1280 + unit + tail)
     if info.block == 1:  # AVX2's panels of floats have longer chunks

@@ -9,12 +9,12 @@ from crosslane.formats.blocks import Reals, as_bytes
 from crosslane.ops.axis import Axis
 from crosslane.ops.call import Arithmetic, Call, Output, Tensor
 from crosslane.ops.cases.case import Case, InputSource, Made
+from crosslane.ops.cases.classes import Dimensions
 from crosslane.ops.cases.space import Point, Space
 from crosslane.ops.description import OfferedType
 from crosslane.ops.oracle.expectation import Expectation
 from crosslane.ops.oracle.products import converted_product
 from crosslane.ops.product_spaces import (
-    Dimensions,
     activation_rows,
     leads,
     shared_dimensions,

@@ -74,10 +74,8 @@ def _epsilon(point: Point) -> list[float]:
 
 
 def _weighting(info: OfferedType) -> Dimensions:
-    return {
-        **_EPSILONS,
-        "second": ["none", *(["row", "whole"] if "row-views" in info.offers else [])],
-    }
+    weights = ["none", "row", "whole"] if "row-views" in info.offers else ["none"]
+    return {**_EPSILONS, "second": weights}
 
 
 def _weighted(source: InputSource, info: OfferedType, point: Point) -> Iterator[Tensor]:

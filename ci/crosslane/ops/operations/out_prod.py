@@ -78,7 +78,7 @@ def _space(info: OfferedType) -> Space:
         can_share = "out-prod-broadcast" in info.offers
         dimensions |= {
             "data": factors.DATA,
-            "sharing": ["none", *([("planes", "both")] if can_share else [])],
+            "sharing": ["none", ("planes", "both")] if can_share else ["none"],
         }
     return classes.space_of(
         "out_prod",

@@ -54,9 +54,11 @@ def _steps(given: Settings, pairs: int) -> tuple[NDArray[np.intp], NDArray[np.in
     pair, sections = np.arange(pairs), np.array(given[-4:], np.intp)
     if given.mode == MODES["interleaved"]:
         return pair % 3, pair
-    which = np.searchsorted(sections.cumsum(), pair, side="right") * sections.any()
-    starts = sections.cumsum() - sections
-    return which, pair - starts[which] * (given.mode == MODES["vision"])
+    if not sections.any():
+        return np.zeros_like(pair), pair
+    which = np.searchsorted(sections.cumsum(), pair, side="right")
+    starts = (sections.cumsum() - sections)[which]
+    return which, pair - starts if given.mode == MODES["vision"] else pair
 
 
 def _yarn_shares(given: Settings, pairs: int) -> Reals:
@@ -82,7 +84,7 @@ def _angles(call: Call, given: Settings, pairs: int) -> Numbers:
     angles = unscaled * (given.scale * (1 - shares) + shares)
     # Each step multiplies by one ratio, a power that may be 1 ULP off and has a rounded exponent.
     roundings = steps * (3 + 2 * math.log(given.base) / given.turned) + 6
-    mixing = growth(3) * np.abs(unscaled) * bool(given.extrapolation)
+    mixing = growth(3) * np.abs(unscaled) if given.extrapolation else 0
     return Numbers(angles, np.expm1(roundings * growth(1)) * np.abs(angles) + mixing)
 
 
@@ -95,7 +97,9 @@ def _expect(call: Call, _: Arithmetic) -> Numbers:
     first = int(given.offset) + np.arange(pairs) * (2 if is_adjacent else 1)
     second = first + (1 if is_adjacent else pairs)
     angles = _angles(call, given, pairs)
-    magnitude = given.magnitude * (1 - 0.1 * math.log(given.scale) * bool(given.extrapolation))
+    magnitude = given.magnitude
+    if given.extrapolation:
+        magnitude *= 1 - 0.1 * math.log(given.scale)
     direction = -1j if call.op == "rope_back" else 1j
     turned = magnitude * (x[..., first] + 1j * x[..., second]) * np.exp(direction * angles.values)
     y, bounds = x.copy(), np.zeros_like(x)
@@ -124,7 +128,7 @@ def _settings(point: Point) -> Settings:
         "linear": (500000, 0.125, 0, 1.25),
         "yarn": (150000, 0.25, 1, 0.9),
     }[point["scaling"]]
-    offset = 2 * (point["part"] == "offset")
+    offset = 2 if point["part"] == "offset" else 0
     return Settings(
         turned, MODES[mode], 4096, base, scale, extrapolation, magnitude, 32, 1, offset, *sections
     )
@@ -150,6 +154,7 @@ def _space(name: str, info: OfferedType) -> Space:
             inputs.append(tensor_of("factors", "f32", source.rng.uniform(1, 8, count // 2)))
         return (*inputs,), output_of(sizes_at(point))
 
+    leads = (name, info.name) == ("rope", "f32")  # the others share the code that reads factors
     in_sections = ["sections", "vision"] if "rope-sections" in info.offers else []
     dimensions = {
         "k": ((64, 128), range(6, 64, 2), (80, 96, 192, 256)),
@@ -158,8 +163,7 @@ def _space(name: str, info: OfferedType) -> Space:
         "mode": ("adjacent", "neox", *in_sections, *offered(info, "rope", "interleaved")),
         "part": ("all", "half", *offered(info, "rope", "offset")),
         "scaling": ("none", "linear", "yarn"),
-        # All types share the code that reads these, in both directions.
-        "factors": ("none", "all", *(["fitted"] if (name, info.name) == ("rope", "f32") else [])),
+        "factors": ("none", "all", "fitted") if leads else ("none", "all"),
         "positions": tuple(_POSITIONS),
         "view": ("packed", ("padded", "permuted")),
         "path": ("", "in-place") if info.name == "f32" else ("",),

@@ -18,6 +18,7 @@ from crosslane.ops.cases.classes import Dimensions, offered, sizes_at
 from crosslane.ops.cases.space import Point
 from crosslane.ops.description import OfferedType
 from crosslane.ops.op import Op
+from crosslane.ops.oracle.attention import alibi_slopes
 from crosslane.ops.oracle.expectation import (
     ROUNDOFF,
     SMALLEST_NORMAL,
@@ -52,14 +53,6 @@ def _normalized(logits: Reals, logit_error: Reals) -> Numbers:
     return Numbers(y, relative * y + 2 * SMALLEST_NORMAL)
 
 
-def _slopes(heads: int, largest_bias: float) -> Reals:
-    """Heads past a power of two get the slopes that twice as many would put in between."""
-    whole, head = 2 ** (heads.bit_length() - 1), np.arange(heads)
-    steps = np.where(head < whole, head + 1, head - whole + 0.5)
-    slopes: Reals = np.exp2(-largest_bias * steps / whole)
-    return slopes[:, None, None]
-
-
 def soft_max(call: Call, _: Arithmetic) -> Numbers:
     x, *others = map(array_of, call.inputs)
     logits = x * row_parameter(call)
@@ -67,7 +60,7 @@ def soft_max(call: Call, _: Arithmetic) -> Numbers:
     if others:
         mask, heads = repeated(others[0], x.shape), x.shape[1]
         if len(call.parameters) > 1 and call.parameters[1] > 0:
-            mask = mask * _slopes(heads, row_parameter(call, 1))
+            mask = mask * alibi_slopes(heads, row_parameter(call, 1))[:, None, None]
             # A slope is a power of a power, each of which may be 1 ULP off.
             error = error + growth(4 * heads + 3) * np.abs(mask)
         logits = logits + mask
@@ -153,7 +146,7 @@ def _gradient(op: Op, forms: Forms) -> Op:
 _FORMS = Forms(
     dimensions=_attention,
     inputs=_logits,
-    parameters=lambda point: (_SCALE, _LARGEST_BIAS * (point.get("bias") == "alibi")),
+    parameters=lambda point: (_SCALE, _LARGEST_BIAS if point.get("bias") == "alibi" else 0),
     is_legal=lambda point: point.get("bias", "none") == "none" or point["mask"] != "none",
 )
 

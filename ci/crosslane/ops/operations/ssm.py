@@ -10,13 +10,14 @@ from collections.abc import Iterator
 import numpy as np
 
 from crosslane.formats.blocks import as_bytes
-from crosslane.ops.axis import Axis
+from crosslane.ops.arrays import tensor_of
+from crosslane.ops.axis import Axis, along
 from crosslane.ops.call import Call, Output, Tensor, shape_of
 from crosslane.ops.cases.case import GUARDS, Case, InputSource, Made
+from crosslane.ops.cases.classes import Dimensions
 from crosslane.ops.cases.recurrent import (
     PLAINEST,
     SLOTS,
-    Dimensions,
     among_others,
     log_decays,
     output_and_state,
@@ -25,7 +26,6 @@ from crosslane.ops.cases.recurrent import (
 )
 from crosslane.ops.cases.space import Point, Space
 from crosslane.ops.description import OfferedType
-from crosslane.ops.dimensions import along, tensor_of
 from crosslane.ops.op import Op
 from crosslane.ops.oracle.recurrences import ssm_conv, ssm_scan, ssm_snapshots
 from crosslane.ops.workload import Workload
@@ -45,14 +45,18 @@ def _scan_case(info: OfferedType, family: str, point: Point) -> Case:
         if p["data"] == "wide":  # past where softplus is x itself, and where exp(x) overflows
             steps[..., 1::2] = source.rng.uniform(-25, 25, steps[..., 1::2].shape)
             steps[:, 1::3, 0] = 100
-        x = tensor_of("x", normal((seqs, n, heads, m)))
-        b, c = (tensor_of(name, normal((seqs, n, p["heads"], k))) for name in "BC")
+        x = tensor_of("x", "f32", normal((seqs, n, heads, m)))
+        b, c = (tensor_of(name, "f32", normal((seqs, n, p["heads"], k))) for name in "BC")
         if p["strided"]:
             x, b, c = map(among_others, (x, b, c))
-        states = tensor_of("states", start_state(source, p, (seqs + _SPARE_STATES, heads, m, k)))
-        rates = tensor_of("A", log_decays(source, p, (heads, k if p["path"] == _MAMBA_1 else 1)))
+        states = tensor_of(
+            "states", "f32", start_state(source, p, (seqs + _SPARE_STATES, heads, m, k))
+        )
+        rates = tensor_of(
+            "A", "f32", log_decays(source, p, (heads, k if p["path"] == _MAMBA_1 else 1))
+        )
         ids = source.rng.permutation(seqs + _SPARE_STATES)[None, :seqs].astype(np.int32)
-        inputs = states, x, tensor_of("dt", steps), rates, b, c
+        inputs = states, x, tensor_of("dt", "f32", steps), rates, b, c
         kept = ssm_snapshots(n, p["slots"]) * seqs * heads * m
         outputs = output_and_state(seqs * n * heads, m, kept, k)
         return (*inputs, Tensor.of("ids", "i32", as_bytes(ids))), *outputs
@@ -132,8 +136,8 @@ def _conv_case(info: OfferedType, family: str, point: Point) -> Case:
     seqs, n, m, k = p["seqs"], p["n"], p["m"], p["k"]
 
     def recipe(source: InputSource) -> Made:
-        rows = tensor_of("source", source.rng.standard_normal((seqs, m, k - 1 + n)))
-        filters = tensor_of("filters", source.rng.standard_normal((m, k)))
+        rows = tensor_of("source", "f32", source.rng.standard_normal((seqs, m, k - 1 + n)))
+        filters = tensor_of("filters", "f32", source.rng.standard_normal((m, k)))
         inputs = among_others(rows) if p["strided"] else rows, filters
         return inputs, Output.of("f32", seqs * n, m)
 

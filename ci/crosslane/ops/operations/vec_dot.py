@@ -108,7 +108,10 @@ def _workloads(info: OfferedType) -> Iterator[Workload]:
         taking = replace(info, activation=one.activation)
         return product_case("vec_dot", taking, "workload", one.k, one.m, one.n)
 
-    for activation in (info.activation, *(["f16"] if "f16-activations" in info.offers else [])):
+    activations = [info.activation]
+    if "f16-activations" in info.offers:
+        activations.append("f16")
+    for activation in activations:
         whole = Workload("vec_dot", info.name, activation=activation, headline=1, case=case)
         yield from with_remainder(whole)
         if "two-rows" in info.offers:

@@ -11,13 +11,14 @@ from dataclasses import replace
 import numpy as np
 
 from crosslane.formats.blocks import Reals
-from crosslane.ops.call import MATRIX, Arithmetic, Call, Tensor, shape_of
-from crosslane.ops.dimensions import array_of, inputs_by_name, tensor_of
+from crosslane.ops.arrays import array_of, tensor_of
+from crosslane.ops.call import MATRIX, Arithmetic, Call, Tensor, inputs_by_name, shape_of
 from crosslane.ops.oracle.activations import legal_encodings
 from crosslane.ops.oracle.expectation import (
     HALF_ROUNDOFF,
     LARGEST_HALF,
     ROUNDOFF,
+    SMALLEST_HALF,
     SMALLEST_NORMAL,
     Expectation,
     Undefined,
@@ -29,7 +30,6 @@ from crosslane.ops.rows import EXP_ROUNDINGS, row_parameter
 
 _TANH_ROUNDINGS = 8  # of 1, since a kernel may build tanh from exp
 _POWER_ROUNDINGS = 4  # 2 ULP
-_SMALLEST_HALF = 2.0**-24
 
 
 def attention(call: Call, arithmetic: Arithmetic) -> Expectation:
@@ -82,7 +82,7 @@ def _products(queries: Tensor, keys: Tensor, arithmetic: Arithmetic) -> tuple[In
     return Inexact(*both.reshape(2, sequences, heads, count, length)), may_overflow
 
 
-def _alibi_slopes(heads: int, largest_bias: float) -> Reals:
+def alibi_slopes(heads: int, largest_bias: float) -> Reals:
     """A geometric series for a power of two of heads. The others fall between its terms."""
     whole = 2 ** (heads.bit_length() - 1)
     positions = np.concatenate([np.arange(whole) + 1, np.arange(heads - whole) + 0.5])
@@ -102,7 +102,7 @@ def _logits(call: Call, products: Inexact) -> Inexact:
         bias = array_of(mask)
         bias = np.tile(bias, (sequences // bias.shape[0], heads // bias.shape[1], 1, 1))
         if largest_bias > 0:  # a slope may be a rounded base to a power below 2 x heads
-            bias *= _alibi_slopes(heads, largest_bias)[:, None, None]
+            bias *= alibi_slopes(heads, largest_bias)[:, None, None]
             errors += np.abs(bias) * growth(2 * heads * _POWER_ROUNDINGS + 1)
         logits = logits + bias
         errors += ROUNDOFF * (np.abs(logits) + errors)
@@ -147,7 +147,7 @@ def _weighted_mean(logits: Inexact, values: Reals, is_narrow: bool) -> Inexact:
 
     roundoff, underflow = ROUNDOFF, 2 * SMALLEST_NORMAL
     if is_narrow:  # each factor is rounded to a half, and so is its product
-        roundoff, underflow = HALF_ROUNDOFF, _SMALLEST_HALF
+        roundoff, underflow = HALF_ROUNDOFF, SMALLEST_HALF
         drift = drift + 2 * HALF_ROUNDOFF * rivals
     underflow *= np.exp(logits.errors.max())
     sizes = np.abs(values)
@@ -175,7 +175,7 @@ def probe_accumulators(
     def filled(like: Tensor, rows: int, value: float) -> Tensor:
         if like is queries or like.type == "f16":
             kind = like.type
-            return tensor_of(like.name, np.full((sequences, 1, rows, like.elements), value), kind)
+            return tensor_of(like.name, kind, np.full((sequences, 1, rows, like.elements), value))
         zeros = np.zeros((sequences * rows, like.row_bytes), np.uint8)
         view = replace(MATRIX, planes=(1, sequences))
         return Tensor(like.name, like.type, zeros, like.elements, view=view)
@@ -184,7 +184,7 @@ def probe_accumulators(
     inputs = filled(queries, count, 256), filled(keys, length, 256), filled(values, length, 2**15)
     probe = replace(
         call,
-        inputs=(*inputs, tensor_of("mask", mask, "f16")),
+        inputs=(*inputs, tensor_of("mask", "f16", mask)),
         output=replace(call.output, rows=sequences * count),
         parameters=(2.0**-16, 0, 0),
         threads=1,

@@ -9,6 +9,7 @@ from crosslane.formats.blocks import Bytes, Reals
 ROUNDOFF = 2.0**-24
 HALF_ROUNDOFF = 2.0**-11
 LARGEST_HALF = 65504
+SMALLEST_HALF = 2.0**-24
 SMALLEST_NORMAL = 2.0**-126
 SMALLEST_SUBNORMAL = 2.0**-149
 

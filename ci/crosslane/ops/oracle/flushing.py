@@ -6,10 +6,15 @@ import numpy as np
 
 from crosslane.formats.blocks import FORMATS, Q8_BLOCKS, Reals, Scale
 from crosslane.ops.call import Tensor
-from crosslane.ops.oracle.expectation import SMALLEST_NORMAL, Expectation, Numbers, Undefined
+from crosslane.ops.oracle.expectation import (
+    SMALLEST_HALF,
+    SMALLEST_NORMAL,
+    Expectation,
+    Numbers,
+    Undefined,
+)
 
 FLUSHING = "flushing f32"  # as an accumulator
-_SMALLEST_HALF = 2.0**-24
 
 
 def _float_factors(tensor: Tensor) -> Reals:
@@ -22,7 +27,7 @@ def _float_factors(tensor: Tensor) -> Reals:
     elif row and row.scale is Scale.POWER_OF_TWO:
         scales = np.exp2(tensor.data[:, :: row.size] - 128.0)
     else:
-        scales = np.full((tensor.rows, 1), _SMALLEST_HALF)
+        scales = np.full((tensor.rows, 1), SMALLEST_HALF)
     return scales.repeat(tensor.elements // scales.shape[1], axis=1)
 
 

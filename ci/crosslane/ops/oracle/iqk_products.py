@@ -6,12 +6,19 @@ import numpy as np
 
 from crosslane.formats.blocks import FORMATS, Floats, Reals, Scale, decode, encode, offsets
 from crosslane.ops.call import Arithmetic, Call, Tensor, shape_of
-from crosslane.ops.oracle.expectation import HALF_ROUNDOFF, Expectation, Numbers, Undefined, growth
+from crosslane.ops.oracle.expectation import (
+    HALF_ROUNDOFF,
+    LARGEST_HALF,
+    SMALLEST_HALF,
+    Expectation,
+    Numbers,
+    Undefined,
+    growth,
+)
 from crosslane.ops.oracle.products import split_terms
 
 IQK, REQUANTIZED, REPACKED = "iqk", "requantized", "iqk-repacked"  # paths
 FEWEST_STEPS = 120  # from 0 to the largest weight of a requantized block
-_SMALLEST_HALF, _LARGEST_HALF = 2.0**-24, 65504
 _NEAR_A_TIE = 2.0**-14  # a few roundings of a code of up to 127
 
 
@@ -71,7 +78,7 @@ def _weights(weights: Tensor, is_requantized: bool) -> tuple[Reals, Reals, Reals
         terms = terms + 2 * _block_peaks(np.maximum(np.abs(x), np.maximum(*ends)), block)
     errors = growth(weights.elements / 8 + 24) * terms
     if is_requantized:
-        errors += _block_peaks(x, block) / (2 * FEWEST_STEPS) + 64 * _SMALLEST_HALF
+        errors += _block_peaks(x, block) / (2 * FEWEST_STEPS) + 64 * SMALLEST_HALF
         errors += HALF_ROUNDOFF * (np.abs(x - offset) + np.abs(offset))
     return x, offset, errors
 
@@ -104,18 +111,18 @@ def _product(call: Call, arithmetic: Arithmetic, pairs: list[tuple[slice, slice]
         # The sum has the scale before its rounding, and is then rounded itself.
         runs = call.inputs[1].values().reshape(len(y), -1, 32)
         sums = np.abs(y.reshape(runs.shape).sum(axis=-1)) + doubt.reshape(runs.shape).sum(axis=-1)
-        loss = 3 * HALF_ROUNDOFF * sums + 2048 * _SMALLEST_HALF * runs.any(axis=-1)
+        loss = 3 * HALF_ROUNDOFF * sums + 2048 * SMALLEST_HALF * runs.any(axis=-1)
         factors.append((loss, np.abs(offset[:, ::32])))
     if (scales := _half_scales(call, arithmetic)) is not None:
         steps = _block_peaks(y, 32) / 127
-        if scales.max() * max(steps.max(), 1) >= _LARGEST_HALF:
+        if scales.max() * max(steps.max(), 1) >= LARGEST_HALF:
             return Undefined("the product of two scales overflows the half that holds it")
         # A subnormal product is off by a fixed amount, and so is a power of two below a half's.
-        codes = np.abs(y) / np.where(steps, steps, 1) + np.abs(y) * (scales < _SMALLEST_HALF).any()
+        codes = np.abs(y) / np.where(steps, steps, 1) + np.abs(y) * (scales < SMALLEST_HALF).any()
         # The offset of q4_1 and q5_1 is apart, and the others have none by then.
         sizes = np.abs(x - offset * ROUNDINGS[arithmetic.activation].has_half_sums)
         factors.append((np.abs(y), HALF_ROUNDOFF * sizes))
-        factors.append((codes, _SMALLEST_HALF / 2 * sizes / np.where(scales, scales, 1)))
+        factors.append((codes, SMALLEST_HALF / 2 * sizes / np.where(scales, scales, 1)))
     values = np.vstack([y[j] @ x[i].T for j, i in pairs])
     bounds = sum(np.vstack([a[j] @ b[i].T for j, i in pairs]) for a, b in factors)
     return Numbers(values, np.asarray(bounds))

@@ -4,9 +4,8 @@ import numpy as np
 
 from crosslane.formats.blocks import FORMATS, Reals
 from crosslane.ops.call import Arithmetic, Call
-from crosslane.ops.oracle.batches import batched_product
 from crosslane.ops.oracle.expectation import HALF_ROUNDOFF, Numbers, growth
-from crosslane.ops.oracle.products import split_terms
+from crosslane.ops.oracle.products import batched_product, split_terms
 
 _ONE_SCALE_FOR_A_ROW = ("q8_0", "q6_K")  # of the weights too, which become 8-bit codes
 _HALF_A_STEP = 0.51 / 127  # of the largest value that shares the scale
@@ -30,10 +29,10 @@ def kleidiai_product(call: Call, arithmetic: Arithmetic) -> Numbers:
     y = activations.values().astype(np.float64)
     is_by_row = weights.type in _ONE_SCALE_FOR_A_ROW
     doubt = _rounding(y, weights.elements if is_by_row else FORMATS[weights.type].block)
-    # Scales may be kept as halves, on either side.
-    errors = (
-        growth(3, HALF_ROUNDOFF) * (not is_by_row) + growth(weights.elements + 8)
-    ) * magnitudes
+    relative = growth(weights.elements + 8)
+    if not is_by_row:  # scales may be kept as halves, on either side
+        relative += growth(3, HALF_ROUNDOFF)
+    errors = relative * magnitudes
     if is_by_row:
         steps = np.abs(x).max(axis=1, keepdims=True) / 127
         codes = x / np.where(steps, steps, 1)

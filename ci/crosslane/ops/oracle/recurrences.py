@@ -8,8 +8,8 @@ from collections.abc import Callable
 import numpy as np
 
 from crosslane.formats.blocks import Reals
+from crosslane.ops.arrays import array_of
 from crosslane.ops.call import Arithmetic, Call
-from crosslane.ops.dimensions import array_of
 from crosslane.ops.oracle.expectation import Numbers, growth
 from crosslane.ops.oracle.inexact import Inexact, exponential, polynomial
 from crosslane.ops.rows import EXP_ROUNDINGS, row_parameter
