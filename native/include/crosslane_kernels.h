@@ -5,7 +5,41 @@
 // 2 for the rest. No function touches memory outside the buffers that it is given, and one that
 // returns an error has written nothing. An empty buffer may be NULL.
 // Values are not checked. Sums and products are f32: past 3.4e38 they give infinity or NaN.
-// docs/kernels.md gives the order of float operations that makes the bits repeatable.
+//
+// ---- The order of operations ----
+//
+// The bits are the same because every tier takes these steps, in dot products and matrix products
+// alike, repacked or not. Each step rounds to nearest even in f32, and fma rounds once. Sums start
+// at zero.
+//
+//   dw, dmin  the scales of a block of weights; da is the scale of its activations
+//   S         the block's exact integer sum of sub-block scale * weight code * activation code
+//   M         its exact integer sum of sub-block minimum * activation code
+//   fold(a)   adds the upper half of the lanes `a` to the lower half until one lane is left, and
+//             then adds +0. So no sum is -0, and a tier may pad a tail with zeros.
+//
+//   Dot product                For each block b or element i                   Result
+//   f16                        a[i%32] = fma(w[i], x[i], a[i%32])              fold(a)
+//   q8_0, q4_0, iq4_nl, mxfp4  a[b%8] = fma(dw*da, S, a[b%8])                  fold(a)
+//   q6_K, iq4_xs               acc = fma(dw*S, da, acc)                        acc + 0
+//   q4_K, q5_K                 acc = fma(fma(dw, S, -(dmin*M)), da, acc)       acc + 0
+//   iq2_xxs, iq2_xs            as q6_K, with 2s+1 for a sub-block's scale s    acc*0.125 + 0
+//   iq3_xxs                    the same                                        acc*0.25 + 0
+//
+//   dequantize     the bits of the `gguf` package's dequantize, signs of zero included
+//   quantize q8_0  d = max(abs(x))/127; q = round(x * (1/d)); d is stored as f16
+//   quantize q8_K  r = -127/m for the first element m of largest magnitude; q = round(x*r); d = 1/r
+//   rms_norm       a[i%32] = fma(x, x, a[i%32]); y = x * (1/sqrt(fold(a)/n + epsilon))
+//   soft_max       v = x*scale; e = exp(v - max(v)); a[i%32] += e; y = e * (1/fold(a))
+//   silu           y = x / (1 + exp(-x))
+//   exp            the polynomial of the library's kernels/exp.h, within 2 ulp
+//
+// A block of zeros quantizes to zero bytes. Nothing is promised about:
+//
+// - the sign and payload of a NaN, and a soft_max with a NaN or with no finite maximum;
+// - quantizing a block that is not finite, or whose largest magnitude is between 0 and 4e-37;
+// - q8 activations with a code of -128 or with wrong sums, which the quantizers never write;
+// - a thread that has changed its rounding mode, or flushes subnormals to zero.
 #ifndef CROSSLANE_KERNELS_H
 #define CROSSLANE_KERNELS_H
 
@@ -61,7 +95,7 @@ typedef struct {
 // NULL for an unknown type.
 const cl_type_info *cl_describe_type(cl_type type);
 
-// ---- Tiers: "generic", "avx2", "neon", "dotprod", "i8mm", "rvv" ----
+// ---- Tiers: "generic", "avx2", "avx512", "avx512vnni", "neon", "dotprod", "i8mm", "rvv" ----
 
 typedef enum {
     CL_OP_QUANTIZE,
@@ -92,6 +126,7 @@ const char *cl_kernel_name(cl_op op, cl_type type);
 // To q8_0 or q8_K. Ties round to even. Input must be finite, and for q8_0 of a magnitude below
 // 8321040 = 127 * 65520: from there on the block's f16 scale is infinite, and so a product with it
 // is infinite or NaN. A q8_0 block whose magnitudes are all below 3.7e-6 gets a scale of zero.
+// Below 0.0078 its scale is subnormal, and loses precision.
 cl_status cl_quantize(cl_type type, const float *source, void *blocks, int64_t n);
 
 cl_status cl_dequantize(cl_type type, const void *blocks, float *values, int64_t n);
@@ -158,6 +193,13 @@ cl_status cl_mul_mat(const cl_product *product);
 void cl_release_threads(void);
 
 // ---- LongCat n-gram embedding ----
+//
+// The input layer of LongCat-Flash-Lite, which has vocabulary = 131072, order = 4, splits = 4,
+// eos = 2 and base_rows = 78 * 131072.
+//
+// Table t hashes n-grams of length 2 + t / splits. Let c[0] be the token, and c[k] the token k
+// places back. That is 0 before the start of the sequence, and at or before an earlier EOS; an EOS
+// itself still sees its predecessors. The row is sum(c[k] * vocabulary^k) modulo the table's rows.
 
 enum { CL_NGRAM_MAX_ORDER = 8, CL_NGRAM_MAX_SPLITS = 1024, CL_NGRAM_BASE_ROW_BITS = 32 };
 
@@ -170,7 +212,8 @@ typedef struct {
     int64_t base_rows; // at most 2^CL_NGRAM_BASE_ROW_BITS, which keeps the hash within 64 bits
 } cl_ngram_config;
 
-// One for each sequence. All zeros is the start of a sequence.
+// A sequence's last order - 1 tokens, so any split into batches gives the same rows. All zeros is
+// the start of a sequence. A call that fails leaves it as it was.
 typedef struct {
     int32_t previous[CL_NGRAM_MAX_ORDER - 1];
 } cl_ngram_state;
@@ -191,6 +234,7 @@ typedef struct {
 } cl_ngram_model;
 
 // output[p] = (embedding + the sum of the projected table rows) / (1 + tables). Advances the state.
+// The tables are added in turn, and a projection is the f16 dot product with the decoded row.
 cl_status cl_ngram_embed(const cl_ngram_model *model, cl_ngram_state *state, const int32_t *tokens,
                          int64_t count, float *output);
 

@@ -6,6 +6,9 @@
 //   3. It loads xl_marks into the first XL_MARKED_WORDS, and calls with the caller's arguments.
 //   4. It stores the words again, puts the caller's back, and calls xl_after_kernel.
 //
+// XL_KEPT_PARTS in cpu/<processor>.h names those registers and float modes. The flags that record
+// float exceptions are not among them.
+//
 // So a kernel is judged before any caller can hide the damage, or suffer from it.
 #pragma once
 

@@ -1,7 +1,18 @@
-"""Inputs for attention. A point names them:
+"""Inputs for attention. A point names them, as does a case's id, whose type is that of the keys.
 
-k, dv: elements in a key and in a value. m: keys. n: queries. kv: heads of keys. group: heads of
-queries for each of those. seqs: sequences. v: the values' type, if not that of the keys.
+path     none for one query at a time; `tiled` has 64 or more queries; `split` shares 512 or more
+         keys among the threads; `plain` turns those two off. ggml has them for f16 and f32 only
+k, dv    elements in a key and in a value
+m, n     keys and queries; `seqs` counts the sequences
+kv       heads of keys; `group` counts the heads of queries for each of those
+v        the type of the values, if it is not that of the keys
+mask     `causal`; a sliding `window`; `biased`, with a plane of random numbers for each head; or
+         `listed`, where each sequence lists its rows of one cache
+alibi    ALiBi's largest bias; `cap` is the soft cap, and `sinks` says whether there are any
+data     `peaked` scores lie far apart, and `rising` ones make each key a new maximum; `one-hot`
+         values let one lost key show among thousands; `large-values` and `large-scores` have sums
+         that no half holds
+strided  queries, keys and values are permuted views, as in a model's cache
 """
 
 import math

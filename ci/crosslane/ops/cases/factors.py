@@ -14,7 +14,10 @@ MOST_UNITS = 2048  # that a half can count
 
 
 def data_for(info: OfferedType) -> tuple[str, ...]:
-    """A subject that multiplies halves by halves may sum in halves, where units are exact."""
+    """A subject that multiplies halves by halves may sum in halves, where units are exact.
+
+    A sum then has at most MOST_UNITS terms.
+    """
     return ("units",) if info.name == info.activation == "f16" else DATA
 
 

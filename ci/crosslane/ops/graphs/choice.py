@@ -1,4 +1,15 @@
-"""Which of a tree's graphs are worth their time under QEMU, and in which other ways each is run."""
+"""Which of a tree's graphs are worth their time under QEMU, and in which other ways each is run.
+
+Thousands are alike, or too dear. From the cheapest to the dearest by `Graph.work`, one is taken:
+
+- up to CHEAP_WORK, if no cheaper one has its types, layout, parameters or classes of sizes;
+- up to USUAL_WORK, if no cheaper one has its operation with those kinds of type. With an oracle,
+  the operation alone counts;
+- up to NEEDED_WORK, if -k names its hash, or a review needs it.
+
+A graph that no test builds is taken only for its operation, its kinds of type and its dimensions,
+and counts only if the tree's portable build accepts it.
+"""
 
 import math
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
@@ -154,7 +165,15 @@ def within(budget: int, graphs: Iterable[Graph]) -> Iterator[Graph]:
 
 
 def with_variations(graphs: Iterable[Graph], in_place: Collection[str]) -> list[Graph]:
-    """`in_place` has the operations whose result ggml's allocator may put over an input."""
+    """No variation may change a result. Each finds faults of its own:
+
+    - threads, guards and no fusion: a wrong split, a race, an overrun, a wrong fused step;
+    - in place: an input that is read after it was overwritten;
+    - gapped strides: an ignored stride, or one from the wrong tensor;
+    - huge strides, which cost only address space: a stride or an offset in 32 bits.
+
+    `in_place` has the operations whose result ggml's allocator may put over an input.
+    """
     seen: set[Hashable] = set()
 
     def varied(graph: Graph) -> Graph:

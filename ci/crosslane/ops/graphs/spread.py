@@ -1,6 +1,17 @@
 """What the portable build gives for a graph, and how far a right answer may lie from that.
 
-An element's bound is a multiple of how far it moves when the inputs are nudged by a few roundings.
+Copies must give the same bits. For any other result, the portable build runs again with each float
+of the inputs and parameters nudged by a few roundings. An element's bound is a multiple of the
+farthest that it moves, plus a floor. There are 4 such runs, and 32 before a case fails. By then the
+bound also has twice what the element moves if the build rounds upward or downward.
+
+    Coarsest type on the way  Nudge                                Multiple  Floor, relative
+    f32                       2^-20, times sqrt(k/1024) if longer  16        2^-18
+    f16                       2^-10                                4         2^-10 for an f16 result
+    bf16, or blocks           2^-7                                 4         2^-7 for a bf16 result
+
+An index has no floor, so it may differ only where a nudge changes it. The runner sorts those of
+top_k, since ggml promises no order.
 """
 
 import functools

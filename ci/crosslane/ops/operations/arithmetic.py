@@ -37,6 +37,7 @@ def mul(call: Call, _: Arithmetic) -> Numbers:
 
 
 def scale(call: Call, _: Arithmetic) -> Numbers:
+    """x s + b, within g(2) x (|x s| + |b|), whether or not the two steps are fused."""
     scaled, bias = row_input(call) * row_parameter(call), row_parameter(call, 1)
     return Numbers(scaled + bias, growth(2) * (np.abs(scaled) + abs(bias)) + SMALLEST_SUBNORMAL)
 

@@ -45,7 +45,10 @@ Gate = Callable[[Reals, str, bool], Numbers | Undefined]
 
 
 def _times_sigmoid(x: Reals, exponent: Reals, roundings: int) -> Numbers:
-    """x / (1 + e^-exponent), where the exponent has been rounded so often."""
+    """x / (1 + e^-t), within g(7) x |y|: an exp, and three roundings.
+
+    An exponent t that has been rounded r times adds |y| x g(r) x |t| / (1 + e^t).
+    """
     y = x / (1 + np.exp(-exponent))
     moved = np.expm1(growth(roundings) * np.abs(exponent)) / (1 + np.exp(exponent))
     # Where the power nears overflow, the quotient may become 0.
@@ -54,7 +57,10 @@ def _times_sigmoid(x: Reals, exponent: Reals, roundings: int) -> Numbers:
 
 
 def _from_table(x: Reals, exact: Numbers) -> Numbers:
-    """The table holds halves, and is indexed by halves."""
+    """The table holds halves, and is indexed by halves.
+
+    That adds the rounding of x to a half, times the steepest slope, and the rounding of y.
+    """
     index_error = _STEEPEST_SLOPE * np.abs(x - x.astype(np.float16))
     return stored(Numbers(exact.values, exact.bounds + index_error), "f16")
 
@@ -64,7 +70,7 @@ def _silu(x: Reals, *_: object) -> Numbers:
 
 
 def _gelu(x: Reals, type_name: str, _: bool) -> Numbers:
-    """The tanh form. ggml has a table for f16, and for f32 from -10 to 10."""
+    """The tanh form, within g(8) x |x|. ggml has a table for f16, and for f32 from -10 to 10."""
     y = 0.5 * x * (1 + np.tanh(np.sqrt(2 / np.pi) * x * (1 + 0.044715 * x * x)))
     exact = Numbers(y, growth(8) * np.abs(x))  # 1 + tanh cancels, so its error is absolute
     is_tabled = np.abs(x) < {"f32": 10, "f16": np.inf}.get(type_name, 0)
@@ -72,6 +78,7 @@ def _gelu(x: Reals, type_name: str, _: bool) -> Numbers:
 
 
 def _gelu_quick(x: Reals, type_name: str, takes_halves: bool) -> Numbers | Undefined:
+    """ggml has a table for f16, and for f32 if the tree defines GGML_GELU_QUICK_FP16."""
     exact = _times_sigmoid(x, _QUICK_FACTOR * x, 2)
     if not takes_halves and type_name != "f16":
         return exact
@@ -116,6 +123,7 @@ def _factors(source: InputSource, info: OfferedType, point: Point) -> list[Tenso
 
 
 def _gated(name: str, gate: Gate) -> Op:
+    """Its bound is the gate's times the other factor, plus g(2) x |y|."""
     def expect(call: Call, arithmetic: Arithmetic) -> Expectation:
         both = [row_input(call, index) for index in range(len(call.inputs))]
         x, up = both if len(both) > 1 else np.hsplit(both[0], 2)

@@ -1,7 +1,8 @@
-"""Flash attention in ik_llama.cpp. docs/ik-llama.md states the rules.
+"""Flash attention in ik_llama.cpp.
 
 Its own kernels need a mask, keys in thirty-twos, no ALiBi and a head size that they were built for.
-Any other call falls back to plain code.
+Any other call falls back to plain code. On Arm its kernels compute in halves, on purpose, and get
+the looser bound of an f16 accumulator.
 """
 
 import itertools

@@ -31,13 +31,14 @@ from crosslane.ops.rows import row_values
 
 
 def _expect(call: Call, _: Arithmetic) -> Numbers:
+    """A sum of sums: its chain is the size of a head, plus the heads, plus 1 for the mask."""
     queries, keys, shares, mask = map(array_of, call.inputs)
     keys, shares = keys[:, :, 0], shares[:, 0]
     dots = np.einsum("sthe,ske->sthk", queries, keys)
     magnitudes = np.einsum("sthe,ske->sthk", np.abs(queries), np.abs(keys))
     scores = np.einsum("sth,sthk->stk", shares, np.maximum(dots, 0))
     mask = repeated(mask[:, 0], scores.shape)
-    # max(x, 0) adds no error, so this is a sum of sums.
+    # max(x, 0) adds no error.
     terms = sum(queries.shape[2:]) + 3
     total = np.einsum("sth,sthk->stk", np.abs(shares), magnitudes) + np.abs(mask)
     bounds = growth(terms) * total + terms * SMALLEST_SUBNORMAL

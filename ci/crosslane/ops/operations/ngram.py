@@ -104,6 +104,7 @@ def table_rows(call: Call, _: Arithmetic) -> LegalBytes:
 
 
 def embedding(call: Call, _: Arithmetic) -> Numbers:
+    """The bound is a float product's, with one more addition for each table. Hashes are exact."""
     rows = _hashed_rows(call)
     count = rows.shape[1]
     tokens, embeddings, *matrices = call.inputs

@@ -30,22 +30,26 @@ _EPSILONS = {"epsilon": ("1e-5", ("1e-12", "0.02"))}
 
 
 def rms_norm(call: Call, _: Arithmetic) -> Numbers:
-    """A second input multiplies the result, as a model's weights do."""
+    """Within g(n/2 + 6) x |y| for a row of n, since the root halves the error of the sum.
+
+    A second input multiplies the result, as a model's weights do, and adds one rounding.
+    """
     x, is_weighted = row_input(call), len(call.inputs) > 1
     y = x / np.sqrt(np.mean(x * x, axis=1, keepdims=True) + row_parameter(call))
     if is_weighted:
         y *= broadcast_input(call, 1)
-    # The root halves the relative error of the sum.
     return Numbers(y, growth(x.shape[1] / 2 + 6 + is_weighted) * np.abs(y) + SMALLEST_SUBNORMAL)
 
 
 def l2_norm(call: Call, _: Arithmetic) -> Numbers:
+    """Within g(n/2 + 4) x |y| for a row of n, since the root halves the error of the sum."""
     x = row_input(call)
     y = x / np.maximum(np.sqrt(np.sum(x * x, axis=1, keepdims=True)), row_parameter(call))
     return Numbers(y, growth(x.shape[1] / 2 + 4) * np.abs(y) + SMALLEST_SUBNORMAL)
 
 
 def _standardized(x: Reals, epsilon: float) -> Numbers:
+    """Within g(n/2 + 8) x |y|, plus the mean's error, g(n + 1) x mean|x|, over the deviation."""
     n = x.shape[1]
     centred = x - x.mean(axis=1, keepdims=True)
     deviation = np.sqrt(np.mean(centred**2, axis=1, keepdims=True) + epsilon)

@@ -173,6 +173,10 @@ def _round_trip_workloads(info: OfferedType) -> Iterator[Workload]:
 
 
 def _round_trip(call: Call, _: Arithmetic) -> Expectation:
+    """A quantizer with a rule may lose half a step, or a whole one where its format clamps.
+
+    The rounding of its half-float scales comes on top.
+    """
     values = call.inputs[0].values().astype(np.float64)
     if call.path == COARSE:
         block, bits = call.parameters

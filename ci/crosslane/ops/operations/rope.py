@@ -74,7 +74,13 @@ def _yarn_shares(given: Settings, pairs: int) -> Reals:
 
 
 def _angles(call: Call, given: Settings, pairs: int) -> Numbers:
-    """[token, 1, pair]"""
+    """[token, 1, pair]. Pair i of d turned elements has the angle position x base^(-2i/d).
+
+    A kernel may reach that power by i multiplications with one ratio. Each brings its own rounding,
+    1 ULP of the ratio, and the rounding of the ratio's exponent. With 6 roundings for the position,
+    the factors and the scale, the angle may be g(i x (3 + 2 ln(base) / d) + 6) of itself off.
+    YaRN's blend of two angles adds g(3) of the unscaled one.
+    """
     which, steps = _steps(given, pairs)
     positions = integers_of(call.inputs[1]).reshape(-1, shape_of(call.inputs[0])[2])
     unscaled = positions[which].T[:, None] * given.base ** (-2 * steps / given.turned)
@@ -82,13 +88,16 @@ def _angles(call: Call, given: Settings, pairs: int) -> Numbers:
         unscaled /= array_of(call.inputs[2]).ravel()[:pairs]
     shares = _yarn_shares(given, pairs) if given.extrapolation else 0
     angles = unscaled * (given.scale * (1 - shares) + shares)
-    # Each step multiplies by one ratio, a power that may be 1 ULP off and has a rounded exponent.
     roundings = steps * (3 + 2 * math.log(given.base) / given.turned) + 6
     mixing = growth(3) * np.abs(unscaled) if given.extrapolation else 0
     return Numbers(angles, np.expm1(roundings * growth(1)) * np.abs(angles) + mixing)
 
 
 def _expect(call: Call, _: Arithmetic) -> Numbers:
+    """An output may be off by its pair's length, times the error of the angle plus g(12).
+
+    Elements that do not turn must be exact.
+    """
     given, x = Settings(*np.array(call.parameters, np.float32).tolist()), array_of(call.inputs[0])
     pairs = int(given.turned) // (1 if given.mode == MODES["vision"] else 2)
     if not 0 < 2 * pairs <= x.shape[-1]:

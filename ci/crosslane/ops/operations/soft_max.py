@@ -43,6 +43,10 @@ _LARGEST_BIAS = 8
 
 
 def _normalized(logits: Reals, logit_error: Reals) -> Numbers:
+    """Within y x (g(n + 11) + the errors of its own exponent and of the others'), plus 2^-125.
+
+    A row has n elements, and a sink is one more. An exp counts above the line and below it.
+    """
     shifted = logits - logits.max(axis=-1, keepdims=True)
     y = np.exp(shifted) / np.exp(shifted).sum(axis=-1, keepdims=True)
     # An absolute error in an exponent is a relative error in its power.
@@ -73,7 +77,10 @@ def soft_max(call: Call, _: Arithmetic) -> Numbers:
 
 
 def soft_max_back(call: Call, _: Arithmetic) -> Numbers:
-    """From the gradient of a soft_max's result, and that result."""
+    """s p (x - sum(p x)), from the gradient x of a soft_max's result, that result p, and a scale s.
+
+    The bound is |s p| x g(n + 5) x sum|p x| for the sum, plus g(3) of the result.
+    """
     gradient, y = row_input(call), row_input(call, 1)
     terms, factor = y * gradient, row_parameter(call) * y
     dx = factor * (gradient - terms.sum(axis=1, keepdims=True))
@@ -82,7 +89,10 @@ def soft_max_back(call: Call, _: Arithmetic) -> Numbers:
 
 
 def cross_entropy_loss_back(call: Call, _: Arithmetic) -> Numbers:
-    """From the logits, the labels, and the gradient of the mean loss of a row."""
+    """From the logits, the labels, and the gradient of the mean loss of a row.
+
+    The bound is soft_max's times the gradient of a row, plus g(3) of the result.
+    """
     logits, labels, gradient = (row_input(call, index) for index in range(3))
     y, factor = _normalized(logits, np.zeros_like(logits)), gradient.item() / len(logits)
     dx = (y.values - labels) * factor

@@ -22,6 +22,10 @@ def _divided(numerator: np.float32, denominators: Floats) -> Floats:
 
 
 def _q8_small(name: str, blocks: Floats, same_bits: bool) -> list[Bytes]:
+    """With the largest magnitude A and d = A/127: x * (1/d), with ties to even.
+
+    ggml may also round those ties away from zero, or take x * (127/A) with ties to even.
+    """
     largest = np.abs(blocks).max(axis=-1)
     scales = largest / _127
     by_scale = blocks * _divided(np.float32(1), scales)[..., None]
@@ -33,6 +37,11 @@ def _q8_small(name: str, blocks: Floats, same_bits: bool) -> list[Bytes]:
 
 
 def _q8_super(blocks: Floats, same_bits: bool) -> list[Bytes]:
+    """By the first extreme, with the product rounded twice, and all sums written.
+
+    ggml may also take either sign if +A and -A both occur, round the product once, or leave the
+    sums of a block of zeros unwritten.
+    """
     def with_extreme(extreme: Floats, product_type: type[np.floating[Any]] = np.float32) -> Bytes:
         multiplier = _divided(-_127, extreme)
         codes = np.minimum(127, np.rint(blocks.astype(product_type) * multiplier[..., None]))

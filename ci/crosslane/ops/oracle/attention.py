@@ -91,6 +91,11 @@ def alibi_slopes(heads: int, largest_bias: float) -> Reals:
 
 
 def _logits(call: Call, products: Inexact) -> Inexact:
+    """A score has the error of its dot product, and two roundings for the scale.
+
+    A soft cap has a slope of at most 1, and adds g(9) x cap. ALiBi's bias may be g(8 x heads + 1)
+    off. Adding the mask is one rounding.
+    """
     scale, largest_bias, cap = (row_parameter(call, index) for index in range(3))
     logits = scale * products.values
     errors = abs(scale) * products.errors * (1 + growth(2)) + growth(2) * np.abs(logits)
@@ -128,7 +133,19 @@ def _rivals(logits: Inexact) -> Reals:
 
 
 def _weighted_mean(logits: Inexact, values: Reals, is_narrow: bool) -> Inexact:
-    """A kernel may take the keys in any order, and rescale its sums at each new maximum."""
+    """A kernel may take the keys in any order, and rescale its sums at each new maximum.
+
+    An absolute error in a score is a relative error in its weight. A key with r rivals has a
+    weight of at most r factors, each an exp and a multiplication, which makes 5r roundings. Their
+    exponents add up to its distance from the maximum, which adds u times that distance.
+
+    The sum of the weights has one rounding for each visible key, and two for the division. The sum
+    of the values has one for each term that is not zero. With e for the error of the latter, and d
+    for the relative error of the former, an output y may be (e + |y| d) / (1 - d) off.
+
+    A narrow sum has 2^-11 in place of u. That proves little of a long context, so some such cases
+    are unsupported.
+    """
     is_seen = np.isfinite(logits.values)
     below = np.where(is_seen, logits.values.max(axis=-1, keepdims=True) - logits.values, 0)
     powers = is_seen * np.exp(-below)
@@ -136,8 +153,7 @@ def _weighted_mean(logits: Inexact, values: Reals, is_narrow: bool) -> Inexact:
     weights = powers / total
     mean = weights @ values
 
-    # Errors as logarithms of factors. A weight is a product of one exp for each rival, whose
-    # exponents add up to its distance from the maximum.
+    # Errors as logarithms of factors.
     rivals = is_seen * _rivals(logits)
     distance = below + logits.errors + logits.errors.max(axis=-1, keepdims=True)
     drift = logits.errors + ROUNDOFF * (distance + (EXP_ROUNDINGS + 1) * rivals)

@@ -19,6 +19,8 @@ class Numbers:
     """Each f32 output lies within its bound of its value.
 
     With a `group`, that holds for the root mean square of so many neighbours, and not for each.
+    The sign of a zero counts where the bound is 0 by definition: in copies, conversions, and the
+    sum or product of two floats. It does not count in a sum of many terms, even an exact one.
     """
 
     values: Reals
@@ -57,5 +59,5 @@ def each_of(expected: Expectations) -> tuple[Expectation, ...]:
 
 
 def growth(operations: float, roundoff: float = ROUNDOFF) -> float:
-    """The relative error that a chain of roundings can reach."""
+    """g(n): the relative error that a chain of roundings can reach."""
     return float(np.expm1(operations * np.log1p(roundoff)))

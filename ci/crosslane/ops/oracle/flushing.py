@@ -1,4 +1,8 @@
-"""What a vector unit may give that takes every subnormal float for zero, as 32-bit NEON does."""
+"""What a vector unit may give that takes every subnormal float for zero, as 32-bit NEON does.
+
+Only a result that misses its usual bound is judged by these rules. Every term and result that
+they do not name keeps its bound.
+"""
 
 from dataclasses import replace
 
@@ -18,7 +22,10 @@ FLUSHING = "flushing f32"  # as an accumulator
 
 
 def _float_factors(tensor: Tensor) -> Reals:
-    """For each element, the float that a kernel multiplies: itself, or its block's scale."""
+    """For each element, the float that a kernel multiplies: itself, or its block's scale.
+
+    A weight's half-float scale counts as the smallest half.
+    """
     row = FORMATS.get(tensor.type) if tensor.decoded is None else None
     if tensor.row_bytes >= tensor.elements and not (row and row.block > 1):
         return np.abs(tensor.values().astype(np.float64))

@@ -31,9 +31,10 @@ class Inexact:
 
 
 def polynomial(formula: Callable[..., Reals], roundings: int, *given: Inexact | Reals) -> Inexact:
-    """`formula` only adds and multiplies, and rounds no term more than `roundings` times.
+    """`formula` only adds and multiplies, and rounds no term more than n = `roundings` times.
 
-    On magnitudes such a formula never falls, so its error is largest where all errors push outward.
+    On magnitudes such a formula f never falls, so its error is largest where all errors e push
+    outward: f(|x| + e) x (1 + g(n)) - f(|x|).
     """
     values = [one.values if isinstance(one, Inexact) else one for one in given]
     sizes = [np.abs(one) for one in values]

@@ -1,4 +1,15 @@
-"""ik_llama.cpp's products of quantized weights. docs/ik-llama.md states the rules."""
+"""ik_llama.cpp's products of quantized weights.
+
+The fork rounds more than ggml does, on purpose. Each rounding has a rule, and is no finding:
+
+- It rounds activations to 8 bits, in one of the layouts of ROUNDINGS. The oracle rounds them in
+  the same way, so the bound stays tight. A value at a tie may go either way.
+- For a batch, it first rounds super-block weights to 8 bits, so each may be off by 1/240 of the
+  largest in its block. These cases have path=requantized. Half of them have one-hot activations,
+  which still show a single wrong weight.
+- On Arm, it multiplies the two scales of a small block as halves, so each term may be off by the
+  rounding of a half. A case whose scales overflow a half is unsupported.
+"""
 
 from dataclasses import dataclass
 

@@ -22,6 +22,11 @@ def _rounding(rows: Reals, run: int) -> Reals:
 
 
 def kleidiai_product(call: Call, arithmetic: Arithmetic) -> Numbers:
+    """Each activation may be half a step of an 8-bit code off, beside the error of the sum.
+
+    The step is that of a block, or of the whole row for q8_0 and q6_K, whose weights are rounded to
+    such codes too. That is wide, so most cases have activations that no rounding changes.
+    """
     weights, activations = call.inputs
     if FORMATS[weights.type].block == 1:
         return batched_product(call, arithmetic)

@@ -51,7 +51,7 @@ def plainly_rounded(grid: Grid, values: Reals) -> Reals:
 
 
 def searched_round_trip(type_name: str, values: Reals) -> Numbers:
-    """Not much more than plain rounding loses.
+    """Over each 256 values, the RMS of the loss may be 1.5 times that of plain rounding.
 
     Losses count against their block's largest value, so a large block hides no small one.
     """
@@ -66,7 +66,10 @@ def searched_round_trip(type_name: str, values: Reals) -> Numbers:
 def coarse_round_trip(values: Reals, block: int, bits: float) -> Numbers:
     """All that is known of the format is its block, and its bits for each value.
 
-    The loss is a share of each block's own size. Zeros lose 1, and half a block of them 0.7.
+    Over each block, and at least 32 values, the RMS of the loss may be a share of that of the
+    values: 0.65 under 2 bits, 0.45 under 4, 0.3 under 5, 0.15 under 6, and else 0.125. The shares
+    are chosen, not derived. Zeros lose 1, a negated block 2, and half a block of zeros 0.7. A scale
+    that is a few per cent off passes.
     """
     share = 0.65 if bits < 2 else np.clip(4.8 * 2.0 ** -math.floor(bits), 0.125, 0.45)
     group = math.gcd(values.size, math.lcm(block, _SMALLEST_GROUP))

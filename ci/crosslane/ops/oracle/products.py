@@ -56,7 +56,10 @@ def _rows(tensor: Tensor, rows: Indices) -> Tensor:
 
 
 def converted_product(call: Call, arithmetic: Arithmetic) -> Numbers:
-    """The subject first converts the f32 activations to the type that it names."""
+    """The subject first converts the f32 activations to the type that it names.
+
+    The cases keep them 0.1 from every tie, so all legal quantizers give the same codes.
+    """
     weights, floats = call.inputs[:2]
     encoded = legal_encodings(arithmetic.activation, floats.values(), same_bits=True)[0]
     activations = Tensor.of(floats.name, arithmetic.activation, encoded)
@@ -64,7 +67,11 @@ def converted_product(call: Call, arithmetic: Arithmetic) -> Numbers:
 
 
 def split_terms(weights: Tensor) -> tuple[Reals, Reals, Reals]:
-    """The weights, the part of each that is an offset, and the magnitudes of its terms."""
+    """The weights, the part of each that is an offset, and the magnitudes of its terms.
+
+    A kernel may add an offset, such as the 8 of q4_0 or the minimum of q4_K, as a term of its own.
+    It can cancel the codes, so both count at their own magnitude.
+    """
     values = weights.values().astype(np.float64)
     offset = np.zeros_like(values)
     if weights.decoded is not None:
@@ -77,7 +84,17 @@ def split_terms(weights: Tensor) -> tuple[Reals, Reals, Reals]:
 
 
 def dot_products(weights: Tensor, activations: Tensor, accumulator: str = "") -> Numbers:
-    """[activation row, weight row]"""
+    """[activation row, weight row], within g(n) x the sum of the terms' magnitudes.
+
+    For k floats in any order, n = k + 2. For blocks, n = k/8 + 24: sums inside a group of 16 are
+    exact integers, so a chain has at most one addition for each group's codes and one for its
+    offset, 16 to combine lanes, and 8 for conversions and scales. Each element may also lose
+    2^-149 to underflow, in a block times an integer of up to 2^20.
+
+    A sum in f16 may be off by (t + 2) x 2^-11 of the magnitudes, for t terms that are not zero. That
+    proves little of a long row, so the `sparse` family has sums that are exact in f16. Factors that
+    are first rounded to bf16 add 2 x 2^-8 of the magnitudes.
+    """
     x, offset, x_magnitudes = split_terms(weights)
     y = activations.values().astype(np.float64)
     if activations.type == "q8_K":  # an f32 scale times a code needs more than 24 bits

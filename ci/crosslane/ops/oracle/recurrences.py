@@ -1,6 +1,12 @@
 """Layers that carry a state from token to token. Each gives its output, and then its state.
 
-Inputs are [sequence, token, head, element], and a state is [sequence, head, row, column].
+Inputs are [sequence, token, head, element], and a state is [sequence, head, row, column]. In the
+formulas S is the state of one head, vectors are rows, and ' transposes.
+
+Each step only adds and multiplies, so `polynomial` bounds it from its count of roundings, and the
+state carries its error on to the next token. rwkv_wkv7 and gated_delta_net subtract from their
+state, which magnitudes cannot see. Their bound may nearly double with each token, so their cases
+have at most 33 tokens, and those with over 10 subtract less.
 """
 
 from collections.abc import Callable
