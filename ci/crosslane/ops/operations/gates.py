@@ -124,6 +124,7 @@ def _factors(source: InputSource, info: OfferedType, point: Point) -> list[Tenso
 
 def _gated(name: str, gate: Gate) -> Op:
     """Its bound is the gate's times the other factor, plus g(2) x |y|."""
+
     def expect(call: Call, arithmetic: Arithmetic) -> Expectation:
         both = [row_input(call, index) for index in range(len(call.inputs))]
         x, up = both if len(both) > 1 else np.hsplit(both[0], 2)

@@ -42,6 +42,7 @@ def _q8_super(blocks: Floats, same_bits: bool) -> list[Bytes]:
     ggml may also take either sign if +A and -A both occur, round the product once, or leave the
     sums of a block of zeros unwritten.
     """
+
     def with_extreme(extreme: Floats, product_type: type[np.floating[Any]] = np.float32) -> Bytes:
         multiplier = _divided(-_127, extreme)
         codes = np.minimum(127, np.rint(blocks.astype(product_type) * multiplier[..., None]))

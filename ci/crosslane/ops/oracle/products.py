@@ -91,9 +91,9 @@ def dot_products(weights: Tensor, activations: Tensor, accumulator: str = "") ->
     offset, 16 to combine lanes, and 8 for conversions and scales. Each element may also lose
     2^-149 to underflow, in a block times an integer of up to 2^20.
 
-    A sum in f16 may be off by (t + 2) x 2^-11 of the magnitudes, for t terms that are not zero. That
-    proves little of a long row, so the `sparse` family has sums that are exact in f16. Factors that
-    are first rounded to bf16 add 2 x 2^-8 of the magnitudes.
+    A sum in f16 may be off by (t + 2) x 2^-11 of the magnitudes, for t terms that are not zero.
+    That proves little of a long row, so the `sparse` family has sums that are exact in f16.
+    Factors that are first rounded to bf16 add 2 x 2^-8 of the magnitudes.
     """
     x, offset, x_magnitudes = split_terms(weights)
     y = activations.values().astype(np.float64)
