@@ -8,9 +8,11 @@ Thousands are alike, or too dear. From the cheapest to the dearest by `Graph.wor
 - up to NEEDED_WORK, if -k names its hash, or a review needs it.
 
 A graph that no test builds is taken only for its operation, its kinds of type and its dimensions,
-and counts only if the tree's portable build accepts it.
+and counts only if the tree's portable build accepts it. Last, an operation without an oracle gets
+any cheap graph whose outer sizes share a factor where those of its other graphs do not.
 """
 
+import itertools
 import math
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 
@@ -104,6 +106,16 @@ def features(graph: Graph) -> set[Hashable]:
     return found
 
 
+def _shared_factors(graph: Graph) -> set[Hashable]:
+    """Which outer sizes of each step have one. Without, a wrong i1, i2 or i3 may do no harm."""
+    return {
+        (node.op, first, second)
+        for node in graph.steps
+        for first, second in itertools.combinations((1, 2, 3), 2)
+        if math.gcd(node.shape[first], node.shape[second]) > 1
+    }
+
+
 def settings(graph: Graph) -> set[Hashable]:
     """Each pair of a parameter that is set and one that is 0, which may switch its use on."""
     found: set[Hashable] = set()
@@ -144,7 +156,9 @@ def usual(graphs: Sequence[Graph]) -> list[Graph]:
         if own - seen:
             seen |= features(graph) | {*graph.operations}
             chosen.append(graph)
-    return chosen
+    cheap = (one for one in graphs if len(one.steps) == 1 and one.work <= CHEAP_WORK)
+    without_oracle = [one for one in cheap if one.name not in OPS]
+    return [*chosen, *unlike(without_oracle, chosen, _shared_factors)]
 
 
 def unlike(graphs: Sequence[Graph], others: Iterable[Graph], traits: Traits) -> Iterator[Graph]:
