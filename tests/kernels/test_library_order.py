@@ -1,4 +1,4 @@
-"""The kernels take exactly the steps that docs/kernels.md gives, rebuilt here in NumPy."""
+"""The kernels take exactly the steps that the public header gives, rebuilt here in NumPy."""
 
 import gguf
 import numpy as np
