@@ -8,7 +8,7 @@ import pytest
 from crosslane.cli import parse
 from support import ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 every_page = pytest.mark.parametrize("page", PAGES, ids=[page.name for page in PAGES])
 
 
@@ -42,9 +42,9 @@ def test_commands_have_real_options_and_targets(page, matrix):
 
 
 @every_page
-def test_links_and_benchmarks_exist(page):
-    scripts = re.findall(r"benchmarks/\w+\.py", page.read_text())
-    assert [*broken_links(page), *(one for one in scripts if not (ROOT / one).exists())] == []
+def test_links_and_named_files_exist(page):
+    files = re.findall(r"`((?:benchmarks|tests|scripts)/[\w/]+\.\w+)`", page.read_text())
+    assert [*broken_links(page), *(one for one in files if not (ROOT / one).exists())] == []
 
 
 def test_a_wrong_option_and_a_broken_link_are_noticed(tmp_path):

@@ -1,4 +1,4 @@
-"""Whole audits of two real trees give the faults of docs/ggml-findings.md, and nothing else."""
+"""Whole audits of two real trees give the faults of docs/findings.md, and nothing else."""
 
 import pytest
 

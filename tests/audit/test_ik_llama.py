@@ -1,4 +1,4 @@
-"""Whole audits of ik_llama.cpp give the faults of docs/ik-llama.md, and nothing else."""
+"""Whole audits of ik_llama.cpp give the faults of docs/findings.md, and nothing else."""
 
 import pytest
 

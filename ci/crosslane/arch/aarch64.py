@@ -117,7 +117,6 @@ ARCH = Arch(
         "i8mm": (Mark.VECTOR, Mark.DOT, Mark.MATRIX),
     },
     source_marks=r"/(arm|kleidiai)/|KLEIDIAI|__ARM_|__aarch64__",
-    intrinsics=("arm_neon.h", "arm_sve.h"),
     classify=classify,
     without_addresses=without_page_offsets,
     marches="armv[89]",

@@ -67,7 +67,6 @@ ARCH = Arch(
     features=(Feature("neon"), Feature("vfpv4")),
     tiers={"neon": (Mark.VECTOR,)},
     source_marks=r"__arm__|__aarch64__",
-    intrinsics=("arm_neon.h",),
     classify=classify,
     without_addresses=_without_addresses,
     marches="armv7",

@@ -75,7 +75,6 @@ ARCH = Arch(
     features=(Feature("lsx"), Feature("lasx")),
     tiers={"lsx": (Mark.VECTOR,), "lasx": (Mark.YMM,)},
     source_marks=r"/loongarch/|__loongarch",
-    intrinsics=("lsxintrin.h", "lasxintrin.h"),
     classify=classify,
     without_addresses=_without_addresses,
     llvm_triple="loongarch64-linux-gnu",

@@ -141,7 +141,6 @@ ARCH = Arch(
     features=(Feature("vsx"), Feature("power9"), Feature("mma")),
     tiers={"vsx": (Mark.VECTOR,), "mma": (Mark.VECTOR, Mark.VECTOR, Mark.OUTER_PRODUCT)},
     source_marks=r"/powerpc/|__(powerpc|POWER|PPC|VSX|MMA|ALTIVEC)",
-    intrinsics=("altivec.h",),
     classify=classify,
     without_addresses=_without_addresses,
     debian="ppc64el",

@@ -44,7 +44,6 @@ class Arch:
     # For each tier, the mark of a kernel that can use vectors, dot products, and matrix products.
     tiers: Mapping[str, tuple[Mark, ...]]
     source_marks: str  # a pattern for the paths and the #if conditions of code that is for it
-    intrinsics: tuple[str, ...]  # headers
     classify: Callable[[Instruction, int], Meaning]  # given the flags of QEMU's block
     # A disassembled function without what moves with its address, given the binary's symbols.
     without_addresses: Callable[[list[Line], Mapping[int, str]], Iterable[Line]]

@@ -102,7 +102,6 @@ ARCH = Arch(
     base_march="rv64gc",
     tiers={"rvv": (Mark.VECTOR,)},
     source_marks=r"/riscv/|__riscv",
-    intrinsics=("riscv_vector.h",),  # which GCC 14 cannot precompile
     classify=classify,
     without_addresses=without_page_offsets,
     marches="rv64",

@@ -63,7 +63,6 @@ ARCH = Arch(
     features=(Feature("vx"), Feature("vxe"), Feature("vxe2")),
     tiers={"vxe": (Mark.VECTOR,)},
     source_marks=r"/s390/|__(s390|VXE|NNPA|BIG_ENDIAN|ORDER_BIG)",
-    intrinsics=("vecintrin.h",),
     classify=classify,
     without_addresses=lambda lines, _: lines,  # one instruction holds a whole address
     debian="s390x",

@@ -116,7 +116,6 @@ ARCH = Arch(
     soft_cpu="Haswell-v4",
     stands_in_as=_VECTOR,
     source_marks=r"/(x86|amx)/|__(AVX|AMX|SS?SE\d|F16C|FMA|BMI|x86_64)",
-    intrinsics=("immintrin.h",),
     classify=classify,
     without_addresses=_without_addresses,
     marches="x86-64|haswell|skylake|znver|core",

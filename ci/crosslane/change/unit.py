@@ -10,12 +10,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-import tree_sitter_c
-import tree_sitter_cpp
 from more_itertools import chunked, map_reduce
-from tree_sitter import Language, Node, Parser
+from tree_sitter import Node
 
 from crosslane.change.source import KEPT
+from crosslane.support.c_syntax import parse_c
 from crosslane.support.files import digest
 
 Place = tuple[str, int]  # a file and a line
@@ -34,7 +33,6 @@ _DECORATION = re.compile(
     rb"|(?<=\s)\.\.\.[^:;\])]+(?=:)|(?<=[{,(=])\s*&&(?=\w)|\bgoto\s*\*"
     rb"|\b__attribute__\s*\((?:[^()]|\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\))*\))"
 )
-_LANGUAGES = {True: tree_sitter_cpp.language, False: tree_sitter_c.language}
 _CONTAINERS = "linkage_specification", "namespace_definition", "declaration_list"
 _CLASSES = "class_specifier", "struct_specifier"
 _NAMES = "identifier", "field_identifier", "type_identifier", "operator_name", "destructor_name"
@@ -227,4 +225,4 @@ def _parsed(text: bytes, is_cpp: bool) -> Node:
     plain = _DECORATION.sub(
         lambda found: re.sub(rb".", b" ", found[0]) if found[1] else found[0], text
     )
-    return Parser(Language(_LANGUAGES[is_cpp]())).parse(plain).root_node
+    return parse_c(plain, is_cpp=is_cpp).root_node

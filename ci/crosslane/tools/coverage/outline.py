@@ -5,11 +5,10 @@ import re
 from dataclasses import dataclass
 from enum import Enum, auto
 
-import tree_sitter_c
-import tree_sitter_cpp
-from tree_sitter import Language, Node, Parser
+from tree_sitter import Node
 
 from crosslane.change.source import Source
+from crosslane.support.c_syntax import parse_c
 
 _IS_CPP = re.compile(r"\btemplate\s*<|\bnamespace\b|\bconstexpr\b|\w::\w")
 _LONE_MACRO = re.compile(r"\s*[A-Z][A-Z0-9_]+ *(\(.*\))?\s*")
@@ -43,8 +42,7 @@ class Outline:
         self._lines = _plain_lines(source, view, decorations)
         text = "\n".join(self._lines[1:])
         is_cpp = source.name.endswith(("pp", ".cc", ".cxx")) or _IS_CPP.search(text)
-        grammar = tree_sitter_cpp if is_cpp else tree_sitter_c
-        self._tree = Parser(Language(grammar.language())).parse(text.encode("latin-1"))
+        self._tree = parse_c(text.encode("latin-1"), is_cpp=bool(is_cpp))
         self._entities: dict[int, OutlineItem] = {}
 
     def _path_of(self, line: int) -> list[Node]:

@@ -11,11 +11,12 @@ from more_itertools import map_reduce
 from tree_sitter import Node
 
 from crosslane.subjects import Subject
+from crosslane.support.c_syntax import walk
 from crosslane.tools.mutation.builder import MutantBuilder
 from crosslane.tools.mutation.mutant import Mutant, MutationKind
 from crosslane.tools.mutation.operators import mutants_of
 from crosslane.tools.mutation.survey import ISA_FOLDER, CaseReach, KernelCases
-from crosslane.tools.mutation.syntax import callee, function_name, lines_of, walk
+from crosslane.tools.mutation.syntax import callee, function_name, lines_of
 
 _INTRINSIC = re.compile(
     r"_mm\d*_\w+|__riscv_\w+|s?v\w+_[suf](8|16|32|64)\w*|GGML_\w+_VEC_\w+"

@@ -11,9 +11,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 
-import tree_sitter_c
-import tree_sitter_cpp
-from tree_sitter import Language, Node, Parser
+from tree_sitter import Node
+
+from crosslane.support.c_syntax import parse_c, walk
 
 _MARKER = re.compile(rb'# (\d+) "(.*)"')
 _DEFINITION = re.compile(rb"#\s*define (\w+)(?:\(([^)]*)\))?(.*)")
@@ -74,8 +74,7 @@ class Compilation:
         return self._parsed(plain)
 
     def _parsed(self, lines: Sequence[bytes]) -> Iterator[Node]:
-        grammar = tree_sitter_cpp if self.is_cpp else tree_sitter_c
-        tree = Parser(Language(grammar.language())).parse(b"\n".join(lines))
+        tree = parse_c(b"\n".join(lines), is_cpp=self.is_cpp)
         return (node for node in walk(tree.root_node) if node.type == "function_definition")
 
     def _plain(self, file: str, written: Sequence[bytes]) -> list[bytes]:
@@ -144,13 +143,6 @@ def as_source(parsed_text: str) -> bytes:
 def _relative(path: str, root: str) -> str:
     path = posixpath.normpath(path)
     return path.removeprefix(f"{root}/") if path.startswith(f"{root}/") else ""
-
-
-def walk(node: Node) -> Iterator[Node]:
-    waiting = [node]
-    while waiting:
-        yield (current := waiting.pop())
-        waiting += reversed(current.named_children)
 
 
 def ancestors(node: Node) -> Iterator[Node]:

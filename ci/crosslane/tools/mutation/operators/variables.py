@@ -5,8 +5,9 @@ from collections.abc import Iterator, Mapping
 
 from tree_sitter import Node
 
+from crosslane.support.c_syntax import walk
 from crosslane.tools.mutation.mutant import Edit, MutationKind
-from crosslane.tools.mutation.syntax import ancestors, field, text, walk
+from crosslane.tools.mutation.syntax import ancestors, field, text
 
 _HALVES = ("low", "high"), ("lo", "hi"), ("lower", "upper"), ("even", "odd"), ("first", "second")
 _NUMBERED = re.compile(r"(.*?)(\d+)")

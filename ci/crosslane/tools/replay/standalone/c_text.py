@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-import tree_sitter_c
-from tree_sitter import Language, Node, Parser
+from tree_sitter import Node
 
-_PARSER = Parser(Language(tree_sitter_c.language()))
+from crosslane.support.c_syntax import parse_c, walk
+
 _DIRECTIVE = re.compile(r"\s*#\s*(\w+)\s*(.*?)\s*(//.*)?")
 _TEST = re.compile(r"(!?) *defined[ (]*([A-Za-z]\w*)\)?")  # a compiler's own names start with _
 _MACROS = "preproc_def", "preproc_function_def"
@@ -15,18 +15,11 @@ _DEFINITIONS = *_MACROS, "function_definition", "type_definition", "declaration"
 
 
 def parse(text: str) -> Node:
-    return _PARSER.parse(text.encode()).root_node
+    return parse_c(text.encode()).root_node
 
 
 def text_of(node: Node | None) -> str:
     return (node.text or b"").decode() if node else ""
-
-
-def walk(node: Node) -> Iterator[Node]:
-    waiting = [node]
-    while waiting:
-        yield (node := waiting.pop())
-        waiting += node.named_children[::-1]
 
 
 def declared_name(node: Node) -> str:

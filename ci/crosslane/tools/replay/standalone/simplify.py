@@ -12,7 +12,8 @@ from collections.abc import Callable, Iterator
 from more_itertools import map_reduce
 from tree_sitter import Node
 
-from crosslane.tools.replay.standalone.c_text import declared_name, parse, text_of, walk
+from crosslane.support.c_syntax import walk
+from crosslane.tools.replay.standalone.c_text import declared_name, parse, text_of
 
 Edit = tuple[int, int, str]  # the bytes from and to, and their replacement
 _TRUTHS = {"true": True, "false": False}
