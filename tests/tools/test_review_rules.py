@@ -19,7 +19,7 @@ from changes import (
     apply,
     tiny_repository,
 )
-from crosslane.change.against import mark_declined_calls
+from crosslane.change.against import mark_declined_calls, mark_old_strides
 from crosslane.results.baseline import mark_old_overruns
 from crosslane.results.scope import scope_of
 from crosslane.support import paths
@@ -393,6 +393,20 @@ def test_a_change_may_decline_only_a_call_that_nothing_has_promised(
     case = {"id": "call", "shape": {"family": family}, "verdict": "crash", "failure": failure}
     mark_declined_calls([case], in_base)
     assert (case["verdict"], "failure" in case) == (verdict, verdict == "crash")
+
+
+@pytest.mark.parametrize(
+    ("was", "dimension", "verdict"),
+    [({"failure": {}}, 1, "known"), ({}, 1, "mismatch"), ({"failure": {}}, 2, "mismatch")],
+)
+def test_a_mended_graph_may_meet_a_stride_that_was_always_ignored(was, dimension, verdict):
+    def strided(graph, verdict, dimension):
+        shape = {"graph": graph, "strides": "gapped", "input": 1, "dimension": dimension}
+        return {"op": "conv_2d_dw", "shape": shape, "verdict": verdict, "failure": {}}
+
+    cases = strided("old", "known", 1), strided("new", "mismatch", dimension)
+    mark_old_strides(cases, [{"shape": {"graph": "new"}, **was}])
+    assert cases[1]["verdict"] == verdict
 
 
 def test_one_abort_that_breaks_two_kernels_is_one_finding_at_its_line(tiny):

@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 
@@ -99,6 +99,7 @@ def hold_against_base(
             in_base = {case.id for case in before.offered[target]}
             mark_old_overruns(run["cases"], in_base)
             mark_declined_calls(run["cases"], in_base)
+            mark_old_strides(run["cases"], before.results["targets"][target]["cases"])
             with ExitStack() as guests:
                 moves = _Moves(done, before, target, guests)
                 moves.mark(run, is_accepted=Acceptance.CHANGED_OUTPUTS in accepted)
@@ -117,6 +118,23 @@ def mark_declined_calls(cases: Sequence[CaseRecord], in_base: Collection[str]) -
         if failure["symptom"] == Symptom.ABORT and _DECLINES.search(failure["detail"]):
             case["verdict"], case["reason"] = Verdict.UNSUPPORTED, _DECLINED
             del case["failure"]
+
+
+def mark_old_strides(cases: Sequence[CaseRecord], in_base: Iterable[CaseRecord]) -> None:
+    """A graph that failed in the base may meet a stride that its operation always ignored."""
+
+    def stride_of(case: CaseRecord) -> tuple[object, ...]:
+        return case["op"], *map(case["shape"].get, ("strides", "input", "dimension"))
+
+    failing = [
+        case for case in cases if "failure" in case and {GRAPH, "strides"} <= {*case["shape"]}
+    ]
+    ignored = {stride_of(case) for case in failing if case["verdict"] == Verdict.KNOWN}
+    plain = (case for case in in_base if "strides" not in case["shape"])
+    broken = {case["shape"].get(GRAPH) for case in plain if "failure" in case}
+    for case in failing:
+        if stride_of(case) in ignored and case["shape"][GRAPH] in broken:
+            case["verdict"] = Verdict.KNOWN
 
 
 def _variants_of(ready: Ready) -> set[str]:

@@ -77,7 +77,8 @@ class Chooser:
         if self._has_vector_macros(effects):
             scalable = (one for one in self._builds if len({t.vlen for t in one.targets}) > 1)
             asked = [effect.configuration for effect in effects]
-            effects += self._ask([one for one in scalable if one not in asked])
+            plain = (one for one in scalable if not is_special(one.targets[0]))
+            effects += self._ask([one for one in plain if one not in asked])
             return [(effect, effect.configuration.targets) for effect in effects]
         chosen: Chosen = []
         for effect in effects:
