@@ -18,11 +18,12 @@
 enum { WALL_TICKS = 8 };
 // An imitated instruction takes a thousand times as long, so its call gets several time limits.
 enum { IMITATING_TURNS = 8 };
+enum { RECORDING_MS = 5000 };
 
 static atomic_int ticks, turns;
 static xl_call *volatile watched;
 static volatile bool *kernel_is_running;
-static atomic_flag recorded = ATOMIC_FLAG_INIT;
+static atomic_flag recorded = ATOMIC_FLAG_INIT, recording = ATOMIC_FLAG_INIT;
 static _Atomic(const void *) undefined_caller;
 static char undefined_text[XL_TEXT_BYTES];
 static _Thread_local uintptr_t last_opened_page, lent_page;
@@ -63,6 +64,13 @@ __attribute__((weak)) bool xl_needs_a_real_cpu(const uint8_t *instruction) {
     return false;
 }
 
+// Threads often fail together, and none may end the process while another is writing down why.
+// The wait has a limit, since a timer's signal may interrupt the writer itself.
+static void begin_recording(void) {
+    for (int waited = 0; atomic_flag_test_and_set(&recording) && waited < RECORDING_MS; waited++)
+        usleep(1000);
+}
+
 // Not every CPU tells a read from a write. So the page is opened for reading and the instruction
 // is tried again: only a write faults a second time.
 static void on_signal(int signal, siginfo_t *info, void *context) {
@@ -98,6 +106,7 @@ static void on_signal(int signal, siginfo_t *info, void *context) {
         return;
     }
     bool is_write = buffer && page == last_opened_page;
+    begin_recording();
     if (!atomic_flag_test_and_set(&recorded) || is_write) {
         response->signal = (uint32_t)signal;
         // On some CPUs the program counter has moved past an illegal instruction.
@@ -108,6 +117,7 @@ static void on_signal(int signal, siginfo_t *info, void *context) {
     }
     if (!buffer || is_write)
         _exit(128 + signal);
+    atomic_flag_clear(&recording);
     last_opened_page = page;
     mprotect((void *)page, xl_page_size(), PROT_READ);
 }
@@ -124,9 +134,8 @@ void xl_end_call(uint32_t status, const void *caller, const char *text) {
         fprintf(stderr, "%s\n", text);
         abort();
     }
-    while (atomic_flag_test_and_set(&recorded) && call->response->status != XL_BAD_READ)
-        pause(); // another thread is ending the call
-    if (call->response->status != XL_BAD_READ)
+    begin_recording();
+    if (!atomic_flag_test_and_set(&recorded))
         blame(call->response, status, caller, text);
     _exit(1);
 }

@@ -164,8 +164,24 @@ DEQUANTIZER(shares_nothing) {
     DEQUANTIZE(CL_IQ4_XS);
 }
 
+static void *abort_with_the_others(void *barrier) {
+    pthread_barrier_wait(barrier);
+    abort();
+}
+
+static void abort_on_four_threads(void) {
+    pthread_barrier_t barrier;
+    pthread_t thread;
+    pthread_barrier_init(&barrier, NULL, 4);
+    for (int i = 0; i < 3; i++)
+        pthread_create(&thread, NULL, abort_with_the_others, &barrier);
+    abort_with_the_others(&barrier);
+}
+
 // The row's length in blocks says what to do.
 DEQUANTIZER(takes_its_time) {
+    if (n == 4 * CL_BLOCK)
+        abort_on_four_threads();
     if (n == CL_BLOCK)
         raise(SIGKILL);
     while (n == 2 * CL_BLOCK)

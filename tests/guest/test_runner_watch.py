@@ -251,6 +251,9 @@ class TestOutsideEvents:
         assert guest.call(dequantize("iq4_nl", 2), cpu_seconds=0.05).ending is Ending.TIMEOUT
         assert guest.starts == 1
 
+    def test_threads_that_end_a_call_together_always_give_one_symptom(self, guest):
+        assert {failure(guest, dequantize("iq4_nl", 4))[0] for _ in range(300)} == {"abort"}
+
 
 def with_mprotect(engine, matrix, folder, code):
     library = copy_library(folder)
