@@ -60,10 +60,18 @@ def test_a_target_that_judges_nothing_is_an_error(llama_cpp, tmp_path):
     assert "ERROR: 2 passed, nothing judged on riscv-vl128" in done.stdout
 
 
+GRAPH = {"shape": {"graph": "0123abcd"}}
+ABORTS = {"verdict": "crash", "failure": {"symptom": "abort"}}
+DECLINED = {"verdict": "unsupported", "digest": None, "reason": "no"}
+
+
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ({}, {"verdict": "unsupported", "digest": None, "reason": "no"}, "now unsupported: no"),
+        ({}, DECLINED, "now unsupported: no"),
+        (GRAPH, GRAPH | DECLINED, "now unsupported: no"),
+        (GRAPH | ABORTS, GRAPH | DECLINED, None),
+        (ABORTS, DECLINED, "now unsupported: no"),
         ({}, {"oracle": "subject"}, "no longer knows"),
         ({"accumulator": "f32"}, {"accumulator": "f16"}, "now sums in f16"),
         ({}, {"accumulator": "f16", "failure": {"symptom": "f16-overflow"}}, "in f16"),

@@ -111,6 +111,15 @@ def test_refusing_strides_mends_an_operation_that_ignored_them_and_narrows_any_o
     assert "ggml refuses such strides" in review(tree, "cumsum-f32", expect=1)["headline"]
 
 
+def test_declining_a_graph_that_aborted_mends_it_and_declining_a_sound_one_is_a_loss(tree):
+    file, check = "ggml/src/ggml-cpu/ggml-cpu.cpp", "return ggml_is_contiguous(op->src[0])"
+    tree.edit(file, check, "return true", "case GGML_OP_CONV_2D:")
+    tree.commit().edit(file, "return true", check, "case GGML_OP_CONV_2D:")
+    review(tree, "conv_2d-f16-graph", expect=0)
+    tree.edit(file, check, f"{check} && op->ne[0] > 1", "case GGML_OP_CONV_2D:")
+    assert "conv_2d/f16" in review(tree, "conv_2d-f16-graph", expect=1)["lost"]
+
+
 BUILDER_FAULTS = {
     "leaky_relu": (
         " ggml_leaky_relu(",

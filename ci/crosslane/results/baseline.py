@@ -9,7 +9,7 @@ from crosslane.results.callers import called_kernels
 from crosslane.results.schema import CaseRecord, Executed, Loss, Results, kernel_of, route_of
 from crosslane.subjects import SUBJECTS
 from crosslane.support.errors import InputError
-from crosslane.support.vocabulary import PASSES, Symptom, Verdict
+from crosslane.support.vocabulary import GRAPH, PASSES, Symptom, Verdict
 
 # A compiler vectorizes scalar code too, and then only its cost and its source tell. For the
 # simplest dot product, q8_0 on AVX2, that is 1.7 times the instructions of the written kernel.
@@ -82,10 +82,7 @@ def mark_lost_coverage(
         old = baseline["targets"][target]
         now = {case["id"]: case for case in run["cases"]}
         lost: dict[tuple[str, str], list[str]] = defaultdict(list)
-        # To refuse the strides that an operation got wrong is a way to mend it.
-        strided = [case for case in old["cases"] if "strides" in case["shape"]]
-        faulty = {case["op"] for case in strided if "failure" in case}
-        refusable = {case["id"] for case in strided if case["op"] in faulty}
+        refusable = _refusable(old["cases"])
         for before in old["cases"]:
             if before["verdict"] == Verdict.UNSUPPORTED or not is_selected(before["id"]):
                 continue
@@ -104,6 +101,15 @@ def mark_lost_coverage(
                 Loss(kernel=kernel, cause=cause, cases=ids, accepted=accepted)
                 for (kernel, cause), ids in lost.items()
             ]
+
+
+def _refusable(old: Iterable[CaseRecord]) -> set[str]:
+    """To refuse a graph that failed, or the strides that an operation got wrong, mends it."""
+    graphs = [case for case in old if GRAPH in case["shape"]]
+    strided = [case for case in graphs if "strides" in case["shape"]]
+    faulty = {case["op"] for case in strided if "failure" in case}
+    failed = {case["id"] for case in graphs if "failure" in case}
+    return failed | {case["id"] for case in strided if case["op"] in faulty}
 
 
 def _weakenings(before: CaseRecord, now: CaseRecord) -> Iterator[str]:
