@@ -149,9 +149,9 @@ def _accepted(review: Review, accepted: Accepted) -> Iterator[str]:
 
 def _headline(review: Review) -> Iterator[str]:
     if kernels := list(dict.fromkeys(k for one in review["findings"] for k in one["kernels"])):
-        yield f"breaks {some(kernels, 3)}" + f" kernel{'s' if len(kernels) > 4 else ''}" * (
-            len(kernels) > 3
-        )
+        unnamed = len(kernels) - 3
+        noun = "" if unnamed < 1 else " kernel" if unnamed == 1 else " kernels"
+        yield f"breaks {some(kernels, 3)}{noun}"
     elif review["broken"]:
         yield review["broken"][0].partition("\n")[0].rstrip(":.")[:200]
     if review["fixed"]:
