@@ -40,7 +40,7 @@ PYWHISPERCPP = "1.5.1"
 
 
 def pytest_addoption(parser):
-    parser.addoption("--part", default="1/1", metavar="I/N", help="run every Nth file of tests")
+    parser.addoption("--part", default="1/1", metavar="I/N", help="run every Nth test")
 
 
 @pytest.hookimpl(wrapper=True)
@@ -52,8 +52,8 @@ def pytest_collection_modifyitems(config, items):
     part = re.fullmatch(r"(\d+)/(\d+)", config.getoption("part"))
     if not part or not 1 <= int(part[1]) <= int(part[2]):
         raise pytest.UsageError("Write --part like 2/4, from 1/4 on")
-    files = sorted({item.path for item in items})[int(part[1]) - 1 :: int(part[2])]
-    items[:] = [item for item in items if item.path in files]
+    # Neighbours cost about the same, so dealing them out gives parts of about equal time.
+    items[:] = items[int(part[1]) - 1 :: int(part[2])]
 
 
 @pytest.fixture(scope="session")
