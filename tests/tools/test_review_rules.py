@@ -370,11 +370,30 @@ def test_an_assert_that_only_the_build_with_probes_trips_is_no_fault(tiny):
 def test_a_newly_offered_call_may_meet_an_old_overrun(in_base, buffer, verdict):
     def overrun(name, verdict, buffer):
         failure = {"symptom": "out-of-bounds-read", "detail": f"reads past the {buffer}"}
-        return {"id": name, "op": "rope", "type": "f32", "verdict": verdict, "failure": failure}
+        case = {"id": name, "op": "rope", "type": "f32", "shape": {"family": "drawn"}}
+        return case | {"verdict": verdict, "failure": failure}
 
     cases = overrun("old", "known", "factors"), overrun("new", "crash", buffer)
     mark_old_overruns(cases, {"old", "new"} if in_base else {"old"})
     assert cases[1]["verdict"] == verdict
+
+
+@pytest.mark.parametrize(
+    ("type_", "family", "in_base", "verdict"),
+    [
+        ("f16", "graph", {"old", "sound"}, "known"),
+        ("f16", "graph", {"old"}, "crash"),
+        ("f16", "drawn", {"old", "sound"}, "crash"),
+        ("q8_0", "graph", {"old", "sound"}, "crash"),
+    ],
+)
+def test_a_new_graph_may_meet_the_old_overrun_of_another_float(type_, family, in_base, verdict):
+    sound = {"id": "sound", "op": "rope", "type": type_, "shape": {"family": family}}
+    failure = {"symptom": "out-of-bounds-read", "detail": "reads past the input 3"}
+    old = sound | {"id": "old", "type": "f32", "verdict": "known", "failure": failure}
+    new = sound | {"id": "new", "verdict": "crash", "failure": failure}
+    mark_old_overruns([old, sound, new], in_base)
+    assert new["verdict"] == verdict
 
 
 @pytest.mark.parametrize(

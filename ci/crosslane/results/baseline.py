@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 
+from crosslane.formats.blocks import FLOAT_TYPES
 from crosslane.results.callers import called_kernels
 from crosslane.results.schema import CaseRecord, Executed, Loss, Results, kernel_of, route_of
 from crosslane.subjects import SUBJECTS
@@ -44,14 +45,24 @@ def mark_against_baseline(results: Results, baseline: Results, any_symptom: bool
 
 def mark_old_overruns(cases: Sequence[CaseRecord], in_base: Collection[str]) -> None:
     """A call that the base does not offer may meet an old overrun: the same kernel and buffer."""
+    old_kernels = {kernel_of(case) for case in cases if case["id"] in in_base}
+
+    def places_of(case: CaseRecord) -> set[tuple[str, str]]:
+        """Floats share an operation's code, and the usual graphs try most forms with one only."""
+        kernel, buffer = kernel_of(case), case["failure"]["detail"]
+        is_float_graph = case["shape"]["family"] == GRAPH and case["type"] in FLOAT_TYPES
+        if is_float_graph and kernel in old_kernels:
+            return {(kernel, buffer), (case["op"], buffer)}
+        return {(kernel, buffer)}
+
     overruns = [
-        (case, (kernel_of(case), case["failure"]["detail"]))
+        case
         for case in cases
         if "failure" in case and case["failure"]["symptom"] in (Symptom.BAD_READ, Symptom.BAD_WRITE)
     ]
-    old = {overrun for case, overrun in overruns if case["verdict"] == Verdict.KNOWN}
-    for case, overrun in overruns:
-        if overrun in old and case["id"] not in in_base:
+    old = {one for case in overruns if case["verdict"] == Verdict.KNOWN for one in places_of(case)}
+    for case in overruns:
+        if places_of(case) & old and case["id"] not in in_base:
             case["verdict"] = Verdict.KNOWN
 
 
