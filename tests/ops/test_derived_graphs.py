@@ -4,6 +4,8 @@ import itertools
 import math
 import operator
 
+import pytest
+
 from crosslane.ops.graphs.catalog import Catalog
 from crosslane.ops.graphs.graph import Graph, Node
 
@@ -50,3 +52,23 @@ def test_a_graph_of_the_trees_own_with_such_sizes_comes_first():
         (10, 5, 3, 2),
         even,
     }
+
+
+def catalog(*labels):
+    return Catalog({}, {}, set(), [(label, f"key of {label}") for label in labels], [])
+
+
+@pytest.mark.parametrize(
+    ("now", "paired"),
+    [
+        (["A(n=[1,2])", "A(n=3)", "A(n=3,K=1)"], ["A(n=[1,2])", "A(n=3)"]),
+        (["A(n=3,K=4)", "A(n=[1,2],K=1)", "A(n=3,K=1)"], ["A(n=[1,2],K=1)", "A(n=3,K=1)"]),
+        (["A(K=[1,1],n=[1,2])", "A(K=[1,1],n=3)"], ["A(K=[1,1],n=[1,2])", "A(K=[1,1],n=3)"]),
+        (["A(n=[1,2],K=1)", "A(n=3,K=1)", "A(n=[1,2],K=2)", "A(n=3,K=2)"], []),
+        (["A(n=[1,3],K=1)", "B(n=3,K=1)"], []),
+    ],
+    ids=["same", "added", "added first", "no clear default", "other tests"],
+)
+def test_a_test_that_gains_a_setting_is_still_the_same_test(now, paired):
+    pairs = catalog("A(n=[1,2])", "A(n=3)").keys_beside(catalog(*now), is_same_file=False)
+    assert [key.removeprefix("key of ") for _, key in pairs] == paired

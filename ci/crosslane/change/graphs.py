@@ -63,7 +63,8 @@ class ChangeGraphs:
             self._new = None
         elif self._new:
             tests = self._new.catalog
-            keys, labels = tests.keys, {label for label, _ in tests.tests if self._builders_changed}
+            keys = tests.keys
+            labels = set(old.catalog.labels_in(tests) if self._builders_changed else ())
             if count := len(tests.aborting - old.catalog.aborting):
                 self.head.errors.append(f"The graphs of {plural(count, 'test')} cannot be built.")
         gone = (one for one in usual if one.key not in keys and one.label not in labels)

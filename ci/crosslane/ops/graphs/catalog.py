@@ -9,6 +9,7 @@ from more_itertools import map_reduce
 from crosslane.ops.graphs import choice
 from crosslane.ops.graphs.derived import derived_from
 from crosslane.ops.graphs.graph import Graph
+from crosslane.ops.graphs.labels import paired_labels
 
 
 class Catalog(msgspec.Struct, dict=True):
@@ -37,6 +38,9 @@ class Catalog(msgspec.Struct, dict=True):
     def aborting(self) -> set[str]:
         return {label for label, key in self.tests if not key}
 
+    def labels_in(self, other: "Catalog") -> dict[str, str]:
+        return paired_labels(*({label for label, _ in one.tests} for one in (self, other)))
+
     def keys_beside(self, other: "Catalog", *, is_same_file: bool) -> list[tuple[str, str]]:
         """Of each test that both have, its key here and there."""
         if is_same_file and len(self.tests) == len(other.tests):
@@ -44,8 +48,9 @@ class Catalog(msgspec.Struct, dict=True):
         ours, theirs = (
             map_reduce(one.tests, itemgetter(0), itemgetter(1)) for one in (self, other)
         )
-        shared = (label for label in ours if len(ours[label]) == len(theirs.get(label, ())))
-        return [pair for label in shared for pair in zip(ours[label], theirs[label], strict=True)]
+        labels = self.labels_in(other)
+        shared = ((keys, theirs[labels[one]]) for one, keys in ours.items() if one in labels)
+        return [pair for a, b in shared if len(a) == len(b) for pair in zip(a, b, strict=True)]
 
     def graph(self, key: str) -> Graph:
         if (name := self.names[key]) not in self._decoded:
