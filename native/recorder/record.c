@@ -357,6 +357,7 @@ static void print_with_other_floats(size_t test) {
         return;
     char *nodes = nodes_as_text();
     print_head((long)test, ggml_type_name(built.floats), test, nodes);
+    print_gaps(test, nodes);
     printf(",\"may_be_illegal\":true}\n");
     free(nodes);
 }

@@ -127,3 +127,8 @@ def test_forms_that_the_tests_lack_are_derived(llama_cpp, tmp_path):
         (case["op"], case["shape"]["k"], case["shape"]["m"]) for case in cases if case["digest"]
     }
     assert judged >= {("count_equal", 600, 3), ("swiglu_clamp", 1200, 6)}
+
+
+def test_a_float_type_that_the_tests_lack_gets_other_strides_too(llama_cpp, tmp_path):
+    _, _, findings = audit(tmp_path, llama_cpp, "pool_1d-f16", expect=1)
+    assert findings and all("strides" in one.smallest[1]["shape"] for one in findings)
