@@ -19,6 +19,7 @@ from changes import (
     apply,
     tiny_repository,
 )
+from crosslane.audit.graph_trial import REFUSED_STRIDES
 from crosslane.change.against import mark_declined_calls, mark_old_strides
 from crosslane.results.baseline import mark_old_overruns
 from crosslane.results.scope import scope_of
@@ -414,18 +415,36 @@ def test_a_change_may_decline_only_a_call_that_nothing_has_promised(
     assert (case["verdict"], "failure" in case) == (verdict, verdict == "crash")
 
 
+WRONG_VALUE = {"failure": {"symptom": "wrong-value"}}
+
+
 @pytest.mark.parametrize(
     ("was", "dimension", "verdict"),
-    [({"failure": {}}, 1, "known"), ({}, 1, "mismatch"), ({"failure": {}}, 2, "mismatch")],
+    [(WRONG_VALUE, 1, "known"), ({}, 1, "mismatch"), (WRONG_VALUE, 2, "mismatch")],
 )
 def test_a_mended_graph_may_meet_a_stride_that_was_always_ignored(was, dimension, verdict):
     def strided(graph, verdict, dimension):
         shape = {"graph": graph, "strides": "gapped", "input": 1, "dimension": dimension}
-        return {"op": "conv_2d_dw", "shape": shape, "verdict": verdict, "failure": {}}
+        return {"id": graph, "op": "conv_2d_dw", "shape": shape, "verdict": verdict, "failure": {}}
 
     cases = strided("old", "known", 1), strided("new", "mismatch", dimension)
     mark_old_strides(cases, [{"shape": {"graph": "new"}, **was}])
     assert cases[1]["verdict"] == verdict
+
+
+@pytest.mark.parametrize(
+    ("symptom", "verdict"), [("abort", "known"), ("unwritten-output", "mismatch")]
+)
+def test_a_mended_graph_may_not_get_strides_wrong_that_the_base_refused(symptom, verdict):
+    def strided(graph, **more):
+        shape = {"graph": graph, "strides": "gapped", "input": 1, "dimension": 2}
+        return {"id": graph, "op": "pool_1d", "shape": shape, **more}
+
+    old = strided("old", verdict="known", failure={})
+    new = strided("new", verdict="mismatch", failure={})
+    plain = {"shape": {"graph": "new"}, "failure": {"symptom": symptom}}
+    mark_old_strides([old, new], [plain, strided("new", reason=REFUSED_STRIDES)])
+    assert new["verdict"] == verdict
 
 
 def test_one_abort_that_breaks_two_kernels_is_one_finding_at_its_line(tiny):

@@ -18,7 +18,7 @@ from crosslane.ops.registry import expect, op_of
 from crosslane.support.vocabulary import PASSES, Symptom, Verdict
 
 PORTABLE = "portable"  # in a record, for what stood in for an oracle
-_REFUSED = "ggml refuses such strides"
+REFUSED_STRIDES = "ggml refuses such strides"
 _NO_NUMBERS = "the graph gives no finite value"
 _MEMORY = "outputs", "work", "scratch"
 _ASSERTS = "Assertion `"
@@ -54,7 +54,7 @@ def _refusal(call: Call, answer: GraphAnswer) -> str:
     if answer.graph.may_be_illegal and answer.spread.reply.ending is not Ending.DONE:
         return "the tree refuses a graph that its own tests do not have"
     has_other_strides = call.inputs[0].data.tobytes() != answer.plain.inputs[0].data.tobytes()
-    return _REFUSED if has_other_strides and not call.path and _aborts(answer, call) else ""
+    return REFUSED_STRIDES if has_other_strides and not call.path and _aborts(answer, call) else ""
 
 
 @functools.lru_cache(maxsize=1)

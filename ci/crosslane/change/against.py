@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 
@@ -10,7 +10,7 @@ from more_itertools import first, map_reduce
 
 from crosslane.audit.accumulator import with_accumulator
 from crosslane.audit.drawing import CodecError, build_call
-from crosslane.audit.graph_trial import near
+from crosslane.audit.graph_trial import REFUSED_STRIDES, near
 from crosslane.audit.judge import has_moved
 from crosslane.audit.records import first_wrong
 from crosslane.audit.reference import references_differ, run_beside_reference
@@ -120,7 +120,7 @@ def mark_declined_calls(cases: Sequence[CaseRecord], in_base: Collection[str]) -
             del case["failure"]
 
 
-def mark_old_strides(cases: Sequence[CaseRecord], in_base: Iterable[CaseRecord]) -> None:
+def mark_old_strides(cases: Sequence[CaseRecord], in_base: Sequence[CaseRecord]) -> None:
     """A graph that failed in the base may meet a stride that its operation always ignored."""
 
     def stride_of(case: CaseRecord) -> tuple[object, ...]:
@@ -131,9 +131,13 @@ def mark_old_strides(cases: Sequence[CaseRecord], in_base: Iterable[CaseRecord])
     ]
     ignored = {stride_of(case) for case in failing if case["verdict"] == Verdict.KNOWN}
     plain = (case for case in in_base if "strides" not in case["shape"])
-    broken = {case["shape"].get(GRAPH) for case in plain if "failure" in case}
+    broken = {one["shape"].get(GRAPH): one["failure"] for one in plain if "failure" in one}
+    refused = {case["id"] for case in in_base if case.get("reason") == REFUSED_STRIDES}
     for case in failing:
-        if stride_of(case) in ignored and case["shape"][GRAPH] in broken:
+        if stride_of(case) not in ignored or not (failure := broken.get(case["shape"][GRAPH])):
+            continue
+        # A graph that always aborts only seems to refuse strides.
+        if case["id"] not in refused or failure["symptom"] == Symptom.ABORT:
             case["verdict"] = Verdict.KNOWN
 
 
