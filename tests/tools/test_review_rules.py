@@ -415,35 +415,41 @@ def test_a_change_may_decline_only_a_call_that_nothing_has_promised(
     assert (case["verdict"], "failure" in case) == (verdict, verdict == "crash")
 
 
-WRONG_VALUE = {"failure": {"symptom": "wrong-value"}}
+PASSED, DECLINED = {"verdict": "exact"}, {"verdict": "unsupported"}
+REFUSED = DECLINED | {"reason": REFUSED_STRIDES}
+ABORTED = {"verdict": "crash", "failure": {"symptom": "abort"}}
+UNWRITTEN = {"verdict": "mismatch", "failure": {"symptom": "unwritten-output"}}
 
 
 @pytest.mark.parametrize(
-    ("was", "dimension", "verdict"),
-    [(WRONG_VALUE, 1, "known"), ({}, 1, "mismatch"), (WRONG_VALUE, 2, "mismatch")],
+    ("plain", "with_strides", "dimension", "verdict"),
+    [
+        pytest.param(UNWRITTEN, UNWRITTEN, 1, "known", id="mended"),
+        pytest.param(ABORTED, REFUSED, 1, "known", id="it always aborted"),
+        pytest.param(DECLINED, DECLINED, 1, "known", id="newly supported"),
+        pytest.param(None, None, 1, "known", id="newly offered"),
+        pytest.param(None, None, 2, "mismatch", id="another stride"),
+        pytest.param(PASSED, PASSED, 1, "mismatch", id="it was right"),
+        pytest.param(PASSED, REFUSED, 1, "mismatch", id="it was refused"),
+        pytest.param(UNWRITTEN, REFUSED, 1, "mismatch", id="mended, and it was refused"),
+    ],
 )
-def test_a_mended_graph_may_meet_a_stride_that_was_always_ignored(was, dimension, verdict):
-    def strided(graph, verdict, dimension):
+def test_a_graph_that_now_works_may_meet_an_ignored_stride(plain, with_strides, dimension, verdict):
+    def strided(graph, dimension, record):
         shape = {"graph": graph, "strides": "gapped", "input": 1, "dimension": dimension}
-        return {"id": graph, "op": "conv_2d_dw", "shape": shape, "verdict": verdict, "failure": {}}
+        return {"id": graph, "op": "im2col", "shape": shape, **record}
 
-    cases = strided("old", "known", 1), strided("new", "mismatch", dimension)
-    mark_old_strides(cases, [{"shape": {"graph": "new"}, **was}])
-    assert cases[1]["verdict"] == verdict
-
-
-@pytest.mark.parametrize(
-    ("symptom", "verdict"), [("abort", "known"), ("unwritten-output", "mismatch")]
-)
-def test_a_mended_graph_may_not_get_strides_wrong_that_the_base_refused(symptom, verdict):
-    def strided(graph, **more):
-        shape = {"graph": graph, "strides": "gapped", "input": 1, "dimension": 2}
-        return {"id": graph, "op": "pool_1d", "shape": shape, **more}
-
-    old = strided("old", verdict="known", failure={})
-    new = strided("new", verdict="mismatch", failure={})
-    plain = {"shape": {"graph": "new"}, "failure": {"symptom": symptom}}
-    mark_old_strides([old, new], [plain, strided("new", reason=REFUSED_STRIDES)])
+    old, new = (
+        strided("old", 1, UNWRITTEN | {"verdict": "known"}),
+        strided("new", dimension, UNWRITTEN),
+    )
+    in_base = []
+    if plain:
+        in_base = [
+            {"id": "plain", "shape": {"graph": "new"}, **plain},
+            strided("new", dimension, with_strides),
+        ]
+    mark_old_strides([old, new], in_base)
     assert new["verdict"] == verdict
 
 

@@ -121,7 +121,7 @@ def mark_declined_calls(cases: Sequence[CaseRecord], in_base: Collection[str]) -
 
 
 def mark_old_strides(cases: Sequence[CaseRecord], in_base: Sequence[CaseRecord]) -> None:
-    """A graph that failed in the base may meet a stride that its operation always ignored."""
+    """A graph that did not work in the base may meet a stride that its operation ignored there."""
 
     def stride_of(case: CaseRecord) -> tuple[object, ...]:
         return case["op"], *map(case["shape"].get, ("strides", "input", "dimension"))
@@ -130,14 +130,20 @@ def mark_old_strides(cases: Sequence[CaseRecord], in_base: Sequence[CaseRecord])
         case for case in cases if "failure" in case and {GRAPH, "strides"} <= {*case["shape"]}
     ]
     ignored = {stride_of(case) for case in failing if case["verdict"] == Verdict.KNOWN}
-    plain = (case for case in in_base if "strides" not in case["shape"])
-    broken = {one["shape"].get(GRAPH): one["failure"] for one in plain if "failure" in one}
-    refused = {case["id"] for case in in_base if case.get("reason") == REFUSED_STRIDES}
+    records = {case["id"]: case for case in in_base}
+    plain = (case for case in in_base if "strides" not in case["shape"] and "failure" in case)
+    broken = {case["shape"].get(GRAPH): case["failure"]["symptom"] for case in plain}
+
+    def was_hidden(case: CaseRecord) -> bool:
+        was, symptom = records.get(case["id"]), broken.get(case["shape"][GRAPH])
+        if not was:
+            return True
+        if was.get("reason") == REFUSED_STRIDES:  # a graph that always aborts only seems to
+            return symptom == Symptom.ABORT
+        return bool(symptom) or was["verdict"] == Verdict.UNSUPPORTED
+
     for case in failing:
-        if stride_of(case) not in ignored or not (failure := broken.get(case["shape"][GRAPH])):
-            continue
-        # A graph that always aborts only seems to refuse strides.
-        if case["id"] not in refused or failure["symptom"] == Symptom.ABORT:
+        if stride_of(case) in ignored and was_hidden(case):
             case["verdict"] = Verdict.KNOWN
 
 
