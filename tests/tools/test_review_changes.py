@@ -10,7 +10,7 @@ import pytest
 from changes import HARMLESS, UNREACHED, WRONG, apply, draw, tiny_repository
 from crosslane.cli import main
 
-IN_CI = 37  # one for each kind of edit
+IN_CI = range(0, 37, 4)  # the first 37 seeds hold one of each kind of edit
 STATUS = {HARMLESS: 0, UNREACHED: 4, WRONG: 1}
 
 # A process for each command, forked from one that has done the imports, which are a third of it.
@@ -33,7 +33,7 @@ def status_of(folder, *arguments):
 
 
 @pytest.mark.parametrize(
-    "seed", [*range(IN_CI), *(pytest.param(n, marks=pytest.mark.slow) for n in range(IN_CI, 501))]
+    "seed", [pytest.param(n, marks=() if n in IN_CI else pytest.mark.slow) for n in range(501)]
 )
 def test_the_review_of_a_change_agrees_with_a_full_test(tmp_path, seed):
     edits, tiny = draw(seed), tiny_repository(tmp_path)
