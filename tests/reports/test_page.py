@@ -351,7 +351,7 @@ def test_the_address_holds_the_filters(show):
     rows, search = page.locator("#rows tr"), page.get_by_label("Id", exact=True)
     page.get_by_label("Target", exact=True).select_option("riscv")
     search.press_sequentially("q6_K")
-    assert page.url.endswith("?target=riscv&search=q6_K")
+    expect(page).to_have_url(re.compile(r"\?target=riscv&search=q6_K$"))
     for move, count in (page.go_back, 4), (page.go_back, 8), (page.go_forward, 4):
         move()
         expect(rows).to_have_count(count)
