@@ -54,8 +54,17 @@ def test_a_graph_of_the_trees_own_with_such_sizes_comes_first():
     }
 
 
+def test_a_derived_graph_is_paired_through_its_test_when_a_parameter_moves():
+    old, new = (
+        Catalog.of([one_step("ROLL", COPRIME, parameters=words)]) for words in ((3, 0), (0, 3))
+    )
+    pairs = [(a.key, b.key) for a, b in zip(old.usual, new.usual, strict=True)]
+    assert old.keys_beside(new, is_same_file=True) == pairs
+    assert old.only_derived == {pairs[1][0]}
+
+
 def catalog(*labels):
-    return Catalog({}, {}, set(), [(label, f"key of {label}") for label in labels], [])
+    return Catalog({}, {}, set(), [(label, f"key of {label}") for label in labels], [], {})
 
 
 @pytest.mark.parametrize(

@@ -64,7 +64,8 @@ class ChangeGraphs:
         elif self._new:
             tests = self._new.catalog
             keys = tests.keys
-            labels = set(old.catalog.labels_in(tests) if self._builders_changed else ())
+            if self._builders_changed:  # the head may misread these, and has its own for them
+                keys, labels = keys | old.catalog.only_derived, set(old.catalog.labels_in(tests))
             if count := len(tests.aborting - old.catalog.aborting):
                 self.head.errors.append(f"The graphs of {plural(count, 'test')} cannot be built.")
         gone = (one for one in usual if one.key not in keys and one.label not in labels)

@@ -3,6 +3,7 @@
 import itertools
 import operator
 from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -13,13 +14,18 @@ _ROW = 600  # so that random integers agree now and then
 _PLANES = (3, 1, 1), (3, 2, 1), (3, 2, 2)
 
 
-def derived_from(graphs: Sequence[Graph]) -> Iterator[Graph]:
+class Derived(NamedTuple):
+    model: Graph
+    graph: Graph
+
+
+def derived_from(graphs: Sequence[Graph]) -> Iterator[Derived]:
     yield from _stacked_reductions(graphs)
     yield from _joined_gates(graphs)
     yield from _with_even_sizes(graphs)
 
 
-def _with_even_sizes(graphs: Sequence[Graph]) -> Iterator[Graph]:
+def _with_even_sizes(graphs: Sequence[Graph]) -> Iterator[Derived]:
     """A step that always keeps its one source's shape and type also takes twice its sizes.
 
     Tests like coprime sizes, where a wrong split of a row's number may still visit each row once.
@@ -37,7 +43,7 @@ def _with_even_sizes(graphs: Sequence[Graph]) -> Iterator[Graph]:
         doubled = _packed(source, (a, b, c, d))
         nodes = doubled, replace(step, shape=doubled.shape, strides=doubled.strides)
         # Its inputs have the range that the model's test gives them.
-        yield Graph(model.test, "", nodes, may_be_illegal=True)
+        yield Derived(model, Graph(model.test, "", nodes, may_be_illegal=True))
 
 
 def _keeps_shape(graph: Graph, step: Node) -> bool:
@@ -62,16 +68,16 @@ def _most_dimensions_first(graph: Graph) -> tuple[int, int, str]:
     return -_outer_dimensions(graph), graph.work, graph.key
 
 
-def _joined_gates(graphs: Iterable[Graph]) -> Iterator[Graph]:
+def _joined_gates(graphs: Iterable[Graph]) -> Iterator[Derived]:
     """Each gated operation also takes its two inputs as the halves of one."""
-    steps = (step for graph in graphs for step in graph.steps if step.family == "GLU")
-    for step in {(step.op, step.type): step for step in steps}.values():
+    gates = ((graph, step) for graph in graphs for step in graph.steps if step.family == "GLU")
+    for model, step in {(step.op, step.type): (graph, step) for graph, step in gates}.values():
         both, result = (_packed(step, (count * _ROW, *_PLANES[1])) for count in (2, 1))
         joined = replace(step, shape=result.shape, strides=result.strides, sources=(0,))
-        yield Graph(-1, "", (both, joined), may_be_illegal=True)
+        yield Derived(model, Graph(-1, "", (both, joined), may_be_illegal=True))
 
 
-def _stacked_reductions(graphs: Iterable[Graph]) -> Iterator[Graph]:
+def _stacked_reductions(graphs: Iterable[Graph]) -> Iterator[Derived]:
     """A step that reduces tensors of one shape to one number may be tested on a single row."""
     steps = {}
     for graph in graphs:
@@ -83,11 +89,11 @@ def _stacked_reductions(graphs: Iterable[Graph]) -> Iterator[Graph]:
                 and sources[0].elements > 1
                 and not any(one.is_quantized or one.view_of >= 0 for one in sources)
             ):
-                steps[step.op, *(one.type for one in sources)] = step, sources
-    for (step, sources), planes in itertools.product(steps.values(), _PLANES):
+                steps[step.op, *(one.type for one in sources)] = graph, step, sources
+    for (model, step, sources), planes in itertools.product(steps.values(), _PLANES):
         inputs = [_packed(one, (_ROW, *planes)) for one in sources]
         nodes = *inputs, replace(step, sources=tuple(range(len(inputs))))
-        yield Graph(-1, "", nodes, may_be_illegal=True)
+        yield Derived(model, Graph(-1, "", nodes, may_be_illegal=True))
 
 
 def _packed(source: Node, shape: Sizes) -> Node:
