@@ -116,7 +116,7 @@ def test_declining_a_graph_that_aborted_mends_it_and_declining_a_sound_one_is_a_
     tree.edit(file, check, "return true", "case GGML_OP_CONV_2D:")
     tree.commit().edit(file, "return true", check, "case GGML_OP_CONV_2D:")
     review(tree, "conv_2d-f16-graph", expect=0)
-    tree.edit(file, check, f"{check} && op->ne[0] > 1", "case GGML_OP_CONV_2D:")
+    tree.edit(file, check, f"{check} && op->ne[1] > 1", "case GGML_OP_CONV_2D:")
     assert "conv_2d/f16" in review(tree, "conv_2d-f16-graph", expect=1)["lost"]
 
 
