@@ -1,7 +1,7 @@
 // What a function must leave as it found it. kernel.h explains the names.
 #pragma once
 
-enum { XL_MARKED_WORDS = 19, XL_KEPT_WORDS = 20 };
+enum { XL_MARKED_WORDS = 19, XL_KEPT_WORDS = 21 };
 
 #define XL_ILLEGAL 0, 0, 0, 0
 
@@ -18,7 +18,8 @@ enum { XL_STACKED_BYTES = 80, XL_STACKED_AT = 0 - 304 };
         XL_X(28), XL_X(29), XL_D(8), XL_D(9), XL_D(10), XL_D(11), XL_D(12), XL_D(13), XL_D(14),    \
         XL_D(15), XL_MODE("the rounding mode", 19, 0xc00000),                                      \
         XL_MODE("flush-to-zero", 19, 0x1080001), XL_MODE("default NaN", 19, 0x2000000),            \
-        XL_MODE("the exception masks", 19, 0x9f00), XL_MODE("FPCR", 19, ~0x3c89f01ull)
+        XL_MODE("the exception masks", 19, 0x9f00), XL_MODE("FPCR", 19, ~0x3c89f01ull),            \
+        XL_PART("streaming mode", 20, 1), XL_PART("the state of ZA", 20, 2)
 
 #define XL_ENTER_THROUGH(slot)                                                                     \
     "bti c\n adrp x9, " slot "\n ldr x9, [x9, :lo12:" slot "]\n b xl_call_kernel\n"
