@@ -104,7 +104,10 @@ def _of_masks(op, bits, given):
 def _comparison(form, op, vectors, given):
     a, b, _ = vectors
     arguments = "k, " * bool(form) + "a, b"
-    if op == "cmp":
+    if op == "fpclass":
+        classes = (0x01, 0x06, 0x18, 0x20, 0x40, 0x81, 0x80, 0x0A)[given.number % 8]
+        arguments, truths = "k, " * bool(form) + f"a, {classes}", _classes(a) & classes != 0
+    elif op == "cmp":
         predicate = given.number % 8
         arguments += f", {predicate}"
         relation = _PREDICATES[predicate]
@@ -116,6 +119,15 @@ def _comparison(form, op, vectors, given):
     else:
         truths = _RELATIONS[op.removeprefix("cmp")](a, b)
     return arguments, as_mask(truths & given.chosen(len(a)) if form else truths)
+
+
+def _classes(a):
+    is_quiet = a.view(f"u{a.itemsize}") >> (np.finfo(a.dtype).nmant - 1) & 1 == 1
+    is_nan, is_negative, is_zero = np.isnan(a), np.signbit(a), a == 0
+    rows = [is_nan & is_quiet, is_zero & ~is_negative, is_zero & is_negative]
+    rows += [a == np.inf, a == -np.inf, ~is_zero & (np.abs(a) < np.finfo(a.dtype).tiny)]
+    rows += [np.isfinite(a) & (a < 0), is_nan & ~is_quiet]
+    return np.packbits(rows, axis=0, bitorder="little")[0]
 
 
 def _access(form, op, lane, size, given):
@@ -187,10 +199,10 @@ def _computation(form, op, lane, size, given):
         table, (x, y, z) = given.number * 7, (np.unpackbits(one.view("u1")) for one in (a, b, c))
         result = np.packbits(table >> (4 * x + 2 * y + z) & 1).view(a.dtype)
         return f"a, k, b, c, {table}", np.where(chosen, result, a)
-    if op == "dpwssds":
-        sums = a + (b.view("<i2").astype(int) * c.view("<i2")).reshape(-1, 2).sum(1)
+    if op in ("dpwssds", "dpbf16"):
+        sums = _unmasked(op, size, given, a, b, c)[1]
         forms = {"mask": ("a, k, b, c", a), "maskz": ("k, a, b, c", 0), None: ("a, b, c", 0)}
-        result = np.where(chosen | (not form), saturated(sums, a.dtype), forms[form][1])
+        result = np.where(chosen | (not form), sums, forms[form][1])
         return forms[form][0], result.astype(a.dtype)
     if op == "abs" and a.dtype.kind == "f":  # as bits, since the sign of a NaN counts
         result = np.where(chosen | (not form), np.abs(a), c).view(np.uint8)
@@ -214,7 +226,7 @@ def _unmasked(op, size, given, a, b, c):
             return "a, b", _JOINS[op](a, b)
         case "adds" | "subs":
             return "a, b", saturated(_JOINS[op[:3]](a.astype(int), b), a.dtype)
-        case "abs" | "sqrt":
+        case "abs" | "sqrt" | "floor" | "ceil":
             return "a", getattr(np, op)(a)
         case "shuffle" | "shufflelo" | "shufflehi" if bits > 8:
             is_moved = (at % 8 < 4) == (op == "shufflelo") if bits == 16 else True
@@ -239,6 +251,9 @@ def _unmasked(op, size, given, a, b, c):
             )
         case "rcp14" | "rsqrt14":
             return "a", 1 / (a if op == "rcp14" else np.sqrt(a))
+        case "dpwssds":
+            sums = a + (b.view("<i2").astype(int) * c.view("<i2")).reshape(-1, 2).sum(1)
+            return "a, b, c", saturated(sums, a.dtype)
         case "dpbf16":
             x, y = (flushed(widened(one.view("<u2"))) for one in (b, c))
             for pair in 1, 0:

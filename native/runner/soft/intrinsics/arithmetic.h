@@ -59,6 +59,16 @@ static inline double xl_rounded(double a, int how) {
 
 XL_FLOATS(XL_ROUND, )
 
+#define XL_ROUND_TO(name, type, lane, how)                                                         \
+    XL_CALLED(type, _mm512_##name##_##lane)(type a) {                                              \
+        return _mm512_roundscale_##lane(a, how);                                                   \
+    }
+
+XL_ROUND_TO(floor, __m512, ps, 1)
+XL_ROUND_TO(floor, __m512d, pd, 1)
+XL_ROUND_TO(ceil, __m512, ps, 2)
+XL_ROUND_TO(ceil, __m512d, pd, 2)
+
 // SIMDe's overflows in the power of two, even if the product would not.
 static inline float xl_scaled(float a, float b) {
     if (__builtin_isinf(b) && __builtin_isnan(a))
@@ -97,7 +107,9 @@ XL_CALLED(__m512, _mm512_rsqrt14_ps)(__m512 a) {
 }
 
 // The odd pair comes first.
-static inline unsigned xl_add_bf16_pair(unsigned sum, unsigned a, unsigned b) {
+static __attribute__((noinline, unused)) unsigned xl_add_bf16_pair(unsigned sum, unsigned a,
+                                                                   unsigned b) {
+    __asm__ volatile(""); // so that no call is moved past a change of the mode
     for (int shift = 0; shift <= 16; shift += 16) {
         unsigned terms[] = {xl_flushed(a << shift & 0xffff0000),
                             xl_flushed(b << shift & 0xffff0000), xl_flushed(sum)};
@@ -107,11 +119,16 @@ static inline unsigned xl_add_bf16_pair(unsigned sum, unsigned a, unsigned b) {
     return xl_flushed(sum);
 }
 
+// It rounds to the nearest, whatever the mode.
 #define XL_DOT_BF16(P, type)                                                                       \
     XL_CALLED(type, P##_dpbf16_ps)(type sums, type##bh a, type##bh b) {                            \
-        XL_LANEWISE(                                                                               \
-            type, epu32,                                                                           \
-            xl_add_bf16_pair(XL_AT(epu32, sums, i), XL_AT(epu32, a, i), XL_AT(epu32, b, i)))       \
+        unsigned mode = _mm_getcsr();                                                              \
+        _mm_setcsr(mode & ~_MM_ROUND_MASK);                                                        \
+        XL_EACH(ps, type)                                                                          \
+        XL_AT(epu32, sums, i) =                                                                    \
+            xl_add_bf16_pair(XL_AT(epu32, sums, i), XL_AT(epu32, a, i), XL_AT(epu32, b, i));       \
+        _mm_setcsr(mode);                                                                          \
+        return sums;                                                                               \
     }
 
 XL_DOT_BF16(_mm, __m128)

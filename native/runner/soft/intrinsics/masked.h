@@ -62,6 +62,13 @@ XL_FLOATS(XL_FUSED, fnmadd)
     XL_FUSED_FORM(P, type, lane, maskz, name, 0, bits k, type a, type b, type c)
 
 XL_32(XL_SATURATING, i, dpwssds)
+
+#define XL_MASKED_BF16(P, type, lane, bits, name)                                                  \
+    XL_FUSED_FORM(P, type, lane, mask, name, XL_AT(lane, a, i), type a, bits k, type##bh b,        \
+                  type##bh c)                                                                      \
+    XL_FUSED_FORM(P, type, lane, maskz, name, 0, bits k, type a, type##bh b, type##bh c)
+
+XL_WIDTHS(XL_MASKED_BF16, , ps, 8, 8, 16, dpbf16)
 XL_FLOATS(XL_WITH_NUMBER, roundscale)
 
 // Bit n of the table is the result for the three bits that spell n.

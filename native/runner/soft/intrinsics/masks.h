@@ -80,3 +80,31 @@ XL_OF_MASKS(__mmask16, _mm512_kor, 16, a | b)
 XL_OF_MASKS(__mmask16, _mm512_kxnor, 16, ~(a ^ b))
 XL_OF_MASKS(int, _mm512_kortestz, 16, !(a | b))
 XL_OF_MASKS(int, _mm512_kortestc, 16, (a | b) == 0xffff)
+
+// One bit: a quiet NaN, +0, -0, +inf, -inf, a subnormal, a negative number, or a signalling NaN.
+// A negative subnormal has two.
+static inline int xl_class_of(unsigned long long bits, int size, int fraction_bits) {
+    unsigned long long sign = 1ull << (8 * size - 1), magnitude = bits & (sign - 1);
+    unsigned long long least_normal = 1ull << fraction_bits, infinity = sign - least_normal;
+    int is_negative = (bits & sign) != 0;
+    if (magnitude > infinity)
+        return magnitude & least_normal / 2 ? 0x01 : 0x80;
+    if (!magnitude || magnitude == infinity)
+        return (magnitude ? 0x08 : 0x02) << is_negative;
+    return (magnitude < least_normal ? 0x20 : 0) | (is_negative ? 0x40 : 0);
+}
+
+#define XL_CLASSIFY(P, type, lane, mask, bits, fraction_bits)                                      \
+    XL_CALLED(mask, P##_fpclass_##lane##_mask)(type a, int classes) {                              \
+        unsigned result = 0;                                                                       \
+        XL_EACH(lane, type)                                                                        \
+        result |= !!(xl_class_of(XL_AT(bits, a, i), sizeof(xl_##lane), fraction_bits) & classes)   \
+                  << i;                                                                            \
+        return (mask)result;                                                                       \
+    }                                                                                              \
+    XL_CALLED(mask, P##_mask_fpclass_##lane##_mask)(mask k, type a, int classes) {                 \
+        return k & P##_fpclass_##lane##_mask(a, classes);                                          \
+    }
+
+XL_WIDTHS(XL_CLASSIFY, , ps, 8, 8, 16, epu32, 23)
+XL_WIDTHS(XL_CLASSIFY, d, pd, 8, 8, 8, epu64, 52)
