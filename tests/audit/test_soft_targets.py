@@ -36,6 +36,11 @@ FAULTS = {
     "tiles_reserved_byte": ("crash", "reserved byte"),
     "tiles_unconfigured": ("illegal-instruction", "has loaded no tile configuration"),
 }
+ASKING = "tiles_asks_by_libc", "tiles_asks_by_instruction", "tiles_asks_the_cpu"
+RELYING = {
+    "tiles_never_asks": "has not asked Linux",
+    "tiles_never_configures": "has loaded no tile configuration",
+}
 UNTESTED = {
     "copy_in_assembly": "assembly for AVX-512 or AMX has no stand-in",
     "copy_without_stand_in": "there is no stand-in for _mm512_getexp_ps",
@@ -66,7 +71,7 @@ def library(folder, variants, source=PLANTED):
 def planted(tmp_path_factory):
     folder = tmp_path_factory.mktemp("planted")
     right = [f"{name}_right" for name in FUNCTIONS]
-    file = library(folder, [*right, *FAULTS, *UNTESTED, "copy_by_vector_types"])
+    file = library(folder, [*right, *ASKING, *FAULTS, *UNTESTED, "copy_by_vector_types"])
     return folder / "out", *run_test(folder / "out", AMX, "--functions", file, expect=1)
 
 
@@ -81,6 +86,10 @@ class TestDeclaredFunctions:
         cases = cases_of(planted[2], f"{name}_right")
         assert {one["verdict"] for one in cases} == {"exact"}
         assert [one["used"] for one in cases if "used" in one] == [FUNCTIONS[name][0]]
+
+    @pytest.mark.parametrize("variant", ASKING)
+    def test_each_way_to_ask_for_tiles_works(self, planted, variant):
+        assert {one["verdict"] for one in cases_of(planted[2], variant)} == {"exact"}
 
     @pytest.mark.parametrize("variant", FAULTS)
     def test_a_planted_fault_is_found(self, planted, variant):
@@ -126,11 +135,13 @@ def test_clang_takes_the_stand_ins_too(tmp_path):
     assert {one.kernel.partition("/")[2] for one in find_findings(results)} == wrong
 
 
-@pytest.mark.slow
-def test_tiles_need_the_leave_of_the_system(tmp_path):
-    file = library(tmp_path, ["tiles_right"], PLANTED.replace("0x1023, 18", "0x1023, 17"))
-    done, _ = run_test(tmp_path / "out", AMX, "--functions", file, expect=1)
-    assert "has not asked Linux" in done.stdout
+@pytest.mark.parametrize("variant", RELYING)
+def test_no_variant_gets_by_on_the_tiles_of_another(tmp_path, variant):
+    file = library(tmp_path, ["tiles_right", variant])
+    _, results = run_test(tmp_path / "out", AMX, "--functions", file, expect=1)
+    assert {one["verdict"] for one in cases_of(results, "tiles_right")} == {"exact"}
+    for case in cases_of(results, variant):
+        assert RELYING[variant] in case["failure"]["detail"]
 
 
 @pytest.mark.slow

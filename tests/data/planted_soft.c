@@ -1,4 +1,5 @@
 // Right and wrong variants for AVX-512 and AMX. Each wrong one differs from the right one above it.
+#include <cpuid.h>
 #include <immintrin.h>
 #include <stdint.h>
 #include <string.h>
@@ -88,22 +89,51 @@ void tiles_c(int32_t *sums, const int8_t *a, const int8_t *b) {
 }
 
 #ifdef __AMX_INT8__
-#define TILES(name, mistake, stride)                                                               \
+int arch_prctl(int what, unsigned long feature);
+
+static long ask(void) {
+    return syscall(SYS_arch_prctl, 0x1023, 18);
+}
+
+static long ask_by_instruction(void) {
+    long result = SYS_arch_prctl;
+    __asm__ volatile("syscall" : "+a"(result) : "D"(0x1023l), "S"(18l) : "rcx", "r11", "memory");
+    return result;
+}
+
+static long ask_if_rows_suffice(void) {
+    unsigned a, b, c = 0, d;
+    return __get_cpuid_count(0x1d, 1, &a, &b, &c, &d) && (c & 0xffff) == 16 ? ask() : -1;
+}
+
+#define MULTIPLY(stride)                                                                           \
+    _tile_zero(0);                                                                                 \
+    _tile_loadd(1, a, 8);                                                                          \
+    _tile_loadd(2, b, stride);                                                                     \
+    _tile_dpbssd(0, 1, 2);                                                                         \
+    _tile_stored(0, sums, 8)
+#define TILES(name, asking, mistake, stride)                                                       \
     void name(int32_t *sums, const int8_t *a, const int8_t *b) {                                   \
         uint8_t shape[64] = {1, [16] = 8, [18] = 8, [20] = 8, [48] = 1, 1, 2};                     \
-        syscall(SYS_arch_prctl, 0x1023, 18);                                                       \
+        if (asking)                                                                                \
+            return;                                                                                \
         mistake;                                                                                   \
         _tile_loadconfig(shape);                                                                   \
-        _tile_zero(0);                                                                             \
-        _tile_loadd(1, a, 8);                                                                      \
-        _tile_loadd(2, b, stride);                                                                 \
-        _tile_dpbssd(0, 1, 2);                                                                     \
-        _tile_stored(0, sums, 8);                                                                  \
+        MULTIPLY(stride);                                                                          \
     }
-TILES(tiles_right, , 8)
-TILES(tiles_stride, , 9)
-TILES(tiles_wrong_shape, shape[50] = 1, 8)
-TILES(tiles_too_wide, shape[16] = 68, 8)
-TILES(tiles_reserved_byte, shape[2] = 1, 8)
-TILES(tiles_unconfigured, shape[0] = 0, 8)
+TILES(tiles_right, ask(), , 8)
+TILES(tiles_asks_by_libc, arch_prctl(0x1023, 18), , 8)
+TILES(tiles_asks_by_instruction, ask_by_instruction(), , 8)
+TILES(tiles_asks_the_cpu, ask_if_rows_suffice(), , 8)
+TILES(tiles_never_asks, 0, , 8)
+TILES(tiles_stride, ask(), , 9)
+TILES(tiles_wrong_shape, ask(), shape[50] = 1, 8)
+TILES(tiles_too_wide, ask(), shape[16] = 68, 8)
+TILES(tiles_reserved_byte, ask(), shape[2] = 1, 8)
+TILES(tiles_unconfigured, ask(), shape[0] = 0, 8)
+
+void tiles_never_configures(int32_t *sums, const int8_t *a, const int8_t *b) {
+    ask();
+    MULTIPLY(8);
+}
 #endif

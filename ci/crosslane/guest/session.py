@@ -220,6 +220,8 @@ class Guest:
             raise _LostError(f"The runner was lost: {self._last_words(error)}") from error
         if response.restarted:
             self._slots.clear()
+            if response.ending is Ending.UNKNOWN:  # it has left the call to a new server
+                return self._call_once(call, portable, repeat, cold, preset, cpu_seconds, flags)
         outputs = convert_outputs(call, payload, self._order)
         return response.reply(outputs, preset or b"", self.description)
 

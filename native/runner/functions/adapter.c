@@ -43,6 +43,18 @@ static void fence_inputs(const xl_call *call, bool forbids) {
     }
 }
 
+__attribute__((weak)) bool xl_has_used_tiles(void) {
+    return false;
+}
+
+// Linux's leave and the tiles' configuration outlast a call, and no other variant may rely on them.
+static bool needs_new_server(size_t index) {
+    static size_t last;
+    bool is_other = index != last;
+    last = index;
+    return is_other && xl_has_used_tiles();
+}
+
 static void call_function(xl_call *call) {
     size_t index = 0;
     while (xl_variants[index] && !xl_path_is(call, xl_variants[index]->entry))
@@ -51,6 +63,11 @@ static void call_function(xl_call *call) {
     const resolved *row = rows + index;
     if (!row->is_offered) {
         xl_decline(call, XL_UNKNOWN, "it was built without that function, or with other arguments");
+        return;
+    }
+    if (needs_new_server(index)) {
+        xl_decline(call, XL_UNKNOWN, "another variant has used the tiles");
+        call->response->restarted = true;
         return;
     }
     void *tensors[XL_MAX_TENSORS + MAX_DECLARED];
@@ -120,6 +137,7 @@ void xl_start_subject(void) {
         rows[i].addresses[1] = address_of(&xl_variants[i]->reference);
         rows[i].is_offered = has_own_code(i);
     }
+    xl_has_used_tiles(); // what the set-up did is for all
 }
 
 void xl_select_tier(bool portable) {

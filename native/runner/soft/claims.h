@@ -1,4 +1,4 @@
-// Included before each source, so that its CPUID and XGETBV also report what has stand-ins.
+// Included before each source, so that CPUID, XGETBV and Linux also report what has stand-ins.
 #pragma once
 
 #ifdef __cplusplus
@@ -7,34 +7,38 @@ extern "C" {
 // From now on the CPU seems to have these features too. With "unsaved" among them, the system
 // seems not to save their registers.
 void xl_claim_features(const char *names);
+// Whether this process has asked Linux for the tiles, and got them.
+int xl_may_use_tiles(void);
 #ifdef __cplusplus
 }
 #endif
 
-// The words of xl_soft_claims are in the order of `claimed` in claims.c. The labels are numbers
-// that no subject is likely to have, since clang gives each use of a macro the same \@.
+// Functions of claims.c answer for these instructions. The labels are numbers that no subject is
+// likely to have, since clang gives each use of a macro the same \@.
 __asm__(".ifndef .Lxl_has_claims\n"
         ".set .Lxl_has_claims, 1\n"
+        ".macro xl_answer function\n"
+        "    lea -128(%rsp), %rsp\n"
+        "    push %rdi; push %rsi; push %rdx; push %rcx; push %rbx; push %rax\n"
+        "    mov %rsp, %rdi\n"
+        "    call \\function\n"
+        "    pop %rax; pop %rbx; pop %rcx; pop %rdx; pop %rsi; pop %rdi\n"
+        "    lea 128(%rsp), %rsp\n"
+        ".endm\n"
         ".macro cpuid\n"
-        "    cmp $7, %eax\n"
-        "    je 7001f\n"
-        "    .short 0xa20f\n"
-        "    jmp 7003f\n"
-        "7001:\n"
-        "    test %ecx, %ecx\n"
-        "    .short 0xa20f\n"
-        "    jz 7002f\n"
-        "    or xl_soft_claims + 12(%rip), %eax\n"
-        "    jmp 7003f\n"
-        "7002:\n"
-        "    or $1, %eax\n"
-        "    or xl_soft_claims(%rip), %ebx\n"
-        "    or xl_soft_claims + 4(%rip), %ecx\n"
-        "    or xl_soft_claims + 8(%rip), %edx\n"
-        "7003:\n"
+        "    xl_answer xl_soft_cpuid\n"
         ".endm\n"
         ".macro xgetbv\n"
         "    .short 0x010f; .byte 0xd0\n"
         "    or xl_soft_claims + 16(%rip), %eax\n"
+        ".endm\n"
+        ".macro syscall\n"
+        "    cmp $158, %eax\n" // arch_prctl
+        "    je 7001f\n"
+        "    .short 0x050f\n"
+        "    jmp 7002f\n"
+        "7001:\n"
+        "    xl_answer xl_soft_arch_prctl\n"
+        "7002:\n"
         ".endm\n"
         ".endif\n");

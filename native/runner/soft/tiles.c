@@ -1,17 +1,15 @@
 // The tile registers and their faults, by Intel's manual, and Linux's rule that a process must ask.
 #include "tiles.h"
+#include "claims.h"
 
-#include <errno.h>
 #include <math.h>
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/syscall.h>
 
 enum { TILES = 8, MOST_ROWS = 16, ROW_BYTES = 64 };
-enum { GET_SUPPORTED = 0x1021, GET_PERMITTED, ASK_PERMISSION, TILE_DATA = 18 };
 
 typedef struct {
     uint8_t palette, start_row, reserved[14];
@@ -21,22 +19,14 @@ typedef struct {
 
 static _Thread_local configuration shape;
 static _Thread_local uint8_t tiles[TILES][MOST_ROWS][ROW_BYTES];
-static bool is_permitted;
+static bool was_configured, was_permitted;
 
-long __real_syscall(long number, ...);
-
-long __wrap_syscall(long number, long a, long b, long c, long d, long e, long f) {
-    if (number != SYS_arch_prctl || a < GET_SUPPORTED || a > ASK_PERMISSION)
-        return __real_syscall(number, a, b, c, d, e, f);
-    bool has_tiles = strstr(XL_STAND_INS, "amx");
-    if (a != ASK_PERMISSION)
-        *(uint64_t *)b = 0xe7 | (uint64_t)has_tiles << (TILE_DATA - 1) |
-                         (uint64_t)(a == GET_SUPPORTED ? has_tiles : is_permitted) << TILE_DATA;
-    else if (b == TILE_DATA && has_tiles)
-        is_permitted = true;
-    else
-        return errno = EOPNOTSUPP, -1;
-    return 0;
+// The adapter of declared functions asks this.
+bool xl_has_used_tiles(void) {
+    bool has = was_configured || was_permitted != xl_may_use_tiles();
+    was_configured = false;
+    was_permitted = xl_may_use_tiles();
+    return has;
 }
 
 static int fault(const char *format, ...) {
@@ -67,6 +57,7 @@ int xl_configure_tiles(const void *address) {
     if (given.palette && check_configuration(&given))
         return 1;
     shape = given.palette ? given : (configuration){0};
+    was_configured = true;
     memset(tiles, 0, sizeof tiles);
     return 0;
 }
@@ -80,7 +71,7 @@ static int check_tile(int tile) {
         return fault("this thread uses tile %d, and has loaded no tile configuration", tile);
     if (tile < 0 || tile >= TILES || !shape.rows[tile])
         return fault("tile %d is not in the configuration", tile);
-    return is_permitted ? 0 : fault("the process uses tiles, and has not asked Linux for them");
+    return !xl_may_use_tiles() && fault("the process uses tiles, and has not asked Linux for them");
 }
 
 static int check_words(int tile) {
