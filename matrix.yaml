@@ -281,7 +281,9 @@ targets:
       nehalem: Nehalem
       sandy-bridge: SandyBridge
       ivy-bridge: IvyBridge
+      piledriver: Opteron_G5
       haswell: Haswell-v4
+      zen: EPYC
       no-sse42: Haswell-v4,-sse4.2,-avx,-avx2,-fma,-f16c
       no-xsave: Haswell-v4,-xsave
       no-avx: Haswell-v4,-avx
@@ -302,7 +304,8 @@ targets:
       cascade-lake: Haswell-v4 +avx512f +avx512cd +avx512dq +avx512bw +avx512vl +avx512vnni
       ice-lake: Haswell-v4 +avx512f +avx512cd +avx512dq +avx512bw +avx512vl +avx512vnni +avx512vbmi
       cooper-lake: Haswell-v4 +avx512f +avx512cd +avx512dq +avx512bw +avx512vl +avx512vnni +avx512bf16
-      zen-4: Haswell-v4 +avx512f +avx512cd +avx512dq +avx512bw +avx512vl +avx512vnni +avx512bf16 +avx512vbmi
+      zen-4: EPYC +avx512f +avx512cd +avx512dq +avx512bw +avx512vl +avx512vnni +avx512bf16 +avx512vbmi
+      zen-5: EPYC +avx512f +avx512cd +avx512dq +avx512bw +avx512vl +avx512vnni +avx512bf16 +avx512vbmi +avxvnni
       sapphire-rapids: Haswell-v4 +avx512f +avx512cd +avx512dq +avx512bw +avx512vl +avx512vnni +avx512bf16 +avx512vbmi +avxvnni +amx
 
   arm-variants:

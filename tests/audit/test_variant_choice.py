@@ -106,6 +106,51 @@ def test_a_deleted_check_fails(ggml, file, check, words):
     assert words in problems(ggml.review("main", expect=1))
 
 
+SAVED = """\
+    if (!is.OSXSAVE()) { is.f_1_ecx[28] = 0; }
+    if (is.AVX512F()) {
+        unsigned low, high;
+        __asm__ volatile("xgetbv" : "=a"(low), "=d"(high) : "c"(0));
+        if ((low & 0xe6) != 0xe6) { is.f_7_ebx[16] = 0; }
+    }
+"""
+
+
+@pytest.mark.slow
+def test_a_cpu_may_lose_a_variant_that_it_could_not_run(ggml):
+    ggml.edit(X86, "    cpuid_x86 is;\n", f"    cpuid_x86 is;\n{SAVED}", "_x86_score() {")
+    assert "fixes" in ggml.review("main", "x86-variants", expect=0)["headline"]
+
+
+@pytest.mark.slow
+def test_a_cpu_with_tiles_grants_them(ggml):
+    ggml.edit(X86, "#include <cstring>", "#include <cstring>\n#include <unistd.h>")
+    ggml.edit(X86, "if (!is.AMX_INT8())", "if (!is.AMX_INT8() | (syscall(158, 0x1023, 18) != 0))")
+    ggml.review("main", "x86-variants", expect=0)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("right", "wrong", "words"),
+    [
+        ("if (!is.AMX_INT8())", "if (!is.AVX_VNNI())", "the CPU zen-5, which cannot run amx"),
+        ("return f_7_1_eax[5];", "return is_intel & f_7_1_eax[5];", "chose zen4 in the base"),
+    ],
+    ids=["features", "vendor"],
+)
+def test_a_fault_that_only_amds_cpus_meet_fails(ggml, right, wrong, words):
+    ggml.edit(X86, right, wrong)
+    assert words in problems(ggml.review("main", "x86-variants", expect=1))
+
+
+@pytest.mark.slow
+def test_a_flag_for_one_file_of_a_variant_does_not_pass(ggml):
+    features = "ggml_add_cpu_backend_features(${GGML_CPU_NAME} riscv"
+    flag = "set_source_files_properties(ggml-cpu/vec.cpp PROPERTIES COMPILE_OPTIONS -march=rv64gcv)"
+    ggml.edit(f"{CPU}CMakeLists.txt", features, f"{flag}\n{features}")
+    assert "vec.cpp" in json.dumps(ggml.review("main", "riscv-variants", expect=4)["scope"])
+
+
 @pytest.mark.slow
 def test_the_other_ladders_have_the_documented_findings(llama_cpp, tmp_path):
     right = {"arm-variants": set(), "ppc-variants": set(), "s390x-variants": {"z14"}}

@@ -37,6 +37,7 @@ _GENERATED = (
     " | xargs -0r grep -IlZ '' | tar --null -T - -cf -"
 )
 _ORDERED = re.compile(r"(?m)^(cmake_object_order_depends_target_\S+): phony$")
+_OBJECT = re.compile(r"(?m)^.* -o \S*CMakeFiles/(\S+)\.o -c ")
 _ASSEMBLED = re.compile(r'\.(?:incbin|include)\s*\\?"([^"\\\n]+)')
 _CACHE = DiskCache("builds", megabytes=128)
 
@@ -64,6 +65,7 @@ class BuildPlan(TypedDict):
 
     units: dict[str, list[list[str]]]  # for each source, its commands without their files
     other_steps: list[str]  # such as linking
+    variant_objects: dict[str, list[str]]  # on a ladder, the -m flags of those that are not built
     generated: dict[str, str]
     evaluated: dict[str, list[int]]  # the lines of each CMake file that ran
     opened: dict[str, str]  # all that CMake and its scripts read, with digests
@@ -92,6 +94,9 @@ def _configure(engine: Engine, subject: Subject, configuration: Configuration) -
         if goals := [one for one in goals if not one.endswith(("_runner", "_prototypes"))]:
             folder.build(f"Generating sources for {target.name}", goals)
         steps = ninja.commands_behind(engine, folder.path, "runner").replace(root, "").splitlines()
+        unbuilt = (
+            ninja.commands_behind(engine, folder.path, "all_variants") if target.ladder else ""
+        )
         generated = _unpacked(engine.check(["sh", "-c", _GENERATED, root]).stdout)
         read = reads_of(engine, folder.path, files, "runner")["files"]
         evaluated = evaluated_lines(engine, folder.path)
@@ -106,6 +111,10 @@ def _configure(engine: Engine, subject: Subject, configuration: Configuration) -
     return BuildPlan(
         units=dict(units),
         other_steps=others,
+        variant_objects={
+            found[1]: re.findall(r" (-m(?!tune)\S+)", found[0])
+            for found in _OBJECT.finditer(unbuilt)
+        },
         generated={name: text.decode("latin-1") for name, text in generated.items()},
         evaluated={name: sorted(lines) for name, lines in evaluated.items() if name in files},
         opened={n: digest(files[n]) for n in read if n not in units and n in subject.files},

@@ -29,7 +29,9 @@ from crosslane.toolchain.engines import Engine
 
 _PROTOTYPE = re.compile(r"(?m)^[ \t]*[A-Z_]+_API\b[^;{]*;")
 _ACTS = re.compile(rb"\b_*(asm|alias|ifunc|constructor|destructor)_*\b")  # though it only declares
-_NO_PLAN = BuildPlan(units={}, other_steps=[], generated={}, evaluated={}, opened={})
+_NO_PLAN = BuildPlan(
+    units={}, other_steps=[], variant_objects={}, generated={}, evaluated={}, opened={}
+)
 
 
 @dataclass(frozen=True)
@@ -144,6 +146,8 @@ def _suspects(effect: Effect) -> set[str]:
     rebuilt = {name for name in units if old["units"].get(name) != new["units"].get(name)}
     if rebuilt or old["other_steps"] != new["other_steps"]:
         effect.touch_all("the commands of the build differ")
+    if old["variant_objects"] != new["variant_objects"]:
+        effect.touch_all("its variants are built otherwise")
     if _adapter(sides.base) != _adapter(sides.head):
         effect.offers_other_calls = True
         if sides.head.has_references:

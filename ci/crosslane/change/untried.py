@@ -52,7 +52,23 @@ def unchecked_flags(engine: Engine, effect: Effect) -> str:
         before = map(macros, [old[variant]] if variant in old else [[], *old.values()])
         if names := sorted({one.split()[1] for one in macros(flags).difference(*before)} - checked):
             return f"the change gives {variant} flags that no CPU is checked for: {some(names)}"
+    if own := sorted(_own_flags(effect.head.plan) - _own_flags(effect.base.plan)):
+        return (
+            f"the change gives files flags of their own, which no CPU is checked for: {some(own)}"
+        )
     return ""
+
+
+def _own_flags(plan: BuildPlan) -> set[str]:
+    """Those that a file has beyond its variant's. Outside a variant, beyond those of all."""
+    variants = {f"ggml_cpu_{name}": set(flags) for name, flags in _flags(plan).items()}
+    shared = set.intersection(*variants.values()) if variants else set()
+    found = set()
+    for path, flags in plan["variant_objects"].items():
+        library, _, file = path.partition(".dir/")
+        usual = variants.get(re.sub(r"\W", "_", library), shared)
+        found |= {f"{file} {flag}" for flag in flags if flag not in usual}
+    return found
 
 
 def _flags(plan: BuildPlan) -> dict[str, list[str]]:

@@ -46,9 +46,19 @@ static int score_of(xl_call *call, const struct variant *variant) {
     return score;
 }
 
+static void check_accepted(xl_call *call, const struct variant *variant) {
+    char lacks[XL_TEXT_BYTES / 2], text[XL_TEXT_BYTES];
+    if (!xl_name_lacks(variant->allowed, lacks, sizeof lacks))
+        return;
+    snprintf(text, sizeof text, "%s accepts the CPU %s, which cannot run %s", variant->name,
+             call->request.path, lacks);
+    call->response->entry = (uintptr_t)variant->score;
+    xl_decline(call, XL_WRONG_CHOICE, text);
+}
+
 // The parameters spell the variant's name.
 static void score(xl_call *call) {
-    char name[XL_MAX_PARAMETERS + 1] = "", lacks[XL_TEXT_BYTES / 2], text[XL_TEXT_BYTES];
+    char name[XL_MAX_PARAMETERS + 1] = "";
     for (int i = 0; i < XL_MAX_PARAMETERS; i++)
         name[i] = (char)call->request.parameters[i];
     const struct variant *variant = variants;
@@ -56,16 +66,13 @@ static void score(xl_call *call) {
         variant++;
     if (!variant->name)
         xl_decline(call, XL_UNSUPPORTED, "the tree has no such variant");
-    else if (climb(call) && score_of(call, variant) > 0 &&
-             xl_name_lacks(variant->allowed, lacks, sizeof lacks)) {
-        snprintf(text, sizeof text, "%s accepts the CPU %s, which cannot run %s", name,
-                 call->request.path, lacks);
-        xl_decline(call, XL_WRONG_CHOICE, text);
-    }
+    else if (climb(call) && score_of(call, variant) > 0)
+        check_accepted(call, variant);
 }
 
 // As ggml chooses: the highest score above 0.
 static void choice(xl_call *call) {
+    const struct variant *chosen = NULL;
     int best = 0;
     if (!climb(call))
         return;
@@ -73,14 +80,17 @@ static void choice(xl_call *call) {
         int own = score_of(call, variant);
         if (own > best) {
             best = own;
-            XL_SET_TEXT(call->response->layout, variant->name);
+            chosen = variant;
         }
     }
-    if (!best) {
-        char text[XL_TEXT_BYTES];
-        snprintf(text, sizeof text, "no variant accepts the CPU %s", call->request.path);
-        xl_decline(call, XL_WRONG_CHOICE, text);
+    if (chosen) {
+        XL_SET_TEXT(call->response->layout, chosen->name);
+        check_accepted(call, chosen);
+        return;
     }
+    char text[XL_TEXT_BYTES];
+    snprintf(text, sizeof text, "no variant accepts the CPU %s", call->request.path);
+    xl_decline(call, XL_WRONG_CHOICE, text);
 }
 
 const xl_operation xl_operations[] = {

@@ -9,6 +9,7 @@ set(features "features/${CMAKE_SYSTEM_PROCESSOR}.inc")
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   set(pretence "SHELL:-include ${here}/../soft/claims.h")
   target_sources(runner PRIVATE soft/claims.c)
+  target_link_options(runner PRIVATE -Wl,--wrap=syscall,--wrap=arch_prctl)
 endif()
 
 # Compiles the text as `model` compiles its own files. A review may have a form with probes.
@@ -30,6 +31,7 @@ function(compile_like model file text)
   target_sources(scores PRIVATE $<TARGET_OBJECTS:${name}>)
 endfunction()
 
+add_custom_target(all_variants) # never built: a review reads its commands
 add_library(scores STATIC)
 set_target_properties(scores PROPERTIES LINKER_LANGUAGE CXX)
 get_property(variants DIRECTORY ../../ggml/src PROPERTY BUILDSYSTEM_TARGETS)
@@ -39,6 +41,7 @@ foreach(variant IN LISTS variants)
     continue()
   endif()
   string(MAKE_C_IDENTIFIER ${CMAKE_MATCH_1} name)
+  add_dependencies(all_variants ${variant})
   string(APPEND rows "VARIANT(${name})\n")
   compile_like(${variant} ${name}-flags.c "#define NAME xl_allowed_${name}
 #define FEATURES \"${features}\"\n#include \"allowed.inc\"\n")
