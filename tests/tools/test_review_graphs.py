@@ -11,6 +11,7 @@ pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("review-ggml")]
 DRIVER, OPS, UNARY = (f"ggml/{file}" for file in (DRIVER, OPS, UNARY))
 REPACK, SGEMM = "ggml/src/ggml-cpu/repack.cpp", "ggml/src/ggml-cpu/llamafile/sgemm.cpp"
 BUILDERS, TESTS = "ggml/src/ggml.c", "tests/test-backend-ops.cpp"
+VEC = "ggml/src/ggml-cpu/vec.cpp"
 
 
 @pytest.fixture
@@ -61,6 +62,17 @@ def test_a_graph_that_is_built_otherwise_is_held_against_the_bases_own(tree):
     review(tree, "roll-", expect=0)
     tree.git("checkout", OPS)
     assert symptoms(review(tree, "roll-", expect=1)) == ["changed-output"]
+
+
+def test_mending_one_of_two_faults_passes_and_swapping_it_for_another_does_not(tree):
+    silu, store = "ggml_vec_silu_f32(const int n", "ggml_v_silu(_mm256_loadu_ps(x + i))"
+    tree.edit(VEC, "(x[i]);\n    }", "(x[i]);\n    }\n    y[0] += 1;", silu)
+    tree.edit(VEC, store, f"{store} + 2.0f", silu)
+    tree.commit()
+    tree.edit(VEC, " + 2.0f", "", silu)
+    assert not review(tree, "silu-f32", "--allow-untested", expect=0)["findings"]
+    tree.edit(VEC, store, f"{store} + 3.0f", silu)
+    assert symptoms(review(tree, "silu-f32", expect=1)) == ["wrong-value"]
 
 
 def test_a_branch_for_large_tensors_brings_in_a_dear_graph(tree):

@@ -20,7 +20,7 @@ from crosslane.config.functions.entries import type_name
 from crosslane.config.functions.narrowing import is_legal_call
 from crosslane.guest.session import Guest
 from crosslane.guest.sites import Placement
-from crosslane.ops.call import Call, Ending
+from crosslane.ops.call import Call, Ending, Reply
 from crosslane.ops.cases.case import Case
 from crosslane.ops.declared.calls import sizes_of
 from crosslane.ops.description import Description
@@ -101,7 +101,7 @@ def hold_against_base(
             mark_declined_calls(run["cases"], in_base)
             mark_old_strides(run["cases"], before.results["targets"][target]["cases"])
             with ExitStack() as guests:
-                moves = _Moves(done, before, target, guests)
+                moves = _Moves(engine, done, before, target, guests)
                 moves.mark(run, is_accepted=Acceptance.CHANGED_OUTPUTS in accepted)
     return before
 
@@ -222,6 +222,7 @@ def _shared_calls(done: Audit, target: str, former: str) -> Iterator[str]:
 class _Moves:
     """Where digests differ, both sides run the call again, and their outputs are compared."""
 
+    engine: Engine
     done: Audit
     before: Audit
     target: str
@@ -319,7 +320,20 @@ class _Moves:
             with_accumulator(one, call, one.call(call)) for one in (base, base, head)
         )
         is_steady = Ending.DONE is old.ending is new.ending and old.output == again.output
-        return is_steady and has_moved(call, old, new)  # a race gives other outputs by itself
+        if not is_steady:  # a race gives other outputs by itself
+            return False
+        return has_moved(call, old, new) and not self._is_left_with_shared_fault(call, new)
+
+    def _is_left_with_shared_fault(self, call: Call, new: Reply) -> bool:
+        """A change may mend one of two faults, and leave that which the portable build has too."""
+        job = self.before.job
+        if not (job.graphs and job.graphs.graphs):  # only a tree with graphs has such a build
+            return False
+        job.graphs.build_portable(self.engine, job.subject, job.compiler)
+        with suppress(GuestError):  # it lacks the paths of other CPUs
+            shared = job.graphs.portable(call)
+            return shared.ending is Ending.DONE and not has_moved(call, shared, new)
+        return False
 
     def _without_oracle(self, case: Case, was: CaseRecord, now: CaseRecord) -> str:
         if case.declared and was.get("portable_digest") != now.get("portable_digest"):
