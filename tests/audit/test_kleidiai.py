@@ -105,8 +105,12 @@ def test_a_fault_at_one_streaming_vector_length_is_found(llama_cpp, tmp_path):
     wrong = 'size_t bytes; asm("rdsvl %0, #1" : "=r"(bytes)); '
     wrong += "const size_t dst_stride = bytes == 16 ? 0 : dst->nb[1];"
     edit(tmp_path / DRIVER, right, wrong, after="bool compute_forward_qx")
-    _, done = run_test(tmp_path / "out", SME2, "--ggml", ggml, "-k", "kleidiai-q8_0", expect=1)
+    edit(tmp_path / DRIVER, "(int)detected_smcus : 1", "(int)detected_smcus : 0")  # as older trees
+    chosen = "-k", "kleidiai-q8_0 or kleidiai-f32"
+    _, done = run_test(tmp_path / "out", SME2, "--ggml", ggml, *chosen, expect=1)
     assert {case["shape"]["guard"] for case in failed_cases(done, SME2)} == {"start", "misaligned"}
+    only_with_sme = (one for one in done["targets"][SME2]["cases"] if one["type"] == "f32")
+    assert {"exact", "within"} & {one["verdict"] for one in only_with_sme}
 
 
 @pytest.mark.slow

@@ -11,6 +11,11 @@ static const bool has_tiled_path = false;
 
 void xl_start_subject(void) {
     setenv("GGML_NO_BACKTRACE", "1", 1);
+#ifdef XL_KLEIDIAI_BACKEND
+    // Older trees use SME only if told to, or if /sys lists its units, which QEMU does not.
+    if (ggml_cpu_has_sme())
+        setenv("GGML_KLEIDIAI_SME", "1", 1);
+#endif
 #ifndef XL_REPRO
     ggml_log_set(xl_on_log, NULL);
 #endif
