@@ -182,3 +182,18 @@ def test_columns_beside_whole_tiles_are_judged(tree):
     tree.edit(SGEMM, "if (n > n_aligned) {", "if (n > n_aligned + 3) {")
     result = tree.review("main", "ppc-power10", "-k", "mul_mat-q8_0 and llamafile", expect=1)
     assert [finding["kernel"] for finding in result["findings"]] == ["mul_mat/q8_0"]
+
+
+def test_a_tighter_bound_blames_a_change_for_its_own_fault_and_not_for_an_old_one(tree):
+    dot, total = "void ggml_vec_dot_f16(", "    *s = sumf;"
+    in_halves = "*s = GGML_CPU_FP16_TO_FP32(GGML_CPU_FP32_TO_FP16((float) sumf));"
+    tree.edit(DRIVER, "ggml_vec_dot_f16_f32,", "ggml_vec_dot_f16,", "[GGML_TYPE_F16] = {")
+    tree.edit(DRIVER, "= GGML_TYPE_F32,", "= GGML_TYPE_F16,", "[GGML_TYPE_F16] = {")
+    tree.edit(VEC, total, f"    sumf *= 1.002; {in_halves}", dot)
+    tree.commit()
+    tree.edit(VEC, in_halves, total, dot)
+    chosen = "vec_dot-f16-random"
+    assert not review(tree, chosen, "--allow-untested", expect=0)["findings"]
+    assert "Failing as in the base" in tree.text
+    tree.edit(VEC, "1.002", "1.008", dot)
+    assert "wrong-value" in symptoms(review(tree, chosen, expect=1))

@@ -212,6 +212,27 @@ def has_moved(call: Call, before: Reply, now: Reply) -> bool:
     return False
 
 
+def was_as_wrong(call: Call, before: Reply, now: Reply) -> bool:
+    """Whether the wrong values were about as wrong before, by the bounds that hold now.
+
+    The other values tell how much of the former error was only rounding.
+    """
+    sides = each_of(expect(call, now.arithmetic)), call.split(before.output), call.split(now.output)
+    for numbers, old, new in zip(*sides, strict=True):
+        if not isinstance(numbers, Numbers):
+            return False
+        with np.errstate(all="ignore"):
+            (_, was_wrong, was), (_, wrong, shares) = (
+                _deviations(numbers, np.frombuffer(one, "<f4").astype(np.float64))
+                for one in (old, new)
+            )
+        rounding = was[~wrong].max(initial=1)
+        is_worse = ~(shares[wrong] <= 1.5 * was[wrong] + rounding)
+        if is_worse.any() or 2 * was_wrong[wrong].sum() < wrong.sum():
+            return False
+    return True
+
+
 def _deviations(numbers: Numbers, actual: Reals) -> tuple[Mask, Mask, Reals]:
     """Which outputs are the right float, which are wrong, and each one's share of its bound."""
     values, bounds = numbers.values.ravel(), numbers.bounds.ravel()

@@ -11,7 +11,7 @@ from more_itertools import first, map_reduce
 from crosslane.audit.accumulator import with_accumulator
 from crosslane.audit.drawing import CodecError, build_call
 from crosslane.audit.graph_trial import REFUSED_STRIDES, near
-from crosslane.audit.judge import has_moved
+from crosslane.audit.judge import has_moved, was_as_wrong
 from crosslane.audit.records import first_wrong
 from crosslane.audit.reference import references_differ, run_beside_reference
 from crosslane.audit.run import Audit, Job, Ready, audit, prepare
@@ -204,6 +204,15 @@ def _needs_the_base(case: CaseRecord) -> bool:
     return case["verdict"] not in PASSES or is_open
 
 
+def _had_a_wider_bound(was: CaseRecord, now: CaseRecord) -> bool:
+    """Whether the base may have had one, for a wrong value that only the head shows."""
+    is_wrong = "failure" in now and now["failure"]["symptom"] == Symptom.WRONG_VALUE
+    is_other = was["verdict"] == Verdict.UNSUPPORTED or was.get("accumulator") != now.get(
+        "accumulator"
+    )
+    return is_wrong and is_other and "failure" not in was and bool(was["digest"])
+
+
 def _shared_calls(done: Audit, target: str, former: str) -> Iterator[str]:
     """The ids of the cases that were legal calls of the base's functions too."""
     types = Description.parse(former).types.values()
@@ -243,6 +252,8 @@ class _Moves:
             is_sound = now["verdict"] in (*PASSES, Verdict.UNSUPPORTED) and "failure" not in was
             if is_old_fault and was["digest"] != now["digest"] and self._has_moved(case):
                 self._note(run, now, None, is_accepted)
+            elif _had_a_wider_bound(was, now) and self._was_as_wrong(case):
+                now["verdict"] = Verdict.KNOWN
             elif is_sound and case.family == GRAPH:
                 if detail := self._of_graph(was, now):
                     self._note(run, now, detail, is_accepted)
@@ -322,7 +333,16 @@ class _Moves:
         is_steady = Ending.DONE is old.ending is new.ending and old.output == again.output
         if not is_steady:  # a race gives other outputs by itself
             return False
+        if old.arithmetic != new.arithmetic and not has_moved(call, new, old):  # the base's bound
+            return False
         return has_moved(call, old, new) and not self._is_left_with_shared_fault(call, new)
+
+    def _was_as_wrong(self, case: Case) -> bool:
+        """A change that sums more precisely is held to a bound that may show an old fault."""
+        call, base, head = self._call(case)
+        old, new = (with_accumulator(one, call, one.call(call)) for one in (base, head))
+        is_narrower = Ending.DONE is old.ending is new.ending and old.arithmetic != new.arithmetic
+        return is_narrower and was_as_wrong(call, old, new)
 
     def _is_left_with_shared_fault(self, call: Call, new: Reply) -> bool:
         """A change may mend one of two faults, and leave that which the portable build has too."""

@@ -1,6 +1,7 @@
 """The verdict of a review, its text for a pull request, and its page."""
 
 import copy
+import textwrap
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -153,7 +154,9 @@ def _headline(review: Review) -> Iterator[str]:
         noun = "" if unnamed < 1 else " kernel" if unnamed == 1 else " kernels"
         yield f"breaks {some(kernels, 3)}{noun}"
     elif review["broken"]:
-        yield review["broken"][0].partition("\n")[0].rstrip(":.")[:200]
+        yield textwrap.shorten(
+            review["broken"][0].partition("\n")[0].rstrip(":."), 200, placeholder=" ..."
+        )
     if review["fixed"]:
         yield f"fixes {plural(sum(one['cases'] for one in review['fixed']), 'case')}"
     states = Counter(line["state"] for line in review["lines"])
