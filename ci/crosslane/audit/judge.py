@@ -198,14 +198,20 @@ def judge_bits(call: Call, reply: Reply, portable: Reply) -> Outcome | None:
     return None
 
 
-def has_moved(call: Call, before: Reply, now: Reply) -> bool:
-    """Whether two outputs, right or not, are further apart than the oracle's bound."""
+def has_moved(call: Call, before: Reply, now: Reply, leeway: float = 0) -> bool:
+    """Whether two outputs, right or not, are further apart than the oracle's bound.
+
+    A wrong value may also move by the share `leeway` of the largest error.
+    """
     sides = each_of(expect(call, now.arithmetic)), call.split(before.output), call.split(now.output)
     for expectation, old, new in zip(*sides, strict=True):
         if isinstance(expectation, Numbers):
             was, actual = (np.frombuffer(one, "<f4").astype(np.float64) for one in (old, new))
             with np.errstate(all="ignore"):
-                if _deviations(replace(expectation, values=was), actual)[1].any():
+                errors = np.abs(was - expectation.values.ravel())
+                more = leeway * errors[np.isfinite(errors)].max(initial=0)
+                bounds = expectation.bounds.ravel() + more * _deviations(expectation, was)[1]
+                if _deviations(replace(expectation, values=was, bounds=bounds), actual)[1].any():
                     return True
         elif isinstance(expectation, LegalBytes) and old != new:
             return True

@@ -46,6 +46,7 @@ from crosslane.support.vocabulary import (
 )
 from crosslane.toolchain.engines import Engine
 
+_LEEWAY = 1e-3  # two builds round a wrong formula otherwise, and the bound is for the right one
 _DECLINES = re.compile(r"(?i)\b(not |un)(supported|implemented)\b")
 _DECLINED = "the tree says that it does not support a call, which the base did not offer either"
 
@@ -352,7 +353,7 @@ class _Moves:
         job.graphs.build_portable(self.engine, job.subject, job.compiler)
         with suppress(GuestError):  # it lacks the paths of other CPUs
             shared = job.graphs.portable(call)
-            return shared.ending is Ending.DONE and not has_moved(call, shared, new)
+            return shared.ending is Ending.DONE and not has_moved(call, shared, new, _LEEWAY)
         return False
 
     def _without_oracle(self, case: Case, was: CaseRecord, now: CaseRecord) -> str:
