@@ -118,9 +118,9 @@ def test_a_review_reaches_the_kernels_for_i8mm_and_gives_each_verdict(llama_cpp,
     copy_ggml(llama_cpp, tmp_path / "work")
     work = Repository(tmp_path / "work", tmp_path / "out").commit()
     right, function = "dst_stride = dst->nb[1];", "bool compute_forward_qx"
-    work.edit(DRIVER, right, "dst_stride = nb1;", after=function)
+    work.edit(DRIVER, right, "dst_stride = ggml_cpu_has_sme() ? dst->nb[1] : nb1;", after=function)
     assert "arm-i8mm+GGML_CPU_KLEIDIAI" in work.review("main", expect=0)["targets"]
-    work.edit(DRIVER, "dst_stride = nb1;", "dst_stride = nb0;", after=function)
+    work.edit(DRIVER, "dst->nb[1] : nb1;", "dst->nb[1] : nb0;", after=function)
     assert work.review("main", expect=1)["findings"][0]["file"] == DRIVER
     work.git("checkout", ".")
     work.edit(SCRIPT, '"v1.32.0"', '"v1.33.0"')

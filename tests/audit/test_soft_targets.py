@@ -194,9 +194,8 @@ def test_stand_ins_are_never_measured(tmp_path, command):
     assert "stand-ins for its machine code" in done.stderr
 
 
-@pytest.mark.slow
 @pytest.mark.xdist_group("soft-library")
-@pytest.mark.parametrize("target", [SOFT, "x86-avx512+soft"])
+@pytest.mark.parametrize("target", [SOFT, pytest.param("x86-avx512+soft", marks=pytest.mark.slow)])
 def test_the_librarys_products_have_the_bits_of_avx2(tmp_path, target):
     runs = run_test(tmp_path, "x86-avx2", target, "-k", "mul_mat", expect=0)[1]["targets"]
     narrow, wide = ({one["id"]: one["digest"] for one in run["cases"]} for run in runs.values())
