@@ -113,6 +113,8 @@ class Effect:
 def study(engine: Engine, sides: Sides, configuration: Configuration) -> Effect:
     base, head = (_reading(engine, side, configuration) for side in (sides.base, sides.head))
     effect = Effect(sides, configuration, base, head, Probes(sides.is_macro_use))
+    if doubt := sides.head.untried_since(sides.base, engine, configuration.targets[0]):
+        effect.touch_all(doubt)  # the two builds may be alike only because a part is missing
     suspects = _suspects(effect)
     with ThreadPoolExecutor() as pool:
         list(pool.map(lambda side: side.read(engine, suspects), (base, head)))

@@ -101,13 +101,12 @@ def _download(address: str, pin: Pin) -> bytes:
 
 def untried(engine: Engine, base: Mapping[str, bytes], head: Mapping[str, bytes]) -> str:
     """What of the change a build with Debian's KleidiAI says nothing of."""
-    pin, given = pin_of(head), options(engine, head)
-    if (
-        pin
-        and pin != pin_of(base)
-        and not given.get("KLEIDIAI_SOURCE", "").endswith(f"/{pin.checksum}")
-    ):
-        return f"the change pins KleidiAI {pin.version}, whose archive could not be had"
+    pin, former, given = pin_of(head), pin_of(base), options(engine, head)
+    if pin and pin != former:
+        if not given.get("KLEIDIAI_SOURCE", "").endswith(f"/{pin.checksum}"):
+            return f"the change pins KleidiAI {pin.version}, whose archive could not be had"
+        if former and pin.checksum == former.checksum:  # which is all that the cache goes by
+            return f"the change pins KleidiAI {pin.version} with the checksum of the former archive"
     if BUILT in given and _listed(base) != _listed(head):
         return "the change lists other files of KleidiAI, whose source could not be had"
     if SUBSTITUTE in given and _names_in(head) - _names_in(base):
