@@ -69,6 +69,7 @@ def test_what_only_the_pinned_version_could_show_is_untried(engine, checksum):
     old, had = tree("v6.0.0", "6" * 32), tree("v7.0.0", checksum)
     assert kleidiai.untried(engine, old, old) == kleidiai.untried(engine, old, had) == ""
     assert "pins KleidiAI 6.0.0" in kleidiai.untried(engine, had, old)
+    assert "former archive" in kleidiai.untried(engine, had, tree("v7.0.1", checksum))
     assert "calls more" in kleidiai.untried(engine, old, old | {KERNELS: b"kai_a kai_b"})
 
 
