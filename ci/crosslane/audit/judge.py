@@ -232,7 +232,9 @@ def was_as_wrong(call: Call, before: Reply, now: Reply) -> bool:
                 _deviations(numbers, np.frombuffer(one, "<f4").astype(np.float64))
                 for one in (old, new)
             )
-        rounding = was[~wrong].max(initial=1)
+        if np.isinf(np.frombuffer(old, "<f4")).any():  # an overflow would excuse any error
+            return False
+        rounding = was[~wrong & np.isfinite(was)].max(initial=1)
         is_worse = ~(shares[wrong] <= 1.5 * was[wrong] + rounding)
         if is_worse.any() or 2 * was_wrong[wrong].sum() < wrong.sum():
             return False
