@@ -165,7 +165,8 @@ def test_ctrl_c_leaves_no_process_and_no_report(tmp_path):
     wait_until(lambda: len(psutil.Process(run.pid).children(recursive=True)) > 6)
     family = psutil.Process(run.pid).children(recursive=True)
     os.killpg(run.pid, signal.SIGINT)
-    assert run.stderr.read().strip() == "crosslane: interrupted"
+    said = run.stderr.read()  # a line of progress may come first
+    assert said.endswith("crosslane: interrupted\n") and "Traceback" not in said
     assert run.wait() == 130
     wait_until(lambda: not any(map(is_alive, family)))
     assert list(tmp_path.iterdir()) == []

@@ -122,7 +122,8 @@ def test_ctrl_c_ends_every_guest_and_leaves_no_report(tiny, tmp_path):
         assert any("portable: done" in line for line in run.stderr)
         guests = psutil.Process(run.pid).children(recursive=True)
         run.send_signal(signal.SIGINT)
-        assert run.stderr.read() == "crosslane: interrupted\n"
+        said = run.stderr.read()  # a line of progress may come first
+        assert said.endswith("crosslane: interrupted\n") and "Traceback" not in said
     assert run.returncode == 130 and not list((tmp_path / "out").iterdir())
     wait_until(lambda: not any(map(is_alive, guests)))
 
