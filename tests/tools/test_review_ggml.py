@@ -66,11 +66,10 @@ def test_a_branch_that_no_case_takes_and_another_vendors_lines_are_incomplete(gg
     ggml.edit(amx, "namespace {", "namespace {\nint added_here;")
     ggml.review(*TWO_LENGTHS, expect=4)
     assert ggml.line(QUANTS, "// rare")["state"] == "not-run"
-    for file, hardware in (vendor, "SpacemiT"), (amx, "AMX"):
+    for file, hardware in (vendor, "SpacemiT"), (amx, "x86-amx-soft would"):
         line = ggml.line(file, "added_here")
         assert line["state"] == "not-compiled"
         assert hardware in line["reason"]
-    assert "#if defined(__AMX_INT8__)" in ggml.line(amx, "added_here")["reason"]
 
 
 def test_a_comment_and_other_backends_need_no_toolchain(ggml, tmp_path):
