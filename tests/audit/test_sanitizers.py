@@ -91,3 +91,9 @@ def test_each_report_of_a_sanitizer_is_a_finding_at_its_line(library, tmp_path, 
 @pytest.mark.parametrize("target", FIRST)
 def test_the_library_is_clean(tmp_path, target):
     run_test(tmp_path, target, "--sanitize", "-k", "pairs or bounds or extreme or fast", expect=0)
+
+
+@pytest.mark.slow
+def test_ggmls_blocks_are_aligned_as_their_structs_ask(llama_cpp, tmp_path):
+    chosen = "misaligned and (q4_1 or q5_1 or q8_1 or q2_K or q4_K or q5_K) and (dot or quantize)"
+    run_test(tmp_path, "x86-avx2", "--ggml", llama_cpp, "--sanitize", "-k", chosen, expect=0)

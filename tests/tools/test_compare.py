@@ -8,6 +8,8 @@ import pytest
 from cost_support import f16_dot, library_with
 from crosslane.ops.description import Description
 from crosslane.tools.compare.checks import checks_of
+from crosslane.tools.compare.program.build import load_tree
+from crosslane.tools.compare.sides import load_side
 from crosslane.tools.compare.verdict import decide
 from crosslane.tools.cost.workloads import probe_workloads
 from support import commit_all, copy_ggml, copy_library, crosslane, edit, run_test
@@ -208,6 +210,16 @@ def test_an_unknown_revision_names_its_side(tmp_path):
     assert "BASE (v9)" in crosslane("compare", "v9", "HEAD", *home, expect=2).stderr
     assert "HEAD (HEAD~7)" in crosslane("compare", *home, "HEAD", "HEAD~7", expect=2).stderr
     assert "holds neither" in crosslane("compare", "HEAD", "/usr", *home, expect=2).stderr
+
+
+def test_a_dot_is_the_work_tree_of_the_repository_that_an_option_names(tmp_path, monkeypatch):
+    library = copy_library(tmp_path / "repository")
+    commit_all(library)
+    edit(library / "kernels/rows.c", "#include", "// Not committed.\n#include")
+    monkeypatch.chdir(tmp_path)
+    side = load_side(".", {"kernels": library, "ggml": None, "functions": None})
+    assert any(b"Not committed" in text for text in side.files.values())
+    assert load_tree(".", library).folder == library
 
 
 def test_a_side_that_does_not_build_is_named(tmp_path):

@@ -33,11 +33,13 @@ class OfferedType:
     header: int = 0  # bytes before the blocks of a row
     declared: tuple[Function, ...] = ()  # those that it is a variant of
     constants: tuple[tuple[str, Constants], ...] = ()  # by the name of such a function
+    pairs_halves: bool = False  # its subject holds a block's scale and minimum as one word
 
     @property
     def layout(self) -> list[object]:
         """All that the inputs of its cases depend on, for the key of a cache."""
-        return [self.name, self.block, self.size, self.header, self.activation, sorted(self.offers)]
+        sizes = self.block, self.size, self.header, self.pairs_halves
+        return [self.name, *sizes, self.activation, sorted(self.offers)]
 
     @property
     def is_decodable(self) -> bool:
@@ -96,6 +98,7 @@ class Description:
                     row.get("activation", ""),
                     frozenset(row["offers"].split()),
                     row.get("header", 0),
+                    pairs_halves=said.get("pairs_halves", False),
                 )
                 for name, row in said["types"].items()
             },

@@ -76,7 +76,7 @@ static void list_variants(FILE *json, enum ggml_type type) {
 void xl_describe_subject(FILE *json) {
     fputs("\"subject\":\"ggml\",\"same_bits\":false,\"takes_turns\":true,", json);
     xl_describe_tier(json);
-    fputs("\"types\":{", json);
+    fputs("\"pairs_halves\":true,\"types\":{", json);
     for (enum ggml_type type = 0; type < GGML_TYPE_COUNT; type++) {
         if (!exists(type))
             continue;

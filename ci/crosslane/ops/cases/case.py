@@ -22,6 +22,7 @@ Made = tuple[tuple[Tensor, ...], Output, *tuple[Output, ...]]
 GUARDS = ("start", "misaligned")  # beside the default, "end"
 DEFAULTS: Shape = {"m": 1, "n": 1, "threads": 1, "path": "", "guard": "end", "strided": 0}
 _ALIGNMENTS = {"q8_K": 4, "mxfp4": 1}
+_WITH_TWO_HALVES = "q4_1", "q5_1", "q8_1", "q2_K", "q4_K", "q5_K"
 
 
 @dataclass(frozen=True)
@@ -91,11 +92,14 @@ class Case:
         )
         if shape["guard"] != "misaligned":
             return call
-        slack = {tensor.name: least_alignment(tensor.type) for tensor in call.tensors}
+        pairs_halves = self.info.pairs_halves
+        slack = {one.name: least_alignment(one.type, pairs_halves) for one in call.tensors}
         return replace(call, slack=slack | {"scratch": 1})
 
 
-def least_alignment(type_name: str) -> int:
+def least_alignment(type_name: str, pairs_halves: bool = False) -> int:
+    if pairs_halves and type_name in _WITH_TWO_HALVES:
+        return 4
     if type_name in ELEMENTS:
         return ELEMENTS[type_name].bytes
     holds_only_halves = type_name in FORMATS and FORMATS[type_name].header < 4

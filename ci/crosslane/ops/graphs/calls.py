@@ -45,7 +45,9 @@ def graph_call(
     )
     if variation.guard != "misaligned":
         return call
-    return replace(call, slack={one.name: least_alignment(one.type) for one in call.tensors})
+    pairs_halves = types["f32"].pairs_halves
+    slack = {one.name: least_alignment(one.type, pairs_halves) for one in call.tensors}
+    return replace(call, slack=slack)
 
 
 def _outputs(graph: Graph, types: Mapping[str, OfferedType]) -> Iterator[Output]:

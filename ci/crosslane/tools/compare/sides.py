@@ -11,6 +11,7 @@ from crosslane.subjects.history import commit_in
 from crosslane.support.errors import FatalError, InputError
 
 BASE, HEAD = "base", "head"
+WORK_TREE = "."
 _CODE = (".c", ".cc", ".cpp", ".h", ".hpp", ".inc", ".inl")
 
 
@@ -34,6 +35,8 @@ def load_side(name: str, options: Mapping[str, Path | None]) -> Subject:
             return twin
     elif kind_in(folder):
         return recognise(folder)
+    elif given and name == WORK_TREE:
+        return given
     home = given or _subject_here()
     if commit_in(home.folder, name):
         return at_revision(home, name)

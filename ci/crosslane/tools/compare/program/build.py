@@ -18,6 +18,7 @@ from crosslane.toolchain.build_folder import open_build_folder
 from crosslane.toolchain.cmake import cross_options, recipe_key
 from crosslane.toolchain.engines import Engine
 from crosslane.toolchain.mirror import survey
+from crosslane.tools.compare.sides import WORK_TREE
 from crosslane.tools.ctest import CtestProject, guest_environment
 
 SOURCES = "project"  # what debug information calls the project's folder
@@ -97,6 +98,8 @@ def load_tree(name: str, repository: Path | None) -> Tree:
     here = Path.cwd()
     home = repository or (here if (here / "CMakeLists.txt").is_file() else home_of(here) or here)
     home = project_around(home.resolve())
+    if repository and name == WORK_TREE:
+        return Tree.read(home)
     if not commit_in(home, name):
         raise InputError(f"it is no folder with a CMakeLists.txt, and no revision of {home}")
     with checked_out(home, name) as copy:
