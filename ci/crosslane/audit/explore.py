@@ -26,6 +26,7 @@ from crosslane.trace.binary import MachineFunction, read_runner
 from crosslane.trace.reach import ReachLog, watched_launch
 
 _NEIGHBOURS = 24  # tried around each call that reached new code
+_GUIDED_SHARE = 3 / 4  # of the draws
 _LONG_SHARE = 1 / 16  # of the draws, which may pass a space's limit on work
 _SAMPLES = 100  # drawn from a space to learn whether -k chooses any of it
 _SHRINKING_RUNS = 100
@@ -76,7 +77,7 @@ class _Explorer:
         self._reach_log: ReachLog | None = None
         self._unread: dict[str, _Draw] = {}  # by id; QEMU's log comes a little after the reply
         self._promising: deque[_Draw] = deque()
-        self._finders = 0
+        self._finders: list[_Draw] = []
         kernels = offered_kernels(Description.parse(done.ready[target].introduction))
         spaces = ((op.name, space) for op, info in kernels for space in op.spaces(info))
         chosen = (pair for pair in spaces if self._is_chosen(pair[1]))
@@ -109,14 +110,14 @@ class _Explorer:
                     break
                 bar.move_to(elapsed, seconds)
         self._read_log()
-        new = f", of which {self._finders:,} reached new code" if self._reach_log else ""
+        new = f", of which {len(self._finders):,} reached new code" if self._reach_log else ""
         say(f"Explored {len(self._records) - before:,} calls on {self.target}{new}")
 
     def _draws(self) -> Iterator[_Draw]:
         idle, rng = 0, self._rng
         while (idle := idle + 1) < _MAX_IDLE_DRAWS:
             self._read_log()
-            near = self._promising.pop() if self._promising and rng.random() < 3 / 4 else None
+            near = self._next_centre() if rng.random() < _GUIDED_SHARE else None
             space = near.space if near else pick(rng, pick(rng, self.spaces))
             times_limit = LONG_RUN if rng.random() < _LONG_SHARE else 1
             if point := space.draw(rng, times_limit, near.point if near else None):
@@ -124,6 +125,14 @@ class _Explorer:
                 if name not in self._records and self._matches(name.lower()):
                     idle = 0
                     yield draw
+
+    def _next_centre(self) -> _Draw | None:
+        """A few neighbours may miss the next branch, so half of the idle draws go back for more."""
+        if self._promising:
+            return self._promising.pop()
+        if self._finders and self._rng.random() < 1 / 2:
+            return pick(self._rng, self._finders)
+        return None
 
     def _try(self, draw: _Draw, guest: Guest) -> CaseRecord:
         case = draw.case
@@ -143,7 +152,7 @@ class _Explorer:
             return
         for name, addresses in self._reach_log.take():
             if name in self._unread and not self._reached.issuperset(addresses):
-                self._finders += 1
+                self._finders.append(self._unread[name])
                 self._promising += [self._unread[name]] * _NEIGHBOURS
             self._reached.update(addresses)
 
