@@ -1,7 +1,9 @@
 // The turns of turns.h, for the threads of GCC's OpenMP library.
 #include "turns.h"
 
+#ifndef XL_REPRO // clang comes without it
 #include <omp.h>
+#endif
 
 void __real_GOMP_parallel(void (*)(void *), void *, unsigned, unsigned), __real_GOMP_barrier(void);
 

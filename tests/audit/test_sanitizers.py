@@ -80,7 +80,7 @@ def test_each_report_of_a_sanitizer_is_a_finding_at_its_line(library, tmp_path, 
     assert details["q4_K"] == "reads 4 bytes outside a static variable"
     assert details["q5_K"] == "reads 1 byte outside a heap block"
     assert "no multiple of 4" in details["q6_K"]
-    assert "--sanitize -k" in done.stdout
+    assert re.search("rerun .* --sanitize .*-k ", done.stdout)
     if where == "x86-avx2":
         replay = "repro", tmp_path, "-k", "mxfp4", "--engine", "rootfs"
         for more in (), ("--rebuild", "--kernels", library):
@@ -95,5 +95,5 @@ def test_the_library_is_clean(tmp_path, target):
 
 @pytest.mark.slow
 def test_ggmls_blocks_are_aligned_as_their_structs_ask(llama_cpp, tmp_path):
-    chosen = "misaligned and (q4_1 or q5_1 or q8_1 or q2_K or q4_K or q5_K) and (dot or quantize)"
+    chosen = "misaligned and (q4_1 or q5_1 or q8_1 or q2_K or q4_K or q5_K) and not mul_mat"
     run_test(tmp_path, "x86-avx2", "--ggml", llama_cpp, "--sanitize", "-k", chosen, expect=0)

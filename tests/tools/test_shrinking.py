@@ -56,7 +56,7 @@ def each_form_beside_the_products(description):
 
 
 def is_one_block_long(call, unit):
-    if call.op == "norm":  # of one element is zero, which a wide bound cannot judge
+    if call.op in ("norm", "group_norm"):  # of one element is zero, which a wide bound cannot judge
         return call.inputs[0].elements <= 2
     if call.op in BESIDE_THE_PRODUCTS:
         return all(one.units == 1 for one in OPS[call.op].axes(call, unit) if one.name == "blocks")

@@ -29,9 +29,12 @@ from support import ROOT, copy_library, edit, run_test
 PRELUDE = "#include <err.h>\n#include <stdio.h>\n#define xl_scratch(...) NULL\n"
 # Each program's main() in a process of its own: as it is, and with its call left out.
 DRIVER = """
+#include <sched.h>
 #include <stdio.h>
 #include <sys/wait.h>
 #include <unistd.h>
+// The test borrows the libraries of the runner, whose waiting threads call this.
+void xl_let_others_run(void) { sched_yield(); }
 int skips;
 int %(declarations)s;
 int main(void) {
@@ -68,6 +71,7 @@ def check_every_operation(engine, matrix, subject, name, kind_of):
     for number, tried in enumerate(calls.values()):
         program = standalone.members(ready, tried, ["A title"])["repro.c"].decode()
         assert len(program.partition("// ---- The input")[0].splitlines()) < 330, tried.call.op
+        assert "<omp.h>" not in program, "clang comes without it"
         program = re.sub(r"(\w+\(&call\);)", r"extern int skips; if (!skips) \1", program)
         files[f"{number}.c"] = program.replace("int main(", f"int main{number}(").encode()
     names = [f"main{number}" for number in range(len(calls))]

@@ -12,6 +12,8 @@
 
 #include <string.h>
 
+typedef struct ggml_tensor tensor;
+
 // adapter.c
 enum ggml_type xl_type_named(const char *name); // GGML_TYPE_COUNT if the tree has none
 enum ggml_type xl_ggml_type(const xl_tensor *tensor);
@@ -55,7 +57,9 @@ void xl_finish_graph(xl_graph *graph, struct ggml_tensor *result);
 void xl_recorded_graph(xl_call *call);
 
 // repack.c
-bool xl_backend_takes(const char *path, enum ggml_type type); // "amx" or "kleidiai"
+#define XL_AMX "AMX"
+#define XL_KLEIDIAI "CPU_KLEIDIAI"
+bool xl_backend_takes(const char *name, enum ggml_type type);
 bool xl_is_supported(const struct ggml_tensor *step);
 bool xl_can_repack(enum ggml_type type);
 bool xl_can_repack_for_avx512(enum ggml_type type);

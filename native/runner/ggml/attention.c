@@ -1,7 +1,5 @@
 #include "operations.h"
 
-typedef struct ggml_tensor tensor;
-
 // NULL if the call has none.
 static tensor *input_named(const xl_graph *g, const char *name) {
     for (uint32_t i = 0; i < g->call->input_count; i++)

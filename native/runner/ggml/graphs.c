@@ -1,7 +1,5 @@
 #include "adapter.h"
 
-typedef struct ggml_tensor tensor;
-
 enum { GRAPH_NODES = 16, GRAPH_TENSORS = GRAPH_NODES + XL_MAX_TENSORS, WORK_ALIGNMENT = 64 };
 
 #ifdef HAS_use_ref

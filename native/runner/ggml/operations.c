@@ -1,8 +1,6 @@
 // Each operation is one row of the table at the end, and one function.
 #include "operations.h"
 
-typedef struct ggml_tensor tensor;
-
 // Deals the rows of a matrix into equal planes.
 static void deal(tensor *matrix, int64_t planes) {
     matrix->ne[1] /= planes;
@@ -76,11 +74,11 @@ static bool can_repack(int type) {
 }
 
 static bool has_amx(int type) {
-    return has_dot(type) && xl_backend_takes("amx", type);
+    return has_dot(type) && xl_backend_takes(XL_AMX, type);
 }
 
 static bool has_kleidiai(int type) {
-    return has_dot(type) && xl_backend_takes("kleidiai", type);
+    return has_dot(type) && xl_backend_takes(XL_KLEIDIAI, type);
 }
 
 static bool is_f32(int type) {

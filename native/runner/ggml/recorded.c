@@ -5,8 +5,6 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-typedef struct ggml_tensor tensor;
-
 enum { MAX_NODES = 256, SHORTEST_LINE = 40, PAGE_BYTES = 1 << 16 };
 
 typedef struct {

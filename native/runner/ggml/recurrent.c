@@ -1,8 +1,6 @@
 // Operations with a state. Their result holds the output, and then the new state.
 #include "operations.h"
 
-typedef struct ggml_tensor tensor;
-
 #ifdef HAS_SSM_CONV
 void xl_ssm_conv(xl_call *call) {
     xl_graph g = xl_begin_graph(call);

@@ -1,8 +1,6 @@
 // The inputs are the heads, their positions and the factors of the frequencies.
 #include "operations.h"
 
-typedef struct ggml_tensor tensor;
-
 enum {
     DIMENSIONS,
     MODE,

@@ -1,7 +1,5 @@
 #include "operations.h"
 
-typedef struct ggml_tensor tensor;
-
 #ifndef HAS_ggml_scale_bias
 #define ggml_scale_bias(context, x, scale, bias)                                                   \
     ((bias) == 0 ? ggml_scale(context, x, scale) : NULL)

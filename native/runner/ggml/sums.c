@@ -1,8 +1,6 @@
 // A convolution's parameters are its strides, then its paddings, then its dilations.
 #include "operations.h"
 
-typedef struct ggml_tensor tensor;
-
 #ifdef HAS_ggml_conv_2d_direct
 void xl_conv_2d(xl_call *call) {
     xl_graph g = xl_begin_graph(call);

@@ -1,7 +1,5 @@
 #include "operations.h"
 
-typedef struct ggml_tensor tensor;
-
 void xl_cpy(xl_call *call) {
     xl_graph g = xl_begin_graph(call);
     xl_finish_graph(&g, ggml_cpy(g.context, g.inputs[0], xl_view(&g, call->output)));

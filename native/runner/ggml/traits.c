@@ -43,10 +43,9 @@ void xl_round_trip_in_groups(xl_call *call, uint32_t group) {
     enum ggml_type type = xl_ggml_type(model);
     ggml_from_float_t quantize = ggml_get_type_traits_cpu(type)->from_float;
     ggml_to_float_t dequantize = ggml_get_type_traits(type)->to_float;
-    // A format that the host does not know may hold floats.
+    // A block may hold floats, or two halves as one word.
     size_t size = group * model->spec.row_bytes;
-    void *blocks =
-        xl_scratch(call, "blocks", size, xl_path_is(call, "coarse") && size % 4 == 0 ? 4 : 2, NULL);
+    void *blocks = xl_scratch(call, "blocks", size, ggml_type_size(type) % 4 ? 2 : 4, NULL);
     int64_t n = (int64_t)group * source->elements;
     ggml_quantize_init(type);
     call->response->entry = xl_unwrapped(quantize);
