@@ -76,9 +76,9 @@ def test_it_finds_and_shrinks_a_fault_that_then_reruns_from_its_id(explored, lib
 
 @pytest.mark.slow
 def test_new_code_leads_it_to_the_fault(explored, monkeypatch):
-    guided = [explored(600, "--seed", seed)[0] for seed in range(12)]
+    guided = [explored(600, "--seed", seed)[0] for seed in range(24)]
     monkeypatch.setattr(explore, "_GUIDED_SHARE", 0)
-    blind = [explored(600, "--seed", seed)[0] for seed in range(12)]
+    blind = [explored(600, "--seed", seed)[0] for seed in range(24)]
     print(guided, blind)
     assert sum(guided) > sum(blind)
 

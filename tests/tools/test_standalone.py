@@ -95,7 +95,11 @@ def check_every_operation(engine, matrix, subject, name, kind_of):
     endings = re.findall(r"(?ms)(.*?)^@(\d+) (-?\d+)$", done.text)
     statuses = map_reduce(endings, lambda e: kinds[int(e[1])], lambda e: (e[2], e[0][-300:]))
     assert len(statuses) == len(kinds)
-    assert {k: s for k, s in statuses.items() if [s[0][0], s[1][0]] != ["0", "1"]} == {}
+
+    def expected(kind):  # only a build for AVX-512 chooses that layout by itself
+        return ["2" if calls[kind].call.path == "for-avx512" else "0", "1"]
+
+    assert {k: s for k, s in statuses.items() if [s[0][0], s[1][0]] != expected(k)} == {}
     return offered, {tried.call.op for tried in calls.values()}
 
 
@@ -113,7 +117,7 @@ def test_the_call_of_every_operation_compiles_with_public_headers_alone(engine, 
         adapter, files = Adapter(subject), {}
         for op in OPS:
             with suppress(LookupError):
-                cut = adapter.excerpt(op, "", ())
+                cut = adapter.excerpt(op, "", (), 1)
                 headers = "".join(f"#include {name}\n" for name in cut.headers)
                 files[f"{op}.c"] = f"{PRELUDE}{headers}{cut.types}\n{cut.code}\n".encode()
                 lacking.discard(op)

@@ -121,7 +121,7 @@ class Standalone:
         is_generic = subject.has_portable_tier and ready.target.tier == GENERIC
         portable = tried.is_portable or is_generic  # a CPU of the user's may have a better tier
         used = ("xl_call", "xl_select_tier") if portable else ("xl_call",)
-        excerpt = self._adapter.excerpt(call.op, call.path, used)
+        excerpt = self._adapter.excerpt(call.op, call.path, used, len(call.outputs))
         read = ready.runner.reads["files"]
         marker = min((name for name in read if "/include/" in name), key=len, default="")
         project = list(adapter_lines(subject, self._adapter.cmake))

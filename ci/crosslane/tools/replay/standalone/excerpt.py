@@ -79,7 +79,7 @@ class Adapter:
                 self._headers[line.split()[1]] = None
         self._texts.append("\n".join(lines) + "\n")
 
-    def _excerpt(self, op: str, path: str, also: tuple[str, ...]) -> Excerpt:
+    def _excerpt(self, op: str, path: str, also: tuple[str, ...], outputs: int) -> Excerpt:
         """`also` names what the rest of the program uses."""
         row = re.search(rf'\{{"{re.escape(op)}",\s*(\w+),', self._code)
         if not row:
@@ -87,7 +87,8 @@ class Adapter:
         entry = _ENTRY.format(", ".join([*also, "xl_start_subject", row[1]]))
         found, before = [*self._definitions(path), *definitions(entry)], ""
         while (code := "\n\n".join(one.text for one in _reached(found, "entry"))) != before:
-            found, before = list(definitions(simplify_once(code))), code
+            settled = code.replace("call->output_count > 1", "true" if outputs > 1 else "false")
+            found, before = list(definitions(simplify_once(settled))), code
         kept = [one for one in found if "entry" not in one.names and not _IDLE.search(one.text)]
         own, offered = partition(lambda one: bool(one.names & self._offered), kept)
         types, code = (
