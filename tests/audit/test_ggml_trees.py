@@ -33,7 +33,7 @@ GRID_TYPES = "iq1_s", "iq1_m", "iq2_xxs", "iq2_xs", "iq2_s", "iq3_xxs", "iq3_s"
 ON_THE_OTHERS = {
     *((f"{op}/{kind}", "s390x-vxe") for op in ("dequantize", "vec_dot") for kind in GRID_TYPES),
     *((kernel, "s390x-vxe") for kernel in ("rwkv_wkv7/f32", "rope/f32", "mul_mat_repack")),
-    *((kernel, "ppc-power10") for kernel in ("mul_mat", "conv_3d/f32")),
+    ("mul_mat", "ppc-power10"),
     *((op, "s390x-vxe") for op in WITH_STRIDES),
     ("rwkv_wkv7/f32", "armv7-neon"),
     ("dequantize/q2_K", "loong-lasx"),
