@@ -1,5 +1,4 @@
 import os
-import re
 import shutil
 import signal
 import socket
@@ -25,6 +24,8 @@ from crosslane.toolchain.engines.rootfs import RootfsEngine
 from loopback_sshd import loopback_board
 from support import ROOT, need
 
+pytest_plugins = ["parts"]
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -39,21 +40,11 @@ IK_LLAMA_CPP_PYTHON = "0.1.5"
 PYWHISPERCPP = "1.5.1"
 
 
-def pytest_addoption(parser):
-    parser.addoption("--part", default="1/1", metavar="I/N", help="run every Nth test")
-
-
-@pytest.hookimpl(wrapper=True)
-def pytest_collection_modifyitems(config, items):
+@pytest.hookimpl(tryfirst=True)  # before xdist reads the groups
+def pytest_collection_modifyitems(items):
     for item in items:
         if {"docker_env", "own_dockerd"} & set(item.fixturenames):  # one daemon, so one worker
             item.add_marker(pytest.mark.xdist_group("docker"))
-    yield  # to -m and -k, so that the parts share only what is to run
-    part = re.fullmatch(r"(\d+)/(\d+)", config.getoption("part"))
-    if not part or not 1 <= int(part[1]) <= int(part[2]):
-        raise pytest.UsageError("Write --part like 2/4, from 1/4 on")
-    # Neighbours cost about the same, so dealing them out gives parts of about equal time.
-    items[:] = items[int(part[1]) - 1 :: int(part[2])]
 
 
 @pytest.fixture(scope="session")
