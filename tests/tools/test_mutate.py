@@ -36,7 +36,7 @@ void never_dispatched(float *values) {
     values[3] = 0;
 }
 """
-CHOSEN_SEED = 5  # guards against a fall: on other seeds, 600 mutants may give under 97 %
+EQUIVALENTS = ROOT / "tests/data/equivalent_mutants.yaml"
 SELECTION = ["x86-avx2", "--engine", "rootfs", "-k", "dequantize-f16", "--file", "planted.c"]
 
 
@@ -194,12 +194,13 @@ def test_docker_gives_the_fates_of_rootfs(whole, library, docker_env, tmp_path):
 
 
 @pytest.mark.slow
-def test_the_cases_kill_97_of_100_mutants_of_the_bundled_library(tmp_path):
-    arguments = "--count", 600, "--seed", CHOSEN_SEED, "--no-other-targets", "--out", tmp_path
-    done = crosslane("mutate", *arguments, "--engine", "rootfs", expect=0)
+def test_the_cases_kill_every_mutant_of_the_library_that_is_not_equivalent(tmp_path):
+    arguments = "--count", 600, "--seed", 5, "--no-other-targets", "--equivalents", EQUIVALENTS
+    done = crosslane("mutate", *arguments, "--engine", "rootfs", "--out", tmp_path, expect=0)
     targets = json.loads((tmp_path / "mutation.json").read_text())["targets"].values()
     assert [one["killed"] + one["survived"] for one in targets] == [150] * 4
-    assert sum(one["killed"] for one in targets) >= 0.97 * 600
+    survivors = (one for run in targets for one in run["mutants"] if one["fate"] == "survived")
+    assert [one["diff"] for one in survivors if not one.get("equivalent")] == []
     assert "other targets of this run reach" in done.stdout
 
 
