@@ -38,9 +38,11 @@ from crosslane.tools.mutation.tester import MutantTester
 QUANTIZE_FNS, BACKEND_OPS = SUITES = "test-quantize-fns", "test-backend-ops"
 HANG_SECONDS = 600
 TESTS_PER_RUN = 400  # their names must fit in one argument
-# Without this, test-backend-ops would spend minutes on operations that a mutant cannot touch.
+# The operations that are compared, by their names in test-backend-ops. It runs only those that
+# reach a mutant, since it would spend minutes on the others.
 OPERATIONS = {
     "vec_dot": "MUL_MAT",
+    "mul_mat": "MUL_MAT",
     "mul_mat_repack": "MUL_MAT",
     "quantize": "CPY",
     "dequantize": "GET_ROWS",
@@ -50,6 +52,18 @@ OPERATIONS = {
 ONLY_USED_TABLES = b"""#include "ggml-cpu.h"
 #define ggml_quantize_init(t) \\
     (ggml_get_type_traits_cpu(t)->from_float ? ggml_quantize_init(t) : void())
+"""
+# ggml's objects call these parts of the runner. A suite gets the originals, and real threads.
+WITHOUT_THE_RUNNER = b"""#include <cstddef>
+extern "C" {
+int __real_ggml_cpu_has_avx512();
+int __wrap_ggml_cpu_has_avx512() { return __real_ggml_cpu_has_avx512(); }
+void __real_qsort(void *, size_t, size_t, void *);
+void __wrap_qsort(void *items, size_t count, size_t size, void *compare) {
+    __real_qsort(items, count, size, compare);
+}
+void xl_let_others_run() {}
+}
 """
 
 
@@ -71,7 +85,7 @@ class Suites:
         self._tests = self._list_tests(max_elements)
 
     def _compile(self, source: Path) -> str:
-        builder, content = self._builder, source.read_bytes()
+        builder, content = self._builder, source.read_bytes() + WITHOUT_THE_RUNNER
         if source.stem == QUANTIZE_FNS:
             content = ONLY_USED_TABLES + content
         kept = cache_dir() / "upstream" / f"{digest(content, self._subject.source_digest.encode())}"
@@ -130,7 +144,7 @@ class Suites:
 
     def _selections(self, groups: Sequence[KernelCases]) -> Iterator[list[str]]:
         """Of the operations and the types whose cases execute the mutated function."""
-        wanted = {(OPERATIONS.get(one["op"], one["op"].upper()), one["type"]) for one in groups}
+        wanted = {(OPERATIONS[one["op"]], one["type"]) for one in groups}
         types = rf"type(?:_a|_src|_dst)?=({'|'.join(sorted({name for _, name in wanted}))})\b"
         names = [
             f"{operation}({parameters})"
@@ -202,9 +216,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     matrix, subject = load_matrix(None), Ggml.load(arguments.llama_cpp)
     job = Job(subject, matrix.select(["x86-avx2"]), matrix.compiler("gcc"))
+    compared = " or ".join(f"{name}-" for name in OPERATIONS)
+    inputs = MutantInputs(arguments.seed, f"({compared}) and ({arguments.k or compared})")
     with (
         choose_engine(None) as engine,
-        prepared(engine, job, MutantInputs(arguments.seed, arguments.k), Scope()) as (tester,),
+        prepared(engine, job, inputs, Scope()) as (tester,),
     ):
         suites = Suites(
             engine, arguments.llama_cpp, subject, tester.builder, arguments.max_elements
